@@ -1,0 +1,87 @@
+//! One mutant: a replacement of some bytes in one file.
+
+use std::fmt::{self, Display};
+use std::ops::Range;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::verdict::Verdict;
+
+/// A mutant's name, the same in every checkout and after reformatting.
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+pub struct MutantId(pub(crate) Box<str>);
+
+impl Display for MutantId {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(&self.0)
+    }
+}
+
+/// A small fault that can be put into one file.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Mutant {
+    /// Stable across runs, machines, checkouts, reformatting and edits elsewhere.
+    pub id: MutantId,
+    /// The path from the project's root, with `/`.
+    pub file: Arc<str>,
+    /// `javascript`, `typescript`, `python` or `cpp`.
+    pub language: Arc<str>,
+    /// The qualified name of the enclosing function.
+    pub scope: Arc<str>,
+    /// The operator that made it.
+    pub operator: Arc<str>,
+    /// The line of its first byte, from 1.
+    pub line: usize,
+    /// The column of its first byte, in characters from 1.
+    pub column: usize,
+    /// The first byte that is replaced.
+    pub start_byte: usize,
+    /// The byte after the last that is replaced.
+    pub end_byte: usize,
+    /// The text that is replaced.
+    pub original: String,
+    /// The text that takes its place.
+    pub replacement: String,
+    /// The exact replacement, only where its bytes are not UTF-8.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) replacement_base64: Option<String>,
+    /// For a hand-written mutant, the only test to run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    /// The bytes of the enclosing function or, outside one, of the top-level statement.
+    #[serde(skip)]
+    pub(crate) context: Range<usize>,
+    /// The operator's instruction, as `instruction()` needs it.
+    #[serde(skip)]
+    pub(crate) advice: Arc<str>,
+    /// A verdict that needs no run: `ignored`, `equivalent`, `invalid` or `bad-pattern`.
+    #[serde(skip)]
+    pub(crate) settled: Option<Box<Verdict>>,
+}
+
+impl Mutant {
+    /// The exact bytes of the replacement.
+    pub(crate) fn replacement_bytes(&self) -> Vec<u8> {
+        use base64::prelude::*;
+        let exact = self.replacement_base64.as_ref();
+        exact
+            .and_then(|text| BASE64_STANDARD.decode(text).ok())
+            .unwrap_or_else(|| self.replacement.clone().into_bytes())
+    }
+
+    /// The mutated file, given the original.
+    pub(crate) fn apply(&self, source: &[u8]) -> Vec<u8> {
+        let (before, after) = (&source[..self.start_byte], &source[self.end_byte..]);
+        [before, &self.replacement_bytes(), after].concat()
+    }
+
+    /// What a test must do to kill this mutant, in a sentence or two.
+    pub(crate) fn instruction(&self) -> String {
+        self.advice.to_string()
+    }
+}

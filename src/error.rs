@@ -1,0 +1,88 @@
+//! The one error type: what happened and where, what to do next, and the exit code.
+
+use std::fmt::{self, Display};
+use std::io;
+use std::path::Path;
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Whose move it is after an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A flag, the configuration or an input file is wrong.
+    Usage,
+    /// No verdict could be trusted: the suite is red or flaky, or its runner failed.
+    CannotJudge,
+    /// The run was stopped from outside.
+    Interrupted,
+}
+
+/// Why mutgrade stopped. Its text names the place and the cause, then the fix.
+#[derive(Clone, Debug)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    fix: String,
+}
+
+impl Error {
+    pub(crate) fn usage(message: impl Display, fix: impl Display) -> Self {
+        Self::new(ErrorKind::Usage, message, fix)
+    }
+
+    pub(crate) fn cannot_judge(message: impl Display, fix: impl Display) -> Self {
+        Self::new(ErrorKind::CannotJudge, message, fix)
+    }
+
+    pub(crate) fn interrupted() -> Self {
+        Self::new(ErrorKind::Interrupted, "interrupted", "")
+    }
+
+    /// A file that the user supplied cannot be read.
+    pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> Self {
+        let fix = match cause.kind() {
+            io::ErrorKind::NotFound => "check the path",
+            io::ErrorKind::InvalidData => "save the file as UTF-8",
+            _ => "make it a file that you may read",
+        };
+        Self::usage(format!("cannot read {}: {cause}", path.display()), fix)
+    }
+
+    fn new(kind: ErrorKind, message: impl Display, fix: impl Display) -> Self {
+        let (message, fix) = (message.to_string(), fix.to_string());
+        Self { kind, message, fix }
+    }
+
+    /// The kind of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The exit code that the command line gives for this error.
+    pub fn exit_code(&self) -> u8 {
+        match self.kind {
+            ErrorKind::Usage => 2,
+            ErrorKind::CannotJudge => 3,
+            ErrorKind::Interrupted => 130,
+        }
+    }
+
+    /// What happened, without the fix.
+    pub(crate) fn message(&self) -> &str {
+        &self.message
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.message.trim_end())?;
+        if !self.fix.is_empty() {
+            write!(out, "\nfix: {}", self.fix)?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Error {}

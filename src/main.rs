@@ -1,0 +1,5 @@
+//! The `mutgrade` program.
+
+fn main() -> std::process::ExitCode {
+    mutgrade::cli::main()
+}

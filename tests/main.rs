@@ -1,0 +1,1 @@
+//! The integration tests: one module a feature, linked into one program.
