@@ -1,0 +1,201 @@
+//! A file's syntax before and after one mutant, to tell how far the mutant's effect spreads.
+//!
+//! A mutant is any replacement of bytes. It can regroup its neighbours or declare a name that is
+//! seen elsewhere, so the bytes alone do not say which code it changes.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use tree_sitter::{InputEdit, Node, Parser, Point, Tree};
+
+use super::{descendants, is_function, is_loop};
+use crate::catalog::Mutant;
+
+/// Tokens that stop a whole file from loading when they stand in the wrong place.
+const CHECKED_AT_LOAD: [&str; 6] = [
+    "await",
+    "export",
+    "import_statement",
+    "private_property_identifier",
+    "super",
+    "yield",
+];
+
+pub(super) struct Change<'a> {
+    pub source: &'a [u8],
+    pub mutated: Vec<u8>,
+    /// The nodes around the replaced bytes, innermost first.
+    path: Vec<Node<'a>>,
+    tree: Tree,
+}
+
+impl<'a> Change<'a> {
+    pub(super) fn new(
+        parser: &mut Parser,
+        tree: &'a Tree,
+        source: &'a [u8],
+        mutant: &Mutant,
+    ) -> Option<Self> {
+        let (start, end) = (mutant.start_byte, mutant.end_byte);
+        source.get(start..end)?;
+        let root = tree.root_node();
+        let innermost = root.descendant_for_byte_range(start, end)?;
+        let mut path = lineage(root, innermost);
+        path.retain(|it| *it == root || (it.start_byte() <= start && end <= it.end_byte()));
+
+        let mutated = mutant.apply(source);
+        let new_end = end + mutated.len() - source.len();
+        let mut edited = tree.clone();
+        edited.edit(&InputEdit {
+            start_byte: start,
+            old_end_byte: end,
+            new_end_byte: new_end,
+            start_position: point(source, start),
+            old_end_position: point(source, end),
+            new_end_position: point(&mutated, new_end),
+        });
+        let tree = parser.parse(&mutated, Some(&edited))?;
+        Some(Self {
+            source,
+            mutated,
+            path,
+            tree,
+        })
+    }
+
+    /// The nodes that hold the replaced bytes, innermost first. The last is the root.
+    pub(super) fn enclosing(&self) -> impl Iterator<Item = Node<'a>> {
+        self.path.iter().copied()
+    }
+
+    /// Each enclosing node but the root, with its parent.
+    pub(super) fn with_parents(&self) -> impl Iterator<Item = (Node<'a>, Node<'a>)> {
+        self.enclosing().zip(self.enclosing().skip(1))
+    }
+
+    /// Where an enclosing node's text lies in the mutated file.
+    pub(super) fn range(&self, node: Node) -> Range<usize> {
+        node.start_byte()..self.shifted(node.end_byte())
+    }
+
+    fn shifted(&self, offset: usize) -> usize {
+        offset + self.mutated.len() - self.source.len()
+    }
+
+    /// What `node` has become, if the mutant changes nothing outside it.
+    pub(super) fn confined_to(&self, node: Node, parent: Node) -> Option<Confined<'_>> {
+        if parent.has_error() {
+            return None;
+        }
+        let confined = match self.counterpart(node, parent) {
+            Some(new) => Confined::As(new),
+            None if self.is_dropped(node, parent) => Confined::Dropped,
+            None => return None,
+        };
+        let new = confined.node();
+        let new_names = new.map(|new| declared(new, &self.mutated));
+        let same_names = new_names.unwrap_or_default() == declared(node, self.source);
+        (same_names && new.is_none_or(|new| self.surely_loads(node, new))).then_some(confined)
+    }
+
+    /// The node that stands exactly where `node` stood, in a parent like the old one.
+    fn counterpart(&self, node: Node, parent: Node) -> Option<Node<'_>> {
+        let (range, root) = (self.range(node), self.tree.root_node());
+        let inner = root.descendant_for_byte_range(range.start, range.end)?;
+        let path = lineage(root, inner);
+        let mut pairs = path.iter().zip(&path[1..]);
+        let (new, _) = pairs.find(|(new, new_parent)| {
+            new.byte_range() == range
+                && new_parent.kind_id() == parent.kind_id()
+                && (new_parent.byte_range() == self.range(parent) || **new_parent == root)
+                && !new_parent.has_error()
+        })?;
+        Some(*new)
+    }
+
+    /// Whether a statement is gone from its list, and the one after it stands as before.
+    fn is_dropped(&self, node: Node, parent: Node) -> bool {
+        let root = self.tree.root_node();
+        let stands = |next: Node| {
+            let range = self.shifted(next.start_byte())..self.shifted(next.end_byte());
+            let found = root.descendant_for_byte_range(range.start, range.end);
+            let same = |it: &Node| it.byte_range() == range && it.kind_id() == next.kind_id();
+            found.is_some_and(|found| lineage(root, found).iter().any(same))
+        };
+        super::site::is_list(parent)
+            && matches!(self.mutated[self.range(node)].trim(), b"" | b";")
+            && !root.has_error()
+            && node.next_named_sibling().is_none_or(stands)
+    }
+
+    /// Whether `new` uses nothing that is checked at load and that `old` did not use too.
+    fn surely_loads(&self, old: Node, new: Node) -> bool {
+        let mut in_function = self.enclosing().take_while(|it| !is_function(*it));
+        let in_loop = in_function.any(is_loop);
+        let is_checked = |it: &Node| {
+            CHECKED_AT_LOAD.contains(&it.kind())
+                || it.kind() == "statement_identifier"
+                || (!in_loop && matches!(it.kind(), "break" | "continue"))
+        };
+        let uses = |top, text: &[u8]| -> BTreeSet<Vec<u8>> {
+            let nodes = descendants(top, |_| true).filter(is_checked);
+            nodes.map(|it| text[it.byte_range()].to_vec()).collect()
+        };
+        let needed = uses(new, &self.mutated);
+        needed.is_empty() || needed.is_subset(&uses(old, self.source))
+    }
+}
+
+/// What a mutant makes of a node.
+#[derive(Clone, Copy)]
+pub(super) enum Confined<'t> {
+    As(Node<'t>),
+    /// A statement that is no longer there.
+    Dropped,
+}
+
+impl<'t> Confined<'t> {
+    pub(super) fn node(self) -> Option<Node<'t>> {
+        match self {
+            Self::As(node) => Some(node),
+            Self::Dropped => None,
+        }
+    }
+}
+
+/// `node` and its ancestors, innermost first.
+fn lineage<'t>(root: Node<'t>, node: Node<'t>) -> Vec<Node<'t>> {
+    let down = |above: &Node<'t>| (*above != node).then(|| above.child_with_descendant(node))?;
+    let mut path: Vec<_> = std::iter::successors(Some(root), down).collect();
+    path.reverse();
+    path
+}
+
+/// The names that `top` declares for the code around it.
+pub(super) fn declared<'s>(top: Node, text: &'s [u8]) -> Vec<&'s [u8]> {
+    let is_hoisted =
+        |node: &Node| matches!(node.kind(), "variable_declaration" | "function_declaration");
+    let is_body = top.parent().is_some_and(is_function);
+    let hoisted = descendants(top, |node| !is_function(node))
+        .filter(|node| !is_body && *node != top && is_hoisted(node));
+    let own = top.kind().ends_with("_declaration").then_some(top);
+    let mut names = Vec::new();
+    for declaration in own.into_iter().chain(hoisted) {
+        let mut cursor = declaration.walk();
+        let declarators = declaration
+            .named_children(&mut cursor)
+            .filter(|child| child.kind() == "variable_declarator");
+        let keyword = declaration.child(0);
+        let named = declarators.chain([declaration]);
+        let named = named.filter_map(|it| it.child_by_field_name("name"));
+        names.extend(named.chain(keyword).map(|it| &text[it.byte_range()]));
+    }
+    names
+}
+
+fn point(text: &[u8], offset: usize) -> Point {
+    let before = &text[..offset];
+    let line_start = before.rfind_byte(b'\n').map_or(0, |at| at + 1);
+    Point::new(before.find_iter("\n").count(), offset - line_start)
+}

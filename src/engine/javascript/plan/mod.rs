@@ -1,0 +1,192 @@
+//! Plans where workers put reach probes, loop counters and mutant switches.
+//!
+//! A plan only inserts text, and no insert holds a line break, so line numbers stay as they are.
+//! `worker/shared/sources.cjs` renders it.
+
+mod change;
+mod site;
+mod swap;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use rayon::prelude::*;
+use serde::Serialize;
+use tree_sitter::{Node, Parser, Tree};
+
+use crate::catalog::{Catalog, Mutant};
+use crate::language;
+use change::Change;
+use site::Site;
+use swap::Swap;
+
+/// What a worker needs to know of the sources' syntax.
+#[derive(Default, Serialize)]
+pub(super) struct Plan {
+    files: Vec<FilePlan>,
+    /// In the catalog's order.
+    mutants: Vec<MutantPlan>,
+}
+
+#[derive(Serialize)]
+struct FilePlan {
+    path: String,
+    /// Offsets and the text to insert there, in order.
+    probes: Vec<(usize, String)>,
+    /// Where each loop's body starts.
+    loops: Vec<usize>,
+}
+
+#[derive(Clone, Default, Serialize)]
+struct MutantPlan {
+    /// The probe that fires before the mutant can have any effect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    site: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    swap: Option<Swap>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    declined: Option<&'static str>,
+}
+
+impl MutantPlan {
+    fn declined(reason: &'static str) -> Self {
+        Self {
+            declined: Some(reason),
+            ..Self::default()
+        }
+    }
+}
+
+/// Plans every JavaScript and TypeScript file of the catalog.
+pub(super) fn plan(catalog: &Catalog) -> Plan {
+    let mut plan = Plan::default();
+    let mut sites = 0;
+    for mutants in catalog.mutants.chunk_by(|a, b| a.file == b.file) {
+        let path = &*mutants[0].file;
+        let source = catalog.sources.get(path).map(|source| &source.bytes[..]);
+        match source.and_then(|source| File::parse(path, source)) {
+            Some(file) => file.add_to(&mut plan, mutants, &mut sites),
+            None => {
+                let declined = MutantPlan::declined("its file is not JavaScript in UTF-8");
+                plan.mutants.extend(vec![declined; mutants.len()]);
+            }
+        }
+    }
+    plan
+}
+
+struct File<'a> {
+    path: &'a str,
+    source: &'a [u8],
+    grammar: &'static tree_sitter::Language,
+    tree: Tree,
+}
+
+impl<'a> File<'a> {
+    fn parse(path: &'a str, source: &'a [u8]) -> Option<Self> {
+        let language = language::for_path(Path::new(path))?;
+        if !matches!(language.name, "javascript" | "typescript") {
+            return None;
+        }
+        str::from_utf8(source).ok()?;
+        let grammar = &language.grammar;
+        let tree = parser(grammar).parse(source, None)?;
+        Some(Self {
+            path,
+            source,
+            grammar,
+            tree,
+        })
+    }
+
+    /// Adds the file and its mutants, numbering its sites from `next_site`.
+    fn add_to(&self, plan: &mut Plan, mutants: &[Mutant], next_site: &mut usize) {
+        let places: Vec<_> = mutants
+            .par_iter()
+            .map_init(|| parser(self.grammar), |parser, it| self.place(parser, it))
+            .collect();
+        let loaded = Site::of_file(self.tree.root_node());
+        let used = places.iter().flatten().map(|(site, _)| *site);
+        let sites = Vec::from_iter(BTreeSet::from_iter(used.chain([loaded])));
+        let number = |site| *next_site + sites.partition_point(|other| *other < site);
+        plan.mutants.extend(places.iter().map(|place| match *place {
+            Ok((site, swap)) => MutantPlan {
+                site: Some(number(site)),
+                swap,
+                declined: None,
+            },
+            Err(reason) => MutantPlan::declined(reason),
+        }));
+        let closers = sites.iter().filter_map(|site| site.closer());
+        let openers = sites.iter().map(|site| site.opener(number(*site)));
+        plan.files.push(FilePlan {
+            path: self.path.to_owned(),
+            probes: closers.chain(openers).collect(),
+            loops: loop_bodies(self.tree.root_node()),
+        });
+        *next_site += sites.len();
+    }
+
+    fn place(
+        &self,
+        parser: &mut Parser,
+        mutant: &Mutant,
+    ) -> Result<(Site, Option<Swap>), &'static str> {
+        let change = Change::new(parser, &self.tree, self.source, mutant)
+            .ok_or("it has no place in its file")?;
+        if change.enclosing().any(is_const_enum) {
+            return Err("a const enum is copied into the files that use it");
+        }
+        Ok((Site::of_change(&change), Swap::of_change(&change)))
+    }
+}
+
+fn parser(grammar: &tree_sitter::Language) -> Parser {
+    let mut parser = Parser::new();
+    parser
+        .set_language(grammar)
+        .expect("the grammar is built for this tree-sitter");
+    parser
+}
+
+fn is_const_enum(node: Node) -> bool {
+    node.kind() == "enum_declaration" && node.child(0).is_some_and(|word| word.kind() == "const")
+}
+
+fn is_loop(node: Node) -> bool {
+    matches!(
+        node.kind(),
+        "for_statement" | "for_in_statement" | "while_statement" | "do_statement"
+    )
+}
+
+fn is_function(node: Node) -> bool {
+    matches!(
+        node.kind(),
+        "arrow_function"
+            | "function_declaration"
+            | "function_expression"
+            | "generator_function"
+            | "generator_function_declaration"
+            | "method_definition"
+    )
+}
+
+fn loop_bodies(root: Node) -> Vec<usize> {
+    let loops = descendants(root, |_| true).filter(|node| is_loop(*node) && !node.has_error());
+    let bodies = loops.filter_map(|node| node.child_by_field_name("body"));
+    bodies.map(|body| body.start_byte()).collect()
+}
+
+/// `top` and the nodes below it, leaving out what lies below those that `enter` refuses.
+fn descendants<'t>(top: Node<'t>, enter: fn(Node) -> bool) -> impl Iterator<Item = Node<'t>> {
+    let mut cursor = top.walk();
+    std::iter::successors(Some(top), move |node| {
+        if !(enter(*node) && cursor.goto_first_child()) {
+            while !cursor.goto_next_sibling() {
+                cursor.goto_parent().then_some(())?;
+            }
+        }
+        Some(cursor.node())
+    })
+}

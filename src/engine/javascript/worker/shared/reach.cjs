@@ -1,0 +1,66 @@
+// Turns the sites that each test reached into the survey's list of mutants and their tests.
+'use strict';
+
+/** @typedef {{mutants: number[], tests?: number[], at_load?: boolean, declined?: string}} Group */
+
+class Reach {
+  #sources;
+  /** @type {Map<number, Set<number | null>>} */
+  #bySite = new Map();
+  /** @type {Set<number | null>} */
+  #everywhere = new Set();
+  /** @type {Map<string, string>} */
+  #declined = new Map();
+
+  /** @param {import('./sources.cjs').Sources} sources */
+  constructor(sources) {
+    this.#sources = sources;
+  }
+
+  /**
+   * @param {Iterable<number>} sites
+   * @param {number | null} test `null` for code that ran outside any test.
+   */
+  add(sites, test) {
+    for (const site of sites) {
+      this.#bySite.set(site, (this.#bySite.get(site) ?? new Set()).add(test));
+    }
+  }
+
+  /**
+   * For a test whose reach cannot be seen.
+   * @param {number | null} test
+   */
+  addAll(test) {
+    this.#everywhere.add(test);
+  }
+
+  /**
+   * Sends a file's mutants to `plain`.
+   * @param {string} path
+   * @param {string} reason
+   */
+  decline(path, reason) {
+    this.#declined.set(path, reason);
+  }
+
+  /** @returns {Group[]} */
+  list() {
+    /** @type {Map<number | string, number[]>} */
+    const groups = new Map();
+    this.#sources.plans.forEach(({ site, declined }, mutant) => {
+      const key = declined ?? this.#declined.get(this.#sources.fileOf(mutant)) ?? site;
+      if (key === undefined) return;
+      if (!groups.has(key)) groups.set(key, []);
+      groups.get(key)?.push(mutant);
+    });
+    return [...groups].map(([key, mutants]) => {
+      if (typeof key === 'string') return { mutants, declined: key };
+      const reachers = new Set([...(this.#bySite.get(key) ?? []), ...this.#everywhere]);
+      const tests = [...reachers].filter((test) => test !== null);
+      return { mutants, tests, at_load: reachers.has(null) };
+    });
+  }
+}
+
+module.exports = { Reach };
