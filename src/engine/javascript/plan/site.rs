@@ -140,5 +140,8 @@ pub(super) fn can_close(node: Node, source: &[u8]) -> bool {
     let next = source[node.end_byte()..].trim_start();
     let continues = next.first().is_some_and(|byte| b"([`/".contains(byte));
     let ends_as_operand = !(last.ends_with(b"++") || last.ends_with(b"--") || last.ends_with(b"}"));
-    !continues || (ends_as_operand && next.starts_with(b"/"))
+    // A node can take in the comment that follows it.
+    let last_token = node.descendant_for_byte_range(last.len().saturating_sub(1), last.len());
+    let ends_in_comment = last_token.is_some_and(|token| token.is_extra());
+    !ends_in_comment && (!continues || (ends_as_operand && next.starts_with(b"/")))
 }

@@ -27,6 +27,7 @@ const NEWLINE = 10;
  * @property {() => Answer} survey
  * @property {(notes: any) => Answer} adopt
  * @property {(mutant: number | null, tests: number[]) => Answer} judge
+ * @property {() => unknown} [close] Called when the driver hangs up.
  */
 
 /** The worker met something whose real outcome it cannot be sure of. */
@@ -87,7 +88,11 @@ async function serve(handlers) {
       send({ is: request.do === 'judge' ? 'declined' : 'unfit', reason, dirty: true });
     }
   }
-  exit(0);
+  try {
+    await handlers.close?.();
+  } finally {
+    exit(0);
+  }
 }
 
 module.exports = { Unsure, serve };

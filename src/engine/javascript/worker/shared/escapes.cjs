@@ -8,8 +8,7 @@ const { resolve } = require('node:path');
 const { fileURLToPath } = require('node:url');
 const threads = require('node:worker_threads');
 
-const READERS = ['readFile', 'open', 'copyFile'];
-const COPIERS = ['cp'];
+const WRITERS = 'appendFile copyFile cp link mkdir rename rm rmdir symlink truncate unlink writeFile';
 
 let quiet = 0;
 
@@ -51,6 +50,17 @@ function intercept(owner, name, notice) {
   owner[name] = watched;
 }
 
+/**
+ * Intercepts the callback, promise and blocking forms of a function of `fs`.
+ * @param {string} name
+ * @param {(args: any[]) => void} notice
+ */
+function interceptForms(name, notice) {
+  intercept(fs, name, notice);
+  intercept(fs.promises, name, notice);
+  intercept(fs, `${name}Sync`, notice);
+}
+
 /** @param {unknown} file */
 function pathOf(file) {
   if (file instanceof URL) return file.protocol === 'file:' ? fileURLToPath(file) : '';
@@ -63,8 +73,9 @@ function pathOf(file) {
  * @param {() => void} watch.onSpawn Called before a process or a thread starts.
  * @param {(path: string) => string | void} watch.onRead Called before a source file is read. Text
  *   that it returns is what `readFileSync` gives.
+ * @param {() => void} [watch.onWrite] Called before any file or folder is changed.
  */
-function watchEscapes({ paths, onSpawn, onRead }) {
+function watchEscapes({ paths, onSpawn, onRead, onWrite }) {
   const sources = new Set(paths);
   const spawning = () => void onSpawn();
   intercept(childProcess.ChildProcess.prototype, 'spawn', spawning);
@@ -83,18 +94,24 @@ function watchEscapes({ paths, onSpawn, onRead }) {
     const top = pathOf(from);
     for (const path of paths) if (`${path}/`.startsWith(`${top}/`)) onRead(path);
   };
-  for (const name of [...READERS, ...COPIERS]) {
-    const notice = COPIERS.includes(name) ? copying : (/** @type {any[]} */ args) => void reading(args);
-    intercept(fs, name, notice);
-    intercept(fs.promises, name, notice);
-    if (name !== 'readFile') intercept(fs, `${name}Sync`, notice);
-  }
+  for (const name of ['open', 'copyFile']) interceptForms(name, (args) => void reading(args));
+  for (const owner of [fs, fs.promises]) intercept(owner, 'readFile', (args) => void reading(args));
+  interceptForms('cp', copying);
   intercept(fs, 'readFileSync', (args) => {
     const text = reading(args);
     if (typeof text !== 'string') return undefined;
     return (args[1]?.encoding ?? typeof args[1] === 'string') ? text : Buffer.from(text);
   });
+  if (onWrite) watchWrites(onWrite);
   syncBuiltinESMExports();
+}
+
+/** @param {() => void} onWrite */
+function watchWrites(onWrite) {
+  for (const name of WRITERS.split(' ')) interceptForms(name, () => void onWrite());
+  interceptForms('open', ([, flags]) => {
+    if (typeof flags === 'string' ? flags !== 'r' : typeof flags === 'number' && flags) onWrite();
+  });
 }
 
 module.exports = { unwatched, watchEscapes };

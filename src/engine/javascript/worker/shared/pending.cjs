@@ -41,7 +41,12 @@ class Pending {
     // These open on first use, and are not a test's to leave behind.
     void [process.stdout, process.stderr];
     this.#own = activeResources().length;
-    createHook({ init: (_id, type, _trigger, resource) => this.#track(type, resource) }).enable();
+    /** @type {import('node:async_hooks').HookCallbacks & {trackPromises: boolean}} */
+    const hooks = {
+      init: (_id, type, _trigger, resource) => this.#track(type, resource),
+      trackPromises: false,
+    };
+    createHook(hooks).enable();
   }
 
   /**
@@ -64,11 +69,12 @@ class Pending {
   }
 
   /**
-   * Resolves to true when the event loop has run dry, or to false after `ms`.
+   * Resolves to true when the event loop has run dry, or to false after `ms` or `cut`.
    * @param {number} [ms]
+   * @param {Promise<unknown>} [cut]
    * @returns {Promise<boolean>}
    */
-  idle(ms) {
+  idle(ms, cut) {
     return new Promise((resolve) => {
       /** @param {boolean} dry */
       const end = (dry) => {
@@ -80,9 +86,15 @@ class Pending {
       const limit = ms === undefined ? undefined : setTimeout(end, ms, false).unref();
       if (limit && this.#timers.at(-1) === limit) this.#timers.pop();
       process.on('beforeExit', onDry);
+      void cut?.then(() => end(false));
       // Node announces a dry loop again only if the loop has turned since.
       setImmediate(() => {});
     });
+  }
+
+  /** Whether `clear` has handles to look at, whose callbacks may then need a turn of the loop. */
+  hasHandles() {
+    return this.#handles.length > 0;
   }
 
   /** Cancels timers and closes sockets and watchers. Returns false if something is still open. */

@@ -1,0 +1,169 @@
+// The Mocha worker. Spec files share one process, so a mutant survives only when all files that
+// can share state with it have passed together and in order.
+'use strict';
+
+const { work } = require('../realm/judge.cjs');
+const { Realm } = require('../realm/realm.cjs');
+const { Survey, escapedLoader, requireGreen } = require('../realm/survey.cjs');
+const { Unsure } = require('../shared/channel.cjs');
+const { Sources } = require('../shared/sources.cjs');
+const { Islands } = require('./islands.cjs');
+const { readSetup } = require('./options.cjs');
+const { MochaProgram } = require('./program.cjs');
+
+/** Packages that teach `require` to compile. They are loaded once, not for each run. */
+const COMPILER = /\/node_modules\/(@babel\/register|@swc-node\/register|@swc\/register|coffeescript|esbuild-register|sucrase|ts-node|tsx)\//;
+/** Files are tried alone while that costs less than this share of running their island. */
+const TRIAL_SHARE = 0.5;
+
+/**
+ * @typedef {import('../realm/run.cjs').Run} Run
+ * @typedef {object} OwnNotes
+ * @property {import('../realm/run.cjs').Cost} cost Of the whole suite.
+ * @property {number[]} ms Of each file.
+ * @property {string[]} signatures What each file's tests reach.
+ * @property {number[] | null} always The files that every run needs, or null if it needs all.
+ * @property {number[][]} islands Files that run together.
+ * @property {Record<string, number>} islandOf For each source file.
+ */
+
+class MochaEngine {
+  #root;
+  #setup;
+  /** @type {OwnNotes} */
+  #notes = { cost: { loops: 0, ms: 0 }, ms: [], signatures: [], always: null, islands: [], islandOf: {} };
+
+  /**
+   * @param {import('../shared/channel.cjs').Start} start
+   * @param {import('./options.cjs').Setup} setup
+   */
+  constructor(start, setup) {
+    const { home } = start.setup;
+    this.#root = start.root;
+    this.#setup = setup;
+    this.sources = new Sources(start);
+    this.realm = new Realm(this.sources, start, ['uncaughtException']);
+    const { commonJs } = this.realm.modules;
+    commonJs.evict((path) => path.startsWith(`${home}/`));
+    for (const path of setup.requires) if (COMPILER.test(path)) commonJs.load(path, false);
+    this.realm.modules.lend(home, setup.Mocha);
+    this.realm.seal();
+  }
+
+  async survey() {
+    const { realm } = this;
+    const { files } = this.#setup;
+    const units = [...files.keys()];
+    const groups = new Islands();
+    realm.modules.onImport = (parent, child) => {
+      if (!child.includes('/node_modules/')) groups.join(parent, child);
+    };
+    realm.disk.trace();
+    let program = this.#program(units);
+    const run = await realm.play(() => (program = this.#program(units)), { mutant: null });
+    realm.modules.onImport = undefined;
+    requireGreen(run);
+    const traced = realm.disk.drain();
+    if (escapedLoader(run, traced)) throw new Unsure("a source is loaded by Node's own module loader");
+    const survey = new Survey(this.sources, this.#root, files);
+    survey.add(run, traced);
+
+    const ms = units.map(() => 0);
+    for (const stretch of run.stretches) ms[stretch.unit] += stretch.ms;
+    const first = units.slice(0, this.#setup.options.file?.length ?? 0);
+    const always = program.hasOnly ? null : [...new Set([...first, ...program.rootHookUnits])];
+    const isOneIsland =
+      always?.length !== 0 ||
+      program.exits ||
+      run.leaked ||
+      run.stretches.some(({ spawns }) => spawns) ||
+      realm.disk.hasChanged();
+    const signatures = signaturesOf(run, units.length);
+    const islands = isOneIsland ? { islands: [units], islandOf: {} } : this.#islands(groups);
+    return survey.reply(realm, { cost: run.cost, ms, signatures, always, ...islands });
+  }
+
+  /**
+   * The first island is the whole suite. It serves sources that no smaller one is known to hold.
+   * @param {Islands} groups
+   */
+  #islands(groups) {
+    const { files, requires } = this.#setup;
+    const everywhere = new Set(requires.map((path) => groups.of(path)));
+    /** @type {number[][]} */
+    const islands = [[...files.keys()]];
+    /** @type {Map<string, number>} */
+    const numbers = new Map();
+    files.forEach((file, unit) => {
+      const group = groups.of(file);
+      if (everywhere.has(group)) return;
+      if (!numbers.has(group)) numbers.set(group, islands.push([]) - 1);
+      islands[numbers.get(group) ?? 0].push(unit);
+    });
+    const entries = this.sources.files.map((path) => [path, numbers.get(groups.of(path)) ?? 0]);
+    return { islands, islandOf: Object.fromEntries(entries) };
+  }
+
+  /** @param {OwnNotes} notes */
+  adopt(notes) {
+    this.#notes = notes;
+  }
+
+  /**
+   * @param {number | null} mutant
+   * @param {number[]} reaching
+   */
+  schedule(mutant, reaching) {
+    const { always, islands, islandOf, ms } = this.#notes;
+    const inOrder = islands[mutant === null ? 0 : (islandOf[this.sources.fileOf(mutant)] ?? 0)];
+    if (mutant === null || always === null) return { trials: [], inOrder };
+    let allowance = TRIAL_SHARE * inOrder.reduce((sum, unit) => sum + ms[unit], 0);
+    return { trials: reaching.filter((unit) => (allowance -= ms[unit]) > 0), inOrder };
+  }
+
+  /**
+   * @param {number[]} units
+   * @param {number | null} mutant
+   */
+  play(units, mutant) {
+    if (this.realm.tainted) throw new Unsure('a run left something that cannot be undone');
+    return this.realm.play(() => this.#program(units), { mutant, budget: this.#notes.cost });
+  }
+
+  /** @param {number} unit */
+  async standsAlone(unit) {
+    if (this.realm.tainted) return false;
+    const { signatures } = this.#notes;
+    const run = await this.realm.play(() => this.#program([unit]), { mutant: null });
+    return !run.ending && signaturesOf(run, signatures.length)[unit] === signatures[unit];
+  }
+
+  /** @param {number[]} units */
+  #program(units) {
+    const all = [...new Set([...units, ...(this.#notes.always ?? [])])].sort((a, b) => a - b);
+    return new MochaProgram(this.realm.modules, this.#setup, all);
+  }
+}
+
+/**
+ * For each file, the sites that its tests reach, in a form that can be compared.
+ * @param {Run} run
+ * @param {number} files
+ */
+function signaturesOf(run, files) {
+  const sites = Array.from({ length: files }, () => new Set());
+  for (const { unit, name, sites: reached } of run.stretches) {
+    if (name !== undefined) for (const site of reached) sites[unit].add(site);
+  }
+  return sites.map((set) => [...set].sort().join());
+}
+
+void work(async (start) => {
+  const { home, script, args } = start.setup;
+  process.argv = [process.execPath, script, ...args];
+  // Type errors are no kills.
+  process.env.TS_NODE_LOG_ERROR = 'true';
+  // Babel's cache goes by the time of the file on disk, which holds no mutant.
+  process.env.BABEL_DISABLE_CACHE = '1';
+  return new MochaEngine(start, await readSetup(home, args));
+});

@@ -1,0 +1,88 @@
+// Runs one test file with the real runner, on the sources as they are on disk.
+'use strict';
+
+const { spawnSync } = require('node:child_process');
+const { readFileSync, writeFileSync } = require('node:fs');
+const { join, relative } = require('node:path');
+const { pathToFileURL } = require('node:url');
+const { unwatched } = require('../shared/escapes.cjs');
+
+const GLOB = /[*?[\]{}()!\\]/;
+const MAX_STDERR = 2000;
+
+/**
+ * @typedef {import('../realm/run.cjs').Run} Run
+ * @typedef {object} Result A line from `reporter.cjs`.
+ * @property {string} [stderr]
+ * @property {string} name
+ * @property {number} ms
+ * @property {boolean} isSuite
+ * @property {boolean} isFile
+ * @property {string} [signal]
+ * @property {object} [error]
+ */
+
+class RealRunner {
+  #command;
+  #results;
+  #env = { ...process.env };
+
+  /**
+   * @param {string[]} command The user's, up to its files.
+   * @param {string} scratch
+   */
+  constructor(command, scratch) {
+    this.#results = join(scratch, 'results.jsonl');
+    this.#command = [
+      ...command,
+      `--test-reporter=${pathToFileURL(join(__dirname, 'reporter.cjs')).href}`,
+      `--test-reporter-destination=${this.#results}`,
+    ];
+  }
+
+  /**
+   * @param {Run} run
+   * @param {number} unit
+   * @param {string} file
+   */
+  play(run, unit, file) {
+    const operand = `./${relative('.', file)}`;
+    if (GLOB.test(operand)) return run.unsure(`the name ${operand} would be read as a pattern`);
+    const { status, results } = unwatched(() => this.#spawn(operand));
+    run.begin(unit);
+    run.spawned();
+    const tests = results.filter((it) => it.stderr === undefined && !it.isSuite && !it.isFile);
+    const stretches = tests.map(({ name, ms }) => ({ unit, name, ms, sites: [], spawns: true }));
+    run.stretches = run.stretches.concat(stretches);
+    if (status === 0) return undefined;
+    const first = results.find(({ error }) => error);
+    if (!first) return run.unsure('the runner failed, but no test did');
+    if (!first.isFile) {
+      return run.stop({ is: 'failed', error: first.error, during: stretches[tests.indexOf(first)] });
+    }
+    const stderr = results.map((it) => it.stderr ?? '').join('');
+    return run.fail(stderr.slice(-MAX_STDERR), causeOfDeath(first, stderr, tests.length));
+  }
+
+  /** @param {string} operand */
+  #spawn(operand) {
+    const [program, ...args] = this.#command;
+    writeFileSync(this.#results, '');
+    const { status } = spawnSync(program, [...args, operand], { env: this.#env, stdio: 'ignore' });
+    // A runner that was killed leaves its last line unfinished.
+    const lines = readFileSync(this.#results, 'utf8').split('\n').slice(0, -1);
+    return { status, results: lines.map((line) => /** @type {Result} */ (JSON.parse(line))) };
+  }
+}
+
+/**
+ * @param {Result} file
+ * @param {string} stderr
+ * @param {number} testsEnded
+ */
+function causeOfDeath({ signal }, stderr, testsEnded) {
+  if (signal) return stderr.includes('out of memory') ? 'memory' : 'crash';
+  return testsEnded > 0 ? 'exception' : 'load';
+}
+
+module.exports = { RealRunner };

@@ -1,0 +1,127 @@
+// One run of some test files: which code it is given, what its tests reach and how it ends.
+'use strict';
+
+const { probe } = require('../shared/probe.cjs');
+
+const now = performance.now.bind(performance);
+
+/**
+ * @typedef {{loops: number, ms: number}} Cost
+ * @typedef {object} Task
+ * @property {number | null} mutant
+ * @property {Cost} [budget] What the original needed. Without one, the run records reach.
+ *
+ * @typedef {object} Stretch A test, or with no name the code of a file that runs outside tests.
+ * @property {number} unit The test file.
+ * @property {string} [name]
+ * @property {number} ms
+ * @property {number[]} sites
+ * @property {boolean} [spawns]
+ *
+ * @typedef {{is: 'failed', error: unknown, cause?: string} | {is: 'endless'}} Detection
+ * @typedef {(Detection | {is: 'unsure', reason: string}) & {during?: Stretch}} Ending
+ */
+
+class Run {
+  /** @type {Ending | undefined} Nothing, if it passed. */
+  ending;
+  /** @type {Stretch[]} In the order in which they began. */
+  stretches = [];
+  /** @type {Set<string>} Source files that were read other than to load them. */
+  read = new Set();
+  /** Whether it left globals, built-ins or the process changed. */
+  leaked = false;
+  /** @type {Cost} */
+  cost = { loops: 0, ms: 0 };
+  #sources;
+  #probing;
+  /** @type {Stretch | undefined} */
+  #current;
+  #started = now();
+  #since = this.#started;
+  #onStop = () => {};
+  /** @type {Promise<void>} */
+  stopped = new Promise((resolve) => (this.#onStop = resolve));
+
+  /**
+   * @param {import('../shared/sources.cjs').Sources} sources
+   * @param {Task} task
+   */
+  constructor(sources, { mutant, budget }) {
+    this.#sources = sources;
+    this.#probing = budget === undefined;
+    this.mutant = mutant;
+    this.budget = budget ?? { loops: Infinity, ms: 0 };
+    probe.drain();
+  }
+
+  /**
+   * What to load for a source file. Other files have no text here.
+   * @param {string} path
+   */
+  textOf(path) {
+    const sources = this.#sources;
+    if (!sources.has(path)) return undefined;
+    if (this.mutant !== null && sources.fileOf(this.mutant) === path) {
+      return sources.mutated(this.mutant);
+    }
+    return this.#probing ? sources.probed(path) : sources.counted(path);
+  }
+
+  /**
+   * Starts a stretch, and returns the one that it interrupts.
+   * @param {number} unit
+   * @param {string} [name]
+   */
+  begin(unit, name) {
+    const stretch = { unit, name, ms: 0, sites: [] };
+    this.stretches.push(stretch);
+    return this.resume(stretch);
+  }
+
+  /** @param {Stretch | undefined} stretch */
+  resume(stretch) {
+    const interrupted = this.#current;
+    if (this.#probing && interrupted) {
+      const time = now();
+      interrupted.ms += time - this.#since;
+      interrupted.sites = interrupted.sites.concat(probe.drain());
+      this.#since = time;
+    }
+    this.#current = stretch;
+    return interrupted;
+  }
+
+  spawned() {
+    if (this.#current) this.#current.spawns = true;
+  }
+
+  /**
+   * Ends the run, unless it has ended.
+   * @param {Ending} ending
+   */
+  stop(ending) {
+    this.ending ??= { during: this.#current, ...ending };
+    this.#onStop();
+  }
+
+  /**
+   * @param {unknown} error
+   * @param {string} [cause]
+   */
+  fail(error, cause) {
+    this.stop({ is: 'failed', error, cause });
+  }
+
+  /** @param {string} reason */
+  unsure(reason) {
+    this.stop({ is: 'unsure', reason });
+  }
+
+  close() {
+    this.resume(undefined);
+    this.cost = { loops: probe.spent(), ms: now() - this.#started };
+  }
+}
+
+module.exports = { Run };

@@ -1,0 +1,161 @@
+// Gathers unmutated runs into a survey, and reads its notes when mutants are judged.
+'use strict';
+
+const { relative } = require('node:path');
+const { Unsure } = require('../shared/channel.cjs');
+const { failed } = require('../shared/failure.cjs');
+const { Reach } = require('../shared/reach.cjs');
+
+/**
+ * @typedef {import('./run.cjs').Run} Run
+ * @typedef {import('./run.cjs').Stretch} Stretch
+ * @typedef {object} Notes
+ * @property {string[]} files The test files, or units, in the order in which they run.
+ * @property {[unit: number, name: string][]} tests
+ * @property {Record<number, number[]>} outside The units that reach each site outside any test.
+ * @property {[path: string, names: string[]][]} exportNames
+ * @property {boolean} leavesFiles Whether the tests leave the project's files changed.
+ */
+
+class Survey {
+  #reach;
+  #root;
+  /** @type {{name: string, ms: number}[]} */
+  #tests = [];
+  /** @type {Notes} */
+  #notes;
+
+  /**
+   * @param {import('../shared/sources.cjs').Sources} sources
+   * @param {string} root
+   * @param {string[]} files
+   */
+  constructor(sources, root, files) {
+    this.#reach = new Reach(sources);
+    this.#root = root;
+    this.#notes = { files, tests: [], outside: {}, exportNames: [], leavesFiles: false };
+  }
+
+  /**
+   * @param {Run} run One that passed.
+   * @param {number[]} traced What other processes and threads reached meanwhile.
+   */
+  add(run, traced) {
+    for (const path of run.read) this.#reach.decline(path, 'a test reads its file');
+    const numbers = new Map();
+    for (const { unit, name, ms, sites, spawns } of run.stretches) {
+      const reached = spawns ? [...sites, ...traced] : sites;
+      if (name === undefined) {
+        this.#addOutside(unit, reached);
+        continue;
+      }
+      const title = `${relative(this.#root, this.#notes.files[unit])} > ${name}`;
+      const number = (numbers.get(title) ?? 0) + 1;
+      numbers.set(title, number);
+      this.#reach.add(reached, this.#tests.length);
+      this.#tests.push({ name: (number > 1 ? `${title} #${number}` : title).toWellFormed(), ms });
+      this.#notes.tests.push([unit, name.toWellFormed()]);
+    }
+  }
+
+  /**
+   * @param {number} unit
+   * @param {number[]} sites
+   */
+  #addOutside(unit, sites) {
+    this.#reach.add(sites, null);
+    for (const site of sites) {
+      const units = (this.#notes.outside[site] ??= []);
+      if (units.at(-1) !== unit) units.push(unit);
+    }
+  }
+
+  /**
+   * @template {object} T
+   * @param {import('./realm.cjs').Realm} realm
+   * @param {T} more The engine's own notes.
+   */
+  reply({ disk, modules }, more) {
+    const exportNames = [...modules.esModules.exportNames];
+    const notes = { ...this.#notes, exportNames, leavesFiles: disk.hasChanged(), ...more };
+    return { is: 'survey', tests: this.#tests, reach: this.#reach.list(), notes };
+  }
+}
+
+/** Finds test files and tests in a survey's notes. */
+class Index {
+  #notes;
+  /** @type {Map<string, number[]>} */
+  #byName = new Map();
+  /** @type {number[]} When each unit last detected a mutant. */
+  #lastKill = [];
+  #kills = 0;
+
+  /** @param {Notes} notes */
+  constructor(notes) {
+    this.#notes = notes;
+    notes.tests.forEach((test, index) => {
+      const key = test.join();
+      if (!this.#byName.get(key)?.push(index)) this.#byName.set(key, [index]);
+    });
+  }
+
+  /**
+   * The units that reach a site, likeliest killer first.
+   * @param {number | undefined} site
+   * @param {number[]} tests As the driver ordered them.
+   */
+  reaching(site, tests) {
+    const outside = site === undefined ? [] : (this.#notes.outside[site] ?? []);
+    // Neighbouring mutants come one after another, and tend to share a killer.
+    const recent = outside.toSorted((a, b) => (this.#lastKill[b] ?? 0) - (this.#lastKill[a] ?? 0));
+    return [...new Set([...tests.map((test) => this.#notes.tests[test][0]), ...recent])];
+  }
+
+  /**
+   * The reply for a run.
+   * @param {Run} run
+   * @returns {import('../shared/channel.cjs').Reply}
+   */
+  answer({ ending, stretches }) {
+    if (!ending) return { is: 'passed' };
+    if (ending.is === 'unsure') return { is: 'declined', reason: ending.reason };
+    const { during } = ending;
+    if (during) this.#lastKill[during.unit] = ++this.#kills;
+    const test = during && this.#find(during, stretches);
+    return ending.is === 'endless' ? { is: 'endless', test } : failed(ending.error, test, ending.cause);
+  }
+
+  /**
+   * @param {Stretch} test
+   * @param {Stretch[]} stretches
+   */
+  #find(test, stretches) {
+    if (test.name === undefined) return undefined;
+    const namesakes = stretches.filter(({ unit, name }) => unit === test.unit && name === test.name);
+    return this.#byName.get(`${test.unit},${test.name.toWellFormed()}`)?.[namesakes.indexOf(test)];
+  }
+}
+
+/**
+ * Whether Node's own loader has got hold of a source, which it will never load again.
+ * @param {Run} run
+ * @param {number[]} traced What the sources on disk logged during the run.
+ */
+function escapedLoader(run, traced) {
+  return traced.length > 0 && run.read.size === 0 && !run.stretches.some(({ spawns }) => spawns);
+}
+
+/**
+ * Gives up on the project unless its unmutated run passed.
+ * @param {Run} run
+ */
+function requireGreen({ ending }) {
+  if (!ending) return;
+  if (ending.is === 'unsure') throw new Unsure(ending.reason);
+  const what = ending.during?.name ? `the test "${ending.during.name}"` : 'a test file';
+  const why = ending.is === 'failed' ? `: ${failed(ending.error).output}` : '';
+  throw new Unsure(`${what} fails on the instrumented sources${why}`);
+}
+
+module.exports = { Index, Survey, escapedLoader, requireGreen };
