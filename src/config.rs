@@ -3,11 +3,16 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::user_file::{self, Version};
 
 pub(crate) const FILE_NAME: &str = "mutgrade.toml";
+
+/// Each job is a thread and a copy of the project.
+pub(crate) const MAX_JOBS: usize = 1024;
 
 /// Which engines may judge.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
@@ -27,30 +32,44 @@ pub enum EngineChoice {
 #[non_exhaustive]
 pub struct Config {
     /// The version of the file's format.
-    version: Option<u32>,
+    #[serde(rename = "version")]
+    _version: Version,
     /// Globs of the files to mutate. Empty means every source file found.
     pub mutate: Vec<String>,
     /// Globs of files not to mutate.
     pub exclude: Vec<String>,
     /// Operator sets and operator names. Empty means the `default` set.
     pub operators: Vec<String>,
+    /// Folders of the project's own operators, laid out as `<language>/<name>.toml`.
+    pub custom_operators: Vec<PathBuf>,
+    /// Filters to turn off, or `all`.
+    pub no_filter: Vec<String>,
+    /// The list of equivalent mutants. `mutgrade-equivalents.toml`, if it exists, when absent.
+    pub equivalents: Option<PathBuf>,
     /// Files of hand-written mutants.
     pub mutants: Vec<PathBuf>,
     /// A shell line run once in each sandbox.
+    #[serde(deserialize_with = "command")]
     pub configure: Option<String>,
     /// A shell line run before the tests. A mutant that fails it is `invalid`.
+    #[serde(deserialize_with = "command")]
     pub build: Option<String>,
     /// The shell line that runs the tests. Detected when absent.
+    #[serde(deserialize_with = "command")]
     pub test: Option<String>,
     /// A shell line that runs only the tests named `{target}`.
+    #[serde(deserialize_with = "target_command")]
     pub test_target: Option<String>,
     /// Which engines may judge.
     pub engine: EngineChoice,
     /// How many mutants to judge at once. One a core when absent.
+    #[serde(deserialize_with = "jobs")]
     pub jobs: Option<usize>,
     /// The lowest score that passes, in percent.
+    #[serde(deserialize_with = "percent")]
     pub min_score: Option<f64>,
     /// Seconds that the tests may take on a mutant. Worked out from the baseline when absent.
+    #[serde(deserialize_with = "seconds")]
     pub timeout: Option<f64>,
     /// MiB of memory that each test process may take, or 0 for no limit.
     pub memory_limit: Option<u64>,
@@ -63,12 +82,54 @@ pub struct Config {
 impl Config {
     /// Reads `mutgrade.toml` in `root`. Without that file, every key has its default.
     pub fn load(root: &Path) -> Result<Self> {
-        let text = match std::fs::read_to_string(root.join(FILE_NAME)) {
-            Ok(text) => text,
-            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Self::default()),
-            Err(cause) => return Err(Error::unreadable(Path::new(FILE_NAME), &cause)),
-        };
-        toml::from_str(&text)
-            .map_err(|cause| Error::usage(format!("{FILE_NAME}: {cause}"), "correct that line"))
+        match root.join(FILE_NAME).symlink_metadata() {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(Self::default()),
+            _ => user_file::toml(root, Path::new(FILE_NAME)),
+        }
     }
+}
+
+/// Reads a value and holds it to a rule, here where the parser still knows its line.
+fn checked<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    input: D,
+    is_sound: impl Fn(&T) -> bool,
+    rule: &str,
+) -> Result<Option<T>, D::Error> {
+    let value = T::deserialize(input)?;
+    if is_sound(&value) {
+        Ok(Some(value))
+    } else {
+        Err(D::Error::custom(rule))
+    }
+}
+
+fn command<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    let rule = "a command cannot be empty; give a shell line, or leave the key out";
+    checked(input, |line: &String| !line.trim().is_empty(), rule)
+}
+
+fn target_command<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    let rule = "`test_target` must hold `{target}`, which stands for the test's name";
+    checked(input, |line: &String| line.contains("{target}"), rule)
+}
+
+fn jobs<'de, D: Deserializer<'de>>(input: D) -> Result<Option<usize>, D::Error> {
+    checked(
+        input,
+        |jobs| (1..=MAX_JOBS).contains(jobs),
+        &format!("`jobs` must be from 1 to {MAX_JOBS}"),
+    )
+}
+
+fn percent<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {
+    checked(
+        input,
+        |score| (0.0..=100.0).contains(score),
+        "`min_score` must be from 0 to 100",
+    )
+}
+
+fn seconds<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {
+    let rule = "`timeout` must be a number of seconds above 0 and at most 1000000";
+    checked(input, |seconds| *seconds > 0.0 && *seconds <= 1e6, rule)
 }

@@ -3,7 +3,11 @@
 mod error;
 mod verdict;
 
+mod suggest;
+mod user_file;
+
 mod config;
+mod language;
 
 mod catalog;
 

@@ -1,30 +1,47 @@
 //! Sources and operators in, mutants with IDs out. Runs no test and writes nothing.
 
+mod build;
+mod change;
+mod changed;
+mod compute;
+mod diff;
+mod discover;
+mod edit;
+mod equivalents;
+pub(crate) mod examples;
+pub(crate) mod filter;
+mod generate;
+mod hand_written;
+mod identity;
+pub(crate) mod instruction;
+mod lines;
+mod literal;
+mod matcher;
 mod mutant;
+mod nothing;
+pub(crate) mod operator;
+mod outline;
+mod pattern;
+mod precedence;
+mod rule;
+mod scope;
+mod selection;
+pub(crate) mod sets;
+pub(crate) mod skipped;
+mod source;
+mod suppress;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::error::{Error, Result};
+pub use build::build;
+pub(crate) use build::gather;
+pub(crate) use diff::Hunk;
 pub use mutant::{Mutant, MutantId};
-
-/// The part of a project's mutants that one command asks for.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Selection {
-    /// Files, folders and globs to keep. Empty keeps all.
-    pub paths: Vec<String>,
-    /// Keep only mutants on lines changed since this git revision.
-    pub since: Option<String>,
-    /// Keep only this many, the same ones on every run.
-    pub sample: Option<usize>,
-}
-
-/// A source file as it was read.
-#[derive(Debug)]
-pub(crate) struct Source {
-    pub language: &'static str,
-    pub bytes: Vec<u8>,
-}
+pub use selection::Selection;
+pub(crate) use selection::line_range;
+pub(crate) use source::Source;
 
 /// The mutants of a project, in order of file and position.
 #[derive(Debug)]
@@ -40,4 +57,47 @@ pub struct Catalog {
     pub(crate) mutants: Vec<Mutant>,
     /// One line each, with the place.
     pub(crate) warnings: Vec<String>,
+    /// How many source files were parsed.
+    pub(crate) files_read: usize,
+    /// What was left out, and why.
+    pub(crate) skipped: skipped::Skipped,
+}
+
+impl Catalog {
+    /// The mutants, in order of file and position.
+    pub fn mutants(&self) -> &[Mutant] {
+        &self.mutants
+    }
+
+    pub(crate) fn starting_with(&self, prefix: &str) -> impl Iterator<Item = &Mutant> {
+        let starts_so = |id: &str| {
+            id.get(..prefix.len())
+                .is_some_and(|it| it.eq_ignore_ascii_case(prefix))
+        };
+        self.mutants.iter().filter(move |it| starts_so(&it.id.0))
+    }
+
+    /// The mutant with this ID, or the only one whose ID starts so.
+    pub fn find(&self, id: &str) -> Result<&Mutant> {
+        let id = id.trim();
+        if let Some(exact) = self.mutants.iter().find(|it| &*it.id.0 == id) {
+            return Ok(exact);
+        }
+        match &self.starting_with(id).collect::<Vec<_>>()[..] {
+            [only] if !id.is_empty() => Ok(only),
+            [] | [_] => Err(Error::usage(
+                format!("no mutant has the ID `{id}`"),
+                "take an ID from `mutgrade list`; a mutant's changes when its statement does",
+            )),
+            several => {
+                let shown = several
+                    .iter()
+                    .take(5)
+                    .map(|it| format!("\n  {} {}:{}", it.id, it.file, it.line));
+                let (count, shown) = (several.len(), shown.collect::<String>());
+                let message = format!("`{id}` is ambiguous: {count} IDs start so, such as{shown}");
+                Err(Error::usage(message, "give more of the ID"))
+            }
+        }
+    }
 }

@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::ops::Range;
 use std::sync::Arc;
 
+use base64::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -59,15 +60,55 @@ pub struct Mutant {
     /// The operator's instruction, as `instruction()` needs it.
     #[serde(skip)]
     pub(crate) advice: Arc<str>,
+    /// The expression around what is replaced, for the instruction.
+    #[serde(skip)]
+    pub(crate) subject: Box<str>,
+    /// The last line whose change brings this mutant into `--since`.
+    #[serde(skip)]
+    pub(crate) last_line: usize,
     /// A verdict that needs no run: `ignored`, `equivalent`, `invalid` or `bad-pattern`.
     #[serde(skip)]
     pub(crate) settled: Option<Box<Verdict>>,
 }
 
 impl Mutant {
+    /// A mutant that changes nothing yet, at the start of its file.
+    pub(super) fn unplaced(
+        id: MutantId,
+        file: Arc<str>,
+        language: Arc<str>,
+        operator: Arc<str>,
+    ) -> Self {
+        Self {
+            id,
+            file,
+            language,
+            scope: Arc::default(),
+            operator,
+            line: 1,
+            column: 1,
+            start_byte: 0,
+            end_byte: 0,
+            original: String::new(),
+            replacement: String::new(),
+            replacement_base64: None,
+            target: None,
+            context: 0..0,
+            advice: Arc::default(),
+            subject: Box::default(),
+            last_line: 1,
+            settled: None,
+        }
+    }
+
+    pub(super) fn set_replacement(&mut self, bytes: &[u8]) {
+        self.replacement = String::from_utf8_lossy(bytes).into_owned();
+        let is_lossy = self.replacement.as_bytes() != bytes;
+        self.replacement_base64 = is_lossy.then(|| BASE64_STANDARD.encode(bytes));
+    }
+
     /// The exact bytes of the replacement.
     pub(crate) fn replacement_bytes(&self) -> Vec<u8> {
-        use base64::prelude::*;
         let exact = self.replacement_base64.as_ref();
         exact
             .and_then(|text| BASE64_STANDARD.decode(text).ok())
@@ -78,10 +119,5 @@ impl Mutant {
     pub(crate) fn apply(&self, source: &[u8]) -> Vec<u8> {
         let (before, after) = (&source[..self.start_byte], &source[self.end_byte..]);
         [before, &self.replacement_bytes(), after].concat()
-    }
-
-    /// What a test must do to kill this mutant, in a sentence or two.
-    pub(crate) fn instruction(&self) -> String {
-        self.advice.to_string()
     }
 }

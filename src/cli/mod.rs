@@ -1,6 +1,11 @@
 //! The command line: one file a command, each of which parses, calls the library and prints.
 
+mod diff;
+mod list;
+mod operators;
 mod output;
+mod selection;
+mod show;
 
 use std::process::ExitCode;
 
@@ -17,16 +22,26 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// List the mutants, by module, without running any test
+    List(list::Args),
+    /// Show one mutant: its function and its diff
+    Show(show::Args),
+    /// List the operators, their sets and the noise filters
+    Operators(operators::Args),
+}
 
 impl Command {
     fn execute(self) -> Result<ExitCode> {
-        match self {}
+        match self {
+            Self::List(args) => list::execute(args),
+            Self::Show(args) => show::execute(args),
+            Self::Operators(args) => operators::execute(args),
+        }
     }
 }
 
 /// Runs the program on the process's arguments.
-#[allow(unreachable_code)]
 pub fn main() -> ExitCode {
     Cli::parse().command.execute().unwrap_or_else(|error| {
         output::error(&error);

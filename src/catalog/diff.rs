@@ -1,0 +1,121 @@
+//! A mutant as a unified diff, made from the lines around it and not from the whole file.
+
+use bstr::ByteSlice;
+
+use super::{Catalog, Mutant};
+
+/// Unchanged lines on each side. `git apply` wants some.
+const CONTEXT: usize = 3;
+
+/// The lines around a mutant, each with its line ending.
+pub(crate) struct Hunk<'a> {
+    /// The number of the first line of `before`.
+    pub first_line: usize,
+    pub before: Vec<&'a [u8]>,
+    pub removed: Vec<&'a [u8]>,
+    pub added: Vec<Vec<u8>>,
+    pub after: Vec<&'a [u8]>,
+}
+
+impl Catalog {
+    /// None for a mutant that changes nothing, as a `bad-pattern` one does.
+    pub(crate) fn hunk(&self, mutant: &Mutant) -> Option<Hunk<'_>> {
+        let source = &self.sources.get(&mutant.file)?.bytes;
+        let (head, tail) = (
+            source.get(..mutant.start_byte)?,
+            source.get(mutant.end_byte..)?,
+        );
+        let start = head.rfind_iter("\n").nth(CONTEXT).map_or(0, |it| it + 1);
+        let end = tail
+            .find_iter("\n")
+            .nth(CONTEXT)
+            .map_or(tail.len(), |it| it + 1);
+        let mutated = [&head[start..], &mutant.replacement_bytes(), &tail[..end]].concat();
+        let mut old: Vec<_> = source[start..mutant.end_byte + end]
+            .lines_with_terminator()
+            .collect();
+        let new: Vec<_> = mutated.lines_with_terminator().collect();
+        if old == new {
+            return None;
+        }
+        let leading = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
+        let ends = old[leading..].iter().rev().zip(new[leading..].iter().rev());
+        let trailing = ends.take_while(|(a, b)| a == b).count();
+        let mut after = old.split_off(old.len() - trailing);
+        // With lines all alike, the change can slide to the window's end and leave none after it.
+        after.extend(tail[end..].lines_with_terminator().take(CONTEXT));
+        after.truncate(CONTEXT);
+        let spare = leading.saturating_sub(CONTEXT);
+        Some(Hunk {
+            first_line: mutant.line + spare - head[start..].find_iter("\n").count(),
+            before: old[spare..leading].into(),
+            removed: old[leading..].into(),
+            added: new[leading..new.len() - trailing]
+                .iter()
+                .map(|it| it.to_vec())
+                .collect(),
+            after,
+        })
+    }
+
+    /// The mutant as a unified diff that `git apply` accepts at the project's root.
+    pub fn diff(&self, mutant: &Mutant) -> Vec<u8> {
+        let Some(hunk) = self.hunk(mutant) else {
+            return Vec::new();
+        };
+        let (old, new) = (
+            header_path("a", &mutant.file),
+            header_path("b", &mutant.file),
+        );
+        let mut diff = format!("--- {old}\n+++ {new}\n{}\n", hunk.header()).into_bytes();
+        for (sign, line) in hunk.lines() {
+            diff.push(sign);
+            diff.extend(line);
+            if !line.ends_with(b"\n") {
+                diff.extend(b"\n\\ No newline at end of file\n");
+            }
+        }
+        diff
+    }
+}
+
+impl Hunk<'_> {
+    pub(crate) fn header(&self) -> String {
+        let side = |changed: usize| match self.before.len() + changed + self.after.len() {
+            0 => "0,0".into(),
+            count => format!("{},{count}", self.first_line),
+        };
+        format!(
+            "@@ -{} +{} @@",
+            side(self.removed.len()),
+            side(self.added.len())
+        )
+    }
+
+    /// Each line after its sign: a space, `-` or `+`.
+    pub(crate) fn lines(&self) -> impl Iterator<Item = (u8, &[u8])> {
+        (self.before.iter().map(|it| (b' ', *it)))
+            .chain(self.removed.iter().map(|it| (b'-', *it)))
+            .chain(self.added.iter().map(|it| (b'+', &it[..])))
+            .chain(self.after.iter().map(|it| (b' ', *it)))
+    }
+}
+
+/// A path as git writes it: in C's quotes if it must be, and ended with a tab if it has a space.
+fn header_path(side: &str, path: &str) -> String {
+    if !path.contains(|it: char| it.is_ascii_control() || it == '"' || it == '\\') {
+        return format!(
+            "{side}/{path}{}",
+            if path.contains(' ') { "\t" } else { "" }
+        );
+    }
+    let escape = |it: char| match it {
+        '"' | '\\' => format!("\\{it}"),
+        _ if it.is_ascii_control() => format!("\\{:03o}", it as u32),
+        _ => it.into(),
+    };
+    format!(
+        "\"{side}/{}\"",
+        path.chars().map(escape).collect::<String>()
+    )
+}

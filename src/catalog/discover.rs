@@ -1,0 +1,231 @@
+//! Finds the files to mutate: those that `mutate` names or, without it, the project's own sources.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use super::skipped::Skipped;
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::language::paths::{self, Reason};
+use crate::language::{self, Language};
+
+/// A file, a folder or a glob, from the root.
+pub(super) struct Pattern {
+    pub text: String,
+    /// The part before the first wildcard.
+    base: PathBuf,
+    glob: Option<GlobMatcher>,
+}
+
+/// A path as the user typed it, as a path from the root with `/`.
+pub(super) fn from_root(root: &Path, text: &str) -> Result<String> {
+    let outside = || {
+        let fix = "run mutgrade at the project's root, and give paths inside it";
+        Error::usage(format!("{text} is outside the project"), fix)
+    };
+    let typed = PathBuf::from(text.replace('\\', "/"));
+    let path = match typed.is_absolute() {
+        true => typed.canonicalize().unwrap_or(typed),
+        false => typed,
+    };
+    let root = root.canonicalize().unwrap_or_else(|_| root.into());
+    let mut parts = Vec::new();
+    for part in path.strip_prefix(&root).unwrap_or(&path).components() {
+        match part {
+            Component::Normal(name) => parts.push(name.to_string_lossy()),
+            Component::CurDir => {}
+            Component::ParentDir if parts.pop().is_some() => {}
+            _ => return Err(outside()),
+        }
+    }
+    Ok(parts.join("/"))
+}
+
+impl Pattern {
+    pub(super) fn new(root: &Path, typed: &str) -> Result<Self> {
+        let text = from_root(root, typed)?;
+        // `[id].ts` is a file's name in some frameworks.
+        let is_plain = |part: &&str| !part.contains(['*', '?', '[', '{']);
+        if root.join(&text).symlink_metadata().is_ok() || is_plain(&&*text) {
+            return Ok(Self {
+                base: text.clone().into(),
+                text,
+                glob: None,
+            });
+        }
+        let glob = GlobBuilder::new(&text).literal_separator(true).build();
+        let glob = glob.map_err(|cause| Error::usage(cause, "correct the glob"))?;
+        let base = text.split('/').take_while(is_plain).collect();
+        Ok(Self {
+            text,
+            base,
+            glob: Some(glob.compile_matcher()),
+        })
+    }
+
+    pub(super) fn all(root: &Path, texts: &[String]) -> Result<Vec<Self>> {
+        texts.iter().map(|text| Self::new(root, text)).collect()
+    }
+
+    /// Whether it names this path or a folder above it.
+    pub(super) fn covers(&self, path: &str) -> bool {
+        let path = Path::new(path);
+        match &self.glob {
+            Some(glob) => path.ancestors().any(|it| glob.is_match(it)),
+            None => path.starts_with(&self.base),
+        }
+    }
+
+    fn is_exactly(&self, path: &str) -> bool {
+        self.text == path
+    }
+}
+
+pub(super) struct SourceFile {
+    pub path: Arc<str>,
+    pub language: &'static Language,
+    /// `mutate` names this very file, which outweighs any sign that it is not product code.
+    pub is_named: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Discovery {
+    pub files: Vec<SourceFile>,
+    /// Every file that may define macros, whether it is to be mutated or not.
+    pub with_macros: Vec<String>,
+    pub skipped: Skipped,
+    pub warnings: Vec<String>,
+}
+
+/// Source files and passed-over folders, each with any reason against it.
+type Walked = BTreeMap<String, Option<Reason>>;
+
+pub(super) fn discover(root: &Path, config: &Config, asked: &[Pattern]) -> Result<Discovery> {
+    let (mutate, exclude) = (
+        Pattern::all(root, &config.mutate)?,
+        Pattern::all(root, &config.exclude)?,
+    );
+    let mut found = Discovery::default();
+    let mut walked = walk(root, Path::new(""), true)?;
+    let has_macros = |path: &&String| {
+        language::for_path(Path::new(path)).is_some_and(|it| it.family.preprocessor)
+    };
+    // What the user names is looked into, even if it is ignored by git or called `vendor`.
+    for (pattern, is_asked) in mutate
+        .iter()
+        .map(|it| (it, false))
+        .chain(asked.iter().map(|it| (it, true)))
+    {
+        let is_seen = walked
+            .keys()
+            .any(|it| !it.ends_with('/') && pattern.covers(it));
+        if is_seen {
+            continue;
+        }
+        let mut beneath = walk(root, &pattern.base, false)?;
+        for (path, reason) in &mut beneath {
+            *reason =
+                reason.or((is_asked && paths::is_test(Path::new(path))).then_some(Reason::Test));
+        }
+        beneath.retain(|path, _| pattern.covers(path));
+        beneath.append(&mut walked);
+        walked = beneath;
+    }
+    found.with_macros = walked
+        .iter()
+        .filter(|it| it.1.is_none())
+        .map(|it| it.0)
+        .filter(has_macros)
+        .cloned()
+        .collect();
+    for pattern in mutate
+        .iter()
+        .filter(|it| !walked.keys().any(|path| it.covers(path)))
+    {
+        found.warnings.push(format!(
+            "mutgrade.toml: `{}` in `mutate` matches no source file",
+            pattern.text
+        ));
+    }
+    // A path outside `mutate` is still what the user asked for: flags win over the file.
+    let in_mutate = |path: &str| mutate.is_empty() || mutate.iter().any(|it| it.covers(path));
+    let overriding: Vec<_> = (asked.iter())
+        .filter(|it| !walked.keys().any(|path| it.covers(path) && in_mutate(path)))
+        .collect();
+    for (path, reason) in &walked {
+        let is_asked = asked.is_empty() || asked.iter().any(|it| it.covers(path));
+        if !is_asked || !in_mutate(path) && !overriding.iter().any(|it| it.covers(path)) {
+            continue;
+        }
+        let is_named = mutate.iter().any(|it| it.is_exactly(path));
+        let is_excluded = exclude.iter().any(|it| it.covers(path));
+        let by_name = || paths::of_file(Path::new(path)).filter(|_| !is_named);
+        let reason = reason
+            .or(is_excluded.then_some(Reason::Excluded))
+            .or_else(by_name);
+        match (reason, language::for_path(Path::new(path))) {
+            (Some(reason), _) => found.skipped.add_file(path.clone(), reason),
+            (None, Some(language)) => found.files.push(SourceFile {
+                path: path.as_str().into(),
+                language,
+                is_named,
+            }),
+            (None, None) => {}
+        }
+    }
+    Ok(found)
+}
+
+/// Whether a symbolic link lies on the way to this path.
+pub(super) fn is_linked(root: &Path, path: &Path) -> bool {
+    path.ancestors()
+        .any(|it| !it.as_os_str().is_empty() && root.join(it).is_symlink())
+}
+
+fn walk(root: &Path, base: &Path, heed_gitignore: bool) -> Result<Walked> {
+    let mut walked = Walked::new();
+    if is_linked(root, base) {
+        return Ok([(base.to_string_lossy().into(), Some(Reason::Symlink))].into());
+    }
+    let passed = Arc::new(Mutex::new(Walked::new()));
+    let (top, record) = (root.to_path_buf(), passed.clone());
+    let mut walk = ignore::WalkBuilder::new(root.join(base));
+    // Only the project's own ignore files count, so that every checkout gives the same catalog.
+    walk.standard_filters(false)
+        .hidden(true)
+        .git_ignore(heed_gitignore)
+        .require_git(false);
+    walk.filter_entry(move |entry| {
+        let path = entry.path().strip_prefix(&top).unwrap_or(entry.path());
+        let is_folder = entry.file_type().is_some_and(|it| it.is_dir());
+        let reason = is_folder.then(|| paths::of_folder(&top, path)).flatten();
+        if reason.is_some() {
+            record
+                .lock()
+                .expect("no panic")
+                .insert(format!("{}/", path.display()), reason);
+        }
+        reason.is_none()
+    });
+    // A folder that cannot be entered holds nothing that the tests could load.
+    for entry in walk.build().flatten() {
+        let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
+        let kind = entry
+            .file_type()
+            .filter(|it| it.is_file() || it.is_symlink());
+        if let (Some(kind), Some(_)) = (kind, language::for_path(path)) {
+            let path = path.to_str().ok_or_else(|| {
+                Error::usage(
+                    format!("the name of {} is not UTF-8", path.display()),
+                    "rename the file",
+                )
+            })?;
+            walked.insert(path.into(), kind.is_symlink().then_some(Reason::Symlink));
+        }
+    }
+    walked.append(&mut passed.lock().expect("no panic"));
+    Ok(walked)
+}

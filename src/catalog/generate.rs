@@ -1,0 +1,228 @@
+//! The mutants of one file.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+
+use super::edit::Edit;
+use super::identity::Identities;
+use super::lines::Lines;
+use super::matcher::{Matcher, Matches, Mutating};
+use super::outline::Outline;
+use super::scope::Scopes;
+use super::skipped::Skipped;
+use super::suppress::Suppressions;
+use super::{Mutant, MutantId, Source, filter};
+use crate::error::{Error, Result};
+use crate::language::syntax::{MAX_DEPTH, NodeId, Syntax};
+
+/// What a file gives.
+#[derive(Default)]
+pub(super) struct Yield {
+    pub mutants: Vec<Mutant>,
+    pub skipped: Skipped,
+    pub warnings: Vec<String>,
+}
+
+/// A source file, parsed and marked.
+pub(super) struct ParsedFile<'a> {
+    path: &'a Arc<str>,
+    language: Arc<str>,
+    pub outline: Outline<'a>,
+    matches: Matches,
+    scopes: Scopes,
+    pub lines: Lines<'a>,
+}
+
+struct Candidate<'a> {
+    site: NodeId,
+    job: &'a Mutating,
+    variant: Cow<'a, str>,
+    edit: Edit,
+    objections: u64,
+}
+
+impl<'a> ParsedFile<'a> {
+    pub(super) fn new(
+        path: &'a Arc<str>,
+        source: &'a Source,
+        matcher: &'a Matcher,
+    ) -> Result<Self> {
+        let tree = source.parse();
+        let syntax = Syntax::new(&tree, &source.bytes).map_err(|deep| {
+            let message = format!(
+                "{path}:{}: nested more than {MAX_DEPTH} levels deep",
+                deep.line
+            );
+            Error::usage(
+                message,
+                "add the file to `exclude` in mutgrade.toml, or split that code",
+            )
+        })?;
+        let matches = matcher.matches(&tree, &syntax);
+        drop(tree);
+        let outline = Outline::new(syntax, matcher, &matches);
+        let (scopes, lines) = (Scopes::new(&outline, &matches), Lines::new(&source.bytes));
+        let language = source.language.into();
+        Ok(Self {
+            path,
+            language,
+            outline,
+            matches,
+            scopes,
+            lines,
+        })
+    }
+
+    /// Every mutant that the enabled `filters` let through, in order of position.
+    pub(super) fn generate(&mut self, filters: u64, mut skipped: Skipped) -> Yield {
+        let mut candidates = self.candidates();
+        self.object_to_duplicates(&mut candidates, filters);
+        // Filtered candidates take their IDs too, so that no filter can move another's.
+        candidates.sort_by_key(|it| it.site);
+        let mut identities = Identities::new(self.path, &self.outline);
+        let mut identify = |it: &Candidate| {
+            identities.next(
+                self.scopes.of(it.site),
+                it.site,
+                &it.job.operator.name,
+                &it.variant,
+            )
+        };
+        let mut identified: Vec<_> = candidates.iter().map(|it| (identify(it), it)).collect();
+        identified.sort_by_key(|(_, it)| it.edit.range.start);
+
+        let mut warnings = Vec::from_iter(self.syntax_warning());
+        let suppressions = Suppressions::new(self.path, &self.outline, &self.lines, &mut warnings);
+        let mut mutants = Vec::with_capacity(identified.len());
+        for (
+            id,
+            Candidate {
+                site,
+                job,
+                edit,
+                objections,
+                ..
+            },
+        ) in identified
+        {
+            let make = || Mutant {
+                advice: job.instruction.clone(),
+                settled: suppressions.verdict(edit.range.start, &job.operator.name),
+                ..self.mutant(id, job.operator.name.clone(), *site, edit)
+            };
+            match filter::first(objections & filters) {
+                Some(filter) => skipped.add_mutant(filter, make),
+                None => mutants.push({ make }()),
+            }
+        }
+        mutants.shrink_to_fit();
+        Yield {
+            mutants,
+            skipped,
+            warnings,
+        }
+    }
+
+    fn candidates(&self) -> Vec<Candidate<'a>> {
+        let (file, mut candidates) = (&self.outline, Vec::new());
+        let mut taken = HashSet::new();
+        for job in &file.matcher.mutatings {
+            for captures in self.matches.of(job) {
+                job.rule.sites(file, captures, |found| {
+                    let (site, job) = (found.site, &job.action);
+                    let variants = job.change.variants(file, found);
+                    if variants.is_empty() || taken.contains(&(site, &job.operator.name)) {
+                        return;
+                    }
+                    taken.extend(job.is_final.then_some((site, &job.operator.name)));
+                    for (variant, edit) in variants {
+                        let objections = file.objections(site, &job.operator.name);
+                        candidates.push(Candidate {
+                            site,
+                            job,
+                            variant,
+                            edit,
+                            objections,
+                        });
+                    }
+                });
+            }
+        }
+        candidates
+    }
+
+    fn object_to_duplicates(&self, candidates: &mut [Candidate], filters: u64) {
+        let (source, duplicate) = (self.outline.syntax.source, filter::bit("duplicate"));
+        let mut seen = HashSet::with_capacity(candidates.len());
+        for Candidate {
+            edit, objections, ..
+        } in candidates
+        {
+            let is_original = source[edit.range.clone()] == edit.text;
+            if *objections & filters == 0 && (is_original || !seen.insert(edit.essence(source))) {
+                *objections |= duplicate;
+            }
+        }
+    }
+
+    /// The mutant that makes this edit at this node.
+    pub(super) fn mutant(
+        &mut self,
+        id: MutantId,
+        operator: Arc<str>,
+        site: NodeId,
+        edit: &Edit,
+    ) -> Mutant {
+        let (file, range) = (&self.outline, &edit.range);
+        let syntax = &file.syntax;
+        let (line, end_line) = (self.lines.line(range.start), self.lines.line(range.end));
+        let is_body = || syntax.subtree(site).skip(1).any(|it| file.is_statement(it));
+        // An operator or a method's name means little without the expression around it.
+        let is_token = syntax.subtree(site).len() == 1 || !syntax.nodes[site].is_named;
+        let subject = file.parent(site).filter(|_| is_token).unwrap_or(site);
+        let mut mutant = Mutant {
+            scope: self.scopes.of(site).name.clone(),
+            line,
+            column: self.lines.column(range.start),
+            last_line: if end_line > line && is_body() {
+                line
+            } else {
+                end_line
+            },
+            start_byte: range.start,
+            end_byte: range.end,
+            original: syntax.source[range.clone()].to_str_lossy().into_owned(),
+            context: self.scopes.context(file, site),
+            subject: super::instruction::excerpt(syntax.text(subject)).into(),
+            ..Mutant::unplaced(id, self.path.clone(), self.language.clone(), operator)
+        };
+        mutant.set_replacement(&edit.text);
+        mutant
+    }
+
+    fn syntax_warning(&mut self) -> Option<String> {
+        let syntax = &self.outline.syntax;
+        // The innermost node of the first error is the nearest to its cause.
+        let outer = syntax.subtree(*syntax.errors.first()?);
+        let inner = syntax.errors.iter().skip(1).find(|it| outer.contains(it));
+        let start = syntax.range(*inner.unwrap_or(&outer.start)).start;
+        let mut lines: Vec<_> = syntax
+            .errors
+            .iter()
+            .map(|it| self.lines.line(syntax.range(*it).start))
+            .collect();
+        lines.dedup();
+        let more = match lines.len() - 1 {
+            0 => String::new(),
+            count => format!(" (and on {count} more of the file's lines)"),
+        };
+        let (line, column) = (self.lines.line(start), self.lines.column(start));
+        Some(format!(
+            "{}:{line}:{column}: syntax error{more}; the function or statement around it is not mutated",
+            self.path
+        ))
+    }
+}

@@ -1,0 +1,50 @@
+//! Byte offsets to lines and columns.
+
+use bstr::ByteSlice;
+
+pub(super) const BOM: &[u8] = b"\xef\xbb\xbf";
+
+pub(super) struct Lines<'a> {
+    source: &'a [u8],
+    starts: Vec<usize>,
+    /// The last offset asked for and its column, so that a long line is counted only once.
+    last: (usize, usize),
+}
+
+impl<'a> Lines<'a> {
+    pub(super) fn new(source: &'a [u8]) -> Self {
+        let first = if source.starts_with(BOM) {
+            BOM.len()
+        } else {
+            0
+        };
+        let starts = std::iter::once(first).chain(source.find_iter("\n").map(|end| end + 1));
+        Self {
+            source,
+            starts: starts.collect(),
+            last: (first, 1),
+        }
+    }
+
+    /// From 1.
+    pub(super) fn line(&self, offset: usize) -> usize {
+        self.starts.partition_point(|start| *start <= offset).max(1)
+    }
+
+    /// The text of its line that comes before an offset.
+    pub(super) fn before(&self, offset: usize) -> &'a [u8] {
+        &self.source[self.starts[self.line(offset) - 1].min(offset)..offset]
+    }
+
+    /// In characters from 1. Quickest when asked in order.
+    pub(super) fn column(&mut self, offset: usize) -> usize {
+        let start = offset - self.before(offset).len();
+        let (from, column) = if (start..=offset).contains(&self.last.0) {
+            self.last
+        } else {
+            (start, 1)
+        };
+        self.last = (offset, column + self.source[from..offset].chars().count());
+        self.last.1
+    }
+}

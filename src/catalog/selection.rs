@@ -1,0 +1,148 @@
+//! The part of a project's mutants that one command asks for.
+
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use globset::{Glob, GlobMatcher};
+
+use super::Mutant;
+use super::changed::Changed;
+use super::discover::Pattern;
+use crate::error::{Error, Result};
+
+/// The part of a project's mutants that one command asks for.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Selection {
+    /// Files, folders and globs to keep, each with an optional `:LINE` or `:FIRST-LAST`. Empty keeps all.
+    pub paths: Vec<String>,
+    /// Keep only mutants on lines changed since this git revision.
+    pub since: Option<String>,
+    /// Keep only this many, the same ones on every run.
+    pub sample: Option<usize>,
+    /// Keep only mutants in functions or classes of these names, which may be globs.
+    pub functions: Vec<String>,
+    /// Keep only mutants that start on these lines.
+    pub lines: Vec<RangeInclusive<usize>>,
+    /// Record each mutant that a filter leaves out, and not only their number.
+    pub(crate) explain: bool,
+}
+
+/// Reads `12` or `12-30`.
+pub(crate) fn line_range(text: &str) -> Result<RangeInclusive<usize>, String> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    match (first.trim().parse(), last.trim().parse()) {
+        (Ok(first), Ok(last)) if 0 < first && first <= last => Ok(first..=last),
+        _ => Err(format!(
+            "`{text}` is not a line or a range of lines, such as 12 or 12-30"
+        )),
+    }
+}
+
+/// A selection, ready to try on files and mutants.
+pub(super) struct Sieve<'a> {
+    selection: &'a Selection,
+    pub paths: Vec<Pattern>,
+    /// The lines that go with each path.
+    path_lines: Vec<RangeInclusive<usize>>,
+    functions: Vec<GlobMatcher>,
+    changed: Option<Changed>,
+}
+
+impl<'a> Sieve<'a> {
+    pub(super) fn new(root: &Path, selection: &'a Selection) -> Result<Self> {
+        let (mut paths, mut path_lines) = (Vec::new(), Vec::new());
+        for text in &selection.paths {
+            let (path, lines) = match text.rsplit_once(':') {
+                Some((path, lines)) if !root.join(text).exists() => {
+                    let fix = "write PATH:LINE or PATH:FIRST-LAST, or use --function for a name";
+                    (
+                        path,
+                        line_range(lines).map_err(|cause| Error::usage(cause, fix))?,
+                    )
+                }
+                _ => (text.as_str(), 1..=usize::MAX),
+            };
+            paths.push(Pattern::new(root, path)?);
+            path_lines.push(lines);
+        }
+        // A name such as `operator[]` is no glob, and is compared as it is.
+        let globs = selection
+            .functions
+            .iter()
+            .filter_map(|it| Glob::new(it).ok());
+        let functions = globs.map(|it| it.compile_matcher()).collect();
+        let changed = selection
+            .since
+            .as_ref()
+            .map(|it| Changed::since(root, it))
+            .transpose()?;
+        Ok(Self {
+            selection,
+            paths,
+            path_lines,
+            functions,
+            changed,
+        })
+    }
+
+    pub(super) fn may_keep_from(&self, path: &str) -> bool {
+        self.changed.as_ref().is_none_or(|it| it.has_file(path))
+    }
+
+    pub(super) fn has_path(&self, path: &str) -> bool {
+        self.paths.is_empty() || self.paths.iter().any(|it| it.covers(path))
+    }
+
+    /// The test for the mutants of one file.
+    pub(super) fn of_file(&self, path: &str) -> impl Fn(&Mutant) -> bool {
+        let covering = self
+            .paths
+            .iter()
+            .zip(&self.path_lines)
+            .filter(|it| it.0.covers(path));
+        let path_lines: Vec<_> = covering.map(|it| it.1).collect();
+        let lines = &self.selection.lines;
+        move |mutant| {
+            (self.paths.is_empty() || path_lines.iter().any(|it| it.contains(&mutant.line)))
+                && (lines.is_empty() || lines.iter().any(|it| it.contains(&mutant.line)))
+                && (self.selection.functions.is_empty() || self.names(&mutant.scope))
+                && self.changed.as_ref().is_none_or(|it| it.touches(mutant))
+        }
+    }
+
+    /// Whether a function asked for is any run of the parts of this qualified name.
+    fn names(&self, scope: &str) -> bool {
+        let cuts = || scope.match_indices(['.', ':']).map(|it| it.0);
+        let mut starts = std::iter::once(0).chain(cuts().map(|it| it + 1));
+        starts.any(|start| {
+            cuts()
+                .chain([scope.len()])
+                .filter(|end| *end > start)
+                .any(|end| {
+                    let name = &scope[start..end];
+                    self.selection.functions.iter().any(|it| it == name)
+                        || self.functions.iter().any(|it| it.is_match(name))
+                })
+        })
+    }
+}
+
+/// Keeps the `size` mutants whose IDs hash lowest, so that an edit elsewhere changes few of them.
+///
+/// Settled mutants need no run and take no place in the sample, but one that fails a gate stays.
+pub(super) fn sample(mutants: &mut Vec<Mutant>, size: usize) {
+    if mutants.len() <= size {
+        return;
+    }
+    let key = |it: &Mutant| {
+        (
+            it.settled.is_some(),
+            *blake3::hash(it.id.0.as_bytes()).as_bytes(),
+        )
+    };
+    let mut keys: Vec<_> = mutants.iter().map(key).collect();
+    let first_out = *keys.select_nth_unstable(size).1;
+    let fails_gate = |it: &Mutant| it.settled.as_ref().is_some_and(|it| it.status.fails_gate());
+    mutants.retain(|it| key(it) < first_out || fails_gate(it));
+}

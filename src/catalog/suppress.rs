@@ -1,0 +1,191 @@
+//! Comments by which users set mutants aside: `mutgrade: ignore` and its kin.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use bstr::ByteSlice;
+use regex::bytes::Regex;
+
+use super::lines::Lines;
+use super::outline::Outline;
+use crate::suggest::unknown;
+use crate::verdict::{Status, Verdict};
+
+const DIRECTIVES: [&str; 6] = [
+    "ignore",
+    "ignore-next-line",
+    "ignore-function",
+    "ignore-start",
+    "ignore-end",
+    "ignore-file",
+];
+
+static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?i-u)(?:^|[#/*])\s*mutgrade\s*:\s*([\w-]+)[ \t]*(?:\[([^\]]*)\])?([^\r\n]*)";
+    Regex::new(pattern).expect("valid")
+});
+
+struct Suppression {
+    /// It holds for each mutant that starts in these bytes.
+    range: Range<usize>,
+    /// All of them when empty.
+    operators: Vec<String>,
+    reason: String,
+}
+
+pub(super) struct Suppressions(Vec<Suppression>);
+
+impl Suppressions {
+    pub(super) fn new(
+        path: &str,
+        file: &Outline,
+        lines: &Lines,
+        warnings: &mut Vec<String>,
+    ) -> Self {
+        let source = file.syntax.source;
+        let (mut all, mut open) = (Vec::<Suppression>::new(), Vec::new());
+        for comment in &file.syntax.comments {
+            let Some(found) = DIRECTIVE.captures(&source[comment.clone()]) else {
+                continue;
+            };
+            let line = lines.line(comment.start);
+            let mut warn = |cause: String| warnings.push(format!("{path}:{line}: {cause}"));
+            let name = found[1].to_str_lossy().to_lowercase();
+            let range = match name.as_str() {
+                "ignore" if !stands_alone(source, lines, comment) => {
+                    Some(line_around(source, comment.start))
+                }
+                "ignore" | "ignore-next-line" => next_line(file, comment),
+                "ignore-function" => function(file, lines, comment),
+                "ignore-file" => Some(0..source.len()),
+                "ignore-start" => {
+                    open.push((all.len(), line));
+                    Some(comment.start..source.len())
+                }
+                "ignore-end" => {
+                    match open.pop() {
+                        Some((start, _)) => all[start].range.end = comment.start,
+                        None => warn("this `ignore-end` follows no `ignore-start`".into()),
+                    }
+                    continue;
+                }
+                _ => {
+                    // Prose may start with the program's name too.
+                    if !found[3].starts_with(b" ") || name.starts_with("ign") || name.len() > 5 {
+                        warn(unknown("mutgrade comment", &name, DIRECTIVES));
+                    }
+                    continue;
+                }
+            };
+            let Some(range) = range else {
+                warn(format!("this `{name}` comment has no code to apply to"));
+                continue;
+            };
+            let names = found
+                .get(2)
+                .map(|it| it.as_bytes().to_str_lossy())
+                .unwrap_or_default();
+            let operators: Vec<_> = names
+                .replace(',', " ")
+                .split_whitespace()
+                .map(String::from)
+                .collect();
+            let known = || file.matcher.operator_names.iter().map(String::as_str);
+            for name in operators
+                .iter()
+                .filter(|name| !known().any(|it| it == *name))
+            {
+                warn(unknown("operator", name, known()));
+            }
+            let reason = reason(&found[3].to_str_lossy(), line);
+            all.push(Suppression {
+                range,
+                operators,
+                reason,
+            });
+        }
+        for (_, line) in open {
+            let cause =
+                "this `ignore-start` has no `ignore-end`, so it holds to the end of the file";
+            warnings.push(format!("{path}:{line}: {cause}"));
+        }
+        Self(all)
+    }
+
+    pub(super) fn verdict(&self, start: usize, operator: &str) -> Option<Box<Verdict>> {
+        let names = |it: &Suppression| {
+            it.operators.is_empty() || it.operators.iter().any(|it| it == operator)
+        };
+        let found = self
+            .0
+            .iter()
+            .rfind(|it| it.range.contains(&start) && names(it))?;
+        Some(Verdict::because(Status::Ignored, &found.reason).into())
+    }
+}
+
+fn reason(text: &str, line: usize) -> String {
+    match text
+        .trim()
+        .trim_end_matches("*/")
+        .trim_start_matches(['-', ':'])
+        .trim()
+    {
+        "" => format!("the comment on line {line}"),
+        given => given.into(),
+    }
+}
+
+fn line_around(source: &[u8], at: usize) -> Range<usize> {
+    let start = source[..at].rfind_byte(b'\n').map_or(0, |it| it + 1);
+    start
+        ..source[at..]
+            .find_byte(b'\n')
+            .map_or(source.len(), |it| at + it)
+}
+
+fn stands_alone(source: &[u8], lines: &Lines, comment: &Range<usize>) -> bool {
+    let after = &source[comment.end..line_around(source, comment.end).end];
+    // JSX writes a comment in braces.
+    matches!(
+        (lines.before(comment.start).trim(), after.trim()),
+        (b"", b"") | (b"{", b"}")
+    )
+}
+
+/// The next line that holds code.
+fn next_line(file: &Outline, comment: &Range<usize>) -> Option<Range<usize>> {
+    let syntax = &file.syntax;
+    let first = syntax.first_from(line_around(syntax.source, comment.end).end)?;
+    Some(line_around(syntax.source, syntax.range(first).start))
+}
+
+/// The function that starts on the comment's line or just below it, or else the one around it.
+fn function(file: &Outline, lines: &Lines, comment: &Range<usize>) -> Option<Range<usize>> {
+    let syntax = &file.syntax;
+    let starting_on = |line: Range<usize>| {
+        let first = syntax.first_from(line.start)?;
+        let mut on_line =
+            (first..syntax.nodes.len()).take_while(|it| syntax.range(*it).start < line.end);
+        let own = on_line.find(|it| file.is_function(*it));
+        // Decorators and `template` lines come before the function's own first line.
+        let wrapped = || {
+            syntax
+                .children(first)
+                .last()
+                .filter(|it| file.is_function(*it))
+        };
+        Some(line.start..syntax.range(own.or_else(wrapped)?).end)
+    };
+    let near = match stands_alone(syntax.source, lines, comment) {
+        true => next_line(file, comment),
+        false => Some(line_around(syntax.source, comment.start)),
+    };
+    near.and_then(starting_on).or_else(|| {
+        let before = syntax.covering(&(comment.start..comment.start));
+        let around = Some(before)
+            .filter(|it| file.is_function(*it))
+            .or(file.function_around(before));
+        Some(syntax.range(around?))
+    })
+}

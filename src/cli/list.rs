@@ -1,0 +1,215 @@
+//! `mutgrade list`: the catalog, by module.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anstyle::Style;
+use serde::Serialize;
+
+use super::diff::harmless;
+use super::output::{self, Format};
+use super::selection::SelectionArgs;
+use crate::catalog::instruction::excerpt;
+use crate::catalog::skipped::Skipped;
+use crate::catalog::{self, Catalog, Mutant};
+use crate::error::Result;
+use crate::verdict::Verdict;
+
+const SCHEMA: &str = "mutgrade-catalog/1";
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    selection: SelectionArgs,
+    /// Also show each file and mutant that was skipped, and why
+    #[arg(long)]
+    explain: bool,
+    /// How to print the catalog
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(Serialize)]
+struct Listing<'a> {
+    schema: &'static str,
+    operators: &'a str,
+    digest: &'a str,
+    total: usize,
+    mutants: Vec<Listed<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    skipped: Option<&'a Skipped>,
+    warnings: &'a [String],
+}
+
+/// A mutant, with its status if that needs no run.
+#[derive(Serialize)]
+pub(super) struct Listed<'a> {
+    #[serde(flatten)]
+    mutant: &'a Mutant,
+    #[serde(flatten)]
+    settled: Option<&'a Verdict>,
+}
+
+impl<'a> From<&'a Mutant> for Listed<'a> {
+    fn from(mutant: &'a Mutant) -> Self {
+        Self {
+            mutant,
+            settled: mutant.settled.as_deref(),
+        }
+    }
+}
+
+pub(super) fn execute(args: Args) -> Result<ExitCode> {
+    let root = Path::new(".");
+    let (config, mut selection) = args.selection.resolve(root)?;
+    selection.explain = args.explain;
+    // An explanation is most wanted when nothing is left.
+    let build = if args.explain {
+        catalog::gather
+    } else {
+        catalog::build
+    };
+    let catalog = build(root, &config, &selection)?;
+    catalog
+        .warnings
+        .iter()
+        .for_each(|it| output::warning(harmless(it)));
+    match args.format {
+        Format::Text => output::styled(|out| write(out, &catalog, args.explain))?,
+        Format::Json => output::json(&Listing {
+            schema: SCHEMA,
+            operators: &catalog.operators,
+            digest: &catalog.digest,
+            total: catalog.total,
+            mutants: catalog.mutants.iter().map(Listed::from).collect(),
+            skipped: args.explain.then_some(&catalog.skipped),
+            warnings: &catalog.warnings,
+        })?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn write(out: &mut dyn Write, catalog: &Catalog, explain: bool) -> io::Result<()> {
+    let modules = catalog.mutants.chunk_by(|a, b| a.file == b.file);
+    for mutants in modules.clone() {
+        let heading = harmless(&mutants[0].file);
+        writeln!(
+            out,
+            "{BOLD}{heading}{BOLD:#}: {}",
+            count(mutants.len(), "mutant")
+        )?;
+        for in_scope in mutants.chunk_by(|a, b| a.scope == b.scope) {
+            if !in_scope[0].scope.is_empty() {
+                writeln!(out, "  {}", harmless(&in_scope[0].scope))?;
+            }
+            for mutant in in_scope {
+                let place = format!("{}:{}", mutant.line, mutant.column);
+                let (id, operator) = (&mutant.id, &mutant.operator);
+                let row = format!(
+                    "    {DIM}{id}{DIM:#}  {place:<8} {operator:<19} {}\n",
+                    change(mutant)
+                );
+                out.write_all(row.as_bytes())?;
+            }
+        }
+        writeln!(out)?;
+    }
+    if explain {
+        write_skipped(out, &catalog.skipped)?;
+    }
+    let (mutants, files) = (
+        count(catalog.mutants.len(), "mutant"),
+        count(modules.count(), "file"),
+    );
+    write!(out, "{BOLD}{mutants}{BOLD:#} in {files}")?;
+    if catalog.total > catalog.mutants.len() {
+        write!(out, ", sampled from {}", catalog.total)?;
+    }
+    writeln!(
+        out,
+        " (operators {}, digest {})",
+        catalog.operators, catalog.digest
+    )?;
+    let counts = catalog
+        .skipped
+        .counts
+        .iter()
+        .map(|(filter, count)| format!("{count} {filter}"));
+    let counts = counts.collect::<Vec<_>>().join(", ");
+    if !counts.is_empty() {
+        let hint = if explain {
+            ""
+        } else {
+            "; --explain shows them"
+        };
+        writeln!(
+            out,
+            "{DIM}Filtered out of these files: {counts}{hint}{DIM:#}"
+        )?;
+    }
+    Ok(())
+}
+
+fn write_skipped(out: &mut dyn Write, skipped: &Skipped) -> io::Result<()> {
+    writeln!(out, "{BOLD}Skipped{BOLD:#}")?;
+    for file in &skipped.files {
+        writeln!(
+            out,
+            "  {:<15} {}",
+            file.reason.to_string(),
+            harmless(&file.path)
+        )?;
+    }
+    for skipped in skipped.mutants.iter().flatten() {
+        let (
+            Mutant {
+                file,
+                line,
+                column,
+                operator,
+                ..
+            },
+            filter,
+        ) = (&skipped.mutant, skipped.filter);
+        let (file, change) = (harmless(file), change(&skipped.mutant));
+        writeln!(
+            out,
+            "  {filter:<15} {file}:{line}:{column}  {operator}  {change}"
+        )?;
+    }
+    writeln!(out)
+}
+
+/// What a mutant does, on one line.
+fn change(mutant: &Mutant) -> String {
+    let short = |text: &str| match excerpt(text.as_bytes()) {
+        text if text.is_empty() => "(nothing)".into(),
+        text if text.chars().count() > 40 => text.chars().take(39).chain(['…']).collect(),
+        text => text,
+    };
+    let change = format!(
+        "{} → {}",
+        short(&mutant.original),
+        short(&mutant.replacement)
+    );
+    harmless(&match mutant.settled.as_deref().map(settled) {
+        Some(verdict) if mutant.original.is_empty() => verdict,
+        Some(verdict) => format!("{change}  [{verdict}]"),
+        None => change,
+    })
+}
+
+pub(super) fn settled(verdict: &Verdict) -> String {
+    format!(
+        "{}: {}",
+        verdict.status,
+        verdict.reason.as_deref().unwrap_or_default()
+    )
+}
+
+fn count(number: usize, thing: &str) -> String {
+    format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
+}

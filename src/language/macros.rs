@@ -1,0 +1,147 @@
+//! C++ macros that stand for nothing or only for specifiers, which the grammar cannot read.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use bstr::ByteSlice;
+use regex::bytes::Regex;
+
+use super::lexer::{Kind, Token, is_word, tokens};
+use super::parse::blank;
+
+const SPECIFIERS: &str = "inline static extern constexpr consteval constinit const volatile \
+    virtual explicit override final noexcept thread_local __thread __inline __inline__ \
+    __forceinline __restrict __restrict__ __cdecl __stdcall __fastcall __extension__";
+/// Specifiers that take a list in parentheses.
+const CALLED: &str = "__attribute__ __declspec alignas noexcept throw _Pragma __pragma";
+/// How export macros end. Build systems often define these outside the sources.
+const EXPORT_ENDINGS: [&str; 5] = ["_API", "_EXPORT", "_EXPORTS", "_DLL", "_DEPRECATED"];
+
+static DEFINE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)#[ \t]*define[ \t]+(\w+)(\([^)]*\))?((?:\\\r?\n|[^\n])*)").expect("valid")
+});
+
+/// One `#define`.
+pub(crate) struct Definition {
+    name: Vec<u8>,
+    takes_arguments: bool,
+    body: Vec<u8>,
+}
+
+/// The macros of a project.
+#[derive(Debug, Default)]
+pub(crate) struct Macros {
+    /// Each macro to read past, and whether it takes arguments.
+    specifiers: HashMap<Vec<u8>, bool>,
+    defined: HashSet<Vec<u8>>,
+}
+
+impl Macros {
+    pub(crate) fn definitions(source: &[u8]) -> Vec<Definition> {
+        let definition = |found: regex::bytes::Captures| Definition {
+            name: found[1].to_vec(),
+            takes_arguments: found.get(2).is_some(),
+            body: found[3].to_vec(),
+        };
+        DEFINE.captures_iter(source).map(definition).collect()
+    }
+
+    pub(crate) fn new(definitions: &[Definition]) -> Self {
+        let mut macros = Self::default();
+        let mut by_name: HashMap<&[u8], Vec<&Definition>> = HashMap::new();
+        for definition in definitions {
+            macros.defined.insert(definition.name.clone());
+            by_name
+                .entry(&definition.name)
+                .or_default()
+                .push(definition);
+        }
+        // One macro is often defined as another, so go round until none is new.
+        loop {
+            let only_specifies = |all: &[&Definition]| {
+                let is_empty = |it: &&Definition| tokens(&it.body).next().is_none();
+                // A call that expands to nothing is a disabled statement, and parses as it is.
+                let is_call = all.iter().any(|it| it.takes_arguments) && all.iter().all(is_empty);
+                !is_call && all.iter().all(|it| macros.are_specifiers(&it.body))
+            };
+            let found: Vec<_> = by_name.extract_if(|_, all| only_specifies(all)).collect();
+            if found.is_empty() {
+                return macros;
+            }
+            for (name, all) in found {
+                let takes_arguments = all.iter().any(|it| it.takes_arguments);
+                macros.specifiers.insert(name.to_vec(), takes_arguments);
+            }
+        }
+    }
+
+    fn are_specifiers(&self, body: &[u8]) -> bool {
+        let listed = |list: &str, word: &[u8]| list.split(' ').any(|it| it.as_bytes() == word);
+        let mut rest = tokens(body).peekable();
+        while let Some(token) = rest.next() {
+            let word = &body[token.range.clone()];
+            let known = listed(SPECIFIERS, word) || listed(CALLED, word);
+            if word == b"[" {
+                closing(&mut rest, body, b"[]");
+            } else if known || self.specifier(word).is_some() {
+                if rest.next_if(|it| body[it.range.start] == b'(').is_some() {
+                    closing(&mut rest, body, b"()");
+                }
+            } else if word != b"\"C\"" {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// For a macro to read past, whether it takes arguments.
+    fn specifier(&self, word: &[u8]) -> Option<bool> {
+        let is_export = || {
+            EXPORT_ENDINGS
+                .iter()
+                .any(|ending| word.ends_with_str(ending))
+                && !word.iter().any(u8::is_ascii_lowercase)
+                && !self.defined.contains(word)
+        };
+        let known = self.specifiers.get(word).copied();
+        known.or_else(|| is_export().then_some(false))
+    }
+
+    /// Turns each use of such a macro into spaces.
+    pub(super) fn blank(&self, text: &mut [u8]) {
+        let mut uses: Vec<Range<usize>> = Vec::new();
+        let mut rest = tokens(text).peekable();
+        while let Some(Token { kind, mut range }) = rest.next() {
+            let word = &text[range.clone()];
+            let Some(takes_arguments) =
+                (kind == Kind::Word).then(|| self.specifier(word)).flatten()
+            else {
+                continue;
+            };
+            let next = rest.peek().map(|it| text[it.range.start]);
+            if takes_arguments && next == Some(b'(') {
+                rest.next();
+                range.end = closing(&mut rest, text, b"()").unwrap_or(range.end);
+            } else if !self.defined.contains(word) && !next.is_some_and(is_word) {
+                // With no name after it, this is a constant that only looks like an export macro.
+                continue;
+            }
+            uses.push(range);
+        }
+        drop(rest);
+        for range in uses {
+            blank(&mut text[range]);
+        }
+    }
+}
+
+/// Reads on to the end of a bracket that is already open.
+fn closing(rest: &mut impl Iterator<Item = Token>, text: &[u8], pair: &[u8; 2]) -> Option<usize> {
+    let mut depth = 1;
+    rest.find_map(|token| {
+        let first = text[token.range.start];
+        depth += i32::from(first == pair[0]) - i32::from(first == pair[1]);
+        (depth == 0).then_some(token.range.end)
+    })
+}

@@ -1,0 +1,95 @@
+//! What a path alone says of a file: that it is a test, vendored, generated or tooling.
+
+use std::fmt::{self, Display};
+use std::path::Path;
+use std::sync::LazyLock;
+
+use globset::{Glob, GlobSet};
+use serde::{Deserialize, Serialize};
+
+/// Why a file is not the project's own product code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Reason {
+    Test,
+    Vendored,
+    Generated,
+    Tooling,
+    /// The `exclude` key names it.
+    Excluded,
+    /// It is a symbolic link, through which a mutant could reach any file.
+    Symlink,
+}
+
+impl Display for Reason {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(out)
+    }
+}
+
+#[derive(Deserialize)]
+struct Folders {
+    manifests: Vec<String>,
+    folder: Vec<Folder>,
+}
+
+#[derive(Deserialize)]
+struct Folder {
+    reason: Reason,
+    #[serde(default)]
+    anywhere: Vec<String>,
+    top: Vec<String>,
+    #[serde(default)]
+    holding: Vec<String>,
+}
+
+static FOLDERS: LazyLock<Folders> = LazyLock::new(|| super::data("paths.toml"));
+
+static FILES: LazyLock<Vec<(&str, Reason, GlobSet)>> = LazyLock::new(|| {
+    let mut sets = Vec::new();
+    for family in super::families() {
+        for (reason, globs) in &family.files {
+            let globs = globs.iter().map(|it| Glob::new(it).expect("built in"));
+            sets.push((family.name, *reason, GlobSet::new(globs).expect("built in")));
+        }
+    }
+    sets
+});
+
+fn lower_name(path: &Path) -> Option<String> {
+    Some(path.file_name()?.to_string_lossy().to_lowercase())
+}
+
+/// Why the folder at `path` from `root` holds nothing to mutate.
+pub(crate) fn of_folder(root: &Path, path: &Path) -> Option<Reason> {
+    let (name, parent) = (lower_name(path)?, path.parent()?);
+    let holds = |folder: &Path, files: &[String]| {
+        files.iter().any(|it| root.join(folder).join(it).exists())
+    };
+    let at_top = || parent.as_os_str().is_empty() || holds(parent, &FOLDERS.manifests);
+    let fits = |folder: &&Folder| {
+        folder.anywhere.contains(&name)
+            || folder.top.contains(&name) && at_top()
+            || holds(path, &folder.holding)
+    };
+    FOLDERS.folder.iter().find(fits).map(|folder| folder.reason)
+}
+
+/// Why a source file of this name holds nothing to mutate.
+pub(crate) fn of_file(path: &Path) -> Option<Reason> {
+    let (family, name) = (super::for_path(path)?.family.name, lower_name(path)?);
+    let mut sets = FILES.iter().filter(|(owner, ..)| *owner == family);
+    sets.find_map(|(_, reason, globs)| globs.is_match(&name).then_some(*reason))
+}
+
+/// Whether the file at this path from the root is test code.
+pub(crate) fn is_test(path: &Path) -> bool {
+    let is_test_folder = |folder: &Path| {
+        let at_top = folder.components().count() == 1;
+        let mut tests = FOLDERS.folder.iter().filter(|it| it.reason == Reason::Test);
+        lower_name(folder).is_some_and(|name| {
+            tests.any(|it| it.anywhere.contains(&name) || at_top && it.top.contains(&name))
+        })
+    };
+    of_file(path) == Some(Reason::Test) || path.ancestors().skip(1).any(is_test_folder)
+}

@@ -1,0 +1,169 @@
+//! A tree laid out flat and without comments, so that a parent or a sibling is one step away.
+
+use std::ops::Range;
+
+use tree_sitter::Tree;
+
+/// The deepest tree that is read. A chain of operators or of `else if` takes a level or two a link.
+pub(crate) const MAX_DEPTH: usize = 5_000;
+
+/// A node's place in [`Syntax::nodes`]. Parents come before their children.
+pub(crate) type NodeId = usize;
+
+pub(crate) struct Node {
+    pub kind: u16,
+    /// The field that it fills in its parent, or 0.
+    pub field: u16,
+    pub is_named: bool,
+    start: u32,
+    end: u32,
+    parent: u32,
+    /// The first node that is not below this one.
+    after: u32,
+    /// What tree-sitter calls it.
+    key: usize,
+}
+
+pub(crate) struct Syntax<'a> {
+    pub source: &'a [u8],
+    pub nodes: Vec<Node>,
+    pub comments: Vec<Range<usize>>,
+    /// Nodes that the parser could not place, or had to make up.
+    pub errors: Vec<NodeId>,
+}
+
+/// The tree passes [`MAX_DEPTH`] on this line.
+pub(crate) struct TooDeep {
+    pub line: usize,
+}
+
+impl<'a> Syntax<'a> {
+    pub(crate) fn new(tree: &Tree, source: &'a [u8]) -> Result<Self, TooDeep> {
+        let mut syntax = Self {
+            source,
+            nodes: Vec::with_capacity(tree.root_node().descendant_count()),
+            comments: Vec::new(),
+            errors: Vec::new(),
+        };
+        let has_error = tree.root_node().has_error();
+        let mut cursor = tree.walk();
+        let mut open: Vec<NodeId> = Vec::new();
+        loop {
+            let (node, id) = (cursor.node(), syntax.nodes.len());
+            if open.len() > MAX_DEPTH {
+                let line = node.start_position().row + 1;
+                return Err(TooDeep { line });
+            }
+            let is_error = has_error && (node.is_error() || node.is_missing());
+            if node.is_extra() && !is_error {
+                syntax.comments.push(node.byte_range());
+            } else {
+                syntax.errors.extend(is_error.then_some(id));
+                syntax.nodes.push(Node {
+                    kind: node.kind_id(),
+                    field: cursor.field_id().map_or(0, u16::from),
+                    is_named: node.is_named(),
+                    start: node.start_byte() as u32,
+                    end: node.end_byte() as u32,
+                    parent: open.last().map_or(0, |parent| *parent as u32),
+                    after: id as u32 + 1,
+                    key: node.id(),
+                });
+                if cursor.goto_first_child() {
+                    open.push(id);
+                    continue;
+                }
+            }
+            while !cursor.goto_next_sibling() {
+                let Some(parent) = open.pop() else {
+                    return Ok(syntax);
+                };
+                cursor.goto_parent();
+                syntax.close(parent);
+            }
+        }
+    }
+
+    fn close(&mut self, id: NodeId) {
+        let (after, last_end) = (self.nodes.len(), self.nodes[self.nodes.len() - 1].end);
+        let node = &mut self.nodes[id];
+        node.after = after as u32;
+        // A block may take in the comments that follow it, which are not a mutant's to change.
+        if self.comments.last().map(|it| it.end) == Some(node.end as usize) {
+            node.end = last_end;
+        }
+    }
+
+    /// The place of a node of the same tree, unless it is a comment.
+    pub(crate) fn find(&self, node: tree_sitter::Node) -> Option<NodeId> {
+        let (start, key) = (node.start_byte() as u32, node.id());
+        let first = self.nodes.partition_point(|it| it.start < start);
+        let mut same_start = self.nodes[first..]
+            .iter()
+            .take_while(|it| it.start == start);
+        Some(first + same_start.position(|it| it.key == key)?)
+    }
+
+    /// The first node that starts at this byte or later.
+    pub(crate) fn first_from(&self, offset: usize) -> Option<NodeId> {
+        let first = self
+            .nodes
+            .partition_point(|it| (it.start as usize) < offset)
+            .max(1);
+        (first < self.nodes.len()).then_some(first)
+    }
+
+    /// The smallest node that holds all of these bytes.
+    pub(crate) fn covering(&self, bytes: &Range<usize>) -> NodeId {
+        let last = self.first_from(bytes.start + 1).unwrap_or(self.nodes.len()) - 1;
+        let mut outward = std::iter::once(last).chain(self.ancestors(last));
+        outward
+            .find(|it| self.range(*it).end >= bytes.end)
+            .unwrap_or(0)
+    }
+
+    pub(crate) fn range(&self, id: NodeId) -> Range<usize> {
+        self.nodes[id].start as usize..self.nodes[id].end as usize
+    }
+
+    pub(crate) fn text(&self, id: NodeId) -> &'a [u8] {
+        &self.source[self.range(id)]
+    }
+
+    pub(crate) fn parent(&self, id: NodeId) -> Option<NodeId> {
+        (id > 0).then(|| self.nodes[id].parent as usize)
+    }
+
+    /// From the parent up to the root.
+    pub(crate) fn ancestors(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        std::iter::successors(self.parent(id), |it| self.parent(*it))
+    }
+
+    /// The node and all below it.
+    pub(crate) fn subtree(&self, id: NodeId) -> Range<NodeId> {
+        id..self.nodes[id].after as usize
+    }
+
+    pub(crate) fn next_sibling(&self, id: NodeId) -> Option<NodeId> {
+        let next = self.nodes[id].after as usize;
+        self.subtree(self.parent(id)?)
+            .contains(&next)
+            .then_some(next)
+    }
+
+    pub(crate) fn previous_sibling(&self, id: NodeId) -> Option<NodeId> {
+        let parent = self.parent(id)?;
+        let mut upward = std::iter::once(id - 1).chain(self.ancestors(id - 1));
+        let found = upward.find(|it| *it == parent || self.parent(*it) == Some(parent));
+        found.filter(|it| *it != parent)
+    }
+
+    pub(crate) fn children(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        let first = Some(id + 1).filter(|first| self.subtree(id).contains(first));
+        std::iter::successors(first, |it| self.next_sibling(*it))
+    }
+
+    pub(crate) fn named_children(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        self.children(id).filter(|it| self.nodes[*it].is_named)
+    }
+}
