@@ -1,0 +1,59 @@
+//! A flag that stops a run, and that `poll` can wait on.
+
+use std::io::{self, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+
+use rustix::event::{PollFd, PollFlags};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+/// Raised once and for all. Nobody reads the socket, so it stays readable for every waiter.
+#[derive(Clone)]
+pub(crate) struct Cancel {
+    own: Arc<(UnixStream, UnixStream)>,
+    parent: Option<Box<Cancel>>,
+}
+
+impl Cancel {
+    pub fn new() -> io::Result<Self> {
+        let (reader, writer) = UnixStream::pair()?;
+        writer.set_nonblocking(true)?;
+        Ok(Self {
+            own: Arc::new((reader, writer)),
+            parent: None,
+        })
+    }
+
+    /// A flag that Ctrl-C, `kill` and a closed terminal raise.
+    pub fn on_signals() -> io::Result<Self> {
+        let cancel = Self::new()?;
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::low_level::pipe::register(signal, cancel.own.1.try_clone()?)?;
+        }
+        Ok(cancel)
+    }
+
+    /// A flag that is raised with this one, and can also be raised alone.
+    pub fn child(&self) -> io::Result<Self> {
+        let parent = Some(Box::new(self.clone()));
+        Ok(Self {
+            parent,
+            ..Self::new()?
+        })
+    }
+
+    pub fn raise(&self) {
+        // The write fails only if the socket is full, and so already readable.
+        let _ = (&self.own.1).write(b"!");
+    }
+
+    pub(super) fn waits(&self) -> impl Iterator<Item = PollFd<'_>> {
+        std::iter::successors(Some(self), |cancel| cancel.parent.as_deref())
+            .map(|cancel| readable(cancel.own.0.as_fd()))
+    }
+}
+
+pub(super) fn readable(descriptor: BorrowedFd<'_>) -> PollFd<'_> {
+    PollFd::from_borrowed_fd(descriptor, PollFlags::IN)
+}

@@ -1,0 +1,242 @@
+//! The plan of a sandbox: which of the user's files are copied, linked, rewritten or left out.
+
+mod kinds;
+
+use std::collections::BTreeMap;
+use std::fs::{self, DirEntry};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use globset::{Glob, GlobSet, GlobSetBuilder};
+
+use super::tree::{Content, Entry};
+use crate::catalog::Catalog;
+use crate::error::{Error, Result};
+use kinds::{Treatment, Zone};
+
+const MAX_ENTRIES: usize = 1_000_000;
+const MAX_BYTES: u64 = 20 << 30;
+/// A parent with more entries than this is a dumping ground, not a part of the project.
+const MAX_NEIGHBOURS: usize = 500;
+
+/// How much of the user's tree a sandbox copies.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Depth {
+    /// The project. Installed packages and the rest of the repository are links.
+    Project,
+    /// The whole repository with its `node_modules`, for when a link leads back to the sources.
+    Repository,
+}
+
+/// What every sandbox of a run starts as. Paths are the user's own, absolute.
+pub(crate) struct Layout {
+    pub(super) root: PathBuf,
+    pub(super) base: PathBuf,
+    pub(super) copied: Vec<PathBuf>,
+    pub(super) entries: BTreeMap<PathBuf, Entry>,
+    depth: Depth,
+    no_copy: GlobSet,
+    bytes: u64,
+}
+
+impl Layout {
+    /// Reads the project at `root`, which is a canonical path.
+    pub fn plan(root: &Path, catalog: &Catalog, no_copy: &[String], depth: Depth) -> Result<Self> {
+        let repository = repository_of(root);
+        let top = match depth {
+            Depth::Project => root,
+            Depth::Repository => repository,
+        };
+        let parent = root.parent().filter(|parent| {
+            fs::read_dir(parent).is_ok_and(|mut entries| entries.nth(MAX_NEIGHBOURS).is_none())
+        });
+        let base = parent.filter(|_| repository == root).unwrap_or(repository);
+        let mut layout = Self {
+            root: root.to_owned(),
+            base: base.to_owned(),
+            copied: vec![top.to_owned()],
+            entries: BTreeMap::new(),
+            depth,
+            no_copy: globs(no_copy)?,
+            bytes: 0,
+        };
+        let zone = if base == top {
+            Zone::Project
+        } else {
+            Zone::Around
+        };
+        layout.add_folders(base, zone, top, repository)?;
+        layout.add_sources(catalog)?;
+        Ok(layout)
+    }
+
+    /// The CMake build folders in the project, from its root, without those nested in another.
+    pub fn cmake_folders(&self) -> Vec<&Path> {
+        let caches = self
+            .entries
+            .keys()
+            .filter(|it| it.ends_with("CMakeCache.txt"));
+        let all: Vec<_> = caches
+            .filter_map(|cache| cache.parent()?.strip_prefix(&self.root).ok())
+            .collect();
+        let nested = |it: &Path| {
+            all.iter()
+                .any(|outer| *outer != it && it.starts_with(outer))
+        };
+        all.iter().copied().filter(|it| !nested(it)).collect()
+    }
+
+    fn add_folders(&mut self, base: &Path, zone: Zone, top: &Path, repo: &Path) -> Result<()> {
+        let mut pending = vec![(base.to_owned(), zone)];
+        while let Some((folder, zone)) = pending.pop() {
+            let mode = fs::metadata(&folder).map_or(0o755, |it| it.permissions().mode());
+            self.entries.insert(folder.clone(), Entry::folder(mode));
+            // What the user cannot read, the user's tests cannot need.
+            let children = fs::read_dir(&folder).into_iter().flatten().flatten();
+            for child in children {
+                let path = child.path();
+                let treatment = if path == top {
+                    Treatment::Enter(zone_of_top(top))
+                } else if top.starts_with(&path) {
+                    Treatment::Enter(Zone::Around)
+                } else if !path.starts_with(repo) {
+                    Treatment::Link
+                } else if self.is_left_out(&path) {
+                    Treatment::Skip
+                } else {
+                    kinds::treatment(&child, zone, self.depth)
+                };
+                match treatment {
+                    Treatment::Enter(inner) => {
+                        if zone == Zone::Around && !top.starts_with(&path) {
+                            self.copied.push(path.clone());
+                        }
+                        pending.push((path, inner));
+                    }
+                    other => self.add(&child, other),
+                }
+            }
+            self.check_size(&folder)?;
+        }
+        Ok(())
+    }
+
+    fn is_left_out(&self, path: &Path) -> bool {
+        let inside = path.strip_prefix(&self.root);
+        inside.is_ok_and(|inside| self.no_copy.is_match(inside))
+    }
+
+    fn add(&mut self, child: &DirEntry, treatment: Treatment) {
+        let path = child.path();
+        let file = |content| Some(Entry::file(content, &child.metadata().ok()?));
+        let entry = match treatment {
+            Treatment::Skip | Treatment::Enter(_) => None,
+            Treatment::Link => Some(Entry::Link(path.clone())),
+            Treatment::CopyLink => self.copied_link(&path),
+            Treatment::Copy if rustix::fs::access(&path, rustix::fs::Access::READ_OK).is_ok() => {
+                self.bytes += child.metadata().map_or(0, |it| it.len());
+                file(Content::Copy(path.clone()))
+            }
+            Treatment::Copy => None,
+            Treatment::Relocate => fs::read(&path)
+                .ok()
+                .and_then(|text| file(Content::Relocated(text.into()))),
+            Treatment::BorrowObjects => {
+                let info = path.join("info");
+                let line = Arc::from(path.as_os_str().as_encoded_bytes());
+                let alternates = Entry::new_file(Content::Exact(line));
+                self.entries.insert(info.join("alternates"), alternates);
+                self.entries.insert(info, Entry::folder(0o755));
+                Some(Entry::folder(0o755))
+            }
+        };
+        self.entries.extend(entry.map(|entry| (path, entry)));
+    }
+
+    /// A link means in the sandbox what it means at home: the copy if there is one.
+    fn copied_link(&self, link: &Path) -> Option<Entry> {
+        let target = fs::read_link(link).ok()?;
+        let mut absolute = link.parent()?.to_owned();
+        let mut stays_in_mirror = target.is_relative();
+        for part in target.components() {
+            match part {
+                Component::ParentDir => drop(absolute.pop()),
+                other => absolute.push(other),
+            }
+            stays_in_mirror &= absolute.starts_with(&self.base);
+        }
+        if stays_in_mirror {
+            return Some(Entry::Link(target));
+        }
+        // The target may name the project by way of another link.
+        let real = absolute.canonicalize().ok();
+        let real = real.filter(|it| it.starts_with(&self.root));
+        Some(Entry::RelocatedLink(real.unwrap_or(absolute)))
+    }
+
+    /// The sources are the bytes that were catalogued, and newer than anything built from them.
+    fn add_sources(&mut self, catalog: &Catalog) -> Result<()> {
+        for (file, source) in &catalog.sources {
+            let path = self.root.join(&**file);
+            let Some(Entry::File {
+                content, modified, ..
+            }) = self.entries.get_mut(&path)
+            else {
+                return Err(Error::usage(
+                    format!("{file} is to be mutated, but the sandboxes hold no copy of it"),
+                    "mutate only the project's own files: none behind a link, \
+                     in an installed package or matched by `no_copy`",
+                ));
+            };
+            *content = Content::Exact(source.bytes.as_slice().into());
+            *modified = SystemTime::now();
+        }
+        Ok(())
+    }
+
+    fn check_size(&self, folder: &Path) -> Result<()> {
+        if self.entries.len() <= MAX_ENTRIES && self.bytes <= MAX_BYTES {
+            return Ok(());
+        }
+        Err(Error::usage(
+            format!(
+                "the project is too large to copy: past {MAX_ENTRIES} files or {} GiB at {}",
+                MAX_BYTES >> 30,
+                folder.display()
+            ),
+            "list what the tests do not need under `no_copy` in mutgrade.toml",
+        ))
+    }
+}
+
+fn zone_of_top(top: &Path) -> Zone {
+    if top.join("CMakeCache.txt").exists() {
+        Zone::CmakeInSource
+    } else {
+        Zone::Project
+    }
+}
+
+/// The folder whose files the project may lean on: its git checkout, or the workspace above it.
+fn repository_of(root: &Path) -> &Path {
+    let holds = |folder: &&Path, name: &str| folder.join(name).exists();
+    let checkout = root.ancestors().find(|it| holds(it, ".git"));
+    let workspace = || {
+        root.ancestors()
+            .filter(|it| holds(it, "node_modules"))
+            .last()
+    };
+    checkout.or_else(workspace).unwrap_or(root)
+}
+
+fn globs(patterns: &[String]) -> Result<GlobSet> {
+    let wrong = |cause| Error::usage(format!("`no_copy`: {cause}"), "correct it in mutgrade.toml");
+    let mut set = GlobSetBuilder::new();
+    for pattern in patterns {
+        let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
+        set.add(Glob::new(pattern).map_err(wrong)?);
+    }
+    set.build().map_err(wrong)
+}

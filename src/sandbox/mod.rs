@@ -1,0 +1,231 @@
+//! Private copies of a project, and the processes that run in them.
+
+mod cancel;
+mod layout;
+mod process;
+mod relocation;
+mod tree;
+mod watch;
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::fd::BorrowedFd;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+use std::{fs, io};
+
+use tempfile::TempDir;
+
+use crate::error::{Error, Result};
+pub(crate) use cancel::Cancel;
+pub(crate) use layout::{Depth, Layout};
+pub(crate) use process::{Event, Finished, Process};
+use relocation::Relocation;
+pub(crate) use tree::Checkpoint;
+use tree::{Entry, Tree};
+pub(crate) use watch::Openings;
+
+/// What holds for every process in a sandbox.
+#[derive(Clone)]
+pub(crate) struct Confinement {
+    pub memory_bytes: Option<u64>,
+    /// Variables to set. Paths of the user's tree in them become the sandbox's.
+    pub env: Vec<(OsString, OsString)>,
+    pub cancel: Cancel,
+}
+
+/// A copy of the project that one worker may break. Dropping it removes it.
+pub(crate) struct Sandbox {
+    root: PathBuf,
+    scratch: PathBuf,
+    tree: Tree,
+    relocation: Relocation,
+    env: Vec<(OsString, OsString)>,
+    confinement: Confinement,
+    home: TempDir,
+}
+
+impl Sandbox {
+    pub fn create(layout: &Layout, confinement: &Confinement) -> Result<Self> {
+        Self::try_create(layout, confinement).map_err(failure)
+    }
+
+    fn try_create(layout: &Layout, confinement: &Confinement) -> io::Result<Self> {
+        let temp = std::env::temp_dir().canonicalize()?;
+        let home = tempfile::Builder::new()
+            .prefix("mutgrade-")
+            .tempdir_in(temp)?;
+        let [top, scratch, store] = ["live", "scratch", "store"].map(|it| home.path().join(it));
+        fs::create_dir(&scratch)?;
+        fs::create_dir(&store)?;
+        // Some tools take a package's name from its folder's, so the mirror keeps the names.
+        let (files, tmp) = (top.join("files"), top.join("tmp"));
+        let relocation = Relocation {
+            base: layout.base.clone(),
+            mirror: files.join(layout.base.file_name().unwrap_or("root".as_ref())),
+            copied: layout.copied.clone(),
+        };
+        let planned = layout.entries.iter();
+        let mut entries: BTreeMap<_, _> = planned
+            .map(|(path, entry)| (relocation.path(path), entry.clone()))
+            .collect();
+        entries.extend([&top, &files, &tmp].map(|it| (it.clone(), Entry::folder(0o700))));
+        let root = relocation.path(&layout.root);
+        Ok(Self {
+            env: environment(&relocation, confinement, &root, &tmp),
+            tree: Tree::create(top, entries, relocation.clone(), store)?,
+            root,
+            scratch,
+            relocation,
+            confinement: confinement.clone(),
+            home,
+        })
+    }
+
+    /// The copy of the project's root.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// A folder outside the project that is never reset.
+    pub fn scratch(&self) -> &Path {
+        &self.scratch
+    }
+
+    /// The regular files of the project's copy, from its root.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let files = self.tree.files();
+        files.filter_map(|path| path.strip_prefix(&self.root).ok())
+    }
+
+    /// Overwrites one of `files` until the next reset.
+    pub fn write(&mut self, file: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
+        let path = self.root.join(file);
+        let write = || {
+            // A command may have put a link on the way, and nothing is written through a link.
+            if !self.tree.is_file(&path) || path.canonicalize()? != path {
+                let path = path.display();
+                return Err(io::Error::other(format!("{path} is no longer a file")));
+            }
+            let permissions = fs::metadata(&path)?.permissions();
+            fs::remove_file(&path)?;
+            let mut file = fs::File::create_new(&path)?;
+            io::Write::write_all(&mut file, bytes)?;
+            file.set_permissions(permissions)?;
+            // The kernel's own stamp is coarse, and may equal that of the last build's output.
+            file.set_modified(std::time::SystemTime::now())
+        };
+        write().map_err(failure)
+    }
+
+    /// Undoes every change to the project's copy and to its temporary folder, times included.
+    pub fn reset(&mut self) -> Result<()> {
+        self.tree.reset().map_err(failure)
+    }
+
+    /// Makes the files as they are now the state that `reset` returns to.
+    pub fn accept(&mut self) -> Result<()> {
+        self.accept_only(|_| true)
+    }
+
+    /// Like `accept` for the changed paths that `keep` picks. The other changes are undone.
+    pub fn accept_only(&mut self, keep: impl Fn(&Path) -> bool) -> Result<()> {
+        let home = self.home.path();
+        let keep = |path: &Path| keep(path.strip_prefix(home).unwrap_or(path));
+        self.tree.accept(&keep).map_err(failure)
+    }
+
+    /// The state that `reset` returns to at present.
+    pub fn checkpoint(&self) -> Checkpoint {
+        self.tree.checkpoint()
+    }
+
+    /// Takes back each `accept` since this sandbox gave `checkpoint`, and resets.
+    pub fn return_to(&mut self, checkpoint: &Checkpoint) -> Result<()> {
+        self.tree.return_to(checkpoint).map_err(failure)
+    }
+
+    /// A command that starts at the root, in the sandbox's environment.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.root).envs(self.env.clone());
+        command
+    }
+
+    /// The same for one of the user's shell lines.
+    pub fn shell(&self, line: &str) -> Command {
+        let mut command = self.command("/bin/sh");
+        command
+            .arg("-c")
+            .arg(self.relocation.os_text(line.as_ref()));
+        command
+    }
+
+    /// Starts a confined process, with `channel` as its descriptor 3.
+    pub fn spawn(&self, command: Command, channel: Option<BorrowedFd<'_>>) -> io::Result<Process> {
+        let Confinement {
+            memory_bytes,
+            cancel,
+            ..
+        } = &self.confinement;
+        Process::spawn(command, channel, *memory_bytes, cancel.clone())
+    }
+
+    /// Runs a confined process to its end, or for `limit`.
+    pub fn run(&self, command: Command, limit: Duration) -> Result<Finished> {
+        let process = self.spawn(command, None).map_err(failure)?;
+        process.finish(limit).map_err(failure)
+    }
+
+    /// `text` with the sandbox's paths turned back into the user's.
+    pub fn in_users_terms(&self, text: &str) -> String {
+        let root = format!("{}/", self.root.display());
+        let Relocation { base, mirror, .. } = &self.relocation;
+        let text = text
+            .replace(&format!("file://{root}"), "")
+            .replace(&root, "");
+        text.replace(&*mirror.to_string_lossy(), &base.to_string_lossy())
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        // Nothing more can be done for a folder that will not go.
+        let _ = tree::remove(self.home.path());
+    }
+}
+
+/// The variables that differ from mutgrade's own.
+fn environment(
+    relocation: &Relocation,
+    confinement: &Confinement,
+    root: &Path,
+    tmp: &Path,
+) -> Vec<(OsString, OsString)> {
+    let relocated = |(name, value): (_, OsString)| (name, relocation.os_text(&value).into());
+    let fixed: [(&str, &OsStr); 5] = [
+        ("PWD", root.as_ref()),
+        ("TMPDIR", tmp.as_ref()),
+        // Bytecode is matched to its source by size and whole seconds, which a mutant can share.
+        ("PYTHONDONTWRITEBYTECODE", "1".as_ref()),
+        // These two would write through the links to the user's environment and repository.
+        ("UV_NO_SYNC", "1".as_ref()),
+        ("GIT_OPTIONAL_LOCKS", "0".as_ref()),
+    ];
+    let inherited = std::env::vars_os().chain(confinement.env.clone());
+    let fixed = fixed.map(|(name, value)| (name.into(), value.into()));
+    inherited.map(relocated).chain(fixed).collect()
+}
+
+/// The error for a sandbox or a process that the system would not give.
+pub(crate) fn failure(cause: io::Error) -> Error {
+    if cause.kind() == io::ErrorKind::Interrupted {
+        return Error::interrupted();
+    }
+    let temp = std::env::temp_dir();
+    Error::cannot_judge(
+        format!("a sandbox in {} failed: {cause}", temp.display()),
+        "set TMPDIR to a folder with room, or use fewer `--jobs`",
+    )
+}

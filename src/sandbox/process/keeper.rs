@@ -1,0 +1,145 @@
+//! The keeper: a process between mutgrade and each command, which ends all that the command began.
+//!
+//! It adopts orphans, so a daemon cannot leave its care, and it watches a pipe that only mutgrade
+//! holds open, so it acts even when mutgrade dies of SIGKILL. It is forked from a threaded
+//! process and never calls `exec`: everything here is a bare system call, with no allocation.
+
+use std::io;
+use std::mem::{size_of, zeroed};
+use std::os::fd::RawFd;
+use std::ptr::null_mut;
+
+use libc::{c_int, pid_t};
+
+/// How long a command has between SIGTERM and SIGKILL.
+const GRACE_MS: c_int = 200;
+/// No file that a command writes may be larger.
+const FILE_LIMIT: u64 = 8 << 30;
+/// Where a worker finds its channel.
+const CHANNEL: RawFd = 3;
+
+#[derive(Clone, Copy)]
+pub(super) struct Orders {
+    pub lifeline: RawFd,
+    pub channel: Option<RawFd>,
+    pub memory_bytes: Option<u64>,
+}
+
+/// Forks. Returns in the child, which goes on to be the command; the parent stays as its keeper.
+///
+/// # Safety
+///
+/// Call it only between `fork` and `exec`, with the descriptors in `orders` open.
+pub(super) unsafe fn split(orders: Orders) -> io::Result<()> {
+    unsafe {
+        let (mut all, mut usual) = (zeroed(), zeroed());
+        libc::sigfillset(&mut all);
+        libc::sigprocmask(libc::SIG_BLOCK, &all, &mut usual);
+        libc::setsid();
+        libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1);
+        match libc::fork() {
+            -1 => Err(io::Error::last_os_error()),
+            0 => {
+                libc::sigprocmask(libc::SIG_SETMASK, &usual, null_mut());
+                confine(orders);
+                Ok(())
+            }
+            command => keep(command, orders.lifeline),
+        }
+    }
+}
+
+unsafe fn confine(orders: Orders) {
+    let lower = |resource, bytes: u64| unsafe {
+        let mut limit: libc::rlimit = zeroed();
+        libc::getrlimit(resource, &mut limit);
+        limit.rlim_cur = limit.rlim_cur.min(bytes);
+        libc::setrlimit(resource, &limit);
+    };
+    lower(libc::RLIMIT_CORE, 0);
+    lower(libc::RLIMIT_FSIZE, FILE_LIMIT);
+    if let Some(bytes) = orders.memory_bytes {
+        // RLIMIT_AS would count the address space that Node reserves and never uses.
+        lower(libc::RLIMIT_DATA, bytes);
+    }
+    unsafe {
+        libc::setpgid(0, 0);
+        if let Some(channel) = orders.channel {
+            libc::dup2(channel, CHANNEL);
+            libc::fcntl(CHANNEL, libc::F_SETFD, 0);
+        }
+    }
+}
+
+/// Waits for the command or the lifeline to end, sweeps, and exits as a shell would.
+unsafe fn keep(command: pid_t, lifeline: RawFd) -> ! {
+    unsafe {
+        libc::setpgid(command, command);
+        libc::dup2(lifeline, 0);
+        // Standard output stays open, so its end tells mutgrade that the sweep is done.
+        if libc::syscall(libc::SYS_close_range, 2, u32::MAX, 0) != 0 {
+            for descriptor in 2..libc::sysconf(libc::_SC_OPEN_MAX).min(1 << 16) {
+                libc::close(descriptor as c_int);
+            }
+        }
+        let mut deaths = zeroed();
+        libc::sigemptyset(&mut deaths);
+        libc::sigaddset(&mut deaths, libc::SIGCHLD);
+        let deaths = libc::signalfd(-1, &deaths, libc::SFD_NONBLOCK);
+        let mut waits = [deaths, 0].map(|fd| libc::pollfd {
+            fd,
+            events: libc::POLLIN,
+            revents: 0,
+        });
+        let code = loop {
+            if let Some(code) = reap(command) {
+                break code;
+            }
+            if waits[1].revents != 0 {
+                libc::kill(-command, libc::SIGTERM);
+                libc::poll(waits.as_mut_ptr(), 1, GRACE_MS);
+                break 128 + libc::SIGKILL;
+            }
+            libc::poll(waits.as_mut_ptr(), 2, -1);
+            let mut death: libc::signalfd_siginfo = zeroed();
+            let size = size_of::<libc::signalfd_siginfo>();
+            libc::read(deaths, (&raw mut death).cast(), size);
+        };
+        libc::kill(-command, libc::SIGKILL);
+        while kill_children() && libc::waitpid(-1, null_mut(), 0) > 0 {}
+        libc::_exit(code)
+    }
+}
+
+/// Collects the children that have ended. Gives the command's exit code if it is one of them.
+unsafe fn reap(command: pid_t) -> Option<c_int> {
+    let mut status = 0;
+    loop {
+        match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
+            ..=0 => return None,
+            child if child != command => {}
+            _ if libc::WIFSIGNALED(status) => return Some(128 + libc::WTERMSIG(status)),
+            _ => return Some(libc::WEXITSTATUS(status)),
+        }
+    }
+}
+
+/// Kills each child of this process, whose own children it then inherits. False if there is none.
+unsafe fn kill_children() -> bool {
+    let mut list = [0u8; 4096];
+    let length = unsafe {
+        let file = libc::open(c"/proc/thread-self/children".as_ptr(), libc::O_RDONLY);
+        let length = libc::read(file, list.as_mut_ptr().cast(), list.len());
+        libc::close(file);
+        usize::try_from(length).unwrap_or(0)
+    };
+    // Each ID ends in a space. One that the buffer cut short does not, and waits for the next round.
+    let children = list[..length]
+        .split_inclusive(|&byte| byte == b' ')
+        .filter_map(|id| str::from_utf8(id.strip_suffix(b" ")?).ok()?.parse().ok());
+    let mut killed = false;
+    for child in children {
+        killed |= unsafe { libc::kill(child, libc::SIGKILL) } == 0;
+    }
+    killed
+}

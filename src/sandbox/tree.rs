@@ -1,0 +1,280 @@
+//! A folder held to a known state: what each path should be, and putting it back.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File, Metadata, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::relocation::Relocation;
+use super::watch::Changes;
+
+/// What a path should be.
+#[derive(Clone, PartialEq)]
+pub(super) enum Entry {
+    Folder {
+        mode: u32,
+    },
+    Link(PathBuf),
+    /// A link to a path of the user's, or to the sandbox's copy of it if there is one.
+    RelocatedLink(PathBuf),
+    File {
+        content: Content,
+        mode: u32,
+        modified: SystemTime,
+    },
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Content {
+    Copy(PathBuf),
+    Exact(Arc<[u8]>),
+    Relocated(Arc<[u8]>),
+}
+
+impl Entry {
+    pub fn folder(mode: u32) -> Self {
+        // Its owner must be able to fill and empty it.
+        Self::Folder { mode: mode | 0o700 }
+    }
+
+    pub fn file(content: Content, like: &Metadata) -> Self {
+        Self::File {
+            content,
+            mode: like.permissions().mode(),
+            modified: like.modified().unwrap_or(SystemTime::UNIX_EPOCH),
+        }
+    }
+
+    pub fn new_file(content: Content) -> Self {
+        Self::File {
+            content,
+            mode: 0o644,
+            modified: SystemTime::now(),
+        }
+    }
+}
+
+/// A state that a sandbox was in and can return to.
+#[derive(Clone)]
+pub(crate) struct Checkpoint(BTreeMap<PathBuf, Entry>);
+
+pub(super) struct Tree {
+    top: PathBuf,
+    entries: BTreeMap<PathBuf, Entry>,
+    relocation: Relocation,
+    changes: Changes,
+    /// Where copies of accepted files go, and how many have gone there.
+    store: PathBuf,
+    stored: usize,
+}
+
+impl Tree {
+    /// Writes `entries`, which are `top` and paths under it.
+    pub fn create(
+        top: PathBuf,
+        entries: BTreeMap<PathBuf, Entry>,
+        relocation: Relocation,
+        store: PathBuf,
+    ) -> io::Result<Self> {
+        let mut tree = Self {
+            top: top.clone(),
+            entries,
+            relocation,
+            changes: Changes::new(),
+            store,
+            stored: 0,
+        };
+        tree.restore(BTreeSet::from([top]))?;
+        Ok(tree)
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let files = self.entries.iter();
+        files.filter_map(|(path, entry)| matches!(entry, Entry::File { .. }).then_some(&**path))
+    }
+
+    pub fn is_file(&self, path: &Path) -> bool {
+        matches!(self.entries.get(path), Some(Entry::File { .. }))
+    }
+
+    /// Undoes every change.
+    pub fn reset(&mut self) -> io::Result<()> {
+        let changed = self.changed();
+        self.restore(changed)
+    }
+
+    /// Makes the changes that `keep` picks part of the known state, and undoes the others.
+    pub fn accept(&mut self, keep: &dyn Fn(&Path) -> bool) -> io::Result<()> {
+        let mut changed = self.changed();
+        for folder in changed.clone() {
+            changed.extend(walk(&folder));
+            changed.extend(self.under(&folder));
+        }
+        let mut kept = BTreeSet::new();
+        for path in changed.iter().filter(|path| keep(path)) {
+            let folders = path.ancestors().take_while(|it| changed.contains(*it));
+            kept.extend(folders.map(Path::to_owned));
+        }
+        for path in &kept {
+            match self.record(path)? {
+                Some(entry) => self.entries.insert(path.clone(), entry),
+                None => self.entries.remove(path),
+            };
+        }
+        self.restore(&changed - &kept)
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint(self.entries.clone())
+    }
+
+    pub fn return_to(&mut self, Checkpoint(entries): &Checkpoint) -> io::Result<()> {
+        let mut changed = self.changed();
+        let paths = entries.keys().chain(self.entries.keys());
+        let differ = paths.filter(|path| entries.get(*path) != self.entries.get(*path));
+        changed.extend(differ.cloned());
+        self.entries = entries.clone();
+        self.restore(changed)
+    }
+
+    fn changed(&mut self) -> BTreeSet<PathBuf> {
+        self.changes.take().unwrap_or_else(|| {
+            let unknown = walk(&self.top).filter(|path| !self.entries.contains_key(path));
+            let differ = self
+                .entries
+                .iter()
+                .filter(|(path, it)| !self.holds(path, it));
+            differ
+                .map(|(path, _)| path.clone())
+                .chain(unknown)
+                .collect()
+        })
+    }
+
+    /// A write gives a file a new time, since each known file's time is in the past.
+    fn holds(&self, path: &Path, entry: &Entry) -> bool {
+        let Ok(found) = fs::symlink_metadata(path) else {
+            return false;
+        };
+        let has = |mode: u32| (found.permissions().mode() ^ mode) & 0o7777 == 0;
+        let leads_to = |target: &Path| fs::read_link(path).is_ok_and(|it| it == target);
+        match entry {
+            Entry::Folder { mode } => found.is_dir() && has(*mode),
+            Entry::Link(target) => leads_to(target),
+            Entry::RelocatedLink(target) => leads_to(&self.relocation.os_text(target.as_os_str())),
+            Entry::File { mode, modified, .. } => {
+                found.is_file() && has(*mode) && found.modified().ok() == Some(*modified)
+            }
+        }
+    }
+
+    /// The known paths from `folder` down, parents first.
+    fn under(&self, folder: &Path) -> Vec<PathBuf> {
+        let from = self
+            .entries
+            .range(folder.to_owned()..)
+            .map(|(path, _)| path);
+        from.take_while(|it| it.starts_with(folder))
+            .cloned()
+            .collect()
+    }
+
+    fn restore(&mut self, paths: BTreeSet<PathBuf>) -> io::Result<()> {
+        let mut rebuilt: Option<PathBuf> = None;
+        for path in paths {
+            if rebuilt.as_ref().is_some_and(|it| path.starts_with(it)) {
+                continue;
+            }
+            let is_folder = fs::symlink_metadata(&path).is_ok_and(|it| it.is_dir());
+            match self.entries.get(&path) {
+                // It stays in place because it may be a worker's current folder.
+                Some(&Entry::Folder { mode }) if is_folder && self.changes.knows(&path) => {
+                    fs::set_permissions(&path, Permissions::from_mode(mode))?;
+                }
+                _ => {
+                    remove(&path)?;
+                    for known in self.under(&path) {
+                        self.write(&known)?;
+                    }
+                    rebuilt = Some(path);
+                }
+            }
+        }
+        self.changes.forget();
+        Ok(())
+    }
+
+    fn write(&mut self, path: &Path) -> io::Result<()> {
+        match &self.entries[path] {
+            Entry::Folder { mode } => {
+                fs::create_dir(path)?;
+                fs::set_permissions(path, Permissions::from_mode(*mode))?;
+                self.changes.watch(path);
+                Ok(())
+            }
+            Entry::Link(target) => symlink(target, path),
+            Entry::RelocatedLink(to) => symlink(self.relocation.os_text(to.as_os_str()), path),
+            Entry::File {
+                content,
+                mode,
+                modified,
+            } => {
+                let mut file = File::create_new(path)?;
+                match content {
+                    Content::Copy(from) => copy(from, &mut file)?,
+                    Content::Exact(bytes) => file.write_all(bytes)?,
+                    Content::Relocated(text) => file.write_all(&self.relocation.text(text))?,
+                }
+                file.set_permissions(Permissions::from_mode(*mode))?;
+                file.set_modified(*modified)
+            }
+        }
+    }
+
+    /// The entry for what is at `path` now.
+    fn record(&mut self, path: &Path) -> io::Result<Option<Entry>> {
+        Ok(match fs::symlink_metadata(path) {
+            Ok(found) if found.is_dir() => {
+                self.changes.watch(path);
+                Some(Entry::folder(found.permissions().mode()))
+            }
+            Ok(found) if found.is_symlink() => Some(Entry::Link(fs::read_link(path)?)),
+            Ok(found) if found.is_file() => {
+                self.stored += 1;
+                let saved = self.store.join(self.stored.to_string());
+                fs::copy(path, &saved)?;
+                Some(Entry::file(Content::Copy(saved), &found))
+            }
+            _ => None,
+        })
+    }
+}
+
+fn copy(from: &Path, to: &mut File) -> io::Result<()> {
+    let named = |cause: io::Error| io::Error::other(format!("{}: {cause}", from.display()));
+    io::copy(&mut File::open(from).map_err(named)?, to).map(drop)
+}
+
+/// `path` and everything under it, without following a link.
+fn walk(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let walk = walkdir::WalkDir::new(path).follow_root_links(false);
+    walk.into_iter().flatten().map(|entry| entry.into_path())
+}
+
+/// Removes whatever is at `path`, even folders that a test made read-only.
+pub(super) fn remove(path: &Path) -> io::Result<()> {
+    match fs::symlink_metadata(path) {
+        Err(_) => Ok(()),
+        Ok(found) if !found.is_dir() => fs::remove_file(path),
+        Ok(_) => fs::remove_dir_all(path).or_else(|_| {
+            fs::set_permissions(path, Permissions::from_mode(0o700))?;
+            for child in fs::read_dir(path)? {
+                remove(&child?.path())?;
+            }
+            fs::remove_dir(path)
+        }),
+    }
+}
