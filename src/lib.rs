@@ -1,5 +1,23 @@
 //! Mutation testing for JavaScript, TypeScript, Python and C++.
+//!
+//! [`list`] makes a project's catalog of mutants, [`run`] judges them with the project's own
+//! tests, and [`prompt`] turns the missed ones into instructions for the next tests.
+//!
+//! ```no_run
+//! use std::path::Path;
+//! use mutgrade::{Config, Selection};
+//!
+//! let root = Path::new("my-project");
+//! let mut config = Config::load(root)?;
+//! config.operators = vec!["core".into()];
+//! let catalog = mutgrade::list(root, &config, &Selection::default())?;
+//! let report = mutgrade::run(root, &config, &catalog)?;
+//! println!("score: {:?}", report.summary().score());
+//! print!("{}", mutgrade::prompt(root, &report)?);
+//! # Ok::<(), mutgrade::Error>(())
+//! ```
 
+// Each group uses only the groups above it.
 mod error;
 mod verdict;
 
@@ -11,9 +29,23 @@ mod language;
 
 mod catalog;
 
+mod sandbox;
+
+mod project;
+
+mod engine;
+mod report;
+
+mod feedback;
+mod run;
+
 #[doc(hidden)]
 pub mod cli;
 
-pub use catalog::{Mutant, MutantId};
+pub use catalog::{Catalog, Mutant, MutantId, Selection, build as list};
+pub use config::{Config, EngineChoice};
 pub use error::{Error, ErrorKind, Result};
+pub use feedback::{Prompt, prompt};
+pub use report::{Judged, Report, Summary};
+pub use run::run;
 pub use verdict::{Cause, Status, Verdict};

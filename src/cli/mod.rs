@@ -4,8 +4,13 @@ mod diff;
 mod list;
 mod operators;
 mod output;
+mod progress;
+mod prompt;
+mod run;
+mod schema;
 mod selection;
 mod show;
+mod summary;
 
 use std::process::ExitCode;
 
@@ -27,8 +32,14 @@ enum Command {
     List(list::Args),
     /// Show one mutant: its function and its diff
     Show(show::Args),
+    /// Judge the mutants and print the score
+    Run(run::Args),
+    /// Print the missed mutants of the last report as a prompt
+    Prompt(prompt::Args),
     /// List the operators, their sets and the noise filters
     Operators(operators::Args),
+    /// Print the JSON Schema of the report
+    Schema(schema::Args),
 }
 
 impl Command {
@@ -36,7 +47,10 @@ impl Command {
         match self {
             Self::List(args) => list::execute(args),
             Self::Show(args) => show::execute(args),
+            Self::Run(args) => run::execute(args),
+            Self::Prompt(args) => prompt::execute(args),
             Self::Operators(args) => operators::execute(args),
+            Self::Schema(_) => schema::execute(),
         }
     }
 }

@@ -1,0 +1,118 @@
+//! A report for a terminal: each missed mutant's diff, then a table by module and the score.
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+
+use super::diff::{self, harmless};
+use crate::catalog::Catalog;
+use crate::report::{Judged, Report, Summary};
+use crate::verdict::Status;
+
+const BOLD: Style = Style::new().bold();
+const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+const COLUMNS: [Status; 4] = [
+    Status::Killed,
+    Status::Timeout,
+    Status::Survived,
+    Status::NoCoverage,
+];
+
+pub(super) fn write(out: &mut dyn Write, catalog: &Catalog, report: &Report) -> io::Result<()> {
+    let with = |wanted: fn(Status) -> bool| {
+        let mutants = report.mutants().iter();
+        mutants.filter(move |it| wanted(it.verdict.status))
+    };
+    for judged in with(Status::is_missed) {
+        heading(out, judged)?;
+        diff::write(out, catalog, &judged.mutant)?;
+        writeln!(out)?;
+    }
+    for judged in with(|it| it == Status::Equivalent).chain(with(Status::fails_gate)) {
+        heading(out, judged)?;
+        let reason = judged.verdict.reason.as_deref().unwrap_or_default();
+        writeln!(out, "  {}\n", harmless(reason))?;
+    }
+    if !report.mutants().is_empty() {
+        table(out, report)?;
+    }
+    score(out, report)
+}
+
+fn heading(out: &mut dyn Write, judged: &Judged) -> io::Result<()> {
+    let (status, mutant) = (judged.verdict.status, &judged.mutant);
+    let place = format!("{}:{}:{}", mutant.file, mutant.line, mutant.column);
+    let rest = format!(
+        "{}  {place}  {}  {}",
+        mutant.id, mutant.operator, mutant.scope
+    );
+    writeln!(
+        out,
+        "{WARNING}{status}{WARNING:#}  {}",
+        harmless(rest.trim_end())
+    )
+}
+
+fn table(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    let modules = report
+        .mutants()
+        .chunk_by(|a, b| a.mutant.file == b.mutant.file);
+    let rows: Vec<_> = modules
+        .map(|it| (harmless(&it[0].mutant.file), Summary::of(it)))
+        .collect();
+    let width = rows
+        .iter()
+        .map(|it| it.0.chars().count())
+        .fold("module".len(), usize::max);
+    let headings = COLUMNS.map(|status| status.to_string());
+    writeln!(
+        out,
+        "{BOLD}{:width$}   score  {}{BOLD:#}",
+        "module",
+        headings.join("  ")
+    )?;
+    for (file, summary) in rows {
+        write!(out, "{file:width$}  {:>6}", summary.percent())?;
+        for (status, heading) in COLUMNS.into_iter().zip(&headings) {
+            write!(out, "  {:>1$}", summary.count(status), heading.len())?;
+        }
+        writeln!(out)?;
+    }
+    writeln!(out)
+}
+
+fn score(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    let summary = report.summary();
+    let (detected, counted) = (summary.detected(), summary.counted());
+    write!(
+        out,
+        "{BOLD}score: {}{BOLD:#} ({detected} of {counted} detected",
+        summary.percent()
+    )?;
+    if report.mutants().len() < report.catalog_size {
+        write!(
+            out,
+            ", in a sample of {} mutants from {}",
+            report.mutants().len(),
+            report.catalog_size
+        )?;
+    }
+    writeln!(out, ")")?;
+    let apart = Status::ALL
+        .into_iter()
+        .filter(|it| !COLUMNS.contains(it) && summary.count(*it) > 0);
+    let apart: Vec<_> = apart
+        .map(|it| format!("{} {it}", summary.count(it)))
+        .collect();
+    if !apart.is_empty() {
+        writeln!(out, "not in the score: {}", apart.join(", "))?;
+    }
+    if let Some(check) = &report.cross_check {
+        let (checked, differences) = (check.checked, check.differences.len());
+        writeln!(
+            out,
+            "cross-check: {checked} judged again by plain, {differences} differ"
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,70 @@
+//! How one mutant is judged: by `plain`, which is the reference, or by a faster engine.
+
+mod context;
+mod javascript;
+mod plain;
+mod warm;
+
+use crate::error::{Error, Result};
+use crate::project::Invocation;
+use crate::sandbox::Sandbox;
+use crate::verdict::Verdict;
+pub(crate) use context::{Baseline, Context};
+pub(crate) use plain::{Plain, excerpt};
+use warm::{Adapter, Warm};
+
+/// The test frameworks that have a warm engine.
+const ADAPTERS: &[&dyn Adapter] = &[];
+
+/// A way to judge mutants. All workers of a run share one.
+pub(crate) trait Engine: Sync {
+    /// Its name in messages and reports.
+    fn name(&self) -> &'static str;
+
+    /// Gets ready to judge in `sandbox`, where the `configure` command has run.
+    fn start<'a>(&'a self, sandbox: &'a mut Sandbox) -> Result<Box<dyn Judge + 'a>, Refusal>;
+}
+
+/// An engine at work in one sandbox, which it leaves reset after each call.
+pub(crate) trait Judge {
+    /// Judges the mutant at this index of [`Context::mutants`].
+    fn judge(&mut self, mutant: usize) -> Result<Verdict, Refusal>;
+
+    /// Whether the original passes the tests that have failed since the last control.
+    /// If not, those kills are void and are judged again.
+    fn control(&mut self) -> Result<bool, Refusal>;
+}
+
+/// Why an engine gives no verdict.
+#[derive(Clone)]
+pub(crate) enum Refusal {
+    /// It cannot be sure of this mutant, which goes to `plain`.
+    Declined(String),
+    /// It cannot be trusted with this project. Every mutant goes to `plain`.
+    Unfit(String),
+    /// The run cannot go on.
+    Stop(Error),
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self::Stop(error)
+    }
+}
+
+/// The fast engine that fits the commands, or why there is none.
+pub(crate) fn fast<'a>(
+    context: &'a Context<'a>,
+    sandbox: &Sandbox,
+) -> Result<Result<Box<dyn Engine + 'a>, String>> {
+    if context.commands.build.is_some() {
+        return Ok(Err("each mutant has to be built".into()));
+    }
+    let Some(test) = Invocation::resolve(&context.commands.test, sandbox)? else {
+        return Ok(Err("the test command is more than one program".into()));
+    };
+    Ok(match ADAPTERS.iter().find(|it| it.recognises(&test)) {
+        Some(adapter) => Ok(Box::new(Warm::new(*adapter, context))),
+        None => Err(format!("no warm engine knows `{}`", test.program())),
+    })
+}

@@ -1,0 +1,109 @@
+//! Running the user's commands on the unmutated project, and saying why when they fail.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::reading::{Reading, excerpt, read};
+use crate::engine::Context;
+use crate::error::{Error, Result};
+use crate::sandbox::{Finished, Sandbox};
+
+/// Runs a `configure` or `build` line and keeps what it wrote.
+pub(super) fn prepare(step: &str, line: Option<&str>, sandbox: &mut Sandbox) -> Result<Duration> {
+    let Some(line) = line else {
+        return Ok(Duration::ZERO);
+    };
+    let run = sandbox.run(sandbox.shell(line), Context::BASELINE_LIMIT)?;
+    if !run.passed() {
+        let (what, fix) = match read(&run, false) {
+            Reading::MissingRunner => ("cannot start", "install what it names, or correct it"),
+            _ => ("fails", "make it pass in the project, or correct it"),
+        };
+        let message = format!("the {step} command {what}, with nothing mutated");
+        return Err(Error::cannot_judge(
+            with_run(&message, line, &run, sandbox),
+            fix,
+        ));
+    }
+    sandbox.accept()?;
+    Ok(run.elapsed)
+}
+
+/// Runs the tests, which must pass, and keeps only what spares later runs work.
+pub(super) fn test(context: &Context, sandbox: &mut Sandbox) -> Result<Duration> {
+    let line = context.commands.test.line();
+    let limit = match context.config.timeout {
+        Some(_) => context.limit_for(Duration::ZERO),
+        None => Context::BASELINE_LIMIT,
+    };
+    let run = sandbox.run(sandbox.shell(&line), limit)?;
+    let (message, fix) = match read(&run, false) {
+        Reading::Passed => {
+            sandbox.accept_only(is_cache)?;
+            return Ok(run.elapsed);
+        }
+        Reading::CoverageGate if !context.commands.test.has_several_steps() => {
+            sandbox.reset()?;
+            return Ok(run.elapsed);
+        }
+        Reading::TimedOut => (
+            format!("the tests do not end in {limit:.0?}, with nothing mutated"),
+            "give a command that does not wait for changes, or raise `timeout` in mutgrade.toml",
+        ),
+        Reading::NoTests => (
+            "the test command runs no test".into(),
+            "add tests, or give the right command with `--test` or as `test` in mutgrade.toml",
+        ),
+        Reading::MissingRunner => (
+            "the test runner is missing".into(),
+            "install it, or give the right command with `--test` or as `test` in mutgrade.toml",
+        ),
+        Reading::Broken(reason) => (reason.into(), "give a command that runs only the tests"),
+        _ => (
+            "the tests fail with nothing mutated".into(),
+            "make them pass first: on a red suite every mutant would look killed",
+        ),
+    };
+    let given = &context.commands.test.given;
+    let error = Error::cannot_judge(with_run(&message, given, &run, sandbox), fix);
+    sandbox.reset()?;
+    Err(error)
+}
+
+/// The error for tests that passed on the original and now fail on it.
+pub(super) fn flaky(context: &Context, run: &Finished, sandbox: &Sandbox) -> Error {
+    let message = "the tests are flaky: they passed with nothing mutated, and now fail so";
+    Error::cannot_judge(
+        with_run(message, &context.commands.test.given, run, sandbox),
+        "repair or deselect the flaky test; if tests share a port or a file outside the project, \
+         use `--jobs 1`",
+    )
+}
+
+fn with_run(message: &str, line: &str, run: &Finished, sandbox: &Sandbox) -> String {
+    let output = excerpt(&sandbox.in_users_terms(&run.output));
+    let ending = run
+        .code
+        .map_or_else(String::new, |it| format!(" (exit {it})"));
+    let quoted: String = output.lines().map(|it| format!("\n  | {it}")).collect();
+    format!("{message}\n  $ {line}{ending}{quoted}")
+}
+
+/// Object files and caches keyed by content, which a test command that also builds leaves behind.
+/// Any other leftover could change what a later test does.
+fn is_cache(path: &Path) -> bool {
+    let extension = path.extension().and_then(|it| it.to_str());
+    let name = path.file_name().and_then(|it| it.to_str());
+    let in_temp = path
+        .strip_prefix("live/tmp")
+        .ok()
+        .and_then(|it| it.to_str());
+    let is_tool_cache = |it: &str| {
+        ["jest", "tsx-", "node-compile-cache"]
+            .iter()
+            .any(|tool| it.starts_with(tool))
+    };
+    matches!(extension, Some("o" | "d" | "a" | "so" | "gch" | "pch"))
+        || matches!(name, Some(".ninja_log" | ".ninja_deps"))
+        || in_temp.is_some_and(is_tool_cache)
+}

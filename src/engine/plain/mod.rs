@@ -1,0 +1,276 @@
+//! The reference engine: put the mutant on disk, and run the user's commands.
+
+mod baseline;
+mod leniency;
+mod reading;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use super::{Context, Engine, Judge, Refusal};
+use crate::catalog::Mutant;
+use crate::error::Result;
+use crate::project::Narrowed;
+use crate::sandbox::{Checkpoint, Finished, Sandbox};
+use crate::verdict::{Status, Verdict};
+pub(crate) use leniency::QuietCompilers;
+pub(crate) use reading::excerpt;
+use reading::{Reading, read};
+
+pub(crate) struct Plain<'a> {
+    context: &'a Context<'a>,
+    /// How far each sandbox has come, by its root. A faster engine may have changed it since.
+    stages: Mutex<HashMap<PathBuf, Stage>>,
+}
+
+#[derive(Clone)]
+enum Stage {
+    Configured(Checkpoint),
+    Tested(Checkpoint),
+}
+
+impl<'a> Plain<'a> {
+    pub const NAME: &'static str = "plain";
+
+    pub fn new(context: &'a Context<'a>) -> Self {
+        let stages = Mutex::default();
+        Self { context, stages }
+    }
+
+    pub fn configure(&self, sandbox: &mut Sandbox) -> Result<()> {
+        baseline::prepare(
+            "configure",
+            self.context.commands.configure.as_deref(),
+            sandbox,
+        )?;
+        self.reach(sandbox, Stage::Configured(sandbox.checkpoint()));
+        Ok(())
+    }
+
+    /// Builds and tests the unmutated project. Gives the time that each took.
+    pub fn baseline(&self, sandbox: &mut Sandbox) -> Result<(Duration, Duration)> {
+        let build = baseline::prepare("build", self.context.commands.build.as_deref(), sandbox)?;
+        let test = baseline::test(self.context, sandbox)?;
+        self.reach(sandbox, Stage::Tested(sandbox.checkpoint()));
+        Ok((build, test))
+    }
+
+    fn reach(&self, sandbox: &Sandbox, stage: Stage) {
+        let mut stages = self.stages.lock().expect("no worker panicked");
+        stages.insert(sandbox.root().to_owned(), stage);
+    }
+}
+
+impl Engine for Plain<'_> {
+    fn name(&self) -> &'static str {
+        Self::NAME
+    }
+
+    fn start<'a>(&'a self, sandbox: &'a mut Sandbox) -> Result<Box<dyn Judge + 'a>, Refusal> {
+        let stages = self.stages.lock().expect("no worker panicked");
+        let stage = stages[sandbox.root()].clone();
+        drop(stages);
+        match &stage {
+            Stage::Tested(checkpoint) => sandbox.return_to(checkpoint)?,
+            Stage::Configured(checkpoint) => {
+                sandbox.return_to(checkpoint)?;
+                self.baseline(sandbox)?;
+            }
+        }
+        Ok(Box::new(OnDisk {
+            context: self.context,
+            quiet: QuietCompilers::install(sandbox)?,
+            sandbox,
+            types: Types::Checked,
+            targets: HashMap::new(),
+        }))
+    }
+}
+
+/// Whether TypeScript checks types in this sandbox.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Types {
+    Checked,
+    Unchecked,
+    /// The tests fail once the checks are off.
+    Needed,
+}
+
+struct OnDisk<'a> {
+    context: &'a Context<'a>,
+    sandbox: &'a mut Sandbox,
+    quiet: QuietCompilers,
+    types: Types,
+    /// For each target met, its command or why it has none.
+    targets: HashMap<String, Result<String, Verdict>>,
+}
+
+impl Judge for OnDisk<'_> {
+    fn judge(&mut self, index: usize) -> Result<Verdict, Refusal> {
+        let mutant = self.context.mutants[index];
+        let line = match &mutant.target {
+            None => self.context.commands.test.line(),
+            Some(target) => match self.command_for(target)? {
+                Ok(line) => line,
+                Err(verdict) => return Ok(verdict),
+            },
+        };
+        let limit = self.context.time_limit()?;
+        let verdict = self.try_mutant(mutant, &line, limit)?;
+        if verdict.status != Status::Timeout {
+            return Ok(verdict);
+        }
+        // A busy machine slows the original too, and then the mutant gets that much longer.
+        let fair = self.context.limit_for(self.time_original()?);
+        if fair > limit.mul_f64(1.5) {
+            return Ok(self.try_mutant(mutant, &line, fair)?);
+        }
+        Ok(verdict)
+    }
+
+    fn control(&mut self) -> Result<bool, Refusal> {
+        self.time_original()?;
+        Ok(true)
+    }
+}
+
+impl OnDisk<'_> {
+    fn run(&self, line: &str, limit: Duration) -> Result<Finished> {
+        let mut command = self.sandbox.shell(line);
+        self.quiet.apply(&mut command);
+        self.sandbox.run(command, limit)
+    }
+
+    fn run_original(&mut self, line: &str) -> Result<Finished> {
+        let run = self.run(line, 10 * self.context.time_limit()?)?;
+        self.sandbox.reset()?;
+        Ok(run)
+    }
+
+    /// Runs the tests on the original, where a failure proves them flaky.
+    fn time_original(&mut self) -> Result<Duration> {
+        let run = self.run_original(&self.context.commands.test.line())?;
+        match read(&run, false) {
+            Reading::Passed | Reading::CoverageGate => Ok(run.elapsed),
+            _ => Err(baseline::flaky(self.context, &run, self.sandbox)),
+        }
+    }
+
+    fn try_mutant(&mut self, mutant: &Mutant, line: &str, limit: Duration) -> Result<Verdict> {
+        let mut mutated = mutant.apply(self.context.source(mutant));
+        if self.types == Types::Unchecked && leniency::is_typescript(Path::new(&*mutant.file)) {
+            mutated = leniency::unchecked(&mutated);
+        }
+        self.sandbox.write(&*mutant.file, &mutated)?;
+        if let Some(refused) = self.build()? {
+            self.sandbox.reset()?;
+            return Ok(refused);
+        }
+        let run = self.run(line, limit)?;
+        self.sandbox.reset()?;
+        let reading = read(&run, &*mutant.language == "cpp");
+        if reading == Reading::TypeErrors && self.types == Types::Checked {
+            self.stop_checking_types()?;
+            return self.try_mutant(mutant, line, limit);
+        }
+        let verdict = self.verdict(reading, limit);
+        Ok(match verdict.status {
+            Status::Survived => verdict,
+            _ => verdict.with_output(self.output_of(&run)),
+        })
+    }
+
+    /// Runs the build command, if there is one. Gives a verdict if it fails.
+    fn build(&self) -> Result<Option<Verdict>> {
+        let Some(line) = &self.context.commands.build else {
+            return Ok(None);
+        };
+        let limit = Duration::from_secs(300) + 10 * self.context.baseline()?.build_time;
+        let run = self.run(line, limit)?;
+        if run.passed() {
+            return Ok(None);
+        }
+        let verdict = match read(&run, true) {
+            Reading::TimedOut => Verdict::because(Status::Error, "the build did not end"),
+            Reading::MissingRunner => Verdict::because(Status::Error, "the build did not start"),
+            Reading::Broken(reason) => Verdict::because(Status::Error, reason),
+            _ => Verdict::because(Status::Invalid, format!("`{line}` fails")),
+        };
+        Ok(Some(verdict.with_output(self.output_of(&run))))
+    }
+
+    fn verdict(&self, reading: Reading, limit: Duration) -> Verdict {
+        let error = |reason| Verdict::because(Status::Error, reason);
+        match reading {
+            Reading::Passed => Verdict::new(Status::Survived),
+            Reading::CoverageGate if self.context.commands.test.has_several_steps() => {
+                error("a coverage threshold stopped the test command early")
+            }
+            Reading::CoverageGate => Verdict::new(Status::Survived),
+            Reading::Failed(cause, tests) => Verdict::killed(cause, tests),
+            Reading::TimedOut => {
+                Verdict::because(Status::Timeout, format!("still running after {limit:.1?}"))
+            }
+            Reading::DoesNotCompile => Verdict::because(Status::Invalid, "it does not compile"),
+            Reading::TypeErrors if self.types == Types::Unchecked => {
+                Verdict::because(Status::Invalid, "it does not compile, even unchecked")
+            }
+            Reading::TypeErrors => error("a type error stopped the tests"),
+            Reading::NoTests => error("no test ran"),
+            Reading::MissingRunner => error("the test runner did not start"),
+            Reading::Broken(reason) => error(reason),
+        }
+    }
+
+    fn output_of(&self, run: &Finished) -> String {
+        excerpt(&self.sandbox.in_users_terms(&run.output))
+    }
+
+    fn stop_checking_types(&mut self) -> Result<()> {
+        let checked = self.sandbox.checkpoint();
+        leniency::uncheck_all(self.sandbox)?;
+        self.types = Types::Unchecked;
+        if self.build()?.is_some() || baseline::test(self.context, self.sandbox).is_err() {
+            self.sandbox.return_to(&checked)?;
+            self.types = Types::Needed;
+        }
+        Ok(())
+    }
+
+    /// The command that runs only `target`, which must select a test and pass on the original.
+    fn command_for(&mut self, target: &str) -> Result<Result<String, Verdict>> {
+        if !self.targets.contains_key(target) {
+            let outcome = match self.context.commands.narrowed(target, self.sandbox.root()) {
+                Some(narrowed) => self.try_target(target, narrowed)?,
+                None => Err(Verdict::because(
+                    Status::Error,
+                    "this test command has no known way to run one test: \
+                     set `test_target` in mutgrade.toml",
+                )),
+            };
+            self.targets.insert(target.to_owned(), outcome);
+        }
+        Ok(self.targets[target].clone())
+    }
+
+    fn try_target(&mut self, target: &str, narrowed: Narrowed) -> Result<Result<String, Verdict>> {
+        let run = self.run_original(&narrowed.line)?;
+        let shows = |proof: &String| {
+            let mut lines = run.output.lines();
+            lines
+                .any(|it| it.contains(proof) && !it.contains("# SKIP") && !it.contains("# Subtest"))
+        };
+        let verdict = match read(&run, false) {
+            Reading::Passed | Reading::CoverageGate if narrowed.proof.iter().all(shows) => {
+                return Ok(Ok(narrowed.line));
+            }
+            Reading::Passed | Reading::CoverageGate | Reading::NoTests => {
+                Verdict::because(Status::NoTests, format!("`{target}` selects no test"))
+            }
+            _ => Verdict::because(Status::Error, format!("`{target}` fails on the original")),
+        };
+        Ok(Err(verdict.with_output(self.output_of(&run))))
+    }
+}

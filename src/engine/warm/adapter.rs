@@ -1,0 +1,36 @@
+//! The seam between the warm driver and one test framework.
+
+use std::path::Path;
+
+use include_dir::Dir;
+use serde_json::Value;
+
+use crate::engine::Context;
+use crate::project::Invocation;
+
+/// Knows a framework's command line, and how to start a worker inside that framework.
+pub(crate) trait Adapter: Sync {
+    /// The engine's name in messages and reports.
+    fn name(&self) -> &'static str;
+
+    /// Whether `test` calls this framework.
+    fn recognises(&self, test: &Invocation) -> bool;
+
+    /// The worker's source files, which the driver unpacks into each sandbox's scratch folder.
+    fn files(&self) -> &'static Dir<'static>;
+
+    /// How to start the worker, or in one line why this command cannot be served.
+    fn launch(
+        &self,
+        test: &Invocation,
+        scratch: &Path,
+        context: &Context,
+    ) -> Result<Launch, String>;
+}
+
+/// How to start a worker.
+pub(crate) struct Launch {
+    pub command: Invocation,
+    /// Sent to the worker with `start`.
+    pub setup: Value,
+}

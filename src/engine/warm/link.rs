@@ -1,0 +1,157 @@
+//! A sandbox's worker: started when needed, asked against the clock, replaced when in doubt.
+
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::protocol::{Answer, Edit, Request};
+use super::worker::{Heard, Worker};
+use super::{Adapter, Launch};
+use crate::engine::{Context, Refusal};
+use crate::project::Invocation;
+use crate::sandbox::{self, Checkpoint, Sandbox};
+
+/// How often one request may be answered with `again`.
+const MAX_AGAIN: usize = 50;
+/// How many times the time limit a worker may take over anything but a mutant.
+const PATIENCE: u32 = 10;
+
+pub(super) struct Link<'a> {
+    context: &'a Context<'a>,
+    pub sandbox: &'a mut Sandbox,
+    before_start: Checkpoint,
+    launch: Launch,
+    worker: Option<Worker>,
+}
+
+/// What came of a request.
+pub(super) enum Outcome {
+    Answered(Answer),
+    /// The time ran out.
+    Silent,
+    Died(String),
+}
+
+impl<'a> Link<'a> {
+    pub fn new(
+        adapter: &dyn Adapter,
+        context: &'a Context<'a>,
+        sandbox: &'a mut Sandbox,
+    ) -> Result<Self, Refusal> {
+        let test = Invocation::resolve(&context.commands.test, sandbox)?;
+        let test = test.ok_or_else(|| Refusal::Unfit("its command cannot be expanded".into()))?;
+        let (scratch, files) = (sandbox.scratch(), adapter.files());
+        files.extract(scratch).map_err(sandbox::failure)?;
+        let launch = adapter.launch(&test, scratch, context);
+        Ok(Self {
+            context,
+            before_start: sandbox.checkpoint(),
+            sandbox,
+            launch: launch.map_err(Refusal::Unfit)?,
+            worker: None,
+        })
+    }
+
+    pub fn is_up(&self) -> bool {
+        self.worker.is_some()
+    }
+
+    /// Ends the worker.
+    pub fn hang_up(&mut self) {
+        self.worker.take().into_iter().for_each(Worker::retire);
+    }
+
+    /// Starts a worker and has it load the framework.
+    pub fn start(&mut self) -> Result<(), Refusal> {
+        self.hang_up();
+        self.sandbox.return_to(&self.before_start)?;
+        self.worker = Some(Worker::spawn(&self.launch.command, self.sandbox)?);
+        let edits = self.context.mutants.iter().map(|mutant| Edit {
+            file: &mutant.file,
+            line: mutant.line,
+            start: mutant.start_byte,
+            end: mutant.end_byte,
+            replacement: &mutant.replacement,
+            replacement_base64: mutant.replacement_base64.as_deref(),
+        });
+        let request = Request::Start {
+            root: &self.sandbox.root().to_owned(),
+            scratch: &self.sandbox.scratch().to_owned(),
+            mutants: &edits.collect::<Vec<_>>(),
+            setup: &self.launch.setup.clone(),
+        };
+        expect_ready(self.exchange(&request, PATIENCE)?)?;
+        Ok(self.sandbox.accept()?)
+    }
+
+    pub fn adopt(&mut self, notes: &Value) -> Result<(), Refusal> {
+        expect_ready(self.ask_patiently(&Request::Adopt { notes })?)
+    }
+
+    /// Asks within the time limit of a mutant, and resets the sandbox.
+    pub fn ask(&mut self, request: &Request) -> Result<Outcome, Refusal> {
+        self.ask_within(request, 1)
+    }
+
+    pub fn ask_patiently(&mut self, request: &Request) -> Result<Outcome, Refusal> {
+        self.ask_within(request, PATIENCE)
+    }
+
+    fn ask_within(&mut self, request: &Request, limits: u32) -> Result<Outcome, Refusal> {
+        for _ in 0..MAX_AGAIN {
+            let outcome = self.exchange(request, limits)?;
+            self.sandbox.reset()?;
+            if !matches!(outcome, Outcome::Answered(Answer::Again)) {
+                return Ok(outcome);
+            }
+        }
+        let reason = "its tests keep changing files".into();
+        Ok(Outcome::Answered(Answer::Declined { reason }))
+    }
+
+    fn exchange(&mut self, request: &Request, limits: u32) -> Result<Outcome, Refusal> {
+        let Some(mut worker) = self.worker.take() else {
+            return Ok(Outcome::Died("it asked to be replaced".into()));
+        };
+        worker.send(request);
+        let sent = Instant::now();
+        // The true limit is known only when the baseline ends, and most replies come sooner.
+        let mut heard = worker.listen(sent + self.context.limit_for(Duration::ZERO) * limits)?;
+        if matches!(heard, Heard::Nothing) {
+            heard = worker.listen(sent + self.context.time_limit()? * limits)?;
+        }
+        Ok(match heard {
+            Heard::Reply(reply) => {
+                self.worker = (!reply.dirty).then_some(worker);
+                Outcome::Answered(reply.answer)
+            }
+            Heard::Nothing => Outcome::Silent,
+            Heard::Died => Outcome::Died(self.sandbox.in_users_terms(&worker.last_words())),
+        })
+    }
+}
+
+impl Drop for Link<'_> {
+    fn drop(&mut self) {
+        self.hang_up();
+    }
+}
+
+fn expect_ready(outcome: Outcome) -> Result<(), Refusal> {
+    match outcome {
+        Outcome::Answered(Answer::Ready) => Ok(()),
+        other => Err(other.unfit()),
+    }
+}
+
+impl Outcome {
+    /// The refusal for an outcome that was not the one needed.
+    pub fn unfit(self) -> Refusal {
+        Refusal::Unfit(match self {
+            Self::Answered(Answer::Unfit { reason } | Answer::Declined { reason }) => reason,
+            Self::Answered(_) => "its worker gave a wrong reply".into(),
+            Self::Silent => "its worker did not reply".into(),
+            Self::Died(words) => format!("its worker died: {words}"),
+        })
+    }
+}

@@ -1,0 +1,41 @@
+//! A survey, checked and indexed by mutant.
+
+use serde_json::Value;
+
+use super::protocol::{Reach, Survey, Test};
+
+pub(super) struct ReachMap {
+    pub tests: Vec<Test>,
+    /// For each test, one over the number of mutants that it reaches.
+    pub focus: Vec<f64>,
+    pub notes: Value,
+    groups: Vec<Reach>,
+    group_of: Vec<Option<usize>>,
+}
+
+impl ReachMap {
+    /// `None` if the survey names a test or a mutant that does not exist.
+    pub fn new(survey: Survey, mutants: usize) -> Option<Self> {
+        let mut group_of = vec![None; mutants];
+        let mut reached = vec![1.0; survey.tests.len()];
+        for (index, group) in survey.reach.iter().enumerate() {
+            for &mutant in &group.mutants {
+                *group_of.get_mut(mutant)? = Some(index);
+            }
+            for &test in &group.tests {
+                *reached.get_mut(test)? += group.mutants.len() as f64;
+            }
+        }
+        Some(Self {
+            tests: survey.tests,
+            focus: reached.into_iter().map(f64::recip).collect(),
+            notes: survey.notes,
+            groups: survey.reach,
+            group_of,
+        })
+    }
+
+    pub fn reach(&self, mutant: usize) -> Option<&Reach> {
+        Some(&self.groups[self.group_of[mutant]?])
+    }
+}

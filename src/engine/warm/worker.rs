@@ -1,0 +1,102 @@
+//! One worker process, and the exchange of a request for a reply.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use super::protocol::{Reply, Request};
+use crate::error::Result;
+use crate::project::Invocation;
+use crate::sandbox::{self, Event, Process, Sandbox};
+
+/// How long a worker whose channel has closed gets to end.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+
+pub(super) struct Worker {
+    // Dropped first, so that the worker sees the end of its requests.
+    channel: BufReader<UnixStream>,
+    process: Process,
+    line: Vec<u8>,
+}
+
+pub(super) enum Heard {
+    Reply(Reply),
+    Nothing,
+    /// It ended, or said something that is no reply.
+    Died,
+}
+
+impl Worker {
+    pub fn spawn(invocation: &Invocation, sandbox: &Sandbox) -> Result<Self> {
+        let spawn = || {
+            let (ours, theirs) = UnixStream::pair()?;
+            Ok(Self {
+                process: sandbox.spawn(invocation.command(sandbox), Some(theirs.as_fd()))?,
+                channel: BufReader::with_capacity(1 << 16, ours),
+                line: Vec::new(),
+            })
+        };
+        spawn().map_err(sandbox::failure)
+    }
+
+    /// A worker that cannot take the request is found dead by `listen`.
+    pub fn send(&mut self, request: &Request) {
+        let mut line = serde_json::to_vec(request).unwrap_or_default();
+        line.push(b'\n');
+        let mut channel = self.channel.get_ref();
+        let sent = channel.set_write_timeout(Some(Duration::from_secs(60)));
+        if sent.and_then(|()| channel.write_all(&line)).is_err() {
+            let _ = channel.shutdown(std::net::Shutdown::Both);
+        }
+    }
+
+    pub fn listen(&mut self, deadline: Instant) -> Result<Heard> {
+        self.try_listen(deadline).map_err(sandbox::failure)
+    }
+
+    fn try_listen(&mut self, deadline: Instant) -> io::Result<Heard> {
+        while !self.line.ends_with(b"\n") {
+            if self.channel.buffer().is_empty() {
+                let channel = self.channel.get_ref().as_fd();
+                match self.process.wait(Some(channel), deadline)? {
+                    Event::Readable => {}
+                    Event::Ended => return Ok(Heard::Died),
+                    Event::Deadline => return Ok(Heard::Nothing),
+                }
+            }
+            let Ok(mut bytes @ [_, ..]) = self.channel.fill_buf() else {
+                return Ok(Heard::Died);
+            };
+            let length = bytes.read_until(b'\n', &mut self.line)?;
+            self.channel.consume(length);
+        }
+        let reply = serde_json::from_slice(&std::mem::take(&mut self.line));
+        Ok(reply.map_or(Heard::Died, Heard::Reply))
+    }
+
+    /// Lets an idle worker end by itself, so that the project's teardown runs.
+    pub fn retire(self) {
+        drop(self.channel);
+        // However it ends, it is gone.
+        let _ = self.process.finish(LAST_WORDS);
+    }
+
+    /// The line of a dead worker's output that most likely says why it died.
+    pub fn last_words(self) -> String {
+        drop(self.channel);
+        let Ok(finished) = self.process.finish(LAST_WORDS) else {
+            return String::new();
+        };
+        let mut lines = finished.output.lines().rev().map(str::trim);
+        let error = lines
+            .clone()
+            .find(|it| it.contains("Error") && !it.starts_with("at "));
+        let line = error.or_else(|| lines.find(|it| !it.is_empty()));
+        let code = finished
+            .code
+            .map(|it| format!("exit {it}"))
+            .unwrap_or_default();
+        line.map_or(code, |it| it.chars().take(200).collect())
+    }
+}

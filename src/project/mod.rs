@@ -1,0 +1,81 @@
+//! How a project builds and runs its tests.
+
+mod detect;
+mod invocation;
+mod package;
+mod shell;
+mod step;
+mod target;
+mod test_line;
+
+use std::path::Path;
+
+use crate::catalog::Catalog;
+use crate::config::Config;
+use crate::error::Result;
+pub(crate) use invocation::Invocation;
+pub(crate) use shell::quoted;
+pub(crate) use target::Narrowed;
+pub(crate) use test_line::TestLine;
+
+/// The shell lines of a run.
+#[derive(Clone, Debug)]
+pub(crate) struct Commands {
+    pub configure: Option<String>,
+    pub build: Option<String>,
+    pub test: TestLine,
+    test_target: Option<String>,
+    /// The file that the test command was worked out from, if the user gave none.
+    pub detected_from: Option<String>,
+}
+
+impl Commands {
+    /// The configured commands or, without a test command, those that the project's files show.
+    pub fn of(root: &Path, config: &Config, catalog: &Catalog) -> Result<Self> {
+        let detected = match &config.test {
+            Some(_) => detect::Detected::default(),
+            None => detect::commands(root, catalog)?,
+        };
+        Ok(Self {
+            configure: config.configure.clone().or(detected.configure),
+            build: config.build.clone().or(detected.build),
+            test: TestLine::parse(config.test.as_ref().unwrap_or(&detected.test), root),
+            test_target: config.test_target.clone(),
+            detected_from: config.test.is_none().then_some(detected.evidence),
+        })
+    }
+
+    /// Has CMake generate again those of `folders` that the commands use, where nothing else
+    /// would: the sandbox's copy of a build folder holds only its settings.
+    pub fn regenerate(&mut self, folders: &[&Path]) {
+        let used = format!(
+            "{} {}",
+            self.build.as_deref().unwrap_or(""),
+            self.test.given
+        );
+        let names = folders.iter().map(|it| it.to_string_lossy());
+        let lines: Vec<_> = names
+            .filter(|name| used.contains(&**name) || used.contains("--preset"))
+            .map(|name| format!("cmake {}", quoted(&format!("./{name}"))))
+            .collect();
+        if self.configure.is_none() && !lines.is_empty() {
+            self.configure = Some(lines.join(" && "));
+        }
+    }
+
+    /// A shell line that passes its arguments to the Python of the tests, if the command shows it.
+    pub fn python(&self) -> Option<String> {
+        self.test.steps.iter().find_map(|step| {
+            let program = step.program();
+            let folder = step.words.first()?.strip_suffix(&program)?;
+            let word = match &*program {
+                "pytest" | "py.test" => {
+                    format!("\"$(dirname \"$(command -v {folder}{program})\")/python\"")
+                }
+                _ if program.starts_with("python") => step.words[0].clone(),
+                _ => return None,
+            };
+            Some(step.with_variables(&format!("exec {word} \"$@\"")))
+        })
+    }
+}

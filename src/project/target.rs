@@ -1,0 +1,84 @@
+//! Narrowing a test command to the `target` of a hand-written mutant.
+
+use std::path::Path;
+
+use super::Commands;
+use super::shell::quoted;
+use super::step::Step;
+use super::test_line::join;
+
+/// A command that runs only some tests.
+pub(crate) struct Narrowed {
+    pub line: String,
+    /// Text that the output must hold, for a runner that passes when its filter selects nothing.
+    pub proof: Option<String>,
+}
+
+impl Commands {
+    /// `None` if neither `test_target` nor a known runner says how.
+    pub fn narrowed(&self, target: &str, root: &Path) -> Option<Narrowed> {
+        if let Some(template) = &self.test_target {
+            let line = ["'{target}'", "\"{target}\""]
+                .iter()
+                .fold(template.clone(), |line, it| line.replace(it, "{target}"))
+                .replace("{target}", &quoted(target));
+            return Some(Narrowed { line, proof: None });
+        }
+        let mut steps = self.test.steps.clone();
+        let proof = narrow(steps.last_mut()?, target, root)?;
+        let line = join(&steps);
+        Some(Narrowed { line, proof })
+    }
+}
+
+fn narrow(step: &mut Step, target: &str, root: &Path) -> Option<Option<String>> {
+    let (tool, arguments) = step.tool();
+    let file = target.split("::").next().unwrap_or(target);
+    let is_path = root.join(file).is_file() || file.ends_with(".py");
+    let pattern = || regex::escape(target).replace("\\-", "-");
+    let added = match &*tool {
+        "pytest" | "py.test" | "node" | "jest" | "vitest" | "mocha" if is_path => {
+            drop_paths(step, arguments, root);
+            vec![target.to_owned()]
+        }
+        "pytest" | "py.test" => vec!["-k".into(), target.into()],
+        "unittest" => vec!["-k".into(), target.into()],
+        "node" if step.has("--test") => {
+            let flag = format!("--test-name-pattern={}", pattern());
+            step.words.insert(1, quoted(&flag));
+            return Some(Some(target.to_owned()));
+        }
+        "jest" | "vitest" => vec![format!("--testNamePattern={}", pattern())],
+        "mocha" => vec![format!("--fgrep={target}")],
+        "ctest" => vec!["-R".into(), pattern()],
+        _ => return None,
+    };
+    step.words.extend(added.iter().map(|it| quoted(it)));
+    Some(None)
+}
+
+/// Takes out the arguments that select test files, but no flag's value.
+fn drop_paths(step: &mut Step, arguments: usize, root: &Path) {
+    const TAKE_PATHS: &[&str] = &[
+        "-c",
+        "--config",
+        "--cov",
+        "--cov-config",
+        "--file",
+        "--ignore",
+        "--import",
+        "--loader",
+        "-r",
+        "--require",
+        "--root",
+        "--rootDir",
+        "--rootdir",
+    ];
+    for at in (arguments..step.words.len()).rev() {
+        let word = step.word(at);
+        let selects = !word.starts_with('-') && (word.contains('*') || root.join(&word).exists());
+        if selects && !TAKE_PATHS.contains(&&*step.word(at - 1)) {
+            step.words.remove(at);
+        }
+    }
+}

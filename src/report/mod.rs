@@ -1,0 +1,257 @@
+//! The result of a run, as it is stored and read.
+
+mod summary;
+
+use std::collections::BTreeMap;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use base64::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::{Catalog, Mutant, MutantId};
+use crate::error::{Error, Result};
+use crate::project::Commands;
+use crate::verdict::{Status, Verdict};
+pub use summary::Summary;
+
+/// The version of the report's format. Adding a field does not raise it.
+const SCHEMA: &str = "mutgrade-report/1";
+
+/// The verdicts of one run.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(title = "mutgrade report")]
+pub struct Report {
+    /// The name and version of this format: `mutgrade-report/1`.
+    schema: String,
+    /// The version of mutgrade that wrote it.
+    version: String,
+    /// The operator sets and names, with versions.
+    pub(crate) operators: String,
+    /// The same for two runs exactly when their catalogs are the same, before any `--sample`.
+    catalog_digest: String,
+    /// How many mutants the catalog has, before any `--sample`.
+    pub(crate) catalog_size: usize,
+    /// False if the run stopped early, so that some mutants are missing.
+    pub(crate) complete: bool,
+    /// The test command. Absent if no mutant needed a run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) test: Option<String>,
+    /// The BLAKE3 digest of each mutated file.
+    sources: BTreeMap<Arc<str>, String>,
+    summary: Summary,
+    /// The outcome of `--cross-check`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) cross_check: Option<CrossCheck>,
+    /// In order of file and position.
+    mutants: Vec<Judged>,
+}
+
+/// A mutant with its verdict.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Judged {
+    /// The fault.
+    #[serde(flatten)]
+    pub mutant: Mutant,
+    /// What became of it.
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    #[serde(flatten)]
+    pub(crate) missed: Option<Missed>,
+}
+
+/// What is kept of a missed mutant for `prompt`.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Missed {
+    /// For a missed mutant, a unified diff that `git apply` accepts.
+    pub diff: String,
+    /// The exact diff, only where its bytes are not UTF-8.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff_base64: Option<String>,
+    /// For a missed mutant, what a test must do to kill it.
+    pub instruction: String,
+    /// For a missed mutant, the first byte of its function and the byte after the last.
+    pub scope_bytes: [usize; 2],
+}
+
+/// Verdicts of a fast engine that `plain` judged again.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct CrossCheck {
+    /// How many mutants were judged twice.
+    pub checked: usize,
+    pub differences: Vec<Difference>,
+}
+
+/// A mutant on which two engines disagree. The report holds the verdict of `plain`.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Difference {
+    pub id: MutantId,
+    /// The fast engine.
+    pub engine: String,
+    /// What the fast engine said.
+    pub status: Status,
+    pub plain_status: Status,
+}
+
+impl Report {
+    /// `verdicts` are, in order, those of the mutants that the catalog has not settled.
+    pub(crate) fn new(
+        catalog: &Catalog,
+        commands: Option<&Commands>,
+        verdicts: Vec<Option<Verdict>>,
+        cross_check: Option<CrossCheck>,
+    ) -> Self {
+        let mut verdicts = verdicts.into_iter();
+        let judged = catalog.mutants.iter().filter_map(|mutant| {
+            let verdict = match &mutant.settled {
+                Some(settled) => (**settled).clone(),
+                None => verdicts.next().flatten()?,
+            };
+            Some(Judged {
+                missed: verdict
+                    .status
+                    .is_missed()
+                    .then(|| Missed::new(catalog, mutant)),
+                mutant: mutant.clone(),
+                verdict,
+            })
+        });
+        let mutants: Vec<_> = judged.collect();
+        let sources = catalog.sources.iter();
+        Self {
+            schema: SCHEMA.to_owned(),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            operators: catalog.operators.clone(),
+            catalog_digest: catalog.digest.clone(),
+            catalog_size: catalog.total,
+            complete: mutants.len() == catalog.mutants.len(),
+            test: commands.map(|it| it.test.given.clone()),
+            sources: sources
+                .map(|(file, it)| (file.clone(), digest(&it.bytes)))
+                .collect(),
+            summary: Summary::of(&mutants),
+            cross_check,
+            mutants,
+        }
+    }
+
+    /// The score and the count of each status.
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// Every mutant with its verdict, in order of file and position.
+    pub fn mutants(&self) -> &[Judged] {
+        &self.mutants
+    }
+
+    /// Reads a report that [`Report::write`] or `mutgrade run` wrote.
+    pub fn read(path: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            schema: String,
+        }
+        let text = std::fs::read_to_string(path).map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound => Error::usage(
+                format!("there is no report at {}", path.display()),
+                "run `mutgrade run` first, or name a report with `--report`",
+            ),
+            _ => Error::unreadable(path, &cause),
+        })?;
+        let text = text.trim_start_matches('\u{feff}');
+        let damaged = |cause| {
+            let message = format!("{} is not a mutgrade report: {cause}", path.display());
+            Error::usage(message, "run `mutgrade run` again")
+        };
+        let Version { schema } = serde_json::from_str(text).map_err(damaged)?;
+        if schema != SCHEMA {
+            let message = format!(
+                "{} has the format {schema:?}, not {SCHEMA:?}",
+                path.display()
+            );
+            return Err(Error::usage(
+                message,
+                "name a report of `mutgrade run`, or upgrade mutgrade",
+            ));
+        }
+        serde_json::from_str(text).map_err(damaged)
+    }
+
+    /// Writes the report as JSON. A reader of `path` never sees half of one.
+    pub fn write(&self, path: &Path) -> Result<()> {
+        let json = |file: &std::fs::File| {
+            let mut out = BufWriter::new(file);
+            serde_json::to_writer_pretty(&mut out, self)?;
+            writeln!(out)?;
+            out.flush()
+        };
+        let write = || {
+            // A link or a device such as /dev/stdout must be written to, not replaced.
+            if path.symlink_metadata().is_ok_and(|it| !it.is_file()) {
+                return json(&std::fs::File::create(path)?);
+            }
+            let draft = draft_beside(path)?;
+            json(draft.as_file())?;
+            Ok(draft.persist(path).map(drop)?)
+        };
+        write().map_err(|cause| unwritable(path, &cause))
+    }
+
+    /// Fails now, before any work is done, if `write` would.
+    pub(crate) fn check_writable(path: &Path) -> Result<()> {
+        let check = || match path.symlink_metadata() {
+            _ if path.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+            Ok(found) if !found.is_file() => Ok(()),
+            _ => draft_beside(path).map(drop),
+        };
+        check().map_err(|cause| unwritable(path, &cause))
+    }
+
+    /// The bytes of a mutated file, which must be what they were during the run.
+    pub(crate) fn source(&self, root: &Path, file: &str) -> Result<Vec<u8>> {
+        let bytes = std::fs::read(root.join(file)).ok();
+        let unchanged = bytes.filter(|it| self.sources.get(file) == Some(&digest(it)));
+        unchanged.ok_or_else(|| {
+            let message = format!("{file} has changed since the report was written");
+            Error::usage(message, "run `mutgrade run` again")
+        })
+    }
+}
+
+impl Missed {
+    fn new(catalog: &Catalog, mutant: &Mutant) -> Self {
+        let diff = catalog.diff(mutant);
+        Self {
+            diff_base64: str::from_utf8(&diff)
+                .is_err()
+                .then(|| BASE64_STANDARD.encode(&diff)),
+            diff: String::from_utf8_lossy(&diff).into_owned(),
+            instruction: mutant.instruction(),
+            scope_bytes: [mutant.context.start, mutant.context.end],
+        }
+    }
+}
+
+fn digest(bytes: &[u8]) -> String {
+    blake3::hash(bytes).to_string()
+}
+
+fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
+    let path = std::path::absolute(path)?;
+    let folder = path.parent().unwrap_or(&path);
+    std::fs::create_dir_all(folder)?;
+    let usual = std::os::unix::fs::PermissionsExt::from_mode(0o666);
+    tempfile::Builder::new()
+        .permissions(usual)
+        .tempfile_in(folder)
+}
+
+fn unwritable(path: &Path, cause: &io::Error) -> Error {
+    Error::usage(
+        format!("cannot write the report to {}: {cause}", path.display()),
+        "name a file that you may write with `--report`",
+    )
+}

@@ -1,0 +1,234 @@
+//! One try at judging every mutant: the baseline beside the fast engine, then `plain` for the rest.
+
+use std::path::Path;
+use std::sync::{Mutex, OnceLock};
+
+use rayon::prelude::*;
+
+use super::cross_check::Withdrawn;
+use super::ledger::Ledger;
+use super::reference::{self, Unsound};
+use super::shift::Shift;
+use super::{Job, Terms, equivalence};
+use crate::config::EngineChoice;
+use crate::engine::{self, Context, Engine, Plain};
+use crate::error::{Error, ErrorKind, Result};
+use crate::report::CrossCheck;
+use crate::sandbox::{self, Cancel, Layout, Sandbox};
+use crate::verdict::{Status, Verdict};
+
+/// Why an attempt ended early.
+pub(super) enum Setback {
+    /// A baseline failed. It may pass on other terms.
+    Baseline(Unsound),
+    Stop(Error),
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        Self::Stop(error)
+    }
+}
+
+struct Attempt<'a> {
+    root: &'a Path,
+    terms: &'a Terms,
+    context: &'a Context<'a>,
+    plain: &'a Plain<'a>,
+    ledger: &'a Ledger<'a>,
+    pool: rayon::ThreadPool,
+    cancel: Cancel,
+}
+
+/// Fills the ledger. Gives the outcome of the cross-check, if one was asked for.
+pub(super) fn judge_all(
+    job: &Job,
+    terms: &Terms,
+    ledger: &Ledger,
+) -> Result<Option<CrossCheck>, Setback> {
+    let layout = Layout::plan(job.root, job.catalog, &job.config.no_copy, terms.depth)?;
+    let mut commands = job.commands.clone();
+    commands.regenerate(&layout.cmake_folders());
+    let context = Context {
+        config: job.config,
+        catalog: job.catalog,
+        commands: &commands,
+        mutants: &job.mutants,
+        note: &|line| job.observer.note(line),
+        baseline: OnceLock::new(),
+    };
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(terms.jobs)
+        .build();
+    let attempt = Attempt {
+        root: job.root,
+        terms,
+        context: &context,
+        plain: &Plain::new(&context),
+        ledger,
+        pool: pool.map_err(|cause| sandbox::failure(std::io::Error::other(cause)))?,
+        cancel: job.cancel.child().map_err(sandbox::failure)?,
+    };
+    let confinement = terms.confinement(attempt.cancel.clone());
+    let create = |_: rayon::BroadcastContext| Sandbox::create(&layout, &confinement);
+    let sandboxes = attempt.pool.broadcast(create).into_iter();
+    let mut sandboxes = sandboxes.collect::<Result<Vec<_>>>()?;
+    let outcome = attempt.judge(&mut sandboxes, job.cross_check);
+    attempt
+        .pool
+        .install(|| sandboxes.into_par_iter().for_each(drop));
+    outcome
+}
+
+impl Attempt<'_> {
+    fn judge(
+        &self,
+        sandboxes: &mut [Sandbox],
+        cross_check: Option<usize>,
+    ) -> Result<Option<CrossCheck>, Setback> {
+        self.on_each(sandboxes, |_, sandbox| Ok(self.plain.configure(sandbox)?))?;
+        let fast = match self.context.config.engine {
+            EngineChoice::Plain => Err("it was asked for".to_owned()),
+            EngineChoice::Auto => engine::fast(self.context, &sandboxes[0])?,
+        };
+        match &fast {
+            Ok(engine) => self.fast_phase(&**engine, sandboxes)?,
+            Err(reason) => {
+                (self.context.note)(&format!("engine: plain, because {reason}"));
+                self.baseline_everywhere(sandboxes)?;
+            }
+        }
+        drop(fast);
+        self.settle_unloaded()?;
+        let check = cross_check.map(|count| Withdrawn::choose(self.context, self.ledger, count));
+        self.plain_phase(sandboxes)?;
+        self.retry_crowded(sandboxes)?;
+        let outcome = check.map(|check| check.compare(self.context, self.ledger));
+        equivalence::prove(self.context, self.ledger, &mut sandboxes[0])?;
+        Ok(outcome)
+    }
+
+    /// Gives each sandbox to a thread. The first failure stops the others, and is the result.
+    fn on_each(
+        &self,
+        sandboxes: &mut [Sandbox],
+        work: impl Fn(usize, &mut Sandbox) -> Result<(), Setback> + Sync,
+    ) -> Result<(), Setback> {
+        let sandboxes: Vec<_> = sandboxes.iter_mut().map(Mutex::new).collect();
+        let first = OnceLock::new();
+        self.pool.broadcast(|thread| {
+            let Some(sandbox) = sandboxes.get(thread.index()) else {
+                return;
+            };
+            let mut sandbox = sandbox.lock().expect("each thread has its own");
+            if let Err(setback) = work(thread.index(), &mut sandbox) {
+                first.get_or_init(|| setback);
+                self.cancel.raise();
+                self.context.baseline.get_or_init(|| None);
+            }
+        });
+        first.into_inner().map_or(Ok(()), Err)
+    }
+
+    fn reference_baseline(&self, sandbox: &mut Sandbox) -> Result<(), Setback> {
+        let measured = reference::measure(self.root, self.context, self.plain, sandbox);
+        let baseline = measured.map_err(Setback::Baseline)?;
+        if baseline.opened.is_empty() {
+            return Err(reference::nothing_loaded_error(self.context).into());
+        }
+        if let Some(failure) = &self.terms.failure_in_company {
+            reference::blame_company(failure, self.context, self.plain, sandbox)?;
+        }
+        let time = baseline.build_time + baseline.test_time;
+        (self.context.note)(&format!("baseline: passed in {time:.1?}"));
+        self.context.baseline.get_or_init(|| Some(baseline));
+        Ok(())
+    }
+
+    /// Every sandbox runs the baseline at once, which also shows that the tests bear company.
+    fn baseline_everywhere(&self, sandboxes: &mut [Sandbox]) -> Result<(), Setback> {
+        self.on_each(sandboxes, |index, sandbox| match index {
+            0 => self.reference_baseline(sandbox),
+            _ => match self.plain.baseline(sandbox) {
+                Ok(_) => Ok(()),
+                Err(error) => Err(Setback::Baseline(error.into())),
+            },
+        })
+    }
+
+    fn fast_phase(&self, engine: &dyn Engine, sandboxes: &mut [Sandbox]) -> Result<(), Setback> {
+        let (mutants, note, name) = (self.context.mutants, self.context.note, engine.name());
+        note(&format!("engine: {name}"));
+        let queue: Vec<_> = (0..mutants.len())
+            .filter(|&it| mutants[it].target.is_none())
+            .collect();
+        let shift = Shift::new(engine, self.ledger, &queue);
+        self.on_each(sandboxes, |index, sandbox| {
+            if index == 0 {
+                self.reference_baseline(sandbox)?;
+            }
+            Ok(shift.work(sandbox)?)
+        })?;
+        if let Some(reason) = shift.unfit() {
+            self.ledger.withdraw_all();
+            note(&format!(
+                "engine: plain, because {name} cannot be kept warm: {reason}"
+            ));
+        }
+        for (reason, count) in self.ledger.declined().iter().take(3) {
+            note(&format!(
+                "engine: plain for {count} of the mutants: {reason}"
+            ));
+        }
+        Ok(())
+    }
+
+    /// No command can notice a change in a file that it never opens.
+    fn settle_unloaded(&self) -> Result<()> {
+        let opened = &self.context.baseline()?.opened;
+        for index in self.ledger.select(|verdict| verdict.is_none()) {
+            let mutant = self.context.mutants[index];
+            if !opened.contains(&mutant.file) && mutant.target.is_none() {
+                let mut verdict = Verdict::because(Status::NoCoverage, "no test loads its file");
+                verdict.engine = Some(Plain::NAME.to_owned());
+                self.ledger.record(index, verdict);
+            }
+        }
+        Ok(())
+    }
+
+    fn plain_phase(&self, sandboxes: &mut [Sandbox]) -> Result<(), Setback> {
+        let queue = self.ledger.select(|verdict| verdict.is_none());
+        let shift = Shift::new(self.plain, self.ledger, &queue);
+        // A sandbox may need a baseline first, which one or two mutants would not repay.
+        let used = sandboxes.len().min(queue.len().div_ceil(2));
+        self.on_each(
+            &mut sandboxes[..used],
+            |_, sandbox| Ok(shift.work(sandbox)?),
+        )
+    }
+
+    /// A port that another worker held is no kill, so those mutants are judged again alone.
+    fn retry_crowded(&self, sandboxes: &mut [Sandbox]) -> Result<(), Setback> {
+        let is_crowded = |verdict: Option<&Verdict>| {
+            let output = verdict
+                .and_then(|it| it.output.as_deref())
+                .unwrap_or_default();
+            output.contains("EADDRINUSE") || output.contains("ddress already in use")
+        };
+        if sandboxes.len() > 1 {
+            for mutant in self.ledger.select(is_crowded) {
+                self.ledger.withdraw(mutant);
+            }
+            self.plain_phase(&mut sandboxes[..1])?;
+        }
+        Ok(())
+    }
+}
+
+impl Setback {
+    pub fn is_interruption(&self) -> bool {
+        matches!(self, Self::Stop(error) | Self::Baseline(Unsound::Failed(error))
+            if error.kind() == ErrorKind::Interrupted)
+    }
+}

@@ -1,0 +1,57 @@
+//! `--cross-check`: some verdicts of a fast engine, held against those of `plain`.
+
+use super::ledger::Ledger;
+use crate::engine::{Context, Plain};
+use crate::report::{CrossCheck, Difference};
+use crate::verdict::{Status, Verdict};
+
+/// The withdrawn verdicts, by mutant.
+pub(super) struct Withdrawn(Vec<(usize, Verdict)>);
+
+/// What the score makes of a status. Engines may differ within one of these.
+fn standing(status: Status) -> (bool, bool) {
+    (status.is_detected(), status.is_missed())
+}
+
+impl Withdrawn {
+    /// Withdraws `count` verdicts, the same ones on every run, taking from each status in turn.
+    pub fn choose(context: &Context, ledger: &Ledger, count: usize) -> Self {
+        let mut ranked = Vec::new();
+        for status in Status::ALL {
+            let is_fast = |it: &Verdict| it.engine.as_deref() != Some(Plain::NAME);
+            let mut group =
+                ledger.select(|it| it.is_some_and(|it| it.status == status && is_fast(it)));
+            group.sort_by_key(|&mutant| &context.mutants[mutant].id);
+            ranked.extend(group.into_iter().enumerate());
+        }
+        ranked.sort_by_key(|&(rank, _)| rank);
+        let chosen = ranked.into_iter().take(count);
+        Self(
+            chosen
+                .filter_map(|(_, it)| Some((it, ledger.withdraw(it)?)))
+                .collect(),
+        )
+    }
+
+    /// Where `plain` differs its verdict stands. Elsewhere the withdrawn one comes back.
+    pub fn compare(self, context: &Context, ledger: &Ledger) -> CrossCheck {
+        let (checked, mut differences) = (self.0.len(), Vec::new());
+        for (mutant, fast) in self.0 {
+            let plain = ledger.verdict(mutant).map_or(Status::Error, |it| it.status);
+            if standing(plain) == standing(fast.status) {
+                ledger.record(mutant, fast);
+            } else {
+                differences.push(Difference {
+                    id: context.mutants[mutant].id.clone(),
+                    engine: fast.engine.unwrap_or_default(),
+                    status: fast.status,
+                    plain_status: plain,
+                });
+            }
+        }
+        CrossCheck {
+            checked,
+            differences,
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Proving that a missed mutant compiles to what the original does, so that no test could kill it.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::ledger::Ledger;
+use crate::engine::Context;
+use crate::error::Result;
+use crate::sandbox::{self, Sandbox};
+use crate::verdict::{Status, Verdict};
+
+const LIMIT: Duration = Duration::from_secs(600);
+
+pub(super) fn prove(context: &Context, ledger: &Ledger, sandbox: &mut Sandbox) -> Result<()> {
+    let missed = ledger.select(|verdict| verdict.is_some_and(|it| it.status.is_missed()));
+    for mutant in same_bytecode(context, &missed, sandbox)? {
+        let verdict = Verdict::because(Status::Equivalent, "it compiles to the same bytecode");
+        let engine = ledger.verdict(mutant).and_then(|it| it.engine);
+        ledger.record(mutant, Verdict { engine, ..verdict });
+    }
+    Ok(())
+}
+
+/// Asks the project's own Python. If that cannot be run, nothing is proved.
+fn same_bytecode(context: &Context, missed: &[usize], sandbox: &mut Sandbox) -> Result<Vec<usize>> {
+    let python = missed.iter().map(|&index| (index, context.mutants[index]));
+    let edits: Vec<_> = python
+        .filter(|(_, mutant)| &*mutant.language == "python")
+        .map(|(index, mutant)| {
+            json!({
+                "index": index,
+                "file": mutant.file,
+                "span": [mutant.start_byte, mutant.end_byte],
+                "context": [mutant.context.start, mutant.context.end],
+                "replacement": mutant.replacement_bytes(),
+            })
+        })
+        .collect();
+    let (Some(python), false) = (context.commands.python(), edits.is_empty()) else {
+        return Ok(Vec::new());
+    };
+    let files = ["same_bytecode.py", "edits.json", "equal.json"];
+    let [script, question, answer] = files.map(|name| sandbox.scratch().join(name));
+    std::fs::write(&script, include_str!("same_bytecode.py")).map_err(sandbox::failure)?;
+    std::fs::write(&question, json!(edits).to_string()).map_err(sandbox::failure)?;
+    let mut command = sandbox.shell(&python);
+    command
+        .args(["sh", "-I", "-S"])
+        .args([&script, &question, &answer]);
+    sandbox.run(command, LIMIT)?;
+    let equal = std::fs::read(answer).unwrap_or_default();
+    Ok(serde_json::from_slice(&equal).unwrap_or_default())
+}

@@ -1,0 +1,169 @@
+//! A catalog in, verdicts out.
+
+mod attempt;
+mod cross_check;
+mod equivalence;
+mod ledger;
+mod reference;
+mod shift;
+mod terms;
+
+use std::path::Path;
+
+use crate::catalog::{Catalog, Mutant};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::project::Commands;
+use crate::report::{CrossCheck, Report};
+use crate::sandbox::{self, Cancel};
+use attempt::Setback;
+use ledger::Ledger;
+use terms::Terms;
+
+/// Hears how a run is going.
+pub(crate) trait Observer: Sync {
+    fn note(&self, _line: &str) {}
+    fn progress(&self, _judged: usize, _total: usize) {}
+}
+
+impl Observer for () {}
+
+/// How a run is watched and steered, beyond the configuration.
+pub(crate) struct Controls<'a> {
+    pub observer: &'a dyn Observer,
+    pub cancel: Cancel,
+    pub cross_check: Option<usize>,
+}
+
+/// A run that did not finish.
+pub(crate) struct Stopped {
+    pub error: Error,
+    /// The verdicts reached after the baseline had passed, if there are any.
+    pub partial: Option<Box<Report>>,
+}
+
+impl From<Error> for Stopped {
+    fn from(error: Error) -> Self {
+        let partial = None;
+        Self { error, partial }
+    }
+}
+
+struct Job<'a> {
+    root: &'a Path,
+    config: &'a Config,
+    catalog: &'a Catalog,
+    commands: Commands,
+    /// The mutants that the catalog has not settled.
+    mutants: Vec<&'a Mutant>,
+    observer: &'a dyn Observer,
+    cancel: Cancel,
+    cross_check: Option<usize>,
+}
+
+/// Judges every mutant of `catalog` in copies of the project at `root`.
+///
+/// The unmutated tests must pass first. Nothing under `root` is written.
+pub fn run(root: &Path, config: &Config, catalog: &Catalog) -> Result<Report> {
+    let controls = Controls {
+        observer: &(),
+        cancel: Cancel::new().map_err(sandbox::failure)?,
+        cross_check: None,
+    };
+    run_with(root, config, catalog, controls).map_err(|stopped| stopped.error)
+}
+
+pub(crate) fn run_with(
+    root: &Path,
+    config: &Config,
+    catalog: &Catalog,
+    controls: Controls,
+) -> Result<Report, Stopped> {
+    let mutants: Vec<_> = catalog
+        .mutants
+        .iter()
+        .filter(|it| it.settled.is_none())
+        .collect();
+    if mutants.is_empty() {
+        return Ok(Report::new(catalog, None, Vec::new(), None));
+    }
+    let root = &root
+        .canonicalize()
+        .map_err(|cause| Error::unreadable(root, &cause))?;
+    let job = Job {
+        root,
+        config,
+        catalog,
+        commands: Commands::of(root, config, catalog)?,
+        mutants,
+        observer: controls.observer,
+        cancel: controls.cancel,
+        cross_check: controls.cross_check,
+    };
+    job.announce();
+    let ledger = Ledger::new(job.mutants.len(), job.observer);
+    let outcome = job.judge_on_best_terms(&ledger);
+    let report = |check| Report::new(catalog, Some(&job.commands), ledger.into_verdicts(), check);
+    match outcome {
+        Ok(check) => Ok(report(check)),
+        Err(error) => {
+            let partial = Some(Box::new(report(None)));
+            let partial =
+                partial.filter(|it| it.mutants().iter().any(|it| it.verdict.engine.is_some()));
+            Err(Stopped { error, partial })
+        }
+    }
+}
+
+impl Job<'_> {
+    fn announce(&self) {
+        let note = |line: String| self.observer.note(&line);
+        let Commands { test, .. } = &self.commands;
+        let (mutants, files) = (self.catalog.mutants.len(), self.catalog.sources.len());
+        let place = match self.catalog.sources.keys().next() {
+            Some(file) if files == 1 => file.to_string(),
+            _ => format!("{files} files"),
+        };
+        note(format!(
+            "mutants: {mutants} in {place} ({})",
+            self.catalog.operators
+        ));
+        for (step, line) in [
+            ("configure", &self.commands.configure),
+            ("build", &self.commands.build),
+        ] {
+            line.iter().for_each(|line| note(format!("{step}: {line}")));
+        }
+        let origin = self.commands.detected_from.as_ref();
+        let origin = origin.map(|file| format!(" (found from {file})"));
+        note(format!(
+            "test: {}{}",
+            test.given,
+            origin.unwrap_or_default()
+        ));
+        if !test.left_out.is_empty() {
+            let tools = test.left_out.join(", ");
+            note(format!(
+                "left out, because only a test can kill a mutant: {tools}"
+            ));
+        }
+    }
+
+    fn judge_on_best_terms(&self, ledger: &Ledger) -> Result<Option<CrossCheck>> {
+        let mut terms = Terms::new(self.config, self.mutants.len());
+        loop {
+            let setback = match attempt::judge_all(self, &terms, ledger) {
+                Ok(check) => return Ok(check),
+                Err(setback) if setback.is_interruption() => return Err(Error::interrupted()),
+                Err(setback) => setback,
+            };
+            match setback {
+                Setback::Stop(error) => return Err(error),
+                Setback::Baseline(unsound) => {
+                    ledger.withdraw_all();
+                    terms.relax(unsound, self.root)?;
+                }
+            }
+        }
+    }
+}

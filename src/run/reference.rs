@@ -1,0 +1,162 @@
+//! The baseline that a run rests on, with the proof that the tests load the sandbox's code.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::engine::{Baseline, Context, Plain};
+use crate::error::{Error, ErrorKind, Result};
+use crate::sandbox::{Openings, Sandbox};
+
+/// How many more times tests that failed in company must pass alone.
+const SOLO_RUNS: usize = 4;
+
+/// Why a baseline cannot be used.
+pub(super) enum Unsound {
+    /// The tests opened these files in the user's tree, so a mutant of them would go unseen.
+    Leaks(BTreeSet<Arc<str>>),
+    Failed(Error),
+}
+
+impl From<Error> for Unsound {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Opened {
+    Copy(Arc<str>),
+    Original(Arc<str>),
+}
+
+/// Builds and tests the unmutated project, watching which of its files are opened.
+pub(super) fn measure(
+    root: &Path,
+    context: &Context,
+    plain: &Plain,
+    sandbox: &mut Sandbox,
+) -> Result<Baseline, Unsound> {
+    let openings = watch(root, context, sandbox)?;
+    let times = plain.baseline(sandbox);
+    let (mut opened, mut leaks) = (BTreeSet::new(), BTreeSet::new());
+    for file in openings.opened() {
+        match file {
+            Opened::Copy(file) => opened.insert(file),
+            Opened::Original(file) => leaks.insert(file),
+        };
+    }
+    let (build_time, test_time) = times?;
+    if !leaks.is_empty() {
+        return Err(Unsound::Leaks(leaks));
+    }
+    Ok(Baseline {
+        build_time,
+        test_time,
+        opened,
+    })
+}
+
+/// The tests failed beside other copies of themselves and have passed alone. Either they share
+/// something outside the project, or they are flaky: then they fail alone too.
+pub(super) fn blame_company(
+    failure: &Error,
+    context: &Context,
+    plain: &Plain,
+    sandbox: &mut Sandbox,
+) -> Result<()> {
+    for _ in 0..SOLO_RUNS {
+        match plain.baseline(sandbox) {
+            Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
+            Err(_) => return Err(flaky(failure)),
+            Ok(_) => {}
+        }
+    }
+    (context.note)("jobs: 1, because the tests failed side by side and pass alone");
+    Ok(())
+}
+
+fn flaky(failure: &Error) -> Error {
+    Error::cannot_judge(
+        format!(
+            "the tests are flaky: they pass on one run, and on another {}",
+            failure.message()
+        ),
+        "repair or deselect the flaky test",
+    )
+}
+
+fn watch(root: &Path, context: &Context, sandbox: &Sandbox) -> Result<Openings<Opened>> {
+    let mut files = Vec::new();
+    for file in context.catalog.sources.keys() {
+        let original = root.join(&**file);
+        files.push((sandbox.root().join(&**file), Opened::Copy(file.clone())));
+        let forms = bytecode_of(&original).into_iter().chain([original]);
+        files.extend(forms.map(|path| (path, Opened::Original(file.clone()))));
+    }
+    Openings::watch(files).map_err(|cause| {
+        Error::cannot_judge(
+            format!("cannot watch which files the tests load: {cause}"),
+            "raise the sysctl settings fs.inotify.max_user_watches and max_user_instances",
+        )
+    })
+}
+
+/// Python opens a module's cached bytecode in place of its source.
+fn bytecode_of(source: &Path) -> Vec<PathBuf> {
+    let (Some(stem), Some("py")) = (
+        source.file_stem(),
+        source.extension().and_then(|it| it.to_str()),
+    ) else {
+        return Vec::new();
+    };
+    let cached = std::fs::read_dir(source.with_file_name("__pycache__"));
+    let prefix = format!("{}.", stem.to_string_lossy());
+    let entries = cached.into_iter().flatten().flatten();
+    let own = entries.filter(|it| it.file_name().to_string_lossy().starts_with(&prefix));
+    own.map(|it| it.path()).collect()
+}
+
+/// The folders from which Python imports `files` by the names that an install gives them.
+pub(super) fn import_roots(root: &Path, files: &BTreeSet<Arc<str>>) -> BTreeSet<PathBuf> {
+    let python = files.iter().filter(|it| it.ends_with(".py"));
+    let import_root = |file: &Arc<str>| {
+        let path = root.join(&**file);
+        let mut folders = path
+            .ancestors()
+            .skip(1)
+            .take_while(|it| it.starts_with(root));
+        // A namespace package has no __init__.py, so `src` says more than the lack of one.
+        let src = folders
+            .clone()
+            .find(|it| it.ends_with("src") && !it.join("__init__.py").exists());
+        let outside = || folders.find(|it| !it.join("__init__.py").exists());
+        src.or_else(outside).map(Path::to_owned)
+    };
+    python.filter_map(import_root).collect()
+}
+
+pub(super) fn leak_error(root: &Path, files: &BTreeSet<Arc<str>>) -> Error {
+    let file = files.first().map_or("", |it| it);
+    Error::cannot_judge(
+        format!(
+            "the tests load {} itself, not the sandbox's copy, so they would see no mutant",
+            root.join(file).display()
+        ),
+        "make the tests find the code by a relative path, and stop any program that reads the \
+         sources during the run",
+    )
+}
+
+pub(super) fn nothing_loaded_error(context: &Context) -> Error {
+    let files = &context.catalog.sources;
+    let example = files.keys().next().map_or("", |it| it);
+    Error::cannot_judge(
+        format!(
+            "`{}` passes without opening {example} or any other file to mutate",
+            context.commands.test.given
+        ),
+        "if the tests use a built or an installed copy, set `build` in mutgrade.toml or install \
+         the project as editable; else add a test that loads the code",
+    )
+}

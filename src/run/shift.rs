@@ -1,0 +1,124 @@
+//! One engine working through a queue of mutants, with controls that keep its kills honest.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use super::ledger::Ledger;
+use crate::engine::{Engine, Judge, Refusal};
+use crate::error::Result;
+use crate::sandbox::Sandbox;
+use crate::verdict::Verdict;
+
+/// Controls come after 1, 4 and 16 kills, and from then on after at least this many more.
+const KILLS_BETWEEN_CONTROLS: usize = 20;
+/// After the first few, controls take at most one part in this many of a worker's time.
+const CONTROL_SHARE: u32 = 25;
+
+pub(super) struct Shift<'a> {
+    engine: &'a dyn Engine,
+    ledger: &'a Ledger<'a>,
+    queue: &'a [usize],
+    next: AtomicUsize,
+    /// Why the engine gave up, if it did.
+    unfit: OnceLock<String>,
+}
+
+impl<'a> Shift<'a> {
+    pub fn new(engine: &'a dyn Engine, ledger: &'a Ledger<'a>, queue: &'a [usize]) -> Self {
+        Self {
+            engine,
+            ledger,
+            queue,
+            next: AtomicUsize::new(0),
+            unfit: OnceLock::new(),
+        }
+    }
+
+    pub fn unfit(&self) -> Option<&String> {
+        self.unfit.get()
+    }
+
+    /// Judges mutants in `sandbox` until the queue is empty. Each worker calls this once.
+    pub fn work(&self, sandbox: &mut Sandbox) -> Result<()> {
+        match self.try_work(sandbox) {
+            Ok(()) => Ok(()),
+            Err(Refusal::Stop(error)) => Err(error),
+            Err(Refusal::Unfit(reason) | Refusal::Declined(reason)) => {
+                self.unfit.get_or_init(|| reason);
+                Ok(())
+            }
+        }
+    }
+
+    fn is_over(&self) -> bool {
+        self.unfit().is_some() || self.next.load(Ordering::Relaxed) >= self.queue.len()
+    }
+
+    fn try_work(&self, sandbox: &mut Sandbox) -> Result<(), Refusal> {
+        if self.is_over() {
+            return Ok(());
+        }
+        let mut judge = self.engine.start(sandbox)?;
+        let (mut kills, mut confirmed) = (Vec::new(), 0);
+        let mut next_control = Instant::now();
+        while !self.is_over() {
+            let Some(&mutant) = self.queue.get(self.next.fetch_add(1, Ordering::Relaxed)) else {
+                break;
+            };
+            if self.judge(&mut *judge, mutant)? {
+                kills.push(mutant);
+            }
+            let is_early = confirmed < 16 && [1, 4, 16].contains(&(confirmed + kills.len()));
+            let is_due = kills.len() >= KILLS_BETWEEN_CONTROLS && Instant::now() >= next_control;
+            if !kills.is_empty() && (is_early || is_due) {
+                confirmed += kills.len();
+                let spent = self.confirm(&mut *judge, &std::mem::take(&mut kills))?;
+                next_control = Instant::now() + spent * CONTROL_SHARE;
+            }
+        }
+        if !kills.is_empty() && self.unfit().is_none() {
+            self.confirm(&mut *judge, &kills)?;
+        }
+        Ok(())
+    }
+
+    /// Records the mutant's verdict, if the engine gives one. True if it was detected.
+    fn judge(&self, judge: &mut dyn Judge, mutant: usize) -> Result<bool, Refusal> {
+        match judge.judge(mutant) {
+            Ok(verdict) => {
+                let detected = verdict.status.is_detected();
+                let engine = verdict
+                    .engine
+                    .clone()
+                    .or(Some(self.engine.name().to_owned()));
+                self.ledger.record(mutant, Verdict { engine, ..verdict });
+                Ok(detected)
+            }
+            Err(Refusal::Declined(reason)) => {
+                self.ledger.decline(reason);
+                Ok(false)
+            }
+            Err(other) => Err(other),
+        }
+    }
+
+    /// Runs a control, and gives its cost. If it fails, each kill must pass a control of its own.
+    fn confirm(&self, judge: &mut dyn Judge, kills: &[usize]) -> Result<Duration, Refusal> {
+        let started = Instant::now();
+        if judge.control()? {
+            return Ok(started.elapsed());
+        }
+        for &mutant in kills {
+            self.ledger.withdraw(mutant);
+        }
+        for &mutant in kills {
+            if self.judge(judge, mutant)? && !judge.control()? {
+                self.ledger.withdraw(mutant);
+                self.ledger
+                    .decline("it spoils the worker for later tests".into());
+            }
+        }
+        Ok(Duration::ZERO)
+    }
+}
