@@ -1,0 +1,8 @@
+const js = require('@eslint/js');
+const globals = require('globals');
+
+module.exports = [
+  { ignores: ['target/', '.tools/', 'snapshots/', 'tests/fixtures/'] },
+  js.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+];
