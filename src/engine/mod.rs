@@ -14,7 +14,7 @@ pub(crate) use plain::{Plain, excerpt};
 use warm::{Adapter, Warm};
 
 /// The test frameworks that have a warm engine.
-const ADAPTERS: &[&dyn Adapter] = &[];
+const ADAPTERS: &[&dyn Adapter] = &[&javascript::Mocha, &javascript::NodeTest];
 
 /// A way to judge mutants. All workers of a run share one.
 pub(crate) trait Engine: Sync {

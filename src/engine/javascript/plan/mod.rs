@@ -7,25 +7,27 @@ mod change;
 mod site;
 mod swap;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use rayon::prelude::*;
 use serde::Serialize;
 use tree_sitter::{Node, Parser, Tree};
 
-use crate::catalog::{Catalog, Mutant};
+use crate::catalog::Mutant;
+use crate::engine::Context;
 use crate::language;
 use change::Change;
 use site::Site;
 use swap::Swap;
 
 /// What a worker needs to know of the sources' syntax.
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub(super) struct Plan {
     files: Vec<FilePlan>,
-    /// In the catalog's order.
+    /// In the order of [`Context::mutants`].
     mutants: Vec<MutantPlan>,
+    /// How many sites have been numbered.
+    sites: usize,
 }
 
 #[derive(Serialize)]
@@ -57,22 +59,56 @@ impl MutantPlan {
     }
 }
 
-/// Plans every JavaScript and TypeScript file of the catalog.
-pub(super) fn plan(catalog: &Catalog) -> Plan {
-    let mut plan = Plan::default();
-    let mut sites = 0;
-    for mutants in catalog.mutants.chunk_by(|a, b| a.file == b.file) {
-        let path = &*mutants[0].file;
-        let source = catalog.sources.get(path).map(|source| &source.bytes[..]);
-        match source.and_then(|source| File::parse(path, source)) {
-            Some(file) => file.add_to(&mut plan, mutants, &mut sites),
-            None => {
-                let declined = MutantPlan::declined("its file is not JavaScript in UTF-8");
-                plan.mutants.extend(vec![declined; mutants.len()]);
-            }
+/// Plans the files of the mutants that need a run.
+pub(super) fn plan(context: &Context) -> Plan {
+    let mut by_file: BTreeMap<&str, Vec<(usize, &Mutant)>> = BTreeMap::new();
+    for (index, mutant) in context.mutants.iter().enumerate() {
+        by_file
+            .entry(&mutant.file)
+            .or_default()
+            .push((index, mutant));
+    }
+    let unplanned = MutantPlan::declined("its file is not JavaScript in UTF-8");
+    let mut plan = Plan {
+        files: Vec::new(),
+        mutants: vec![unplanned; context.mutants.len()],
+        sites: 0,
+    };
+    for (path, mutants) in by_file {
+        if let Some(file) = File::parse(path, context.source(mutants[0].1)) {
+            plan.add(file, &mutants);
         }
     }
     plan
+}
+
+impl Plan {
+    fn add(&mut self, file: File, mutants: &[(usize, &Mutant)]) {
+        let mut parser = parser(file.grammar);
+        let places = Vec::from_iter(mutants.iter().map(|(_, it)| file.place(&mut parser, it)));
+        let root = file.tree.root_node();
+        let used = places.iter().flatten().map(|(site, _)| *site);
+        let sites = Vec::from_iter(BTreeSet::from_iter(used.chain([Site::of_file(root)])));
+        let number = |site| self.sites + sites.partition_point(|other| *other < site);
+        for (place, (index, _)) in places.iter().zip(mutants) {
+            self.mutants[*index] = match *place {
+                Ok((site, swap)) => MutantPlan {
+                    site: Some(number(site)),
+                    swap,
+                    declined: None,
+                },
+                Err(reason) => MutantPlan::declined(reason),
+            };
+        }
+        let closers = sites.iter().filter_map(|site| site.closer());
+        let openers = sites.iter().map(|site| site.opener(number(*site)));
+        self.files.push(FilePlan {
+            path: file.path.to_owned(),
+            probes: closers.chain(openers).collect(),
+            loops: loop_bodies(root),
+        });
+        self.sites += sites.len();
+    }
 }
 
 struct File<'a> {
@@ -97,34 +133,6 @@ impl<'a> File<'a> {
             grammar,
             tree,
         })
-    }
-
-    /// Adds the file and its mutants, numbering its sites from `next_site`.
-    fn add_to(&self, plan: &mut Plan, mutants: &[Mutant], next_site: &mut usize) {
-        let places: Vec<_> = mutants
-            .par_iter()
-            .map_init(|| parser(self.grammar), |parser, it| self.place(parser, it))
-            .collect();
-        let loaded = Site::of_file(self.tree.root_node());
-        let used = places.iter().flatten().map(|(site, _)| *site);
-        let sites = Vec::from_iter(BTreeSet::from_iter(used.chain([loaded])));
-        let number = |site| *next_site + sites.partition_point(|other| *other < site);
-        plan.mutants.extend(places.iter().map(|place| match *place {
-            Ok((site, swap)) => MutantPlan {
-                site: Some(number(site)),
-                swap,
-                declined: None,
-            },
-            Err(reason) => MutantPlan::declined(reason),
-        }));
-        let closers = sites.iter().filter_map(|site| site.closer());
-        let openers = sites.iter().map(|site| site.opener(number(*site)));
-        plan.files.push(FilePlan {
-            path: self.path.to_owned(),
-            probes: closers.chain(openers).collect(),
-            loops: loop_bodies(self.tree.root_node()),
-        });
-        *next_site += sites.len();
     }
 
     fn place(

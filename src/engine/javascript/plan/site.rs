@@ -28,9 +28,10 @@ impl Site {
             let site = Self::at(node, parent, change.source)?;
             change.confined_to(node, parent).map(|_| site)
         };
-        change.with_parents().find_map(confined).unwrap_or_else(|| {
-            Self::of_file(change.enclosing().last().expect("a tree has a root"))
-        })
+        change
+            .with_parents()
+            .find_map(confined)
+            .unwrap_or_else(|| Self::of_file(change.enclosing().last().expect("a tree has a root")))
     }
 
     fn at(node: Node, parent: Node, source: &[u8]) -> Option<Self> {

@@ -61,7 +61,9 @@ impl Shape {
             Some(Self::Body)
         } else if is_listed(node, parent) || is_branch(node, parent) {
             let is_module_syntax = matches!(node.kind(), "import_statement" | "export_statement");
-            let is_namespace = node.child(0).is_some_and(|it| it.kind() == "internal_module");
+            let is_namespace = node
+                .child(0)
+                .is_some_and(|it| it.kind() == "internal_module");
             (!is_module_syntax && !is_namespace).then_some(Self::Statement)
         } else {
             let opens_statement = change.enclosing().any(|it| {
@@ -76,16 +78,26 @@ impl Shape {
 fn is_value(node: Node) -> bool {
     node.is_named()
         && !node.is_extra()
-        && !matches!(node.kind(), "spread_element" | "private_property_identifier")
+        && !matches!(
+            node.kind(),
+            "spread_element" | "private_property_identifier"
+        )
 }
 
 /// Whether `parent` only evaluates `node`: it does not call, assign, delete or name it.
 fn uses_only_value(node: Node, parent: Node, source: &[u8]) -> bool {
     let is = |field| is_field(parent, field, node);
     match parent.kind() {
-        "array" | "await_expression" | "binary_expression" | "jsx_expression"
-        | "return_statement" | "spread_element" | "template_substitution"
-        | "ternary_expression" | "throw_statement" | "yield_expression" => true,
+        "array"
+        | "await_expression"
+        | "binary_expression"
+        | "jsx_expression"
+        | "return_statement"
+        | "spread_element"
+        | "template_substitution"
+        | "ternary_expression"
+        | "throw_statement"
+        | "yield_expression" => true,
         "arguments" => !parent.prev_sibling().is_some_and(|callee| {
             // Bundlers read these calls' arguments without running them.
             let callee = &source[callee.byte_range()];
@@ -135,7 +147,10 @@ fn can_copy(copy: Node) -> bool {
         let is_list = super::site::is_list(node) && node.named_child_count() > 1;
         let kind = node.kind();
         let is_text = kind.contains("string") || kind.starts_with("jsx");
-        let has_parts = matches!(kind, "class_body" | "if_statement" | "object_type" | "switch_body");
+        let has_parts = matches!(
+            kind,
+            "class_body" | "if_statement" | "object_type" | "switch_body"
+        );
         node.is_extra() || spans_lines && (is_list || is_text || has_parts)
     };
     !descendants(copy, |_| true).any(|node| is_loop(node) || needs_its_lines(node))

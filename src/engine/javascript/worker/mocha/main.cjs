@@ -24,22 +24,20 @@ const TRIAL_SHARE = 0.5;
  * @property {string[]} signatures What each file's tests reach.
  * @property {number[] | null} always The files that every run needs, or null if it needs all.
  * @property {number[][]} islands Files that run together.
- * @property {Record<string, number>} islandOf For each source file.
+ * @property {number[]} islandOf For each source file, in order.
  */
 
 class MochaEngine {
-  #root;
   #setup;
   /** @type {OwnNotes} */
-  #notes = { cost: { loops: 0, ms: 0 }, ms: [], signatures: [], always: null, islands: [], islandOf: {} };
+  #notes = { cost: { loops: 0, ms: 0 }, ms: [], signatures: [], always: null, islands: [], islandOf: [] };
 
   /**
    * @param {import('../shared/channel.cjs').Start} start
    * @param {import('./options.cjs').Setup} setup
    */
   constructor(start, setup) {
-    const { home } = start.setup;
-    this.#root = start.root;
+    const { home } = setup;
     this.#setup = setup;
     this.sources = new Sources(start);
     this.realm = new Realm(this.sources, start, ['uncaughtException']);
@@ -65,7 +63,7 @@ class MochaEngine {
     requireGreen(run);
     const traced = realm.disk.drain();
     if (escapedLoader(run, traced)) throw new Unsure("a source is loaded by Node's own module loader");
-    const survey = new Survey(this.sources, this.#root, files);
+    const survey = new Survey(this.sources, realm.root, files);
     survey.add(run, traced);
 
     const ms = units.map(() => 0);
@@ -79,7 +77,7 @@ class MochaEngine {
       run.stretches.some(({ spawns }) => spawns) ||
       realm.disk.hasChanged();
     const signatures = signaturesOf(run, units.length);
-    const islands = isOneIsland ? { islands: [units], islandOf: {} } : this.#islands(groups);
+    const islands = isOneIsland ? { islands: [units], islandOf: [] } : this.#islands(groups);
     return survey.reply(realm, { cost: run.cost, ms, signatures, always, ...islands });
   }
 
@@ -100,8 +98,8 @@ class MochaEngine {
       if (!numbers.has(group)) numbers.set(group, islands.push([]) - 1);
       islands[numbers.get(group) ?? 0].push(unit);
     });
-    const entries = this.sources.files.map((path) => [path, numbers.get(groups.of(path)) ?? 0]);
-    return { islands, islandOf: Object.fromEntries(entries) };
+    const islandOf = this.sources.files.map((path) => numbers.get(groups.of(path)) ?? 0);
+    return { islands, islandOf };
   }
 
   /** @param {OwnNotes} notes */
@@ -115,8 +113,8 @@ class MochaEngine {
    */
   schedule(mutant, reaching) {
     const { always, islands, islandOf, ms } = this.#notes;
-    const inOrder = islands[mutant === null ? 0 : (islandOf[this.sources.fileOf(mutant)] ?? 0)];
-    if (mutant === null || always === null) return { trials: [], inOrder };
+    if (mutant === null || always === null) return { trials: [], inOrder: islands[0] };
+    const inOrder = islands[islandOf[this.sources.files.indexOf(this.sources.fileOf(mutant))] ?? 0];
     let allowance = TRIAL_SHARE * inOrder.reduce((sum, unit) => sum + ms[unit], 0);
     return { trials: reaching.filter((unit) => (allowance -= ms[unit]) > 0), inOrder };
   }
@@ -159,11 +157,9 @@ function signaturesOf(run, files) {
 }
 
 void work(async (start) => {
-  const { home, script, args } = start.setup;
-  process.argv = [process.execPath, script, ...args];
   // Type errors are no kills.
   process.env.TS_NODE_LOG_ERROR = 'true';
   // Babel's cache goes by the time of the file on disk, which holds no mutant.
   process.env.BABEL_DISABLE_CACHE = '1';
-  return new MochaEngine(start, await readSetup(home, args));
+  return new MochaEngine(start, await readSetup(start.setup.program, start.setup.args));
 });

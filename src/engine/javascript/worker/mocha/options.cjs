@@ -1,9 +1,9 @@
 // Has Mocha's own command line work out the options and the spec files, and stops it there.
 'use strict';
 
-const { existsSync } = require('node:fs');
+const { existsSync, realpathSync } = require('node:fs');
 const { createRequire } = require('node:module');
-const { join, resolve } = require('node:path');
+const { delimiter, dirname, join, resolve } = require('node:path');
 const { pathToFileURL } = require('node:url');
 const { Unsure } = require('../shared/channel.cjs');
 
@@ -14,6 +14,7 @@ const REFUSED = `allow-uncaught delay dry-run help list-interfaces list-reporter
 
 /**
  * @typedef {object} Setup
+ * @property {string} home The folder of the project's Mocha.
  * @property {any} Mocha
  * @property {Record<string, any>} options As the command line gives them to `Mocha`.
  * @property {string[]} files
@@ -22,11 +23,25 @@ const REFUSED = `allow-uncaught delay dry-run help list-interfaces list-reporter
  */
 
 /**
- * @param {string} home The folder of the project's Mocha.
+ * The program's file, as a shell finds it.
+ * @param {string} program
+ */
+function locate(program) {
+  const folders = program.includes('/') ? ['.'] : (process.env.PATH ?? '').split(delimiter);
+  const found = folders.map((folder) => resolve(folder, program)).find(existsSync);
+  if (!found) throw new Unsure(`${program} is not installed`);
+  return found;
+}
+
+/**
+ * @param {string} program
  * @param {string[]} args
  * @returns {Promise<Setup>}
  */
-async function readSetup(home, args) {
+async function readSetup(program, args) {
+  const script = locate(program);
+  const home = dirname(createRequire(realpathSync(script)).resolve('mocha/package.json'));
+  process.argv = [process.execPath, script, ...args];
   const load = createRequire(join(home, 'package.json'));
   const { version } = load('./package.json');
   const major = Number.parseInt(version);
@@ -50,7 +65,7 @@ async function readSetup(home, args) {
   const mocha = await stopAtLoading(Mocha, () => cli.main([], quiet));
   const context = {};
   mocha.suite.emit('pre-require', context, '', mocha);
-  return { Mocha, options: mocha.options, files: mocha.files, requires, globals: Object.keys(context) };
+  return { home, Mocha, options: mocha.options, files: mocha.files, requires, globals: Object.keys(context) };
 }
 
 /**

@@ -2,6 +2,7 @@
 'use strict';
 
 const assert = require('node:assert');
+const real = require('node:test');
 
 /** @typedef {import('./harness.cjs').Harness} Harness */
 
@@ -19,7 +20,7 @@ const OTHER_MEMBERS = ['attempt', 'error', 'filePath', 'passed', 'runOnly', 'wai
  * @param {Harness} harness
  */
 function newMockTracker(harness) {
-  const tracker = new (Object(require('node:test').mock).constructor)();
+  const tracker = new (Object(real.mock).constructor)();
   tracker.module = () => harness.refuse('mock.module');
   return tracker;
 }

@@ -1,6 +1,7 @@
 // The `node:test` worker. Node gives each test file a process, so files are played one by one.
 'use strict';
 
+const { resolve } = require('node:path');
 const { work } = require('../realm/judge.cjs');
 const { Realm } = require('../realm/realm.cjs');
 const { Run } = require('../realm/run.cjs');
@@ -59,7 +60,7 @@ class NodeTest {
 
   /** @param {import('../realm/survey.cjs').Notes & {costs: (Cost | null)[]}} notes */
   adopt({ files, costs, leavesFiles }) {
-    this.#files = files;
+    this.#files = files.map((file) => resolve(this.realm.root, file));
     this.#costs = costs;
     this.#leavesFiles = leavesFiles;
   }

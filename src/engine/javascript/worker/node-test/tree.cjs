@@ -222,6 +222,8 @@ class Test extends Node {
   /** @type {(() => void)[]} */
   onEnd = [];
   passed = false;
+  /** @type {import('../realm/run.cjs').Stretch | undefined} */
+  stretch;
   #body;
 
   /**
@@ -256,6 +258,7 @@ class Test extends Node {
     const fail = (/** @type {unknown} */ error) => harness.fail(error, this);
     const wasSkipped = this.skipped;
     const outer = wasSkipped ? undefined : harness.run.begin(harness.unit, this.fullName);
+    this.stretch = harness.run.stretches.at(-1);
     this.phase = 'running';
     try {
       if (parent.hooks.before.length > 0) await parent.runBeforeHooks();

@@ -8,6 +8,8 @@ const { fileURLToPath, pathToFileURL } = require('node:url');
 const vm = require('node:vm');
 const { Memo } = require('./memo.cjs');
 
+const DYNAMIC_IMPORT = /\bimport\s*[(/]/;
+
 class EsModules {
   /** @type {Map<string, string[]>} What each imported CommonJS module exports. */
   exportNames = new Map();
@@ -175,7 +177,10 @@ class EsModules {
       initializeImportMeta: (/** @type {object} */ meta) => this.#describe(meta, url, path),
     };
     const module = this.#modules.compile(path, () => new vm.SourceTextModule(code, options));
-    if (!cachedData) this.#bytecode.keep(path, code, Object(module).createCachedData());
+    // A module that is made from bytecode loses its `importModuleDynamically`.
+    if (!cachedData && !DYNAMIC_IMPORT.test(code)) {
+      this.#bytecode.keep(path, code, Object(module).createCachedData());
+    }
     return module;
   }
 

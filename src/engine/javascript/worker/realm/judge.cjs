@@ -1,6 +1,7 @@
 // Judges a mutant: by quick trials of the files that reach it, then if need be in the real order.
 'use strict';
 
+const { resolve } = require('node:path');
 const { serve } = require('../shared/channel.cjs');
 const { Index } = require('./survey.cjs');
 
@@ -40,7 +41,10 @@ class Judge {
     this.#framework = framework;
     this.#index = new Index(notes);
     this.#allUnits = [...notes.files.keys()];
-    framework.realm.modules.esModules.exportNames = new Map(notes.exportNames);
+    const { modules, root } = framework.realm;
+    for (const [path, names] of notes.exportNames) {
+      modules.esModules.exportNames.set(resolve(root, path), names);
+    }
     framework.adopt(notes);
   }
 

@@ -44,6 +44,7 @@ class Realm {
    */
   constructor(sources, { root, scratch, setup }, lateErrors) {
     this.#sources = sources;
+    this.root = root;
     this.disk = new Disk(sources, root, scratch);
     this.modules = new Modules({
       textOf: (path) => this.#current?.run.textOf(path),

@@ -9,7 +9,7 @@ const { Reach } = require('../shared/reach.cjs');
 /**
  * @typedef {import('./run.cjs').Run} Run
  * @typedef {import('./run.cjs').Stretch} Stretch
- * @typedef {object} Notes
+ * @typedef {object} Notes Other sandboxes read these, so each path is from the project's root.
  * @property {string[]} files The test files, or units, in the order in which they run.
  * @property {[unit: number, name: string][]} tests
  * @property {Record<number, number[]>} outside The units that reach each site outside any test.
@@ -33,7 +33,7 @@ class Survey {
   constructor(sources, root, files) {
     this.#reach = new Reach(sources);
     this.#root = root;
-    this.#notes = { files, tests: [], outside: {}, exportNames: [], leavesFiles: false };
+    this.#notes = { files: files.map((file) => relative(root, file)), tests: [], outside: {}, exportNames: [], leavesFiles: false };
   }
 
   /**
@@ -49,7 +49,7 @@ class Survey {
         this.#addOutside(unit, reached);
         continue;
       }
-      const title = `${relative(this.#root, this.#notes.files[unit])} > ${name}`;
+      const title = `${this.#notes.files[unit]} > ${name}`;
       const number = (numbers.get(title) ?? 0) + 1;
       numbers.set(title, number);
       this.#reach.add(reached, this.#tests.length);
@@ -76,7 +76,10 @@ class Survey {
    * @param {T} more The engine's own notes.
    */
   reply({ disk, modules }, more) {
-    const exportNames = [...modules.esModules.exportNames];
+    const exportNames = [...modules.esModules.exportNames].map(([path, names]) => [
+      relative(this.#root, path),
+      names,
+    ]);
     const notes = { ...this.#notes, exportNames, leavesFiles: disk.hasChanged(), ...more };
     return { is: 'survey', tests: this.#tests, reach: this.#reach.list(), notes };
   }
