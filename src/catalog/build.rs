@@ -1,12 +1,12 @@
 //! Builds a catalog: finds the files, mutates them in parallel and narrows the result.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::discover::{Discovery, discover};
+use super::discover::{Discovery, discover, with_macros};
 use super::equivalents::Equivalents;
 use super::generate::{ParsedFile, Yield};
 use super::hand_written::{self, Entry};
@@ -105,7 +105,6 @@ fn mutate(
         .values()
         .map(|it| (it.language.dialect, it.language))
         .collect();
-    let needs_macros = languages.values().any(|it| it.family.preprocessor);
     let (matchers, macros) = rayon::join(
         || {
             languages
@@ -113,22 +112,13 @@ fn mutate(
                 .map(|(name, it)| Ok((*name, choice.matcher(it)?)))
                 .collect::<Vec<Result<_>>>()
         },
-        || {
-            macros(
-                root,
-                if needs_macros {
-                    &found.with_macros
-                } else {
-                    &[]
-                },
-            )
-        },
+        || macros(root, &tasks),
     );
     let matchers = matchers.into_iter().collect::<Result<_>>()?;
     let shop = Shop {
         root,
         matchers,
-        macros: macros.into(),
+        macros: macros?.into(),
         filters,
         sieve,
         explain,
@@ -226,16 +216,23 @@ fn tasks<'a>(
     }
 }
 
-fn macros(root: &Path, paths: &[String]) -> Macros {
+fn macros(root: &Path, tasks: &BTreeMap<Arc<str>, Task>) -> Result<Macros> {
+    let needing = tasks
+        .iter()
+        .filter(|(_, task)| task.language.family.preprocessor);
+    let mut paths: BTreeSet<String> = needing.map(|(path, _)| path.to_string()).collect();
+    if !paths.is_empty() {
+        paths.extend(with_macros(root)?);
+    }
     // A header that cannot be read is reported if it is to be mutated, and not otherwise.
     let definitions =
         |path: &String| Macros::definitions(&source::read(root, path).unwrap_or_default());
-    Macros::new(
+    Ok(Macros::new(
         &paths
             .par_iter()
             .flat_map_iter(definitions)
             .collect::<Vec<_>>(),
-    )
+    ))
 }
 
 impl Shop<'_> {

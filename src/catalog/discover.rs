@@ -94,8 +94,6 @@ pub(super) struct SourceFile {
 #[derive(Default)]
 pub(super) struct Discovery {
     pub files: Vec<SourceFile>,
-    /// Every file that may define macros, whether it is to be mutated or not.
-    pub with_macros: Vec<String>,
     pub skipped: Skipped,
     pub warnings: Vec<String>,
 }
@@ -108,46 +106,12 @@ pub(super) fn discover(root: &Path, config: &Config, asked: &[Pattern]) -> Resul
         Pattern::all(root, &config.mutate)?,
         Pattern::all(root, &config.exclude)?,
     );
+    let walked = candidates(root, &mutate, asked)?;
     let mut found = Discovery::default();
-    let mut walked = walk(root, Path::new(""), true)?;
-    let has_macros = |path: &&String| {
-        language::for_path(Path::new(path)).is_some_and(|it| it.family.preprocessor)
-    };
-    // What the user names is looked into, even if it is ignored by git or called `vendor`.
-    for (pattern, is_asked) in mutate
-        .iter()
-        .map(|it| (it, false))
-        .chain(asked.iter().map(|it| (it, true)))
-    {
-        let is_seen = walked
-            .keys()
-            .any(|it| !it.ends_with('/') && pattern.covers(it));
-        if is_seen {
-            continue;
-        }
-        let mut beneath = walk(root, &pattern.base, false)?;
-        for (path, reason) in &mut beneath {
-            *reason =
-                reason.or((is_asked && paths::is_test(Path::new(path))).then_some(Reason::Test));
-        }
-        beneath.retain(|path, _| pattern.covers(path));
-        beneath.append(&mut walked);
-        walked = beneath;
-    }
-    found.with_macros = walked
-        .iter()
-        .filter(|it| it.1.is_none())
-        .map(|it| it.0)
-        .filter(has_macros)
-        .cloned()
-        .collect();
-    for pattern in mutate
-        .iter()
-        .filter(|it| !walked.keys().any(|path| it.covers(path)))
-    {
+    let is_idle = |it: &&Pattern| asked.is_empty() && !walked.keys().any(|path| it.covers(path));
+    for Pattern { text, .. } in mutate.iter().filter(is_idle) {
         found.warnings.push(format!(
-            "mutgrade.toml: `{}` in `mutate` matches no source file",
-            pattern.text
+            "mutgrade.toml: `{text}` in `mutate` matches no source file"
         ));
     }
     // A path outside `mutate` is still what the user asked for: flags win over the file.
@@ -179,13 +143,68 @@ pub(super) fn discover(root: &Path, config: &Config, asked: &[Pattern]) -> Resul
     Ok(found)
 }
 
+/// Walks only as much of the project as the patterns can reach.
+fn candidates(root: &Path, mutate: &[Pattern], asked: &[Pattern]) -> Result<Walked> {
+    let bases = if asked.is_empty() { mutate } else { asked }
+        .iter()
+        .map(|it| it.base.clone());
+    let mut walked = walk(root, Reach::Project(bases.collect()))?;
+    let is_wanted =
+        |it: &&Pattern| asked.is_empty() || asked.iter().any(|path| overlap(&path.base, &it.base));
+    let named = mutate.iter().filter(is_wanted).map(|it| (it, false));
+    // What the user names is looked into, even if git ignores it or it is called `vendor`.
+    for (pattern, is_asked) in named.chain(asked.iter().map(|it| (it, true))) {
+        if walked
+            .keys()
+            .any(|it| !it.ends_with('/') && pattern.covers(it))
+        {
+            continue;
+        }
+        for (path, reason) in walk(root, Reach::Named(&pattern.base))? {
+            let is_test = is_asked && paths::is_test(Path::new(&path));
+            if pattern.covers(&path) {
+                walked
+                    .entry(path)
+                    .or_insert(reason.or(is_test.then_some(Reason::Test)));
+            }
+        }
+    }
+    Ok(walked)
+}
+
+/// Every file that may define macros, whether it is to be mutated or not.
+pub(super) fn with_macros(root: &Path) -> Result<Vec<String>> {
+    let has_macros =
+        |path: &str| language::for_path(Path::new(path)).is_some_and(|it| it.family.preprocessor);
+    let walked = walk(root, Reach::Project(Vec::new()))?.into_iter();
+    Ok(walked
+        .filter(|(path, reason)| reason.is_none() && has_macros(path))
+        .map(|it| it.0)
+        .collect())
+}
+
+fn overlap(one: &Path, other: &Path) -> bool {
+    one.starts_with(other) || other.starts_with(one)
+}
+
+enum Reach<'a> {
+    /// From the root, heeding `.gitignore`, and only toward these paths if there are any.
+    Project(Vec<PathBuf>),
+    /// From a path that the user named, whatever git says of it.
+    Named(&'a Path),
+}
+
 /// Whether a symbolic link lies on the way to this path.
 pub(super) fn is_linked(root: &Path, path: &Path) -> bool {
     path.ancestors()
         .any(|it| !it.as_os_str().is_empty() && root.join(it).is_symlink())
 }
 
-fn walk(root: &Path, base: &Path, heed_gitignore: bool) -> Result<Walked> {
+fn walk(root: &Path, reach: Reach) -> Result<Walked> {
+    let (base, heed_gitignore, toward) = match reach {
+        Reach::Project(toward) => (Path::new(""), true, toward),
+        Reach::Named(base) => (base, false, Vec::new()),
+    };
     let mut walked = Walked::new();
     if is_linked(root, base) {
         return Ok([(base.to_string_lossy().into(), Some(Reason::Symlink))].into());
@@ -200,6 +219,9 @@ fn walk(root: &Path, base: &Path, heed_gitignore: bool) -> Result<Walked> {
         .require_git(false);
     walk.filter_entry(move |entry| {
         let path = entry.path().strip_prefix(&top).unwrap_or(entry.path());
+        if !toward.is_empty() && !toward.iter().any(|it| overlap(it, path)) {
+            return false;
+        }
         let is_folder = entry.file_type().is_some_and(|it| it.is_dir());
         let reason = is_folder.then(|| paths::of_folder(&top, path)).flatten();
         if reason.is_some() {

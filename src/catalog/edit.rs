@@ -15,8 +15,14 @@ pub(super) struct Edit {
 impl Edit {
     /// Puts `text` for a node.
     pub(super) fn of_node(file: &Outline, node: NodeId, mut text: Vec<u8>) -> Self {
-        let range = file.syntax.range(node);
-        if !file.matcher.language.family.continues_line.is_empty() {
+        let family = file.matcher.language.family;
+        let sheds_parentheses = family.bare_braces && text.starts_with(b"{");
+        let range = file.syntax.range(if sheds_parentheses {
+            file.wrapped(node)
+        } else {
+            node
+        });
+        if !family.continues_line.is_empty() {
             text = guard_statement_start(file, node, text);
         }
         Self::spaced(file.syntax.source, range, text)

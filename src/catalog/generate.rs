@@ -41,6 +41,8 @@ struct Candidate<'a> {
     job: &'a Mutating,
     variant: Cow<'a, str>,
     edit: Edit,
+    /// Another edit with the same effect.
+    like: Option<Edit>,
     objections: u64,
 }
 
@@ -140,11 +142,19 @@ impl<'a> ParsedFile<'a> {
                     taken.extend(job.is_final.then_some((site, &job.operator.name)));
                     for (variant, edit) in variants {
                         let objections = file.objections(site, &job.operator.name);
+                        let like = job.like.as_ref().and_then(|(at, text)| {
+                            Some(Edit::of_node(
+                                file,
+                                at.first(file, found)?,
+                                text.clone().into(),
+                            ))
+                        });
                         candidates.push(Candidate {
                             site,
                             job,
                             variant,
                             edit,
+                            like,
                             objections,
                         });
                     }
@@ -158,9 +168,13 @@ impl<'a> ParsedFile<'a> {
         let (source, duplicate) = (self.outline.syntax.source, filter::bit("duplicate"));
         let mut seen = HashSet::with_capacity(candidates.len());
         for Candidate {
-            edit, objections, ..
+            edit,
+            like,
+            objections,
+            ..
         } in candidates
         {
+            let edit = like.as_ref().unwrap_or(edit);
             let is_original = source[edit.range.clone()] == edit.text;
             if *objections & filters == 0 && (is_original || !seen.insert(edit.essence(source))) {
                 *objections |= duplicate;
@@ -221,7 +235,8 @@ impl<'a> ParsedFile<'a> {
         };
         let (line, column) = (self.lines.line(start), self.lines.column(start));
         Some(format!(
-            "{}:{line}:{column}: syntax error{more}; the function or statement around it is not mutated",
+            "{}:{line}:{column}: syntax error, or syntax that mutgrade cannot read{more}; \
+             the function or statement around it is not mutated",
             self.path
         ))
     }

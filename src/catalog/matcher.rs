@@ -8,7 +8,7 @@ use tree_sitter::{Query, QueryCursor, QueryError, QueryErrorKind, StreamingItera
 
 use super::change::Change;
 use super::filter;
-use super::operator::Operator;
+use super::operator::{Operator, OperatorRule};
 use super::precedence::Precedence;
 use super::rule::{Captures, Class, NodePath, Rule, RuleText, Vocabulary};
 use crate::error::{Error, Result};
@@ -65,7 +65,33 @@ pub(super) struct Mutating {
     pub operator: Arc<Operator>,
     pub instruction: Arc<str>,
     pub change: Change,
+    /// The place and the text of an edit with the same effect.
+    pub like: Option<(NodePath, String)>,
     pub is_final: bool,
+}
+
+impl Mutating {
+    fn new(
+        operator: &Arc<Operator>,
+        text: &OperatorRule,
+        words: &Vocabulary,
+    ) -> Result<Self, String> {
+        let like = text
+            .like
+            .as_ref()
+            .map(|it| NodePath::parse(&it.at, words).map(|at| (at, it.text.clone())));
+        Ok(Self {
+            operator: operator.clone(),
+            instruction: text
+                .instruction
+                .as_ref()
+                .unwrap_or(&operator.instruction)
+                .clone(),
+            change: Change::new(text, words)?,
+            like: like.transpose()?,
+            is_final: text.is_final,
+        })
+    }
 }
 
 /// The groups and marks that every language defines.
@@ -190,20 +216,8 @@ impl Matcher {
         };
         let mut mutatings = Vec::new();
         for (operator, text) in rules {
-            let job = Change::new(text, &words).and_then(|change| {
-                let instruction = text.instruction.as_ref().unwrap_or(&operator.instruction);
-                let (operator, instruction) = (operator.clone(), instruction.clone());
-                combined.job(
-                    &text.rule,
-                    &words,
-                    Mutating {
-                        operator,
-                        instruction,
-                        change,
-                        is_final: text.is_final,
-                    },
-                )
-            });
+            let job = Mutating::new(operator, text, &words)
+                .and_then(|it| combined.job(&text.rule, &words, it));
             mutatings.push(job.map_err(|cause| operator.fault(cause))?);
         }
         let owner = |pattern| {

@@ -53,11 +53,20 @@ pub(super) struct OperatorRule {
     pub compute: Option<Compute>,
     /// With `replace`, the node inside the site from which on it is replaced.
     pub from: Option<String>,
+    /// An edit with the same effect, by which the `duplicate` filter knows this one.
+    pub like: Option<Like>,
     /// Where this rule makes a mutant, the operator's later rules make none.
     #[serde(default, rename = "final")]
     pub is_final: bool,
     /// In place of the operator's own.
     pub instruction: Option<Arc<str>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Like {
+    pub at: String,
+    pub text: String,
 }
 
 impl Operator {

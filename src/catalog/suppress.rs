@@ -70,10 +70,7 @@ impl Suppressions {
                     continue;
                 }
                 _ => {
-                    // Prose may start with the program's name too.
-                    if !found[3].starts_with(b" ") || name.starts_with("ign") || name.len() > 5 {
-                        warn(unknown("mutgrade comment", &name, DIRECTIVES));
-                    }
+                    warn(unknown("mutgrade comment", &name, DIRECTIVES));
                     continue;
                 }
             };

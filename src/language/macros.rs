@@ -1,4 +1,6 @@
-//! C++ macros that stand for nothing or only for specifiers, which the grammar cannot read.
+//! C++ macros that stand for nothing, for specifiers or for a namespace's braces.
+//!
+//! The grammar cannot read these, and blanking more than these would lose real code.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -88,7 +90,11 @@ impl Macros {
                 if rest.next_if(|it| body[it.range.start] == b'(').is_some() {
                     closing(&mut rest, body, b"()");
                 }
-            } else if word != b"\"C\"" {
+            } else if word == b"namespace" {
+                rest.find(|it| body[it.range.start] == b'{');
+            } else if word == b"\"C\"" {
+                rest.next_if(|it| body[it.range.start] == b'{');
+            } else if word != b"}" {
                 return false;
             }
         }

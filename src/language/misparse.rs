@@ -5,13 +5,13 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use tree_sitter::{Node, Tree};
 
-use super::lexer::{Kind, is_word, tokens};
+use super::lexer::{Kind, Token, is_word, tokens};
 use super::parse::blank;
 
 /// Changes the text, at equal length, and says whether it did.
 type Repair = fn(&Tree, &mut [u8]) -> bool;
 
-pub(super) const REPAIRS: [Repair; 2] = [split_constructs, false_templates];
+pub(super) const REPAIRS: [Repair; 2] = [preprocessor, false_templates];
 
 /// The directives of one `#if`, down to its `#endif`.
 struct Conditional {
@@ -64,18 +64,48 @@ impl Conditional {
     }
 }
 
-/// Where `#if` cuts through a statement or a declaration, keeps one arm as plain code.
-fn split_constructs(tree: &Tree, text: &mut [u8]) -> bool {
-    if !tree.root_node().has_error() {
-        return false;
+fn preprocessor(tree: &Tree, text: &mut [u8]) -> bool {
+    tree.root_node().has_error() && (split_constructs(text) | simplify_directives(text))
+}
+
+/// Empties directives of what the grammar trips on, such as `__has_include(<x>)` or a comment in a
+/// macro's body. None of it is ever mutated.
+fn simplify_directives(text: &mut [u8]) -> bool {
+    let directives: Vec<_> = tokens(text)
+        .filter(|it| it.kind == Kind::Directive)
+        .collect();
+    for Token { range, .. } in &directives {
+        let words: Vec<_> = tokens(&text[range.start + 1..range.end]).take(2).collect();
+        let line = &mut text[range.start + 1..range.end];
+        let word = |index: usize| words.get(index).map(|it| &line[it.range.clone()]);
+        match (word(0), word(1)) {
+            (Some(b"if" | b"elif"), Some(condition)) if condition != b"0" => {
+                let rest = &mut line[words[0].range.end..];
+                blank(rest);
+                rest[1.min(rest.len() - 1)] = b'1';
+            }
+            (Some(b"define" | b"undef" | b"pragma" | b"error" | b"warning"), _) => {
+                blank(&mut text[range.clone()])
+            }
+            _ => {}
+        }
     }
+    !directives.is_empty()
+}
+
+/// Where `#if` cuts through a statement or a declaration, keeps one arm as plain code.
+fn split_constructs(text: &mut [u8]) -> bool {
     let mut changed = false;
     for conditional in conditionals(text) {
         if conditional.is_whole(text) {
             continue;
         }
         let opening = &text[conditional.directives[0].clone()];
-        let kept = usize::from(opening.fields().last() == Some(b"0") && opening.len() < 9);
+        let mut condition = tokens(&opening[1..])
+            .skip(1)
+            .map(|it| &opening[1..][it.range]);
+        let kept = usize::from(condition.next() == Some(b"0") && condition.next().is_none());
+        drop(condition);
         let others = conditional.arms().enumerate().filter(|it| it.0 != kept);
         for range in others.map(|it| it.1).chain(conditional.directives.clone()) {
             blank(&mut text[range]);

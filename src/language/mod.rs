@@ -45,6 +45,9 @@ pub(crate) struct Family {
     /// Text that is not read as an expression at the start of a statement.
     #[serde(default)]
     pub statement_openers: Vec<String>,
+    /// Whether a value in braces may not stand inside parentheses.
+    #[serde(default)]
+    pub bare_braces: bool,
     /// Globs of file names that hold nothing to mutate.
     files: BTreeMap<paths::Reason, Vec<String>>,
     /// Names for several kinds of node at once.

@@ -3,11 +3,19 @@
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::{Bindings, Class, NodePath, Vocabulary};
+use crate::catalog::literal;
 use crate::catalog::outline::Outline;
 use crate::suggest::unknown;
 
-const VERBS: [&str; 7] = [
-    "exists", "is", "is-not", "fills", "equals", "matches", "same-as",
+const VERBS: [&str; 8] = [
+    "exists",
+    "is",
+    "is-not",
+    "fills",
+    "equals",
+    "matches",
+    "same-as",
+    "one-below",
 ];
 
 pub(super) struct Condition {
@@ -23,6 +31,7 @@ enum Test {
     Equals(Vec<String>),
     Matches(Regex),
     SameAs(NodePath),
+    OneBelow(NodePath),
 }
 
 fn first_word(text: &str) -> (&str, &str) {
@@ -47,6 +56,7 @@ impl Condition {
                     .collect::<Result<_, _>>()?,
             ),
             "equals" => Test::Equals(words.map(String::from).collect()),
+            "one-below" => Test::OneBelow(NodePath::parse(rest, vocabulary)?),
             "same-as" => Test::SameAs(NodePath::parse(rest, vocabulary)?),
             _ => {
                 // Source is bytes, and Unicode tables would be most of the time to start.
@@ -59,7 +69,8 @@ impl Condition {
     }
 
     pub(super) fn uses_site(&self) -> bool {
-        self.path.uses_site() || matches!(&self.test, Test::SameAs(other) if other.uses_site())
+        self.path.uses_site()
+            || matches!(&self.test, Test::SameAs(other) | Test::OneBelow(other) if other.uses_site())
     }
 
     pub(super) fn holds(&self, file: &Outline, bindings: Bindings) -> bool {
@@ -71,6 +82,8 @@ impl Condition {
             Test::Fills(fields) => fields.contains(&syntax.nodes[file.wrapped(node)].field),
             Test::Equals(words) => words.iter().any(|it| it.as_bytes() == syntax.text(node)),
             Test::Matches(regex) => regex.is_match(syntax.text(node)),
+            Test::OneBelow(other) => literal::add(syntax.text(node), 1)
+                .is_some_and(|next| other.any(file, bindings, &mut |it| syntax.text(it) == next)),
             Test::SameAs(other) => other.any(file, bindings, &mut |it| {
                 syntax.text(it) == syntax.text(node)
             }),

@@ -1,0 +1,45 @@
+"""Compile a sample of one C++ file's `default` mutants. Exit 1 if under 95% compile.
+
+usage: valid_cpp.py MUTGRADE FOLDER FILE SAMPLE [COMPILER_FLAG...]
+
+The sample is `mutgrade list --sample`'s, so it is the same on every run.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from listing import list_mutants
+
+GOAL_PERCENT = 95
+
+
+def refusal(code: bytes, folder: Path, flags: list[str]) -> str | None:
+    """Give the compiler's first error, if it has one."""
+    command = [os.environ.get("CXX", "c++"), "-fsyntax-only", "-w", *flags, "-x", "c++", "-"]
+    ran = subprocess.run(command, cwd=folder, input=code, capture_output=True, check=False)
+    errors = [it for it in ran.stderr.decode(errors="replace").splitlines() if "error" in it]
+    return next(iter(errors), "no message") if ran.returncode else None
+
+
+def main() -> int:
+    """Check the unmutated file, then each mutant alone."""
+    mutgrade, root, file, sample, *flags = sys.argv[1:]
+    path = Path(root, file)
+    source = path.read_bytes()
+    if cause := refusal(source, path.parent, flags):
+        sys.exit(f"{file} does not compile unmutated: {cause}")
+    mutants = list_mutants(Path(mutgrade), Path(root), file, "--sample", sample)
+    compiled = 0
+    for mutant in mutants:
+        if cause := refusal(mutant.apply(source), path.parent, flags):
+            print(f"{mutant}: {cause}")
+        else:
+            compiled += 1
+    print(f"{compiled} of {len(mutants)} mutants compile ({compiled / len(mutants):.1%})")
+    return int(100 * compiled < GOAL_PERCENT * len(mutants))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
