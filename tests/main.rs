@@ -1,3 +1,12 @@
 //! The integration tests: one module a feature, linked into one program.
 
+mod baseline;
+mod detection;
+mod examples;
+mod plain;
+mod processes;
+mod prompt;
+mod report;
+mod sandbox;
 mod support;
+mod targets;

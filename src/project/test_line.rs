@@ -56,6 +56,15 @@ impl TestLine {
         self.steps.iter().filter(|it| !it.is_preamble()).count() > 1
     }
 
+    /// Whether a test's failure may keep other tests from running, as far as the line shows.
+    pub fn may_stop_early(&self) -> bool {
+        let bails = |word: &String| {
+            matches!(&**word, "-b" | "-f" | "--failfast") || word.starts_with("--bail")
+        };
+        self.only_step()
+            .is_none_or(|(step, _)| step.words.iter().any(bails))
+    }
+
     /// The one step that runs tests, and those that set up the shell before it.
     pub(super) fn only_step(&self) -> Option<(&Step, &[Step])> {
         let (last, before) = self.steps.split_last()?;

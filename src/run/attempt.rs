@@ -54,7 +54,7 @@ pub(super) fn judge_all(
         catalog: job.catalog,
         commands: &commands,
         mutants: &job.mutants,
-        note: &|line| job.observer.note(line),
+        note: &|line| job.note(line),
         baseline: OnceLock::new(),
     };
     let pool = rayon::ThreadPoolBuilder::new()

@@ -8,7 +8,9 @@ mod reference;
 mod shift;
 mod terms;
 
+use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Mutex;
 
 use crate::catalog::{Catalog, Mutant};
 use crate::config::Config;
@@ -59,6 +61,7 @@ struct Job<'a> {
     observer: &'a dyn Observer,
     cancel: Cancel,
     cross_check: Option<usize>,
+    said: Mutex<HashSet<String>>,
 }
 
 /// Judges every mutant of `catalog` in copies of the project at `root`.
@@ -99,6 +102,7 @@ pub(crate) fn run_with(
         observer: controls.observer,
         cancel: controls.cancel,
         cross_check: controls.cross_check,
+        said: Mutex::default(),
     };
     job.announce();
     let ledger = Ledger::new(job.mutants.len(), job.observer);
@@ -116,8 +120,20 @@ pub(crate) fn run_with(
 }
 
 impl Job<'_> {
+    /// Says a thing once, however many workers and attempts come upon it.
+    fn note(&self, line: &str) {
+        if self
+            .said
+            .lock()
+            .expect("no worker panicked")
+            .insert(line.to_owned())
+        {
+            self.observer.note(line);
+        }
+    }
+
     fn announce(&self) {
-        let note = |line: String| self.observer.note(&line);
+        let note = |line: String| self.note(&line);
         let Commands { test, .. } = &self.commands;
         let (mutants, files) = (self.catalog.mutants.len(), self.catalog.sources.len());
         let place = match self.catalog.sources.keys().next() {

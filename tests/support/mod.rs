@@ -1,6 +1,7 @@
 //! Temporary projects, the pinned tools, and running mutgrade as a user does.
 
 mod report;
+pub mod sample;
 
 use std::ffi::OsString;
 use std::fs;

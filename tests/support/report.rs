@@ -64,6 +64,19 @@ impl Report {
         self.json["summary"][status].as_u64().unwrap()
     }
 
+    /// Asserts how many mutants were killed and how many survived, and that there are no others.
+    #[track_caller]
+    pub fn assert_split(&self, killed: u64, survived: u64) {
+        let counts = (
+            self.count("killed"),
+            self.count("survived"),
+            self.count("total"),
+        );
+        let all: Vec<_> = self.mutants().iter().map(describe).collect();
+        let expected = (killed, survived, killed + survived);
+        assert_eq!(counts, expected, "{}\n{}", all.join("\n"), self.notes);
+    }
+
     /// The mutant that turns `old` into `new`, where `old` is in `file` once. Spaces and
     /// parentheses do not count.
     #[track_caller]

@@ -3,6 +3,8 @@
 mod baseline;
 mod leniency;
 mod reading;
+mod targets;
+mod text_readers;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -12,7 +14,6 @@ use std::time::Duration;
 use super::{Context, Engine, Judge, Refusal};
 use crate::catalog::Mutant;
 use crate::error::Result;
-use crate::project::Narrowed;
 use crate::sandbox::{Checkpoint, Finished, Sandbox};
 use crate::verdict::{Status, Verdict};
 pub(crate) use leniency::QuietCompilers;
@@ -85,6 +86,7 @@ impl Engine for Plain<'_> {
             sandbox,
             types: Types::Checked,
             targets: HashMap::new(),
+            text_readers: None,
         }))
     }
 }
@@ -105,6 +107,8 @@ struct OnDisk<'a> {
     types: Types,
     /// For each target met, its command or why it has none.
     targets: HashMap<String, Result<String, Verdict>>,
+    /// The tests that fail when a comment is added to the sources, once that has been tried.
+    text_readers: Option<Vec<String>>,
 }
 
 impl Judge for OnDisk<'_> {
@@ -131,6 +135,9 @@ impl Judge for OnDisk<'_> {
     }
 
     fn control(&mut self) -> Result<bool, Refusal> {
+        if self.text_readers.is_none() {
+            return Ok(self.find_text_readers()?);
+        }
         self.time_original()?;
         Ok(true)
     }
@@ -175,7 +182,7 @@ impl OnDisk<'_> {
             self.stop_checking_types()?;
             return self.try_mutant(mutant, line, limit);
         }
-        let verdict = self.verdict(reading, limit);
+        let verdict = self.verdict(reading, &run, limit);
         Ok(match verdict.status {
             Status::Survived => verdict,
             _ => verdict.with_output(self.output_of(&run)),
@@ -201,7 +208,7 @@ impl OnDisk<'_> {
         Ok(Some(verdict.with_output(self.output_of(&run))))
     }
 
-    fn verdict(&self, reading: Reading, limit: Duration) -> Verdict {
+    fn verdict(&self, reading: Reading, run: &Finished, limit: Duration) -> Verdict {
         let error = |reason| Verdict::because(Status::Error, reason);
         match reading {
             Reading::Passed => Verdict::new(Status::Survived),
@@ -209,7 +216,7 @@ impl OnDisk<'_> {
                 error("a coverage threshold stopped the test command early")
             }
             Reading::CoverageGate => Verdict::new(Status::Survived),
-            Reading::Failed(cause, tests) => Verdict::killed(cause, tests),
+            Reading::Failed(cause, tests) => self.kill(cause, tests, run),
             Reading::TimedOut => {
                 Verdict::because(Status::Timeout, format!("still running after {limit:.1?}"))
             }
@@ -237,40 +244,5 @@ impl OnDisk<'_> {
             self.types = Types::Needed;
         }
         Ok(())
-    }
-
-    /// The command that runs only `target`, which must select a test and pass on the original.
-    fn command_for(&mut self, target: &str) -> Result<Result<String, Verdict>> {
-        if !self.targets.contains_key(target) {
-            let outcome = match self.context.commands.narrowed(target, self.sandbox.root()) {
-                Some(narrowed) => self.try_target(target, narrowed)?,
-                None => Err(Verdict::because(
-                    Status::Error,
-                    "this test command has no known way to run one test: \
-                     set `test_target` in mutgrade.toml",
-                )),
-            };
-            self.targets.insert(target.to_owned(), outcome);
-        }
-        Ok(self.targets[target].clone())
-    }
-
-    fn try_target(&mut self, target: &str, narrowed: Narrowed) -> Result<Result<String, Verdict>> {
-        let run = self.run_original(&narrowed.line)?;
-        let shows = |proof: &String| {
-            let mut lines = run.output.lines();
-            lines
-                .any(|it| it.contains(proof) && !it.contains("# SKIP") && !it.contains("# Subtest"))
-        };
-        let verdict = match read(&run, false) {
-            Reading::Passed | Reading::CoverageGate if narrowed.proof.iter().all(shows) => {
-                return Ok(Ok(narrowed.line));
-            }
-            Reading::Passed | Reading::CoverageGate | Reading::NoTests => {
-                Verdict::because(Status::NoTests, format!("`{target}` selects no test"))
-            }
-            _ => Verdict::because(Status::Error, format!("`{target}` fails on the original")),
-        };
-        Ok(Err(verdict.with_output(self.output_of(&run))))
     }
 }

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::project::TestLine;
 use crate::sandbox::Finished;
 use crate::verdict::Cause;
 
@@ -43,7 +44,7 @@ patterns! {
     /// Each captures the name of a failed test.
     FAILED_TEST = [
         r"^(?:FAILED|ERROR) ([^ \n]+::.+?)(?: - .*)?$", // pytest
-        r"^(?:FAIL|ERROR|UNEXPECTED SUCCESS): ([^ \n]+ \([^ \n]+\))", // unittest
+        r"^(?:FAIL|ERROR|UNEXPECTED SUCCESS): [^ \n]+ \(([^ \n]+)\)", // unittest
         r"^ *not ok [0-9]+ - (.+)$",                    // TAP
         r"^ *✖ (.+?) \([0-9.]+ms\)$",                   // node:test
         r"^  ● (.+)$",                                  // Jest
@@ -115,6 +116,8 @@ patterns! {
         r"^[^\n]*python[0-9.]*: No module named ",
         r"^npm (error|ERR!) Missing script",
     ];
+    /// The runner gave up at its first failure, so other tests did not run.
+    STOPPED_EARLY = [r"stopping after [0-9]+ failure|^Bail out!"];
     NO_ROOM = [r"No space left on device|ENOSPC|Disk quota exceeded|fork: .*unavailable"];
     SANITIZER = [r"(ERROR|WARNING|SUMMARY): [A-Za-z]+Sanitizer|:[0-9]+: runtime error: "];
     MEMORY = [r"^(E +)?MemoryError| - MemoryError|heap out of memory|std::bad_alloc|[Aa]llocation failed"];
@@ -179,6 +182,11 @@ pub(super) fn read(run: &Finished, compiled: bool) -> Reading {
     } else {
         Reading::Failed(cause(code, text).unwrap_or(Cause::Exit), programs)
     }
+}
+
+/// Whether a failure may have kept other tests from running.
+pub(super) fn stopped_early(line: &TestLine, run: &Finished) -> bool {
+    line.may_stop_early() || STOPPED_EARLY.is_match(&run.output)
 }
 
 fn cause(code: i32, text: &str) -> Option<Cause> {

@@ -278,3 +278,6 @@ pub(super) fn remove(path: &Path) -> io::Result<()> {
         }),
     }
 }
+
+#[cfg(test)]
+mod tests;

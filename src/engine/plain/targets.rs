@@ -1,0 +1,44 @@
+//! The command for a hand-written mutant's `target`, tried once on the original.
+
+use super::OnDisk;
+use super::reading::{Reading, read};
+use crate::error::Result;
+use crate::project::Narrowed;
+use crate::verdict::{Status, Verdict};
+
+impl OnDisk<'_> {
+    /// The command that runs only `target`, which must select a test and pass on the original.
+    pub(super) fn command_for(&mut self, target: &str) -> Result<Result<String, Verdict>> {
+        if !self.targets.contains_key(target) {
+            let outcome = match self.context.commands.narrowed(target, self.sandbox.root()) {
+                Some(narrowed) => self.try_target(target, narrowed)?,
+                None => Err(Verdict::because(
+                    Status::Error,
+                    "this test command has no known way to run one test: \
+                     set `test_target` in mutgrade.toml",
+                )),
+            };
+            self.targets.insert(target.to_owned(), outcome);
+        }
+        Ok(self.targets[target].clone())
+    }
+
+    fn try_target(&mut self, target: &str, narrowed: Narrowed) -> Result<Result<String, Verdict>> {
+        let run = self.run_original(&narrowed.line)?;
+        let shows = |proof: &String| {
+            let mut lines = run.output.lines();
+            lines
+                .any(|it| it.contains(proof) && !it.contains("# SKIP") && !it.contains("# Subtest"))
+        };
+        let verdict = match read(&run, false) {
+            Reading::Passed | Reading::CoverageGate if narrowed.proof.iter().all(shows) => {
+                return Ok(Ok(narrowed.line));
+            }
+            Reading::Passed | Reading::CoverageGate | Reading::NoTests => {
+                Verdict::because(Status::NoTests, format!("`{target}` selects no test"))
+            }
+            _ => Verdict::because(Status::Error, format!("`{target}` fails on the original")),
+        };
+        Ok(Err(verdict.with_output(self.output_of(&run))))
+    }
+}
