@@ -245,3 +245,38 @@ fn a_test_of_the_sources_text_kills_nothing() {
             .contains("2 error")
     );
 }
+
+#[test]
+fn a_test_script_fails_at_its_top_level_without_that_being_a_load() {
+    let project = Project::python(&[]).file("test_age.py", "import age\nassert age.adult(30)\n");
+    let verdicts = judge(
+        &project,
+        "age.py",
+        "python3 test_age.py",
+        &PYTHON_FAULTS[..3],
+    );
+    let causes: Vec<_> = verdicts.iter().map(|it| &it[1]).collect();
+    assert_eq!(causes, ["assertion", "exception", "load"]);
+}
+
+#[test]
+fn a_runner_that_breaks_on_one_mutant_gives_it_no_verdict() {
+    for failure in ["exit 127", "echo No space left on device; exit 1"] {
+        let script = format!("if grep -q '>=' age.py; then {failure}; fi; python3 -m unittest");
+        let project = Project::python(&[]).file("check.sh", script);
+        let report = project.run(&["--test", "sh check.sh"]);
+        assert_eq!(["killed", "error"].map(|it| report.count(it)), [1, 1]);
+    }
+}
+
+#[test]
+fn tests_that_were_killed_from_outside_run_again() {
+    let script =
+        "if grep -q '>=' age.py && mkdir \"$ONCE\"; then kill -9 $$; fi; python3 -m unittest";
+    let project = Project::python(&[]).file("check.sh", script);
+    let once = project.outside("once");
+    project
+        .env("ONCE", once)
+        .run(&["--test", "sh check.sh"])
+        .assert_split(1, 1);
+}

@@ -7,6 +7,7 @@ use super::reading::{Reading, excerpt, read};
 use crate::engine::Context;
 use crate::error::{Error, Result};
 use crate::sandbox::{Finished, Sandbox};
+use crate::verdict::Cause;
 
 /// Runs a `configure` or `build` line and keeps what it wrote.
 pub(super) fn prepare(step: &str, line: Option<&str>, sandbox: &mut Sandbox) -> Result<Duration> {
@@ -59,9 +60,14 @@ pub(super) fn test(context: &Context, sandbox: &mut Sandbox) -> Result<Duration>
             "install it, or give the right command with `--test` or as `test` in mutgrade.toml",
         ),
         Reading::Broken(reason) => (reason.into(), "give a command that runs only the tests"),
+        Reading::Failed(Cause::Memory, _) => (
+            "the tests run out of memory with nothing mutated".into(),
+            "raise `memory_limit` in mutgrade.toml, or set it to 0",
+        ),
         _ => (
             "the tests fail with nothing mutated".into(),
-            "make them pass first: on a red suite every mutant would look killed",
+            "make them pass first, in a copy of the project too: on a red suite every mutant \
+             would look killed",
         ),
     };
     let given = &context.commands.test.given;

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod leniency;
+mod patterns;
 mod reading;
 mod targets;
 mod text_readers;
@@ -85,6 +86,7 @@ impl Engine for Plain<'_> {
             quiet: QuietCompilers::install(sandbox)?,
             sandbox,
             types: Types::Checked,
+            ended_from_outside: false,
             targets: HashMap::new(),
             text_readers: None,
         }))
@@ -105,6 +107,8 @@ struct OnDisk<'a> {
     sandbox: &'a mut Sandbox,
     quiet: QuietCompilers,
     types: Types,
+    /// The last mutant's tests died of a signal that another program may have sent.
+    ended_from_outside: bool,
     /// For each target met, its command or why it has none.
     targets: HashMap<String, Result<String, Verdict>>,
     /// The tests that fail when a comment is added to the sources, once that has been tried.
@@ -123,7 +127,10 @@ impl Judge for OnDisk<'_> {
         };
         let limit = self.context.time_limit()?;
         let verdict = self.try_mutant(mutant, &line, limit)?;
-        if verdict.status != Status::Timeout {
+        if self.ended_from_outside {
+            // Only a second such end shows that the mutant brings it about.
+            return Ok(self.try_mutant(mutant, &line, limit)?);
+        } else if verdict.status != Status::Timeout {
             return Ok(verdict);
         }
         // A busy machine slows the original too, and then the mutant gets that much longer.
@@ -170,6 +177,7 @@ impl OnDisk<'_> {
         if self.types == Types::Unchecked && leniency::is_typescript(Path::new(&*mutant.file)) {
             mutated = leniency::unchecked(&mutated);
         }
+        self.ended_from_outside = false;
         self.sandbox.write(&*mutant.file, &mutated)?;
         if let Some(refused) = self.build()? {
             self.sandbox.reset()?;
@@ -177,11 +185,21 @@ impl OnDisk<'_> {
         }
         let run = self.run(line, limit)?;
         self.sandbox.reset()?;
+        let signal = run.code.map(|code| code - 128);
+        self.ended_from_outside =
+            matches!(signal, Some(libc::SIGKILL | libc::SIGTERM | libc::SIGHUP));
         let reading = read(&run, &*mutant.language == "cpp");
         if reading == Reading::TypeErrors && self.types == Types::Checked {
             self.stop_checking_types()?;
             return self.try_mutant(mutant, line, limit);
         }
+        let reading = match reading {
+            // With the checks off, these words come from a test that is about TypeScript.
+            Reading::TypeErrors if self.types == Types::Unchecked => {
+                reading::failed_tests(&run).unwrap_or(reading)
+            }
+            _ => reading,
+        };
         let verdict = self.verdict(reading, &run, limit);
         Ok(match verdict.status {
             Status::Survived => verdict,

@@ -1,9 +1,11 @@
-//! What a test command's exit code and output say. Each pattern names the runners that print it.
+//! What a test command's exit code and output say.
 
-use std::sync::LazyLock;
+use std::path::Path;
 
 use regex::Regex;
 
+use super::patterns::*;
+use crate::language::paths::is_test;
 use crate::project::TestLine;
 use crate::sandbox::Finished;
 use crate::verdict::Cause;
@@ -12,6 +14,8 @@ use crate::verdict::Cause;
 const MAX_NAMES: usize = 20;
 /// The most bytes of output that one verdict or message keeps.
 const MAX_EXCERPT: usize = 4000;
+/// A disk with less room than this may have been full a moment ago.
+const FULL_DISK_BYTES: u64 = 256 << 20;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Reading {
@@ -30,116 +34,6 @@ pub(super) enum Reading {
     Failed(Cause, Vec<String>),
 }
 
-macro_rules! patterns {
-    ($($(#[$doc:meta])* $name:ident = [$($pattern:literal),+ $(,)?];)+) => {$(
-        $(#[$doc])*
-        static $name: LazyLock<Regex> = LazyLock::new(|| {
-            let any = [$($pattern),+].join("|");
-            Regex::new(&format!("(?mR){any}")).expect("the pattern is valid")
-        });
-    )+};
-}
-
-patterns! {
-    /// Each captures the name of a failed test.
-    FAILED_TEST = [
-        r"^(?:FAILED|ERROR) ([^ \n]+::.+?)(?: - .*)?$", // pytest
-        r"^(?:FAIL|ERROR|UNEXPECTED SUCCESS): [^ \n]+ \(([^ \n]+)\)", // unittest
-        r"^ *not ok [0-9]+ - (.+)$",                    // TAP
-        r"^ *✖ (.+?) \([0-9.]+ms\)$",                   // node:test
-        r"^  ● (.+)$",                                  // Jest
-        r"^ FAIL +(.+ > .+)$",                          // Vitest
-        r"^  [0-9]+\) (.+(?:\n {6,}.+)*?):\n",          // Mocha
-        r"^\[  FAILED  \] ([^ \n]+\.[^ ,\n]+)",         // GoogleTest
-        r"^TEST CASE: +(.+)$",                          // doctest
-        r"^-{79}\n(.+)\n",                              // Catch2
-    ];
-    FAILED_PROGRAM = [r"^\t *[0-9]+ - (.+?) \([A-Za-z ]+\)"]; // CTest
-    /// What the patterns above capture that is not a test.
-    NOT_A_TEST = [
-        r"^(Console|Test suite failed to run|Validation Warning.*)$",
-        r"_FailedTest",
-        r"\.[cm]?[jt]sx?$",
-        r"# (TODO|SKIP)",
-    ];
-    NONE_RAN = [
-        r"^=* ?no tests ran in ",                                            // pytest
-        r"^=* ?([0-9]+ (skipped|deselected|warnings?)(, )?)+ in [0-9.]+s",
-        r"^Ran 0 tests in ",                                                 // unittest
-        r"^(#|ℹ) pass 0\n(#|ℹ) fail 0\n(#|ℹ) cancelled 0$",                  // node:test
-        r"^No tests found|^Tests: +([0-9]+ (skipped|todo), )*[0-9]+ total$", // Jest
-        r"^No test files found|^ +Tests +[0-9]+ skipped \(",                 // Vitest
-        r"^Error: No test files found|^  0 passing .*\n(  [0-9]+ pending\n)?\n*\z", // Mocha
-        r"^No tests were found!!!",                                          // CTest
-        r"^\[==========\] 0 tests from 0 test ",                             // GoogleTest
-        r"^No tests ran$",                                                   // Catch2
-        r"^\[doctest\] test cases: +0 \|",                                   // doctest
-    ];
-    SOME_RAN = [
-        r"^=* ?([0-9]+ [a-z]+, )*[1-9][0-9]* (passed|failed).* in [0-9.]+s",
-        r"^Ran [1-9][0-9]* tests? in ",
-        r"^(#|ℹ) pass [1-9]",
-        r"^ *Tests:? .*[1-9][0-9]* passed",
-        r"^  [1-9][0-9]* passing",
-        r"tests failed out of [1-9]",
-        r"^\[  PASSED  \] [1-9]",
-        r"^All tests passed",
-    ];
-    COVERAGE_GATE = [
-        r"^FAIL Required test coverage of ",                        // pytest-cov
-        r"^(ERROR: )?Coverage failure: total of ",                  // coverage.py
-        r"^Jest: .*coverage.* threshold|^Jest: Uncovered count for", // Jest
-        r"^ERROR: (Coverage for|Uncovered) .* threshold",           // Vitest, c8, nyc
-        r"Error: [0-9.]+% [a-z]+ coverage does not meet threshold", // node:test
-    ];
-    LINTER = [
-        r"^✖ [0-9]+ problems? \(",                    // ESLint
-        r"^Found [0-9]+ errors? in [0-9]+ files? \(", // mypy
-        r"^[^ \n]+\.py:[0-9]+:[0-9]+: [A-Z]+[0-9]{3,4}:? ", // flake8, pylint
-        r"^[A-Z]+[0-9]{3,4} .*\n *--> [^ \n]+\.py:",  // ruff
-        r"^[Ww]ould reformat|Code style issues found", // black, Prettier
-        r"^standard: Use JavaScript Standard Style",
-    ];
-    TYPE_ERROR = [r"error TS[0-9]{4,5}:", r"TypeCheckError: "];
-    CPP_ERROR = [
-        r"^.+:[0-9]+:[0-9]+: (fatal )?error: ",
-        r"error: ld returned |error: linker command failed",
-    ];
-    SYNTAX_ERROR = [
-        r#"File ".+", line [0-9]+\n(.*\n){0,3}(E +)?(Syntax|Indentation|Tab)Error: "#,
-        r"SyntaxError: .*\n.*at (wrapSafe|compileSourceTextModule|internalCompileFunction)",
-        r"SyntaxError: /.+: .* \([0-9]+:[0-9]+\)$",       // Babel
-        r"Transform failed with [0-9]+ error|\[PARSE_ERROR\]", // esbuild, Oxc
-    ];
-    MISSING_RUNNER = [
-        r"^([^ \n]*/)?(ba|da)?sh: .*(not found|Permission denied|No such file or directory)$",
-        r"^[^\n]*python[0-9.]*: No module named ",
-        r"^npm (error|ERR!) Missing script",
-    ];
-    /// The runner gave up at its first failure, so other tests did not run.
-    STOPPED_EARLY = [r"stopping after [0-9]+ failure|^Bail out!"];
-    NO_ROOM = [r"No space left on device|ENOSPC|Disk quota exceeded|fork: .*unavailable"];
-    SANITIZER = [r"(ERROR|WARNING|SUMMARY): [A-Za-z]+Sanitizer|:[0-9]+: runtime error: "];
-    MEMORY = [r"^(E +)?MemoryError| - MemoryError|heap out of memory|std::bad_alloc|[Aa]llocation failed"];
-    CRASH = [r"Segmentation fault|core dumped|\((SEGFAULT|NUMERICAL|ILLEGAL|Subprocess aborted)\)"];
-    LOAD = [
-        r"ERROR collecting |while loading conftest|Failed to import test module",
-        r"^(INTERNALERROR> )? +File .*, in <module>$",
-        r"Test suite failed to run|Failed Suites |Exception during run",
-        r"at (ModuleJob\.run|Module\._compile) ",
-    ];
-    ASSERTION = [
-        r"AssertionError|ERR_ASSERTION|^E +assert | - assert |DID NOT (RAISE|WARN)|^FAIL: ",
-        r"^ +expect\(.*\)\.",                             // Jest
-        r": Failure$|: FAILED:$|is NOT correct!|Assertion .* failed",
-    ];
-    /// Where the account of the failures begins.
-    FAILURE_START = [
-        r"^=+ (FAILURES|ERRORS) =+$|^={70}$|^ *not ok |^✖ failing tests|^  ● |^⎯+ Failed ",
-        r"^  [0-9]+ failing$|: Failure$|: FAILED:$|: (fatal )?error: |^=+[0-9]+=+ERROR",
-    ];
-}
-
 /// `compiled` says that the mutated language has a compiler, whose errors may be in the output.
 pub(super) fn read(run: &Finished, compiled: bool) -> Reading {
     let text = &run.output;
@@ -154,34 +48,71 @@ pub(super) fn read(run: &Finished, compiled: bool) -> Reading {
             Reading::Passed
         };
     }
-    let tests = names(&FAILED_TEST, text);
-    if NO_ROOM.is_match(text) {
+    let failed = failed_tests(run);
+    // A test may be about a full disk, and then its failure has the same words.
+    if NO_ROOM.is_match(text) && (failed.is_none() || disk_is_full()) {
         return Reading::Broken("the machine ran out of disk space or processes");
     } else if TYPE_ERROR.is_match(text) {
         return Reading::TypeErrors;
-    } else if !tests.is_empty() {
-        return Reading::Failed(cause(code, text).unwrap_or(Cause::Exception), tests);
+    } else if let Some(failed) = failed {
+        return failed;
     }
-    let programs = names(&FAILED_PROGRAM, text);
-    let is_unnamed_failure = LOAD.is_match(text) || text.contains("not ok ");
+    let (cause, programs) = (cause(code, text), names(&FAILED_PROGRAM, text));
     if SYNTAX_ERROR.is_match(text) || compiled && programs.is_empty() && CPP_ERROR.is_match(text) {
         Reading::DoesNotCompile
-    } else if LOAD.is_match(text) && !text.contains("asynchronous activity") {
-        let cause = cause(code, text).filter(|it| *it != Cause::Assertion);
+    } else if failed_to_load(text) {
+        let cause = cause.filter(|it| *it != Cause::Assertion);
         Reading::Failed(cause.unwrap_or(Cause::Load), programs)
-    } else if MISSING_RUNNER.is_match(text) && !SOME_RAN.is_match(text) {
+    } else if TOP_LEVEL.is_match(text) {
+        Reading::Failed(cause.unwrap_or(Cause::Exception), programs)
+    } else if (MISSING_RUNNER.is_match(text) || !compiled && matches!(code, 126 | 127))
+        && !SOME_RAN.is_match(text)
+    {
         Reading::MissingRunner
     } else if none_ran() {
         Reading::NoTests
-    } else if COVERAGE_GATE.is_match(text) && !is_unnamed_failure && !text.contains(" failed") {
+    } else if COVERAGE_GATE.is_match(text) && !SOME_FAILED.is_match(text) {
         Reading::CoverageGate
     } else if LINTER.is_match(text) {
         Reading::Broken("a linter in the test command failed, and no test did")
     } else if text.contains("INTERNALERROR>") {
         Reading::Broken("pytest failed with an internal error")
     } else {
-        Reading::Failed(cause(code, text).unwrap_or(Cause::Exit), programs)
+        Reading::Failed(cause.unwrap_or(Cause::Exit), programs)
     }
+}
+
+/// The failure of the tests that the output names, if it names any.
+pub(super) fn failed_tests(run: &Finished) -> Option<Reading> {
+    let tests = names(&FAILED_TEST, &run.output);
+    let cause = cause(run.code?, &run.output).unwrap_or(Cause::Exception);
+    (!tests.is_empty()).then_some(Reading::Failed(cause, tests))
+}
+
+/// The runner says so, or the stack shows top-level code that is not a test script's own.
+fn failed_to_load(text: &str) -> bool {
+    let in_module = |found: regex::Captures| {
+        let file = Path::new(
+            found
+                .iter()
+                .skip(1)
+                .flatten()
+                .next()
+                .map_or("", |it| it.as_str()),
+        );
+        // The folders further up are the sandbox's, or the user's own.
+        let near = file
+            .ancestors()
+            .nth(2)
+            .and_then(|it| file.strip_prefix(it).ok());
+        !is_test(near.unwrap_or(file))
+    };
+    LOAD.is_match(text) || TOP_LEVEL.captures_iter(text).any(in_module)
+}
+
+fn disk_is_full() -> bool {
+    let disk = rustix::fs::statvfs(std::env::temp_dir());
+    disk.is_ok_and(|it| it.f_bavail.saturating_mul(it.f_frsize) < FULL_DISK_BYTES)
 }
 
 /// Whether a failure may have kept other tests from running.
