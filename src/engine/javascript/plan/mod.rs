@@ -4,6 +4,7 @@
 //! `worker/shared/sources.cjs` renders it.
 
 mod change;
+mod loops;
 mod site;
 mod swap;
 
@@ -17,6 +18,7 @@ use crate::catalog::Mutant;
 use crate::engine::Context;
 use crate::language;
 use change::Change;
+use loops::Loop;
 use site::Site;
 use swap::Swap;
 
@@ -35,8 +37,7 @@ struct FilePlan {
     path: String,
     /// Offsets and the text to insert there, in order.
     probes: Vec<(usize, String)>,
-    /// Where each loop's body starts.
-    loops: Vec<usize>,
+    loops: Vec<Loop>,
 }
 
 #[derive(Clone, Default, Serialize)]
@@ -105,7 +106,7 @@ impl Plan {
         self.files.push(FilePlan {
             path: file.path.to_owned(),
             probes: closers.chain(openers).collect(),
-            loops: loop_bodies(root),
+            loops: loops::find(root, file.source),
         });
         self.sites += sites.len();
     }
@@ -113,7 +114,7 @@ impl Plan {
 
 struct File<'a> {
     path: &'a str,
-    source: &'a [u8],
+    source: &'a str,
     grammar: &'static tree_sitter::Language,
     tree: Tree,
 }
@@ -124,7 +125,7 @@ impl<'a> File<'a> {
         if !matches!(language.name, "javascript" | "typescript") {
             return None;
         }
-        str::from_utf8(source).ok()?;
+        let source = str::from_utf8(source).ok()?;
         let grammar = &language.grammar;
         let tree = parser(grammar).parse(source, None)?;
         Some(Self {
@@ -140,7 +141,7 @@ impl<'a> File<'a> {
         parser: &mut Parser,
         mutant: &Mutant,
     ) -> Result<(Site, Option<Swap>), &'static str> {
-        let change = Change::new(parser, &self.tree, self.source, mutant)
+        let change = Change::new(parser, &self.tree, self.source.as_bytes(), mutant)
             .ok_or("it has no place in its file")?;
         if change.enclosing().any(is_const_enum) {
             return Err("a const enum is copied into the files that use it");
@@ -178,12 +179,6 @@ fn is_function(node: Node) -> bool {
             | "generator_function_declaration"
             | "method_definition"
     )
-}
-
-fn loop_bodies(root: Node) -> Vec<usize> {
-    let loops = descendants(root, |_| true).filter(|node| is_loop(*node) && !node.has_error());
-    let bodies = loops.filter_map(|node| node.child_by_field_name("body"));
-    bodies.map(|body| body.start_byte()).collect()
 }
 
 /// `top` and the nodes below it, leaving out what lies below those that `enter` refuses.

@@ -57,6 +57,8 @@ class Realm {
       process.on(event, (error) => this.#current?.program.onLateError(this.#current.run, error));
     }
     process.execArgv = setup.flags;
+    // It would set variables behind the back of `process.env`.
+    process.loadEnvFile = () => this.modules.refuse('the code calls process.loadEnvFile');
     process.exit = (code) => {
       this.#current?.run.unsure('the code calls process.exit');
       throw new Error(`process.exit(${code}) was called`);

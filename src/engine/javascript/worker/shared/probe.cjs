@@ -4,16 +4,19 @@
 const vm = require('node:vm');
 
 const cpuUsage = process.cpuUsage.bind(process);
+const { is } = Object;
 const now = performance.now.bind(performance);
 
-// No count proves a loop endless. One is called so when it has gone far past the original's count
-// and has then also outlasted a time in which any merely long loop of a passing test would end.
-const SPARE_ITERATIONS = 10_000;
+// No count proves a loop endless. Once the count is far past the original's, a loop is called
+// endless if it is seen to get no nearer its end, or else if it outlasts a time in which any merely
+// long loop of a passing test would end.
+const SPARE_ITERATIONS = 2000;
 const ITERATION_FACTOR = 10;
 const SPARE_MS = 1000;
 const TIME_FACTOR = 3;
+const STUCK_TURNS = 1000;
 /** Iterations between two looks at the bound. */
-const STRIDE = 4096;
+const STRIDE = 1024;
 
 /** @type {boolean[]} */
 const seen = [];
@@ -35,15 +38,57 @@ function graceIsOver() {
   return now() - overrun.wall > count.graceMs && cpuMs() - overrun.cpu > count.graceMs;
 }
 
-function refuel() {
-  if (!probe.endless && count.granted > count.bound && graceIsOver()) {
+function stop() {
+  if (!probe.endless) {
     probe.endless = true;
     probe.onEndless?.();
   }
-  if (probe.endless) throw new Error('mutgrade stopped an endless loop');
+  count.fuel = 0;
+  throw new Error('mutgrade stopped an endless loop');
+}
+
+function refuel() {
+  if (probe.endless || (count.granted > count.bound && graceIsOver())) stop();
   count.fuel += STRIDE;
   count.granted += STRIDE;
 }
+
+/**
+ * @param {unknown} from
+ * @param {unknown} to
+ */
+const change = (from, to) => (typeof from === 'number' && typeof to === 'number' ? to - from : NaN);
+
+/** A loop's last turn, and for how many turns in a row it has got no nearer its end. */
+class Progress {
+  stuck = 0;
+  /** @type {any[]} */
+  last = [NaN, NaN, NaN, NaN, NaN];
+
+  /**
+   * @param {any} lower The loop goes on while this is below `upper`, if its condition is that simple.
+   * @param {any} upper
+   * @param {unknown} a The variables of its condition.
+   * @param {unknown} b
+   * @param {unknown} c
+   */
+  turn(lower, upper, a, b, c) {
+    const { last } = this;
+    const rise = change(last[0], lower);
+    const lift = change(last[1], upper);
+    const fleeing = (rise < 0 && lift === 0) || (rise === 0 && lift > 0) || (rise > 0 && rise === lift);
+    const still = is(lower, last[0]) && is(upper, last[1]) && is(a, last[2]) && is(b, last[3]) && is(c, last[4]);
+    this.stuck = fleeing || still ? this.stuck + 1 : 0;
+    last[0] = lower;
+    last[1] = upper;
+    last[2] = a;
+    last[3] = b;
+    last[4] = c;
+  }
+}
+
+/** @type {(Progress | undefined)[]} By loop, kept only past the bound. */
+let progress = [];
 
 const probe = {
   /** The mutant that is switched on, or -1. */
@@ -60,8 +105,22 @@ const probe = {
     hits[hits.length] = site;
   },
 
+  /** Counts a turn of a loop, and says whether loops are to be watched. */
   loop() {
     if (--count.fuel < 0) refuel();
+    return overrun !== undefined;
+  },
+
+  /** @param {number} loop */
+  enter(loop) {
+    if (overrun !== undefined) progress[loop] = undefined;
+  },
+
+  /** @type {(loop: number, lower: unknown, upper: unknown, a?: unknown, b?: unknown, c?: unknown) => void} */
+  watch(loop, lower, upper, a, b, c) {
+    const watched = (progress[loop] ??= new Progress());
+    watched.turn(lower, upper, a, b, c);
+    if (watched.stuck > STUCK_TURNS) stop();
   },
 
   /** The sites reached since the last call. */
@@ -82,6 +141,7 @@ const probe = {
     count.bound = SPARE_ITERATIONS + ITERATION_FACTOR * iterations;
     count.graceMs = SPARE_MS + TIME_FACTOR * ms;
     overrun = undefined;
+    progress = [];
     probe.endless = false;
   },
 

@@ -7,13 +7,11 @@ const { resolve } = require('node:path');
 /**
  * @typedef {[offset: number, text: string]} Insert
  * @typedef {[start: number, end: number, shape: 'expression' | 'statement' | 'body']} Swap
- * @typedef {{path: string, probes: Insert[], loops: number[]}} FilePlan
+ * @typedef {{body: number, watch?: {id: number, start: number, values: string}}} Loop
+ * @typedef {{path: string, probes: Insert[], loops: Loop[]}} FilePlan
  * @typedef {{site?: number, swap?: Swap, declined?: string}} MutantPlan
  * @typedef {FilePlan & {bytes: Buffer, mutants: number[], texts: Record<string, string>}} File
  */
-
-// A prefix needs no closing half, so it fits whatever statement a mutant puts after it.
-const COUNTER = ' if (__mutgrade.loop()); else ';
 
 /**
  * @param {Buffer} bytes
@@ -30,10 +28,20 @@ function render(bytes, inserts) {
 }
 
 /**
- * @param {number[]} loops
+ * Each insert is a prefix with no closing half, so it fits whatever statement a mutant puts after it.
+ * @param {Loop[]} loops
  * @returns {Insert[]}
  */
-const counters = (loops) => loops.map((offset) => [offset, COUNTER]);
+function counters(loops) {
+  return loops.flatMap(({ body, watch }) => {
+    if (!watch) return [[body, ' if (__mutgrade.loop()); else ']];
+    const { id, start, values } = watch;
+    return [
+      [start, ` if (__mutgrade.enter(${id})); else `],
+      [body, ` if (__mutgrade.loop() && __mutgrade.watch(${id}, ${values})); else `],
+    ];
+  });
+}
 
 /** @param {Buffer} code The plan switches only code whose line breaks mean nothing. */
 const oneLine = (code) => code.toString().replace(/[\r\n]/g, ' ');
@@ -50,9 +58,11 @@ class Sources {
   constructor({ root, mutants, setup }) {
     /** @type {Map<string, string>} */
     const real = new Map();
+    let watches = 0;
     for (const plan of /** @type {FilePlan[]} */ (setup.plan.files)) {
       const path = realpathSync(resolve(root, plan.path));
       real.set(plan.path, path);
+      for (const { watch } of plan.loops) if (watch) watch.id = watches++;
       this.#files.set(path, { ...plan, bytes: readFileSync(path), mutants: [], texts: {} });
     }
     this.#edits = mutants;
@@ -113,8 +123,14 @@ class Sources {
     const { bytes, loops } = this.#file(this.fileOf(mutant));
     const edited = this.#edited(mutant);
     const growth = edited.length - bytes.length;
-    const kept = loops.filter((offset) => offset <= start || offset >= end);
-    return render(edited, counters(kept.map((at) => (at <= start ? at : at + growth))));
+    const isReplaced = (/** @type {number} */ offset) => start < offset && offset < end;
+    const kept = loops
+      .filter(({ body }) => !isReplaced(body))
+      .map(({ body, watch }) => ({ body, watch: watch && isReplaced(watch.start) ? undefined : watch }));
+    return render(
+      edited,
+      counters(kept).map(([at, text]) => [at <= start ? at : at + growth, text]),
+    );
   }
 
   /**

@@ -1,6 +1,8 @@
 // Remembers what outlives a test's modules, and puts it back: globals, built-ins and the process.
 'use strict';
 
+const { Environment } = require('./environment.cjs');
+
 const { defineProperty, deleteProperty, getOwnPropertyDescriptor, isExtensible, ownKeys } = Reflect;
 const { is } = Object;
 const { chdir, cwd } = process;
@@ -102,8 +104,7 @@ class State {
   changed = false;
   /** @type {Map<object, Snapshot>} */
   #snapshots = new Map();
-  #env = process.env;
-  #variables = { ...process.env };
+  #environment = new Environment();
   #folder = cwd();
   /** @type {any[]} */
   #streams = [process.stdout, process.stderr];
@@ -159,14 +160,7 @@ class State {
   }
 
   #restoreProcess() {
-    const env = this.#env;
-    for (const name of new Set([...Object.keys(env), ...Object.keys(this.#variables)])) {
-      const value = this.#variables[name];
-      if (env[name] === value) continue;
-      if (value === undefined) delete env[name];
-      else env[name] = value;
-      this.changed = true;
-    }
+    if (this.#environment.restore()) this.changed = true;
     if (cwd() !== this.#folder) {
       chdir(this.#folder);
       this.changed = true;

@@ -1,0 +1,144 @@
+//! Finds a file's loops and, for the simple ones, the values that show whether they get anywhere.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use tree_sitter::Node;
+
+use super::{descendants, is_function, is_loop};
+
+/// How many variables `__mutgrade.watch` takes.
+const MAX_VARIABLES: usize = 3;
+
+#[derive(Serialize)]
+pub(super) struct Loop {
+    /// Where its body starts.
+    body: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    watch: Option<Watch>,
+}
+
+/// For a loop that only its condition ends, and whose every turn steps that condition's variables
+/// by plain arithmetic.
+#[derive(Serialize)]
+struct Watch {
+    /// Where the loop starts, with its labels.
+    start: usize,
+    /// The lower and the upper side of the condition, then its variables.
+    values: String,
+}
+
+pub(super) fn find(root: Node, source: &str) -> Vec<Loop> {
+    let loops = descendants(root, |_| true).filter(|node| is_loop(*node) && !node.has_error());
+    let describe = |node: Node| {
+        Some(Loop {
+            body: node.child_by_field_name("body")?.start_byte(),
+            watch: Watch::of(node, source),
+        })
+    };
+    loops.filter_map(describe).collect()
+}
+
+impl Watch {
+    fn of(node: Node, source: &str) -> Option<Self> {
+        let condition = match node.kind() {
+            "for_statement" => node.child_by_field_name("condition")?,
+            "while_statement" => node.child_by_field_name("condition")?.named_child(0)?,
+            _ => return None,
+        };
+        let body = node.child_by_field_name("body")?;
+        let one_line = condition.start_position().row == condition.end_position().row;
+        let sides = sides(condition, source);
+        // A property can change unseen, unless it is part of a side.
+        if !one_line || !is_plain(condition, sides.is_some()) || can_leave(body) {
+            return None;
+        }
+        let variables = variables(condition, source);
+        let turn = Vec::from_iter(node.child_by_field_name("increment").into_iter().chain([body]));
+        if variables.len() > MAX_VARIABLES || !steps_plainly(&turn, &variables, source) {
+            return None;
+        }
+        let [lower, upper] = sides.unwrap_or(["null"; 2]);
+        let labels = std::iter::successors(Some(node), |it| {
+            it.parent().filter(|it| it.kind() == "labeled_statement")
+        });
+        Some(Self {
+            start: labels.last()?.start_byte(),
+            values: Vec::from_iter([lower, upper].into_iter().chain(variables)).join(", "),
+        })
+    }
+}
+
+/// The two sides of an inequality that holds while the first is the smaller.
+fn sides<'s>(condition: Node, source: &'s str) -> Option<[&'s str; 2]> {
+    let text = |field| Some(&source[condition.child_by_field_name(field)?.byte_range()]);
+    match text("operator")? {
+        "<" | "<=" => Some([text("left")?, text("right")?]),
+        ">" | ">=" => Some([text("right")?, text("left")?]),
+        _ => None,
+    }
+}
+
+/// Whether every part of an expression is always evaluated, and to no effect.
+fn is_plain(expression: Node, with_properties: bool) -> bool {
+    descendants(expression, |_| true).all(|node| match node.kind() {
+        "binary_expression" | "identifier" | "number" | "parenthesized_expression" => true,
+        "member_expression" | "property_identifier" | "this" => with_properties,
+        "&&" | "||" | "??" => false,
+        _ => !node.is_named(),
+    })
+}
+
+/// The variables whose own values an expression reads.
+fn variables<'s>(expression: Node, source: &'s str) -> BTreeSet<&'s str> {
+    let nodes = descendants(expression, |node| node.kind() != "member_expression");
+    let names = nodes.filter(|node| node.kind() == "identifier");
+    names.map(|node| &source[node.byte_range()]).collect()
+}
+
+fn can_leave(body: Node) -> bool {
+    descendants(body, |node| !is_function(node)).any(|node| {
+        matches!(
+            node.kind(),
+            "await" | "break" | "continue" | "return" | "throw" | "yield"
+        )
+    })
+}
+
+/// What an assignment or a declaration sets.
+fn target(node: Node) -> Option<Node> {
+    node.child_by_field_name(match node.kind() {
+        "assignment_expression" | "augmented_assignment_expression" | "for_in_statement" => "left",
+        "update_expression" => "argument",
+        "variable_declarator" => "name",
+        _ => return None,
+    })
+}
+
+/// Whether `watched` are set on every turn and only then, from nothing else that the loop changes.
+fn steps_plainly(turn: &[Node], watched: &BTreeSet<&str>, source: &str) -> bool {
+    let writes = turn.iter().flat_map(|part| descendants(*part, |_| true));
+    let writes = Vec::from_iter(writes.filter_map(|node| Some((node, names_set(node, source)?))));
+    let is_steady = |name: &&str| !writes.iter().any(|(_, names)| names.contains(name));
+    let is_step = |write: Node| {
+        let is_turn = |it: &Node| turn.contains(it);
+        let around = std::iter::successors(Some(write), |it| (!is_turn(it)).then(|| it.parent())?);
+        let always = around.skip(1).all(|it| {
+            matches!(it.kind(), "expression_statement" | "sequence_expression" | "statement_block")
+        });
+        always
+            && write.child_by_field_name("right").is_none_or(|value| {
+                let inputs = variables(value, source);
+                is_plain(value, false) && inputs.iter().all(|it| watched.contains(it) || is_steady(it))
+            })
+    };
+    let mut steps = writes.iter().filter(|(_, names)| !names.is_disjoint(watched)).peekable();
+    steps.peek().is_some() && steps.all(|(write, _)| is_step(*write))
+}
+
+fn names_set<'s>(node: Node, source: &'s str) -> Option<BTreeSet<&'s str>> {
+    let is_property = |it: Node| matches!(it.kind(), "member_expression" | "subscript_expression");
+    let target = target(node).filter(|it| !is_property(*it))?;
+    let names = descendants(target, |_| true).filter(|it| it.kind().contains("identifier"));
+    Some(names.map(|it| &source[it.byte_range()]).collect())
+}
