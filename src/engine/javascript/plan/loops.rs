@@ -54,7 +54,11 @@ impl Watch {
             return None;
         }
         let variables = variables(condition, source);
-        let turn = Vec::from_iter(node.child_by_field_name("increment").into_iter().chain([body]));
+        let turn = Vec::from_iter(
+            node.child_by_field_name("increment")
+                .into_iter()
+                .chain([body]),
+        );
         if variables.len() > MAX_VARIABLES || !steps_plainly(&turn, &variables, source) {
             return None;
         }
@@ -122,17 +126,27 @@ fn steps_plainly(turn: &[Node], watched: &BTreeSet<&str>, source: &str) -> bool 
     let is_steady = |name: &&str| !writes.iter().any(|(_, names)| names.contains(name));
     let is_step = |write: Node| {
         let is_turn = |it: &Node| turn.contains(it);
-        let around = std::iter::successors(Some(write), |it| (!is_turn(it)).then(|| it.parent())?);
+        let around =
+            std::iter::successors(Some(write), |it| (!is_turn(it)).then(|| it.parent())?);
         let always = around.skip(1).all(|it| {
-            matches!(it.kind(), "expression_statement" | "sequence_expression" | "statement_block")
+            matches!(
+                it.kind(),
+                "expression_statement" | "sequence_expression" | "statement_block"
+            )
         });
         always
             && write.child_by_field_name("right").is_none_or(|value| {
                 let inputs = variables(value, source);
-                is_plain(value, false) && inputs.iter().all(|it| watched.contains(it) || is_steady(it))
+                is_plain(value, false)
+                    && inputs
+                        .iter()
+                        .all(|it| watched.contains(it) || is_steady(it))
             })
     };
-    let mut steps = writes.iter().filter(|(_, names)| !names.is_disjoint(watched)).peekable();
+    let mut steps = writes
+        .iter()
+        .filter(|(_, names)| !names.is_disjoint(watched))
+        .peekable();
     steps.peek().is_some() && steps.all(|(write, _)| is_step(*write))
 }
 

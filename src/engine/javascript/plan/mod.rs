@@ -7,6 +7,8 @@ mod change;
 mod loops;
 mod site;
 mod swap;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;

@@ -11,7 +11,7 @@ class Islands {
    */
   of(path) {
     let top = path;
-    for (let next; (next = this.#links.get(top)) !== undefined; ) top = next;
+    for (let next; (next = this.#links.get(top)) !== undefined;) top = next;
     if (top !== path) this.#links.set(path, top);
     return top;
   }
@@ -26,4 +26,4 @@ class Islands {
   }
 }
 
-module.exports = { Islands };
+exports.Islands = Islands;

@@ -12,7 +12,8 @@ const { readSetup } = require('./options.cjs');
 const { MochaProgram } = require('./program.cjs');
 
 /** Packages that teach `require` to compile. They are loaded once, not for each run. */
-const COMPILER = /\/node_modules\/(@babel\/register|@swc-node\/register|@swc\/register|coffeescript|esbuild-register|sucrase|ts-node|tsx)\//;
+const COMPILER =
+  /\/node_modules\/(@babel\/register|@swc-node\/register|@swc\/register|coffeescript|esbuild-register|sucrase|ts-node|tsx)\//;
 /** Files are tried alone while that costs less than this share of running their island. */
 const TRIAL_SHARE = 0.5;
 
@@ -30,7 +31,14 @@ const TRIAL_SHARE = 0.5;
 class MochaEngine {
   #setup;
   /** @type {OwnNotes} */
-  #notes = { cost: { loops: 0, ms: 0 }, ms: [], signatures: [], always: null, islands: [], islandOf: [] };
+  #notes = {
+    cost: { loops: 0, ms: 0 },
+    ms: [],
+    signatures: [],
+    always: null,
+    islands: [],
+    islandOf: [],
+  };
 
   /**
    * @param {import('../shared/channel.cjs').Start} start
@@ -62,7 +70,8 @@ class MochaEngine {
     realm.modules.onImport = undefined;
     requireGreen(run);
     const traced = realm.disk.drain();
-    if (escapedLoader(run, traced)) throw new Unsure("a source is loaded by Node's own module loader");
+    if (escapedLoader(run, traced))
+      throw new Unsure("a source is loaded by Node's own module loader");
     const survey = new Survey(this.sources, realm.root, files);
     survey.add(run, traced);
 

@@ -9,7 +9,8 @@ const { Unsure } = require('../shared/channel.cjs');
 
 const OLDEST = 9;
 const NEWEST = 12;
-const REFUSED = `allow-uncaught delay dry-run help list-interfaces list-reporters node-option parallel
+const REFUSED =
+  `allow-uncaught delay dry-run help list-interfaces list-reporters node-option parallel
   pass-on-failing-test-suite version watch`.split(/\s+/);
 
 /**
@@ -65,7 +66,14 @@ async function readSetup(program, args) {
   const mocha = await stopAtLoading(Mocha, () => cli.main([], quiet));
   const context = {};
   mocha.suite.emit('pre-require', context, '', mocha);
-  return { home, Mocha, options: mocha.options, files: mocha.files, requires, globals: Object.keys(context) };
+  return {
+    home,
+    Mocha,
+    options: mocha.options,
+    files: mocha.files,
+    requires,
+    globals: Object.keys(context),
+  };
 }
 
 /**
@@ -85,4 +93,4 @@ function stopAtLoading({ prototype }, start) {
   });
 }
 
-module.exports = { readSetup };
+exports.readSetup = readSetup;

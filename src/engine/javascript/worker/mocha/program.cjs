@@ -68,15 +68,20 @@ class MochaProgram {
 
   /** Loads what `--require` names, and gathers its root hooks and global fixtures. */
   async #plugins() {
+    /** @type {any[]} */
     const plugins = [];
     for (const file of this.#setup.requires) plugins.push(Object(await this.#modules.load(file)));
     const named = (/** @type {string} */ name) =>
       plugins.flatMap((plugin) => plugin[name] ?? plugin.default?.[name] ?? []);
+    /** @type {any[]} */
     const hooks = [];
-    for (const given of named('mochaHooks')) hooks.push(typeof given === 'function' ? await given() : given);
+    for (const given of named('mochaHooks'))
+      hooks.push(typeof given === 'function' ? await given() : given);
     const kinds = ['beforeAll', 'beforeEach', 'afterEach', 'afterAll'];
     return {
-      rootHooks: Object.fromEntries(kinds.map((kind) => [kind, hooks.flatMap((it) => it[kind] ?? [])])),
+      rootHooks: Object.fromEntries(
+        kinds.map((kind) => [kind, hooks.flatMap((it) => it[kind] ?? [])]),
+      ),
       globalSetup: named('mochaGlobalSetup'),
       globalTeardown: named('mochaGlobalTeardown'),
     };
@@ -128,4 +133,4 @@ class MochaProgram {
   }
 }
 
-module.exports = { MochaProgram };
+exports.MochaProgram = MochaProgram;

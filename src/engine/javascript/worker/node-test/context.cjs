@@ -6,11 +6,12 @@ const real = require('node:test');
 
 /** @typedef {import('./harness.cjs').Harness} Harness */
 
-const ASSERTIONS = `deepEqual deepStrictEqual doesNotMatch doesNotReject doesNotThrow equal fail ifError
+const ASSERTIONS =
+  `deepEqual deepStrictEqual doesNotMatch doesNotReject doesNotThrow equal fail ifError
   match notDeepEqual notDeepStrictEqual notEqual notStrictEqual ok partialDeepStrictEqual rejects
   strictEqual throws`
-  .split(/\s+/)
-  .filter((name) => name in assert);
+    .split(/\s+/)
+    .filter((name) => name in assert);
 const OTHER_ASSERTIONS = ['fileSnapshot', 'snapshot'];
 /** Members that only some versions have, or that have no stand-in. */
 const OTHER_MEMBERS = ['attempt', 'error', 'filePath', 'passed', 'runOnly', 'waitFor', 'workerId'];
@@ -35,7 +36,7 @@ class Context {
   /** @type {AbortSignal | undefined} */
   #signal;
 
-  /** @param {import('./tree.cjs').Test | import('./tree.cjs').Suite} node */
+  /** @param {import('./node.cjs').Node} node */
   constructor(node) {
     this.#node = node;
   }
@@ -146,4 +147,5 @@ class Context {
   }
 }
 
-module.exports = { Context, newMockTracker };
+exports.Context = Context;
+exports.newMockTracker = newMockTracker;

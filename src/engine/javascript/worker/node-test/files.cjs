@@ -48,4 +48,4 @@ function findTestFiles(operands) {
   return [...new Set(found)].sort().map((path) => resolve(path));
 }
 
-module.exports = { findTestFiles };
+exports.findTestFiles = findTestFiles;

@@ -5,8 +5,9 @@
 'use strict';
 
 const { AsyncLocalStorage } = require('node:async_hooks');
-const { Context, newMockTracker } = require('./context.cjs');
-const { Suite, Test } = require('./tree.cjs');
+const { newMockTracker } = require('./context.cjs');
+const { Suite } = require('./suite.cjs');
+const { Test } = require('./test.cjs');
 
 const HOOKS = /** @type {const} */ (['before', 'after', 'beforeEach', 'afterEach']);
 const MARKS = ['skip', 'todo', 'only'];
@@ -104,11 +105,6 @@ class Harness {
     }
   }
 
-  /** @param {Test | Suite} node */
-  contextOf(node) {
-    return new Context(node);
-  }
-
   /**
    * @param {string} what
    * @returns {never}
@@ -142,4 +138,4 @@ class Harness {
   }
 }
 
-module.exports = { Harness };
+exports.Harness = Harness;

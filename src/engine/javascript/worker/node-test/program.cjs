@@ -59,4 +59,6 @@ function programFor(modules, unit, file) {
   };
 }
 
-module.exports = { LATE_ERRORS, isModelled, programFor };
+exports.LATE_ERRORS = LATE_ERRORS;
+exports.isModelled = isModelled;
+exports.programFor = programFor;

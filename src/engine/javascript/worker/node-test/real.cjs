@@ -58,7 +58,11 @@ class RealRunner {
     const first = results.find(({ error }) => error);
     if (!first) return run.unsure('the runner failed, but no test did');
     if (!first.isFile) {
-      return run.stop({ is: 'failed', error: first.error, during: stretches[tests.indexOf(first)] });
+      return run.stop({
+        is: 'failed',
+        error: first.error,
+        during: stretches[tests.indexOf(first)],
+      });
     }
     const stderr = results.map((it) => it.stderr ?? '').join('');
     return run.fail(stderr.slice(-MAX_STDERR), causeOfDeath(first, stderr, tests.length));
@@ -85,4 +89,4 @@ function causeOfDeath({ signal }, stderr, testsEnded) {
   return testsEnded > 0 ? 'exception' : 'load';
 }
 
-module.exports = { RealRunner };
+exports.RealRunner = RealRunner;

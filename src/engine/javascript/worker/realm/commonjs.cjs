@@ -132,7 +132,8 @@ class CommonJs {
     if (Object.hasOwn(module, '_compile')) return module._compile(modules.text(path), path);
     if (!modules.isEsModule(path)) return module._compile(modules.code(path), path);
     // Only Node's own loader can do this, and it never forgets a module.
-    if (!path.includes('/node_modules/')) modules.refuse(`${path} is an ES module that is required`);
+    if (!path.includes('/node_modules/'))
+      modules.refuse(`${path} is an ES module that is required`);
     return loadScript(module, path);
   }
 
@@ -201,4 +202,4 @@ function requireFor(module) {
   return require;
 }
 
-module.exports = { CommonJs };
+exports.CommonJs = CommonJs;

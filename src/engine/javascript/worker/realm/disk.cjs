@@ -110,4 +110,4 @@ class Disk {
   }
 }
 
-module.exports = { Disk };
+exports.Disk = Disk;

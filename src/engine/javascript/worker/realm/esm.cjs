@@ -89,7 +89,8 @@ class EsModules {
    */
   #find(specifier, parent) {
     const url = this.#resolve(specifier, parent);
-    if (url.startsWith('file:')) this.#modules.onImport?.(fileURLToPath(parent), fileURLToPath(url));
+    if (url.startsWith('file:'))
+      this.#modules.onImport?.(fileURLToPath(parent), fileURLToPath(url));
     const module = this.#loaded.get(url) ?? this.#create(url);
     this.#loaded.set(url, module);
     return module;
@@ -193,7 +194,8 @@ class EsModules {
     const resolve = (/** @type {string} */ specifier) => this.#resolver?.(specifier, url);
     Object.assign(meta, { dirname: dirname(filename), filename, resolve, url });
     Object.defineProperty(meta, 'main', {
-      get: () => filename === process.argv[1] && this.#modules.refuse('a test uses import.meta.main'),
+      get: () =>
+        filename === process.argv[1] && this.#modules.refuse('a test uses import.meta.main'),
     });
   }
 }
@@ -216,4 +218,4 @@ function synthetic(identifier, names, evaluate) {
   return module;
 }
 
-module.exports = { EsModules };
+exports.EsModules = EsModules;

@@ -50,8 +50,10 @@ function isEsModule(path, code) {
   if (extension !== '.js' && extension !== '.ts') return /^\.m[jt]s$/.test(extension);
   const type = packageType(dirname(path));
   // Node came to detect a module by its syntax in the releases that let `require` load one.
-  if (type === 'module' || type === 'commonjs' || !features.require_module) return type === 'module';
-  if (!detected.has(path)) detected.set(path, /\b(import|export|await)\b/.test(code()) && !isCommonJs(code()));
+  if (type === 'module' || type === 'commonjs' || !features.require_module)
+    return type === 'module';
+  if (!detected.has(path))
+    detected.set(path, /\b(import|export|await)\b/.test(code()) && !isCommonJs(code()));
   return detected.get(path) === true;
 }
 
@@ -70,4 +72,7 @@ function stripTypes(path, text) {
   return Object(Module).stripTypeScriptTypes(text, { mode: features.typescript });
 }
 
-module.exports = { WRAPPER_PARAMETERS, hasNativeTypes, isEsModule, stripTypes };
+exports.WRAPPER_PARAMETERS = WRAPPER_PARAMETERS;
+exports.hasNativeTypes = hasNativeTypes;
+exports.isEsModule = isEsModule;
+exports.stripTypes = stripTypes;

@@ -136,4 +136,4 @@ function work(create) {
   });
 }
 
-module.exports = { work };
+exports.work = work;

@@ -42,4 +42,4 @@ class Memo {
   }
 }
 
-module.exports = { Memo };
+exports.Memo = Memo;

@@ -162,4 +162,4 @@ class Modules {
   }
 }
 
-module.exports = { Modules };
+exports.Modules = Modules;

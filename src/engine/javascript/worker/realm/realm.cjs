@@ -192,4 +192,4 @@ function within(ms, promise) {
   });
 }
 
-module.exports = { Realm };
+exports.Realm = Realm;

@@ -124,4 +124,4 @@ class Run {
   }
 }
 
-module.exports = { Run };
+exports.Run = Run;

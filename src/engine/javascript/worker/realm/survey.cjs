@@ -33,7 +33,13 @@ class Survey {
   constructor(sources, root, files) {
     this.#reach = new Reach(sources);
     this.#root = root;
-    this.#notes = { files: files.map((file) => relative(root, file)), tests: [], outside: {}, exportNames: [], leavesFiles: false };
+    this.#notes = {
+      files: files.map((file) => relative(root, file)),
+      tests: [],
+      outside: {},
+      exportNames: [],
+      leavesFiles: false,
+    };
   }
 
   /**
@@ -126,7 +132,9 @@ class Index {
     const { during } = ending;
     if (during) this.#lastKill[during.unit] = ++this.#kills;
     const test = during && this.#find(during, stretches);
-    return ending.is === 'endless' ? { is: 'endless', test } : failed(ending.error, test, ending.cause);
+    return ending.is === 'endless'
+      ? { is: 'endless', test }
+      : failed(ending.error, test, ending.cause);
   }
 
   /**
@@ -135,7 +143,9 @@ class Index {
    */
   #find(test, stretches) {
     if (test.name === undefined) return undefined;
-    const namesakes = stretches.filter(({ unit, name }) => unit === test.unit && name === test.name);
+    const namesakes = stretches.filter(
+      ({ unit, name }) => unit === test.unit && name === test.name,
+    );
     return this.#byName.get(`${test.unit},${test.name.toWellFormed()}`)?.[namesakes.indexOf(test)];
   }
 }
@@ -161,4 +171,7 @@ function requireGreen({ ending }) {
   throw new Unsure(`${what} fails on the instrumented sources${why}`);
 }
 
-module.exports = { Index, Survey, escapedLoader, requireGreen };
+exports.Index = Index;
+exports.Survey = Survey;
+exports.escapedLoader = escapedLoader;
+exports.requireGreen = requireGreen;

@@ -41,7 +41,7 @@ function* requests() {
   const buffer = Buffer.allocUnsafe(1 << 16);
   /** @type {Buffer[]} */
   let parts = [];
-  for (let size; (size = readSync(CHANNEL, buffer)) > 0; ) {
+  for (let size; (size = readSync(CHANNEL, buffer)) > 0;) {
     parts.push(Buffer.from(buffer.subarray(0, size)));
     // The driver waits for each reply, so nothing follows the end of a line.
     if (buffer[size - 1] !== NEWLINE) continue;
@@ -54,7 +54,7 @@ function* requests() {
 /** @param {Reply} reply */
 function send(reply) {
   const bytes = Buffer.from(`${stringify(reply)}\n`);
-  for (let sent = 0; sent < bytes.length; ) sent += writeSync(CHANNEL, bytes, sent);
+  for (let sent = 0; sent < bytes.length;) sent += writeSync(CHANNEL, bytes, sent);
 }
 
 /**
@@ -95,4 +95,5 @@ async function serve(handlers) {
   }
 }
 
-module.exports = { Unsure, serve };
+exports.Unsure = Unsure;
+exports.serve = serve;

@@ -39,4 +39,4 @@ class Environment {
   }
 }
 
-module.exports = { Environment };
+exports.Environment = Environment;

@@ -8,7 +8,8 @@ const { resolve } = require('node:path');
 const { fileURLToPath } = require('node:url');
 const threads = require('node:worker_threads');
 
-const WRITERS = 'appendFile copyFile cp link mkdir rename rm rmdir symlink truncate unlink writeFile';
+const WRITERS =
+  'appendFile copyFile cp link mkdir rename rm rmdir symlink truncate unlink writeFile';
 
 let quiet = 0;
 
@@ -114,4 +115,5 @@ function watchWrites(onWrite) {
   });
 }
 
-module.exports = { unwatched, watchEscapes };
+exports.unwatched = unwatched;
+exports.watchEscapes = watchEscapes;

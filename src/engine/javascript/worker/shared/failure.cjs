@@ -47,4 +47,4 @@ function failed(error, test, cause) {
   };
 }
 
-module.exports = { failed };
+exports.failed = failed;

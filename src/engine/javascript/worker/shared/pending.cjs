@@ -116,4 +116,5 @@ function onLateError(listener) {
   process.on('unhandledRejection', listener);
 }
 
-module.exports = { Pending, onLateError };
+exports.Pending = Pending;
+exports.onLateError = onLateError;

@@ -76,8 +76,14 @@ class Progress {
     const { last } = this;
     const rise = change(last[0], lower);
     const lift = change(last[1], upper);
-    const fleeing = (rise < 0 && lift === 0) || (rise === 0 && lift > 0) || (rise > 0 && rise === lift);
-    const still = is(lower, last[0]) && is(upper, last[1]) && is(a, last[2]) && is(b, last[3]) && is(c, last[4]);
+    const fleeing =
+      (rise < 0 && lift === 0) || (rise === 0 && lift > 0) || (rise > 0 && rise === lift);
+    const still =
+      is(lower, last[0]) &&
+      is(upper, last[1]) &&
+      is(a, last[2]) &&
+      is(b, last[3]) &&
+      is(c, last[4]);
     this.stuck = fleeing || still ? this.stuck + 1 : 0;
     last[0] = lower;
     last[1] = upper;
@@ -158,4 +164,5 @@ function install(context) {
   (context ? script.runInContext(context) : script.runInThisContext())(probe);
 }
 
-module.exports = { install, probe };
+exports.install = install;
+exports.probe = probe;

@@ -63,4 +63,4 @@ class Reach {
   }
 }
 
-module.exports = { Reach };
+exports.Reach = Reach;

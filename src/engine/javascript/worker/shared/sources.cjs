@@ -126,7 +126,10 @@ class Sources {
     const isReplaced = (/** @type {number} */ offset) => start < offset && offset < end;
     const kept = loops
       .filter(({ body }) => !isReplaced(body))
-      .map(({ body, watch }) => ({ body, watch: watch && isReplaced(watch.start) ? undefined : watch }));
+      .map(({ body, watch }) => ({
+        body,
+        watch: watch && isReplaced(watch.start) ? undefined : watch,
+      }));
     return render(
       edited,
       counters(kept).map(([at, text]) => [at <= start ? at : at + growth, text]),
@@ -154,7 +157,12 @@ class Sources {
     const { bytes, probes, loops, mutants, texts } = this.#file(path);
     if (texts.switched !== undefined) return texts.switched;
     const { closers, openers } = this.#switches(mutants);
-    return (texts.switched = render(bytes, [...closers, ...counters(loops), ...probes, ...openers]));
+    return (texts.switched = render(bytes, [
+      ...closers,
+      ...counters(loops),
+      ...probes,
+      ...openers,
+    ]));
   }
 
   /**
@@ -216,4 +224,4 @@ class Sources {
   }
 }
 
-module.exports = { Sources };
+exports.Sources = Sources;

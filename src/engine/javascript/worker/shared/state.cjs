@@ -182,4 +182,4 @@ function listenersOf(name) {
   return /** @type {(() => void)[]} */ (emitter.listeners(name));
 }
 
-module.exports = { State };
+exports.State = State;

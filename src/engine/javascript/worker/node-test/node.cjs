@@ -1,20 +1,19 @@
-// The suites and tests of one file, and the order in which they and their hooks run.
+// What the suites and tests of the stand-in share: a place in the tree, hooks, and children in turn.
 'use strict';
 
 const { clearTimeout, setTimeout } = require('node:timers');
 const { isPromise } = require('node:util').types;
-
-/** From this version on, a test waits for subtests that its body did not await. */
-const AWAITS_SUBTESTS = Number.parseInt(process.versions.node) >= 24;
+const { Context } = require('./context.cjs');
 
 /**
  * @typedef {import('./harness.cjs').Harness} Harness
+ * @typedef {import('./test.cjs').Test} Test
+ * @typedef {import('./suite.cjs').Suite} Suite
  * @typedef {'before' | 'after' | 'beforeEach' | 'afterEach'} HookKind
  * @typedef {{body: Function, timeout?: number, once?: Promise<void>}} Hook
  * @typedef {{skip?: unknown, todo?: unknown, timeout?: number, plan?: number}} Options
  */
 
-/** What suites and tests share: a place in the tree, hooks, and children that run in turn. */
 class Node {
   /** @type {Record<HookKind, Hook[]>} */
   hooks = { before: [], after: [], beforeEach: [], afterEach: [] };
@@ -23,9 +22,10 @@ class Node {
   /** @type {'declared' | 'running' | 'ended'} */
   phase = 'declared';
   unfinished = 0;
+  fullName = '';
   /** @type {Promise<unknown>} Settles when the last child has ended. */
   queue = Promise.resolve();
-  /** @type {import('./context.cjs').Context | undefined} */
+  /** @type {Context | undefined} */
   #context;
   /** @type {Hook[][] | undefined} The each-hooks inherited when this was declared. */
   #inherited;
@@ -40,18 +40,18 @@ class Node {
     this.harness = harness;
     this.parent = parent;
     this.name = name;
-    /** @type {string} */
     this.fullName = parent?.parent ? `${parent.fullName} > ${name}` : name;
     this.skipped = Boolean(options.skip);
     this.todo = Boolean(options.todo);
     /** @type {number | undefined} */
-    this.timeout = options.timeout === Infinity ? parent?.timeout : (options.timeout ?? parent?.timeout);
+    this.timeout =
+      options.timeout === Infinity ? parent?.timeout : (options.timeout ?? parent?.timeout);
     this.#inherited = parent?.eachHooks();
     harness.forgiving ||= this.todo;
   }
 
   get context() {
-    return (this.#context ??= this.harness.contextOf(/** @type {any} */ (this)));
+    return (this.#context ??= new Context(this));
   }
 
   /** @returns {boolean} */
@@ -98,7 +98,9 @@ class Node {
   runHook(hook, context) {
     // Tests and hooks that a hook declares belong to no suite that is modelled here.
     const inHook = new Hooking(this.harness);
-    return this.harness.scope.run(/** @type {any} */ (inHook), () => this.call(hook.body, context, hook.timeout));
+    return this.harness.scope.run(/** @type {any} */ (inHook), () =>
+      this.call(hook.body, context, hook.timeout),
+    );
   }
 
   async runBeforeHooks() {
@@ -142,9 +144,15 @@ class Node {
     let limit;
     const ended = new Promise((resolve, reject) => {
       if (timeout !== Infinity) {
-        limit = setTimeout(() => reject(new Error(`test timed out after ${timeout}ms`)), timeout).unref();
+        limit = setTimeout(
+          () => reject(new Error(`test timed out after ${timeout}ms`)),
+          timeout,
+        ).unref();
       }
-      const result = body.length === 2 ? body.call(context, context, callback(resolve, reject)) : body.call(context, context);
+      const result =
+        body.length === 2
+          ? body.call(context, context, callback(resolve, reject))
+          : body.call(context, context);
       if (body.length === 2) {
         if (isPromise(result)) this.harness.refuse('both a callback and a promise');
       } else if (result === undefined) {
@@ -153,7 +161,8 @@ class Node {
         Promise.resolve(result).then(resolve, reject);
       }
       // What a stopped run was waiting for may never come.
-      if (!run.ending && (body.length === 2 || result !== undefined)) void run.stopped.then(resolve);
+      if (!run.ending && (body.length === 2 || result !== undefined))
+        void run.stopped.then(resolve);
     });
     return limit ? ended.finally(() => clearTimeout(limit)) : ended;
   }
@@ -179,7 +188,7 @@ class Node {
   onDrained() {}
 
   async drained() {
-    for (let seen; seen !== this.queue; ) await (seen = this.queue);
+    for (let seen; seen !== this.queue;) await (seen = this.queue);
   }
 }
 
@@ -216,147 +225,4 @@ function callback(resolve, reject) {
   };
 }
 
-class Test extends Node {
-  /** @type {{expected: number, actual: number} | undefined} */
-  plan;
-  /** @type {(() => void)[]} */
-  onEnd = [];
-  passed = false;
-  /** @type {import('../realm/run.cjs').Stretch | undefined} */
-  stretch;
-  #body;
-
-  /**
-   * @param {Harness} harness
-   * @param {Test | Suite} parent
-   * @param {string} name
-   * @param {Options} options
-   * @param {Function} [body]
-   */
-  constructor(harness, parent, name, options, body = () => {}) {
-    super(harness, parent, name, options);
-    this.parent = parent;
-    this.#body = body;
-    if (options.plan) this.context.plan(options.plan);
-  }
-
-  /** @param {Test | Suite} child */
-  add(child) {
-    if (this.phase !== 'running' || this.passed) this.harness.refuse('a subtest of a test that has ended');
-    this.checkInheritance();
-    this.children.push(child);
-    return this.enqueue(child);
-  }
-
-  /** @override */
-  hasOrdinaryTest() {
-    return !this.isForgiven();
-  }
-
-  async run() {
-    const { harness, parent } = this;
-    const fail = (/** @type {unknown} */ error) => harness.fail(error, this);
-    const wasSkipped = this.skipped;
-    const outer = wasSkipped ? undefined : harness.run.begin(harness.unit, this.fullName);
-    this.stretch = harness.run.stretches.at(-1);
-    this.phase = 'running';
-    try {
-      if (parent.hooks.before.length > 0) await parent.runBeforeHooks();
-      for (const hook of wasSkipped ? [] : parent.eachHooks()[0]) await this.runHook(hook, this.context);
-      if (!harness.run.ending) await this.#runBody();
-    } catch (error) {
-      fail(error);
-    }
-    const afterEach = wasSkipped ? [] : parent.eachHooks()[1];
-    if (this.skipped && afterEach.length > 0) harness.run.unsure('a test skips itself before a hook');
-    await this.cleanUp([...afterEach, ...this.hooks.after], this.context, fail);
-    for (const action of this.onEnd) action();
-    if (outer) harness.run.resume(outer);
-  }
-
-  async #runBody() {
-    await this.harness.scope.run(this, () => this.call(this.#body, this.context, this.timeout));
-    if (this.unfinished > 0) {
-      const isSure = AWAITS_SUBTESTS && this.timeout === undefined;
-      if (!isSure) this.harness.run.unsure('a test does not await its subtests');
-      await this.drained();
-    }
-    const { expected, actual } = this.plan ?? {};
-    if (expected !== actual) {
-      const message = `plan expected ${expected} assertions but received ${actual}`;
-      throw Object.assign(new Error(message), { code: 'ERR_ASSERTION' });
-    }
-    this.passed = !this.harness.run.ending;
-  }
-}
-
-/** A `describe`, or with no parent the file itself. */
-class Suite extends Node {
-  /** @type {Promise<unknown> | undefined} */
-  #built;
-  #isOpen = true;
-
-  /**
-   * @param {Harness} harness
-   * @param {Test | Suite | undefined} parent
-   * @param {string} name
-   * @param {Options} options
-   * @param {Function} [body]
-   */
-  constructor(harness, parent, name, options, body) {
-    super(harness, parent, name, options);
-    if (!parent) this.phase = 'running';
-    if (!body) return;
-    const build = async () => harness.scope.run(this, () => body.call(this.context, this.context));
-    this.#built = build().then(
-      () => (this.#isOpen = false),
-      () => harness.run.unsure('the body of a suite throws'),
-    );
-  }
-
-  /** @param {Test | Suite} child */
-  add(child) {
-    if (!this.#isOpen) this.harness.refuse('a test that is declared after its suite was closed');
-    this.children.push(child);
-    return this.parent ? Promise.resolve() : this.enqueue(child);
-  }
-
-  async run() {
-    const { harness } = this;
-    await this.#built;
-    this.checkInheritance();
-    this.phase = 'running';
-    try {
-      await this.parent?.runBeforeHooks();
-      await this.runBeforeHooks();
-    } catch (error) {
-      this.failBefore(error);
-    }
-    const tooSlow = () => harness.run.unsure('a suite outlasts its timeout');
-    const limit = this.timeout === undefined ? undefined : setTimeout(tooSlow, this.timeout).unref();
-    for (const child of this.children) void this.enqueue(child);
-    await this.drained();
-    clearTimeout(limit);
-    await this.#runAfterHooks();
-  }
-
-  /**
-   * The file's `after` hooks run as soon as no test is left.
-   * @override
-   */
-  onDrained() {
-    if (this.parent || this.hooks.after.length === 0) return;
-    this.#isOpen = false;
-    this.phase = 'ended';
-    this.queue = this.queue.then(() => this.#runAfterHooks());
-  }
-
-  async #runAfterHooks() {
-    this.unfinished++;
-    const fail = () => this.harness.run.unsure("a suite's `after` hook fails");
-    await this.cleanUp(this.hooks.after, this.context, fail);
-    this.unfinished--;
-  }
-}
-
-module.exports = { Suite, Test };
+exports.Node = Node;
