@@ -3,6 +3,9 @@
 mod baseline;
 mod detection;
 mod examples;
+mod mocha;
+mod node_kinds;
+mod node_test;
 mod plain;
 mod processes;
 mod prompt;

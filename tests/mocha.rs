@@ -5,7 +5,9 @@ use crate::support::Project;
 
 fn project(options: &str) -> Project {
     let config = format!("mutate = ['src/*']\ntest = 'node_modules/.bin/mocha {options}'");
-    Project::empty().with_tools("mocha").file("mutgrade.toml", config)
+    Project::empty()
+        .with_tools("mocha")
+        .file("mutgrade.toml", config)
 }
 
 /// A spec file with one test, which sees the source as `a`.
@@ -60,7 +62,8 @@ exports.filtered = (n) => n + 1; // trap: + => - is no-coverage by mocha\n";
         test('may need two tries', () => assert(a.retried(1) + tries++ > 0));
         test('leaves a timer', () => void setInterval(() => {}, 99));
         test('is left out', () => assert.equal(a.filtered(1), 2));";
-    let options = "{ ui: tdd, require: ./setup.js, check-leaks: true, retries: 1, exit: true, spec: spec }";
+    let options =
+        "{ ui: tdd, require: ./setup.js, check-leaks: true, retries: 1, exit: true, spec: spec }";
     let project = project("--grep out --invert")
         .file(".mocharc.yml", options)
         .file("src/a.js", source)
@@ -77,7 +80,10 @@ export const idle = (n: number) => n + 1; // trap: + => - is survived by mocha\n
         it('adds', () => { idle(1); if (next(1) !== 2) throw new Error(); });";
     for hook in ["ts-node/register", "tsx/cjs"] {
         let project = project(&format!("-r {hook} test/a.ts"))
-            .file("tsconfig.json", r#"{ "compilerOptions": { "strict": true, "lib": ["es5"] } }"#)
+            .file(
+                "tsconfig.json",
+                r#"{ "compilerOptions": { "strict": true, "lib": ["es5"] } }"#,
+            )
             .file("src/a.ts", source)
             .file("test/a.ts", test);
         check_marks(&project);
@@ -86,8 +92,12 @@ export const idle = (n: number) => n + 1; // trap: + => - is survived by mocha\n
 
 #[test]
 fn an_exit_or_an_unsupported_option_goes_to_plain() {
-    let source = "exports.f = (n) => n + 1 || process.exit(0); // trap: + => - is survived by plain";
-    for (options, note) in [("", "calls process.exit"), ("--parallel", "--parallel is not supported")] {
+    let source =
+        "exports.f = (n) => n + 1 || process.exit(1); // trap: + => - is detected by plain";
+    for (options, note) in [
+        ("", "calls process.exit"),
+        ("--parallel", "--parallel is not supported"),
+    ] {
         let project = project(options)
             .file("src/a.js", source)
             .file("test/a.js", spec("a.f(1);"));

@@ -72,7 +72,10 @@ fn state_in_modules_hooks_globals_and_files_gives_no_wrong_verdict() {
         let project = runner.fixture("state", "mocha");
         let report = runner.check(&project);
         let visit = report.mutant(&project, "src/state.js", "?? 0) + 1", "?? 0) - 1");
-        assert_eq!(visit["killed_by"][0], "test/a.test.js > state > same title #2");
+        assert_eq!(
+            visit["killed_by"][0],
+            "test/a.test.js > state > same title #2"
+        );
         assert_eq!(visit["cause"], "assertion");
         let slots = report.mutant(&project, "src/state.js", "Array(1 + 2)", "Array(1 - 2)");
         assert_eq!(slots["cause"], "load");
@@ -86,7 +89,10 @@ fn loops_children_threads_and_servers_give_no_wrong_verdict() {
         let report = runner.check(&project);
         for (old, new) in [("n = n + 1", "n = n - 1"), ("(n += 0 + 1)", "(n += 0 - 1)")] {
             let reason = &report.mutant(&project, "src/unruly.js", old, new)["reason"];
-            assert!(reason.as_str().unwrap().contains("endless loop"), "{reason}");
+            assert!(
+                reason.as_str().unwrap().contains("endless loop"),
+                "{reason}"
+            );
         }
     }
 }
@@ -125,10 +131,18 @@ fn a_file_that_needs_what_an_earlier_one_wrote_kills_nothing_by_running_first() 
         "{IMPORTS} import {{ idle, next }} from '../src/a.js';
         it('reads', () => {{ idle(1); fs.rmSync('note'); assert.equal(next(1), 2); }});"
     );
-    let files = [("src/a.js", &*source), ("test/a.js", &writer), ("test/b.js", &reader)];
+    let files = [
+        ("src/a.js", &*source),
+        ("test/a.js", &writer),
+        ("test/b.js", &reader),
+    ];
     Runner::Mocha.check(&Runner::Mocha.project(&files));
     let config = "mutate = ['src/*']\ntest = 'node --test --test-concurrency=1'";
-    Runner::NodeTest.check(&Runner::NodeTest.project(&files).file("mutgrade.toml", config));
+    Runner::NodeTest.check(
+        &Runner::NodeTest
+            .project(&files)
+            .file("mutgrade.toml", config),
+    );
 }
 
 #[test]
@@ -158,7 +172,8 @@ fn a_source_that_a_test_reads_and_evaluates_goes_to_plain() {
 #[test]
 fn an_open_handle_that_keeps_the_command_from_ending_is_a_timeout() {
     let source = "export const hold = (n) => n + 1 || setInterval(() => {}, 99); // trap: + => - is timeout\n";
-    let test = format!("{IMPORTS} import {{ hold }} from '../src/a.js'; it('ends', () => void hold(1));");
+    let test =
+        format!("{IMPORTS} import {{ hold }} from '../src/a.js'; it('ends', () => void hold(1));");
     for runner in BOTH {
         runner.check(&runner.project(&[("src/a.js", source), ("test/a.js", &test)]));
     }
@@ -170,7 +185,9 @@ fn every_default_mutant_has_the_outcome_that_plain_finds() {
     for runner in BOTH {
         for name in ["state", "syntax"] {
             let project = runner.fixture(name, "mocha");
-            project.run(&[]).assert_agrees_with(&project.run(&["--engine", "plain"]));
+            project
+                .run(&[])
+                .assert_agrees_with(&project.run(&["--engine", "plain"]));
         }
     }
 }
@@ -178,7 +195,11 @@ fn every_default_mutant_has_the_outcome_that_plain_finds() {
 #[test]
 #[ignore = "full tier"]
 fn the_oldest_and_the_newest_versions_give_the_same_verdicts() {
-    for (node, mocha) in [("node-20.19", "mocha-9"), ("node-22", "mocha"), ("node-24", "mocha")] {
+    for (node, mocha) in [
+        ("node-20.19", "mocha-9"),
+        ("node-22", "mocha"),
+        ("node-24", "mocha"),
+    ] {
         for runner in BOTH {
             for name in ["state", "syntax", "unruly"] {
                 runner.check(&runner.fixture(name, mocha).with_tools(node));

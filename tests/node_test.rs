@@ -15,8 +15,10 @@ fn project(test: &str) -> Project {
 }
 
 fn check_the_api(tools: Option<&str>) {
-    let project = Project::copy_of("tests/fixtures/javascript/node-api")
-        .file("mutgrade.toml", "mutate = ['source.js']\ntest = 'node --test'");
+    let project = Project::copy_of("tests/fixtures/javascript/node-api").file(
+        "mutgrade.toml",
+        "mutate = ['source.js']\ntest = 'node --test'",
+    );
     let project = tools.into_iter().fold(project, Project::with_tools);
     let report = check_marks(&project);
     report.assert_judged_by("node:test");
@@ -24,7 +26,13 @@ fn check_the_api(tools: Option<&str>) {
     for (name, probe) in [("subtest", "object"), ("rootAfter", "undefined")] {
         let [old, new] = ["+", "-"].map(|sign| format!("{name} = (n) => n {sign}"));
         let output = &report.mutant(&project, "source.js", &old, &new)["output"];
-        assert!(output.as_str().unwrap().contains(&format!("probe: {probe}")), "{output}");
+        assert!(
+            output
+                .as_str()
+                .unwrap()
+                .contains(&format!("probe: {probe}")),
+            "{output}"
+        );
     }
 }
 
@@ -42,12 +50,29 @@ fn each_feature_gives_the_real_verdict_on_every_supported_node() {
 }
 
 fn check_the_search(tools: Option<&str>) {
-    let found = ["test.js", "x/test-a.cjs", "x/a_test.js", "x/a.test.js", "x/test/y/a.js"];
-    let others = ["x/tests/a.js", "x/a.spec.js", "x/latest.js", "node_modules/x/test.js"];
-    let mut project = tools.into_iter().fold(project("node --test"), Project::with_tools);
+    let found = [
+        "test.js",
+        "x/test-a.cjs",
+        "x/a_test.js",
+        "x/a.test.js",
+        "x/test/y/a.js",
+    ];
+    let others = [
+        "x/tests/a.js",
+        "x/a.spec.js",
+        "x/latest.js",
+        "node_modules/x/test.js",
+    ];
+    let mut project = tools
+        .into_iter()
+        .fold(project("node --test"), Project::with_tools);
     let mut source = String::new();
     for (index, file) in found.iter().chain(&others).enumerate() {
-        let status = if index < found.len() { "killed" } else { "no-coverage" };
+        let status = if index < found.len() {
+            "killed"
+        } else {
+            "no-coverage"
+        };
         source += &format!("exports.f{index} = (n) => n + 1; // trap: + => - is {status}\n");
         project = project.file(file, TEST.replace("next", &format!("f{index}")));
     }
@@ -72,7 +97,10 @@ export const next = (n: number) => n + Step.One; // trap: + => - is killed by no
 export const unused = (n: number) => n + 1; // trap: + => - is no-coverage by node:test\n";
     let test = "import test from 'node:test'; import assert from 'node:assert';
         import { next } from './a'; test('adds', () => assert.equal(next(1), 2));";
-    for command in ["node --import tsx --test b.test.ts", "node_modules/.bin/tsx --test b.test.ts"] {
+    for command in [
+        "node --import tsx --test b.test.ts",
+        "node_modules/.bin/tsx --test b.test.ts",
+    ] {
         let project = project(command).with_tools("mocha");
         check_marks(&project.file("a.ts", source).file("b.test.ts", test));
     }
@@ -81,8 +109,14 @@ export const unused = (n: number) => n + 1; // trap: + => - is no-coverage by no
 #[test]
 fn a_name_pattern_keeps_other_tests_from_killing() {
     let project = project("node --test --test-name-pattern=other")
-        .file("a.js", "exports.next = (n) => n + 1; // trap: + => - is no-coverage by node:test")
-        .file("test.js", format!("require('./a.js'); {TEST} require('node:test')('other');"));
+        .file(
+            "a.js",
+            "exports.next = (n) => n + 1; // trap: + => - is no-coverage by node:test",
+        )
+        .file(
+            "test.js",
+            format!("require('./a.js'); {TEST} require('node:test')('other');"),
+        );
     check_marks(&project);
 }
 
@@ -97,17 +131,28 @@ fn a_required_es_module_goes_to_the_real_runner() {
 #[test]
 fn a_workspace_package_is_mutated_behind_its_link() {
     let project = Project::empty()
-        .file("mutgrade.toml", "mutate = ['packages/*/*.js']\ntest = 'node --test'")
+        .file(
+            "mutgrade.toml",
+            "mutate = ['packages/*/*.js']\ntest = 'node --test'",
+        )
         .file("packages/a/index.js", SOURCE)
         .file("test.js", TEST.replace("process.cwd() + '/a.js'", "'a'"));
-    project.shell("mkdir node_modules && ln -s ../packages/a node_modules/a").success();
+    project
+        .shell("mkdir node_modules && ln -s ../packages/a node_modules/a")
+        .success();
     check_marks(&project);
 }
 
 #[test]
 fn an_unknown_option_falls_back_in_one_line() {
-    let project = project("node --jitless --test").file("a.js", SOURCE).file("test.js", TEST);
+    let project = project("node --jitless --test")
+        .file("a.js", SOURCE)
+        .file("test.js", TEST);
     let report = project.run(&["--operators", "arithmetic-swap"]);
     report.assert_judged_by("plain");
-    assert!(report.notes.contains("does not know the option --jitless"), "{}", report.notes);
+    assert!(
+        report.notes.contains("does not know the option --jitless"),
+        "{}",
+        report.notes
+    );
 }

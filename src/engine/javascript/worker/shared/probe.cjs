@@ -5,6 +5,7 @@ const vm = require('node:vm');
 
 const cpuUsage = process.cpuUsage.bind(process);
 const { is } = Object;
+const { ceil } = Math;
 const now = performance.now.bind(performance);
 
 // No count proves a loop endless. Once the count is far past the original's, a loop is called
@@ -17,13 +18,15 @@ const TIME_FACTOR = 3;
 const STUCK_TURNS = 1000;
 /** Iterations between two looks at the bound. */
 const STRIDE = 1024;
+/** Watching slows a loop, so after this many strides only one in this many is watched. */
+const WATCHED_STRIDES = 32;
 
 /** @type {boolean[]} */
 const seen = [];
 /** @type {number[]} */
 let hits = [];
 
-const count = { fuel: STRIDE, granted: STRIDE, bound: Infinity, graceMs: 0 };
+const count = { fuel: STRIDE, granted: STRIDE, bound: Infinity, graceMs: 0, watching: false };
 /** @type {{wall: number, cpu: number} | undefined} When the bound was passed. */
 let overrun;
 
@@ -49,6 +52,8 @@ function stop() {
 
 function refuel() {
   if (probe.endless || (count.granted > count.bound && graceIsOver())) stop();
+  const strides = ceil((count.granted - count.bound) / STRIDE);
+  count.watching = strides > 0 && (strides < WATCHED_STRIDES || strides % WATCHED_STRIDES === 0);
   count.fuel += STRIDE;
   count.granted += STRIDE;
 }
@@ -111,10 +116,15 @@ const probe = {
     hits[hits.length] = site;
   },
 
-  /** Counts a turn of a loop, and says whether loops are to be watched. */
+  /** Counts a turn of a loop. Like `hit`, `enter` and `watch`, it must return nothing. */
   loop() {
     if (--count.fuel < 0) refuel();
-    return overrun !== undefined;
+  },
+
+  /** Counts a turn of a loop, and says whether to `watch` it. */
+  due() {
+    probe.loop();
+    return count.watching;
   },
 
   /** @param {number} loop */
@@ -146,6 +156,7 @@ const probe = {
     count.fuel = count.granted = STRIDE;
     count.bound = SPARE_ITERATIONS + ITERATION_FACTOR * iterations;
     count.graceMs = SPARE_MS + TIME_FACTOR * ms;
+    count.watching = false;
     overrun = undefined;
     progress = [];
     probe.endless = false;

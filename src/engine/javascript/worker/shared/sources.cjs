@@ -38,7 +38,7 @@ function counters(loops) {
     const { id, start, values } = watch;
     return [
       [start, ` if (__mutgrade.enter(${id})); else `],
-      [body, ` if (__mutgrade.loop() && __mutgrade.watch(${id}, ${values})); else `],
+      [body, ` if (__mutgrade.due() && __mutgrade.watch(${id}, ${values})); else `],
     ];
   });
 }
