@@ -3,6 +3,7 @@
 mod context;
 mod javascript;
 mod plain;
+mod python;
 mod warm;
 
 use crate::error::{Error, Result};
@@ -14,7 +15,12 @@ pub(crate) use plain::{Plain, excerpt};
 use warm::{Adapter, Warm};
 
 /// The test frameworks that have a warm engine.
-const ADAPTERS: &[&dyn Adapter] = &[&javascript::Mocha, &javascript::NodeTest];
+const ADAPTERS: &[&dyn Adapter] = &[
+    &javascript::Mocha,
+    &javascript::NodeTest,
+    &python::Framework::Pytest,
+    &python::Framework::Unittest,
+];
 
 /// A way to judge mutants. All workers of a run share one.
 pub(crate) trait Engine: Sync {

@@ -1,0 +1,83 @@
+"""Shows that a loop is a cycle: a round ends in the state it began in, and asks nothing outside."""
+
+from __future__ import annotations
+
+import dis
+import os
+from collections import OrderedDict, defaultdict, deque
+from types import FrameType, ModuleType
+from typing import Any
+
+from .state import Watch, alike
+
+# Rounds to let pass, so that the start of the outermost loop is known, and rounds to compare.
+_SETTLING = 3
+_COMPARED = 3
+_PLAIN_TYPES = (dict, list, set, frozenset, tuple, str, bytes, int, float, deque)
+_PLAIN_MODULES = {"builtins", "math", "_abc", "_bisect", "_collections", "_heapq", "_operator"}
+_STANDARD_FOLDER = os.path.dirname(os.__file__)
+
+
+class Outside:
+    """A profile function that counts calls whose results the visible state does not decide."""
+
+    def __init__(self, root: str) -> None:
+        self.calls = 0
+        self._known = root + os.sep, _STANDARD_FOLDER + os.sep, "<"
+
+    def __call__(self, frame: FrameType, event: str, function: Any) -> None:
+        if event == "call":
+            file = frame.f_code.co_filename
+            self.calls += not file.startswith(self._known) or "site-packages" in file
+        elif event == "c_call":
+            self.calls += not _is_plain(function)
+
+
+def _is_plain(function: Any) -> bool:
+    owner = getattr(function, "__self__", None)
+    if isinstance(owner, ModuleType):
+        return owner.__name__ in _PLAIN_MODULES and function.__name__ not in ("input", "open")
+    return isinstance(owner, _PLAIN_TYPES) or owner in (dict, defaultdict, OrderedDict, object)
+
+
+class Cycle:
+    """Follows one frame, which needs no source."""
+
+    def __init__(self, frame: FrameType, root: str, outside: Outside) -> None:
+        self._root, self._outside = root, outside
+        self._for_lines = _for_lines(frame)
+        self._head = len(frame.f_code.co_code)
+        self._rounds = 0
+        self._start: tuple[Watch, dict[str, Any], int] | None = None
+
+    def see(self, frame: FrameType) -> bool | None:
+        """Notes a line that is about to run. Gives the answer once there is one."""
+        if frame.f_lasti > self._head:
+            return None
+        if frame.f_lasti < self._head:
+            self._head, self._rounds, self._start = frame.f_lasti, 0, None
+        self._rounds += 1
+        if self._rounds < _SETTLING:
+            return None
+        # A `for` loop keeps its iterator where it cannot be seen.
+        if frame.f_lineno in self._for_lines or self._rounds > _SETTLING + _COMPARED:
+            return False
+        names = dict(frame.f_locals)
+        if self._start is None:
+            watch = Watch(self._root, is_seeded=False)
+            watch.hold("loop", tuple(names.values()))
+            self._start = watch, names, self._outside.calls
+            return False if watch.has_hidden_iterator else None
+        watch, before, calls = self._start
+        if calls != self._outside.calls:
+            return False
+        same = names.keys() == before.keys() and all(
+            alike(before[key], names[key]) for key in names
+        )
+        return True if same and not watch.changes() else None
+
+
+def _for_lines(frame: FrameType) -> set[int | None]:
+    code = frame.f_code
+    offsets = [one.offset for one in dis.get_instructions(code) if one.opname == "FOR_ITER"]
+    return {line for start, end, line in code.co_lines() for at in offsets if start <= at < end}

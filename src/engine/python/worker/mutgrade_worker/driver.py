@@ -1,0 +1,99 @@
+"""The controller's side of the conversation with mutgrade."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any
+
+from .forks import Server, ServerError
+from .judge import Judge, Steps
+from .launch import DRIVER, Command, launch
+from .messages import Endless, Failed, Findings, Outcome, Passed, Survey, Unsure
+from .mutants import Mutants
+from .notes import Notes, digest
+
+Message = dict[str, Any]
+
+
+class Session:
+    """Answers the requests that follow `start`."""
+
+    def __init__(self, command: Command, start: Message) -> None:
+        self._scratch = start["scratch"]
+        self._mutants = Mutants(start["mutants"])
+        self._judge: Judge | None = None
+        self._steps: Steps[Outcome] | None = None
+        try:
+            self._load = Server(launch(command, self._mutants.originals, early=False))
+        except ServerError:
+            self._load = Server(launch(command, self._mutants.originals, early=True))
+
+    def survey(self) -> Message:
+        code_cache = os.path.join(self._scratch, "code.marshal")
+        findings = self._load.ask(Survey(self._mutants.probed(), code_cache=code_cache)).outcome
+        if not isinstance(findings, Findings):
+            return {"is": "unfit", "reason": _reason(findings)}
+        notes, reach = digest(findings, self._mutants, code_cache)
+        self._judge = Judge(self._mutants, notes, self._load)
+        tests = [{"name": record.name, "ms": record.ms} for record in findings.tests]
+        return {"is": "survey", "tests": tests, "reach": reach, "notes": notes._asdict()}
+
+    def adopt(self, notes: Message) -> Message:
+        self._judge = Judge(self._mutants, Notes(**notes), self._load)
+        return {"is": "ready"}
+
+    def judge(self, mutant: int | None, tests: list[int]) -> Message:
+        assert self._judge
+        steps, self._steps = self._steps or self._judge.judge(mutant, tests), None
+        try:
+            next(steps)
+        except StopIteration as stop:
+            return _verdict(stop.value, self._judge.indexes)
+        except SyntaxError as error:
+            return {"is": "invalid", "output": str(error)}
+        except ServerError as error:
+            return {"is": "declined", "reason": str(error)}
+        self._steps = steps
+        return {"is": "again"}
+
+
+def _verdict(outcome: Outcome, indexes: dict[str, int]) -> Message:
+    if isinstance(outcome, Passed):
+        return {"is": "passed"}
+    if isinstance(outcome, Endless):
+        return {"is": "endless", "test": indexes.get(outcome.test or "")}
+    if isinstance(outcome, Failed):
+        test = indexes.get(outcome.test or "")
+        # A test that exists only with the mutant has no index.
+        heading = f"{outcome.test}\n" if outcome.test and test is None else ""
+        output = (heading + outcome.output).encode(errors="replace").decode()
+        return {"is": "failed", "cause": outcome.cause, "test": test, "output": output}
+    return {"is": "declined", "reason": _reason(outcome)}
+
+
+def _reason(outcome: Outcome) -> str:
+    if isinstance(outcome, Failed):
+        return outcome.output.rpartition("\n")[2]
+    return outcome.reason if isinstance(outcome, Unsure) else "the worker could not run the tests"
+
+
+def serve(command: Command) -> None:
+    os.set_inheritable(DRIVER, False)
+    session = None
+    with open(DRIVER, "rb", closefd=False) as requests, open(DRIVER, "wb") as replies:
+        for line in requests:
+            request = json.loads(line)
+            if session is None:
+                try:
+                    session, reply = Session(command, request), {"is": "ready"}
+                except ServerError as error:
+                    reply = {"is": "unfit", "reason": str(error).rpartition("\n")[2]}
+            elif request["do"] == "survey":
+                reply = session.survey()
+            elif request["do"] == "adopt":
+                reply = session.adopt(request["notes"])
+            else:
+                reply = session.judge(request["mutant"], request["tests"])
+            replies.write(json.dumps(reply).encode() + b"\n")
+            replies.flush()

@@ -1,0 +1,151 @@
+"""The worker's presence inside the framework's process: where it pauses, and how it answers."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import os
+import random
+import threading
+from os import getpid
+from typing import NoReturn
+
+from . import preload
+from .effects import Effects
+from .forks import Channel, serve_forks
+from .jobs import Jobs
+from .loader import Loader
+from .messages import BecomeWarm, Failed, Job, Outcome, Passed, Prepare, Report, Run, Survey, Unsure
+from .state import Watch
+from .suite import Suite
+from .survey import Surveyor
+from .swap import LiveFunctions
+
+
+class Host:
+    """A framework calls `pause` before it collects, `collected` after, and `finish` at its end."""
+
+    def __init__(self, channel: Channel, originals: dict[str, bytes]) -> None:
+        self.root = os.getcwd()
+        self.loader = Loader(originals, before_import=self.pause)
+        self.effects = Effects(before_spawn=self._write_mutant)
+        self.prepared: Prepare | None = None
+        self.job: Job | None = None
+        self.watch: Watch | None = None
+        self.surveyor: Surveyor | None = None
+        self._channel = channel
+        self._pid = getpid()
+        self._ran_tests = False
+        self._random_state = random.getstate()
+
+    def install(self) -> None:
+        self.loader.install()
+        self.effects.install()
+
+    def pause(self) -> None:
+        """Becomes the load server, the first time. Returns in a child that has a job."""
+        if self.job is not None:
+            return
+        if self.effects.drain() or threading.active_count() > 1:
+            self.answer(
+                Unsure("a thread, a process or a file is in use before tests are collected")
+            )
+        self.job = job = self._serve()
+        if isinstance(job, Survey):
+            self.surveyor = Surveyor(self, job)
+        elif isinstance(job, Run) and job.patch:
+            self.loader.patch = job.patch
+            if job.patch.on_disk:
+                self._write_mutant()
+
+    def collected(self, suite: Suite) -> None:
+        """Does the job. Returns only if the framework is to go through its own ending."""
+        self.pause()
+        job, live = self.job, None
+        assert job is not None
+        if self.surveyor:
+            self.surveyor.run(suite)
+        else:
+            if isinstance(job, BecomeWarm):
+                gc.unfreeze()  # Frozen objects are hidden from the search for functions.
+                live = LiveFunctions(self.loader.imported)
+                self.start_watch()
+                job = self._serve()
+            Jobs(self, suite, live).do(job)
+        self._ran_tests = True
+
+    def start_watch(self) -> None:
+        self.watch = Watch(self.root, is_seeded=random.getstate() != self._random_state)
+
+    def finish(self, exit_code: object) -> NoReturn:
+        """Ends as the interpreter would, where a thread or an exit handler may yet hang."""
+        if exit_code and not self._ran_tests:
+            self.answer(Unsure(f"the test framework ended early, with status {exit_code}"))
+        threading._shutdown()  # type: ignore[attr-defined]
+        atexit._run_exitfuncs()
+        if self.surveyor:
+            self.answer(self.surveyor.findings(exit_code))
+        if exit_code:
+            self.answer(Failed("exit", f"The tests passed, but the exit status is {exit_code}."))
+        self.answer(Passed() if self._ran_tests else Unsure("the test framework ran no tests"))
+
+    def end_tests(self) -> NoReturn:
+        """Finishes without the framework's ending."""
+        self._ran_tests = True
+        self.finish(0)
+
+    def answer(self, outcome: Outcome, *, proven: bool = False) -> NoReturn:
+        self._send(outcome, proven=proven, reusable=False)
+        os._exit(0)
+
+    def answer_and_wait(self, outcome: Outcome, *, proven: bool = False) -> Job:
+        self._send(outcome, proven=proven, reusable=True)
+        return self._receive()
+
+    def shared_fixture_began(self) -> None:
+        if self.surveyor:
+            self.surveyor.enter_shared()
+
+    def shared_fixture_ended(self) -> None:
+        if self.surveyor:
+            self.surveyor.leave_shared()
+
+    def _send(self, outcome: Outcome, *, proven: bool, reusable: bool) -> None:
+        if getpid() != self._pid:
+            os._exit(1)  # A test forked, and its child came back into the framework.
+        self.effects.drain()
+        self._channel.send(Report(outcome, proven, reusable, self.effects.left_files))
+        self.effects.left_files = False
+
+    def _receive(self) -> Job:
+        try:
+            job: Job = self._channel.receive()
+        except (EOFError, ConnectionError):
+            os._exit(0)
+        return job
+
+    def _serve(self) -> Job:
+        self.effects.drain()
+        self.effects.left_files = False
+        on_fork = self.effects.handlers.pop("os.fork")
+        self._channel = serve_forks(self._channel, self._prepare)
+        self.effects.handlers["os.fork"] = on_fork
+        self._pid = getpid()
+        return self._receive()
+
+    def _prepare(self, prepared: Prepare) -> None:
+        self.prepared = prepared
+        self.loader.load_cache(prepared.code_cache)
+        preload.load(prepared.modules, prepared.patterns)
+
+    def _write_mutant(self) -> None:
+        """Another interpreter can only find the mutant on disk."""
+        if patch := self.loader.patch:
+            data = self.loader.mutated_source(patch)
+            # A test may have replaced `open`, and a running process may be reading the file.
+            draft = f"{patch.path}.{getpid()}.mutant"
+            descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+            os.fchmod(descriptor, os.stat(patch.path).st_mode)
+            os.write(descriptor, data)
+            os.close(descriptor)
+            os.replace(draft, patch.path)

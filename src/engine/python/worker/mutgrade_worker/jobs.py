@@ -1,0 +1,110 @@
+"""Runs tests against a mutant, in a child of either server."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from .messages import Diverged, Failed, Hunt, Job, Outcome, Passed, Patch, Run, Unswappable
+from .stall import Stopwatch
+from .suite import Suite, UnsureError
+from .swap import LiveFunctions, Swap, UnswappableError
+
+if TYPE_CHECKING:
+    from .host import Host
+
+
+class Jobs:
+    """With `live` functions the mutant is swapped in. Without, it was there from the import."""
+
+    def __init__(self, host: Host, suite: Suite, live: LiveFunctions | None) -> None:
+        self._host, self._suite, self._live = host, suite, live
+        self._swaps: list[Swap] = []
+        self._stopwatch = Stopwatch(host)
+        self._test_ms = host.prepared.test_ms if host.prepared else {}
+
+    def do(self, job: Job) -> None:
+        """Answers jobs until the child is spent. Returns if the framework must end the last."""
+        host = self._host
+        while isinstance(job, Hunt | Run):
+            outcome: Outcome
+            proven = False
+            try:
+                self._swaps = self._live.swaps(job.patch) if self._live and job.patch else []
+            except UnswappableError:
+                job = host.answer_and_wait(Unswappable())
+                continue
+            self._switch(job.patch)
+            if isinstance(job, Hunt):
+                outcome, proven = self._hunt(job)
+            else:
+                outcome = self._run(job)
+                if job.final and isinstance(outcome, Passed):
+                    if self._suite.must_finish:
+                        return
+                    if job.writers != frozenset():
+                        host.end_tests()
+            # A run that stopped midway has fixtures that were never torn down.
+            is_whole = isinstance(job, Hunt) or isinstance(outcome, Passed)
+            if not (is_whole and self._reset()):
+                host.answer(outcome, proven=proven)
+            self._switch(None)
+            job = host.answer_and_wait(outcome, proven=proven)
+        raise UnsureError(f"a child was given {type(job).__name__} out of turn")
+
+    def _hunt(self, job: Hunt) -> tuple[Outcome, bool]:
+        for trial in job.trials:
+            if failure := self._trial(trial):
+                return failure, self._prove(job.patch, trial, failure)
+            if not self._reset():
+                self._host.answer(Passed())
+        return Passed(), False
+
+    def _prove(self, patch: Patch, trial: list[str], failure: Failed) -> bool:
+        """Shows that the mutant is to blame, and not the order, chance or an earlier mutant."""
+        for wanted in (None, patch):
+            if not self._reset():
+                self._host.answer(failure)
+            self._switch(wanted)
+            again = self._trial(trial)
+            if bool(again) != bool(wanted):
+                self._host.answer(failure)
+        return True
+
+    def _trial(self, names: list[str]) -> Failed | None:
+        for name, following in pairwise(names):
+            self._test(name, following, final=False)
+        return self._test(names[-1], None, final=False)
+
+    def _run(self, job: Run) -> Outcome:
+        names = self._suite.names
+        if job.tests is not None:
+            # At load, a mutant can change which tests there are.
+            names = job.tests if self._live else [*filter(set(names).__contains__, job.tests)]
+        watch, prelude = self._host.watch, (job.tests or [])[: job.prelude]
+        for name, following in zip(names, [*names[1:], None], strict=False):
+            failure = self._test(name, following, final=job.final)
+            if failure and name not in prelude:
+                return failure
+            if watch and job.writers is not None:
+                outside = self._host.effects.drain()
+                if name in job.writers:
+                    watch.absorb()
+                elif outside or watch.changes():
+                    return Diverged()
+        return Passed()
+
+    def _test(self, name: str, following: str | None, *, final: bool) -> Failed | None:
+        self._stopwatch.start(name, self._test_ms.get(name, 0), final=final)
+        failure = self._suite.run(name, following)
+        self._stopwatch.stop()
+        return failure and failure._replace(test=failure.test or name)
+
+    def _switch(self, patch: Patch | None) -> None:
+        self._host.loader.patch = patch
+        for function, original, mutated in self._swaps:
+            function.__code__ = mutated if patch else original
+
+    def _reset(self) -> bool:
+        watch = self._host.watch
+        return not self._host.effects.drain() and watch is not None and watch.restore()

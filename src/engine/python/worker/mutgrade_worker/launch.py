@@ -1,0 +1,70 @@
+"""Starts the load server: the user's test command, run as the interpreter would run it."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from typing import NamedTuple, NoReturn
+
+from .forks import Channel
+from .host import Host
+from .messages import Unsure
+from .suite import UnsureError, describe
+
+DRIVER = 3
+
+
+class Command(NamedTuple):
+    """The user's test command."""
+
+    framework: str
+    # The `pytest` script, or nothing for `python -m`.
+    script: str
+    arguments: list[str]
+    isolated: bool
+
+
+def launch(command: Command, originals: dict[str, bytes], *, early: bool) -> Channel:
+    """Forks the load server. If `early`, it pauses before the framework reads any project file."""
+    ours, theirs = Channel.pair()
+    if os.fork() == 0:
+        os.close(DRIVER)
+        ours.end.close()
+        try:
+            _run(command, Host(theirs, originals), early=early)
+        finally:
+            os._exit(1)
+    theirs.end.close()
+    return ours
+
+
+def _run(command: Command, host: Host, *, early: bool) -> NoReturn:
+    try:
+        if not command.isolated:
+            script = command.script and os.path.dirname(os.path.realpath(command.script))
+            sys.path.insert(0, script or os.getcwd())
+        _refuse_shadowed_modules()
+        host.install()
+        framework = importlib.import_module(f"{__package__}.{command.framework}_suite")
+        if early:
+            host.pause()
+        host.finish(framework.main(host, command))
+    except UnsureError as error:
+        host.answer(Unsure(str(error)))
+    except SystemExit as error:
+        host.finish(error.code)
+    except BaseException as error:
+        host.answer(Unsure(describe(error).output.rpartition("\n")[2]))
+
+
+def _refuse_shadowed_modules() -> None:
+    """The worker has imported standard modules that the real command may take from the project."""
+    root = os.getcwd()
+    for folder in sys.path:
+        if os.path.isdir(folder) and (folder + os.sep).startswith(root + os.sep):
+            for entry in os.listdir(folder):
+                name = entry.removesuffix(".py")
+                is_module = name != entry or os.path.exists(f"{folder}/{entry}/__init__.py")
+                if is_module and name in sys.stdlib_module_names and name in sys.modules:
+                    raise UnsureError(f"the project's {entry} hides a standard module")

@@ -1,0 +1,161 @@
+"""What the controller asks of its servers and their children, and what they answer."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+
+Cause = Literal["assertion", "exception", "load", "crash", "memory", "exit"]
+
+
+class Function(NamedTuple):
+    """The mutated code of an outermost function."""
+
+    name: str
+    line: int
+    marshalled: bytes
+
+
+class Patch(NamedTuple):
+    """A mutant, ready to be put in place."""
+
+    path: str
+    start: int
+    end: int
+    replacement: bytes
+    function: Function | None = None
+    # The whole mutated file, where the controller has compiled it.
+    module: bytes | None = None
+    on_disk: bool = False
+
+
+class Prepare(NamedTuple):
+    """Has the load server do once what each of its children would repeat."""
+
+    code_cache: str
+    modules: list[str]
+    patterns: list[tuple[str, int]]
+    test_ms: dict[str, float]
+    # What the framework's suite kept of the survey, to find its tests without collecting.
+    layout: Any
+
+
+class Fork(NamedTuple):
+    """Asks a server for a child. The child's socket comes with it."""
+
+    wait: bool = True
+
+
+class BecomeWarm(NamedTuple):
+    """Has a child of the load server collect the tests, and then serve."""
+
+
+class Survey(NamedTuple):
+    """Runs every test with probes in the mutated files, and goes on after a failure."""
+
+    probed: dict[str, bytes]
+    backwards: bool = False
+    code_cache: str | None = None
+
+
+class Hunt(NamedTuple):
+    """Tries tests one at a time in a child that is used again and again."""
+
+    patch: Patch
+    # Each is a test after its prelude: the tests that leave the state which it starts from.
+    trials: list[list[str]]
+
+
+class Run(NamedTuple):
+    """Runs tests in one go in a new child. With `tests` absent, the whole suite."""
+
+    patch: Patch | None
+    tests: list[str] | None
+    # Where given, only these tests may leave state behind.
+    writers: frozenset[str] | None = None
+    # Whether a pass will be the verdict. If not, a slow test is given up.
+    final: bool = False
+    # How many of the first tests are a prelude, whose failures do not count.
+    prelude: int = 0
+
+
+class Passed(NamedTuple):
+    """No test failed."""
+
+
+class Failed(NamedTuple):
+    """A test failed, or with `test` absent something else did."""
+
+    cause: Cause
+    output: str
+    test: str | None = None
+
+
+class Stalled(NamedTuple):
+    """A test took far longer than in the survey, and was given up."""
+
+    test: str | None
+
+
+class Endless(NamedTuple):
+    """A loop will not end."""
+
+    test: str | None
+
+
+class Diverged(NamedTuple):
+    """A test left state behind that it does not leave without the mutant."""
+
+
+class Unswappable(NamedTuple):
+    """The mutant cannot be put into the loaded project."""
+
+
+class Unsure(NamedTuple):
+    """Something happened that the worker does not understand."""
+
+    reason: str
+
+
+class TestRecord(NamedTuple):
+    """What one test did in a survey."""
+
+    name: str
+    ms: float
+    probes: list[int]
+    # The pieces of state that it left changed.
+    pieces: list[str]
+    failure: Failed | None
+
+
+class Findings(NamedTuple):
+    """What a survey saw."""
+
+    tests: list[TestRecord]
+    # Probes reached outside the tests: at import, during collection or at exit.
+    at_load: list[int]
+    # Probes reached by a fixture that several tests share, and the time spent in those.
+    shared: list[int]
+    shared_ms: float
+    # Pieces of state outside the interpreter that loading changed.
+    load_pieces: list[str]
+    imported: list[str]
+    # Mutated files that were run by some other way than an import.
+    executed: list[str]
+    modules: list[str]
+    patterns: list[tuple[str, int]]
+    layout: Any
+
+
+Job = BecomeWarm | Survey | Hunt | Run
+Outcome = Passed | Failed | Stalled | Endless | Diverged | Unswappable | Unsure | Findings
+
+
+class Report(NamedTuple):
+    """A child's answer to a job."""
+
+    outcome: Outcome
+    # The failure came with the mutant, went without it and came back with it.
+    proven: bool = False
+    # The child is as it was before the job, and waits for another.
+    reusable: bool = False
+    left_files: bool = False

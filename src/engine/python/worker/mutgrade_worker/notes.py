@@ -1,0 +1,123 @@
+"""Turns a survey's findings into the reach that mutgrade needs and the notes that workers share."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+from .effects import NETWORK, PROCESS
+from .messages import Findings, Prepare
+from .mutants import Mutants
+from .state import EVERYTHING, MEMO
+
+# A test that runs alone is first given the state that at most this many earlier tests left.
+_PRELUDE = 4
+# Running a test for these would change nothing that a control does not check.
+_NOT_IN_PRELUDE = {EVERYTHING, MEMO, NETWORK, PROCESS}
+
+
+class Notes(NamedTuple):
+    """What a worker must know to judge. Tests and mutants are named by index."""
+
+    names: list[str]
+    ms: list[float]
+    # The tests that leave state behind, in order.
+    writers: list[int]
+    preludes: list[list[int]]
+    # Mutants that must be there from the import, and those of them that must be on disk.
+    at_load: list[int]
+    on_disk: list[int]
+    # Probes that a shared fixture reaches.
+    shared: list[int]
+    shared_ms: float
+    code_cache: str
+    modules: list[str]
+    patterns: list[tuple[str, int]]
+    layout: Any
+
+    def prepare(self) -> Prepare:
+        test_ms = dict(zip(self.names, self.ms, strict=True))
+        return Prepare(self.code_cache, self.modules, self.patterns, test_ms, self.layout)
+
+
+def tests_by_probe(findings: Findings, indexes: dict[str, int]) -> dict[int, set[int]]:
+    reach: dict[int, set[int]] = defaultdict(set)
+    for record in findings.tests:
+        for probe in record.probes:
+            reach[probe].add(indexes.get(record.name, -1))
+    return reach
+
+
+def digest(findings: Findings, mutants: Mutants, code_cache: str) -> tuple[Notes, list[Any]]:
+    """Gives the notes, and the `reach` of the protocol."""
+    names = [record.name for record in findings.tests]
+    by_probe = tests_by_probe(findings, {name: index for index, name in enumerate(names)})
+    # What another process reaches is unknown, so it counts as everything.
+    spawners = {index for index, record in enumerate(findings.tests) if PROCESS in record.pieces}
+    loaded, executed = set(findings.at_load), set(findings.executed)
+    imported = set(findings.imported)
+    at_load, on_disk, unreadable = [], [], []
+    by_statement: dict[int, list[int]] = defaultdict(list)
+    for index, patch in enumerate(mutants.patches):
+        probe = mutants.probe(index)
+        if not mutants.source(patch.path):
+            unreadable.append(index)
+        elif patch.path in executed or PROCESS in findings.load_pieces:
+            on_disk.append(index)
+        elif probe is None or probe in loaded:
+            at_load.append(index)
+        elif probe in by_probe or spawners:
+            # Forks would share what loading opened, and would lose its threads.
+            (at_load if findings.load_pieces else by_statement[probe]).append(index)
+        elif patch.path in imported and _acts_from_afar(mutants, index):
+            at_load.append(index)
+        else:
+            by_statement[probe].append(index)
+    reach = [
+        {"mutants": group, "tests": sorted(by_probe.get(probe, set()) | spawners)}
+        for probe, group in by_statement.items()
+    ]
+    everywhere = {"mutants": at_load + on_disk, "tests": [*range(len(names))], "at_load": True}
+    declined = {"mutants": unreadable, "declined": "the interpreter cannot read the file as Python"}
+    notes = Notes(
+        names=names,
+        ms=[record.ms for record in findings.tests],
+        writers=[index for index, record in enumerate(findings.tests) if record.pieces],
+        preludes=_preludes(findings),
+        at_load=at_load + on_disk,
+        on_disk=on_disk,
+        shared=findings.shared,
+        shared_ms=findings.shared_ms,
+        code_cache=code_cache,
+        modules=findings.modules,
+        patterns=findings.patterns,
+        layout=findings.layout,
+    )
+    return notes, [*reach, everywhere, declined]
+
+
+def _acts_from_afar(mutants: Mutants, index: int) -> bool:
+    try:
+        return mutants.compile(index).acts_from_afar
+    except SyntaxError:
+        return True
+
+
+def _preludes(findings: Findings) -> list[list[int]]:
+    """For each test, the last test before it to change each piece of state."""
+    last_writer: dict[str, int] = {}
+    preludes = []
+    for index, record in enumerate(findings.tests):
+        last_writer = {
+            piece: writer for piece, writer in last_writer.items() if _concerns(piece, record.name)
+        }
+        preludes.append(sorted(set(last_writer.values()))[-_PRELUDE:])
+        last_writer |= dict.fromkeys(set(record.pieces) - _NOT_IN_PRELUDE, index)
+    return preludes
+
+
+def _concerns(piece: str, test: str) -> bool:
+    """What hangs on a test function or class, such as its parameters, concerns no other."""
+    owner = piece.rpartition(":")[2]
+    is_test = owner.startswith(("test_", "Test")) or owner.endswith(("Test", "Tests", "TestCase"))
+    return not is_test or owner in test

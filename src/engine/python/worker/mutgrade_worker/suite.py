@@ -1,0 +1,75 @@
+"""What the worker needs of a test framework, and how a failure is put into words."""
+
+from __future__ import annotations
+
+import linecache
+import os
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+from .messages import Cause, Failed
+
+_FRAMES = 4
+_MESSAGE = 1500
+_ROOT = os.getcwd() + os.sep
+
+
+class UnsureError(Exception):
+    """The worker does not understand what the framework or the project did."""
+
+
+class Suite(Protocol):
+    """The collected tests."""
+
+    # In the order that the real command runs them.
+    names: list[str]
+    # Whether the framework's own ending can change the exit code.
+    must_finish: bool
+
+    def run(self, name: str, following: str | None) -> Failed | None:
+        """Runs one test, and tears down the fixtures that `following` does not need."""
+
+    def layout(self) -> Any:
+        """Plain data that later loads get back, to find the tests by."""
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """Numbers the second and later tests of one name."""
+    counts: Counter[str] = Counter()
+    result = []
+    for name in names:
+        counts[name] += 1
+        result.append(name if counts[name] == 1 else f"{name} #{counts[name]}")
+    return result
+
+
+def describe(error: BaseException, cause: Cause | None = None) -> Failed:
+    """The project's last few frames and the message. The frameworks' own formatting is slow."""
+    frames: list[tuple[str, int, str]] = []
+    trace = error.__traceback__
+    while trace:
+        code = trace.tb_frame.f_code
+        if code.co_filename.startswith(_ROOT) and "site-packages" not in code.co_filename:
+            frames.append((code.co_filename, trace.tb_lineno or 0, code.co_name))
+        trace = trace.tb_next
+    lines = [f"{file.removeprefix(_ROOT)}:{line}: in {name}" for file, line, name in frames]
+    if frames:
+        # Only the test's own line is quoted: the file on disk does not hold the mutant.
+        lines[0] += "\n    " + linecache.getline(*frames[0][:2]).strip()
+    del lines[1:-_FRAMES]
+    try:
+        message = str(error)[:_MESSAGE]
+    except Exception:
+        message = "<no text>"
+    lines.append(f"{type(error).__name__}: {message}".removesuffix(": "))
+    return Failed(cause or _cause(error), "\n".join(lines))
+
+
+def _cause(error: BaseException) -> Cause:
+    if isinstance(error, MemoryError):
+        return "memory"
+    # `Failed` comes from `pytest.fail` and `pytest.raises`.
+    checks = ("Failed", "DocTestFailure", "MultipleDoctestFailures")
+    asserted = isinstance(error, AssertionError) or type(error).__name__ in checks
+    return "assertion" if asserted else "exception"

@@ -1,0 +1,137 @@
+"""Runs `python -m unittest` with a runner that hands its tests to the host."""
+
+from __future__ import annotations
+
+import os
+import sys
+import unittest
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from .messages import Failed
+from .suite import UnsureError, describe, distinct
+
+if TYPE_CHECKING:
+    from .host import Host
+    from .launch import Command
+
+
+class Result(unittest.TestResult):
+    """Keeps the first error, unformatted."""
+
+    error: BaseException | None = None
+
+    def addError(self, test: object, err: Any) -> None:  # noqa: N802
+        if self.error is None:
+            self.error = err[1]
+
+    addFailure = addError  # noqa: N815
+
+    def addSubTest(self, test: object, subtest: object, err: Any) -> None:  # noqa: N802
+        if err is not None:
+            self.addError(test, err)
+
+    def addExpectedFailure(self, test: object, err: Any) -> None:  # noqa: N802
+        pass
+
+    def addUnexpectedSuccess(self, test: object) -> None:  # noqa: N802
+        self.addError(test, (None, AssertionError("unexpected success"), None))
+
+    def addDuration(self, test: object, elapsed: float) -> None:  # noqa: N802
+        pass
+
+    def take_error(self) -> BaseException | None:
+        error, self.error = self.error, None
+        self.skipped.clear()
+        return error
+
+
+class _Fixtures(unittest.TestSuite):
+    """The standard suite's handling of class and module fixtures, one step at a time."""
+
+    def enter(self: Any, test: unittest.TestCase, result: Any) -> bool:
+        """Sets up what `test` needs, and says whether it may run."""
+        self._handleModuleFixture(test, result)
+        self._handleClassSetUp(test, result)
+        result._previousTestClass = type(test)
+        return not (getattr(type(test), "_classSetupFailed", False) or result._moduleSetUpFailed)
+
+    def leave(self: Any, following: unittest.TestCase | None, result: Any) -> None:
+        self._tearDownPreviousClass(following, result)
+        if following is None or type(following).__module__ != self._get_previous_module(result):
+            self._handleModuleTearDown(result)
+            result._previousTestClass = None
+
+
+class UnittestSuite:
+    """The tests that the standard loader found."""
+
+    must_finish = False
+
+    def __init__(self, host: Host, tests: list[unittest.TestCase], *, buffer: bool) -> None:
+        self._host = host
+        self.names = distinct(test.id() for test in tests)
+        self._tests = dict(zip(self.names, tests, strict=True))
+        self._fixtures = _Fixtures()
+        self._result = Result()
+        self._result.buffer = buffer
+
+    def run(self, name: str, following: str | None) -> Failed | None:
+        test, result = self._tests[name], self._result
+        self._host.shared_fixture_began()
+        may_run = self._fixtures.enter(test, result)
+        self._host.shared_fixture_ended()
+        if may_run:
+            # A test case keeps what its run put on it, and this one may be run again.
+            attributes = vars(test).copy()
+            test(result)
+            test.__dict__ = attributes
+        self._host.shared_fixture_began()
+        self._fixtures.leave(self._tests[following] if following else None, result)
+        self._host.shared_fixture_ended()
+        error = result.take_error()
+        return None if error is None else describe(error)
+
+    def layout(self) -> None:
+        return None
+
+
+def _flatten(test: Any) -> Iterator[unittest.TestCase]:
+    if isinstance(test, unittest.TestCase):
+        yield test
+    elif isinstance(test, unittest.TestSuite) and type(test).run is unittest.TestSuite.run:
+        for inner in test:
+            yield from _flatten(inner)
+    else:
+        raise UnsureError(f"{type(test).__name__} runs tests in a way of its own")
+
+
+def main(host: Host, command: Command) -> object:
+    class Program(unittest.TestProgram):
+        def createTests(self, *arguments: Any, **options: Any) -> None:  # noqa: N802
+            try:
+                super().createTests(*arguments, **options)
+            except unittest.SkipTest:
+                raise
+            except Exception as error:
+                host.answer(describe(error, "load"))
+            for text in self.testLoader.errors:  # type: ignore[attr-defined]
+                host.answer(Failed("load", "\n".join(text.splitlines()[-6:])))
+
+    class Runner(unittest.TextTestRunner):
+        def run(self, test: Any) -> Any:
+            tests = list(_flatten(test))
+            if not tests:
+                raise UnsureError("no tests were found")
+            suite = UnittestSuite(host, tests, buffer=self.buffer)
+
+            def hand_over(_result: object) -> None:
+                host.collected(suite)
+                host.end_tests()
+
+            # The standard runner sets the warning filters around the call.
+            run: Callable[[Any], Any] = super().run
+            return run(hand_over)
+
+    sys.argv[:] = [f"{os.path.basename(sys.executable)} -m unittest", *command.arguments]
+    return Program(module=None, testRunner=Runner)
