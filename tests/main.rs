@@ -3,6 +3,8 @@
 mod baseline;
 mod detection;
 mod examples;
+mod jest;
+mod jest_vitest;
 mod mocha;
 mod node_kinds;
 mod node_test;
@@ -13,3 +15,4 @@ mod report;
 mod sandbox;
 mod support;
 mod targets;
+mod vitest;

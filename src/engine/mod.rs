@@ -16,10 +16,11 @@ use warm::{Adapter, Warm};
 
 /// The test frameworks that have a warm engine.
 const ADAPTERS: &[&dyn Adapter] = &[
+    &javascript::Jest,
     &javascript::Mocha,
     &javascript::NodeTest,
-    &python::Framework::Pytest,
-    &python::Framework::Unittest,
+    &javascript::Vitest,
+    &python::Framework,
 ];
 
 /// A way to judge mutants. All workers of a run share one.

@@ -1,17 +1,22 @@
 //! Warm engines for JavaScript and TypeScript.
 
+mod jest;
 mod mocha;
 mod node_test;
 mod plan;
+mod tool_call;
+mod vitest;
 
 use std::path::Path;
 
 use include_dir::{Dir, include_dir};
 
 use crate::project::Invocation;
+pub(super) use jest::Jest;
 pub(super) use mocha::Mocha;
 pub(super) use node_test::NodeTest;
 use plan::plan;
+pub(super) use vitest::Vitest;
 
 /// Every worker's source, since they share modules.
 static WORKER: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/engine/javascript/worker");

@@ -1,0 +1,53 @@
+//! The adapter for Vitest.
+
+use std::path::Path;
+
+use include_dir::Dir;
+
+use super::tool_call::ToolCall;
+use crate::engine::Context;
+use crate::engine::warm::{Adapter, Launch};
+use crate::project::Invocation;
+
+const PROGRAM: &[&str] = &["vitest", "vitest.mjs"];
+
+/// Vitest reads these itself in the worker. They select the same tests whatever the mutant is.
+const OPTIONS: &str = "run c config configLoader r root dir mode project workspace exclude shard \
+    t testNamePattern tagsFilter passWithNoTests allowOnly environment dom globals u update \
+    pool poolOptions isolate fileParallelism maxWorkers minWorkers maxConcurrency sequence \
+    testTimeout hookTimeout teardownTimeout retry bail expect dangerouslyIgnoreUnhandledErrors \
+    coverage typecheck reporter reporters outputFile silent color clearScreen cache diff \
+    hideSkippedTests expandSnapshotDiff slowTestThreshold logHeapUsage printConsoleTrace \
+    disableConsoleIntercept includeTaskLocation watch";
+
+const OTHER_COMMANDS: &[&str] = &["bench", "dev", "doctor", "init", "list", "related", "watch"];
+
+pub(in crate::engine) struct Vitest;
+
+impl Adapter for Vitest {
+    fn name(&self) -> &'static str {
+        "vitest"
+    }
+
+    fn recognises(&self, test: &Invocation) -> bool {
+        ToolCall::find(test, PROGRAM).is_some()
+    }
+
+    fn files(&self) -> &'static Dir<'static> {
+        &super::WORKER
+    }
+
+    fn launch(
+        &self,
+        test: &Invocation,
+        scratch: &Path,
+        context: &Context,
+    ) -> Result<Launch, String> {
+        let call = ToolCall::find(test, PROGRAM).ok_or("the command does not call Vitest")?;
+        if let Some(command) = call.args.first().filter(|it| OTHER_COMMANDS.contains(it)) {
+            return Err(format!("it does not know the command `vitest {command}`"));
+        }
+        call.check_options(OPTIONS)?;
+        Ok(call.launch(&scratch.join("vitest/worker.cjs"), context))
+    }
+}

@@ -1,0 +1,32 @@
+// Finds the installed framework that the test command would start, and checks its version.
+'use strict';
+
+const { existsSync, readFileSync, realpathSync } = require('node:fs');
+const { createRequire } = require('node:module');
+const { delimiter, resolve } = require('node:path');
+
+const { Unsure } = require('../shared/channel.cjs');
+
+/** @param {string} program As the command spells it. */
+function locate(program) {
+  const folders = program.includes('/') ? ['.'] : (process.env.PATH ?? '').split(delimiter);
+  const found = folders.map((folder) => resolve(folder, program)).find((path) => existsSync(path));
+  if (!found) throw new Unsure(`${program} is not installed`);
+  return realpathSync(found);
+}
+
+/**
+ * @param {string} program
+ * @param {{name: string, oldest: number, newest: number}} supported Major versions.
+ */
+function findFramework(program, { name, oldest, newest }) {
+  const manifest = createRequire(locate(program)).resolve(`${name}/package.json`);
+  const { version } = JSON.parse(readFileSync(manifest, 'utf8'));
+  const major = Number.parseInt(version);
+  if (!(major >= oldest && major <= newest)) {
+    throw new Unsure(`${name} ${version} is not among the versions ${oldest} to ${newest}`);
+  }
+  return { manifest, major };
+}
+
+module.exports = { findFramework };

@@ -1,0 +1,181 @@
+// Judges a mutant by running the units that reach it, each from its first test to its first failure.
+//
+// A unit is never cut down to the tests that reach the mutant: what one test stores, another reads.
+'use strict';
+
+const { relative } = require('node:path');
+
+/**
+ * @typedef {import('../shared/channel.cjs').Reply} Reply
+ * @typedef {import('./serve.cjs').Result & {usedDisk: boolean}} Result
+ */
+
+const SYNTAX_ERROR = /SyntaxError|Transform failed|PARSE_ERROR|Parse fail/;
+
+/** @param {string} reason */
+const declined = (reason) => ({ is: 'declined', reason });
+
+/** @param {Result} result */
+const isGreen = ({ failure, endless, doubt }) => !failure && !endless && !doubt;
+
+class Judge {
+  #runner;
+  #sources;
+  #notes;
+  /** @type {number[]} */
+  #unitOfTest;
+  /** @type {Set<number>} Units seen to pass again where they have already run. */
+  #repeatable = new Set();
+  /** @type {Set<number>} Units that are given a new realm for every run. */
+  #fragile = new Set();
+  /** @type {Set<number>} Units whose realm may hold something of the present mutant. */
+  #soiled = new Set();
+
+  /**
+   * @param {import('./serve.cjs').Runner} runner
+   * @param {import('../shared/sources.cjs').Sources} sources
+   * @param {import('./survey.cjs').Note[]} notes
+   */
+  constructor(runner, sources, notes) {
+    this.#runner = runner;
+    this.#sources = sources;
+    this.#notes = notes;
+    this.#unitOfTest = notes.flatMap(({ tests }, unit) => tests.map(() => unit));
+  }
+
+  /**
+   * @param {number | null} mutant
+   * @param {number[]} tests
+   * @returns {Promise<Reply>}
+   */
+  async judge(mutant, tests) {
+    /** @type {Map<number, number>} Each unit, with the first of its tests that is given. */
+    const units = new Map();
+    for (const test of tests) {
+      const unit = this.#unitOfTest[test];
+      units.set(unit, Math.min(test, units.get(unit) ?? test));
+    }
+    if (tests.length === 0) this.#notes.forEach(({ first }, unit) => units.set(unit, first));
+    const reply = await (mutant === null ? this.#control(units) : this.#judge(mutant, units));
+    await this.#discardSoiled();
+    return { ...reply, dirty: this.#runner.isSpent() };
+  }
+
+  /** @param {Map<number, number>} units */
+  async #control(units) {
+    for (const unit of units.keys()) {
+      let result = await this.#run(unit, null);
+      if (!isGreen(result) && result.realm !== 'new') {
+        this.#fragile.add(unit);
+        result = await this.#run(unit, null);
+      }
+      if (!isGreen(result)) return this.#verdict(unit, result);
+    }
+    return { is: 'passed' };
+  }
+
+  /**
+   * @param {number} mutant
+   * @param {Map<number, number>} units
+   * @returns {Promise<Reply>}
+   */
+  async #judge(mutant, units) {
+    const unproven = [];
+    let lingering = false;
+    for (const [unit, firstReaching] of units) {
+      const result = await this.#run(unit, mutant);
+      if (!isGreen(result)) return this.#confirmFailure(unit, result, firstReaching);
+      if (result.realm === 'tainted') unproven.push(unit);
+      lingering ||= result.lingering;
+    }
+    if (lingering) return declined('the tests leave something running');
+    // A package may still hold what the original gave it, and so hide the mutant.
+    for (const unit of unproven) await this.#runner.discard(unit);
+    for (const unit of unproven) {
+      if (isGreen(await this.#run(unit, mutant))) continue;
+      this.#fragile.add(unit);
+      return declined(`${this.#notes[unit].unit} depends on what ran before it`);
+    }
+    return { is: 'passed' };
+  }
+
+  /**
+   * @param {number} unit
+   * @param {Result} result
+   * @param {number} firstReaching
+   */
+  async #confirmFailure(unit, result, firstReaching) {
+    const { first, unit: name } = this.#notes[unit];
+    if (result.doubt) return declined(result.doubt);
+    if (first + (result.failure?.position ?? Infinity) < firstReaching) {
+      await this.#runner.discard(unit);
+      return declined(`${result.failure?.name} failed before the mutant was reached`);
+    }
+    const isProven = result.realm === 'new' || (result.realm === 'reset' && this.#repeatable.has(unit));
+    // The check also earns a tainted realm the right to serve the next mutant.
+    const canBeKept = result.taints && !this.#fragile.has(unit) && !result.usedDisk;
+    if (isProven && !canBeKept) return this.#verdict(unit, result);
+
+    const control = await this.#run(unit, null);
+    if (isGreen(control)) {
+      this.#repeatable.add(unit);
+      this.#soiled.delete(unit);
+      return this.#verdict(unit, result);
+    }
+    this.#fragile.add(unit);
+    this.#soiled.add(unit);
+    return isProven ? this.#verdict(unit, result) : declined(`${name} does not pass twice in a row`);
+  }
+
+  /**
+   * @param {number} unit
+   * @param {number | null} mutant
+   * @returns {Promise<Result>}
+   */
+  async #run(unit, mutant) {
+    const { usual, spawns, loadedByNode } = this.#notes[unit];
+    const path = mutant === null ? '' : this.#sources.fileOf(mutant);
+    const nodeLoadsIt = mutant !== null && loadedByNode.includes(relative('.', path));
+    const usedDisk = mutant !== null && (spawns || nodeLoadsIt);
+    if (nodeLoadsIt || this.#fragile.has(unit)) await this.#runner.discard(unit);
+
+    if (usedDisk) this.#sources.write(mutant);
+    const result = await this.#runner.run(unit, { mutant, usual });
+    if (usedDisk) this.#sources.restore(path);
+
+    if (result.taints && mutant !== null) this.#soiled.add(unit);
+    const sawOriginal =
+      result.spawned || result.read.includes(path) || result.loadedByNode.includes(path);
+    if (mutant !== null && !usedDisk && sawOriginal) {
+      result.doubt ??= 'the mutant makes a test use the files on disk';
+    }
+    const hasOwnText = mutant !== null && !this.#sources.canSwitch(mutant);
+    if (hasOwnText && SYNTAX_ERROR.test(result.failure?.output ?? '')) {
+      result.doubt ??= 'the mutant may not compile';
+    }
+    return { ...result, usedDisk };
+  }
+
+  async #discardSoiled() {
+    for (const unit of this.#soiled) await this.#runner.discard(unit);
+    this.#soiled.clear();
+  }
+
+  /**
+   * @param {number} unit
+   * @param {Result} result
+   * @returns {Reply}
+   */
+  #verdict(unit, { failure, endless, doubt }) {
+    if (doubt) return declined(doubt);
+    const { first, tests } = this.#notes[unit];
+    const { name = '', position = -1, cause, output } = failure ?? {};
+    // Tests that are made from mutated data may have moved, or have other titles.
+    const hasMoved = tests[position] !== name && tests.includes(name);
+    const index = hasMoved ? tests.indexOf(name) : position;
+    const test = index in tests ? first + index : undefined;
+    return endless ? { is: 'endless', test } : { is: 'failed', cause, test, output };
+  }
+}
+
+module.exports = { Judge };

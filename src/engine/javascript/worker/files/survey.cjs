@@ -1,0 +1,72 @@
+// Runs every unit without a mutant, and notes what its tests reach.
+'use strict';
+
+const { relative } = require('node:path');
+
+const { Unsure } = require('../shared/channel.cjs');
+const { Reach } = require('../shared/reach.cjs');
+
+/**
+ * What judging needs to know of a unit.
+ * @typedef {object} Note
+ * @property {string} unit Its name.
+ * @property {number} first The index of its first test.
+ * @property {string[]} tests
+ * @property {{iterations: number, ms: number}} usual
+ * @property {boolean} spawns
+ * @property {string[]} loadedByNode Sources, by their path from the root.
+ */
+
+/**
+ * @param {string} unit
+ * @param {import('./log.cjs').Outcome} outcome
+ */
+function demandGreen(unit, { failure, doubt }) {
+  if (doubt) throw new Unsure(`${unit}: ${doubt}`);
+  if (!failure) return;
+  throw new Unsure(`${failure.name ?? unit} fails in the worker: ${failure.output.trim()}`);
+}
+
+/**
+ * @param {import('./serve.cjs').Runner} runner
+ * @param {import('../shared/sources.cjs').Sources} sources
+ */
+async function survey(runner, sources) {
+  const reach = new Reach(sources);
+  /** @type {{name: string, ms: number}[]} */
+  const tests = [];
+  /** @type {Note[]} */
+  const notes = [];
+  /** @param {string} path */
+  const sitesIn = (path) =>
+    sources.plans.flatMap(({ site }, m) => (sources.fileOf(m) === path ? (site ?? []) : []));
+
+  for (const [index, unit] of runner.units.entries()) {
+    const outcome = await runner.run(index, { mutant: null, surveying: true });
+    demandGreen(unit, outcome);
+    if (outcome.taints) await runner.discard(index);
+
+    const first = tests.length;
+    const standIn = { name: unit, ms: outcome.used.ms, sites: outcome.outsideSites };
+    const records = outcome.tests.length > 0 ? outcome.tests : [standIn];
+    for (const { name, ms, sites } of records) reach.add(sites, tests.push({ name, ms }) - 1);
+    reach.add(outcome.outsideSites, null);
+    if (outcome.spawned || outcome.lingering) reach.addAll(first);
+    for (const path of outcome.loadedByNode) reach.add(sitesIn(path), first);
+    for (const path of outcome.read) reach.decline(path, `${unit} reads the file as data`);
+    notes.push({
+      unit,
+      first,
+      tests: records.map(({ name }) => name),
+      usual: outcome.used,
+      spawns: outcome.spawned,
+      loadedByNode: outcome.loadedByNode.map((path) => relative('.', path)),
+    });
+  }
+  for (const path of runner.usedOutsideTests()) {
+    reach.decline(path, 'the configuration or the global setup uses the file');
+  }
+  return { is: 'survey', tests, reach: reach.list(), notes };
+}
+
+module.exports = { survey };

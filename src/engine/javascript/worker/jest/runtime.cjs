@@ -1,0 +1,96 @@
+// Jest's module loader, made to load instrumented sources and to share Jest's own modules.
+'use strict';
+
+const { install } = require('../shared/probe.cjs');
+const { cacheCompilation } = require('./compile.cjs');
+const hook = require('./hook-runtime.cjs');
+
+const CIRCUS = /\/jest-circus\/(?!node_modules\/)/;
+const TIMERS = { limit: /_makeTimeoutMessage/ };
+
+/** @type {WeakSet<object>} */
+const remembering = new WeakSet();
+/** @type {WeakSet<object>} */
+const probed = new WeakSet();
+
+/**
+ * Jest works out the same mappings and module IDs on every `require`.
+ * @param {any} resolver
+ */
+function rememberResolutions(resolver) {
+  if (remembering.has(resolver)) return;
+  remembering.add(resolver);
+  for (const name of ['getMockModule', 'getModulePaths', 'getGlobalPaths']) {
+    const original = resolver[name].bind(resolver);
+    const answers = new Map();
+    /** @param {unknown} first @param {unknown} [second] @param {any} [options] */
+    resolver[name] = (first, second, options) => {
+      const key = `${first}\0${second}\0${options?.conditions}`;
+      if (!answers.has(key)) answers.set(key, original(first, second, options));
+      return answers.get(key);
+    };
+  }
+}
+
+/** @param {import('./worker.cjs').Shared} shared */
+function defineRuntime({ session, transforms, deadlines }) {
+  cacheCompilation();
+
+  /** @type {any} */
+  const JestRuntime = session.load('jest-runtime').default;
+  hook.default = class Runtime extends JestRuntime {
+    /** @type {any[]} */
+    #args;
+    /** @type {Runtime | undefined} Holds Jest's own modules for all runs in one environment. */
+    #keeper;
+
+    /** @param {any[]} args */
+    constructor(...args) {
+      const [config, environment, resolver, transformer, , ...rest] = args;
+      rememberResolutions(resolver);
+      const wrapped = transforms.wrap(transformer, config.id);
+      super(config, environment, resolver, wrapped, transforms.texts(), ...rest);
+      this.#args = args;
+      if (!probed.has(environment)) install(environment.getVmContext());
+      probed.add(environment);
+    }
+
+    /** A runtime for one run, with no module of the project loaded and no mock set. */
+    fork() {
+      const runtime = new Runtime(...this.#args);
+      runtime.#keeper = this;
+      return runtime;
+    }
+
+    getSourceMaps() {
+      return transforms.sourceMaps;
+    }
+
+    /** @param {string} from @param {string} [name] */
+    requireInternalModule(from, name) {
+      // jest-circus holds the tests that were declared, so each run needs its own.
+      const isCircus = CIRCUS.test(from) && (name === undefined || name.startsWith('.'));
+      if (!isCircus && this.#keeper) return this.#keeper.requireInternalModule(from, name);
+      if (!isCircus || name !== undefined) return super.requireInternalModule(from, name);
+      return this.#withOwnTimers(() => super.requireInternalModule(from));
+    }
+
+    /**
+     * jest-circus keeps the timer functions that it finds as it loads.
+     * @param {() => unknown} load
+     */
+    #withOwnTimers(load) {
+      const { global } = this.#args[1];
+      const { setTimeout, clearTimeout } = global;
+      global.setTimeout = deadlines.intercept(setTimeout, TIMERS);
+      global.clearTimeout = deadlines.interceptClear(clearTimeout);
+      try {
+        return load();
+      } finally {
+        Object.assign(global, { setTimeout, clearTimeout });
+      }
+    }
+  };
+}
+
+module.exports = { defineRuntime };

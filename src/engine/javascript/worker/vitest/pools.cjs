@@ -1,0 +1,91 @@
+// Puts a recorder in the place of Vitest's worker pool, to learn how each test file would be run.
+'use strict';
+
+const { EventEmitter } = require('node:events');
+const { readFileSync } = require('node:fs');
+const { createRequire } = require('node:module');
+const { dirname, join } = require('node:path');
+const { pathToFileURL } = require('node:url');
+
+/**
+ * @typedef {object} Order
+ * @property {string} path The test file.
+ * @property {any} config The project's, as a worker gets it.
+ * @property {any} context What a worker is told in order to run this file alone.
+ * @property {any} [greeting] What a worker is told as it starts, from Vitest 4 on.
+ * @property {NodeJS.ProcessEnv} env
+ * @property {string[]} execArgv
+ */
+
+const REPLIES = { start: 'started', run: 'testfileFinished', stop: 'stopped' };
+
+/**
+ * @param {any} context
+ * @param {Omit<Order, 'path' | 'context'>} how
+ * @returns {Order[]}
+ */
+const ordersIn = (context, how) =>
+  context.files.map((/** @type {any} */ file) => ({
+    ...how,
+    path: file.filepath ?? file,
+    context: { ...context, files: [file] },
+  }));
+
+/**
+ * For Vitest 4 and later, whose workers are classes that pass messages.
+ * @param {any} api
+ */
+function recordPool({ ForksPoolWorker, ThreadsPoolWorker }) {
+  /** @type {Order[]} */
+  const orders = [];
+  const recorder = {
+    /** @this {any} */
+    async start() {
+      this.events = new EventEmitter();
+    },
+    async stop() {},
+    /** @this {any} @param {any[]} args */
+    on(...args) {
+      this.events.on(...args);
+    },
+    /** @this {any} @param {any[]} args */
+    off(...args) {
+      this.events.off(...args);
+    },
+    /** @this {any} @param {{type: keyof REPLIES, context: any}} message */
+    send(message) {
+      if (message.type === 'start') this.greeting = message;
+      const { greeting, env, execArgv } = this;
+      const how = { greeting, env, execArgv, config: greeting.context.config };
+      if (message.type === 'run') orders.push(...ordersIn(message.context, how));
+      const reply = { __vitest_worker_response__: true, type: REPLIES[message.type] };
+      queueMicrotask(() => this.events.emit('message', reply));
+    },
+  };
+  for (const { prototype } of [ForksPoolWorker, ThreadsPoolWorker]) {
+    Object.assign(prototype, recorder);
+  }
+  return orders;
+}
+
+/**
+ * For Vitest 1 to 3, which use Tinypool.
+ * @param {string} manifest Vitest's.
+ */
+async function recordTinypool(manifest) {
+  const own = createRequire(manifest).resolve('tinypool/package.json');
+  const { main } = JSON.parse(readFileSync(own, 'utf8'));
+  const { Tinypool } = await import(pathToFileURL(join(dirname(own), main)).href);
+  /** @type {Order[]} */
+  const orders = [];
+  /** @this {any} @param {any} task */
+  Tinypool.prototype.run = async function ({ port, config, ...context }) {
+    port?.close();
+    const { env, execArgv } = this.options;
+    orders.push(...ordersIn(context, { config, env, execArgv }));
+  };
+  Tinypool.prototype.recycleWorkers = async () => {};
+  return orders;
+}
+
+module.exports = { recordPool, recordTinypool };

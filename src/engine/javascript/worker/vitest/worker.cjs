@@ -1,0 +1,65 @@
+// The Vitest worker: holds Vite, and has the test files run in child processes that it keeps.
+'use strict';
+
+const { kindOfRead } = require('../files/readers.cjs');
+const { serveUnits } = require('../files/serve.cjs');
+const { watchEscapes } = require('../shared/escapes.cjs');
+const { launch } = require('./launch.cjs');
+const { Modules } = require('./modules.cjs');
+const { Realm } = require('./realm.cjs');
+const { unitsOf } = require('./units.cjs');
+
+/** Each realm is a process. */
+const MAX_OPEN_REALMS = 4;
+
+/**
+ * @param {import('../files/serve.cjs').Command} command
+ * @param {import('../shared/sources.cjs').Sources} sources
+ * @returns {Promise<import('../files/serve.cjs').Runner>}
+ */
+async function open(command, sources) {
+  /** @type {Set<string>} */
+  const usedHere = new Set();
+  watchEscapes({
+    paths: sources.files,
+    onSpawn() {},
+    onRead(path) {
+      if (kindOfRead()) usedHere.add(path);
+    },
+  });
+  const session = await launch(command);
+  const modules = new Modules(session, sources, usedHere);
+  const units = unitsOf(session.files);
+  /** @type {Map<string, Realm>} By the kind of process; the least recently used comes first. */
+  const realms = new Map();
+
+  /** @param {string} kind */
+  async function close(kind) {
+    await realms.get(kind)?.close();
+    realms.delete(kind);
+  }
+
+  return {
+    units: units.map(({ name }) => name),
+    async run(unit, job) {
+      const { kind, files } = units[unit];
+      const realm = realms.get(kind) ?? new Realm(session, modules, files[0], sources.files);
+      realms.delete(kind);
+      realms.set(kind, realm);
+      modules.select(job.mutant);
+      const result = await realm.run(files, job);
+      if (realm.isSpent) await close(kind);
+      if (realms.size > MAX_OPEN_REALMS) await close([...realms.keys()][0]);
+      return result;
+    },
+    discard: (unit) => close(units[unit].kind),
+    usedOutsideTests: () => [...usedHere],
+    isSpent: () => false,
+    async close() {
+      await Promise.all([...realms.keys()].map(close));
+      await session.finish();
+    },
+  };
+}
+
+void serveUnits(open);

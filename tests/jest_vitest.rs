@@ -1,0 +1,169 @@
+//! Kinds of fault that Jest and Vitest have in common, each tried under both.
+
+use serde_json::{Value, json};
+
+use crate::support::{Project, Report};
+
+/// A framework at the version that a set of tools pins.
+#[derive(Clone, Copy)]
+pub struct Runner(pub &'static str);
+
+pub const JEST: Runner = Runner("jest");
+pub const VITEST: Runner = Runner("vitest");
+
+impl Runner {
+    fn engine(self) -> &'static str {
+        self.0.split('-').next().unwrap()
+    }
+
+    /// A fixture, with `settings` added to the framework's configuration.
+    pub fn project(self, fixture: &str, settings: Value) -> Project {
+        let project = Project::copy_of(&format!("tests/fixtures/jest-vitest/{fixture}"));
+        let command = if self.engine() == "jest" {
+            let babel = json!({"plugins": ["@babel/plugin-transform-modules-commonjs"]});
+            project.write("package.json", json!({"babel": babel}).to_string());
+            project.write("jest.config.json", settings.to_string());
+            "jest"
+        } else {
+            let config = format!("export default {{ test: {{ globals: true, ...{settings} }} }};");
+            project.write("package.json", r#"{"type": "module"}"#);
+            project.write("vitest.config.js", config);
+            "vitest run"
+        };
+        let toml = format!("mutate = ['src/*']\ntest = 'node_modules/.bin/{command}'");
+        project.file("mutgrade.toml", toml).with_tools(self.0)
+    }
+
+    /// Checks the fixture's marks, and that no mutant was left to `plain`.
+    #[track_caller]
+    pub fn check(self, project: &Project) -> Report {
+        let report = run(project, &[]);
+        report.assert_marks(project);
+        report.assert_judged_by(self.engine());
+        report
+    }
+
+    fn state(self) {
+        let project = self.project("state", json!({}));
+        let report = self.check(&project);
+        let mutant = |old, new| report.mutant(&project, "src/state.js", old, new);
+        let memo = mutant("base + 7", "base - 7");
+        assert_eq!(memo["cause"], "assertion");
+        assert_eq!(
+            memo["killed_by"],
+            json!(["test/state.test.js > reads the memo"])
+        );
+        assert_eq!(mutant("Array(1 + 2)", "Array(1 - 2)")["cause"], "load");
+    }
+
+    fn leaks(self) {
+        self.check(&self.project("leaks", json!({})));
+    }
+
+    fn endings(self) {
+        let project = self.project("endings", json!({}));
+        let report = self.check(&project);
+        let endless = report.mutant(&project, "src/endings.js", "n = n + 1", "n = n - 1");
+        assert!(
+            endless["reason"]
+                .as_str()
+                .unwrap()
+                .starts_with("an endless loop")
+        );
+    }
+
+    fn features(self) {
+        let settings = match self.engine() {
+            "jest" => json!({
+                "moduleNameMapper": {"^@/(.*)": "<rootDir>/src/$1"},
+                "setupFiles": ["./setup.js"],
+                "testPathIgnorePatterns": ["vitest.test"],
+                "ci": false,
+            }),
+            _ => json!({
+                "alias": {"@": "/src"},
+                "setupFiles": ["./setup.js"],
+                "exclude": ["**/jest.test.js", "**/node_modules/**"],
+            }),
+        };
+        self.check(&self.project("features", settings).env("CI", ""));
+    }
+
+    fn outside(self) {
+        let registry = "const entries = {};\n\
+            module.exports = { entries, addOnce: (name, value) => (entries[name] ??= value) };";
+        let project = self.project("outside", json!({}));
+        project.write("src/node_modules/registry/index.js", registry);
+        project.write("src/node_modules/registry/package.json", "{}");
+        self.check(&project);
+    }
+
+    /// Everything above, for the versions that the quick tier leaves out.
+    pub fn every_kind(self) {
+        let kinds = [
+            Self::state,
+            Self::leaks,
+            Self::endings,
+            Self::features,
+            Self::outside,
+        ];
+        for kind in kinds {
+            kind(self);
+        }
+    }
+
+    fn agrees_with_plain(self, fixture: &str) {
+        let project = self.project(fixture, json!({}));
+        project
+            .run(&[])
+            .assert_agrees_with(&project.run(&["--engine", "plain"]));
+    }
+}
+
+/// One worker judges every mutant, so that each meets what the others left behind.
+pub fn run(project: &Project, more: &[&str]) -> Report {
+    let operators = "arithmetic-swap";
+    project.run(&[&["--jobs", "1", "--operators", operators], more].concat())
+}
+
+#[test]
+fn memos_hooks_and_the_order_of_tests_hide_no_kill_and_fake_none() {
+    [JEST, VITEST].into_iter().for_each(Runner::state);
+}
+
+#[test]
+fn what_a_mutant_leaves_behind_does_not_decide_the_next() {
+    [JEST, VITEST].into_iter().for_each(Runner::leaks);
+}
+
+#[test]
+fn endless_loops_stalled_tests_and_late_errors_are_detected() {
+    [JEST, VITEST].into_iter().for_each(Runner::endings);
+}
+
+#[test]
+fn mocks_aliases_setup_files_snapshots_and_retries_work_as_usual() {
+    [JEST, VITEST].into_iter().for_each(Runner::features);
+}
+
+#[test]
+fn child_processes_and_packages_see_the_mutant() {
+    [JEST, VITEST].into_iter().for_each(Runner::outside);
+}
+
+#[test]
+fn code_that_wrapping_could_change_keeps_its_meaning() {
+    for runner in [JEST, VITEST] {
+        runner.check(&runner.project("syntax", json!({})));
+    }
+}
+
+#[test]
+#[ignore = "full tier"]
+fn every_default_mutant_gets_the_verdict_of_plain() {
+    for runner in [JEST, VITEST] {
+        for fixture in ["state", "leaks", "syntax"] {
+            runner.agrees_with_plain(fixture);
+        }
+    }
+}

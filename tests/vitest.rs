@@ -1,0 +1,105 @@
+//! What is particular to the Vitest engine.
+
+use serde_json::json;
+
+use crate::jest_vitest::{Runner, VITEST, run};
+
+fn typescript_is_mutated(vitest: Runner) {
+    vitest.check(&vitest.project("typed", json!({"pool": "threads"})));
+}
+
+fn files_share_modules(vitest: Runner) {
+    let shared = json!({"isolate": false, "fileParallelism": false});
+    vitest.check(&vitest.project("shared", shared));
+}
+
+fn projects_keep_their_environments(vitest: Runner) {
+    let project = |name, environment| {
+        let include = [format!("{name}/*.js")];
+        json!({"test": {"name": name, "include": include, "environment": environment, "globals": true}})
+    };
+    let projects = json!([project("page", "jsdom"), project("server", "node")]);
+    let project = vitest.project("projects", json!({"projects": projects}));
+    if ["vitest-1", "vitest-2"].contains(&vitest.0) {
+        project.write("vitest.workspace.js", format!("export default {projects};"));
+    }
+    vitest.check(&project);
+}
+
+#[test]
+fn typescript_is_mutated_before_it_is_transformed() {
+    typescript_is_mutated(VITEST);
+}
+
+#[test]
+fn without_isolation_one_file_sees_what_another_did() {
+    files_share_modules(VITEST);
+}
+
+#[test]
+fn with_isolation_no_file_sees_what_another_did() {
+    let report = run(&VITEST.project("shared", json!({})), &[]);
+    report.assert_judged_by("vitest");
+    assert_eq!(report.count("killed"), 0);
+}
+
+#[test]
+fn each_project_keeps_its_environment() {
+    projects_keep_their_environments(VITEST);
+}
+
+#[test]
+fn a_source_that_the_global_setup_uses_goes_to_plain() {
+    let project = VITEST.project("global-setup", json!({"globalSetup": "./setup.js"}));
+    run(&project, &[]).assert_marks(&project);
+}
+
+#[test]
+fn a_pool_that_it_does_not_understand_goes_to_plain_with_a_reason() {
+    let project = VITEST.project("small", json!({"pool": "vmForks"}));
+    let report = run(&project, &[]);
+    assert!(
+        report.notes.contains("the pool is vmForks"),
+        "{}",
+        report.notes
+    );
+    report.assert_marks(&project);
+    report.assert_judged_by("plain");
+}
+
+fn works_throughout(vitest: Runner) {
+    vitest.every_kind();
+    typescript_is_mutated(vitest);
+    files_share_modules(vitest);
+    projects_keep_their_environments(vitest);
+}
+
+#[test]
+#[ignore = "full tier"]
+fn version_1_works() {
+    works_throughout(Runner("vitest-1"));
+}
+
+#[test]
+#[ignore = "full tier"]
+fn version_2_works() {
+    works_throughout(Runner("vitest-2"));
+}
+
+#[test]
+#[ignore = "full tier"]
+fn version_3_works() {
+    works_throughout(Runner("vitest-3"));
+}
+
+#[test]
+#[ignore = "full tier"]
+fn version_4_works() {
+    works_throughout(Runner("vitest-4"));
+}
+
+#[test]
+#[ignore = "full tier"]
+fn version_5_works() {
+    works_throughout(Runner("vitest-5"));
+}
