@@ -10,6 +10,8 @@ const { relative } = require('node:path');
  * @typedef {import('./serve.cjs').Result & {usedDisk: boolean}} Result
  */
 
+/** Asks for the files to be reset, so that a unit just found fragile can start from nothing. */
+const AGAIN = { is: 'again' };
 const SYNTAX_ERROR = /SyntaxError|Transform failed|PARSE_ERROR|Parse fail/;
 
 /** @param {string} reason */
@@ -94,7 +96,7 @@ class Judge {
     for (const unit of unproven) {
       if (isGreen(await this.#run(unit, mutant))) continue;
       this.#fragile.add(unit);
-      return declined(`${this.#notes[unit].unit} depends on what ran before it`);
+      return AGAIN;
     }
     return { is: 'passed' };
   }
@@ -105,7 +107,7 @@ class Judge {
    * @param {number} firstReaching
    */
   async #confirmFailure(unit, result, firstReaching) {
-    const { first, unit: name } = this.#notes[unit];
+    const { first } = this.#notes[unit];
     if (result.doubt) return declined(result.doubt);
     if (first + (result.failure?.position ?? Infinity) < firstReaching) {
       await this.#runner.discard(unit);
@@ -124,7 +126,7 @@ class Judge {
     }
     this.#fragile.add(unit);
     this.#soiled.add(unit);
-    return isProven ? this.#verdict(unit, result) : declined(`${name} does not pass twice in a row`);
+    return isProven ? this.#verdict(unit, result) : AGAIN;
   }
 
   /**

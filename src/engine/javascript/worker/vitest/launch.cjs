@@ -45,7 +45,8 @@ function whyUnfit({ pool, browser, runner, experimental, fsModuleCache, deps }) 
  * @param {number} major
  * @param {object} reporter
  */
-function workerOptions({ exclude, reporter: _, ...options }, major, reporter) {
+function workerOptions({ exclude, ...options }, major, reporter) {
+  delete options.reporter;
   return {
     ...options,
     ...(exclude && { cliExclude: [exclude].flat() }),
