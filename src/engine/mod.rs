@@ -20,7 +20,8 @@ const ADAPTERS: &[&dyn Adapter] = &[
     &javascript::Mocha,
     &javascript::NodeTest,
     &javascript::Vitest,
-    &python::Framework,
+    &python::Framework::Pytest,
+    &python::Framework::Unittest,
 ];
 
 /// A way to judge mutants. All workers of a run share one.
