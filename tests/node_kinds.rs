@@ -170,6 +170,18 @@ fn a_source_that_a_test_reads_and_evaluates_goes_to_plain() {
 }
 
 #[test]
+fn a_test_that_looks_for_a_phrase_in_the_source_kills_nothing() {
+    let source = "export const next = (n) => n + 1; // trap: + => - is survived\n";
+    let test = format!(
+        "{IMPORTS} import {{ next }} from '../src/a.js';
+        it('looks', () => {{ next(1); assert.match(fs.readFileSync('src/a.js', 'utf8'), /n [+] 1/); }});"
+    );
+    for runner in BOTH {
+        runner.check(&runner.project(&[("src/a.js", source), ("test/a.js", &test)]));
+    }
+}
+
+#[test]
 fn an_open_handle_that_keeps_the_command_from_ending_is_a_timeout() {
     let source = "export const hold = (n) => n + 1 || setInterval(() => {}, 99); // trap: + => - is timeout\n";
     let test =

@@ -83,7 +83,7 @@ class MochaEngine {
       always?.length !== 0 ||
       program.exits ||
       run.leaked ||
-      run.stretches.some(({ spawns }) => spawns) ||
+      run.hasSpawned() ||
       realm.disk.hasChanged();
     const signatures = signaturesOf(run, units.length);
     const islands = isOneIsland ? { islands: [units], islandOf: [] } : this.#islands(groups);

@@ -78,7 +78,8 @@ class Realm {
         const run = this.#current?.run;
         if (this.modules.isCompiling()) return run?.textOf(path);
         run?.read.add(path);
-        this.disk.hold(run?.mutant ?? null);
+        // A test that only looks at the text kills nothing, so it gets the original.
+        if (!run?.hasSpawned()) this.disk.hold(null);
         return undefined;
       },
     });

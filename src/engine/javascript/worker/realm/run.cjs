@@ -96,6 +96,10 @@ class Run {
     if (this.#current) this.#current.spawns = true;
   }
 
+  hasSpawned() {
+    return this.stretches.some(({ spawns }) => spawns);
+  }
+
   /**
    * Ends the run, unless it has ended.
    * @param {Ending} ending

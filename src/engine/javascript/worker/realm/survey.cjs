@@ -47,7 +47,10 @@ class Survey {
    * @param {number[]} traced What other processes and threads reached meanwhile.
    */
   add(run, traced) {
-    for (const path of run.read) this.#reach.decline(path, 'a test reads its file');
+    const mayRunText = traced.length > 0 || run.hasSpawned();
+    for (const path of mayRunText ? run.read : []) {
+      this.#reach.decline(path, 'a test reads its file and may run the text');
+    }
     const numbers = new Map();
     for (const { unit, name, ms, sites, spawns } of run.stretches) {
       const reached = spawns ? [...sites, ...traced] : sites;
@@ -156,7 +159,7 @@ class Index {
  * @param {number[]} traced What the sources on disk logged during the run.
  */
 function escapedLoader(run, traced) {
-  return traced.length > 0 && run.read.size === 0 && !run.stretches.some(({ spawns }) => spawns);
+  return traced.length > 0 && run.read.size === 0 && !run.hasSpawned();
 }
 
 /**
