@@ -1,6 +1,7 @@
 //! The integration tests: one module a feature, linked into one program.
 
 mod baseline;
+mod catalog;
 mod detection;
 mod examples;
 mod jest;

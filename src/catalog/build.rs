@@ -263,7 +263,7 @@ impl Shop<'_> {
         }
         let mut file = ParsedFile::new(path, &source, &self.matchers[task.language.dialect])?;
         if task.generates && !is_generated {
-            made = file.generate(self.filters, made.skipped);
+            made = file.generate(self.filters, made.skipped)?;
         }
         if !task.entries.is_empty() {
             made.mutants

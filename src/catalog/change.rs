@@ -2,16 +2,51 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 
 use super::compute::Compute;
 use super::edit::Edit;
-use super::operator::OperatorRule;
+use super::operator::{Operator, OperatorRule};
 use super::outline::Outline;
 use super::precedence::parenthesised;
 use super::rule::{Bindings, NodePath, Vocabulary};
 use crate::language::syntax::NodeId;
+
+/// One rule of an operator, ready for one grammar.
+pub(super) struct Mutating {
+    pub operator: Arc<Operator>,
+    pub instruction: Arc<str>,
+    pub change: Change,
+    /// The place and the text of an edit with the same effect.
+    pub like: Option<(NodePath, String)>,
+    pub is_final: bool,
+}
+
+impl Mutating {
+    pub(super) fn new(
+        operator: &Arc<Operator>,
+        text: &OperatorRule,
+        words: &Vocabulary,
+    ) -> Result<Self, String> {
+        let like = text
+            .like
+            .as_ref()
+            .map(|it| NodePath::parse(&it.at, words).map(|at| (at, it.text.clone())));
+        Ok(Self {
+            operator: operator.clone(),
+            instruction: text
+                .instruction
+                .as_ref()
+                .unwrap_or(&operator.instruction)
+                .clone(),
+            change: Change::new(text, words)?,
+            like: like.transpose()?,
+            is_final: text.is_final,
+        })
+    }
+}
 
 pub(super) enum Change {
     Replace {

@@ -60,7 +60,7 @@ fn mutated(matcher: &Matcher, code: &str) -> Result<Option<Vec<String>>> {
         return Ok(None);
     }
     let mutants = file
-        .generate(filter::enabled(&[])?, Skipped::default())
+        .generate(filter::enabled(&[])?, Skipped::default())?
         .mutants;
     let mut forms: Vec<String> = mutants
         .iter()

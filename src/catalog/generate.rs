@@ -6,17 +6,22 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 
+use super::change::Mutating;
 use super::edit::Edit;
 use super::identity::Identities;
 use super::lines::Lines;
-use super::matcher::{Matcher, Matches, Mutating};
+use super::matcher::{Matcher, Matches};
 use super::outline::Outline;
 use super::scope::Scopes;
 use super::skipped::Skipped;
 use super::suppress::Suppressions;
 use super::{Mutant, MutantId, Source, filter};
 use crate::error::{Error, Result};
+use crate::language::Arms;
 use crate::language::syntax::{MAX_DEPTH, NodeId, Syntax};
+
+/// Each costs a parse of the whole file.
+const MAX_READINGS: usize = 8;
 
 /// What a file gives.
 #[derive(Default)]
@@ -34,6 +39,10 @@ pub(super) struct ParsedFile<'a> {
     matches: Matches,
     scopes: Scopes,
     pub lines: Lines<'a>,
+    source: &'a Source,
+    /// Which arm of each statement-cutting `#if` was parsed.
+    reading: usize,
+    arms: Arms,
 }
 
 struct Candidate<'a> {
@@ -52,7 +61,16 @@ impl<'a> ParsedFile<'a> {
         source: &'a Source,
         matcher: &'a Matcher,
     ) -> Result<Self> {
-        let tree = source.parse();
+        Self::read(path, source, matcher, 0)
+    }
+
+    fn read(
+        path: &'a Arc<str>,
+        source: &'a Source,
+        matcher: &'a Matcher,
+        reading: usize,
+    ) -> Result<Self> {
+        let (tree, arms) = source.grammar.read(&source.bytes, &source.macros, reading);
         let syntax = Syntax::new(&tree, &source.bytes).map_err(|deep| {
             let message = format!(
                 "{path}:{}: nested more than {MAX_DEPTH} levels deep",
@@ -75,16 +93,46 @@ impl<'a> ParsedFile<'a> {
             matches,
             scopes,
             lines,
+            source,
+            reading,
+            arms,
         })
     }
 
     /// Every mutant that the enabled `filters` let through, in order of position.
-    pub(super) fn generate(&mut self, filters: u64, mut skipped: Skipped) -> Yield {
+    pub(super) fn generate(&mut self, filters: u64, skipped: Skipped) -> Result<Yield> {
+        let mut made = self.generate_reading(filters, skipped);
+        let (mut reading, mut has_more) = (0, self.arms.has_more);
+        while has_more && reading + 1 < MAX_READINGS {
+            reading += 1;
+            let mut other = Self::read(self.path, self.source, self.outline.matcher, reading)?;
+            let more = other.generate_reading(filters, made.skipped);
+            (made.skipped, has_more) = (more.skipped, other.arms.has_more);
+            made.mutants.extend(more.mutants);
+            made.mutants.sort_by_key(|it| it.start_byte);
+        }
+        if has_more {
+            let cause = format!(
+                "an `#if` cuts through a statement, and only its first {MAX_READINGS} arms are mutated"
+            );
+            made.warnings.push(format!("{}: {cause}", self.path));
+        }
+        Ok(made)
+    }
+
+    fn generate_reading(&mut self, filters: u64, mut skipped: Skipped) -> Yield {
         let mut candidates = self.candidates();
+        let is_fresh = |edit: &Edit| {
+            self.arms
+                .fresh
+                .iter()
+                .any(|arm| arm.start <= edit.range.start && edit.range.end <= arm.end)
+        };
+        candidates.retain(|it| self.reading == 0 || is_fresh(&it.edit));
         self.object_to_duplicates(&mut candidates, filters);
         // Filtered candidates take their IDs too, so that no filter can move another's.
         candidates.sort_by_key(|it| it.site);
-        let mut identities = Identities::new(self.path, &self.outline);
+        let mut identities = Identities::new(self.path, self.reading, &self.outline);
         let mut identify = |it: &Candidate| {
             identities.next(
                 self.scopes.of(it.site),

@@ -58,6 +58,8 @@ impl Digest {
 /// Hands out the IDs of one file. Ask in source order.
 pub(super) struct Identities<'a> {
     path: &'a str,
+    /// Tells apart the arms of an `#if` that are parsed one at a time.
+    reading: usize,
     /// The words of each node, without the statements and entries inside it.
     words: Vec<Digest>,
     /// The words of the statement that each node is in, and of the entries on the way to it.
@@ -67,7 +69,7 @@ pub(super) struct Identities<'a> {
 }
 
 impl<'a> Identities<'a> {
-    pub(super) fn new(path: &'a str, file: &Outline) -> Self {
+    pub(super) fn new(path: &'a str, reading: usize, file: &Outline) -> Self {
         let syntax = &file.syntax;
         let is_entry = |node| file.is(node, &file.matcher.roles.entry);
         let mut words = vec![Digest::EMPTY; syntax.nodes.len()];
@@ -94,6 +96,7 @@ impl<'a> Identities<'a> {
         let (twins, key) = Default::default();
         Self {
             path,
+            reading,
             words,
             homes,
             twins,
@@ -116,6 +119,7 @@ impl<'a> Identities<'a> {
         let signature = scope.signature.map_or(0, |it| self.words[it].value);
         self.key.extend(signature.to_le_bytes());
         self.key.extend(self.homes[site].to_le_bytes());
+        self.key.resize(self.key.len() + self.reading, b'#');
         let mut hash = blake3::hash(&self.key);
         let twin = *hash.as_bytes().first_chunk().expect("a hash has 32 bytes");
         let rank = self.twins.entry(twin).or_default();

@@ -9,7 +9,8 @@ const EXCERPT_LENGTH: usize = 100;
 
 /// The start of some code, on one line.
 pub(crate) fn excerpt(code: &[u8]) -> String {
-    let code = code.trim_ascii();
+    // The code may be a table of megabytes, with a mutant in each cell.
+    let code = code[..code.len().min(20 * EXCERPT_LENGTH)].trim_ascii();
     if code.len() <= EXCERPT_LENGTH && !code.iter().any(u8::is_ascii_control) {
         return code.to_str_lossy().into_owned();
     }

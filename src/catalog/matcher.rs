@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use tree_sitter::{Query, QueryCursor, QueryError, QueryErrorKind, StreamingIterator, Tree};
+use tree_sitter::{Query, QueryCursor, StreamingIterator, Tree};
 
-use super::change::Change;
+use super::change::Mutating;
 use super::filter;
 use super::operator::{Operator, OperatorRule};
 use super::precedence::Precedence;
@@ -59,39 +59,6 @@ pub(super) struct Marking {
     pub bit: u64,
     /// If any, the mark stops only these operators, and only at the site itself.
     pub operators: Vec<String>,
-}
-
-pub(super) struct Mutating {
-    pub operator: Arc<Operator>,
-    pub instruction: Arc<str>,
-    pub change: Change,
-    /// The place and the text of an edit with the same effect.
-    pub like: Option<(NodePath, String)>,
-    pub is_final: bool,
-}
-
-impl Mutating {
-    fn new(
-        operator: &Arc<Operator>,
-        text: &OperatorRule,
-        words: &Vocabulary,
-    ) -> Result<Self, String> {
-        let like = text
-            .like
-            .as_ref()
-            .map(|it| NodePath::parse(&it.at, words).map(|at| (at, it.text.clone())));
-        Ok(Self {
-            operator: operator.clone(),
-            instruction: text
-                .instruction
-                .as_ref()
-                .unwrap_or(&operator.instruction)
-                .clone(),
-            change: Change::new(text, words)?,
-            like: like.transpose()?,
-            is_final: text.is_final,
-        })
-    }
 }
 
 /// The groups and marks that every language defines.
@@ -164,43 +131,63 @@ impl<'a> Combined<'a> {
     }
 }
 
+impl MarksFile {
+    /// Every mark's name, the filters' first.
+    fn names(&self) -> Vec<String> {
+        let mut names: Vec<String> = filter::all().iter().map(|it| it.name.clone()).collect();
+        for mark in &self.mark {
+            if !names.contains(&mark.name) {
+                names.push(mark.name.clone());
+            }
+        }
+        names
+    }
+}
+
 impl Matcher {
     pub(super) fn new(
         language: &'static Language,
         operators: &[Arc<Operator>],
         operator_names: Vec<String>,
     ) -> Result<Self> {
-        let path = format!("{}/marks.toml", language.family.name);
-        let mut file: MarksFile = language::data(&path);
+        let mut file: MarksFile = language::data(&format!("{}/marks.toml", language.family.name));
+        let marks = file.names();
         file.scope.retain(|it| it.rule.is_for(language.dialect));
-        let mut marks: Vec<String> = filter::all().iter().map(|it| it.name.clone()).collect();
-        for mark in &file.mark {
-            if !marks.contains(&mark.name) {
-                marks.push(mark.name.clone());
-            }
-        }
         file.mark.retain(|it| it.rule.is_for(language.dialect));
+        for operator in operators.iter().filter(|it| it.is_custom) {
+            operator.validate(language, &marks)?;
+        }
         let rules: Vec<_> = (operators.iter())
-            .filter(|operator| operator.family == language.family.name)
             .flat_map(|operator| operator.rules.iter().map(move |rule| (operator, rule)))
             .filter(|(_, it)| it.rule.is_for(language.dialect))
             .collect();
-        for (operator, rule) in rules.iter().filter(|it| it.0.is_custom) {
-            check_alone(language, &rule.rule.query).map_err(|cause| operator.fault(cause))?;
-        }
+        Self::compile(language, &file, marks, &rules, operator_names).map_err(|cause| {
+            let message = format!("the rules for {} do not compile: {cause}", language.dialect);
+            Error::usage(
+                message,
+                "check the queries of your own operators, or report this bug",
+            )
+        })
+    }
 
+    fn compile(
+        language: &'static Language,
+        file: &MarksFile,
+        marks: Vec<String>,
+        rules: &[(&Arc<Operator>, &OperatorRule)],
+        operator_names: Vec<String>,
+    ) -> Result<Self, String> {
         let mut combined = Combined::default();
-        file.scope
+        let own = file
+            .scope
             .iter()
-            .for_each(|it| combined.add(&it.rule.query));
-        file.mark.iter().for_each(|it| combined.add(&it.rule.query));
-        rules.iter().for_each(|it| combined.add(&it.1.rule.query));
-        let built_in =
-            |cause: String| Error::usage(format!("grammars/{path}: {cause}"), "report this bug");
-        let query =
-            Query::new(&language.grammar, &combined.text).map_err(|it| built_in(it.to_string()))?;
+            .map(|it| &it.rule)
+            .chain(file.mark.iter().map(|it| &it.rule));
+        for rule in own.chain(rules.iter().map(|it| &it.1.rule)) {
+            combined.add(&rule.query);
+        }
+        let query = Query::new(&language.grammar, &combined.text).map_err(|it| it.to_string())?;
         let words = Vocabulary::new(language, query.capture_names(), marks);
-
         let naming = |text: &ScopeText| {
             let node = NodePath::parse("node", &words)?;
             let signature = text
@@ -214,33 +201,20 @@ impl Matcher {
             let (bit, operators) = (words.mark(&text.name), text.operators.clone());
             combined.job(&text.rule, &words, Marking { bit, operators })
         };
-        let mut mutatings = Vec::new();
-        for (operator, text) in rules {
-            let job = Mutating::new(operator, text, &words)
-                .and_then(|it| combined.job(&text.rule, &words, it));
-            mutatings.push(job.map_err(|cause| operator.fault(cause))?);
-        }
+        let mutating = |(operator, text): &(_, &OperatorRule)| {
+            combined.job(&text.rule, &words, Mutating::new(*operator, text, &words)?)
+        };
         let owner = |pattern| {
             let start = query.start_byte_for_pattern(pattern);
             combined.starts.partition_point(|it| *it <= start) - 1
         };
         Ok(Self {
             language,
-            roles: Roles::new(&words).map_err(built_in)?,
-            precedence: Precedence::new(language.family, &words).map_err(built_in)?,
-            namings: file
-                .scope
-                .iter()
-                .map(naming)
-                .collect::<Result<_, _>>()
-                .map_err(built_in)?,
-            markings: file
-                .mark
-                .iter()
-                .map(marking)
-                .collect::<Result<_, _>>()
-                .map_err(built_in)?,
-            mutatings,
+            roles: Roles::new(&words)?,
+            precedence: Precedence::new(language.family, &words)?,
+            namings: file.scope.iter().map(naming).collect::<Result<_, _>>()?,
+            markings: file.mark.iter().map(marking).collect::<Result<_, _>>()?,
+            mutatings: rules.iter().map(mutating).collect::<Result<_, _>>()?,
             operator_names,
             owners: (0..query.pattern_count()).map(owner).collect(),
             query,
@@ -273,27 +247,5 @@ impl Roles {
             typed_parameter: words.mark("typed-parameter"),
             declaring: words.mark("declared-name"),
         })
-    }
-}
-
-/// Compiles a user's query by itself, where a fault cannot be blamed on its neighbour.
-fn check_alone(language: &Language, text: &str) -> Result<(), String> {
-    let explain = |QueryError {
-                       kind, message, row, ..
-                   }| {
-        let cause = match kind {
-            QueryErrorKind::NodeType => format!("{} has no node {message}", language.dialect),
-            QueryErrorKind::Field => format!("{} has no field {message}", language.dialect),
-            QueryErrorKind::Structure => format!("no code has this shape:\n{message}"),
-            _ => format!("it is not well formed:\n{message}"),
-        };
-        format!("line {} of the query `{}`: {cause}", row + 1, text.trim())
-    };
-    let query = Query::new(&language.grammar, text).map_err(explain)?;
-    let mut unknown = (0..query.pattern_count()).flat_map(|it| query.general_predicates(it));
-    match unknown.next() {
-        Some(predicate) => Err(format!("unknown predicate `#{}`", predicate.operator)),
-        None if query.capture_names().is_empty() => Err("the query captures no `@node`".into()),
-        None => Ok(()),
     }
 }

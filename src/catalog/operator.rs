@@ -7,11 +7,13 @@ use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
+use tree_sitter::{Query, QueryError, QueryErrorKind};
 
+use super::change::Mutating;
 use super::compute::Compute;
-use super::rule::RuleText;
+use super::rule::{RuleText, Vocabulary};
 use crate::error::{Error, Result};
-use crate::language;
+use crate::language::{self, Language};
 use crate::suggest::unknown;
 use crate::user_file::{self, Version};
 
@@ -132,9 +134,52 @@ impl Operator {
         Ok(operators)
     }
 
+    /// Checks each of a user's rules alone, with only its own query's captures in sight.
+    pub(super) fn validate(
+        self: &Arc<Self>,
+        language: &'static Language,
+        marks: &[String],
+    ) -> Result<()> {
+        let validate = |text: &OperatorRule| {
+            text.rule.check_dialects(language.family)?;
+            if text.rule.is_for(language.dialect) {
+                let query = compile_alone(language, &text.rule.query)?;
+                let words = Vocabulary::new(language, query.capture_names(), marks.into());
+                text.rule.compile(&words)?;
+                Mutating::new(self, text, &words)?;
+            }
+            Ok(())
+        };
+        self.rules
+            .iter()
+            .try_for_each(validate)
+            .map_err(|cause: String| self.fault(cause))
+    }
+
     /// An error in this operator's file.
     pub(super) fn fault(&self, cause: impl Display) -> Error {
         let fix = "correct the operator; docs/custom-operators.md gives the format";
         Error::usage(format!("{}: {cause}", self.path), fix)
+    }
+}
+
+/// Compiles a user's query by itself, where a fault cannot be blamed on its neighbour.
+fn compile_alone(language: &Language, text: &str) -> Result<Query, String> {
+    let explain = |QueryError {
+                       kind, message, row, ..
+                   }| {
+        let cause = match kind {
+            QueryErrorKind::NodeType => format!("{} has no node {message}", language.dialect),
+            QueryErrorKind::Field => format!("{} has no field {message}", language.dialect),
+            QueryErrorKind::Structure => format!("no code has this shape:\n{message}"),
+            _ => format!("it is not well formed:\n{message}"),
+        };
+        format!("line {} of the query `{}`: {cause}", row + 1, text.trim())
+    };
+    let query = Query::new(&language.grammar, text).map_err(explain)?;
+    let mut unknown = (0..query.pattern_count()).flat_map(|it| query.general_predicates(it));
+    match unknown.next().map(|it| it.operator.clone()) {
+        Some(predicate) => Err(format!("unknown predicate `#{predicate}`")),
+        None => Ok(query),
     }
 }

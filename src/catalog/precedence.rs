@@ -42,10 +42,8 @@ impl Precedence {
     }
 
     fn operator(&self, file: &Outline, node: NodeId) -> Option<NodeId> {
-        let mut children = file
-            .is(node, &self.binary)
-            .then(|| file.syntax.children(node))?;
-        children.find(|it| file.syntax.nodes[*it].field == self.operator_field)
+        let binary = file.is(node, &self.binary).then_some(node)?;
+        file.syntax.children_in(binary, self.operator_field).next()
     }
 
     fn level(&self, file: &Outline, node: NodeId) -> Level {

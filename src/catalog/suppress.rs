@@ -166,11 +166,14 @@ fn function(file: &Outline, lines: &Lines, comment: &Range<usize>) -> Option<Ran
             (first..syntax.nodes.len()).take_while(|it| syntax.range(*it).start < line.end);
         let own = on_line.find(|it| file.is_function(*it));
         // Decorators and `template` lines come before the function's own first line.
+        let mut siblings = std::iter::successors(Some(first), |it| syntax.next_sibling(*it));
+        let decorated = siblings.find(|it| !syntax.text(*it).starts_with(b"@"));
+        let inner = syntax.children(first).last();
         let wrapped = || {
-            syntax
-                .children(first)
-                .last()
-                .filter(|it| file.is_function(*it))
+            [inner, decorated]
+                .into_iter()
+                .flatten()
+                .find(|it| file.is_function(*it))
         };
         Some(line.start..syntax.range(own.or_else(wrapped)?).end)
     };

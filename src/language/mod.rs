@@ -1,5 +1,6 @@
 //! The languages, as `grammars/` describes them: which files are theirs, and how to parse those.
 
+mod directives;
 mod lexer;
 mod macros;
 mod misparse;
@@ -15,6 +16,7 @@ use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+pub(crate) use directives::Arms;
 pub(crate) use lexer::is_word;
 pub(crate) use macros::Macros;
 

@@ -4,13 +4,18 @@ use std::borrow::Cow;
 
 use tree_sitter::{Parser, Tree};
 
-use super::{Language, Macros, misparse};
+use super::{Arms, Language, Macros, directives, misparse};
 
 impl Language {
     /// Parses a file. Read a node's text from `bytes`, and an operator from its text, not its kind.
     ///
     /// `macros` matters only to C++, where it says which names to read past.
     pub(crate) fn parse(&self, bytes: &[u8], macros: &Macros) -> Tree {
+        self.read(bytes, macros, 0).0
+    }
+
+    /// Where `#if` cuts through a statement, each reading from 0 on keeps another of its arms.
+    pub(crate) fn read(&self, bytes: &[u8], macros: &Macros, reading: usize) -> (Tree, Arms) {
         let mut parser = Parser::new();
         parser
             .set_language(&self.grammar)
@@ -18,16 +23,20 @@ impl Language {
         let mut parse = |text: &[u8]| parser.parse(text, None).expect("nothing cancels a parse");
         let mut text = as_utf8(bytes);
         if !self.family.preprocessor {
-            return parse(&text);
+            return (parse(&text), Arms::default());
         }
-        macros.blank(text.to_mut());
-        let mut tree = parse(&text);
-        for repair in misparse::REPAIRS {
-            if repair(&tree, text.to_mut()) {
-                tree = parse(&text);
-            }
+        let text = text.to_mut();
+        macros.blank(text);
+        let (mut tree, mut arms) = (parse(text), Arms::default());
+        if tree.root_node().has_error() && text.contains(&b'#') {
+            arms = directives::keep_arm(text, reading);
+            directives::simplify(text);
+            tree = parse(text);
         }
-        tree
+        if misparse::repair(&tree, text) {
+            tree = parse(text);
+        }
+        (tree, arms)
     }
 }
 

@@ -15,6 +15,8 @@ pub(crate) struct Node {
     /// The field that it fills in its parent, or 0.
     pub field: u16,
     pub is_named: bool,
+    /// Whether any child fills a field, which spares a search of a long list.
+    has_fields: bool,
     start: u32,
     end: u32,
     parent: u32,
@@ -63,12 +65,16 @@ impl<'a> Syntax<'a> {
                     kind: node.kind_id(),
                     field: cursor.field_id().map_or(0, u16::from),
                     is_named: node.is_named(),
+                    has_fields: false,
                     start: node.start_byte() as u32,
                     end: node.end_byte() as u32,
                     parent: open.last().map_or(0, |parent| *parent as u32),
                     after: id as u32 + 1,
                     key: node.id(),
                 });
+                if let Some(parent) = open.last() {
+                    syntax.nodes[*parent].has_fields |= syntax.nodes[id].field != 0;
+                }
                 if cursor.goto_first_child() {
                     open.push(id);
                     continue;
@@ -161,6 +167,13 @@ impl<'a> Syntax<'a> {
     pub(crate) fn children(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
         let first = Some(id + 1).filter(|first| self.subtree(id).contains(first));
         std::iter::successors(first, |it| self.next_sibling(*it))
+    }
+
+    pub(crate) fn children_in(&self, id: NodeId, field: u16) -> impl Iterator<Item = NodeId> {
+        let children = self
+            .children(id)
+            .take_while(move |_| self.nodes[id].has_fields);
+        children.filter(move |it| self.nodes[*it].field == field)
     }
 
     pub(crate) fn named_children(&self, id: NodeId) -> impl Iterator<Item = NodeId> {

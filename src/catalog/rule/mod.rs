@@ -7,7 +7,9 @@ mod vocabulary;
 use serde::Deserialize;
 
 use super::outline::Outline;
+use crate::language::Family;
 use crate::language::syntax::NodeId;
+use crate::suggest::unknown;
 use condition::Condition;
 pub(super) use path::{Bindings, NodePath};
 pub(super) use vocabulary::{Class, Vocabulary};
@@ -42,6 +44,15 @@ pub(super) struct Rule {
 impl RuleText {
     pub(super) fn is_for(&self, dialect: &str) -> bool {
         self.dialects.is_empty() || self.dialects.iter().any(|it| it == dialect)
+    }
+
+    pub(super) fn check_dialects(&self, family: &Family) -> Result<(), String> {
+        let known = || family.languages().map(|it| it.dialect);
+        let stray = self
+            .dialects
+            .iter()
+            .find(|name| !known().any(|it| it == *name));
+        stray.map_or(Ok(()), |name| Err(unknown("dialect", name, known())))
     }
 
     pub(super) fn compile(&self, vocabulary: &Vocabulary) -> Result<Rule, String> {

@@ -98,15 +98,13 @@ fn follow(
     let Some((step, rest)) = steps.split_first() else {
         return test(node);
     };
-    let mut go = |next: NodeId| follow(file, next, rest, test);
+    let go = |next: NodeId| follow(file, next, rest, test);
     let is_named = |it: &NodeId| syntax.nodes[*it].is_named;
     let sibling = |step: &dyn Fn(NodeId) -> Option<NodeId>| {
         std::iter::successors(step(file.wrapped(node)), |it| step(*it)).find(is_named)
     };
     match *step {
-        Step::Field(field) => syntax
-            .children(node)
-            .any(|it| syntax.nodes[it].field == field && go(it)),
+        Step::Field(field) => syntax.children_in(node, field).any(go),
         Step::Nth(index) => syntax.named_children(node).nth(index).is_some_and(go),
         Step::Last => syntax.named_children(node).last().is_some_and(go),
         Step::Children => syntax.named_children(node).any(go),
