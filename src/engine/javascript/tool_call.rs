@@ -13,6 +13,9 @@ const NODE_OPTIONS: &str = "experimental-vm-modules expose-gc max-old-space-size
     disable-warning no-deprecation trace-warnings trace-deprecation enable-source-maps \
     unhandled-rejections stack-size no-compilation-cache";
 
+/// Nearly all that a run allocates dies with it, so a roomy young generation saves copying.
+const YOUNG_HEAP: &str = "--min-semi-space-size=16";
+
 pub(super) struct ToolCall<'a> {
     test: &'a Invocation,
     /// `node` and its options, where the command spells them out.
@@ -59,6 +62,7 @@ impl<'a> ToolCall<'a> {
         if argv.is_empty() {
             argv.push("node".into());
         }
+        argv.insert(1, YOUNG_HEAP.into());
         argv.push(worker.to_string_lossy().into_owned());
         let env = self.test.env.clone();
         Launch {

@@ -8,4 +8,4 @@ function watchCoreModules(state) {
   for (const name of NAMES) state.watch(require(`node:${name}`));
 }
 
-module.exports = { watchCoreModules };
+exports.watchCoreModules = watchCoreModules;

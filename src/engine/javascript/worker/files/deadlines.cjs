@@ -101,4 +101,4 @@ class Deadlines {
   }
 }
 
-module.exports = { Deadlines };
+exports.Deadlines = Deadlines;

@@ -29,4 +29,4 @@ function findFramework(program, { name, oldest, newest }) {
   return { manifest, major };
 }
 
-module.exports = { findFramework };
+exports.findFramework = findFramework;

@@ -180,4 +180,4 @@ class Judge {
   }
 }
 
-module.exports = { Judge };
+exports.Judge = Judge;

@@ -45,7 +45,7 @@ class Log {
   /** @type {number[]} */
   #unclaimed = [];
   #started = 0;
-  #start = now();
+  #testMs = 0;
   #surveying;
 
   /** @param {Job} job */
@@ -75,7 +75,7 @@ class Log {
   testEnded(test) {
     this.#collectSites();
     const record = this.#running.get(test);
-    if (record) record.ms = now() - record.start;
+    if (record) this.#testMs += record.ms = now() - record.start;
     if (probe.endless) this.fail('an endless loop', { test });
     this.#running.delete(test);
   }
@@ -119,7 +119,7 @@ class Log {
     this.#collectSites();
     const last = this.#outcome.tests.at(-1);
     if (last) last.sites = last.sites.concat(this.#unclaimed);
-    const used = { iterations: probe.spent(), ms: now() - this.#start };
+    const used = { iterations: probe.spent(), ms: this.#testMs };
     return { ...this.#outcome, used, endless: probe.endless };
   }
 
@@ -134,4 +134,4 @@ class Log {
   }
 }
 
-module.exports = { Log };
+exports.Log = Log;

@@ -33,4 +33,4 @@ function kindOfRead() {
   return FRAMEWORK.test(caller ?? '') ? undefined : 'read';
 }
 
-module.exports = { kindOfRead };
+exports.kindOfRead = kindOfRead;

@@ -54,4 +54,4 @@ function serveUnits(open) {
   });
 }
 
-module.exports = { serveUnits };
+exports.serveUnits = serveUnits;

@@ -69,4 +69,4 @@ async function survey(runner, sources) {
   return { is: 'survey', tests, reach: reach.list(), notes };
 }
 
-module.exports = { survey };
+exports.survey = survey;

@@ -64,4 +64,4 @@ class Aftermath {
   }
 }
 
-module.exports = { Aftermath };
+exports.Aftermath = Aftermath;

@@ -110,4 +110,4 @@ class Events {
   }
 }
 
-module.exports = { Events };
+exports.Events = Events;

@@ -64,4 +64,4 @@ function cacheCompilation() {
   };
 }
 
-module.exports = { cacheCompilation };
+exports.cacheCompilation = cacheCompilation;

@@ -113,4 +113,4 @@ function launch({ program, args, scratch }) {
   });
 }
 
-module.exports = { launch };
+exports.launch = launch;

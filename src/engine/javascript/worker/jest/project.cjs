@@ -60,4 +60,4 @@ function projectConfig(original, path, cacheDirectory) {
   return { config: isResettable ? configs.bare : configs.whole, isResettable };
 }
 
-module.exports = { projectConfig };
+exports.projectConfig = projectConfig;

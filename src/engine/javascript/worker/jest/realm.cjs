@@ -8,6 +8,7 @@ const { State } = require('../shared/state.cjs');
 const { Events } = require('./circus.cjs');
 const framework = require('./hook-framework.cjs');
 const { projectConfig } = require('./project.cjs');
+const { rememberStacks } = require('./stacks.cjs');
 
 /** Bounds whatever Jest's own modules pile up unseen. */
 const MAX_RUNS = 500;
@@ -87,6 +88,7 @@ class Realm {
       if (result?.then) return result.then(() => this.#events?.handle(event, state));
       return this.#events?.handle(event, state);
     };
+    rememberStacks(environment.global.Error);
     this.#call = call;
     if (isResettable) this.#clean = rememberCleanState(environment.global, runtime, this.#test);
   }
@@ -144,4 +146,4 @@ function rememberCleanState(global, runtime, test) {
   return { state, extensions, usual: extensions() };
 }
 
-module.exports = { Realm };
+exports.Realm = Realm;

@@ -4,33 +4,13 @@
 const { install } = require('../shared/probe.cjs');
 const { cacheCompilation } = require('./compile.cjs');
 const hook = require('./hook-runtime.cjs');
+const { rememberResolutions } = require('./resolutions.cjs');
 
 const CIRCUS = /\/jest-circus\/(?!node_modules\/)/;
 const TIMERS = { limit: /_makeTimeoutMessage/ };
 
 /** @type {WeakSet<object>} */
-const remembering = new WeakSet();
-/** @type {WeakSet<object>} */
 const probed = new WeakSet();
-
-/**
- * Jest works out the same mappings and module IDs on every `require`.
- * @param {any} resolver
- */
-function rememberResolutions(resolver) {
-  if (remembering.has(resolver)) return;
-  remembering.add(resolver);
-  for (const name of ['getMockModule', 'getModulePaths', 'getGlobalPaths']) {
-    const original = resolver[name].bind(resolver);
-    const answers = new Map();
-    /** @param {unknown} first @param {unknown} [second] @param {any} [options] */
-    resolver[name] = (first, second, options) => {
-      const key = `${first}\0${second}\0${options?.conditions}`;
-      if (!answers.has(key)) answers.set(key, original(first, second, options));
-      return answers.get(key);
-    };
-  }
-}
 
 /** @param {import('./worker.cjs').Shared} shared */
 function defineRuntime({ session, transforms, deadlines }) {
@@ -66,7 +46,7 @@ function defineRuntime({ session, transforms, deadlines }) {
       return transforms.sourceMaps;
     }
 
-    /** @param {string} from @param {string} [name] */
+    /** @param {string} from @param {string} [name] @returns {unknown} */
     requireInternalModule(from, name) {
       // jest-circus holds the tests that were declared, so each run needs its own.
       const isCircus = CIRCUS.test(from) && (name === undefined || name.startsWith('.'));
@@ -93,4 +73,4 @@ function defineRuntime({ session, transforms, deadlines }) {
   };
 }
 
-module.exports = { defineRuntime };
+exports.defineRuntime = defineRuntime;

@@ -4,6 +4,8 @@
 const { rmSync } = require('node:fs');
 const { sep } = require('node:path');
 
+const { forgetStacks } = require('./stacks.cjs');
+
 const PACKAGES = `${sep}node_modules${sep}`;
 const SHEBANG = /^#!.*/;
 /** What ts-jest says of a type error under `noEmitOnError`, even with its diagnostics off. */
@@ -87,6 +89,7 @@ class Transforms {
       rmSync(sourceMapPath.replace(/\.map$/, ''), { force: true });
     }
     this.#ofMutant.clear();
+    forgetStacks();
   }
 
   /**
@@ -162,4 +165,4 @@ class Transforms {
   }
 }
 
-module.exports = { Transforms };
+exports.Transforms = Transforms;

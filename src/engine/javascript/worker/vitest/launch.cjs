@@ -130,4 +130,4 @@ async function launch({ program, args }) {
   return { vitest, api, dist, usesViteNode, files, finish };
 }
 
-module.exports = { launch };
+exports.launch = launch;

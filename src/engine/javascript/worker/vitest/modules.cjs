@@ -152,4 +152,4 @@ class Modules {
   }
 }
 
-module.exports = { Modules };
+exports.Modules = Modules;

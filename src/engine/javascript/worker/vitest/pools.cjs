@@ -52,7 +52,7 @@ function recordPool({ ForksPoolWorker, ThreadsPoolWorker }) {
     off(...args) {
       this.events.off(...args);
     },
-    /** @this {any} @param {{type: keyof REPLIES, context: any}} message */
+    /** @this {any} @param {{type: keyof typeof REPLIES, context: any}} message */
     send(message) {
       if (message.type === 'start') this.greeting = message;
       const { greeting, env, execArgv } = this;
@@ -78,8 +78,12 @@ async function recordTinypool(manifest) {
   const { Tinypool } = await import(pathToFileURL(join(dirname(own), main)).href);
   /** @type {Order[]} */
   const orders = [];
-  /** @this {any} @param {any} task */
-  Tinypool.prototype.run = async function ({ port, config, ...context }) {
+  /**
+   * @this {any}
+   * @param {any} task
+   */
+  Tinypool.prototype.run = async function (task) {
+    const { port, config, ...context } = task;
     port?.close();
     const { env, execArgv } = this.options;
     orders.push(...ordersIn(context, { config, env, execArgv }));
@@ -88,4 +92,5 @@ async function recordTinypool(manifest) {
   return orders;
 }
 
-module.exports = { recordPool, recordTinypool };
+exports.recordPool = recordPool;
+exports.recordTinypool = recordTinypool;

@@ -93,4 +93,4 @@ class Realm {
   }
 }
 
-module.exports = { Realm };
+exports.Realm = Realm;

@@ -57,4 +57,4 @@ function unitsOf(files) {
   return units.sort((a, b) => (`${a.kind}${a.name}` < `${b.kind}${b.name}` ? -1 : 1));
 }
 
-module.exports = { unitsOf };
+exports.unitsOf = unitsOf;

@@ -50,4 +50,4 @@ class Cleaner {
   }
 }
 
-module.exports = { Cleaner };
+exports.Cleaner = Cleaner;

@@ -135,4 +135,4 @@ async function loadEntry({ dist, usesViteNode, greeting, config }, parent, onLoa
   };
 }
 
-module.exports = { loadEntry };
+exports.loadEntry = loadEntry;

@@ -79,4 +79,4 @@ function followRunner({ prototype }, { log, onCollect }) {
   });
 }
 
-module.exports = { followRunner };
+exports.followRunner = followRunner;

@@ -7,7 +7,7 @@ const { setImmediate } = require('node:timers');
 const { stringify } = JSON;
 const send = /** @type {(message: unknown) => void} */ (process.send?.bind(process));
 const channel = /** @type {NonNullable<typeof process.channel>} */ (process.channel);
-const exit = process.reallyExit.bind(process);
+const exit = process.exit.bind(process);
 
 /** The calls that need Vite. The others only report progress. */
 const FORWARDED = new Set(['fetch', 'getSourceMap', 'resolve', 'resolveId', 'resolveSnapshotPath']);
@@ -88,4 +88,4 @@ class Parent {
   }
 }
 
-module.exports = { Parent };
+exports.Parent = Parent;
