@@ -182,6 +182,31 @@ fn a_test_that_looks_for_a_phrase_in_the_source_kills_nothing() {
 }
 
 #[test]
+fn a_mutant_that_does_not_compile_gets_the_verdict_of_plain_reached_or_not() {
+    let source = "export const next = (n) => n + 1;\nexport const unused = (n) => n + 2;";
+    let test =
+        format!("{IMPORTS} import {{ next }} from '../src/a.js'; it('', () => void next(1));");
+    let mutants = ["n + 1", "n + 2"].map(|old| {
+        format!(
+            "[[mutant]]\nid = 'm{}'\nfile = 'src/a.js'\nold = '{old}'\nnew = 'n ?? n || 1'\n",
+            &old[4..]
+        )
+    });
+    for runner in BOTH {
+        let files = [
+            ("src/a.js", source),
+            ("test/a.js", &test),
+            ("m.toml", &mutants.concat()),
+        ];
+        let report = runner
+            .project(&files)
+            .run(&["--operators", "none", "--mutants", "m.toml"]);
+        assert_eq!(report.mutants().len(), 2);
+        report.assert_judged_by("plain");
+    }
+}
+
+#[test]
 fn an_open_handle_that_keeps_the_command_from_ending_is_a_timeout() {
     let source = "export const hold = (n) => n + 1 || setInterval(() => {}, 99); // trap: + => - is timeout\n";
     let test =

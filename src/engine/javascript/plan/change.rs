@@ -143,7 +143,28 @@ impl<'a> Change<'a> {
             nodes.map(|it| text[it.byte_range()].to_vec()).collect()
         };
         let needed = uses(new, &self.mutated);
-        needed.is_empty() || needed.is_subset(&uses(old, self.source))
+        (needed.is_empty() || needed.is_subset(&uses(old, self.source)))
+            && !descendants(new, |_| true).any(|it| is_early_error(it, &self.mutated))
+    }
+}
+
+/// Whether `node` is of a form that the grammar takes and JavaScript refuses.
+fn is_early_error(node: Node, text: &[u8]) -> bool {
+    let operator = |it: Node| text.get(it.child_by_field_name("operator")?.byte_range());
+    let mut cursor = node.walk();
+    let mut parts = node.named_children(&mut cursor);
+    match operator(node) {
+        Some(b"??") => parts.any(|it| matches!(operator(it), Some(b"&&" | b"||"))),
+        Some(b"&&" | b"||") => parts.any(|it| operator(it) == Some(b"??")),
+        _ if node.kind() == "statement_block" => {
+            let lexical = parts.filter(|it| it.kind() == "lexical_declaration");
+            let names = lexical.flat_map(|it| declared(it, text));
+            let mut seen = BTreeSet::new();
+            names
+                .filter(|name| !matches!(*name, b"const" | b"let"))
+                .any(|name| !seen.insert(name))
+        }
+        _ => false,
     }
 }
 

@@ -87,6 +87,16 @@ fn probes_further_out_when_the_effect_spreads() {
             ")(((",
             "a(); function f() { b(1) }",
         ),
+        (
+            "a(); function f() { b(«1») }",
+            "c ?? d || 1",
+            "a(); function f() { b(1) }",
+        ),
+        (
+            "a(); function f() { «b()» }",
+            "let c, c",
+            "a(); function f() { b() }",
+        ),
         ("a(); function f(«b») {}", "b, c", "a(); function f(b) {}"),
     ] {
         assert_eq!(after_probe(marked, replacement), expected, "{marked}");

@@ -4,7 +4,7 @@
 const { resolve } = require('node:path');
 const { work } = require('../realm/judge.cjs');
 const { Realm } = require('../realm/realm.cjs');
-const { Run } = require('../realm/run.cjs');
+const { NOT_COMPILED, Run } = require('../realm/run.cjs');
 const { Survey, escapedLoader, requireGreen } = require('../realm/survey.cjs');
 const { Sources } = require('../shared/sources.cjs');
 const { findTestFiles } = require('./files.cjs');
@@ -102,9 +102,9 @@ class NodeTest {
     const budget = this.realm.tainted ? null : this.#costs[unit];
     if (!budget) return this.#runReal(unit, mutant);
     const run = await this.#standIn(unit, { mutant, budget });
+    if (run.ending?.is !== 'unsure' || run.ending.reason === NOT_COMPILED) return run;
     // The real runner must not meet the files or the open ports of a run that was cut short.
-    const canRetry = () => !this.realm.tainted && !this.realm.disk.hasChanged();
-    return run.ending?.is === 'unsure' && canRetry() ? this.#runReal(unit, mutant) : run;
+    return this.realm.tainted || this.realm.disk.hasChanged() ? run : this.#runReal(unit, mutant);
   }
 
   /**

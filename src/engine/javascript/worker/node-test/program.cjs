@@ -55,6 +55,7 @@ function programFor(modules, unit, file) {
     onEnd() {
       harness.release();
       process.argv[1] = '';
+      delete Object(process).mainModule;
     },
   };
 }

@@ -5,9 +5,11 @@ const { spawnSync } = require('node:child_process');
 const { readFileSync, writeFileSync } = require('node:fs');
 const { join, relative } = require('node:path');
 const { pathToFileURL } = require('node:url');
+const { NOT_COMPILED } = require('../realm/run.cjs');
 const { unwatched } = require('../shared/escapes.cjs');
 
 const GLOB = /[*?[\]{}()!\\]/;
+const COMPILE_ERROR = /^(SyntaxError\b|.*Transform failed with)/m;
 const MAX_STDERR = 2000;
 
 /**
@@ -65,6 +67,7 @@ class RealRunner {
       });
     }
     const stderr = results.map((it) => it.stderr ?? '').join('');
+    if (COMPILE_ERROR.test(stderr)) return run.unsure(NOT_COMPILED);
     return run.fail(stderr.slice(-MAX_STDERR), causeOfDeath(first, stderr, tests.length));
   }
 

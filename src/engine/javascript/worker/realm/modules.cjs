@@ -10,6 +10,7 @@ const { CommonJs } = require('./commonjs.cjs');
 const { EsModules } = require('./esm.cjs');
 const { isEsModule, stripTypes } = require('./formats.cjs');
 const { Memo } = require('./memo.cjs');
+const { NOT_COMPILED } = require('./run.cjs');
 
 /** Classes of built-in modules whose methods tests are known to replace. */
 const SHARED_CLASSES = ['Agent', 'ClientRequest', 'Server', 'Socket'];
@@ -108,7 +109,7 @@ class Modules {
   }
 
   /**
-   * Leaves a source that does not compile to the real command, which has no inserts to blame.
+   * Leaves a source that does not compile to `plain`, which has no inserts to blame.
    * @template T
    * @param {string} path
    * @param {() => T} action
@@ -117,7 +118,7 @@ class Modules {
     try {
       return action();
     } catch (error) {
-      if (this.#host.textOf(path) !== undefined) this.#host.unsure(`${path}: ${String(error)}`);
+      if (this.#host.textOf(path) !== undefined) this.#host.unsure(NOT_COMPILED);
       throw error;
     }
   }

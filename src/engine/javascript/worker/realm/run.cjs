@@ -3,6 +3,9 @@
 
 const { probe } = require('../shared/probe.cjs');
 
+/** The one doubt that no other runner is to settle: `plain` tells `invalid` from a kill. */
+const NOT_COMPILED = 'a source may not compile';
+
 const now = performance.now.bind(performance);
 
 /**
@@ -128,4 +131,5 @@ class Run {
   }
 }
 
+exports.NOT_COMPILED = NOT_COMPILED;
 exports.Run = Run;
