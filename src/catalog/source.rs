@@ -64,6 +64,15 @@ pub(super) fn read(root: &Path, path: &str) -> Result<Vec<u8>> {
             format!("save it as UTF-8, or {EXCLUDE}"),
         ));
     }
+    // To git and to the grammars, such a file is one line.
+    if bytes.contains(&b'\r') && !bytes.contains(&b'\n') {
+        let message =
+            format!("the lines of {path} end with CR alone, which mutgrade does not read");
+        return Err(Error::usage(
+            message,
+            format!("save it with LF or CRLF, or {EXCLUDE}"),
+        ));
+    }
     bytes.shrink_to_fit();
     Ok(bytes)
 }

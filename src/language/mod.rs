@@ -50,7 +50,7 @@ pub(crate) struct Family {
     /// Whether a value in braces may not stand inside parentheses.
     #[serde(default)]
     pub bare_braces: bool,
-    /// Globs of file names that hold nothing to mutate.
+    /// Globs of file names that hold nothing to mutate, tried as they are and in lower case.
     files: BTreeMap<paths::Reason, Vec<String>>,
     /// Names for several kinds of node at once.
     pub groups: BTreeMap<String, Vec<String>>,

@@ -78,8 +78,11 @@ pub(crate) fn of_folder(root: &Path, path: &Path) -> Option<Reason> {
 /// Why a source file of this name holds nothing to mutate.
 pub(crate) fn of_file(path: &Path) -> Option<Reason> {
     let (family, name) = (super::for_path(path)?.family.name, lower_name(path)?);
+    let is_match = |globs: &GlobSet| {
+        globs.is_match(&name) || path.file_name().is_some_and(|it| globs.is_match(it))
+    };
     let mut sets = FILES.iter().filter(|(owner, ..)| *owner == family);
-    sets.find_map(|(_, reason, globs)| globs.is_match(&name).then_some(*reason))
+    sets.find_map(|(_, reason, globs)| is_match(globs).then_some(*reason))
 }
 
 /// Whether the file at this path from the root is test code.

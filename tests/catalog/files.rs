@@ -17,7 +17,7 @@ fn only_product_code_is_found() {
         "a.cjs",
         "a.mts",
         "app/[id].tsx",
-        "lib/a.cc",
+        "lib/latest.cc",
         "src/build/a.py",
         "src/contest.py",
     ];
@@ -28,6 +28,8 @@ fn only_product_code_is_found() {
         "src/a.test.ts",
         "src/__tests__/a.js",
         "lib/a_test.cc",
+        "lib/ParserTest.cpp",
+        "lib/xmltest.cpp",
         "node_modules/a/a.js",
         "lib/third_party/a.cpp",
         "dist/a.js",

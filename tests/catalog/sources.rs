@@ -77,6 +77,14 @@ fn a_utf16_file_is_refused_with_the_fix() {
 }
 
 #[test]
+fn lines_that_end_with_cr_alone_are_refused_with_the_fix() {
+    let project = Project::empty().file("a.py", "# one\rx = 1\r");
+    project
+        .mutgrade(&["list"])
+        .exits(2, &["end with CR alone", "save it with LF"]);
+}
+
+#[test]
 fn an_unreadable_file_is_refused_with_the_fix() {
     let project = Project::empty().file("a.py", "x = 1\n");
     std::fs::set_permissions(project.path("a.py"), std::fs::Permissions::from_mode(0o000)).unwrap();
