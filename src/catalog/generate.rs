@@ -84,7 +84,10 @@ impl<'a> ParsedFile<'a> {
         let matches = matcher.matches(&tree, &syntax);
         drop(tree);
         let outline = Outline::new(syntax, matcher, &matches);
-        let (scopes, lines) = (Scopes::new(&outline, &matches), Lines::new(&source.bytes));
+        let (scopes, lines) = (
+            Scopes::new(&outline, &matches, &source.macros),
+            Lines::new(&source.bytes),
+        );
         let language = source.language.into();
         Ok(Self {
             path,

@@ -70,6 +70,8 @@ pub(super) struct Roles {
     pub parameter: u64,
     pub typed_parameter: u64,
     pub declaring: u64,
+    /// A use of a name that stands in for its declaration, where that is in another file.
+    pub hinting: u64,
 }
 
 pub(super) struct Matcher {
@@ -245,6 +247,7 @@ impl Roles {
             parentheses: words.class(["parentheses"])?,
             parameter: words.mark("parameter-name"),
             typed_parameter: words.mark("typed-parameter"),
+            hinting: words.mark("used-as-pointer"),
             declaring: words.mark("declared-name"),
         })
     }

@@ -19,6 +19,8 @@ pub(super) struct Outline<'a> {
     /// Marks that stop only some operators.
     spots: HashMap<NodeId, Vec<&'a Marking>>,
     declarations: OnceCell<Declarations<'a>>,
+    /// For each name, a use that tells of its type.
+    hints: HashMap<&'a [u8], NodeId>,
 }
 
 /// The nodes that declare each name in each function, in source order.
@@ -35,6 +37,7 @@ impl<'a> Outline<'a> {
             inherited: Vec::new(),
             spots: HashMap::new(),
             declarations: OnceCell::new(),
+            hints: HashMap::new(),
         };
         for node in 1..count {
             let parent = file.syntax.parent(node).unwrap_or(0);
@@ -58,6 +61,9 @@ impl<'a> Outline<'a> {
                 job.rule
                     .sites(self, captures, |found| sites.push(found.site));
                 for site in sites.drain(..) {
+                    if job.action.bit == self.matcher.roles.hinting {
+                        self.hints.insert(self.syntax.text(site), site);
+                    }
                     if job.action.operators.is_empty() {
                         self.marks[site] |= job.action.bit;
                     } else {
@@ -177,9 +183,11 @@ impl<'a> Outline<'a> {
             return None;
         }
         let outward = |it: &Option<NodeId>| it.map(|function| self.function_around(function));
-        std::iter::successors(Some(self.function_around(name)), outward).find_map(|function| {
-            let nodes = declarations.get(&(function, self.syntax.text(name)))?;
-            Some(nodes[nodes.partition_point(|it| *it <= name).saturating_sub(1)])
-        })
+        let declared =
+            std::iter::successors(Some(self.function_around(name)), outward).find_map(|function| {
+                let nodes = declarations.get(&(function, self.syntax.text(name)))?;
+                Some(nodes[nodes.partition_point(|it| *it <= name).saturating_sub(1)])
+            });
+        declared.or_else(|| self.hints.get(self.syntax.text(name)).copied())
     }
 }

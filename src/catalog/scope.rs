@@ -8,8 +8,8 @@ use bstr::ByteSlice;
 
 use super::matcher::Matches;
 use super::outline::Outline;
-use crate::language::is_word;
 use crate::language::syntax::NodeId;
+use crate::language::{Macros, is_word};
 
 pub(super) struct Scope {
     pub name: Arc<str>,
@@ -25,42 +25,61 @@ pub(super) struct Scopes {
     places: Vec<u32>,
 }
 
-impl Scopes {
-    pub(super) fn new(file: &Outline, matches: &Matches) -> Self {
-        let mut names = HashMap::new();
-        for job in &file.matcher.namings {
-            for captures in matches.of(job) {
-                job.rule.sites(file, captures, |found| {
-                    let signature = job.action.signature.as_ref();
-                    let signature = signature.and_then(|it| it.first(file, found));
-                    if let Some(node) = job.action.node.first(file, found) {
-                        names.entry(node).or_insert((found.site, signature));
-                    }
-                });
-            }
-        }
-        let mut names: Vec<_> = names.into_iter().collect();
-        names.sort_unstable();
+/// Nodes that lie in a scope, and the scope's own part of its name.
+struct Opening {
+    nodes: Range<NodeId>,
+    name: String,
+    signature: Option<NodeId>,
+    function: Option<NodeId>,
+}
 
-        let family = file.matcher.language.family;
+impl Scopes {
+    pub(super) fn new(file: &Outline, matches: &Matches, macros: &Macros) -> Self {
+        let (syntax, family) = (&file.syntax, file.matcher.language.family);
+        let node_at = |offset| syntax.first_from(offset).unwrap_or(syntax.nodes.len());
+        let namespaces = family
+            .preprocessor
+            .then(|| macros.namespaces(syntax.source));
+        let by_macro = namespaces
+            .into_iter()
+            .flatten()
+            .rev()
+            .map(|(bytes, name)| Opening {
+                nodes: node_at(bytes.start)..node_at(bytes.end),
+                name: name.into(),
+                signature: None,
+                function: None,
+            });
+        let mut openings: Vec<_> = by_macro
+            .filter(|it| !it.nodes.is_empty())
+            .chain(named(file, matches))
+            .collect();
+        openings.sort_by_key(|it| it.nodes.start);
+
         let name = family.top_scope.as_str().into();
         let mut all = vec![Scope {
             name,
             signature: None,
             function: None,
         }];
-        let mut places = vec![0; file.syntax.nodes.len()];
-        for (node, (name, signature)) in names {
-            let (outer, name) = (&all[places[node] as usize], tidy(file.syntax.text(name)));
-            let name = match places[node] {
+        let mut places = vec![0; syntax.nodes.len()];
+        for Opening {
+            nodes,
+            name,
+            signature,
+            function,
+        } in openings
+        {
+            let outer = &all[places[nodes.start] as usize];
+            let name = match places[nodes.start] {
                 0 => name,
                 _ => format!("{}{}{name}", outer.name, family.separator),
             };
-            let function = file.is_function(node).then_some(node).or(outer.function);
-            let (name, signature) = (name.into(), signature.or(outer.signature));
-            places[file.syntax.subtree(node)].fill(all.len() as u32);
+            let (signature, function) =
+                (signature.or(outer.signature), function.or(outer.function));
+            places[nodes].fill(all.len() as u32);
             all.push(Scope {
-                name,
+                name: name.into(),
                 signature,
                 function,
             });
@@ -84,6 +103,31 @@ impl Scopes {
             .or_else(|| file.statement_around(node));
         file.syntax.range(around.unwrap_or(node))
     }
+}
+
+/// The functions, classes and namespaces that the language's rules name.
+fn named(file: &Outline, matches: &Matches) -> impl Iterator<Item = Opening> {
+    let mut openings = HashMap::new();
+    for job in &file.matcher.namings {
+        for captures in matches.of(job) {
+            job.rule.sites(file, captures, |found| {
+                let Some(node) = job.action.node.first(file, found) else {
+                    return;
+                };
+                openings.entry(node).or_insert_with(|| Opening {
+                    nodes: file.syntax.subtree(node),
+                    name: tidy(file.syntax.text(found.site)),
+                    signature: job
+                        .action
+                        .signature
+                        .as_ref()
+                        .and_then(|it| it.first(file, found)),
+                    function: file.is_function(node).then_some(node),
+                });
+            });
+        }
+    }
+    openings.into_values()
 }
 
 /// A name as it reads however it is laid out or quoted.

@@ -31,12 +31,38 @@ pub(crate) struct Definition {
     body: Vec<u8>,
 }
 
+#[derive(Debug)]
+enum Brace {
+    /// With the qualified name of the namespace, which may be empty.
+    Opens(String),
+    Closes,
+}
+
+impl Definition {
+    fn brace(&self) -> Option<Brace> {
+        let words: Vec<_> = tokens(&self.body).map(|it| &self.body[it.range]).collect();
+        let is_name =
+            |it: &&&[u8]| is_word(it[0]) && !matches!(**it, b"namespace" | b"inline" | b"extern");
+        match words[..] {
+            [b"}", ..] => Some(Brace::Closes),
+            [.., b"{"] => Some(Brace::Opens(
+                bstr::join("::", words.iter().filter(is_name))
+                    .to_str_lossy()
+                    .into(),
+            )),
+            _ => None,
+        }
+    }
+}
+
 /// The macros of a project.
 #[derive(Debug, Default)]
 pub(crate) struct Macros {
     /// Each macro to read past, and whether it takes arguments.
     specifiers: HashMap<Vec<u8>, bool>,
     defined: HashSet<Vec<u8>>,
+    /// Those among the specifiers that open or close a namespace.
+    braces: HashMap<Vec<u8>, Brace>,
 }
 
 impl Macros {
@@ -73,6 +99,11 @@ impl Macros {
             }
             for (name, all) in found {
                 let takes_arguments = all.iter().any(|it| it.takes_arguments);
+                macros.braces.extend(
+                    all.iter()
+                        .find_map(|it| it.brace())
+                        .map(|it| (name.to_vec(), it)),
+                );
                 macros.specifiers.insert(name.to_vec(), takes_arguments);
             }
         }
@@ -112,6 +143,22 @@ impl Macros {
         };
         let known = self.specifiers.get(word).copied();
         known.or_else(|| is_export().then_some(false))
+    }
+
+    /// The bytes and the name of each namespace that a macro opens.
+    pub(crate) fn namespaces(&self, text: &[u8]) -> Vec<(Range<usize>, &str)> {
+        let (mut open, mut closed) = (Vec::new(), Vec::new());
+        for Token { range, .. } in tokens(if self.braces.is_empty() { b"" } else { text }) {
+            match self.braces.get(&text[range.clone()]) {
+                Some(Brace::Opens(name)) => open.push((range.end, name.as_str())),
+                Some(Brace::Closes) => {
+                    closed.extend(open.pop().map(|(start, name)| (start..range.start, name)))
+                }
+                None => {}
+            }
+        }
+        closed.retain(|(_, name)| !name.is_empty());
+        closed
     }
 
     /// Turns each use of such a macro into spaces.

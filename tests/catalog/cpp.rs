@@ -33,7 +33,7 @@ fn macros_from_a_header_that_is_not_mutated_are_read_past() {
     assert_eq!(output.stderr, "");
     assert_eq!(
         distinct(&list(&project, &["a.cpp"]), "scope"),
-        ["f", "B::h"]
+        ["a::f", "a::B::h"]
     );
 }
 

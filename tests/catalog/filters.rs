@@ -32,6 +32,11 @@ fn each_filter_leaves_its_noise_out_until_it_is_turned_off() {
         ("error-message", "a.cpp", "void f() { throw Bad(\"bad\"); }"),
         ("type-checking", "a.py", "if typing.TYPE_CHECKING: a = 1"),
         ("main-block", "a.js", "if (require.main === module) run(1)"),
+        (
+            "cannot-compile",
+            "a.cpp",
+            "void A::f() { next_->g(); next_ = 0; }",
+        ),
         ("cannot-compile", "a.cpp", "Node* f() { return 0; }"),
     ] {
         assert_eq!(constants(file, code, &[]), NONE, "{code}");
