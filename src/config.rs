@@ -26,6 +26,44 @@ pub enum EngineChoice {
     Plain,
 }
 
+/// A check that the compiler builds into C++ code, and whose report kills a mutant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Sanitizer {
+    /// Accesses out of bounds or after a free, and leaks.
+    Address,
+    /// Overflows, bad shifts, null references and other undefined behaviour.
+    Undefined,
+    /// Data races.
+    Thread,
+}
+
+impl Sanitizer {
+    pub(crate) const CLASH: &str = "the `address` and `thread` sanitizers cannot share a build; give one, and run again with the other";
+
+    pub(crate) fn can_share_a_build(all: &[Self]) -> bool {
+        !(all.contains(&Self::Address) && all.contains(&Self::Thread))
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Address => "address",
+            Self::Undefined => "undefined",
+            Self::Thread => "thread",
+        }
+    }
+
+    /// What g++ links for it.
+    pub(crate) fn library(self) -> &'static str {
+        match self {
+            Self::Address => "asan",
+            Self::Undefined => "ubsan",
+            Self::Thread => "tsan",
+        }
+    }
+}
+
 /// The settings of a project. Each field is the `mutgrade.toml` key of the same name.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -77,6 +115,9 @@ pub struct Config {
     pub no_copy: Vec<String>,
     /// Whether to prove missed C++ mutants equivalent by comparing optimised object files.
     pub compare_objects: bool,
+    /// The sanitizers to build and run C++ under.
+    #[serde(deserialize_with = "sanitizers")]
+    pub sanitize: Vec<Sanitizer>,
 }
 
 impl Config {
@@ -111,6 +152,11 @@ fn command<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Err
 fn target_command<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
     let rule = "`test_target` must hold `{target}`, which stands for the test's name";
     checked(input, |line: &String| line.contains("{target}"), rule)
+}
+
+fn sanitizers<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Sanitizer>, D::Error> {
+    let is_sound = |all: &Vec<Sanitizer>| Sanitizer::can_share_a_build(all);
+    checked(input, is_sound, Sanitizer::CLASH).map(Option::unwrap_or_default)
 }
 
 fn jobs<'de, D: Deserializer<'de>>(input: D) -> Result<Option<usize>, D::Error> {

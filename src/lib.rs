@@ -43,7 +43,7 @@ mod run;
 pub mod cli;
 
 pub use catalog::{Catalog, Mutant, MutantId, Selection, build as list};
-pub use config::{Config, EngineChoice};
+pub use config::{Config, EngineChoice, Sanitizer};
 pub use error::{Error, ErrorKind, Result};
 pub use feedback::{Prompt, prompt};
 pub use report::{Judged, Report, Summary};

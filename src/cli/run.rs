@@ -8,7 +8,7 @@ use super::progress::Progress;
 use super::selection::SelectionArgs;
 use super::summary;
 use crate::catalog;
-use crate::config::{Config, EngineChoice};
+use crate::config::{Config, EngineChoice, Sanitizer};
 use crate::error::{Error, Result};
 use crate::report::Report;
 use crate::run::{self, Controls, Stopped};
@@ -33,6 +33,15 @@ pub(super) struct Args {
     /// Which engines may judge [default: auto]
     #[arg(long, value_enum)]
     engine: Option<EngineChoice>,
+    /// Build and run C++ under these sanitizers; a report kills the mutant
+    #[arg(
+        long,
+        value_enum,
+        value_name = "LIST",
+        value_delimiter = ',',
+        ignore_case = true
+    )]
+    sanitize: Vec<Sanitizer>,
     /// Exit 1 if the score is lower, or if a mutant has no verdict
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     min_score: Option<f64>,
@@ -68,6 +77,12 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     let root = Path::new(".");
     let (mut config, selection) = args.selection.resolve(root)?;
     args.override_in(&mut config);
+    if !Sanitizer::can_share_a_build(&config.sanitize) {
+        return Err(Error::usage(
+            format!("--sanitize: {}", Sanitizer::CLASH),
+            "",
+        ));
+    }
     let catalog = catalog::build(root, &config, &selection)?;
     catalog.warnings.iter().for_each(output::warning);
     Report::check_writable(&args.report)?;
@@ -100,6 +115,9 @@ impl Args {
         config.test = self.test.clone().or(config.test.take());
         config.build = self.build.clone().or(config.build.take());
         config.engine = self.engine.unwrap_or(config.engine);
+        if !self.sanitize.is_empty() {
+            config.sanitize = self.sanitize.clone();
+        }
         config.min_score = self.min_score.or(config.min_score);
     }
 }

@@ -1,6 +1,7 @@
 //! How one mutant is judged: by `plain`, which is the reference, or by a faster engine.
 
 mod context;
+mod cpp;
 mod javascript;
 mod plain;
 mod python;
@@ -11,6 +12,7 @@ use crate::project::Invocation;
 use crate::sandbox::Sandbox;
 use crate::verdict::Verdict;
 pub(crate) use context::{Baseline, Context};
+pub(crate) use cpp::same_objects;
 pub(crate) use plain::{Plain, excerpt};
 use warm::{Adapter, Warm};
 
@@ -65,7 +67,9 @@ pub(crate) fn fast<'a>(
     context: &'a Context<'a>,
     sandbox: &Sandbox,
 ) -> Result<Result<Box<dyn Engine + 'a>, String>> {
-    if context.commands.build.is_some() {
+    if let Some(cpp) = cpp::Cpp::consider(context, sandbox) {
+        return Ok(cpp.map(|it| Box::new(it) as _));
+    } else if context.commands.build.is_some() {
         return Ok(Err("each mutant has to be built".into()));
     }
     let Some(test) = Invocation::resolve(&context.commands.test, sandbox)? else {

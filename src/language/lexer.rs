@@ -5,14 +5,14 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Word,
     /// A whole preprocessor line, with its continuations.
     Directive,
     Other,
 }
 
-pub(super) struct Token {
+pub(crate) struct Token {
     pub kind: Kind,
     pub range: Range<usize>,
 }
@@ -22,7 +22,7 @@ pub(crate) fn is_word(byte: u8) -> bool {
 }
 
 /// The tokens of `text`, without its comments.
-pub(super) fn tokens(text: &[u8]) -> impl Iterator<Item = Token> {
+pub(crate) fn tokens(text: &[u8]) -> impl Iterator<Item = Token> {
     let mut at = if text.starts_with(b"\xef\xbb\xbf") {
         3
     } else {

@@ -1,7 +1,7 @@
 //! The languages, as `grammars/` describes them: which files are theirs, and how to parse those.
 
 mod directives;
-mod lexer;
+pub(crate) mod lexer;
 mod macros;
 mod misparse;
 mod parse;

@@ -1,5 +1,6 @@
 //! How a project builds and runs its tests.
 
+mod call;
 mod detect;
 mod invocation;
 mod package;
@@ -13,6 +14,7 @@ use std::path::Path;
 use crate::catalog::Catalog;
 use crate::config::Config;
 use crate::error::Result;
+pub(crate) use call::Call;
 pub(crate) use invocation::Invocation;
 pub(crate) use shell::quoted;
 pub(crate) use target::Narrowed;

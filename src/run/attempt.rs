@@ -104,7 +104,7 @@ impl Attempt<'_> {
         self.plain_phase(sandboxes)?;
         self.retry_crowded(sandboxes)?;
         let outcome = check.map(|check| check.compare(self.context, self.ledger));
-        equivalence::prove(self.context, self.ledger, &mut sandboxes[0])?;
+        equivalence::prove(self.context, self.ledger, self.plain, &mut sandboxes[0])?;
         Ok(outcome)
     }
 

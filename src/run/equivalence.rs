@@ -5,19 +5,44 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::ledger::Ledger;
-use crate::engine::Context;
+use crate::engine::{self, Context, Engine, Plain, Refusal};
 use crate::error::Result;
 use crate::sandbox::{self, Sandbox};
 use crate::verdict::{Status, Verdict};
 
 const LIMIT: Duration = Duration::from_secs(600);
 
-pub(super) fn prove(context: &Context, ledger: &Ledger, sandbox: &mut Sandbox) -> Result<()> {
+pub(super) fn prove(
+    context: &Context,
+    ledger: &Ledger,
+    plain: &Plain,
+    sandbox: &mut Sandbox,
+) -> Result<()> {
     let missed = ledger.select(|verdict| verdict.is_some_and(|it| it.status.is_missed()));
-    for mutant in same_bytecode(context, &missed, sandbox)? {
-        let verdict = Verdict::because(Status::Equivalent, "it compiles to the same bytecode");
-        let engine = ledger.verdict(mutant).and_then(|it| it.engine);
-        ledger.record(mutant, Verdict { engine, ..verdict });
+    let record = |mutants: Vec<usize>, reason| {
+        for mutant in mutants {
+            let verdict = Verdict::because(Status::Equivalent, reason);
+            let engine = ledger.verdict(mutant).and_then(|it| it.engine);
+            ledger.record(mutant, Verdict { engine, ..verdict });
+        }
+    };
+    record(
+        same_bytecode(context, &missed, sandbox)?,
+        "it compiles to the same bytecode",
+    );
+    if context.config.compare_objects {
+        // Starting `plain` takes back what a faster engine has built.
+        if let Err(Refusal::Stop(error)) = plain.start(sandbox) {
+            return Err(error);
+        }
+        let missed: Vec<_> = missed
+            .iter()
+            .filter_map(|&it| Some((it, ledger.verdict(it)?)))
+            .collect();
+        record(
+            engine::same_objects(context, &missed, sandbox)?,
+            "it compiles to the same optimised objects",
+        );
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::reference::{self, Unsound};
-use crate::config::Config;
+use crate::config::{Config, Sanitizer};
 use crate::error::{Error, Result};
 use crate::sandbox::{Cancel, Confinement, Depth};
 
@@ -18,6 +18,8 @@ pub(super) struct Terms {
     memory_mib: u64,
     /// Sanitizers map terabytes that they never touch, so they must hold the limit themselves.
     sanitized: bool,
+    /// Those that mutgrade adds. The project may have its own.
+    sanitizers: Vec<Sanitizer>,
     /// Folders of the project that Python must search before an editable install elsewhere.
     python_path: BTreeSet<PathBuf>,
     redirected: bool,
@@ -33,7 +35,8 @@ impl Terms {
             jobs: config.jobs.unwrap_or_else(cores).clamp(1, mutants + 1),
             depth: Depth::Project,
             memory_mib: config.memory_limit.unwrap_or(DEFAULT_MEMORY_MIB),
-            sanitized: false,
+            sanitized: !config.sanitize.is_empty(),
+            sanitizers: config.sanitize.clone(),
             python_path: BTreeSet::new(),
             redirected: false,
             failure_in_company: None,
@@ -55,17 +58,25 @@ impl Terms {
             prepend("PYTHONPATH", path);
         }
         if self.sanitized {
-            for name in ["ASAN_OPTIONS", "TSAN_OPTIONS", "MSAN_OPTIONS"] {
-                prepend(
-                    name,
-                    format!("hard_rss_limit_mb={}", self.memory_mib).into(),
-                );
+            let mut options = format!("hard_rss_limit_mb={}", self.memory_mib);
+            if !self.sanitizers.is_empty() {
+                // A signal fails a test even where the exit code is not looked at.
+                options += ":halt_on_error=1:abort_on_error=1";
+            }
+            for name in [
+                "ASAN_OPTIONS",
+                "TSAN_OPTIONS",
+                "MSAN_OPTIONS",
+                "UBSAN_OPTIONS",
+            ] {
+                prepend(name, options.clone().into());
             }
         }
         let limited = self.memory_mib > 0 && !self.sanitized;
         Confinement {
             memory_bytes: limited.then(|| self.memory_mib.saturating_mul(1 << 20)),
             env,
+            sanitizers: self.sanitizers.clone(),
             cancel,
         }
     }

@@ -1,6 +1,7 @@
 //! Private copies of a project, and the processes that run in them.
 
 mod cancel;
+mod compilers;
 mod layout;
 mod process;
 mod relocation;
@@ -17,8 +18,10 @@ use std::{fs, io};
 
 use tempfile::TempDir;
 
+use crate::config::Sanitizer;
 use crate::error::{Error, Result};
 pub(crate) use cancel::Cancel;
+pub(crate) use compilers::CompilerFlags;
 pub(crate) use layout::{Depth, Layout};
 pub(crate) use process::{Event, Finished, Process};
 use relocation::Relocation;
@@ -32,6 +35,8 @@ pub(crate) struct Confinement {
     pub memory_bytes: Option<u64>,
     /// Variables to set. Paths of the user's tree in them become the sandbox's.
     pub env: Vec<(OsString, OsString)>,
+    /// What the compilers are to build with.
+    pub sanitizers: Vec<Sanitizer>,
     pub cancel: Cancel,
 }
 
@@ -72,8 +77,18 @@ impl Sandbox {
             .collect();
         entries.extend([&top, &files, &tmp].map(|it| (it.clone(), Entry::folder(0o700))));
         let root = relocation.path(&layout.root);
+        let mut env = environment(&relocation, confinement, &root, &tmp);
+        compilers::install(&scratch, &confinement.sanitizers, &mut env)?;
+        for (path, entry) in &mut entries {
+            if let Entry::File { modified, .. } = entry
+                && !confinement.sanitizers.is_empty()
+                && compilers::is_compiled(path)
+            {
+                *modified = std::time::SystemTime::now();
+            }
+        }
         Ok(Self {
-            env: environment(&relocation, confinement, &root, &tmp),
+            env,
             tree: Tree::create(top, entries, relocation.clone(), store)?,
             root,
             scratch,
@@ -86,6 +101,11 @@ impl Sandbox {
     /// The copy of the project's root.
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// The folder that holds all of the sandbox.
+    pub fn home(&self) -> &Path {
+        self.home.path()
     }
 
     /// A folder outside the project that is never reset.

@@ -1,39 +1,12 @@
-//! Keeping a compiler's warnings and TypeScript's type errors from deciding a verdict.
+//! Keeping TypeScript's type errors from deciding a verdict.
 
 use std::fs;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
 use crate::error::Result;
 use crate::sandbox::{self, Sandbox};
 
 const NO_CHECK: &[u8] = b"// @ts-nocheck\n";
-
-/// Gives `-w` to g++ and clang++ through their environment, so that no build command changes.
-pub(crate) struct QuietCompilers {
-    folder: PathBuf,
-}
-
-impl QuietCompilers {
-    pub fn install(sandbox: &Sandbox) -> Result<Self> {
-        let folder = sandbox.scratch().join("quiet-compilers");
-        let install = || {
-            fs::create_dir_all(&folder)?;
-            let mut options = fs::File::options();
-            options.write(true).create(true).truncate(true).mode(0o755);
-            let script = include_bytes!("cc1plus.sh");
-            std::io::Write::write_all(&mut options.open(folder.join("cc1plus"))?, script)
-        };
-        install().map_err(sandbox::failure)?;
-        Ok(Self { folder })
-    }
-
-    pub fn apply(&self, command: &mut Command) {
-        command.env("COMPILER_PATH", &self.folder);
-        command.env("CCC_OVERRIDE_OPTIONS", "# +-w");
-    }
-}
 
 pub(super) fn is_typescript(file: &Path) -> bool {
     let extension = file.extension().and_then(|it| it.to_str());

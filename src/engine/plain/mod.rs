@@ -15,11 +15,10 @@ use std::time::Duration;
 use super::{Context, Engine, Judge, Refusal};
 use crate::catalog::Mutant;
 use crate::error::Result;
-use crate::sandbox::{Checkpoint, Finished, Sandbox};
+use crate::sandbox::{Checkpoint, CompilerFlags, Finished, Sandbox};
 use crate::verdict::{Status, Verdict};
-pub(crate) use leniency::QuietCompilers;
 pub(crate) use reading::excerpt;
-use reading::{Reading, read};
+pub(super) use reading::{Reading, read};
 
 pub(crate) struct Plain<'a> {
     context: &'a Context<'a>,
@@ -83,7 +82,6 @@ impl Engine for Plain<'_> {
         }
         Ok(Box::new(OnDisk {
             context: self.context,
-            quiet: QuietCompilers::install(sandbox)?,
             sandbox,
             types: Types::Checked,
             ended_from_outside: false,
@@ -105,7 +103,6 @@ enum Types {
 struct OnDisk<'a> {
     context: &'a Context<'a>,
     sandbox: &'a mut Sandbox,
-    quiet: QuietCompilers,
     types: Types,
     /// The last mutant's tests died of a signal that another program may have sent.
     ended_from_outside: bool,
@@ -153,7 +150,7 @@ impl Judge for OnDisk<'_> {
 impl OnDisk<'_> {
     fn run(&self, line: &str, limit: Duration) -> Result<Finished> {
         let mut command = self.sandbox.shell(line);
-        self.quiet.apply(&mut command);
+        CompilerFlags::QUIET.add_to(&mut command, self.sandbox);
         self.sandbox.run(command, limit)
     }
 

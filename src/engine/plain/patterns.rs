@@ -95,7 +95,7 @@ patterns! {
     STOPPED_EARLY = [r"stopping after [0-9]+ failure|^Bail out!"];
     NO_ROOM = [r"No space left on device|ENOSPC|Disk quota exceeded|fork: .*unavailable"];
     SANITIZER = [r"(ERROR|WARNING|SUMMARY): [A-Za-z]+Sanitizer|:[0-9]+: runtime error: "];
-    MEMORY = [r"^(E +)?MemoryError| - MemoryError|heap out of memory|std::bad_alloc|[Aa]llocation failed"];
+    MEMORY = [r"^(E +)?MemoryError| - MemoryError|heap out of memory|std::bad_alloc|[Aa]llocation failed|hard rss limit exhausted"];
     CRASH = [r"Segmentation fault|core dumped|\((SEGFAULT|NUMERICAL|ILLEGAL|Subprocess aborted)\)"];
     LOAD = [
         r"ERROR collecting |while loading conftest|Failed to import test module",

@@ -1,0 +1,100 @@
+//! From the errors in a draft to the mutants that must leave the shared build, or move within it.
+
+use std::collections::BTreeSet;
+
+use super::super::plan::{Carried, FilePlan, Owner, Shape};
+use super::diagnostics::Diagnostic;
+use super::unit::Unit;
+
+/// The mutants of one file that errors point at.
+#[derive(Default)]
+struct Blame {
+    /// The mutated text itself is at fault.
+    copies: BTreeSet<usize>,
+    /// The carrier is at fault.
+    joints: BTreeSet<usize>,
+    /// In a function that the compiler had to evaluate.
+    constants: BTreeSet<usize>,
+    /// Lines of the original at which errors were reported that point at no mutant.
+    lines: BTreeSet<usize>,
+}
+
+/// Changes the plans so that these errors go. False if they point at nothing to change.
+pub(super) fn act_on(errors: &[Diagnostic], units: &mut [Unit]) -> bool {
+    let mut blames: Vec<_> = units.iter().map(|_| Blame::default()).collect();
+    for error in errors {
+        assign(error, units, &mut blames);
+    }
+    let changes = blames.into_iter().zip(units);
+    changes.fold(false, |changed, (blame, unit)| blame.apply(unit) || changed)
+}
+
+fn assign(error: &Diagnostic, units: &[Unit], blames: &mut [Blame]) {
+    let owned = error.places().filter_map(|place| {
+        let unit = units.iter().position(|it| it.alias == place.file)?;
+        Some((unit, units[unit].draft.as_ref()?.owner(place.line)?))
+    });
+    let rank = |(unit, owner): &(usize, Owner)| match owner {
+        Owner::Joint(mutants) if units[*unit].plan.carried[&mutants[0]].is_constexpr => 0,
+        Owner::Joint(_) | Owner::Copy(_) => 1,
+        Owner::Original(_) => 2,
+    };
+    let Some(best) = owned.min_by_key(rank) else {
+        return;
+    };
+    let (is_constant, blame) = (rank(&best) == 0, &mut blames[best.0]);
+    match best.1 {
+        Owner::Copy(mutant) => blame.copies.extend([mutant]),
+        Owner::Joint(mutants) if is_constant => blame.constants.extend(mutants),
+        Owner::Joint(mutants) => blame.joints.extend(mutants),
+        Owner::Original(line) => blame.lines.extend([line]),
+    }
+}
+
+impl Blame {
+    fn apply(mut self, unit: &mut Unit) -> bool {
+        let plan = &mut unit.plan;
+        let functions = |mutants: &BTreeSet<usize>| -> BTreeSet<usize> {
+            mutants
+                .iter()
+                .map(|it| plan.carried[it].function.start)
+                .collect()
+        };
+        // One error often brings on others in its function, so those wait for the next round.
+        let explained = functions(&(&(&self.copies | &self.joints) | &self.constants));
+        let evaluated = functions(&self.constants);
+        for &line in &self.lines {
+            let is_open = |it: &usize| !explained.contains(&plan.carried[it].function.start);
+            self.copies
+                .extend(nearest(plan, line).into_iter().filter(is_open));
+        }
+        for mutant in &self.joints - &self.copies {
+            if !plan.carried.get_mut(&mutant).is_some_and(Carried::widen) {
+                self.copies.insert(mutant);
+            }
+        }
+        for mutant in &self.copies {
+            plan.suspects.extend(plan.carried.remove_entry(mutant));
+        }
+        unit.give_up(|_, it| evaluated.contains(&it.function.start))
+            || !(self.copies.is_empty() && self.joints.is_empty())
+    }
+}
+
+/// The mutants of the smallest carrier on this line or, failing that, all of the line's function.
+fn nearest(plan: &FilePlan, line: usize) -> Vec<usize> {
+    let extent = |it: &Carried| {
+        let carrier = it.carrier();
+        let own = (carrier.shape != Shape::Tail).then_some(&carrier.range);
+        let mut around = own.into_iter().chain([&it.function]);
+        around
+            .find(|it| plan.lines_of(it).contains(&line))
+            .map(|it| plan.lines_of(it).count())
+    };
+    let smallest = plan.carried.values().filter_map(extent).min();
+    let nearest = plan
+        .carried
+        .iter()
+        .filter(|(_, it)| smallest.is_some() && extent(it) == smallest);
+    nearest.map(|(&mutant, _)| mutant).collect()
+}

@@ -1,0 +1,299 @@
+//! Making the one build, through the project's own commands, and deciding each mutant's fate.
+//!
+//! A file that fails is written again as a draft, whose errors show which mutants to take out.
+
+mod blame;
+mod diagnostics;
+mod invalid;
+mod unit;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use bstr::ByteSlice;
+
+use super::LANGUAGE;
+use super::plan::{FilePlan, Lines, NO_SWITCH, Reason};
+use super::rig::Rig;
+use super::suite::Suite;
+use super::switch::Flag;
+use crate::catalog::Mutant;
+use crate::engine::{Context, Refusal, excerpt};
+use crate::error::Result;
+use crate::sandbox::Finished;
+use crate::verdict::{Status, Verdict};
+use unit::Unit;
+
+/// What is to be done with a mutant.
+pub(super) enum Fate {
+    /// It is in the build.
+    Carried {
+        reach: Flag,
+        /// Why a miss must be confirmed by a build of its own.
+        doubt: Option<Reason>,
+    },
+    Settled(Verdict),
+    Rebuilt(Reason),
+}
+
+pub(super) struct Build<'a> {
+    units: Vec<Unit<'a>>,
+    /// By the mutant's index.
+    pub fates: Vec<Fate>,
+}
+
+/// A command that has failed.
+struct Compilation {
+    line: String,
+    run: Finished,
+}
+
+impl Compilation {
+    fn first_failure(rig: &Rig, lines: &[String]) -> Result<Option<Self>> {
+        for line in lines {
+            let run = rig
+                .survey_logged(&keep_going(line), limit(rig.context)?)?
+                .run;
+            if !run.passed() {
+                let line = line.clone();
+                return Ok(Some(Self { line, run }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Has make go on to the other files after an error, which saves rounds.
+fn keep_going(line: &str) -> String {
+    format!("export GNUMAKEFLAGS=\"$GNUMAKEFLAGS -k\"\n{line}")
+}
+
+/// How long a build, or a test command that builds, may take.
+pub(super) fn limit(context: &Context) -> Result<Duration> {
+    let baseline = context.baseline()?;
+    Ok(Duration::from_secs(300) + 20 * (baseline.build_time + baseline.test_time))
+}
+
+/// What the rounds have shown so far.
+#[derive(Default)]
+struct Findings {
+    /// Flags reached by programs that the build itself runs, such as generators.
+    reached_in_build: BTreeSet<Flag>,
+    /// Flags reached by the last run of the test command.
+    reached_in_test: BTreeSet<Flag>,
+    test_builds: bool,
+}
+
+impl<'a> Build<'a> {
+    /// Leaves the build accepted in the rig's sandbox.
+    pub fn make(context: &'a Context<'a>, rig: &mut Rig) -> Result<(Self, Suite), Refusal> {
+        let mut build = Self::plan(context)?;
+        let mut findings = Findings::default();
+        let suite = loop {
+            match build.round(rig, &mut findings)? {
+                Err(failure) => build.recover(rig, &failure)?,
+                Ok(Some(suite)) => break suite,
+                Ok(None) => {}
+            }
+        };
+        // What only the first of two runs reaches has gone into something that is now built.
+        let once = &findings.reached_in_test - &suite.whole.reached;
+        let baked = &once | &findings.reached_in_build;
+        let commands = context.commands;
+        let test = findings.test_builds.then(|| commands.test.line());
+        let steps: Vec<_> = commands.build.iter().cloned().chain(test).collect();
+        for (mutant, verdict) in invalid::confirm(rig, &mut build.units, &steps)? {
+            build.fates[mutant] = Fate::Settled(verdict);
+        }
+        build.admit_carried(context, &baked);
+        build.announce(context)?;
+        Ok((build, suite))
+    }
+
+    fn plan(context: &'a Context<'a>) -> Result<Self> {
+        let opened = &context.baseline()?.opened;
+        let mut by_file: BTreeMap<&Arc<str>, Vec<(usize, &Mutant)>> = BTreeMap::new();
+        let mut fates = Vec::new();
+        for (index, &mutant) in context.mutants.iter().enumerate() {
+            fates.push(if !opened.contains(&mutant.file) {
+                Fate::Settled(Verdict::because(
+                    Status::NoCoverage,
+                    "no test loads its file",
+                ))
+            } else if &*mutant.language != LANGUAGE {
+                Fate::Rebuilt("they are not C++")
+            } else {
+                by_file
+                    .entry(&mutant.file)
+                    .or_default()
+                    .push((index, mutant));
+                Fate::Rebuilt(NO_SWITCH)
+            });
+        }
+        let units = by_file
+            .into_iter()
+            .enumerate()
+            .map(|(number, (file, mut mutants))| {
+                mutants.retain(|(_, it)| it.target.is_none());
+                let source = &context.catalog.sources[file];
+                let plan = FilePlan::new(source, &mutants, context.mutants.len());
+                Unit::new(file.clone(), plan, &source.bytes, number)
+            });
+        let units = units.collect();
+        Ok(Self { units, fates })
+    }
+
+    /// Builds and tests the files as they are now planned. Gives no suite if some were drafts.
+    fn round(
+        &mut self,
+        rig: &mut Rig,
+        findings: &mut Findings,
+    ) -> Result<Result<Option<Suite>, Compilation>, Refusal> {
+        if self.units.iter().all(|it| it.plan.carried.is_empty()) {
+            return Err(Refusal::Unfit("no mutant fits behind a switch".into()));
+        }
+        for unit in &mut self.units {
+            unit.write(rig)?;
+        }
+        let (commands, limit) = (rig.context.commands, limit(rig.context)?);
+        rig.sandbox.accept()?;
+        if let Some(line) = commands.build.clone() {
+            let survey = rig.survey_logged(&keep_going(&line), limit)?;
+            rig.sandbox.accept()?;
+            findings.reached_in_build.extend(survey.usual.reached);
+            if !survey.run.passed() {
+                let run = survey.run;
+                return Ok(Err(Compilation { line, run }));
+            }
+        }
+        let (line, readers) = (commands.test.line(), Suite::watch_sources(rig)?);
+        let survey = rig.survey_logged(&line, limit)?;
+        let reads_sources = !readers.opened().is_empty();
+        findings.test_builds |= rig.keep_products()? || reads_sources;
+        findings.reached_in_test.clone_from(&survey.usual.reached);
+        Ok(if !survey.run.passed() {
+            let run = survey.run;
+            Err(Compilation { line, run })
+        } else if self.units.iter().any(|it| it.draft.is_some()) {
+            Ok(None)
+        } else {
+            let reusable = Some(survey).filter(|_| !findings.test_builds);
+            Ok(Some(Suite::survey(rig, reusable)?))
+        })
+    }
+
+    /// Changes the plans after a failure, giving up as few mutants as it can.
+    fn recover(&mut self, rig: &Rig, failure: &Compilation) -> Result<(), Refusal> {
+        let (output, units) = (&failure.run.output, &mut self.units);
+        let errors = diagnostics::errors(output);
+        let files: BTreeSet<_> = errors
+            .iter()
+            .flat_map(|it| it.places())
+            .map(|it| it.file)
+            .collect();
+        let has_blamed = blame::act_on(&errors, units);
+        for unit in units.iter_mut().filter(|it| !it.plan.carried.is_empty()) {
+            unit.wants_draft = unit.draft.is_none() && files.iter().any(|it| unit.may_be(it));
+        }
+        if has_blamed {
+            return Ok(());
+        } else if units.iter().any(|it| it.wants_draft) {
+            // The drafts stay, or two files that one error names could take turns for ever.
+            for unit in units.iter_mut() {
+                unit.wants_draft |= unit.draft.is_some();
+            }
+            return Ok(());
+        }
+        let is_unlinked = |mutant: usize| {
+            let name = rig.context.mutants[mutant].scope.rsplit("::").next();
+            let names = |line: &str| name.is_some_and(|it| line.contains(it));
+            output
+                .lines()
+                .any(|it| it.contains("in function `") && names(it))
+        };
+        let is_named = |unit: &Unit| {
+            let is_included = |it: &str| {
+                it.contains(" from ")
+                    && it.contains(':')
+                    && unit.may_be(
+                        it.split(':')
+                            .next()
+                            .unwrap_or(it)
+                            .rsplit(' ')
+                            .next()
+                            .unwrap_or(it),
+                    )
+            };
+            files.contains(&*unit.alias) || output.lines().any(is_included)
+        };
+        let mut on_each = |act: &dyn Fn(&mut Unit) -> bool| {
+            units.iter_mut().fold(false, |any, it| act(it) || any)
+        };
+        if on_each(&|unit| unit.give_up(|mutant, _| is_unlinked(mutant)))
+            || on_each(&|unit| unit.give_up(|_, it| it.may_spoil_a_constant()))
+            || on_each(&|unit| is_named(unit) && unit.give_up(|_, _| true))
+        {
+            return Ok(());
+        }
+        let message = errors.first().map_or(&**output, |it| it.message);
+        Err(Refusal::Unfit(format!(
+            "`{}` fails with the mutants compiled in and switched off:\n{}",
+            failure.line,
+            excerpt(&rig.sandbox.in_users_terms(message))
+        )))
+    }
+
+    fn admit_carried(&mut self, context: &Context, baked: &BTreeSet<Flag>) {
+        let sources = context.catalog.sources.values();
+        let shows_lines = sources.into_iter().any(|source| {
+            let words = ["__LINE__", "__builtin_LINE", "source_location"];
+            words.iter().any(|it| source.bytes.contains_str(it))
+        });
+        for Unit { plan, .. } in &self.units {
+            for (&index, carried) in &plan.carried {
+                let (mutant, reach) = (context.mutants[index], plan.reach_flag(index));
+                let lines = |text: &str| text.matches('\n').count();
+                let doubt = if carried.is_constexpr {
+                    Some("the compiler may also evaluate their function, so each is built alone")
+                } else if shows_lines && lines(&mutant.original) != lines(&mutant.replacement) {
+                    Some("they move lines whose numbers the code can see, so each is built alone")
+                } else {
+                    None
+                };
+                self.fates[index] = match baked.contains(&reach) {
+                    true => {
+                        Fate::Rebuilt("the build itself runs their code, so each is built alone")
+                    }
+                    false => Fate::Carried { reach, doubt },
+                };
+            }
+        }
+    }
+
+    fn announce(&self, context: &Context) -> Result<()> {
+        let count = |picks: fn(&Fate) -> bool| self.fates.iter().filter(|it| picks(it)).count();
+        let carried = count(|it| matches!(it, Fate::Carried { .. }));
+        let invalid = count(|it| matches!(it, Fate::Settled(it) if it.status == Status::Invalid));
+        let mut line = format!("one build holds {carried} mutants; {invalid} do not compile");
+        let rebuilt = count(|it| matches!(it, Fate::Rebuilt(_)));
+        if rebuilt > 0 {
+            let each = context.baseline()?.build_time + context.baseline()?.test_time;
+            line += &format!("; {rebuilt} need a build each, of up to {each:.1?}");
+        }
+        (context.note)(&line);
+        Ok(())
+    }
+
+    /// Makes the same build in another sandbox.
+    pub fn repeat(&self, rig: &mut Rig) -> Result<bool> {
+        for unit in self.units.iter().filter(|it| !it.plan.carried.is_empty()) {
+            let rendering = unit.plan.render(&rig.switch.header(), Lines::Original);
+            rig.sandbox.write(&*unit.file, &rendering.text)?;
+        }
+        let line = rig.context.commands.build.as_slice();
+        let failure = Compilation::first_failure(rig, line)?;
+        rig.sandbox.accept()?;
+        Ok(failure.is_none())
+    }
+}

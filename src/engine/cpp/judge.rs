@@ -1,0 +1,239 @@
+//! Judging a mutant in the shared build: a few tests, then whole programs, then the user's command.
+//!
+//! Only a kill may come from a few tests. A mutant survives only by passing every test that it
+//! could affect, in the order in which they always run.
+
+use std::collections::{BTreeSet, HashMap};
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::build::Fate;
+use super::rig::{Rig, Usual};
+use super::suite::Suite;
+use super::switch::{Flag, Setting};
+use crate::engine::plain::{Reading, read};
+use crate::engine::{Judge, Refusal, excerpt};
+use crate::error::Result;
+use crate::sandbox::{Finished, failure};
+use crate::verdict::{Status, Verdict};
+
+/// Something to run. Programs and tests go by their index.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Trial {
+    Tests(usize, Vec<usize>),
+    Program(usize),
+    Command,
+}
+
+enum Outcome {
+    Passed,
+    Detected(Verdict),
+    Unsure,
+}
+
+pub(super) struct Switched<'a> {
+    rig: Rig<'a>,
+    fates: &'a [Fate],
+    suite: &'a Suite,
+    /// What each set of tests does on the original, or `None` if it cannot be trusted apart.
+    apart: HashMap<Trial, Option<Usual>>,
+    /// By program and function, the test that last killed there.
+    killers: HashMap<(usize, Arc<str>), usize>,
+    /// What has failed since the last control.
+    failed: BTreeSet<Trial>,
+}
+
+impl Judge for Switched<'_> {
+    fn judge(&mut self, mutant: usize) -> Result<Verdict, Refusal> {
+        let (reach, doubt) = match &self.fates[mutant] {
+            Fate::Settled(verdict) => return Ok(verdict.clone()),
+            Fate::Rebuilt(reason) => return Err(Refusal::Declined((*reason).into())),
+            Fate::Carried { reach, doubt } => (*reach, *doubt),
+        };
+        let verdict = match self.suite.whole.reached.contains(&reach) {
+            true => self.run_tests(mutant, reach)?,
+            false => Verdict::new(Status::NoCoverage),
+        };
+        match doubt.filter(|_| verdict.status.is_missed()) {
+            Some(reason) => Err(Refusal::Declined(reason.into())),
+            None => Ok(verdict),
+        }
+    }
+
+    fn control(&mut self) -> Result<bool, Refusal> {
+        let mut is_sound = true;
+        for trial in std::mem::take(&mut self.failed) {
+            is_sound &= self.on_original(&trial)?.is_some();
+        }
+        Ok(is_sound)
+    }
+}
+
+impl<'a> Switched<'a> {
+    pub fn new(rig: Rig<'a>, fates: &'a [Fate], suite: &'a Suite) -> Self {
+        Self {
+            rig,
+            fates,
+            suite,
+            apart: HashMap::new(),
+            killers: HashMap::new(),
+            failed: BTreeSet::new(),
+        }
+    }
+
+    fn run_tests(&mut self, mutant: usize, reach: Flag) -> Result<Verdict, Refusal> {
+        let suite = self.suite;
+        let programs = suite.programs.iter().enumerate();
+        let reaching: Vec<_> = programs
+            .filter(|(_, it)| it.usual.reached.contains(&reach))
+            .collect();
+        let mut is_settled = suite.is_complete && !reaching.is_empty();
+        for (index, program) in reaching {
+            let place = (index, self.rig.context.mutants[mutant].scope.clone());
+            let killer = self.killers.get(&place).copied();
+            let tries = program
+                .selection
+                .iter()
+                .flat_map(|it| it.tries(reach, killer));
+            for trial in tries
+                .map(|it| Trial::Tests(index, it))
+                .chain([Trial::Program(index)])
+            {
+                match self.attempt(mutant, &trial)? {
+                    Outcome::Detected(verdict) => {
+                        let name = verdict.killed_by.iter().flatten().next();
+                        let test = name
+                            .zip(program.selection.as_ref())
+                            .and_then(|(name, it)| it.find(name));
+                        self.killers.extend(test.map(|it| (place, it)));
+                        return Ok(verdict);
+                    }
+                    Outcome::Unsure if trial == Trial::Program(index) => is_settled = false,
+                    Outcome::Unsure | Outcome::Passed => {}
+                }
+            }
+        }
+        if is_settled {
+            return Ok(Verdict::new(Status::Survived));
+        } else if suite.reads_sources {
+            return Err(Refusal::Declined(
+                "the test command compiles or reads the sources each time".into(),
+            ));
+        }
+        match self.attempt(mutant, &Trial::Command)? {
+            Outcome::Detected(verdict) => Ok(verdict),
+            Outcome::Passed => Ok(Verdict::new(Status::Survived)),
+            Outcome::Unsure => Err(Refusal::Declined(
+                "the test command's outcome was unclear".into(),
+            )),
+        }
+    }
+
+    fn attempt(&mut self, mutant: usize, trial: &Trial) -> Result<Outcome> {
+        let context = self.rig.context;
+        let Some(usual) = self.usual(trial)? else {
+            return Ok(Outcome::Unsure);
+        };
+        let setting = Setting::Mutant(mutant, usual.patience(context));
+        let mut limit = self.time_limit();
+        let mut run = self.run(trial, setting, limit)?;
+        let mut is_endless = self.rig.switch.has_stopped_a_loop().map_err(failure)?;
+        // A busy machine slows the original too, and then the mutant gets that much longer.
+        if run.code.is_none()
+            && !is_endless
+            && let Some(now) = self.on_original(trial)?
+            && context.limit_for(now.elapsed) > limit.mul_f64(1.5)
+        {
+            limit = context.limit_for(now.elapsed);
+            run = self.run(trial, setting, limit)?;
+            is_endless = self.rig.switch.has_stopped_a_loop().map_err(failure)?;
+        }
+        let timeout = |reason| Outcome::Detected(Verdict::because(Status::Timeout, reason));
+        let outcome = match self.passes(trial, &run) {
+            Some(true) if !is_endless => Outcome::Passed,
+            Some(true) => Outcome::Unsure,
+            _ if is_endless => timeout("its loops do not end".to_owned()),
+            _ if run.code.is_none() => timeout(format!("still running after {limit:.1?}")),
+            Some(false) => self.kill(trial, run),
+            None => Outcome::Unsure,
+        };
+        if matches!(outcome, Outcome::Detected(_)) {
+            self.failed.insert(trial.clone());
+        }
+        Ok(outcome)
+    }
+
+    fn time_limit(&self) -> Duration {
+        self.rig.context.limit_for(self.suite.whole.elapsed)
+    }
+
+    fn command(&self, trial: &Trial) -> Command {
+        match trial {
+            Trial::Tests(program, tests) => self.suite.programs[*program].command(&self.rig, tests),
+            Trial::Program(program) => self.suite.programs[*program].command(&self.rig, &[]),
+            Trial::Command => self.rig.test_command(),
+        }
+    }
+
+    fn run(&mut self, trial: &Trial, setting: Setting, limit: Duration) -> Result<Finished> {
+        let run = self.rig.run(self.command(trial), setting, limit)?;
+        self.rig.sandbox.reset()?;
+        Ok(run)
+    }
+
+    fn passes(&self, trial: &Trial, run: &Finished) -> Option<bool> {
+        match trial {
+            Trial::Tests(program, _) => self.suite.programs[*program].passes_in_part(run),
+            Trial::Program(program) => self.suite.programs[*program].passes(run),
+            Trial::Command => match read(run, false) {
+                Reading::Passed => Some(true),
+                Reading::Failed(..) => Some(false),
+                _ => None,
+            },
+        }
+    }
+
+    fn kill(&self, trial: &Trial, mut run: Finished) -> Outcome {
+        // CTest can fail a program by its output alone.
+        run.code = run.code.map(|it| it.max(1));
+        let Reading::Failed(cause, mut tests) = read(&run, false) else {
+            return Outcome::Unsure;
+        };
+        if let (Trial::Tests(program, _) | Trial::Program(program), []) = (trial, &tests[..]) {
+            tests.extend(self.suite.programs[*program].culprit(&run));
+        }
+        let output = excerpt(&self.rig.sandbox.in_users_terms(&run.output));
+        Outcome::Detected(Verdict::killed(cause, tests).with_output(output))
+    }
+
+    /// `None` if it fails.
+    fn on_original(&mut self, trial: &Trial) -> Result<Option<Usual>> {
+        let survey = self
+            .rig
+            .survey(self.command(trial), 10 * self.time_limit())?;
+        self.rig.sandbox.reset()?;
+        Ok((self.passes(trial, &survey.run) == Some(true)).then_some(survey.usual))
+    }
+
+    /// `None` for tests that fail, or behave otherwise, when they run apart from the others.
+    fn usual(&mut self, trial: &Trial) -> Result<Option<&Usual>> {
+        let programs = &self.suite.programs;
+        let (program, tests) = match trial {
+            Trial::Command => return Ok(Some(&self.suite.whole)),
+            Trial::Program(program) => return Ok(Some(&programs[*program].usual)),
+            Trial::Tests(program, tests) => (&programs[*program], tests),
+        };
+        if !self.apart.contains_key(trial) {
+            let is_alike = |usual: &Usual| {
+                program
+                    .selection
+                    .iter()
+                    .all(|it| it.behave_alike(tests, &usual.reached))
+            };
+            let usual = self.on_original(trial)?.filter(is_alike);
+            self.apart.insert(trial.clone(), usual);
+        }
+        Ok(self.apart[trial].as_ref())
+    }
+}

@@ -1,0 +1,115 @@
+//! The C++ engine: one build holds the mutants behind a switch, and only the tests are run again.
+//!
+//! The worker that ran the baseline makes that build and surveys it. The others get a copy.
+
+mod build;
+mod judge;
+mod objects;
+mod plan;
+mod rig;
+mod share;
+mod suite;
+mod switch;
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
+
+use super::{Context, Engine, Judge, Refusal};
+use crate::sandbox::Sandbox;
+use build::Build;
+use judge::Switched;
+pub(crate) use objects::same_objects;
+use rig::Rig;
+use share::Snapshot;
+use suite::Suite;
+
+const LANGUAGE: &str = "cpp";
+/// With fewer mutants, the shared build costs as much as building each.
+const MIN_MUTANTS: usize = 3;
+
+pub(super) struct Cpp<'a> {
+    context: &'a Context<'a>,
+    /// The root of the sandbox that runs the baseline.
+    builder: PathBuf,
+    /// No output of a build is older.
+    began: SystemTime,
+    has_company: AtomicBool,
+    prepared: OnceLock<Result<Prepared<'a>, Refusal>>,
+}
+
+/// What the workers share.
+struct Prepared<'a> {
+    build: Build<'a>,
+    suite: Suite,
+    snapshot: Option<Snapshot>,
+}
+
+impl<'a> Cpp<'a> {
+    /// `None` unless most mutants are C++.
+    pub fn consider(context: &'a Context<'a>, builder: &Sandbox) -> Option<Result<Self, String>> {
+        let is_ours = |it: &&&crate::catalog::Mutant| &*it.language == LANGUAGE;
+        let ours = context.mutants.iter().filter(is_ours);
+        if 2 * ours.clone().count() < context.mutants.len() {
+            return None;
+        } else if ours.filter(|it| it.target.is_none()).count() < MIN_MUTANTS {
+            return Some(Err("so few mutants are as quickly built one by one".into()));
+        }
+        Some(Ok(Self {
+            context,
+            builder: builder.root().to_owned(),
+            began: SystemTime::now(),
+            has_company: AtomicBool::new(false),
+            prepared: OnceLock::new(),
+        }))
+    }
+
+    fn prepare(&self, rig: &mut Rig) -> Result<Prepared<'a>, Refusal> {
+        let (build, suite) = Build::make(self.context, rig)?;
+        let snapshot = match self.has_company.load(Ordering::Relaxed) {
+            true => Snapshot::take(rig.sandbox, self.began)?,
+            false => None,
+        };
+        Ok(Prepared {
+            build,
+            suite,
+            snapshot,
+        })
+    }
+
+    fn prepared(&self) -> Result<&Prepared<'a>, Refusal> {
+        self.prepared.wait().as_ref().map_err(Refusal::clone)
+    }
+}
+
+impl Engine for Cpp<'_> {
+    fn name(&self) -> &'static str {
+        LANGUAGE
+    }
+
+    fn start<'a>(&'a self, sandbox: &'a mut Sandbox) -> Result<Box<dyn Judge + 'a>, Refusal> {
+        let is_builder = sandbox.root() == self.builder;
+        // Whatever becomes of the builder, nobody is left waiting for it.
+        let _release = is_builder.then(|| Release(&self.prepared));
+        let mut rig = Rig::new(self.context, sandbox)?;
+        if is_builder {
+            self.prepared.get_or_init(|| self.prepare(&mut rig));
+        } else {
+            self.has_company.store(true, Ordering::Relaxed);
+            self.context.baseline()?;
+            share::join(&mut rig, self.prepared()?)?;
+        }
+        let Prepared { build, suite, .. } = self.prepared()?;
+        Ok(Box::new(Switched::new(rig, &build.fates, suite)))
+    }
+}
+
+struct Release<'a, T>(&'a OnceLock<Result<T, Refusal>>);
+
+impl<T> Drop for Release<'_, T> {
+    fn drop(&mut self) {
+        let unfit = || Err(Refusal::Unfit("the shared build was not made".into()));
+        self.0.get_or_init(unfit);
+    }
+}

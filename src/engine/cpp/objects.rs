@@ -1,0 +1,140 @@
+//! `compare_objects`: a mutant is equivalent if the optimiser turns it into the original's code.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+use std::path::PathBuf;
+
+use bstr::ByteSlice;
+
+use super::rig::is_binary;
+use super::{LANGUAGE, build};
+use crate::catalog::Mutant;
+use crate::engine::Context;
+use crate::error::Result;
+use crate::sandbox::{CompilerFlags, Sandbox};
+use crate::verdict::{Status, Verdict};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Level {
+    Optimised,
+    Unoptimised,
+}
+
+impl Level {
+    /// A function that is fitted to its callers would be compared only on the tests' inputs.
+    /// Debugging records would show the mutant's columns.
+    fn flags(self) -> CompilerFlags<'static> {
+        match self {
+            Self::Optimised => CompilerFlags {
+                gcc: "-w -O2 -g0 -fno-lto -fno-inline -fno-ipa-cp -fno-ipa-sra -fno-ipa-vrp",
+                clang: "-w -O2 -g0 -fno-lto -fno-inline",
+            },
+            Self::Unoptimised => CompilerFlags {
+                gcc: "-w -O0 -g0 -fno-lto",
+                clang: "-w -O0 -g0 -fno-lto",
+            },
+        }
+    }
+}
+
+/// The digest of each binary file that a build wrote.
+type Products = BTreeMap<PathBuf, blake3::Hash>;
+
+/// Those of `missed` that compile to the original's object files. The sandbox is built already.
+pub(crate) fn same_objects(
+    context: &Context,
+    missed: &[(usize, Verdict)],
+    sandbox: &mut Sandbox,
+) -> Result<Vec<usize>> {
+    let opened = &context.baseline()?.opened;
+    let mut missed = missed.to_vec();
+    missed.retain(|(index, _)| {
+        let mutant = context.mutants[*index];
+        &*mutant.language == LANGUAGE
+            && opened.contains(&mutant.file)
+            && !is_fitted_to_callers(context, mutant)
+    });
+    (context.note)(&format!(
+        "comparing the objects of {} missed mutants, with a build each",
+        missed.len()
+    ));
+    let mut comparer = Comparer {
+        context,
+        sandbox,
+        originals: HashMap::new(),
+    };
+    let mut same = Vec::new();
+    for (index, verdict) in missed {
+        let mutant = context.mutants[index];
+        // Code that is never compiled leaves the objects equal too, and a new test could kill it.
+        let has_run =
+            verdict.status == Status::Survived && verdict.engine.as_deref() == Some(LANGUAGE);
+        if comparer.is_same(mutant, Level::Optimised)? == Some(true)
+            && (has_run || comparer.is_same(mutant, Level::Unoptimised)? == Some(false))
+        {
+            same.push(index);
+        }
+    }
+    Ok(same)
+}
+
+/// No flag keeps clang++ from fitting a header's `static` function to the tests that call it.
+fn is_fitted_to_callers(context: &Context, mutant: &Mutant) -> bool {
+    let is_header = !mutant
+        .file
+        .rsplit('.')
+        .next()
+        .is_some_and(|it| it.starts_with(['c', 'C']));
+    let head =
+        &context.source(mutant)[mutant.context.start.min(mutant.start_byte)..mutant.start_byte];
+    is_header && head.contains_str("static")
+}
+
+struct Comparer<'a> {
+    context: &'a Context<'a>,
+    sandbox: &'a mut Sandbox,
+    originals: HashMap<(&'a str, Level), Option<Products>>,
+}
+
+impl<'a> Comparer<'a> {
+    /// `None` if a build fails or writes no binary file.
+    fn is_same(&mut self, mutant: &'a Mutant, level: Level) -> Result<Option<bool>> {
+        let (key, source) = ((&*mutant.file, level), self.context.source(mutant));
+        if !self.originals.contains_key(&key) {
+            let products = self.products(&mutant.file, source, level)?;
+            self.originals.insert(key, products);
+        }
+        let products = self.products(&mutant.file, &mutant.apply(source), level)?;
+        Ok(self.originals[&key]
+            .as_ref()
+            .zip(products)
+            .map(|(a, b)| *a == b))
+    }
+
+    fn products(&mut self, file: &str, text: &[u8], level: Level) -> Result<Option<Products>> {
+        let (commands, sandbox) = (self.context.commands, &mut *self.sandbox);
+        sandbox.write(file, text)?;
+        let mut command = sandbox.shell(
+            &commands
+                .build
+                .clone()
+                .unwrap_or_else(|| commands.test.line()),
+        );
+        level.flags().add_to(&mut command, sandbox);
+        // A cache would hand back objects that were compiled without these flags.
+        command
+            .env("CCACHE_DISABLE", "1")
+            .env("SOURCE_DATE_EPOCH", "1");
+        let run = sandbox.run(command, build::limit(self.context)?)?;
+        let (home, products) = (sandbox.home().to_owned(), RefCell::new(Products::new()));
+        sandbox.accept_only(|path| {
+            let path = home.join(path);
+            if let Some(bytes) = is_binary(&path).then(|| fs::read(&path).ok()).flatten() {
+                products.borrow_mut().insert(path, blake3::hash(&bytes));
+            }
+            false
+        })?;
+        Ok(Some(products.into_inner()).filter(|it| run.passed() && !it.is_empty()))
+    }
+}

@@ -1,0 +1,164 @@
+//! Which mutants of a file one build can carry, and the source text that carries them.
+
+mod carrier;
+mod edit;
+mod render;
+mod text;
+mod tree;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use tree_sitter::Node;
+
+use super::switch::Flag;
+use crate::catalog::{Mutant, Source};
+pub(super) use carrier::{Carrier, Shape};
+use edit::Edit;
+pub(super) use render::{Lines, Owner, Rendering};
+use text::LineIndex;
+
+/// A file's copies may take this many times its size, and this many bytes more.
+const GROWTH: usize = 24;
+const ALLOWANCE: usize = 1 << 20;
+
+/// Why a mutant needs a build of its own.
+pub(super) type Reason = &'static str;
+pub(super) const NO_SWITCH: Reason = "a switch cannot stand there, so each is built alone";
+
+/// A mutant in the shared build.
+pub(super) struct Carried {
+    edit: Edit,
+    /// The ways left to carry it. The first is in use.
+    ladder: Vec<Carrier>,
+    /// The function that it is in or, outside one, its carrier.
+    pub function: Range<usize>,
+    /// The function is declared `constexpr`.
+    pub is_constexpr: bool,
+    /// Where a compiler would complain of the mutant alone.
+    pub statement: Range<usize>,
+}
+
+impl Carried {
+    pub fn carrier(&self) -> &Carrier {
+        &self.ladder[0]
+    }
+
+    /// Takes up the next, larger carrier. False if there is none.
+    pub fn widen(&mut self) -> bool {
+        let has_next = self.ladder.len() > 1;
+        self.ladder.drain(..usize::from(has_next));
+        has_next
+    }
+
+    /// Whether a switch here may turn a constant into a value that is worked out at run time.
+    pub fn may_spoil_a_constant(&self) -> bool {
+        self.is_constexpr || self.carrier().shape == Shape::Value
+    }
+}
+
+/// The mutants of one file.
+pub(super) struct FilePlan<'a> {
+    text: &'a [u8],
+    lines: LineIndex,
+    /// Where the body of each loop starts, in order.
+    loops: Vec<usize>,
+    /// Where each `#else`, `#elif` and `#endif` ends, in order.
+    arm_ends: Vec<usize>,
+    /// By the mutant's index.
+    pub carried: BTreeMap<usize, Carried>,
+    /// Those that were carried until the compiler objected to them.
+    pub suspects: BTreeMap<usize, Carried>,
+    /// Added to a mutant's index, gives the flag of the operand that it is in.
+    operand_flags: usize,
+}
+
+impl<'a> FilePlan<'a> {
+    /// `total` is the number of mutants in the run.
+    pub fn new(source: &'a Source, mutants: &[(usize, &Mutant)], total: usize) -> Self {
+        let (text, tree) = (&source.bytes[..], source.parse());
+        let mut plan = Self {
+            text,
+            lines: LineIndex::new(text),
+            loops: tree::loop_bodies(tree.root_node()),
+            arm_ends: text::arm_ends(text),
+            carried: BTreeMap::new(),
+            suspects: BTreeMap::new(),
+            operand_flags: total,
+        };
+        if !text::numbers_its_own_lines(text) {
+            let carry = |&(index, it): &(usize, &Mutant)| {
+                Some((index, carry(source, tree.root_node(), it)?))
+            };
+            plan.carried = mutants.iter().filter_map(carry).collect();
+            plan.limit_growth();
+        }
+        plan
+    }
+
+    /// Leaves out the mutants with the largest copies, where all would swamp the compiler.
+    fn limit_growth(&mut self) {
+        let size = |(&index, it): (&usize, &Carried)| (it.carrier().range.len(), index);
+        let mut sizes: Vec<_> = self.carried.iter().map(size).collect();
+        sizes.sort_unstable();
+        let mut total = 0;
+        for (size, index) in sizes {
+            total += size;
+            if total > GROWTH * self.text.len() + ALLOWANCE {
+                self.carried.remove(&index);
+            }
+        }
+    }
+
+    /// The flag that is reached whenever this carried mutant could make a difference.
+    pub fn reach_flag(&self, mutant: usize) -> Flag {
+        let in_operand = self.carried[&mutant].carrier().operand.is_some();
+        mutant + if in_operand { self.operand_flags } else { 0 }
+    }
+
+    /// The lines that `range` is on, from 1.
+    pub fn lines_of(&self, range: &Range<usize>) -> std::ops::RangeInclusive<usize> {
+        self.lines.line_of(range.start)..=self.lines.line_of(range.end)
+    }
+
+    /// The file with these suspects written into it and no switch, keeping each line's number.
+    /// They are in order and on different lines.
+    pub fn verbatim(&self, suspects: &[usize], name: &str) -> Vec<u8> {
+        let mut done = text::start(self.text);
+        let mut text = format!("#line 1 \"{name}\"\n").into_bytes();
+        for Edit { range, replacement } in suspects.iter().map(|it| &self.suspects[it].edit) {
+            text.extend(&self.text[done..range.start]);
+            text.extend(replacement);
+            if replacement.contains(&b'\n') || self.text[range.clone()].contains(&b'\n') {
+                // An edit may end in the middle of a token, and a line cannot.
+                let rest = &self.text[range.end..];
+                done = range.end + rest.find_byte(b'\n').unwrap_or(rest.len());
+                text.extend(&self.text[range.end..done]);
+                text.extend(format!("\n#line {}", self.lines.line_of(done) + 1).bytes());
+            } else {
+                done = range.end;
+            }
+        }
+        text.extend(&self.text[done..]);
+        text
+    }
+}
+
+fn carry(source: &Source, root: Node, mutant: &Mutant) -> Option<Carried> {
+    let text = &source.bytes;
+    let edit = Edit::of(mutant, text);
+    let path = tree::path_to(root, &edit.range, text);
+    let ladder = carrier::ladder(source, &path, &edit);
+    let carrier = ladder.first()?.range.clone();
+    let function = path.iter().rfind(|it| tree::is_function(it));
+    let statement = path.iter().find(|it| tree::is_reported_whole(it));
+    let statement = statement.map_or(carrier.clone(), Node::byte_range);
+    Some(Carried {
+        is_constexpr: path.iter().any(|it| tree::is_constexpr(it, text)),
+        function: function.map_or(carrier.clone(), Node::byte_range),
+        statement: statement.start.max(carrier.start)..statement.end.min(carrier.end),
+        edit,
+        ladder,
+    })
+}

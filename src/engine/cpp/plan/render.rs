@@ -1,0 +1,273 @@
+//! Writing a file out with its mutants behind the switch.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+
+use bstr::ByteSlice;
+
+use super::{Carried, FilePlan, Shape, text};
+
+const TURN: &str = " MUTGRADE_TURN ";
+
+/// How the lines of a rendering are numbered.
+#[derive(Clone, Copy)]
+pub(in crate::engine::cpp) enum Lines<'a> {
+    /// As in the original, for `__LINE__`.
+    Original,
+    /// As they come and under this file name, so that a diagnostic shows which copy it is about.
+    Draft(&'a str),
+}
+
+/// What some lines of a draft hold.
+#[derive(Clone)]
+pub(in crate::engine::cpp) enum Owner {
+    /// The file's own text, from this line on.
+    Original(usize),
+    /// The mutated copy for this mutant.
+    Copy(usize),
+    /// What joins these mutants' copies to the original.
+    Joint(Vec<usize>),
+}
+
+pub(in crate::engine::cpp) struct Rendering {
+    pub text: Vec<u8>,
+    /// Each owner after its first line, in order.
+    owners: Vec<(usize, Owner)>,
+}
+
+impl Rendering {
+    /// What this line of a draft holds.
+    pub fn owner(&self, line: usize) -> Option<Owner> {
+        let before = self.owners.partition_point(|it| it.0 <= line);
+        Some(match self.owners[..before].last()? {
+            (first, Owner::Original(start)) => Owner::Original(start + line - first),
+            (_, other) => other.clone(),
+        })
+    }
+}
+
+/// A range that is wrapped: as a carrier of this shape or, without one, as an operand.
+struct Site {
+    range: Range<usize>,
+    shape: Option<Shape>,
+    mutants: Vec<usize>,
+}
+
+impl FilePlan<'_> {
+    pub fn render(&self, header: &Path, lines: Lines) -> Rendering {
+        let (text, owners) = (self.text.to_vec(), Vec::new());
+        if self.carried.is_empty() {
+            return Rendering { text, owners };
+        }
+        let mut text = format!("#include \"{}\"", header.display());
+        if let Lines::Draft(name) = lines {
+            text += &format!("\n#line 3 \"{name}\"");
+        }
+        let mut writer = Writer {
+            plan: self,
+            lines,
+            line: text.lines().count(),
+            done: text::start(self.text),
+            out: Rendering {
+                text: text.into_bytes(),
+                owners,
+            },
+        };
+        let mut open: Vec<Site> = Vec::new();
+        for site in self.sites() {
+            while let Some(outer) = open.pop_if(|it| it.range.end <= site.range.start) {
+                writer.close(&outer);
+            }
+            writer.open(&site);
+            open.push(site);
+        }
+        open.iter().rev().for_each(|site| writer.close(site));
+        writer.original(self.text.len());
+        writer.out
+    }
+
+    /// In the order in which they open. Any two are nested or apart.
+    fn sites(&self) -> impl Iterator<Item = Site> {
+        let mut sites: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        for (&mutant, carried) in &self.carried {
+            let carrier = carried.carrier();
+            let operand = carrier.operand.as_ref().map(|it| (it, None));
+            for (range, shape) in operand
+                .into_iter()
+                .chain([(&carrier.range, Some(carrier.shape))])
+            {
+                let key = (range.start, Reverse(range.end), shape);
+                sites.entry(key).or_default().push(mutant);
+            }
+        }
+        sites
+            .into_iter()
+            .map(|((start, Reverse(end), shape), mutants)| Site {
+                range: start..end,
+                shape,
+                mutants,
+            })
+    }
+
+    /// `range`, counting the turns of each loop whose body starts after its first byte.
+    fn counted(&self, range: Range<usize>) -> Vec<u8> {
+        let (mut text, mut done) = (Vec::new(), range.start);
+        for &body in within(&self.loops, &range) {
+            text.extend([&self.text[done..body], TURN.as_bytes()].concat());
+            done = body;
+        }
+        text.extend(&self.text[done..range.end]);
+        text
+    }
+}
+
+/// Those of the sorted `places` that are after the start of `range`, up to and at its end.
+fn within<'a>(places: &'a [usize], range: &Range<usize>) -> &'a [usize] {
+    let up_to = |limit: usize| places.partition_point(|&it| it <= limit);
+    &places[up_to(range.start)..up_to(range.end)]
+}
+
+struct Writer<'a> {
+    plan: &'a FilePlan<'a>,
+    lines: Lines<'a>,
+    out: Rendering,
+    /// The number of the last line written, in a draft.
+    line: usize,
+    /// How much of the original has been written.
+    done: usize,
+}
+
+impl Writer<'_> {
+    /// Writes `text` on lines of its own, the first of which stands for the line of byte `at`.
+    fn piece(&mut self, owner: Owner, at: usize, text: &[u8]) {
+        if let Lines::Original = self.lines {
+            let directive = format!("\n#line {}", self.plan.lines.line_of(at));
+            self.out.text.extend(directive.bytes());
+        }
+        self.out.owners.push((self.line + 1, owner));
+        self.line += 1 + text.find_iter("\n").count();
+        self.out.text.push(b'\n');
+        self.out.text.extend(text);
+    }
+
+    /// Writes the original up to `end`. A skipped `#if` arm skips our `#line` directives too,
+    /// so a new piece starts after each arm.
+    fn original(&mut self, end: usize) {
+        let plan = self.plan;
+        for &stop in within(&plan.arm_ends, &(self.done..end))
+            .iter()
+            .chain([&end])
+        {
+            if self.done < stop {
+                let owner = Owner::Original(plan.lines.line_of(self.done));
+                self.piece(owner, self.done, &plan.counted(self.done..stop));
+                self.done = stop;
+            }
+        }
+    }
+
+    fn joint(&mut self, mutants: &[usize], text: impl AsRef<[u8]>) {
+        self.piece(Owner::Joint(mutants.to_vec()), self.done, text.as_ref());
+    }
+
+    fn open(&mut self, site: &Site) {
+        self.original(site.range.start);
+        let Site { mutants, range, .. } = site;
+        let Some(shape) = site.shape else {
+            let probe = |it: &usize| format!("(void){}, ", self.on(*it, self.plan.reach_flag(*it)));
+            return self.joint(
+                mutants,
+                format!("({}", String::from_iter(mutants.iter().map(probe))),
+            );
+        };
+        match shape {
+            Shape::Statement => self.joint(mutants, "{"),
+            Shape::Condition | Shape::Effect | Shape::Value => self.joint(mutants, "("),
+            Shape::Tail | Shape::Call => {}
+        }
+        for &mutant in mutants {
+            self.copy(mutant, shape, site);
+        }
+        match shape {
+            Shape::Tail | Shape::Statement => self.joint(mutants, "{"),
+            Shape::Condition | Shape::Value => self.joint(mutants, "("),
+            Shape::Effect => self.joint(mutants, "(void)("),
+            // A hidden `case` is now there twice, which does not compile.
+            Shape::Call if self.plan.carried[&mutants[0]].carrier().may_hide_case => {
+                self.joint(
+                    mutants,
+                    [b"if (0) {", &self.plan.text[range.clone()], b"}"].concat(),
+                );
+            }
+            Shape::Call => {}
+        }
+    }
+
+    fn on(&self, mutant: usize, flag: usize) -> String {
+        match self.plan.carried[&mutant].is_constexpr {
+            true => format!("mutgrade_on({flag})"),
+            false => format!("MUTGRADE_ON({flag})"),
+        }
+    }
+
+    fn copy(&mut self, mutant: usize, shape: Shape, site: &Site) {
+        let (plan, range) = (self.plan, &site.range);
+        let carried @ Carried { edit, .. } = &plan.carried[&mutant];
+        let before = plan.counted(range.start..edit.range.start);
+        let copy = [
+            before,
+            edit.replacement.clone(),
+            plan.counted(edit.range.end..range.end),
+        ]
+        .concat();
+        let on = self.on(mutant, mutant);
+        let (opening, closing) = match shape {
+            Shape::Tail | Shape::Statement => {
+                let labels = carried.carrier().labels.iter();
+                let labels: String = labels.map(|it| format!(" __label__ {it};")).collect();
+                (format!("if ({on}) {{{labels}"), "} else".to_owned())
+            }
+            // The jump does not compile if the original declares an object.
+            Shape::Call => (format!("if ({on}) {{"), format!("goto {}; }}", label(site))),
+            Shape::Condition => (format!("{on} ? (("), ") ? true : false) :".to_owned()),
+            Shape::Effect => (format!("{on} ? (void)("), ") :".to_owned()),
+            Shape::Value => (format!("{on} ? ("), ") :".to_owned()),
+        };
+        self.joint(&[mutant], opening);
+        if shape == Shape::Value && !carried.carrier().is_text {
+            let original = &plan.text[range.clone()];
+            self.joint(
+                &[mutant],
+                [b"MUTGRADE_ALIKE((", &copy[..], b"), (", original, b")),"].concat(),
+            );
+        }
+        self.piece(Owner::Copy(mutant), range.start, &copy);
+        // A compiler may blame the token after an expression for what is wrong in it.
+        let is_expression = shape >= Shape::Condition;
+        let owner = if is_expression {
+            Owner::Copy(mutant)
+        } else {
+            Owner::Joint(vec![mutant])
+        };
+        self.piece(owner, range.start, closing.as_bytes());
+    }
+
+    fn close(&mut self, site: &Site) {
+        self.original(site.range.end);
+        let text = match site.shape {
+            Some(Shape::Tail) => "}".to_owned(),
+            Some(Shape::Statement) => "}}".to_owned(),
+            Some(Shape::Call) => format!("{}:;", label(site)),
+            Some(Shape::Condition) => ") ? true : false)".to_owned(),
+            Some(Shape::Effect | Shape::Value) => "))".to_owned(),
+            None => ")".to_owned(),
+        };
+        self.joint(&site.mutants, text);
+    }
+}
+
+fn label(site: &Site) -> String {
+    format!("mutgrade_after_{}", site.mutants[0])
+}

@@ -1,0 +1,152 @@
+//! Questions about C++ syntax trees.
+
+use std::ops::Range;
+
+use tree_sitter::Node;
+
+use super::text::mentions;
+
+/// `root` and all under it, without entering the nodes that `enter` turns down.
+pub(super) fn walk<'a>(root: Node<'a>, enter: impl Fn(&Node) -> bool) -> Vec<Node<'a>> {
+    let (mut found, mut left) = (Vec::new(), vec![root]);
+    let mut cursor = root.walk();
+    while let Some(node) = left.pop() {
+        found.push(node);
+        if enter(&node) {
+            left.extend(node.named_children(&mut cursor));
+        }
+    }
+    found
+}
+
+/// The nodes around `range`, from the innermost out. It starts outside any macro's arguments,
+/// which the macro may quote, repeat or use as constants.
+pub(super) fn path_to<'a>(root: Node<'a>, range: &Range<usize>, text: &[u8]) -> Vec<Node<'a>> {
+    let innermost = root.named_descendant_for_byte_range(range.start, range.end);
+    let mut path = vec![root];
+    while let (Some(target), Some(last)) = (innermost, path.last())
+        && !is_macro_call(last, text)
+        && let Some(next) = last.child_with_descendant(target)
+    {
+        path.push(next);
+    }
+    path.reverse();
+    path
+}
+
+/// The name in `name(…)`, or a name that stands alone.
+pub(super) fn called_name<'t>(expression: &Node, text: &'t [u8]) -> Option<&'t [u8]> {
+    let name = match expression.kind() {
+        "call_expression" => expression.child_by_field_name("function")?,
+        _ => *expression,
+    };
+    (name.kind() == "identifier").then(|| &text[name.byte_range()])
+}
+
+pub(super) fn is_macro_call(node: &Node, text: &[u8]) -> bool {
+    let is_macro = |name: &[u8]| name == b"assert" || !name.iter().any(u8::is_ascii_lowercase);
+    node.kind() == "call_expression" && called_name(node, text).is_some_and(is_macro)
+}
+
+pub(super) fn is_function(node: &Node) -> bool {
+    matches!(node.kind(), "function_definition" | "lambda_expression")
+}
+
+pub(super) fn is_loop(node: &Node) -> bool {
+    let kind = node.kind();
+    matches!(
+        kind,
+        "for_statement" | "for_range_loop" | "while_statement" | "do_statement"
+    )
+}
+
+/// A statement that holds no other, and declares nothing unless it is a macro.
+pub(super) fn is_simple(node: &Node) -> bool {
+    let Some(kind) = node.kind().strip_suffix("_statement") else {
+        return false;
+    };
+    matches!(
+        kind,
+        "expression"
+            | "return"
+            | "throw"
+            | "break"
+            | "continue"
+            | "goto"
+            | "co_return"
+            | "co_yield"
+    )
+}
+
+/// Whether an error in a part of it is reported somewhere on its lines.
+pub(super) fn is_reported_whole(node: &Node) -> bool {
+    let kind = node.kind();
+    is_simple(node)
+        || matches!(
+            kind,
+            "declaration" | "condition_clause" | "compound_statement"
+        )
+}
+
+/// The text of a function ahead of its body, or of an `if` ahead of its condition.
+fn head<'t>(node: &Node, text: &'t [u8]) -> &'t [u8] {
+    let next = node.child_by_field_name("body");
+    let next = next.or_else(|| node.child_by_field_name("condition"));
+    &text[node.start_byte()..next.map_or(node.end_byte(), |it| it.start_byte())]
+}
+
+pub(super) fn is_constexpr(node: &Node, text: &[u8]) -> bool {
+    is_function(node) && mentions(head(node, text), &["constexpr", "consteval"])
+}
+
+/// An `if` with `constexpr`, or a macro that may stand for it, before its condition.
+pub(super) fn is_static_if(node: &Node, text: &[u8]) -> bool {
+    node.kind() == "if_statement" && head(node, text).trim_ascii() != b"if"
+}
+
+pub(super) fn is_field(node: &Node, field: &str, of: &Node) -> bool {
+    of.child_by_field_name(field) == Some(*node)
+}
+
+/// The labels under `node` that code outside it could jump to.
+pub(super) fn labels<'a>(node: Node<'a>) -> Vec<Node<'a>> {
+    let all = walk(node, |it| !is_function(it)).into_iter();
+    let unswitched = walk(node, |it| {
+        !is_function(it) && it.kind() != "switch_statement"
+    });
+    let cases = unswitched
+        .into_iter()
+        .filter(|it| it.kind() == "case_statement");
+    let named = all.filter(|it| it.kind() == "labeled_statement");
+    named.chain(cases).collect()
+}
+
+/// Where the body of each loop starts, in order.
+pub(super) fn loop_bodies(root: Node) -> Vec<usize> {
+    let loops = walk(root, |_| true).into_iter().filter(is_loop);
+    let bodies = loops.filter_map(|it| it.child_by_field_name("body"));
+    let bodies =
+        bodies.filter(|it| !it.is_missing() && it.prev_sibling().is_some_and(|it| !it.has_error()));
+    let mut starts: Vec<_> = bodies.map(|it| it.start_byte()).collect();
+    starts.sort_unstable();
+    starts
+}
+
+/// Whether nothing follows `path[0]` in a function that must return a value.
+pub(super) fn ends_valued_function(path: &[Node], text: &[u8]) -> bool {
+    for pair in path.windows(2) {
+        let (node, parent) = (pair[0], pair[1]);
+        if is_function(&parent) {
+            let returns = |it: &Node| it.kind() == "return_statement" && it.named_child_count() > 0;
+            let declared = parent.child_by_field_name("type");
+            return declared.is_some_and(|it| &text[it.byte_range()] != b"void")
+                || walk(node, |it| !is_function(it)).iter().any(returns);
+        }
+        let mut later = std::iter::successors(node.next_named_sibling(), Node::next_named_sibling);
+        let is_sequence = matches!(parent.kind(), "compound_statement" | "case_statement");
+        if is_loop(&parent) || is_sequence && later.any(|it| it.kind() != "comment") {
+            return false;
+        }
+    }
+    false
+}

@@ -1,0 +1,178 @@
+//! A sandbox with its switch, and the ways in which commands are run there.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use bstr::ByteSlice;
+
+use super::switch::{Flag, Launch, Patience, Setting, Switch};
+use crate::engine::Context;
+use crate::error::Result;
+use crate::sandbox::{CompilerFlags, Finished, Sandbox, failure};
+
+/// Every error is wanted, and no warning. Carriers nest more deeply than clang++ expects.
+const FLAGS: CompilerFlags = CompilerFlags {
+    gcc: "-w -Wno-fatal-errors -fmax-errors=0 -fno-diagnostics-show-caret",
+    clang: "-w -Wno-fatal-errors -ferror-limit=0 -fno-caret-diagnostics -fbracket-depth=4096 \
+            -ftemplate-backtrace-limit=0 -fconstexpr-backtrace-limit=0",
+};
+const MAX_LOG_BYTES: u64 = 256 << 20;
+
+/// What a command does on the original.
+#[derive(Clone)]
+pub(super) struct Usual {
+    pub reached: BTreeSet<Flag>,
+    pub laps: u64,
+    pub elapsed: Duration,
+}
+
+impl Usual {
+    pub fn patience(&self, context: &Context) -> Patience {
+        Patience {
+            laps: 10 * self.laps + 16,
+            processor_time: context.limit_for(self.elapsed) / 4,
+        }
+    }
+}
+
+/// One run of a command on the original.
+pub(super) struct Survey {
+    pub run: Finished,
+    pub usual: Usual,
+    pub launches: Vec<Launch>,
+}
+
+pub(super) struct Rig<'a> {
+    pub context: &'a Context<'a>,
+    pub sandbox: &'a mut Sandbox,
+    pub switch: Switch,
+}
+
+impl<'a> Rig<'a> {
+    pub fn new(context: &'a Context<'a>, sandbox: &'a mut Sandbox) -> Result<Self> {
+        // Each mutant has a flag of its own, and one for the operand that it is in.
+        let switch = Switch::install(sandbox.scratch(), 2 * context.mutants.len());
+        Ok(Self {
+            context,
+            switch: switch.map_err(failure)?,
+            sandbox,
+        })
+    }
+
+    pub fn shell(&self, line: &str) -> Command {
+        let mut command = self.sandbox.shell(line);
+        FLAGS.add_to(&mut command, self.sandbox);
+        command
+    }
+
+    pub fn test_command(&self) -> Command {
+        self.shell(&self.context.commands.test.line())
+    }
+
+    /// The same start as `launch` had in the sandbox at `home`.
+    pub fn relaunch(&self, launch: &Launch, home: &Path) -> Command {
+        let (from, to) = (home.as_os_str(), self.sandbox.home().as_os_str());
+        let moved = |text: &OsStr| {
+            let moved = text.as_bytes().replace(from.as_bytes(), to.as_bytes());
+            PathBuf::from(OsStr::from_bytes(&moved)).into_os_string()
+        };
+        let mut command = Command::new(moved(launch.program.as_ref()));
+        command
+            .current_dir(moved(launch.folder.as_ref()))
+            .env_clear();
+        command.arg0(moved(&launch.argv[0]));
+        command.args(launch.argv[1..].iter().map(|it| moved(it)));
+        for (name, value) in launch
+            .env
+            .iter()
+            .filter_map(|it| it.as_bytes().split_once_str("="))
+        {
+            command.env(OsStr::from_bytes(name), moved(OsStr::from_bytes(value)));
+        }
+        command
+    }
+
+    pub fn run(&self, command: Command, setting: Setting, limit: Duration) -> Result<Finished> {
+        self.switch.set(setting).map_err(failure)?;
+        self.sandbox.run(command, limit)
+    }
+
+    /// Leaves the sandbox as the command left it.
+    pub fn survey(&self, command: Command, limit: Duration) -> Result<Survey> {
+        let run = self.run(command, Setting::Survey, limit)?;
+        let usual = Usual {
+            reached: self.switch.reached().map_err(failure)?,
+            laps: self.switch.laps().map_err(failure)?,
+            elapsed: run.elapsed,
+        };
+        let launches = self.switch.launches().map_err(failure)?;
+        Ok(Survey {
+            run,
+            usual,
+            launches,
+        })
+    }
+
+    /// Surveys a shell line and keeps all of its output, in English.
+    pub fn survey_logged(&self, line: &str, limit: Duration) -> Result<Survey> {
+        let log = self.sandbox.scratch().join("log");
+        let mut command = self.shell(&format!("exec >\"$1\" 2>&1; shift\n{line}"));
+        command.arg("sh").arg(&log).env("LANGUAGE", "C");
+        let mut survey = self.survey(command, limit)?;
+        let mut bytes = Vec::new();
+        let read =
+            fs::File::open(log).and_then(|it| it.take(MAX_LOG_BYTES).read_to_end(&mut bytes));
+        read.map_err(failure)?;
+        survey.run.output = anstream::adapter::strip_str(&bytes.to_str_lossy()).to_string();
+        Ok(survey)
+    }
+
+    /// Resets, but keeps what a test command has built. True if it built something.
+    pub fn keep_products(&mut self) -> Result<bool> {
+        let (home, built) = (self.sandbox.home().to_owned(), Cell::new(false));
+        self.sandbox.accept_only(|path| {
+            let is_binary = is_binary(&home.join(path));
+            built.set(built.get() || is_binary);
+            is_binary || is_bookkeeping(path)
+        })?;
+        Ok(built.get())
+    }
+
+    /// Resets. True if a file was left behind, which another program could have read.
+    pub fn reset_finds_files(&mut self) -> Result<bool> {
+        let (home, found) = (self.sandbox.home().to_owned(), Cell::new(false));
+        self.sandbox.accept_only(|path| {
+            found.set(found.get() || home.join(path).is_file());
+            false
+        })?;
+        Ok(found.get())
+    }
+}
+
+/// An object file, a program or a library.
+pub(super) fn is_binary(path: &Path) -> bool {
+    let mut magic = [0; 4];
+    path.is_file()
+        && fs::File::open(path).is_ok_and(|mut it| it.read_exact(&mut magic).is_ok())
+        && matches!(&magic, b"\x7fELF" | b"!<ar")
+}
+
+/// What tells make, Ninja and CMake that there is nothing left to build.
+fn is_bookkeeping(path: &Path) -> bool {
+    let extension = path.extension().and_then(OsStr::to_str);
+    let name = path.file_name().and_then(OsStr::to_str);
+    matches!(extension, Some("d" | "gch" | "pch" | "cmake" | "ninja"))
+        || matches!(
+            name,
+            Some(".ninja_log" | ".ninja_deps" | "CMakeCache.txt" | "Makefile")
+        )
+        || path.iter().any(|it| it == "CMakeFiles")
+}

@@ -1,0 +1,136 @@
+//! The flags and the output of GoogleTest, Catch2 and doctest.
+
+use std::process::Command;
+use std::sync::LazyLock;
+
+use bstr::ByteSlice;
+use regex::bytes::Regex;
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
+}
+
+/// The last lines of a run, with the number of tests. One group a framework, as in `ALL`.
+static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
+    regex(concat!(
+        r"(?m)^\[==========\] ([0-9]+) tests? from .* ran\.",
+        r"|^(?:All tests passed \(.* in|test cases:) +([0-9]+) ",
+        r"|^\[doctest\] test cases: +([0-9]+) "
+    ))
+});
+static START: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r#"\[ RUN      \] (.+)|<TestCase name="([^"]*)"(?:[^>]* skipped="(true)")?"#)
+});
+static DURATION: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r#"\[       OK \] .* \(([0-9]+) ms\)|<OverallResult(?:sAsserts)? [^>]*duration\w*="([^"]+)""#,
+    )
+});
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Framework {
+    GoogleTest,
+    Catch2,
+    Doctest,
+}
+
+/// A test in the output of a traced run.
+pub(super) struct Announced {
+    pub name: String,
+    /// Where its name is in the output.
+    pub offset: usize,
+    pub milliseconds: f64,
+}
+
+impl Framework {
+    const ALL: [Self; 3] = [Self::GoogleTest, Self::Catch2, Self::Doctest];
+
+    /// The framework whose summary is the only one in `output`, and the number of tests in it.
+    pub fn of(output: &str) -> Option<(Self, String)> {
+        let mut summaries = SUMMARY.captures_iter(output.as_bytes());
+        let only = summaries.next().filter(|_| summaries.next().is_none())?;
+        let mut counts = Self::ALL.into_iter().zip(only.iter().skip(1));
+        counts.find_map(|(it, count)| Some((it, count?.as_bytes().to_str_lossy().into_owned())))
+    }
+
+    pub fn changes_arguments(self) -> bool {
+        self != Self::GoogleTest
+    }
+
+    pub fn fail_fast(self, command: &mut Command) {
+        match self {
+            // Before 1.11 the flag is an error, while the variable is passed over.
+            Self::GoogleTest => command.env("GTEST_FAIL_FAST", "1"),
+            Self::Catch2 => command.arg("--abort"),
+            Self::Doctest => command.arg("--abort-after=1"),
+        };
+    }
+
+    /// The argument that selects these tests.
+    pub fn filter<'a>(self, names: impl Iterator<Item = &'a str>) -> String {
+        let (flag, separator, special) = match self {
+            Self::GoogleTest => ("--gtest_filter=", ":", ""),
+            Self::Catch2 => ("", ",", "\\,[]\"~*"),
+            Self::Doctest => ("--test-case=", ",", "\\,"),
+        };
+        let escape = |name: String, it: char| name.replace(it, &format!("\\{it}"));
+        let escaped = names.map(|name| special.chars().fold(name.to_owned(), escape));
+        format!("{flag}{}", Vec::from_iter(escaped).join(separator))
+    }
+
+    /// The arguments with which it names each test as it starts, and times it.
+    pub fn announcing(self) -> &'static [&'static str] {
+        match self {
+            Self::GoogleTest => &[],
+            Self::Catch2 => &["--reporter", "xml", "--durations", "yes"],
+            Self::Doctest => &["--reporters=xml", "--duration=true"],
+        }
+    }
+
+    pub fn announced(output: &[u8]) -> Vec<Announced> {
+        let starts: Vec<_> = START
+            .captures_iter(output)
+            .filter(|it| it.get(3).is_none())
+            .collect();
+        let offset = |at: usize| {
+            starts
+                .get(at)
+                .map_or(output.len(), |it| it.get_match().start())
+        };
+        let test = |(at, start): (usize, &regex::bytes::Captures)| Announced {
+            name: match start.get(1) {
+                Some(plain) => plain.as_bytes().to_str_lossy().into_owned(),
+                None => unescaped(&start[2].to_str_lossy()),
+            },
+            offset: offset(at),
+            milliseconds: milliseconds(&output[offset(at)..offset(at + 1)]).unwrap_or(0.0),
+        };
+        starts.iter().enumerate().map(test).collect()
+    }
+}
+
+fn milliseconds(output: &[u8]) -> Option<f64> {
+    let found = DURATION.captures_iter(output).last()?;
+    let number = |group| {
+        found
+            .get(group)?
+            .as_bytes()
+            .to_str()
+            .ok()?
+            .parse::<f64>()
+            .ok()
+    };
+    number(1).or(number(2).map(|seconds| 1000.0 * seconds))
+}
+
+fn unescaped(xml: &str) -> String {
+    let entities = [
+        ("&lt;", "<"),
+        ("&gt;", ">"),
+        ("&quot;", "\""),
+        ("&amp;", "&"),
+    ];
+    entities.iter().fold(xml.to_owned(), |text, (entity, it)| {
+        text.replace(entity, it)
+    })
+}

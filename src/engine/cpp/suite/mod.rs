@@ -1,0 +1,183 @@
+//! What the test command reaches, and the programs in it that can be run without it.
+
+mod ctest;
+mod framework;
+mod selection;
+mod steps;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use super::build;
+use super::rig::{Rig, Survey, Usual};
+use super::switch::Launch;
+use crate::engine::Refusal;
+use crate::error::Result;
+use crate::sandbox::{Finished, Openings, failure};
+use ctest::Rule;
+use framework::Framework;
+pub(super) use selection::Selection;
+use steps::Step;
+
+pub(super) struct Suite {
+    /// The user's own command.
+    pub whole: Usual,
+    /// How many processes that hold mutants it starts.
+    pub launches: usize,
+    /// A failure of any of these fails the command.
+    pub programs: Vec<Program>,
+    /// If these programs pass, the command does.
+    pub is_complete: bool,
+    /// Each run of the command compiles or reads the sources.
+    pub reads_sources: bool,
+}
+
+pub(super) struct Program {
+    /// Its name in CTest.
+    name: Option<String>,
+    pub usual: Usual,
+    pub selection: Option<Selection>,
+    launch: Launch,
+    /// The sandbox that `launch` was in.
+    home: PathBuf,
+    rule: Rule,
+    /// With the number of tests that it runs on the original.
+    framework: Option<(Framework, String)>,
+}
+
+impl Suite {
+    pub fn watch_sources(rig: &Rig) -> Result<Openings<()>> {
+        let files = rig.context.catalog.sources.iter();
+        let files = files.filter(|(_, source)| source.language == super::LANGUAGE);
+        Openings::watch(files.map(|(file, _)| (rig.sandbox.root().join(&**file), ())))
+            .map_err(failure)
+    }
+
+    /// `known` is a run of the command that passed, built nothing and read no source.
+    pub fn survey(rig: &mut Rig, known: Option<Survey>) -> Result<Self, Refusal> {
+        let (whole, reads_sources) = match known {
+            Some(survey) => (survey, false),
+            None => {
+                let readers = Self::watch_sources(rig)?;
+                let survey = rig.survey(rig.test_command(), build::limit(rig.context)?)?;
+                let reads_sources = !readers.opened().is_empty();
+                rig.sandbox.reset()?;
+                (survey, reads_sources)
+            }
+        };
+        if !whole.run.passed() {
+            return Err(Refusal::Unfit("the tests pass once and then fail".into()));
+        } else if whole.launches.is_empty() {
+            return Err(Refusal::Unfit(
+                "no program that the tests start holds the mutants".into(),
+            ));
+        }
+        let (programs, is_complete) = programs(rig, &whole.launches)?.unwrap_or_default();
+        Ok(Self {
+            whole: whole.usual,
+            launches: whole.launches.len(),
+            programs,
+            is_complete,
+            reads_sources,
+        })
+    }
+}
+
+/// The command's programs, quickest first, and whether they are all that it does.
+/// `None` if one cannot be trusted apart from the rest.
+fn programs(rig: &mut Rig, launches: &[Launch]) -> Result<Option<(Vec<Program>, bool)>> {
+    let Some(steps) = steps::of_test_command(rig)? else {
+        return Ok(None);
+    };
+    let (mut programs, mut unmatched) = (Vec::new(), launches.to_vec());
+    let (mut started, mut is_complete) = (0, true);
+    for step in &steps {
+        let Some(at) = unmatched.iter().position(|it| step.started(it)) else {
+            if !step.is_independent {
+                return Ok(None);
+            }
+            is_complete &= step.is_compiled();
+            continue;
+        };
+        let Some((program, processes)) = Program::survey(rig, step, unmatched.remove(at))? else {
+            rig.sandbox.reset()?;
+            return Ok(None);
+        };
+        if rig.reset_finds_files()? && steps.len() > 1 {
+            return Ok(None);
+        }
+        started += processes;
+        programs.push(program);
+    }
+    for program in &mut programs {
+        program.selection = Selection::trace(rig, program)?;
+    }
+    programs.sort_by_key(|it| it.usual.elapsed);
+    Ok(Some((programs, is_complete && started == launches.len())))
+}
+
+impl Program {
+    /// Runs it alone, and counts its processes that hold mutants. `None` if it fails so.
+    fn survey(rig: &mut Rig, step: &Step, launch: Launch) -> Result<Option<(Self, usize)>> {
+        let (home, limit) = (rig.sandbox.home().to_owned(), build::limit(rig.context)?);
+        let survey = rig.survey(rig.relaunch(&launch, &home), limit)?;
+        if step.rule.passes(&survey.run) != Some(true) {
+            return Ok(None);
+        }
+        let mut program = Self {
+            name: step.name.clone(),
+            usual: survey.usual,
+            selection: None,
+            launch,
+            home,
+            rule: step.rule.clone(),
+            framework: Framework::of(&survey.run.output).filter(|_| step.rule.is_by_exit_code()),
+        };
+        if program
+            .framework
+            .as_ref()
+            .is_some_and(|it| it.0.changes_arguments())
+        {
+            // A `main` of the project's own may not take the framework's flags.
+            rig.sandbox.reset()?;
+            let quick = rig.survey(program.command(rig, &[]), limit)?;
+            if program.passes(&quick.run) != Some(true) {
+                program.framework = None;
+            }
+        }
+        Ok(Some((program, survey.launches.len())))
+    }
+
+    /// Runs these tests of its selection or, given none, all. Stops at a failure where it can.
+    pub fn command(&self, rig: &Rig, tests: &[usize]) -> Command {
+        let mut command = rig.relaunch(&self.launch, &self.home);
+        if let Some((framework, _)) = &self.framework {
+            framework.fail_fast(&mut command);
+            if let (Some(selection), [_, ..]) = (&self.selection, tests) {
+                command.arg(framework.filter(tests.iter().map(|&it| selection.name(it))));
+            }
+        }
+        command
+    }
+
+    /// Whether a run of all its tests would pass in the user's command. `None` if that is not sure.
+    pub fn passes(&self, run: &Finished) -> Option<bool> {
+        let passes = self.passes_in_part(run)?;
+        // A test that is allowed to fail can still stop the others.
+        let is_cut_short = self.framework.is_some() && Framework::of(&run.output) != self.framework;
+        (!(passes && is_cut_short)).then_some(passes)
+    }
+
+    /// The test to name for a failure that the framework did not report, as after a crash.
+    pub fn culprit(&self, run: &Finished) -> Option<String> {
+        let last = Framework::announced(run.output.as_bytes()).pop();
+        let is_unfinished = Framework::of(&run.output).is_none();
+        last.filter(|_| is_unfinished)
+            .map(|it| it.name)
+            .or(self.name.clone())
+    }
+
+    pub fn passes_in_part(&self, run: &Finished) -> Option<bool> {
+        self.rule.passes(run)
+    }
+}

@@ -1,0 +1,178 @@
+// The switch that turns one mutant on, included by each source that carries mutants.
+//
+// It includes nothing and needs no library of its own, so it cannot disturb the project's build.
+// Each program and shared library has a copy, and all of them map one file that mutgrade writes,
+// so a test may clear its environment or start other programs. switch.rs is the other end, and
+// defines MUTGRADE_FOLDER, MUTGRADE_FLAGS and MUTGRADE_SIGHTINGS ahead of this text.
+#ifndef MUTGRADE_SWITCH_HPP
+#define MUTGRADE_SWITCH_HPP
+#pragma GCC system_header
+#ifndef __cplusplus
+#error "mutgrade carries mutants only in C++"
+#endif
+
+#define MUTGRADE_SHARED __attribute__((weak, visibility("hidden")))
+#define MUTGRADE_COLD inline __attribute__((noinline, visibility("hidden")))
+// Relaxed atomics give ThreadSanitizer no race to report, and no ordering that would hide one.
+#define MUTGRADE_LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
+#define MUTGRADE_STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
+#define MUTGRADE_ADD(place, value) __atomic_fetch_add(&(place), value, __ATOMIC_RELAXED)
+
+// Whether this mutant is the one to run. After the first "no", that is one load.
+#define MUTGRADE_ON(flag) (!MUTGRADE_LOAD(mutgrade_quiet[flag]) && mutgrade_ask(flag))
+// Stands before the body of a loop, and counts its turns.
+#define MUTGRADE_TURN \
+  if (!__builtin_is_constant_evaluated() && !(++mutgrade_turns & 4095) && mutgrade_lap()) {} else
+// Compiles only if choosing between two expressions converts neither.
+#define MUTGRADE_ALIKE(a, b) (void)sizeof(char[__is_same(__decltype(a), __decltype(b)) ? 1 : -1])
+
+extern "C" {
+int mutgrade_open(const char*, int, ...) __asm__("open");
+int mutgrade_close(int) __asm__("close");
+long mutgrade_read(int, void*, unsigned long) __asm__("read");
+long mutgrade_write(int, const void*, unsigned long) __asm__("write");
+long mutgrade_readlink(const char*, char*, unsigned long) __asm__("readlink");
+void* mutgrade_mmap(void*, unsigned long, int, int, int, long) __asm__("mmap");
+int mutgrade_munmap(void*, unsigned long) __asm__("munmap");
+int mutgrade_getpid() __asm__("getpid");
+int mutgrade_raise(int) __asm__("raise");
+long mutgrade_clock() __asm__("clock");
+int* mutgrade_errno() __asm__("__errno_location");
+
+enum mutgrade_mode { mutgrade_judge, mutgrade_survey, mutgrade_trace };
+enum { mutgrade_output_bytes = 64 << 20, mutgrade_launch_bytes = 4 << 20 };
+
+struct mutgrade_sighting {
+  unsigned output_offset, flag;
+};
+
+struct mutgrade_board {
+  unsigned long long active;  // the flag of the mutant to run, plus one
+  unsigned long long mode;
+  unsigned long long lap_limit, microsecond_limit;
+  unsigned long long laps, stopped, sighting_count;
+  unsigned char reached[MUTGRADE_FLAGS];  // a multiple of 8
+  mutgrade_sighting sightings[MUTGRADE_SIGHTINGS];
+};
+
+MUTGRADE_SHARED mutgrade_board* mutgrade_mapped = 0;
+MUTGRADE_SHARED unsigned char mutgrade_quiet[MUTGRADE_FLAGS] = {0};
+MUTGRADE_SHARED __thread unsigned mutgrade_turns __attribute__((tls_model("initial-exec"))) = 0;
+MUTGRADE_SHARED char* mutgrade_output = 0;
+MUTGRADE_SHARED unsigned mutgrade_output_offset = 0;
+MUTGRADE_SHARED unsigned mutgrade_last_sighted[MUTGRADE_FLAGS] = {0};
+
+// A process that cannot see the switch would pass for one that no mutant affects, so it dies.
+MUTGRADE_COLD void* mutgrade_map(const char* path, unsigned long bytes) {
+  const int read_write = 2, readable_writable = 3, shared = 1;
+  const int file = mutgrade_open(path, read_write);
+  void* const memory = mutgrade_mmap(0, bytes, readable_writable, shared, file, 0);
+  if (file < 0 || memory == (void*)-1) __builtin_trap();
+  mutgrade_close(file);
+  return memory;
+}
+
+// Writes the length of a field that is already in place, and gives the start of the next.
+MUTGRADE_COLD char* mutgrade_end_field(char* field, long long length) {
+  if (length < 0) length = 0;
+  __builtin_memcpy(field, &length, 8);
+  return field + 8 + length;
+}
+
+MUTGRADE_COLD char* mutgrade_add_link(char* field, const char* path) {
+  return mutgrade_end_field(field, mutgrade_readlink(path, field + 8, 4096));
+}
+
+MUTGRADE_COLD char* mutgrade_add_file(char* field, const char* path) {
+  const int file = mutgrade_open(path, 0);
+  char* const end = mutgrade_end_field(field, mutgrade_read(file, field + 8, 1 << 20));
+  mutgrade_close(file);
+  return end;
+}
+
+// Tells mutgrade how this process was started, so that it can start it again without make or CTest.
+MUTGRADE_COLD void mutgrade_record_launch() {
+  const int readable_writable = 3, private_anonymous = 0x22, append = 02001;
+  char* const record =
+      (char*)mutgrade_mmap(0, mutgrade_launch_bytes, readable_writable, private_anonymous, -1, 0);
+  const int process = mutgrade_getpid();
+  __builtin_memcpy(record + 8, &process, sizeof process);
+  char* end = mutgrade_end_field(record, sizeof process);
+  end = mutgrade_add_link(end, "/proc/self/exe");
+  end = mutgrade_add_link(end, "/proc/self/cwd");
+  end = mutgrade_add_file(end, "/proc/self/cmdline");
+  end = mutgrade_add_file(end, "/proc/self/environ");
+  const int file = mutgrade_open(MUTGRADE_FOLDER "/launches", append);
+  mutgrade_write(file, record, end - record);
+  mutgrade_close(file);
+  mutgrade_munmap(record, mutgrade_launch_bytes);
+}
+
+MUTGRADE_COLD mutgrade_board* mutgrade_connect() {
+  mutgrade_board* board = MUTGRADE_LOAD(mutgrade_mapped);
+  if (board) return board;
+  const int error = *mutgrade_errno();
+  board = (mutgrade_board*)mutgrade_map(MUTGRADE_FOLDER "/board", sizeof *board);
+  if (board->mode == mutgrade_survey) mutgrade_record_launch();
+  if (board->mode == mutgrade_trace) {
+    mutgrade_output = (char*)mutgrade_map(MUTGRADE_FOLDER "/output", mutgrade_output_bytes);
+  }
+  MUTGRADE_STORE(mutgrade_mapped, board);
+  *mutgrade_errno() = error;
+  return board;
+}
+
+// Notes a flag beside the amount of output so far. The framework names each test as it starts it,
+// so that amount tells which test is running, with no hook into the framework.
+MUTGRADE_COLD void mutgrade_sight(mutgrade_board* board, unsigned flag) {
+  unsigned offset = MUTGRADE_LOAD(mutgrade_output_offset);
+  while (offset + 1 < mutgrade_output_bytes && MUTGRADE_LOAD(mutgrade_output[offset])) ++offset;
+  MUTGRADE_STORE(mutgrade_output_offset, offset);
+  if (MUTGRADE_LOAD(mutgrade_last_sighted[flag]) == offset + 1) return;
+  MUTGRADE_STORE(mutgrade_last_sighted[flag], offset + 1);
+  const unsigned long long index = MUTGRADE_ADD(board->sighting_count, 1);
+  if (index >= MUTGRADE_SIGHTINGS) return;
+  board->sightings[index].output_offset = offset;
+  board->sightings[index].flag = flag;
+}
+
+MUTGRADE_COLD bool mutgrade_ask(unsigned flag) {
+  mutgrade_board* const board = mutgrade_connect();
+  if (board->active == flag + 1) return true;
+  MUTGRADE_STORE(board->reached[flag], 1);
+  if (board->mode == mutgrade_trace) {
+    mutgrade_sight(board, flag);
+  } else {
+    MUTGRADE_STORE(mutgrade_quiet[flag], 1);
+  }
+  return false;
+}
+
+// Ends the process once its loops have far outrun the original's, in turns and in processor time.
+MUTGRADE_COLD bool mutgrade_lap() {
+  const int kill = 9;
+  mutgrade_board* const board = mutgrade_connect();
+  const unsigned long long laps = MUTGRADE_ADD(board->laps, 1);
+  if (board->active && laps > board->lap_limit &&
+      (unsigned long long)mutgrade_clock() > board->microsecond_limit) {
+    MUTGRADE_STORE(board->stopped, 1);
+    mutgrade_raise(kill);
+  }
+  return false;
+}
+}  // extern "C"
+
+__attribute__((constructor(101))) static void mutgrade_start() { mutgrade_connect(); }
+
+// MUTGRADE_ON for a constexpr function, which must look as if it could be constant. Where the
+// compiler does need it to be, the build fails, and that function's mutants are rebuilt.
+#if __cplusplus >= 201103L
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Winvalid-constexpr"
+#endif
+extern "C++" constexpr bool mutgrade_on(unsigned flag, bool at_run_time = true) {
+  return at_run_time && MUTGRADE_ON(flag);
+}
+#endif
+
+#endif

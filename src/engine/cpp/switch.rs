@@ -1,0 +1,178 @@
+//! mutgrade's end of switch.hpp: the file that names the mutant to run, and what processes leave there.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// The words at the head of `mutgrade_board`, in bytes.
+const HEAD: usize = 7 * 8;
+const MAX_SIGHTINGS: usize = 8 << 20;
+const OUTPUT_BYTES: u64 = 64 << 20;
+
+/// A place in the code that reports being reached. A mutant's own has the mutant's index.
+pub(super) type Flag = usize;
+
+/// What the next processes are to do.
+#[derive(Clone, Copy)]
+pub(super) enum Setting {
+    /// Run the original, and record each launch.
+    Survey,
+    /// Run the original, and record how much output there is whenever a flag is reached.
+    Trace,
+    Mutant(Flag, Patience),
+}
+
+/// A process is in an endless loop once it has passed both of these.
+#[derive(Clone, Copy)]
+pub(super) struct Patience {
+    /// In units of 4096 turns of any loop.
+    pub laps: u64,
+    pub processor_time: Duration,
+}
+
+/// How a process that holds mutants was started.
+#[derive(Clone, PartialEq)]
+pub(super) struct Launch {
+    pub program: PathBuf,
+    pub folder: PathBuf,
+    pub argv: Vec<OsString>,
+    /// `NAME=value` entries.
+    pub env: Vec<OsString>,
+}
+
+pub(super) struct Switch {
+    folder: PathBuf,
+    board: File,
+    flags: usize,
+}
+
+impl Switch {
+    pub fn install(scratch: &Path, flags: usize) -> io::Result<Self> {
+        let (folder, flags) = (scratch.join("switch"), flags.next_multiple_of(8));
+        fs::create_dir_all(&folder)?;
+        let header = format!(
+            "#define MUTGRADE_FOLDER \"{}\"\n#define MUTGRADE_FLAGS {flags}\n\
+             #define MUTGRADE_SIGHTINGS {MAX_SIGHTINGS}\n{}",
+            folder.display(),
+            include_str!("switch.hpp")
+        );
+        let switch = Self {
+            board: File::create_new(folder.join("board"))?,
+            folder,
+            flags,
+        };
+        fs::write(switch.header(), header)?;
+        // A build that was made in another sandbox must not look stale beside it.
+        File::open(switch.header())?
+            .set_modified(std::time::UNIX_EPOCH + Duration::from_secs(1))?;
+        let bytes = HEAD + flags + 8 * MAX_SIGHTINGS;
+        switch.board.set_len(bytes as u64)?;
+        Ok(switch)
+    }
+
+    pub fn header(&self) -> PathBuf {
+        self.folder.join("switch.hpp")
+    }
+
+    /// Also wipes what earlier processes left.
+    pub fn set(&self, setting: Setting) -> io::Result<()> {
+        let words = match setting {
+            Setting::Mutant(flag, it) => {
+                let microseconds = it.processor_time.as_micros() as u64;
+                [flag as u64 + 1, 0, it.laps, microseconds]
+            }
+            Setting::Survey => {
+                File::create(self.folder.join("launches"))?;
+                [0, 1, 0, 0]
+            }
+            Setting::Trace => [0, 2, 0, 0],
+        };
+        let mut bytes: Vec<u8> = words.into_iter().flat_map(u64::to_ne_bytes).collect();
+        bytes.resize(HEAD + self.flags, 0);
+        self.board.write_all_at(&bytes, 0)
+    }
+
+    fn read(&self, offset: usize, length: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        self.board.read_exact_at(&mut bytes, offset as u64)?;
+        Ok(bytes)
+    }
+
+    fn word(&self, index: usize) -> io::Result<u64> {
+        let mut bytes = [0; 8];
+        self.board.read_exact_at(&mut bytes, 8 * index as u64)?;
+        Ok(u64::from_ne_bytes(bytes))
+    }
+
+    pub fn laps(&self) -> io::Result<u64> {
+        self.word(4)
+    }
+
+    /// Whether a process ran out of patience with its loops.
+    pub fn has_stopped_a_loop(&self) -> io::Result<bool> {
+        Ok(self.word(5)? != 0)
+    }
+
+    pub fn reached(&self) -> io::Result<BTreeSet<Flag>> {
+        let marks = self.read(HEAD, self.flags)?;
+        Ok((0..self.flags).filter(|&flag| marks[flag] != 0).collect())
+    }
+
+    /// A blank file for the output of a traced process, which reads it as it grows.
+    pub fn blank_output(&self) -> io::Result<PathBuf> {
+        let path = self.folder.join("output");
+        File::create(&path)?.set_len(OUTPUT_BYTES)?;
+        Ok(path)
+    }
+
+    /// Each flag that a trace reached, after the length of the output at that moment.
+    pub fn sightings(&self) -> io::Result<Vec<(usize, Flag)>> {
+        let count = MAX_SIGHTINGS.min(self.word(6)? as usize);
+        let bytes = self.read(HEAD + self.flags, 8 * count)?;
+        let number = |bytes: &[u8; 4]| u32::from_ne_bytes(*bytes) as usize;
+        let pairs = bytes.as_chunks().0.chunks(2);
+        Ok(pairs.map(|it| (number(&it[0]), number(&it[1]))).collect())
+    }
+
+    /// The processes of a survey, in the order of their start.
+    pub fn launches(&self) -> io::Result<Vec<Launch>> {
+        let records = fs::read(self.folder.join("launches"))?;
+        let mut rest = &records[..];
+        let mut field = || {
+            let (length, tail) = rest.split_first_chunk()?;
+            let (field, tail) = tail.split_at_checked(u64::from_ne_bytes(*length) as usize)?;
+            rest = tail;
+            Some(field)
+        };
+        let text = |bytes: &[u8]| OsString::from_vec(bytes.to_vec());
+        let list = |bytes: &[u8]| {
+            let entries = bytes.strip_suffix(b"\0").unwrap_or(bytes);
+            entries.split(|&it| it == 0).map(text).collect()
+        };
+        let (mut launches, mut seen) = (Vec::new(), BTreeSet::new());
+        while let [
+            Some(process),
+            Some(program),
+            Some(folder),
+            Some(argv),
+            Some(env),
+        ] = std::array::from_fn(|_| field())
+        {
+            // Each shared library of a process records it again.
+            if seen.insert((process, argv)) {
+                launches.push(Launch {
+                    program: text(program).into(),
+                    folder: text(folder).into(),
+                    argv: list(argv),
+                    env: list(env),
+                });
+            }
+        }
+        Ok(launches)
+    }
+}
