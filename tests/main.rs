@@ -2,6 +2,8 @@
 
 mod baseline;
 mod catalog;
+mod cpp_builds;
+mod cpp_switch;
 mod detection;
 mod examples;
 mod jest;
@@ -14,6 +16,7 @@ mod processes;
 mod prompt;
 mod report;
 mod sandbox;
+mod sanitizers;
 mod support;
 mod targets;
 mod vitest;

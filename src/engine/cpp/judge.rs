@@ -139,13 +139,8 @@ impl<'a> Switched<'a> {
         let mut limit = self.time_limit();
         let mut run = self.run(trial, setting, limit)?;
         let mut is_endless = self.rig.switch.has_stopped_a_loop().map_err(failure)?;
-        // A busy machine slows the original too, and then the mutant gets that much longer.
-        if run.code.is_none()
-            && !is_endless
-            && let Some(now) = self.on_original(trial)?
-            && context.limit_for(now.elapsed) > limit.mul_f64(1.5)
-        {
-            limit = context.limit_for(now.elapsed);
+        if !is_endless && let Some(fair) = self.second_chance(trial, &run, limit)? {
+            limit = fair;
             run = self.run(trial, setting, limit)?;
             is_endless = self.rig.switch.has_stopped_a_loop().map_err(failure)?;
         }
@@ -162,6 +157,25 @@ impl<'a> Switched<'a> {
             self.failed.insert(trial.clone());
         }
         Ok(outcome)
+    }
+
+    /// The time limit for another try, if the machine may be to blame for how `run` ended.
+    fn second_chance(
+        &mut self,
+        trial: &Trial,
+        run: &Finished,
+        limit: Duration,
+    ) -> Result<Option<Duration>> {
+        if let Some(code) = run.code {
+            let is_from_outside =
+                matches!(code - 128, libc::SIGKILL | libc::SIGTERM | libc::SIGHUP);
+            return Ok(is_from_outside.then_some(limit));
+        }
+        // A busy machine slows the original too, and then the mutant gets that much longer.
+        let fair = self
+            .on_original(trial)?
+            .map(|now| self.rig.context.limit_for(now.elapsed));
+        Ok(fair.filter(|fair| *fair > limit.mul_f64(1.5)))
     }
 
     fn time_limit(&self) -> Duration {

@@ -8,35 +8,21 @@ use std::path::PathBuf;
 use bstr::ByteSlice;
 
 use super::rig::is_binary;
-use super::{LANGUAGE, build};
+use super::{LANGUAGE, build, plan};
 use crate::catalog::Mutant;
 use crate::engine::Context;
 use crate::error::Result;
-use crate::sandbox::{CompilerFlags, Sandbox};
+use crate::sandbox::{CompilerFlags, Sandbox, failure};
 use crate::verdict::{Status, Verdict};
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Level {
-    Optimised,
-    Unoptimised,
-}
-
-impl Level {
-    /// A function that is fitted to its callers would be compared only on the tests' inputs.
-    /// Debugging records would show the mutant's columns.
-    fn flags(self) -> CompilerFlags<'static> {
-        match self {
-            Self::Optimised => CompilerFlags {
-                gcc: "-w -O2 -g0 -fno-lto -fno-inline -fno-ipa-cp -fno-ipa-sra -fno-ipa-vrp",
-                clang: "-w -O2 -g0 -fno-lto -fno-inline",
-            },
-            Self::Unoptimised => CompilerFlags {
-                gcc: "-w -O0 -g0 -fno-lto",
-                clang: "-w -O0 -g0 -fno-lto",
-            },
-        }
-    }
-}
+/// A function that is fitted to its callers would be compared only on the tests' inputs.
+/// Debugging records would show the mutant's columns.
+const FLAGS: CompilerFlags = CompilerFlags {
+    gcc: "-w -O2 -g0 -fno-lto -fno-inline -fno-ipa-cp -fno-ipa-sra -fno-ipa-vrp",
+    clang: "-w -O2 -g0 -fno-lto -fno-inline",
+};
+/// A statement that no optimiser removes.
+const MARKER: &[u8] = b"__asm__ volatile(\"nop\"); ";
 
 /// The digest of each binary file that a build wrote.
 type Products = BTreeMap<PathBuf, blake3::Hash>;
@@ -59,6 +45,7 @@ pub(crate) fn same_objects(
         "comparing the objects of {} missed mutants, with a build each",
         missed.len()
     ));
+    sandbox.omit_assembler_records().map_err(failure)?;
     let mut comparer = Comparer {
         context,
         sandbox,
@@ -70,8 +57,8 @@ pub(crate) fn same_objects(
         // Code that is never compiled leaves the objects equal too, and a new test could kill it.
         let has_run =
             verdict.status == Status::Survived && verdict.engine.as_deref() == Some(LANGUAGE);
-        if comparer.is_same(mutant, Level::Optimised)? == Some(true)
-            && (has_run || comparer.is_same(mutant, Level::Unoptimised)? == Some(false))
+        if comparer.is_same(mutant, &mutant.apply(context.source(mutant)))? == Some(true)
+            && (has_run || comparer.is_compiled(mutant)?)
         {
             same.push(index);
         }
@@ -94,25 +81,35 @@ fn is_fitted_to_callers(context: &Context, mutant: &Mutant) -> bool {
 struct Comparer<'a> {
     context: &'a Context<'a>,
     sandbox: &'a mut Sandbox,
-    originals: HashMap<(&'a str, Level), Option<Products>>,
+    originals: HashMap<&'a str, Option<Products>>,
 }
 
 impl<'a> Comparer<'a> {
-    /// `None` if a build fails or writes no binary file.
-    fn is_same(&mut self, mutant: &'a Mutant, level: Level) -> Result<Option<bool>> {
-        let (key, source) = ((&*mutant.file, level), self.context.source(mutant));
-        if !self.originals.contains_key(&key) {
-            let products = self.products(&mutant.file, source, level)?;
-            self.originals.insert(key, products);
+    /// Whether the objects change when a statement is put before the mutant's.
+    fn is_compiled(&mut self, mutant: &'a Mutant) -> Result<bool> {
+        let source = &self.context.catalog.sources[&mutant.file];
+        let Some(at) = plan::statement_start(source, mutant) else {
+            return Ok(false);
+        };
+        let marked = [&source.bytes[..at], MARKER, &source.bytes[at..]].concat();
+        Ok(self.is_same(mutant, &marked)? == Some(false))
+    }
+
+    /// With `text` in the mutant's file. `None` if a build fails or writes no binary file.
+    fn is_same(&mut self, mutant: &'a Mutant, text: &[u8]) -> Result<Option<bool>> {
+        let file = &*mutant.file;
+        if !self.originals.contains_key(file) {
+            let products = self.products(file, self.context.source(mutant))?;
+            self.originals.insert(file, products);
         }
-        let products = self.products(&mutant.file, &mutant.apply(source), level)?;
-        Ok(self.originals[&key]
+        let products = self.products(file, text)?;
+        Ok(self.originals[file]
             .as_ref()
             .zip(products)
             .map(|(a, b)| *a == b))
     }
 
-    fn products(&mut self, file: &str, text: &[u8], level: Level) -> Result<Option<Products>> {
+    fn products(&mut self, file: &str, text: &[u8]) -> Result<Option<Products>> {
         let (commands, sandbox) = (self.context.commands, &mut *self.sandbox);
         sandbox.write(file, text)?;
         let mut command = sandbox.shell(
@@ -121,7 +118,7 @@ impl<'a> Comparer<'a> {
                 .clone()
                 .unwrap_or_else(|| commands.test.line()),
         );
-        level.flags().add_to(&mut command, sandbox);
+        FLAGS.add_to(&mut command, sandbox);
         // A cache would hand back objects that were compiled without these flags.
         command
             .env("CCACHE_DISABLE", "1")

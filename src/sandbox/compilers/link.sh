@@ -4,8 +4,11 @@ for library in $MUTGRADE_GCC_LIBRARIES; do
   case " $* " in
     *" -l$library "* | *" -r "*) continue ;;
   esac
-  # AddressSanitizer must be the first library, so the last of the list ends up in front.
-  set -- --push-state --no-as-needed "-l$library" --pop-state "$@"
+  # Those that stand in for functions of the C library must come first.
+  case $library in
+    ubsan) set -- "$@" -lubsan ;;
+    *) set -- --push-state --no-as-needed "-l$library" --pop-state "$@" ;;
+  esac
   start=$("$COLLECT_GCC" -print-file-name="lib${library}_preinit.o")
   case " $* " in
     *" -shared "*) ;;

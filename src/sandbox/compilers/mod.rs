@@ -48,6 +48,16 @@ impl CompilerFlags<'_> {
     }
 }
 
+impl Sandbox {
+    /// `-g0` does not reach gcc's assembler, which would record the name of a temporary file.
+    pub fn omit_assembler_records(&self) -> io::Result<()> {
+        write_script(
+            &folder(self.scratch()).join("as"),
+            include_bytes!("assemble.sh"),
+        )
+    }
+}
+
 fn folder(scratch: &Path) -> PathBuf {
     scratch.join("compilers")
 }
@@ -70,8 +80,8 @@ pub(super) fn install(
     let flags = format!("-fsanitize={} {SANITIZING}", names.join(","));
     let (gcc, clang) = (&*flags, &*flags);
     env.extend(CompilerFlags { gcc, clang }.variables(scratch, env));
-    let mut libraries: Vec<_> = sanitizers.iter().map(|it| it.library()).collect();
-    libraries.sort_by_key(|it| *it != Sanitizer::Undefined.library());
+    let libraries: Vec<_> = sanitizers.iter().map(|it| it.library()).collect();
+
     env.push(("MUTGRADE_GCC_LIBRARIES".into(), libraries.join(" ").into()));
     // A cache would file these objects under the build's own flags.
     env.push(("CCACHE_DISABLE".into(), "1".into()));

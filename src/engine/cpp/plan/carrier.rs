@@ -176,8 +176,7 @@ impl Search<'_> {
 
     fn statement(&self, path: &[Node]) -> Option<Carrier> {
         let (node, parent) = (path[0], path[1]);
-        let in_block = matches!(parent.kind(), "compound_statement" | "case_statement")
-            || parent.kind().starts_with("preproc_")
+        let in_block = tree::is_block(&parent)
             || parent.kind() == "labeled_statement" && path[2].kind() == "compound_statement";
         let is_branch = parent.kind() == "else_clause"
             || is_field(&node, "consequence", &parent)

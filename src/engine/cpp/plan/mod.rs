@@ -162,3 +162,14 @@ fn carry(source: &Source, root: Node, mutant: &Mutant) -> Option<Carried> {
         ladder,
     })
 }
+
+/// Where a statement can be put just before the one that holds `mutant`.
+pub(super) fn statement_start(source: &Source, mutant: &Mutant) -> Option<usize> {
+    let (tree, edit) = (source.parse(), Edit::of(mutant, &source.bytes));
+    let path = tree::path_to(tree.root_node(), &edit.range, &source.bytes);
+    let function = path.iter().position(tree::is_function)?;
+    let statement = path[..function]
+        .windows(2)
+        .find(|it| tree::is_block(&it[1]))?[0];
+    Some(statement.start_byte())
+}

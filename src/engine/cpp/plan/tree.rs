@@ -52,6 +52,12 @@ pub(super) fn is_function(node: &Node) -> bool {
     matches!(node.kind(), "function_definition" | "lambda_expression")
 }
 
+/// Whether its children are statements that follow one another.
+pub(super) fn is_block(node: &Node) -> bool {
+    matches!(node.kind(), "compound_statement" | "case_statement")
+        || node.kind().starts_with("preproc_")
+}
+
 pub(super) fn is_loop(node: &Node) -> bool {
     let kind = node.kind();
     matches!(

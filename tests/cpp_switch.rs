@@ -1,0 +1,152 @@
+//! C++ mutants behind the switch get the verdicts that they get on disk.
+
+use crate::support::{Project, Report};
+
+fn shapes() -> Project {
+    Project::copy_of("tests/fixtures/cpp/shapes")
+}
+
+fn constants() -> Project {
+    Project::copy_of("tests/fixtures/cpp/constant")
+}
+
+/// A project that builds `code` and a `main` with this body.
+fn program(code: &str, main: &str) -> Project {
+    let config = "mutate = ['code.hpp']\nbuild = 'g++ -std=c++20 main.cpp'\ntest = './a.out'";
+    let main = format!("#include \"code.hpp\"\nint main() {{ {main} }}\n");
+    Project::empty()
+        .file("code.hpp", code)
+        .file("main.cpp", main)
+        .file("mutgrade.toml", config)
+}
+
+#[track_caller]
+fn assert_marks(project: &Project, arguments: &[&str]) -> Report {
+    let report = project.run(arguments);
+    report.assert_marks(project);
+    report
+}
+
+#[test]
+fn scopes_overloads_labels_and_line_numbers_survive_the_switch() {
+    let report = assert_marks(&shapes(), &[]);
+    let mut invalid = report
+        .mutants()
+        .iter()
+        .filter(|it| it["status"] == "invalid");
+    let message = invalid.next().unwrap()["output"].as_str().unwrap();
+    assert!(
+        message.starts_with("shapes.cpp:8:") && message.contains("error"),
+        "{message}"
+    );
+}
+
+#[test]
+fn constants_shared_libraries_and_a_second_program_count() {
+    let report = assert_marks(&constants(), &[]);
+    assert!(
+        report.notes.contains("need a build each"),
+        "{}",
+        report.notes
+    );
+}
+
+#[test]
+fn a_function_that_the_compiler_evaluates_is_rebuilt() {
+    let code = "constexpr int next(int n) {\n\
+        return n + n; // trap: + => - is invalid by plain\n}\n\
+        constexpr int previous(int n) {\n\
+        return n - n; // trap: - => + is detected by cpp\n}\n\
+        template <class T> constexpr bool is_small() {\n\
+        return sizeof(T) < sizeof(long); // trap: < sizeof => <= sizeof is detected by plain\n}\n\
+        template <class T> int kind(T) requires (is_small<T>()) { return sizeof(T); }\n\
+        inline int kind(...) { return false; }\n";
+    let main = "static_assert(next(1) == 2); return previous(3) + kind(1L);";
+    assert_marks(
+        &program(code, main),
+        &["--operators", "arithmetic-swap,relational-flip"],
+    );
+}
+
+#[test]
+fn a_mutant_that_moves_line_numbers_is_not_missed() {
+    let code =
+        "inline void idle(int& n) {\n  ++n;\n  --n;\n}\ninline int line() { return __LINE__; }\n";
+    let project = program(code, "int n = 1; idle(n); return line() != 5;");
+    let report = project.run(&[]);
+    let emptied = report.mutant(&project, "code.hpp", "{\n  ++n;\n  --n;\n}", "{}");
+    assert_eq!(emptied["status"], "killed");
+}
+
+#[test]
+fn a_bom_and_crlf_change_nothing() {
+    let code = "\u{feff}#pragma once\r\ninline int pick(int a, int b) {\r\n#if 0\r\n#else\r\n\
+        int line = __LINE__ + a; // trap: + => - is detected by cpp\r\n#endif\r\n\
+        return line < b ? __LINE__ : a; // trap: < => <= is survived by cpp\r\n}";
+    assert_marks(
+        &program(code, "return pick(2, 9) != 7 || pick(2, 6) != 2;"),
+        &["--jobs", "1"],
+    );
+}
+
+#[test]
+fn a_mutant_that_does_not_link_costs_the_others_nothing() {
+    let code = "struct Amount { int n; };\n\
+        inline Amount operator+(Amount a, Amount) { return a; }\n\
+        Amount operator-(Amount, Amount);\n\
+        inline int join(Amount a) {\n return (a + a).n; // trap: + => - is invalid\n}\n\
+        inline int square(int n) {\n return n * n; // trap: * => / is detected by cpp\n}\n";
+    assert_marks(&program(code, "return join({3}) * square(2) != 12;"), &[]);
+}
+
+#[test]
+fn hand_written_mutants_of_any_shape_agree_with_plain() {
+    let code = "struct Reset { int& n; ~Reset() { n = 0; } };\n\
+        inline int f(int n) {\n  int m = n;\n  if (n > 9) m = 1; else m += 2;\n  m *= 2;\n  return m;\n}\n";
+    let edits = [
+        ("m = 1;", "if (n > 20) m = 1;"),
+        ("m *= 2;", "m *= 2; Reset reset{m};"),
+        ("if (n > 9)", "if (int m = 0; n > 9)"),
+        (
+            "m *= 2;\\n  return m;",
+            "return 2 * m; } inline int g() { return 0;",
+        ),
+        ("m += 2;", "m += 1; m += 1;"),
+    ];
+    let table = |(at, (old, new))| {
+        format!("[[mutant]]\nid = 'm{at}'\nfile = 'code.hpp'\nold = \"{old}\"\nnew = \"{new}\"\n")
+    };
+    let tables: String = edits.into_iter().enumerate().map(table).collect();
+    let project = program(code, "return f(1) != 6;").file("mutants.toml", tables);
+    let arguments = [
+        "--operators",
+        "none",
+        "--mutants",
+        "mutants.toml",
+        "--engine",
+    ];
+    let [fast, plain] = ["auto", "plain"].map(|it| project.run(&[&arguments[..], &[it]].concat()));
+    fast.assert_agrees_with(&plain);
+    assert_eq!((fast.count("killed"), fast.count("survived")), (2, 3));
+}
+
+#[test]
+#[ignore = "full tier"]
+fn every_operator_agrees_with_plain() {
+    let project = shapes();
+    let [fast, plain] =
+        ["auto", "plain"].map(|it| project.run(&["--operators", "all", "--engine", it]));
+    fast.assert_agrees_with(&plain);
+}
+
+#[test]
+#[ignore = "full tier"]
+fn both_compilers_carry_mutants_from_cpp11_to_cpp20() {
+    for compiler in ["g++", "clang++"] {
+        for standard in ["c++11", "c++14", "c++20"] {
+            let build = format!("make CXX={compiler} STD={standard}");
+            assert_marks(&shapes().with_tools("cpp"), &["--build", &build]);
+        }
+    }
+    assert_marks(&constants().with_tools("cpp").env("CXX", "clang++"), &[]);
+}
