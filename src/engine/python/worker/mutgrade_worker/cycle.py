@@ -5,6 +5,7 @@ from __future__ import annotations
 import dis
 import os
 from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable
 from types import FrameType, ModuleType
 from typing import Any
 
@@ -43,8 +44,10 @@ def _is_plain(function: Any) -> bool:
 class Cycle:
     """Follows one frame, which needs no source."""
 
-    def __init__(self, frame: FrameType, root: str, outside: Outside) -> None:
-        self._root, self._outside = root, outside
+    def __init__(
+        self, frame: FrameType, start_watch: Callable[[], Watch], outside: Outside
+    ) -> None:
+        self._start_watch, self._outside = start_watch, outside
         self._for_lines = _for_lines(frame)
         self._head = len(frame.f_code.co_code)
         self._rounds = 0
@@ -64,7 +67,7 @@ class Cycle:
             return False
         names = dict(frame.f_locals)
         if self._start is None:
-            watch = Watch(self._root, is_seeded=False)
+            watch = self._start_watch()
             watch.hold("loop", tuple(names.values()))
             self._start = watch, names, self._outside.calls
             return False if watch.has_hidden_iterator else None

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import _posixsubprocess
 import os
+import stat
 import sys
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from os.path import abspath, basename, dirname, lexists
 from typing import Any
 
@@ -117,3 +120,14 @@ class Effects:
         self._pieces.add(PROCESS)
         self.left_files = True
         self._before_spawn()
+
+
+def resources() -> set[str]:
+    """What a fork would lose or share: other threads, and open files, pipes and sockets."""
+    found = {"threads"} if threading.active_count() > 1 else set()
+    for descriptor in os.listdir("/dev/fd"):
+        with suppress(OSError):
+            status = os.fstat(int(descriptor))
+            if not stat.S_ISCHR(status.st_mode):
+                found.add(f"file {status.st_dev}:{status.st_ino}")
+    return found

@@ -115,10 +115,10 @@ class Server:
         self.retire()
         self._channel.send(request)
 
-    def warm_up(self) -> Server:
+    def warm_up(self, libraries: list[str]) -> Server:
         self.retire()
         _, channel = self._fork(Fork(wait=False))
-        channel.send(BecomeWarm())
+        channel.send(BecomeWarm(libraries))
         return Server(channel)
 
     def ask(self, job: Job, *, fresh: bool = True, seconds: float | None = None) -> Report:

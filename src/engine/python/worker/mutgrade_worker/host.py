@@ -11,7 +11,7 @@ from os import getpid
 from typing import NoReturn
 
 from . import preload
-from .effects import Effects
+from .effects import Effects, resources
 from .forks import Channel, serve_forks
 from .jobs import Jobs
 from .loader import Loader
@@ -67,15 +67,17 @@ class Host:
             self.surveyor.run(suite)
         else:
             if isinstance(job, BecomeWarm):
+                self._import_libraries(job.libraries)
                 gc.unfreeze()  # Frozen objects are hidden from the search for functions.
                 live = LiveFunctions(self.loader.imported)
-                self.start_watch()
+                self.start_watch(suite)
                 job = self._serve()
             Jobs(self, suite, live).do(job)
         self._ran_tests = True
 
-    def start_watch(self) -> None:
+    def start_watch(self, suite: Suite) -> None:
         self.watch = Watch(self.root, is_seeded=random.getstate() != self._random_state)
+        self.watch.hold("framework", suite.state)
 
     def finish(self, exit_code: object) -> NoReturn:
         """Ends as the interpreter would, where a thread or an exit handler may yet hang."""
@@ -137,6 +139,13 @@ class Host:
         self.prepared = prepared
         self.loader.load_cache(prepared.code_cache)
         preload.load(prepared.modules, prepared.patterns)
+
+    def _import_libraries(self, libraries: list[str]) -> None:
+        in_use, imported = resources(), len(self.loader.imported)
+        self.effects.drain()
+        preload.load(libraries, [])
+        if self.effects.drain() or resources() - in_use or len(self.loader.imported) > imported:
+            self.answer(Unsure("importing a library has side effects"))
 
     def _write_mutant(self) -> None:
         """Another interpreter can only find the mutant on disk."""

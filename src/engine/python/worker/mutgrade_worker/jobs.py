@@ -20,6 +20,7 @@ class Jobs:
     def __init__(self, host: Host, suite: Suite, live: LiveFunctions | None) -> None:
         self._host, self._suite, self._live = host, suite, live
         self._swaps: list[Swap] = []
+        self._has_passed: set[str] = set()
         self._stopwatch = Stopwatch(host)
         self._test_ms = host.prepared.test_ms if host.prepared else {}
 
@@ -53,16 +54,21 @@ class Jobs:
         raise UnsureError(f"a child was given {type(job).__name__} out of turn")
 
     def _hunt(self, job: Hunt) -> tuple[Outcome, bool]:
+        is_clean = True
         for trial in job.trials:
             if failure := self._trial(trial):
+                if not is_clean:
+                    self._host.answer(failure)
                 return failure, self._prove(job.patch, trial, failure)
-            if not self._reset():
-                self._host.answer(Passed())
+            is_clean = is_clean and self._reset()
+        if not is_clean:
+            self._host.answer(Passed())
         return Passed(), False
 
     def _prove(self, patch: Patch, trial: list[str], failure: Failed) -> bool:
         """Shows that the mutant is to blame, and not the order, chance or an earlier mutant."""
-        for wanted in (None, patch):
+        # A test that has passed here before cannot have failed just for being run the first time.
+        for wanted in (None,) if trial[-1] in self._has_passed else (None, patch):
             if not self._reset():
                 self._host.answer(failure)
             self._switch(wanted)
@@ -74,7 +80,10 @@ class Jobs:
     def _trial(self, names: list[str]) -> Failed | None:
         for name, following in pairwise(names):
             self._test(name, following, final=False)
-        return self._test(names[-1], None, final=False)
+        failure = self._test(names[-1], None, final=False)
+        if not failure:
+            self._has_passed.add(names[-1])
+        return failure
 
     def _run(self, job: Run) -> Outcome:
         names = self._suite.names

@@ -11,7 +11,7 @@ from collections.abc import Generator
 from time import monotonic
 from typing import NamedTuple, TypeVar
 
-from .forks import Server
+from .forks import Server, ServerError
 from .messages import (
     Endless,
     Failed,
@@ -36,13 +36,14 @@ T = TypeVar("T")
 Steps = Generator[None, None, T]
 
 # A hunt may take this long, or this share of the time of the tests that reach the mutant.
-_HUNT_MS = 12.0
+_HUNT_MS = 6.0
 _HUNT_SHARE = 0.25
+# A test, or shared fixtures, this slow are not worth running again as proof.
+_SLOW_MS = 50.0
 # With a suite this quick, a second import costs more than a hunt saves.
 _NO_HUNT_MS = 60.0
 # How long to go on hunting among tests that stall.
 _STALLS_SECONDS = 1.0
-_DEPENDENTS = 20
 
 
 class _Hidden(NamedTuple):
@@ -63,6 +64,10 @@ class Judge:
         self._at_load, self._on_disk = set(notes.at_load), set(notes.on_disk)
         self._writers, self._shared = set(notes.writers), set(notes.shared)
         self._suite_ms = sum(notes.ms)
+        # Each test with its prelude, and what the two cost.
+        trials = [[*prelude, test] for test, prelude in enumerate(notes.preludes)]
+        self._trials = [[notes.names[test] for test in trial] for trial in trials]
+        self._ms_alone = [sum(notes.ms[test] for test in trial) for trial in trials]
         self._warm: Server | None = None
         self._hidden: _Hidden | None = None
         self._controls: dict[tuple[Server, int | None], bool] = {}
@@ -97,7 +102,7 @@ class Judge:
         return (yield from self._ask(server, Run(None, None, final=True))).outcome
 
     def _swapped(self, mutant: int, patch: Patch, tests: list[int]) -> Steps[Outcome]:
-        server = self._warm = self._warm or self._load.warm_up()
+        server = self._warm = self._warm or self._warm_up()
         if found := (yield from self._hunt(server, patch, tests)):
             return found
         probe = self._mutants.probe(mutant)
@@ -112,6 +117,12 @@ class Judge:
                     return outcome
         return (yield from self._whole_suite(server, patch))
 
+    def _warm_up(self) -> Server:
+        try:
+            return self._load.warm_up(self._notes.libraries)
+        except ServerError:
+            return self._load.warm_up([])
+
     def _loaded(self, patch: Patch, tests: list[int]) -> Steps[Outcome]:
         if self._suite_ms > _NO_HUNT_MS or not self._notes.layout:
             hunted = self._affordable(tests)[:4]
@@ -123,12 +134,12 @@ class Judge:
         """Looks for a kill. A test that stalls is passed over, since another may fail at once."""
         ms = self._notes.ms
         hunted = self._affordable(tests)
-        if self._notes.shared_ms > _HUNT_MS or (hunted and ms[hunted[0]] > _HUNT_MS):
+        if self._notes.shared_ms > _SLOW_MS or (hunted and ms[hunted[0]] > _SLOW_MS):
             worthwhile = hunted if len(tests) > 1 or self._writers else []
             return (yield from self._try_in_new_child(server, patch, worthwhile))
         give_up = monotonic() + _STALLS_SECONDS
         while hunted and monotonic() < give_up:
-            job = Hunt(patch, [self._alone(test) for test in hunted])
+            job = Hunt(patch, [self._trials[test] for test in hunted])
             report = yield from self._ask(server, job, fresh=False, seconds=self._patience(hunted))
             outcome = report.outcome
             if report.proven or isinstance(outcome, Unswappable):
@@ -148,7 +159,7 @@ class Judge:
     ) -> Steps[Outcome | None]:
         if not tests:
             return None
-        first = self._alone(tests[0])
+        first = self._trials[tests[0]]
         others = [name for test in tests[1:] if (name := self._notes.names[test]) not in first]
         job = Run(patch, first + others, prelude=len(first) - 1)
         outcome = (yield from self._ask(server, job, seconds=self._patience(tests))).outcome
@@ -181,7 +192,7 @@ class Judge:
             if test is None:
                 report = yield from self._ask(server, Run(None, None, final=True))
             else:
-                job = Run(None, self._alone(test), prelude=len(self._notes.preludes[test]))
+                job = Run(None, self._trials[test], prelude=len(self._notes.preludes[test]))
                 report = yield from self._ask(server, job, seconds=self._patience([test]))
             self._controls[server, test] = isinstance(report.outcome, Passed)
         return self._controls[server, test]
@@ -195,41 +206,48 @@ class Judge:
             hidden = _Hidden(-1, None)
             if isinstance(findings, Findings):
                 failed = [self.indexes.get(one.name, -1) for one in findings.tests if one.failure]
-                horizon = -1
-                for count, test in enumerate(failed):  # The last in the suite comes first.
-                    if count >= _DEPENDENTS or not (yield from self._passes_alone(server, test)):
-                        horizon = test
-                        break
+                horizon = yield from self._horizon(server, failed)
                 hidden = _Hidden(horizon, tests_by_probe(findings, self.indexes))
             self._hidden = hidden
         return self._hidden
 
-    def _in_order(self, patch: Patch | None, tests: list[int], horizon: int) -> Run:
-        """These tests, with every earlier one that leaves state, in the suite's order."""
-        names, writers = self._notes.names, self._notes.writers
-        earlier = writers[: bisect_left(writers, max(horizon, *tests) + 1)]
-        chosen = sorted({*tests, *earlier, *range(horizon + 1)})
-        allowed = frozenset(names[test] for test in earlier)
-        return Run(patch, [names[test] for test in chosen], allowed, final=True)
+    def _horizon(self, server: Server, dependents: list[int]) -> Steps[int]:
+        """The last of these tests that the known writers of state are not enough for."""
+        horizon = -1
+        while dependents:
+            outcome = (
+                yield from self._ask(server, self._in_order(None, dependents, horizon))
+            ).outcome
+            if isinstance(outcome, Passed):
+                break
+            failed = self.indexes.get(outcome.test or "", -1) if isinstance(outcome, Failed) else -1
+            horizon = failed if failed > horizon else max(dependents)
+            dependents = [test for test in dependents if test > horizon]
+        return horizon
 
-    def _alone(self, test: int) -> list[str]:
-        return [self._notes.names[one] for one in (*self._notes.preludes[test], test)]
+    def _in_order(self, patch: Patch | None, tests: list[int], horizon: int) -> Run:
+        """These tests in the suite's order, with the earlier ones whose state they may meet."""
+        names, spreaders = self._notes.names, self._notes.spreaders
+        chosen = {*tests, *range(horizon + 1)}
+        chosen.update(spreaders[: bisect_left(spreaders, max(chosen))])
+        chosen.update(*(self._notes.preludes[test] for test in tests))
+        allowed = frozenset(names[test] for test in chosen & self._writers)
+        return Run(patch, [names[test] for test in sorted(chosen)], allowed, final=True)
 
     def _affordable(self, tests: list[int]) -> list[int]:
         """The first of these tests, for as long as a hunt may take."""
         ms = self._notes.ms
-        budget = max(_HUNT_MS, _HUNT_SHARE * sum(ms[test] for test in tests))
+        budget = max(_HUNT_MS, _HUNT_SHARE * sum(map(ms.__getitem__, tests)))
         for count, test in enumerate(tests):
-            budget -= ms[test]
+            budget -= self._ms_alone[test]
             if budget < 0:
                 return tests[: max(count, 1)]
         return tests
 
     def _patience(self, tests: list[int]) -> float:
         """Seconds to wait for a run that is not the last word, where a test may block."""
-        notes = self._notes
-        ms = sum(notes.ms[one] for test in tests for one in (test, *notes.preludes[test]))
-        return 1 + 4 * (min(ms, self._suite_ms) + notes.shared_ms) / 1000
+        ms = sum(map(self._ms_alone.__getitem__, tests))
+        return 1 + 4 * (min(ms, self._suite_ms) + self._notes.shared_ms) / 1000
 
     def _ask(
         self, server: Server, job: Job, *, fresh: bool = True, seconds: float | None = None

@@ -46,7 +46,7 @@ def _run(command: Command, host: Host, *, early: bool) -> NoReturn:
             sys.path.insert(0, script or os.getcwd())
         _refuse_shadowed_modules()
         host.install()
-        framework = importlib.import_module(f"{__package__}.{command.framework}_suite")
+        framework = importlib.import_module(f"{__package__}.{command.framework}_main")
         if early:
             host.pause()
         host.finish(framework.main(host, command))

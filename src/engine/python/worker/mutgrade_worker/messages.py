@@ -48,6 +48,9 @@ class Fork(NamedTuple):
 class BecomeWarm(NamedTuple):
     """Has a child of the load server collect the tests, and then serve."""
 
+    # Modules from outside the project that tests import as they run.
+    libraries: list[str]
+
 
 class Survey(NamedTuple):
     """Runs every test with probes in the mutated files, and goes on after a failure."""
@@ -142,6 +145,7 @@ class Findings(NamedTuple):
     # Mutated files that were run by some other way than an import.
     executed: list[str]
     modules: list[str]
+    libraries: list[str]
     patterns: list[tuple[str, int]]
     layout: Any
 

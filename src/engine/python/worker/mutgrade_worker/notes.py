@@ -23,6 +23,8 @@ class Notes(NamedTuple):
     ms: list[float]
     # The tests that leave state behind, in order.
     writers: list[int]
+    # Those of them whose state any later test may meet.
+    spreaders: list[int]
     preludes: list[list[int]]
     # Mutants that must be there from the import, and those of them that must be on disk.
     at_load: list[int]
@@ -32,6 +34,7 @@ class Notes(NamedTuple):
     shared_ms: float
     code_cache: str
     modules: list[str]
+    libraries: list[str]
     patterns: list[tuple[str, int]]
     layout: Any
 
@@ -83,6 +86,11 @@ def digest(findings: Findings, mutants: Mutants, code_cache: str) -> tuple[Notes
         names=names,
         ms=[record.ms for record in findings.tests],
         writers=[index for index, record in enumerate(findings.tests) if record.pieces],
+        spreaders=[
+            index
+            for index, record in enumerate(findings.tests)
+            if any(_concerns(piece, "") for piece in record.pieces)
+        ],
         preludes=_preludes(findings),
         at_load=at_load + on_disk,
         on_disk=on_disk,
@@ -90,6 +98,7 @@ def digest(findings: Findings, mutants: Mutants, code_cache: str) -> tuple[Notes
         shared_ms=findings.shared_ms,
         code_cache=code_cache,
         modules=findings.modules,
+        libraries=findings.libraries,
         patterns=findings.patterns,
         layout=findings.layout,
     )

@@ -1,7 +1,4 @@
-"""Does once, in the load server, two slow things that leave no trace a test would mind.
-
-They are importing standard modules and compiling regular expressions.
-"""
+"""Has a server import the libraries and compile the patterns that each child would."""
 
 from __future__ import annotations
 
@@ -28,6 +25,12 @@ def standard_modules() -> list[str]:
         return file is None or str(file).startswith(_STANDARD_FOLDER)
 
     return [name for name, module in list(sys.modules.items()) if is_standard(name, module)]
+
+
+def libraries(known: set[str]) -> list[str]:
+    """The installed modules that were imported after those in `known`."""
+    new = [(name, module) for name, module in list(sys.modules.items()) if name not in known]
+    return [name for name, module in new if "-packages" in str(getattr(module, "__file__", ""))]
 
 
 def patterns() -> list[tuple[str, int]]:

@@ -72,6 +72,10 @@ def foreign_hooks(config: pytest.Config) -> set[str]:
     return {name for name, hook in hooks if any(map(_is_foreign, hook.get_hookimpls()))}
 
 
+def count_conftests(config: pytest.Config) -> int:
+    return len(config.pluginmanager._conftest_plugins)
+
+
 def refuse_other_loops(config: pytest.Config) -> None:
     for one in config.hook.pytest_runtestloop.get_hookimpls():
         if _is_foreign(one) and not (one.hookwrapper or getattr(one, "wrapper", False)):
@@ -106,9 +110,7 @@ def repeatable(item: Any) -> Iterator[None]:
         item._obj = None
 
 
-def failure(report: pytest.TestReport, error: BaseException | None) -> Failed:
-    if error is None:
-        return Failed("assertion", report.longreprtext)  # A strict `xfail` that passed, say.
+def failure(error: BaseException) -> Failed:
     first: Any = error
     if type(error).__name__ == "MultipleDoctestFailures":
         first = first.failures[0]
@@ -118,3 +120,8 @@ def failure(report: pytest.TestReport, error: BaseException | None) -> Failed:
     if type(first).__name__ == "UnexpectedException":
         return describe(first.exc_info[1])
     return describe(error)
+
+
+def load_failure(error: BaseException) -> Failed:
+    is_wrapped = isinstance(error, pytest.Collector.CollectError)
+    return describe((is_wrapped and error.__cause__) or error, "load")

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from . import runaway
 from .cycle import Cycle, Outside
 from .messages import Endless, Stalled
+from .state import Watch
 
 if TYPE_CHECKING:
     from .host import Host
@@ -44,6 +45,8 @@ class Stopwatch:
         self._final = False
         self._is_proving = False
         self._extensions = 0
+        # A child that gives up on a stalled test has no more use for its own watch.
+        self._spare = host.watch
         self._pause = _TRACE_SECONDS
         self._traced: list[FrameType] = []
         signal.signal(signal.SIGVTALRM, self._on_timer)
@@ -56,6 +59,8 @@ class Stopwatch:
     def stop(self) -> None:
         setitimer(ITIMER_VIRTUAL, 0)
         self._stop_tracing()
+        if self._spare is not self._host.watch:
+            self._host.answer(Stalled(self._test))
 
     def _on_timer(self, _signal: int, frame: FrameType | None) -> None:
         # Another thread could end any loop, and another tracer must not be displaced.
@@ -105,7 +110,7 @@ class Stopwatch:
                 return trace
             self._is_proving = True
             if proofs is None:
-                proofs = [Cycle(frame, self._host.root, outside), *self._runaways(frame)]
+                proofs = [Cycle(frame, self._watch, outside), *self._runaways(frame)]
             for proof in proofs[:]:
                 answer: bool | None = False
                 with suppress(Exception):
@@ -119,6 +124,15 @@ class Stopwatch:
             return trace
 
         return trace
+
+    def _watch(self) -> Watch:
+        """A record of the state as it is now."""
+        watch = self._spare
+        if watch is None or self._final:
+            return Watch(self._host.root, is_seeded=False)
+        self._spare = None
+        watch.absorb()
+        return watch
 
     def _runaways(self, frame: FrameType) -> list[runaway.Runaway]:
         loader, code = self._host.loader, frame.f_code

@@ -27,6 +27,10 @@ class Suite(Protocol):
     # Whether the framework's own ending can change the exit code.
     must_finish: bool
 
+    @property
+    def state(self) -> object:
+        """What the framework keeps for tests to share."""
+
     def run(self, name: str, following: str | None) -> Failed | None:
         """Runs one test, and tears down the fixtures that `following` does not need."""
 

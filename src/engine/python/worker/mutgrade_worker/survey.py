@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import os
-import stat
 import sys
-import threading
-from contextlib import suppress
 from time import perf_counter
 from types import CodeType
 from typing import TYPE_CHECKING
 
 from . import bytecode, preload, probes
-from .effects import PROCESS
+from .effects import PROCESS, resources
 from .messages import Findings, Survey, TestRecord, Unsure
 from .suite import Suite
 
@@ -34,7 +30,8 @@ class Surveyor:
         self._load_pieces: set[str] = set()
         self._executed: set[str] = set()
         self._layout = None
-        self._open_files = _open_files()
+        self._modules_at_load: set[str] = set()
+        self._resources = resources()
         self._by_text = {_essence(data): path for path, data in host.loader.originals.items()}
         host.loader.probed = job.probed
         host.effects.handlers |= {"compile": self._on_compile, "exec": self._on_exec}
@@ -43,14 +40,11 @@ class Surveyor:
     def run(self, suite: Suite) -> None:
         host = self._host
         self._at_load.update(probes.drain())
-        self._load_pieces = host.effects.drain()
-        if threading.active_count() > 1:
-            self._load_pieces.add("threads")
-        if _open_files() - self._open_files:
-            self._load_pieces.add("descriptors")
+        self._modules_at_load = set(sys.modules)
+        self._load_pieces = host.effects.drain() | (resources() - self._resources)
         if not self._job.backwards:
             self._layout = suite.layout()
-            host.start_watch()
+            host.start_watch(suite)
         names = suite.names[::-1] if self._job.backwards else suite.names
         for name, following in zip(names, [*names[1:], None], strict=False):
             started = perf_counter()
@@ -93,6 +87,7 @@ class Surveyor:
             imported=[*host.loader.imported],
             executed=[*self._executed],
             modules=preload.standard_modules(),
+            libraries=preload.libraries(self._modules_at_load),
             patterns=preload.patterns(),
             layout=self._layout,
         )
@@ -120,14 +115,3 @@ class Surveyor:
 def _essence(source: bytes) -> bytes:
     """What is left of a file however it was decoded: its ASCII, without line endings."""
     return source.translate(None, b"\r\n" + bytes(range(128, 256)))
-
-
-def _open_files() -> set[tuple[int, int]]:
-    """The files, pipes and sockets in use, whose position or contents forks would share."""
-    files = set()
-    for descriptor in os.listdir("/dev/fd"):
-        with suppress(OSError):
-            status = os.fstat(int(descriptor))
-            if not stat.S_ISCHR(status.st_mode):
-                files.add((status.st_dev, status.st_ino))
-    return files

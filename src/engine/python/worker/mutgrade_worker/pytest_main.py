@@ -1,0 +1,158 @@
+"""Runs pytest with a plugin that hands its tests to the host."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Generator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from . import pytest_tuning
+from .messages import Failed, Run
+from .pytest_recipe import NAMESPACE
+from .pytest_suite import PytestSuite
+from .suite import UnsureError, describe
+
+if TYPE_CHECKING:
+    from .host import Host
+    from .launch import Command
+
+_VERSIONS = range(7, 10)
+_UNSUPPORTED = {
+    "collectonly": "--collect-only",
+    "looponfail": "--looponfail",
+    "setuponly": "--setup-only",
+    "setupplan": "--setup-plan",
+    "trace": "--trace",
+    "usepdb": "--pdb",
+}
+Wrapper = Generator[None, Any, None]
+
+
+class Plugin:
+    """The worker's hooks."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._suite: PytestSuite
+        self._error: BaseException | None = None
+        # Collection is kept to the wanted paths, if any are given, and away from the imported.
+        self._wanted: set[Path] | None = None
+        self._imported: set[Path] = set()
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
+        pytest_tuning.turn_off_coverage(early_config)
+        outcome = yield
+        if outcome.excinfo and type(outcome.excinfo[1]).__name__ == "ConftestImportFailure":
+            self._host.answer(describe(outcome.excinfo[1].__cause__, "load"))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Wrapper:
+        for option, flag in _UNSUPPORTED.items():
+            if getattr(config.option, option, False):
+                raise UnsureError(f"{flag} is not supported")
+        pytest_tuning.turn_off_xdist(config)
+        yield
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> None:
+        host, config = self._host, session.config
+        pytest_tuning.quieten(config)
+        suite = self._suite = PytestSuite(session)
+        host.pause()
+        if not (isinstance(host.job, Run) and host.prepared):
+            return
+        wanted, layout = host.job.tests, host.prepared.layout
+        if layout:
+            try:
+                self._imported = suite.import_simple_files(layout, wanted)
+            except Exception as error:
+                host.answer(pytest_tuning.load_failure(error))
+            if suite.names == (wanted or layout["names"]):
+                with pytest_tuning.reporting_to(host):
+                    host.collected(suite)
+        if wanted is not None:
+            files = {config.rootpath / name.partition("::")[0] for name in wanted}
+            self._wanted = files.union(*(file.parents for file in files))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        is_unwanted = self._wanted is not None and collection_path not in self._wanted
+        return True if is_unwanted or collection_path in self._imported else None
+
+    def pytest_exception_interact(self, call: pytest.CallInfo[Any], report: Any) -> None:
+        if report.when == "collect" and call.excinfo:
+            self._host.answer(pytest_tuning.load_failure(call.excinfo.value))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        host, suite = self._host, self._suite
+        with pytest_tuning.reporting_to(host):
+            pytest_tuning.refuse_other_loops(session.config)
+            suite.take_items(adopt=self._wanted is None)
+            if self._imported and self._wanted is None and host.prepared:
+                self._restore_order(session, host.prepared.layout["names"])
+            if session.testsfailed or not (suite.names or self._wanted):
+                raise UnsureError("pytest collected no tests")
+            host.collected(suite)
+            suite.stand_down()
+        return True
+
+    def _namespace(self) -> dict[str, Any]:
+        return self._suite.state
+
+    def _restore_order(self, session: pytest.Session, usual: list[str]) -> None:
+        """Puts imported and collected tests together, or has pytest collect them all."""
+        if set(self._suite.names) == set(usual):
+            self._suite.names = usual
+        else:
+            self._imported, self._suite.names = set(), []
+            session.perform_collect()
+            self._suite.take_items(adopt=False)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Wrapper:
+        host = self._host
+        is_namespace = fixturedef.argname == NAMESPACE and not fixturedef.baseid
+        if is_namespace:
+            fixturedef.func = self._namespace
+        if fixturedef.scope == "function" or is_namespace:
+            yield
+            return
+        piece = f"fixture {fixturedef.baseid}:{fixturedef.argname}"
+        # Finalisers run last in, first out, so these two enclose the fixture's own.
+        fixturedef.addfinalizer(host.shared_fixture_ended)
+        host.shared_fixture_began()
+        outcome = yield
+        host.shared_fixture_ended()
+        fixturedef.addfinalizer(host.shared_fixture_began)
+        if (watch := host.watch) and not outcome.excinfo:
+            watch.hold(piece, outcome.get_result())
+            fixturedef.addfinalizer(lambda: watch.release(piece))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Wrapper:
+        yield
+        self._error = call.excinfo.value if call.excinfo else None
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.failed and not self._suite.failure:
+            # With no error it is, say, a strict `xfail` that passed.
+            text = Failed("assertion", report.longreprtext)
+            self._suite.failure = (
+                text if self._error is None else pytest_tuning.failure(self._error)
+            )
+
+
+def main(host: Host, command: Command) -> object:
+    if int(pytest.__version__.partition(".")[0]) not in _VERSIONS:
+        supported = f"{_VERSIONS[0]} to {_VERSIONS[-1]}"
+        raise UnsureError(f"pytest {pytest.__version__} is not supported ({supported} are)")
+    program = command.script or os.path.join(os.path.dirname(pytest.__file__), "__main__.py")
+    sys.argv[:] = [program, *command.arguments]
+    pytest_tuning.cache_rewritten_code(host.loader)
+    return int(pytest.main(plugins=[Plugin(host)]))
