@@ -14,6 +14,7 @@ mod node_test;
 mod plain;
 mod processes;
 mod prompt;
+mod python;
 mod report;
 mod sandbox;
 mod sanitizers;

@@ -1,0 +1,117 @@
+"""Times one whole run of mutgrade or of a peer, from nothing, on two workers."""
+
+from __future__ import annotations
+
+import json
+import shlex
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import installs
+
+WORKERS = "2"
+MUTMUT = "mutmut==3.10.0"
+# The exit codes that mutmut records for a mutant that it did not test.
+_MUTMUT_UNTESTED = (None, 5, 33, 34)
+_STRYKER_TESTED = ("Killed", "Survived", "Timeout")
+_TESTED = ("killed", "survived", "timeout")
+
+
+class RunError(Exception):
+    """One side did not finish, so its row has no figure."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    """A run: its wall time, and how many mutants it ran tests on."""
+
+    seconds: float
+    tested: int
+    # How many of mutgrade's mutants went to the `plain` engine.
+    by_plain: int = 0
+
+    @property
+    def rate(self) -> float:
+        return self.tested / self.seconds
+
+
+Observer = Callable[["subprocess.Popen[bytes]"], None]
+
+
+def timed(command: Sequence[str | Path], folder: Path, observe: Observer | None = None) -> float:
+    with tempfile.TemporaryFile() as output:
+        started = time.perf_counter()
+        with subprocess.Popen(
+            command,
+            cwd=folder,
+            env=installs.environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        ) as process:
+            if observe:
+                observe(process)
+        seconds = time.perf_counter() - started
+        if process.returncode:
+            output.seek(0)
+            tail = output.read()[-1500:].decode(errors="replace")
+            raise RunError(f"{Path(command[0]).name} exited with {process.returncode}:\n{tail}")
+    return seconds
+
+
+def mutgrade(
+    program: Path, folder: Path, arguments: Sequence[str], observe: Observer | None = None
+) -> Timing:
+    shutil.rmtree(folder / ".mutgrade", ignore_errors=True)
+    command = [str(program), "run", "--no-cache", "--jobs", WORKERS, *arguments]
+    seconds = timed(command, folder, observe)
+    mutants = json.loads((folder / ".mutgrade/report.json").read_text())["mutants"]
+    tested = [mutant for mutant in mutants if mutant["status"] in _TESTED]
+    return Timing(seconds, len(tested), sum(mutant["engine"] == "plain" for mutant in tested))
+
+
+def plain(program: Path, folder: Path, paths: Sequence[str], sample: int, tested: int) -> Timing:
+    """Extrapolates to `tested` mutants from two samples, so that start-up counts only once."""
+    few, many = (
+        mutgrade(program, folder, [*paths, "--engine", "plain", "--sample", str(count)])
+        for count in (2, sample)
+    )
+    each = (many.seconds - few.seconds) / (many.tested - few.tested)
+    return Timing(few.seconds + each * (tested - few.tested), tested)
+
+
+def install_mutmut(project: str, files: dict[str, str], settings: dict[str, Any]) -> Path:
+    # These JSON values are TOML values too.
+    table = "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+    configure = f"printf '\\n[tool.mutmut]\\n%s' {shlex.quote(table)} >>pyproject.toml"
+    return installs.project(project, files, f".venv/bin/pip install -q {MUTMUT} && {configure}")
+
+
+def mutmut(folder: Path) -> Timing:
+    shutil.rmtree(folder / "mutants", ignore_errors=True)
+    seconds = timed([folder / ".venv/bin/mutmut", "run", "--max-children", WORKERS], folder)
+    records = (json.loads(path.read_text()) for path in (folder / "mutants").rglob("*.py.meta"))
+    codes = [code for record in records for code in record["exit_code_by_key"].values()]
+    return Timing(seconds, sum(code not in _MUTMUT_UNTESTED for code in codes))
+
+
+def install_stryker(project: str, files: dict[str, str], settings: dict[str, Any]) -> Path:
+    options = {key: value for key, value in settings.items() if key not in ("packages", "before")}
+    options |= {"concurrency": int(WORKERS), "reporters": ["json"], "incremental": False}
+    install = "npm install --silent --no-audit --no-fund --ignore-scripts --save-exact -D"
+    line = f"{settings.get('before', 'true')} && {install} {shlex.join(settings['packages'])}"
+    return installs.project(project, {**files, "stryker.config.json": json.dumps(options)}, line)
+
+
+def stryker(folder: Path) -> Timing:
+    shutil.rmtree(folder / "reports", ignore_errors=True)
+    seconds = timed([folder / "node_modules/.bin/stryker", "run"], folder)
+    files = json.loads((folder / "reports/mutation/mutation.json").read_text())["files"]
+    statuses = [mutant["status"] for file in files.values() for mutant in file["mutants"]]
+    return Timing(seconds, sum(status in _STRYKER_TESTED for status in statuses))
