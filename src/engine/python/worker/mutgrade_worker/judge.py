@@ -44,6 +44,8 @@ _SLOW_MS = 50.0
 _NO_HUNT_MS = 60.0
 # How long to go on hunting among tests that stall.
 _STALLS_SECONDS = 1.0
+# How many tests that fail out of order are looked into one by one.
+_DEPENDENTS = 50
 
 
 class _Hidden(NamedTuple):
@@ -212,18 +214,11 @@ class Judge:
         return self._hidden
 
     def _horizon(self, server: Server, dependents: list[int]) -> Steps[int]:
-        """The last of these tests that the known writers of state are not enough for."""
-        horizon = -1
-        while dependents:
-            outcome = (
-                yield from self._ask(server, self._in_order(None, dependents, horizon))
-            ).outcome
-            if isinstance(outcome, Passed):
-                break
-            failed = self.indexes.get(outcome.test or "", -1) if isinstance(outcome, Failed) else -1
-            horizon = failed if failed > horizon else max(dependents)
-            dependents = [test for test in dependents if test > horizon]
-        return horizon
+        """The last of these tests that its prelude is not enough for."""
+        for count, test in enumerate(sorted(dependents, reverse=True)):
+            if count >= _DEPENDENTS or not (yield from self._passes_alone(server, test)):
+                return test
+        return -1
 
     def _in_order(self, patch: Patch | None, tests: list[int], horizon: int) -> Run:
         """These tests in the suite's order, with the earlier ones whose state they may meet."""

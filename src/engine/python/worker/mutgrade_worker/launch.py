@@ -5,6 +5,8 @@ from __future__ import annotations
 import importlib
 import os
 import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
 from typing import NamedTuple, NoReturn
 
 from .forks import Channel
@@ -45,6 +47,9 @@ def _run(command: Command, host: Host, *, early: bool) -> NoReturn:
             script = command.script and os.path.dirname(os.path.realpath(command.script))
             sys.path.insert(0, script or os.getcwd())
         _refuse_shadowed_modules()
+        # `multiprocessing` would run the worker again in each process that it spawns.
+        main = sys.modules["__main__"] = ModuleType("__main__")
+        main.__spec__ = ModuleSpec(f"{command.framework}.__main__", None)
         host.install()
         framework = importlib.import_module(f"{__package__}.{command.framework}_main")
         if early:
