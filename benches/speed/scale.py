@@ -18,11 +18,11 @@ HEADINGS = [
     "Time",
     "Peak memory, third quarter",
     "Last quarter",
-    "A mutant, 200 tests",
-    "2,000 tests",
+    "A mutant, 250 tests",
+    "2,500 tests",
 ]
-# A function has five mutants and one test, so the large project has 10,000 and 2,000.
-_SMALL, _LARGE = 4, 40
+# A function has four mutants and one test, so the large project has 10,000 and 2,500.
+_SMALL, _LARGE = 5, 50
 _SAMPLE_SECONDS = 0.25
 
 
