@@ -1,7 +1,7 @@
 //! What is particular to the `node:test` engine.
 
 use crate::node_kinds::check_marks;
-use crate::support::Project;
+use crate::support::{Project, repository};
 
 const SOURCE: &str = "exports.next = (n) => n + 1; // trap: + => - is killed by node:test
 exports.unused = (n) => n + 1; // trap: + => - is no-coverage by node:test\n";
@@ -140,6 +140,47 @@ fn a_workspace_package_is_mutated_behind_its_link() {
     project
         .shell("mkdir node_modules && ln -s ../packages/a node_modules/a")
         .success();
+    check_marks(&project);
+}
+
+/// Enough test files for the baseline to try them all in one process.
+fn many_files(extra: &str) -> Project {
+    let mut project = project("node --test").file("a.js", SOURCE);
+    for index in 0..8 {
+        project = project.file(&format!("test/{index}.js"), TEST);
+    }
+    project.file("test/last.js", format!("{TEST}{extra}"))
+}
+
+#[test]
+fn the_rehearsal_vouches_only_for_files_whose_tests_all_ran() {
+    let script = repository().join("src/engine/javascript/worker/node-test/rehearse.cjs");
+    let ends_early = "require('node:test')(() => process.exit(0));";
+    let guarded = format!("if (require.main === module) {{ {TEST} }}");
+    for (last, vouches) in [(TEST, true), (ends_early, false), (&guarded, false)] {
+        let project = many_files("").file("test/last.js", last);
+        let run = project.command("node").arg(&script).arg("result").output();
+        assert!(run.unwrap().status.success());
+        assert_eq!(project.path("result").exists(), vouches, "{last}");
+    }
+}
+
+#[test]
+fn a_suite_that_is_red_only_on_the_real_runner_or_only_file_by_file_is_refused() {
+    let needs_the_worker = "require('node:test')(() => void __mutgrade);";
+    let needs_company = "require('node:test')(() => void shared);";
+    for red in [needs_the_worker, needs_company] {
+        let project = many_files(red).file("test/0.js", format!("{TEST} globalThis.shared = 1;"));
+        project
+            .mutgrade(&["run", "--operators", "arithmetic-swap"])
+            .exits(3, &[]);
+    }
+}
+
+#[test]
+fn files_that_cannot_share_a_process_are_still_judged() {
+    let alone = "require('node:test')(() => require('node:assert')(!globalThis.shared));";
+    let project = many_files(alone).file("test/0.js", format!("{TEST} globalThis.shared = 1;"));
     check_marks(&project);
 }
 

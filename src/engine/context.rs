@@ -13,6 +13,8 @@ use crate::project::Commands;
 pub(crate) struct Baseline {
     pub build_time: Duration,
     pub test_time: Duration,
+    /// An engine ran the tests in one process, so `test_time` is an estimate from above.
+    pub rehearsed: bool,
     /// The files to mutate that the build or the tests opened.
     pub opened: BTreeSet<Arc<str>>,
 }

@@ -7,6 +7,8 @@ mod plain;
 mod python;
 mod warm;
 
+use std::time::Duration;
+
 use crate::error::{Error, Result};
 use crate::project::Invocation;
 use crate::sandbox::Sandbox;
@@ -33,6 +35,12 @@ pub(crate) trait Engine: Sync {
 
     /// Gets ready to judge in `sandbox`, where the `configure` command has run.
     fn start<'a>(&'a self, sandbox: &'a mut Sandbox) -> Result<Box<dyn Judge + 'a>, Refusal>;
+
+    /// Passes the unmutated tests in a quicker way than the user's command, if it has one.
+    /// Gives about how long that command takes.
+    fn rehearse(&self, _sandbox: &mut Sandbox) -> Result<Option<Duration>> {
+        Ok(None)
+    }
 }
 
 /// An engine at work in one sandbox, which it leaves reset after each call.

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::{Mutex, OnceLock};
+use std::time::Instant;
 
 use rayon::prelude::*;
 
@@ -130,8 +131,14 @@ impl Attempt<'_> {
         first.into_inner().map_or(Ok(()), Err)
     }
 
-    fn reference_baseline(&self, sandbox: &mut Sandbox) -> Result<(), Setback> {
-        let measured = reference::measure(self.root, self.context, self.plain, sandbox);
+    fn reference_baseline(
+        &self,
+        engine: &dyn Engine,
+        sandbox: &mut Sandbox,
+    ) -> Result<(), Setback> {
+        let started = Instant::now();
+        let measured = reference::measure(self.root, self.context, self.plain, engine, sandbox);
+        let time = started.elapsed();
         let baseline = measured.map_err(Setback::Baseline)?;
         if baseline.opened.is_empty() {
             return Err(reference::nothing_loaded_error(self.context).into());
@@ -139,8 +146,11 @@ impl Attempt<'_> {
         if let Some(failure) = &self.terms.failure_in_company {
             reference::blame_company(failure, self.context, self.plain, sandbox)?;
         }
-        let time = baseline.build_time + baseline.test_time;
-        (self.context.note)(&format!("baseline: passed in {time:.1?}"));
+        let how = match baseline.rehearsed {
+            true => ", with all test files in one process",
+            false => "",
+        };
+        (self.context.note)(&format!("baseline: passed in {time:.1?}{how}"));
         self.context.baseline.get_or_init(|| Some(baseline));
         Ok(())
     }
@@ -148,7 +158,7 @@ impl Attempt<'_> {
     /// Every sandbox runs the baseline at once, which also shows that the tests bear company.
     fn baseline_everywhere(&self, sandboxes: &mut [Sandbox]) -> Result<(), Setback> {
         self.on_each(sandboxes, |index, sandbox| match index {
-            0 => self.reference_baseline(sandbox),
+            0 => self.reference_baseline(self.plain, sandbox),
             _ => match self.plain.baseline(sandbox) {
                 Ok(_) => Ok(()),
                 Err(error) => Err(Setback::Baseline(error.into())),
@@ -165,7 +175,7 @@ impl Attempt<'_> {
         let shift = Shift::new(engine, self.ledger, &queue);
         self.on_each(sandboxes, |index, sandbox| {
             if index == 0 {
-                self.reference_baseline(sandbox)?;
+                self.reference_baseline(engine, sandbox)?;
             }
             Ok(shift.work(sandbox)?)
         })?;

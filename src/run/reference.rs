@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-use crate::engine::{Baseline, Context, Plain};
+use crate::engine::{Baseline, Context, Engine, Plain};
 use crate::error::{Error, ErrorKind, Result};
 use crate::sandbox::{Openings, Sandbox};
 
@@ -35,10 +36,15 @@ pub(super) fn measure(
     root: &Path,
     context: &Context,
     plain: &Plain,
+    engine: &dyn Engine,
     sandbox: &mut Sandbox,
 ) -> Result<Baseline, Unsound> {
     let openings = watch(root, context, sandbox)?;
-    let times = plain.baseline(sandbox);
+    let rehearsal = engine.rehearse(sandbox)?;
+    let times = match rehearsal {
+        Some(test_time) => Ok((Duration::ZERO, test_time)),
+        None => plain.baseline(sandbox),
+    };
     let (mut opened, mut leaks) = (BTreeSet::new(), BTreeSet::new());
     for file in openings.opened() {
         match file {
@@ -53,6 +59,7 @@ pub(super) fn measure(
     Ok(Baseline {
         build_time,
         test_time,
+        rehearsed: rehearsal.is_some(),
         opened,
     })
 }

@@ -67,11 +67,7 @@ impl Adapter for NodeTest {
         context: &Context,
     ) -> Result<Launch, String> {
         let line = CommandLine::parse(&test.argv[1..])?;
-        let is_node = test.program() == "node";
         let inherited = line.options(&[Treatment::Inherited]);
-        let needs_real_runner = !is_node
-            || super::preloads(test)
-            || !line.options(&[Treatment::NeedsRealRunner]).is_empty();
         let kept = line.options(&[Treatment::Inherited, Treatment::NeedsRealRunner]);
         let command = [&[test.argv[0].as_str()], &kept[..], &["--test"]].concat();
         let main = scratch.join("node-test/main.cjs");
@@ -82,9 +78,23 @@ impl Adapter for NodeTest {
                 "command": command,
                 "flags": inherited,
                 "operands": line.operands,
-                "needs_real_runner": needs_real_runner,
+                "needs_real_runner": line.needs_real_runner(test),
             }),
         })
+    }
+
+    fn rehearsal(&self, test: &Invocation, scratch: &Path, result: &Path) -> Option<Invocation> {
+        let line = CommandLine::parse(&test.argv[1..]).ok()?;
+        let paths = [&scratch.join("node-test/rehearse.cjs"), result];
+        let options = line.options(&[Treatment::Inherited]);
+        let argv = [test.argv[0].clone()]
+            .into_iter()
+            .chain(options.into_iter().map(str::to_owned))
+            .chain(paths.map(|path| path.to_string_lossy().into_owned()))
+            .chain(line.operands.iter().cloned())
+            .collect();
+        let env = test.env.clone();
+        (!line.needs_real_runner(test)).then_some(Invocation { env, argv })
     }
 }
 
@@ -109,6 +119,12 @@ impl<'a> CommandLine<'a> {
             Some(word) => Err(format!("Node reads {word} after a file as another file")),
             None => Ok(Self { words, operands }),
         }
+    }
+
+    fn needs_real_runner(&self, test: &Invocation) -> bool {
+        test.program() != "node"
+            || super::preloads(test)
+            || !self.options(&[Treatment::NeedsRealRunner]).is_empty()
     }
 
     fn options(&self, wanted: &[Treatment]) -> Vec<&'a str> {

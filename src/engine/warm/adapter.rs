@@ -26,6 +26,14 @@ pub(crate) trait Adapter: Sync {
         scratch: &Path,
         context: &Context,
     ) -> Result<Launch, String>;
+
+    /// A command that runs every test on the real framework much sooner than `test` does.
+    ///
+    /// It stands for the baseline if it passes and writes to `result` about how many milliseconds
+    /// `test` takes. Whatever it cannot show, the survey must.
+    fn rehearsal(&self, _test: &Invocation, _scratch: &Path, _result: &Path) -> Option<Invocation> {
+        None
+    }
 }
 
 /// How to start a worker.

@@ -10,9 +10,12 @@ mod session;
 mod worker;
 
 use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
 
 use super::{Context, Engine, Judge, Refusal};
-use crate::sandbox::Sandbox;
+use crate::error;
+use crate::project::Invocation;
+use crate::sandbox::{self, Sandbox};
 pub(crate) use adapter::{Adapter, Launch};
 use killers::Killers;
 use map::ReachMap;
@@ -44,5 +47,21 @@ impl Engine for Warm<'_> {
 
     fn start<'a>(&'a self, sandbox: &'a mut Sandbox) -> Result<Box<dyn Judge + 'a>, Refusal> {
         Ok(Box::new(Session::start(self, sandbox)?))
+    }
+
+    fn rehearse(&self, sandbox: &mut Sandbox) -> error::Result<Option<Duration>> {
+        let (scratch, adapter) = (sandbox.scratch(), self.adapter);
+        let result = scratch.join("rehearsal");
+        let test = Invocation::resolve(&self.context.commands.test, sandbox)?;
+        let Some(rehearsal) = test.and_then(|it| adapter.rehearsal(&it, scratch, &result)) else {
+            return Ok(None);
+        };
+        adapter.files().extract(scratch).map_err(sandbox::failure)?;
+        let run = sandbox.run(rehearsal.command(sandbox), Context::GRACE)?;
+        sandbox.reset()?;
+        let ms = std::fs::read_to_string(result)
+            .ok()
+            .filter(|_| run.passed());
+        Ok(ms.and_then(|it| it.parse().ok()).map(Duration::from_millis))
     }
 }
