@@ -39,6 +39,19 @@ fn es_modules_need_no_transform() {
 }
 
 #[test]
+fn a_timer_that_keeps_jest_from_ending_is_a_timeout() {
+    let source = "export function poll(n) {\n\
+        const timer = setInterval(() => {}, 1000);\n\
+        if (n + 1) clearInterval(timer); // trap: + => - is timeout\n}";
+    let test = "test('stops', () => require('../src/next.js').poll(1));";
+    let project = JEST.project("small", json!({}));
+    let project = project
+        .file("src/next.js", source)
+        .file("test/next.test.js", test);
+    run(&project, &[]).assert_marks(&project);
+}
+
+#[test]
 fn a_coverage_threshold_is_no_kill() {
     let settings = json!({"coverageThreshold": {"global": {"lines": 100}}});
     let project = JEST.project("small", settings);

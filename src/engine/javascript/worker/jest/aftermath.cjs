@@ -8,6 +8,8 @@ const { State } = require('../shared/state.cjs');
 const WAIT_MS = 1500;
 const FORCED_EXIT_WAIT_MS = 20;
 const CLOSE_WAIT_MS = 200;
+/** The kinds of resource that end by themselves. */
+const PASSING = /Req|Immediate/;
 
 class Aftermath {
   #session;
@@ -15,6 +17,19 @@ class Aftermath {
   #state;
   /** @type {unknown[]} */
   #lateErrors = [];
+
+  /**
+   * What is open at the start counts as Jest's own, so its last requests must have ended by then:
+   * each would otherwise hide one thing that a test leaves open.
+   * @param {import('./launch.cjs').Session} session
+   */
+  static async start(session) {
+    const end = performance.now() + WAIT_MS;
+    const isWorking = () => process.getActiveResourcesInfo().some((kind) => PASSING.test(kind));
+    do await new Promise(setImmediate);
+    while (isWorking() && performance.now() < end);
+    return new Aftermath(session);
+  }
 
   /** @param {import('./launch.cjs').Session} session */
   constructor(session) {

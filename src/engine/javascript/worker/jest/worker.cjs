@@ -68,7 +68,7 @@ class JestRunner {
     const session = await launch(command);
     this.#shared = { session, transforms, deadlines };
     defineRuntime(this.#shared);
-    this.#aftermath = new Aftermath(session);
+    this.#aftermath = await Aftermath.start(session);
     this.units = session.tests.map(({ path }) => relative('.', path));
     return this;
   }
