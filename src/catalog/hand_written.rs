@@ -159,7 +159,7 @@ impl Entry {
             let lines = lines.collect::<Vec<_>>().join(", ");
             let hint = match places.len() {
                 0 => "; copy it from the file, with its spaces".into(),
-                ..=5 => format!(" (lines {lines}); add text from around the one you mean"),
+                1..=5 => format!(" (lines {lines}); add text from around the one you mean"),
                 _ => format!(" (lines {lines}, …); add text from around the one you mean"),
             };
             return self.bad_pattern(format!(

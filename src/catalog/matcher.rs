@@ -203,8 +203,8 @@ impl Matcher {
             let (bit, operators) = (words.mark(&text.name), text.operators.clone());
             combined.job(&text.rule, &words, Marking { bit, operators })
         };
-        let mutating = |(operator, text): &(_, &OperatorRule)| {
-            combined.job(&text.rule, &words, Mutating::new(*operator, text, &words)?)
+        let mutating = |(operator, text): &(&Arc<Operator>, &OperatorRule)| {
+            combined.job(&text.rule, &words, Mutating::new(operator, text, &words)?)
         };
         let owner = |pattern| {
             let start = query.start_byte_for_pattern(pattern);

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anstyle::Style;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::diff::harmless;
@@ -17,6 +18,8 @@ use crate::error::Result;
 use crate::verdict::Verdict;
 
 const SCHEMA: &str = "mutgrade-catalog/1";
+/// The mutants that one thread writes out at a time.
+const JSON_CHUNK: usize = 512;
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 
@@ -32,13 +35,13 @@ pub(super) struct Args {
     format: Format,
 }
 
+/// All of the JSON listing but its mutants.
 #[derive(Serialize)]
-struct Listing<'a> {
+struct Heading<'a> {
     schema: &'static str,
     operators: &'a str,
     digest: &'a str,
     total: usize,
-    mutants: Vec<Listed<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     skipped: Option<&'a Skipped>,
     warnings: &'a [String],
@@ -79,17 +82,42 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
         .for_each(|it| output::warning(harmless(it)));
     match args.format {
         Format::Text => output::styled(|out| write(out, &catalog, args.explain))?,
-        Format::Json => output::json(&Listing {
-            schema: SCHEMA,
-            operators: &catalog.operators,
-            digest: &catalog.digest,
-            total: catalog.total,
-            mutants: catalog.mutants.iter().map(Listed::from).collect(),
-            skipped: args.explain.then_some(&catalog.skipped),
-            warnings: &catalog.warnings,
-        })?,
+        Format::Json => output::exact(|out| write_json(out, &catalog, args.explain))?,
     }
+    // The process ends here, which frees a million mutants far sooner than dropping them does.
+    std::mem::forget(catalog);
     Ok(ExitCode::SUCCESS)
+}
+
+/// One mutant a line. They are serialised in parallel, as they were made.
+fn write_json(out: &mut dyn Write, catalog: &Catalog, explain: bool) -> io::Result<()> {
+    let mut heading = serde_json::to_string_pretty(&Heading {
+        schema: SCHEMA,
+        operators: &catalog.operators,
+        digest: &catalog.digest,
+        total: catalog.total,
+        skipped: explain.then_some(&catalog.skipped),
+        warnings: &catalog.warnings,
+    })?;
+    heading.pop();
+    write!(out, "{},\n  \"mutants\": [", heading.trim_end())?;
+    let lines = |mutants: &[Mutant]| {
+        let mut text = Vec::new();
+        for mutant in mutants {
+            text.extend(b",\n    ");
+            serde_json::to_writer(&mut text, &Listed::from(mutant))?;
+        }
+        Ok(text)
+    };
+    // The very first line has no comma before it.
+    let mut skipped = 1;
+    for batch in catalog.mutants.chunks(64 * JSON_CHUNK) {
+        let texts: io::Result<Vec<Vec<u8>>> = batch.par_chunks(JSON_CHUNK).map(lines).collect();
+        for text in texts? {
+            out.write_all(&text[std::mem::take(&mut skipped)..])?;
+        }
+    }
+    writeln!(out, "\n  ]\n}}")
 }
 
 fn write(out: &mut dyn Write, catalog: &Catalog, explain: bool) -> io::Result<()> {
