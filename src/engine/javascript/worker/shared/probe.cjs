@@ -9,12 +9,12 @@ const { ceil } = Math;
 const now = performance.now.bind(performance);
 
 // No count proves a loop endless. Once the count is far past the original's, a loop is called
-// endless if it is seen to get no nearer its end, or else if it outlasts a time in which any merely
-// long loop of a passing test would end.
+// endless if it is seen to get no nearer its end, or else if it outlasts the time limit that
+// these tests alone would have.
 const SPARE_ITERATIONS = 2000;
 const ITERATION_FACTOR = 10;
-const SPARE_MS = 1000;
-const TIME_FACTOR = 3;
+const SPARE_MS = 3000;
+const TIME_FACTOR = 5;
 const STUCK_TURNS = 1000;
 /** Iterations between two looks at the bound. */
 const STRIDE = 1024;
