@@ -3,6 +3,7 @@
 mod baseline;
 mod catalog;
 mod cpp_builds;
+mod cpp_frameworks;
 mod cpp_switch;
 mod detection;
 mod examples;

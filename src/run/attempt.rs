@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::sync::{Mutex, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
@@ -17,6 +17,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::report::CrossCheck;
 use crate::sandbox::{self, Cancel, Layout, Sandbox};
 use crate::verdict::{Status, Verdict};
+
+const LONG_BUILD: Duration = Duration::from_secs(5);
 
 /// Why an attempt ended early.
 pub(super) enum Setback {
@@ -209,13 +211,21 @@ impl Attempt<'_> {
 
     fn plain_phase(&self, sandboxes: &mut [Sandbox]) -> Result<(), Setback> {
         let queue = self.ledger.select(|verdict| verdict.is_none());
-        let shift = Shift::new(self.plain, self.ledger, &queue);
+        let work = |sandboxes: &mut [Sandbox], queue: &[usize]| {
+            let shift = Shift::new(self.plain, self.ledger, queue);
+            self.on_each(sandboxes, |_, sandbox| Ok(shift.work(sandbox)?))
+        };
         // A sandbox may need a baseline first, which one or two mutants would not repay.
         let used = sandboxes.len().min(queue.len().div_ceil(2));
-        self.on_each(
-            &mut sandboxes[..used],
-            |_, sandbox| Ok(shift.work(sandbox)?),
-        )
+        let build = self.context.baseline()?.build_time;
+        if used < 2 || build < LONG_BUILD || self.plain.has_built(&sandboxes[1]) {
+            return work(&mut sandboxes[..used], &queue);
+        }
+        // After a long build it takes many more, and the first shows how many.
+        let (started, (first, rest)) = (Instant::now(), queue.split_at(1));
+        work(&mut sandboxes[..1], first)?;
+        let is_repaid = started.elapsed().mul_f64(rest.len() as f64) > 2 * build;
+        work(&mut sandboxes[..if is_repaid { used } else { 1 }], rest)
     }
 
     /// A port that another worker held is no kill, so those mutants are judged again alone.

@@ -58,6 +58,12 @@ impl<'a> Plain<'a> {
         Ok((build, test))
     }
 
+    /// Whether it can start in `sandbox` without a baseline.
+    pub fn has_built(&self, sandbox: &Sandbox) -> bool {
+        let stages = self.stages.lock().expect("no worker panicked");
+        matches!(stages[sandbox.root()], Stage::Tested(_))
+    }
+
     fn reach(&self, sandbox: &Sandbox, stage: Stage) {
         let mut stages = self.stages.lock().expect("no worker panicked");
         stages.insert(sandbox.root().to_owned(), stage);

@@ -63,6 +63,24 @@ pub(super) fn errors(output: &str) -> Vec<Diagnostic<'_>> {
     errors
 }
 
+/// The files through which the switch's own header was included, where it is that which fails.
+pub(super) fn includers(output: &str) -> Vec<&str> {
+    let lines = output
+        .lines()
+        .filter_map(|it| it.strip_prefix("In file included from "));
+    let files = lines.filter_map(|it| it.split(':').next());
+    let is_ours = output.contains("/switch.hpp:");
+    files.filter(|_| is_ours).collect()
+}
+
+/// The signatures of the functions in which the linker found an undefined name.
+pub(super) fn unlinked_functions(output: &str) -> Vec<&str> {
+    let found = output
+        .lines()
+        .filter_map(|it| it.split_once("in function `"));
+    found.map(|(_, signature)| signature).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,6 +5,7 @@
 mod blame;
 mod diagnostics;
 mod invalid;
+mod recovery;
 mod unit;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,7 +20,7 @@ use super::rig::Rig;
 use super::suite::Suite;
 use super::switch::Flag;
 use crate::catalog::Mutant;
-use crate::engine::{Context, Refusal, excerpt};
+use crate::engine::{Context, Refusal};
 use crate::error::Result;
 use crate::sandbox::Finished;
 use crate::verdict::{Status, Verdict};
@@ -92,7 +93,7 @@ impl<'a> Build<'a> {
         let mut findings = Findings::default();
         let suite = loop {
             match build.round(rig, &mut findings)? {
-                Err(failure) => build.recover(rig, &failure)?,
+                Err(failure) => recovery::recover(&mut build.units, rig, &failure)?,
                 Ok(Some(suite)) => break suite,
                 Ok(None) => {}
             }
@@ -181,67 +182,6 @@ impl<'a> Build<'a> {
             let reusable = Some(survey).filter(|_| !findings.test_builds);
             Ok(Some(Suite::survey(rig, reusable)?))
         })
-    }
-
-    /// Changes the plans after a failure, giving up as few mutants as it can.
-    fn recover(&mut self, rig: &Rig, failure: &Compilation) -> Result<(), Refusal> {
-        let (output, units) = (&failure.run.output, &mut self.units);
-        let errors = diagnostics::errors(output);
-        let files: BTreeSet<_> = errors
-            .iter()
-            .flat_map(|it| it.places())
-            .map(|it| it.file)
-            .collect();
-        let has_blamed = blame::act_on(&errors, units);
-        for unit in units.iter_mut().filter(|it| !it.plan.carried.is_empty()) {
-            unit.wants_draft = unit.draft.is_none() && files.iter().any(|it| unit.may_be(it));
-        }
-        if has_blamed {
-            return Ok(());
-        } else if units.iter().any(|it| it.wants_draft) {
-            // The drafts stay, or two files that one error names could take turns for ever.
-            for unit in units.iter_mut() {
-                unit.wants_draft |= unit.draft.is_some();
-            }
-            return Ok(());
-        }
-        let is_unlinked = |mutant: usize| {
-            let name = rig.context.mutants[mutant].scope.rsplit("::").next();
-            let names = |line: &str| name.is_some_and(|it| line.contains(it));
-            output
-                .lines()
-                .any(|it| it.contains("in function `") && names(it))
-        };
-        let is_named = |unit: &Unit| {
-            let is_included = |it: &str| {
-                it.contains(" from ")
-                    && it.contains(':')
-                    && unit.may_be(
-                        it.split(':')
-                            .next()
-                            .unwrap_or(it)
-                            .rsplit(' ')
-                            .next()
-                            .unwrap_or(it),
-                    )
-            };
-            files.contains(&*unit.alias) || output.lines().any(is_included)
-        };
-        let mut on_each = |act: &dyn Fn(&mut Unit) -> bool| {
-            units.iter_mut().fold(false, |any, it| act(it) || any)
-        };
-        if on_each(&|unit| unit.give_up(|mutant, _| is_unlinked(mutant)))
-            || on_each(&|unit| unit.give_up(|_, it| it.may_spoil_a_constant()))
-            || on_each(&|unit| is_named(unit) && unit.give_up(|_, _| true))
-        {
-            return Ok(());
-        }
-        let message = errors.first().map_or(&**output, |it| it.message);
-        Err(Refusal::Unfit(format!(
-            "`{}` fails with the mutants compiled in and switched off:\n{}",
-            failure.line,
-            excerpt(&rig.sandbox.in_users_terms(message))
-        )))
     }
 
     fn admit_carried(&mut self, context: &Context, baked: &BTreeSet<Flag>) {

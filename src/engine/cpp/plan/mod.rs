@@ -3,6 +3,9 @@
 mod carrier;
 mod edit;
 mod render;
+mod search;
+#[cfg(test)]
+mod tests;
 mod text;
 mod tree;
 
@@ -149,7 +152,7 @@ fn carry(source: &Source, root: Node, mutant: &Mutant) -> Option<Carried> {
     let text = &source.bytes;
     let edit = Edit::of(mutant, text);
     let path = tree::path_to(root, &edit.range, text);
-    let ladder = carrier::ladder(source, &path, &edit);
+    let ladder = search::ladder(source, &path, &edit);
     let carrier = ladder.first()?.range.clone();
     let function = path.iter().rfind(|it| tree::is_function(it));
     let statement = path.iter().find(|it| tree::is_reported_whole(it));

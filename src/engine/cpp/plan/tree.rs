@@ -138,7 +138,7 @@ pub(super) fn loop_bodies(root: Node) -> Vec<usize> {
     starts
 }
 
-/// Whether nothing follows `path[0]` in a function that must return a value.
+/// Whether nothing follows `path[0]` in a function that must return a value, or never return.
 pub(super) fn ends_valued_function(path: &[Node], text: &[u8]) -> bool {
     for pair in path.windows(2) {
         let (node, parent) = (pair[0], pair[1]);
@@ -146,6 +146,7 @@ pub(super) fn ends_valued_function(path: &[Node], text: &[u8]) -> bool {
             let returns = |it: &Node| it.kind() == "return_statement" && it.named_child_count() > 0;
             let declared = parent.child_by_field_name("type");
             return declared.is_some_and(|it| &text[it.byte_range()] != b"void")
+                || mentions(head(&parent, text), &["noreturn"])
                 || walk(node, |it| !is_function(it)).iter().any(returns);
         }
         let mut later = std::iter::successors(node.next_named_sibling(), Node::next_named_sibling);

@@ -133,3 +133,28 @@ impl Selection {
             .all(|flag| self.on_start.contains(flag) || in_company(flag))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cheap_tests_that_reach_a_flag_come_first_and_slow_ones_are_left() {
+        let output = "[ RUN      ] A.slow\n[       OK ] A.slow (900 ms)\n\
+                      [ RUN      ] A.other\n[       OK ] A.other (0 ms)\n\
+                      [ RUN      ] A.quick\n[       OK ] A.quick (2 ms)\n";
+        let during = |test| output.find(&format!("[       OK ] A.{test}")).unwrap();
+        let sightings = [
+            (0, 1),
+            (during("slow"), 7),
+            (during("other"), 8),
+            (during("quick"), 7),
+        ];
+        let selection = Selection::new(Framework::announced(output.as_bytes()), &sightings);
+        let quick = selection.find("A.quick").unwrap();
+        assert_eq!(selection.tries(7, None), [[quick]]);
+        assert_eq!(selection.tries(7, Some(0)), [[0], [quick]]);
+        assert!(selection.behave_alike(&[quick], &[1, 7].into()));
+        assert!(!selection.behave_alike(&[quick], &[7, 8].into()));
+    }
+}

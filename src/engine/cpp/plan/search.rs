@@ -1,0 +1,272 @@
+//! Finding the carriers that can hold a mutant without changing what the code means.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use tree_sitter::Node;
+
+use super::carrier::{Carrier, Shape};
+use super::edit::Edit;
+use super::text::{can_be_copied, mentions};
+use super::tree::{self, is_field};
+use crate::catalog::Source;
+
+/// How many carriers are tried for one mutant before it is built alone.
+const RUNGS: usize = 2;
+const MAX_COPY_BYTES: usize = 32 << 10;
+
+/// The ways to carry `edit`, smallest first. `path` holds the nodes around it, from the inside.
+pub(super) fn ladder(source: &Source, path: &[Node], edit: &Edit) -> Vec<Carrier> {
+    let search = Search {
+        source,
+        text: &source.bytes,
+        edit,
+    };
+    if search.changes_how_the_function_ends(path) {
+        return Vec::new();
+    }
+    let rungs = (0..path.len().saturating_sub(1)).filter_map(|at| {
+        let mut carrier = search
+            .carrier(&path[at..])
+            .filter(|it| search.is_sound(it))?;
+        if carrier.shape == Shape::Condition || tree::is_simple(&path[at]) {
+            carrier.operand = search.operand(&path[..=at]);
+        }
+        Some(carrier)
+    });
+    rungs.take(RUNGS).collect()
+}
+
+struct Search<'a> {
+    source: &'a Source,
+    text: &'a [u8],
+    edit: &'a Edit,
+}
+
+impl Search<'_> {
+    /// Running off the end of a function is undefined, and two builds need not agree on it.
+    /// Without its last `co_await`, a function is no longer a coroutine.
+    fn changes_how_the_function_ends(&self, path: &[Node]) -> bool {
+        let old = &self.text[self.edit.range.clone()];
+        let drops = |words| mentions(old, words) && !mentions(&self.edit.replacement, words);
+        drops(&["co_await", "co_return", "co_yield"])
+            || drops(&["throw", "return"]) && tree::ends_valued_function(path, self.text)
+    }
+
+    fn is_sound(&self, carrier: &Carrier) -> bool {
+        let range = &carrier.range;
+        self.edit.is_within(range)
+            && range.len() <= MAX_COPY_BYTES
+            && can_be_copied(&self.text[range.clone()])
+            && can_be_copied(&self.edit.applied(self.text, range))
+    }
+
+    /// The carrier at `path[0]`, if it is a node that can be one.
+    fn carrier(&self, path: &[Node]) -> Option<Carrier> {
+        let (node, parent) = (path[0], path[1]);
+        let in_body = path.iter().any(|it| it.kind() == "compound_statement")
+            && path.iter().any(tree::is_function);
+        if !self.edit.is_within(&node.byte_range()) {
+            None
+        } else if !in_body {
+            self.value(path)
+        } else if node.kind() == "compound_statement" {
+            self.tail(node, parent).or_else(|| self.statement(path))
+        } else if self.is_condition(path) {
+            self.expression(Shape::Condition, node)
+        } else if parent.kind() == "for_statement" && is_field(&node, "update", &parent) {
+            self.expression(Shape::Effect, node)
+        } else {
+            self.statement(path)
+        }
+    }
+
+    fn is_condition(&self, path: &[Node]) -> bool {
+        let [node, parent, owner, ..] = path else {
+            return false;
+        };
+        match (parent.kind(), owner.kind()) {
+            ("for_statement", _) => is_field(node, "condition", parent),
+            ("parenthesized_expression", "do_statement") => true,
+            ("condition_clause", "if_statement" | "while_statement") => {
+                is_field(node, "value", parent) && !tree::is_static_if(owner, self.text)
+            }
+            _ => false,
+        }
+    }
+
+    /// Parses the mutated form of `node`, between these two texts, as the body of a function.
+    /// Gives what `look` makes of it, if it is one statement.
+    fn reparse<T>(
+        &self,
+        node: Node,
+        [before, after]: [&str; 2],
+        look: impl Fn(Node, &[u8]) -> T,
+    ) -> Option<T> {
+        let copy = self.edit.applied(self.text, &node.byte_range());
+        let text = [
+            b"void f() {",
+            before.as_bytes(),
+            &copy,
+            b"\n",
+            after.as_bytes(),
+            b"}",
+        ]
+        .concat();
+        let tree = self.source.grammar.parse(&text, &self.source.macros);
+        let root = Some(tree.root_node()).filter(|it| !it.has_error() && !node.has_error())?;
+        let body = root.named_child(0)?.child_by_field_name("body")?;
+        let mut cursor = body.walk();
+        let mut statements = body
+            .named_children(&mut cursor)
+            .filter(|it| it.kind() != "comment");
+        let only = statements.next().filter(|_| statements.next().is_none())?;
+        Some(look(only, &text))
+    }
+
+    fn expression(&self, shape: Shape, node: Node) -> Option<Carrier> {
+        self.reparse(node, ["return (", ");"], |_, _| ())?;
+        (node.kind() != "declaration").then(|| Carrier::new(shape, node.byte_range()))
+    }
+
+    fn statement(&self, path: &[Node]) -> Option<Carrier> {
+        let (node, parent) = (path[0], path[1]);
+        let in_block = tree::is_block(&parent)
+            || parent.kind() == "labeled_statement" && path[2].kind() == "compound_statement";
+        let is_branch = parent.kind() == "else_clause"
+            || is_field(&node, "consequence", &parent)
+            || tree::is_loop(&parent) && is_field(&node, "body", &parent);
+        if !(is_whole(&node) && (in_block || is_branch) && tree::labels(node).is_empty()) {
+            return None;
+        }
+        let name = callee(node, self.text);
+        let keeps_its_kind = |copy: Node, text: &[u8]| {
+            let is_closed = tree::is_simple(&copy) || copy.kind() == "compound_statement";
+            (is_closed || copy.kind() == node.kind())
+                && callee(copy, text).is_none_or(|it| Some(it) == name)
+        };
+        self.reparse(node, ["", ""], keeps_its_kind)
+            .filter(|&it| it)?;
+        // After a macro that the grammar could not read, such as a loop's head, this is its body.
+        let follows_error = node.prev_sibling().is_some_and(|it| it.has_error());
+        let is_call = name.is_some() && in_block && !follows_error;
+        // A constexpr function may hold no `goto`.
+        if is_call && path.iter().any(|it| tree::is_constexpr(it, self.text)) {
+            return None;
+        }
+        let shape = if is_call {
+            Shape::Call
+        } else {
+            Shape::Statement
+        };
+        Some(Carrier {
+            may_hide_case: is_call && path.iter().any(|it| it.kind() == "switch_statement"),
+            ..Carrier::new(shape, node.byte_range())
+        })
+    }
+
+    fn tail(&self, block: Node, parent: Node) -> Option<Carrier> {
+        let inside = block.start_byte() + 1..block.end_byte() - 1;
+        if parent.kind() == "switch_statement" || !self.edit.is_within(&inside) {
+            return None;
+        }
+        let labels = tree::labels(block);
+        if !labels.is_empty() && !tree::is_function(&parent) {
+            return None;
+        }
+        let mut cursor = block.walk();
+        let mut statements = block.named_children(&mut cursor);
+        let first = statements.find(|it| it.end_byte() > self.edit.range.start);
+        // Starting just after what comes before takes in the specifier macros that were blanked.
+        let start = match first.and_then(|it| it.prev_sibling()) {
+            Some(previous) if labels.is_empty() && !block.has_error() => previous.end_byte(),
+            _ => inside.start,
+        };
+        let name = |label: &Node| Some(self.text[label.child(0)?.byte_range()].to_str_lossy());
+        Some(Carrier {
+            labels: labels.iter().filter_map(name).map(String::from).collect(),
+            ..Carrier::new(Shape::Tail, start..inside.end)
+        })
+    }
+
+    fn value(&self, path: &[Node]) -> Option<Carrier> {
+        let (node, parent) = (path[0], path[1]);
+        let is_list = matches!(parent.kind(), "argument_list" | "initializer_list");
+        let (value, owner) = if is_list {
+            (parent, *path.get(2)?)
+        } else {
+            (node, parent)
+        };
+        let declaration = &self.text[owner.start_byte()..value.start_byte()];
+        let is_evaluated_on_use = match owner.kind() {
+            "field_initializer" => is_list,
+            "field_declaration" | "optional_parameter_declaration" => {
+                is_field(&value, "default_value", &owner)
+                    && !mentions(declaration, &["static", "constexpr"])
+                    && !path.iter().any(|it| it.kind() == "template_parameter_list")
+            }
+            _ => false,
+        };
+        let is_one_line = !self.text[node.byte_range()].contains(&b'\n')
+            && !self.edit.replacement.contains(&b'\n');
+        let is_expression = !matches!(node.kind(), "argument_list" | "initializer_list");
+        if !(is_evaluated_on_use && is_one_line && is_expression) {
+            return None;
+        }
+        let is_string = owner.kind() != "field_initializer" && mentions(declaration, &["string"]);
+        Some(Carrier {
+            is_text: is_string && node.kind() == "string_literal",
+            ..self.expression(Shape::Value, node)?
+        })
+    }
+
+    /// The innermost operand on `path` that holds the edit and may go unevaluated.
+    fn operand(&self, path: &[Node]) -> Option<Range<usize>> {
+        let is_constant = |it: &Node| {
+            matches!(
+                it.kind(),
+                "template_argument_list" | "sizeof_expression" | "decltype"
+            )
+        };
+        // A looser operator would pull the operand out of its place.
+        let may_regroup = self.edit.replacement.find_byteset("|?,").is_some()
+            || mentions(&self.edit.replacement, &["or"])
+            || self.text[self.edit.range.clone()]
+                .find_byteset("()")
+                .is_some();
+        if may_regroup || path.iter().any(is_constant) {
+            return None;
+        }
+        let is_optional = |pair: &&[Node]| {
+            let (node, parent) = (pair[0], pair[1]);
+            let operator = parent.child_by_field_name("operator");
+            match operator.map(|it| &self.text[it.byte_range()]) {
+                Some(b"&&" | b"||" | b"and" | b"or") => is_field(&node, "right", &parent),
+                // A bare literal or name may be a null pointer, which it is not after a comma.
+                _ => {
+                    parent.kind() == "conditional_expression"
+                        && !is_field(&node, "condition", &parent)
+                        && matches!(node.kind(), "binary_expression" | "call_expression")
+                }
+            }
+        };
+        let operand = path.windows(2).find(is_optional)?[0].byte_range();
+        self.edit.is_within(&operand).then_some(operand)
+    }
+}
+
+/// A statement that declares nothing for those after it.
+fn is_whole(node: &Node) -> bool {
+    let kind = node.kind();
+    tree::is_simple(node)
+        || tree::is_loop(node)
+        || matches!(
+            kind,
+            "if_statement" | "switch_statement" | "try_statement" | "compound_statement"
+        )
+}
+
+fn callee<'t>(statement: Node, text: &'t [u8]) -> Option<&'t [u8]> {
+    let is_expression = statement.kind() == "expression_statement";
+    tree::called_name(&statement.named_child(0).filter(|_| is_expression)?, text)
+}

@@ -1,0 +1,94 @@
+//! Selecting single tests of GoogleTest, Catch2 and doctest, where a program is slow.
+
+use std::fs;
+
+use crate::support::{Project, tools};
+
+const CODE: &str = "static int unit;\n\
+    void start() { unit = 5; }\n\
+    int area(int side) {\n\
+    return side * side; // trap: * => / is detected by cpp\n}\n\
+    int lazy(int n) {\n\
+    if (unit == 0) // trap: unit == 0 => false is survived by cpp\n  start();\n\
+    return n * unit;\n}\n\
+    static int total;\n\
+    void add(int n) {\n\
+    total += n; // trap: += => -= is detected by cpp\n}\n\
+    int sum() { return total; }\n";
+
+/// `lazy` starts the code only if it runs alone, and `summed` fails if it does.
+const TESTS: &str = r#"
+#include <stdlib.h>
+#include <unistd.h>
+void start(); int area(int); int lazy(int); void add(int); int sum();
+CASE(slow) { usleep(150000); start(); HOLDS(!system("echo >>\"$LOG\"")); }
+CASE(square) { HOLDS(area(3) == 9); }
+CASE(lazily) { HOLDS(lazy(2) == 10); }
+CASE(added) { add(4); }
+CASE(summed) { HOLDS(sum() == 4); }
+"#;
+
+fn assert_selects(head: &str, libraries: &str, test: &str, killer: &str) {
+    let tools = tools("cpp").display().to_string();
+    let build = format!(
+        "check: code.o tests.o\n\tg++ $^ -L{tools}/lib -Wl,-rpath,{tools}/lib {libraries} -o $@\n\
+         %.o: %.cpp\n\tg++ -std=c++17 -I{tools}/include -c $<\n"
+    );
+    let many: String = (0..30)
+        .map(|it| format!("int f{it}(int n) {{ return n + n; }}\n"))
+        .collect();
+    let checks: String = (0..30)
+        .map(|it| format!("int f{it}(int); HOLDS(f{it}(1) == 2);"))
+        .collect();
+    let project = Project::empty()
+        .with_tools("python")
+        .file("code.cpp", format!("{CODE}{many}"))
+        .file(
+            "tests.cpp",
+            format!("{head}{TESTS}CASE(many) {{ {checks} }}\n"),
+        )
+        .file("Makefile", build)
+        .file("CTestTestfile.cmake", "add_test(all ./check)\n");
+    let log = project.outside("log");
+    let project = project.env("LOG", &log);
+    let report = project.run(&["code.cpp", "--build", "make", "--test", test, "--jobs", "1"]);
+    report.assert_marks(&project);
+    let mutant = report.mutant(&project, "code.cpp", "side * side", "side / side");
+    assert_eq!(
+        [&mutant["killed_by"][0], &mutant["cause"]],
+        [killer, "assertion"]
+    );
+    let slow_runs = fs::read_to_string(log).unwrap().lines().count() as u64;
+    assert!(
+        slow_runs < report.count("killed") / 2,
+        "the slow test ran {slow_runs} times"
+    );
+}
+
+#[test]
+#[ignore = "full tier"]
+fn google_test_runs_the_tests_that_reach_a_mutant_first() {
+    let head = "#include <gtest/gtest.h>\n#define CASE(name) TEST(Code, name)\n#define HOLDS EXPECT_TRUE\n";
+    assert_selects(head, "-lgtest_main -lgtest", "ctest", "Code.square");
+}
+
+#[test]
+#[ignore = "full tier"]
+fn catch2_runs_the_tests_that_reach_a_mutant_first() {
+    let head = "#include <catch2/catch_test_macros.hpp>\n\
+        #define CASE(name) TEST_CASE(#name \", [a] <b>\")\n#define HOLDS CHECK\n";
+    assert_selects(
+        head,
+        "-lCatch2Main -lCatch2",
+        "./check --order decl",
+        "square, [a] <b>",
+    );
+}
+
+#[test]
+#[ignore = "full tier"]
+fn doctest_runs_the_tests_that_reach_a_mutant_first() {
+    let head = "#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN\n#include <doctest/doctest.h>\n\
+        #define CASE(name) TEST_CASE(#name \", <b>\")\n#define HOLDS CHECK\n";
+    assert_selects(head, "", "./check", "square, <b>");
+}
