@@ -29,8 +29,8 @@ pub(in crate::engine::cpp) struct Carrier {
     pub(super) operand: Option<Range<usize>>,
     /// The labels in it, of which the copy needs its own.
     pub(super) labels: Vec<String>,
-    /// A call that, as a macro in a `switch`, may hide a `case` by which the switch is bypassed.
-    pub(super) may_hide_case: bool,
+    /// A call that, as a macro, may declare a name for later code or hide a `case`.
+    pub(super) may_be_macro: bool,
     /// A value that is converted to a string, so that its own type does not matter.
     pub(super) is_text: bool,
 }
@@ -42,7 +42,7 @@ impl Carrier {
             range,
             operand: None,
             labels: Vec::new(),
-            may_hide_case: false,
+            may_be_macro: false,
             is_text: false,
         }
     }

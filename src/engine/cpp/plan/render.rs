@@ -194,12 +194,10 @@ impl Writer<'_> {
             Shape::Tail | Shape::Statement => self.joint(mutants, "{"),
             Shape::Condition | Shape::Value => self.joint(mutants, "("),
             Shape::Effect => self.joint(mutants, "(void)("),
-            // A hidden `case` is now there twice, which does not compile.
-            Shape::Call if self.plan.carried[&mutants[0]].carrier().may_hide_case => {
-                self.joint(
-                    mutants,
-                    [b"if (0) {", &self.plan.text[range.clone()], b"}"].concat(),
-                );
+            // A name or a `case` that is there twice does not compile, and a larger carrier follows.
+            Shape::Call if self.plan.carried[&mutants[0]].carrier().may_be_macro => {
+                let call = &self.plan.text[range.clone()];
+                self.joint(mutants, [b"if (0) {", call, call, b"}"].concat());
             }
             Shape::Call => {}
         }

@@ -160,7 +160,8 @@ impl Search<'_> {
             Shape::Statement
         };
         Some(Carrier {
-            may_hide_case: is_call && path.iter().any(|it| it.kind() == "switch_statement"),
+            may_be_macro: name.is_some_and(tree::is_macro_name)
+                || path.iter().any(|it| it.kind() == "switch_statement"),
             ..Carrier::new(shape, node.byte_range())
         })
     }

@@ -43,9 +43,12 @@ pub(super) fn called_name<'t>(expression: &Node, text: &'t [u8]) -> Option<&'t [
     (name.kind() == "identifier").then(|| &text[name.byte_range()])
 }
 
+pub(super) fn is_macro_name(name: &[u8]) -> bool {
+    name == b"assert" || !name.iter().any(u8::is_ascii_lowercase)
+}
+
 pub(super) fn is_macro_call(node: &Node, text: &[u8]) -> bool {
-    let is_macro = |name: &[u8]| name == b"assert" || !name.iter().any(u8::is_ascii_lowercase);
-    node.kind() == "call_expression" && called_name(node, text).is_some_and(is_macro)
+    node.kind() == "call_expression" && called_name(node, text).is_some_and(is_macro_name)
 }
 
 pub(super) fn is_function(node: &Node) -> bool {
