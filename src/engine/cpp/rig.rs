@@ -38,7 +38,8 @@ impl Usual {
     pub fn patience(&self, context: &Context) -> Patience {
         Patience {
             laps: 10 * self.laps + 16,
-            processor_time: context.limit_for(self.elapsed) / 4,
+            // Just short of the clock, whose timeout would need a run to confirm it.
+            processor_time: context.limit_for(self.elapsed) * 9 / 10,
         }
     }
 }
