@@ -63,6 +63,16 @@ fn unittest_runs_in_the_projects_own_environment() {
 }
 
 #[test]
+fn tests_that_unittest_would_not_find_mean_pytest() {
+    let class = "from age import adult\nclass TestAge:\n    def test(self): assert adult(30)\n";
+    let case = unittest(&["self.assertTrue(adult(30))"]);
+    for (path, strong) in [("test_more.py", class), ("deep/test_more.py", &case)] {
+        let project = Project::python(&[]).file("test_age.py", unittest(&["adult(30)"]));
+        assert_chooses(&project.file(path, strong), "python3 -m pytest");
+    }
+}
+
+#[test]
 fn cmake_is_configured_built_and_tested() {
     assert_chooses(
         &cpp().file("CMakeLists.txt", CMAKE),

@@ -36,6 +36,19 @@ exports.level = () => level;\n";
 }
 
 #[test]
+fn state_inside_a_package_joins_the_files_that_load_it() {
+    let source =
+        "exports.f = (n) => { require('store').n = n + 1; }; // trap: + => - is killed by mocha";
+    let reader = "describe('', () => it('', () => { if (require('store').n === 0) throw 1; }));";
+    let project = project("")
+        .file("../node_modules/store/index.js", "")
+        .file("src/a.js", source)
+        .file("test/a.js", spec("a.f(1);"))
+        .file("test/b.js", reader);
+    check_marks(&project);
+}
+
+#[test]
 fn a_global_that_a_mutant_leaks_reaches_files_that_share_no_module() {
     let source = "exports.f = (n) => { if (n + 1 < 1) globalThis.leak = 1; }; // trap: + => - is killed by mocha";
     let project = project("")

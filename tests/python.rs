@@ -71,6 +71,16 @@ fn state_that_one_test_leaves_for_another_decides_as_on_disk() {
 }
 
 #[test]
+fn a_quick_suite_runs_whole_so_that_state_inside_a_library_counts() {
+    let source = "import mimetypes\ndef add(x):\n    if x + 1 < 1:  # trap: + => - is killed\n        \
+                  mimetypes.suffix_map['.left'] = '.txt'\n";
+    let tests = "import lib\ndef test_a(): lib.add(1)\n\
+                 def test_b(): assert '.left' not in lib.mimetypes.suffix_map\n";
+    let project = sum("python").file("lib.py", source);
+    check(&project.file("test_lib.py", tests), PYTEST);
+}
+
+#[test]
 fn code_that_runs_at_import_or_outside_a_plain_function_is_judged() {
     let (project, reports) = check_both("loading");
     for report in reports {

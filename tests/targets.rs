@@ -57,6 +57,15 @@ fn unittest_takes_a_dotted_name() {
 }
 
 #[test]
+fn unittest_takes_a_file_or_a_node_id() {
+    let paths = ["test_age.py", "test_age.py::Age::test_weak", "test_ag.py"];
+    assert_eq!(
+        statuses(&python(), "age.py", "python3 -m unittest", &paths),
+        EXPECTED
+    );
+}
+
+#[test]
 fn node_takes_a_title_as_text() {
     let test = "const { adult } = require('./age.js'), test = require('node:test');\n\
                 test(\"it's (strong) $HOME\", () => require('node:assert').ok(adult(30)));\n\

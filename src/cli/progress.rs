@@ -54,7 +54,7 @@ impl Observer for Progress {
         self.bar.set_length(total as u64);
         self.bar.set_position(judged as u64);
         if self.bar.is_hidden() && now >= due && judged < total {
-            let left = HumanDuration(self.bar.eta());
+            let left = HumanDuration(self.bar.eta().max(Duration::from_secs(1)));
             output::note(format_args!("{judged}/{total} mutants, about {left} left"));
             let gap = (2 * gap).min(LINE_GAPS.1);
             *next_line = Some((now + gap, gap));

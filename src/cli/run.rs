@@ -45,7 +45,7 @@ pub(super) struct Args {
     /// Exit 1 if the score is lower, or if a mutant has no verdict
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     min_score: Option<f64>,
-    /// Judge N mutants again with the plain engine, and exit 1 on any difference
+    /// Judge N mutants again with the plain engine, and exit 1 if one would count differently
     #[arg(long, value_name = "N")]
     cross_check: Option<usize>,
     /// Reuse no verdict of an earlier run, which is also the default
@@ -106,7 +106,9 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     }
     written?;
     output::note(format_args!("report: {}", args.report.display()));
-    let nothing_changed = selection.since.is_some() && report.summary().counted() == 0;
+    let nothing_changed = selection.since.is_some()
+        && report.summary().counted() == 0
+        && report.summary().count(Status::Invalid) == 0;
     exit_code(&report, &config, nothing_changed)
 }
 

@@ -85,6 +85,10 @@ pub(crate) fn fast<'a>(
     };
     Ok(match ADAPTERS.iter().find(|it| it.recognises(&test)) {
         Some(adapter) => Ok(Box::new(Warm::new(*adapter, context))),
-        None => Err(format!("no warm engine knows `{}`", test.program())),
+        None => Err(format!(
+            "no warm engine knows this use of `{}`; they serve pytest, unittest, `node --test`, \
+             Jest, Vitest and Mocha",
+            test.program()
+        )),
     })
 }

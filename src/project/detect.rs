@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use regex::Regex;
+
 use super::package::Package;
 use super::shell::quoted;
 use crate::catalog::Catalog;
@@ -97,25 +99,47 @@ fn python(root: &Path) -> Option<Detected> {
     });
     let first = files.first().map(|it| it.to_string_lossy());
     let evidence = configured.or(first.as_deref())?;
-    let texts = || files.iter().map(|it| text_of(&root.join(it)));
-    let needs_pytest = |text: String| text.contains("pytest") || text.contains("\ndef test");
-    let is_unittest = texts().any(|it| it.contains("unittest")) && !texts().any(needs_pytest);
-    if configured.is_some() || !is_unittest {
-        return tested_by(format!("{python} -m pytest"), evidence);
+    match discovery(root, &files).filter(|_| configured.is_none()) {
+        Some(command) => tested_by(format!("{python} -m unittest {command}"), evidence),
+        None => tested_by(format!("{python} -m pytest"), evidence),
     }
+}
+
+/// The arguments with which unittest finds every test of these files, if there are such.
+fn discovery(root: &Path, files: &[PathBuf]) -> Option<String> {
+    let for_pytest = Regex::new(r"(?mR)pytest|^(async )?def test|^class Test\w*(\((object)?\))?:");
+    let for_pytest = for_pytest.expect("the pattern is valid");
+    let mut tests = Vec::new();
+    let mut uses_unittest = false;
+    for file in files {
+        let (text, name) = (text_of(&root.join(file)), file.file_name()?.to_str()?);
+        if for_pytest.is_match(&text) {
+            return None;
+        }
+        uses_unittest |= text.contains("unittest");
+        if name.starts_with("test") || name.ends_with("_test.py") {
+            tests.push((file.parent()?, name));
+        }
+    }
+    let pattern = if !uses_unittest {
+        return None;
+    } else if tests.iter().all(|(_, name)| name.starts_with("test")) {
+        ""
+    } else {
+        " -p '*test*.py'"
+    };
     // Discovery enters only packages, so a plain folder of tests has to be named.
-    let example = files
+    let is_package = |it: &Path| it != "" && root.join(it).join("__init__.py").exists();
+    let mut starts = tests
         .iter()
-        .find(|it| text_of(&root.join(it)).contains("unittest"))?;
-    let folder = example.parent()?;
-    let mut line = format!("{python} -m unittest discover");
-    if !folder.as_os_str().is_empty() && !root.join(folder).join("__init__.py").exists() {
-        line += &format!(" -s {}", quoted(&folder.to_string_lossy()));
-    }
-    if example.to_string_lossy().ends_with("_test.py") {
-        line += " -p '*_test.py'";
-    }
-    tested_by(line, example.to_string_lossy())
+        .map(|(folder, _)| folder.ancestors().find(|it| !is_package(it)));
+    let start = starts.next()??;
+    starts
+        .all(|it| it == Some(start))
+        .then(|| match start.to_string_lossy() {
+            folder if folder.is_empty() => format!("discover{pattern}"),
+            folder => format!("discover -s {}{pattern}", quoted(&folder)),
+        })
 }
 
 /// The project's own virtual environment before the one that is active.

@@ -15,6 +15,7 @@ pub(super) struct Package {
     pub name: Value,
     pub version: Value,
     pub config: Value,
+    pub nyc: Value,
     scripts: BTreeMap<String, Value>,
 }
 

@@ -151,7 +151,13 @@ impl Step {
             }
             ("c8" | "nyc", _) => {
                 let is_runner = |at: &usize| RUNNERS.contains(&file_name(&self.word(*at)));
-                from((1..self.words.len()).find(is_runner)?, None).map(Unwrapped::Ungated)
+                let runner = (1..self.words.len()).find(is_runner)?;
+                // The tests need what it preloads, so it stays, and its threshold is read past.
+                let preloads = |it: &String| it.starts_with("--require") || it == "-i";
+                if self.words[..runner].iter().any(preloads) {
+                    return None;
+                }
+                from(runner, None).map(Unwrapped::Ungated)
             }
             ("coverage", "run") => self.without_coverage(arguments).map(Unwrapped::Same),
             _ => None,

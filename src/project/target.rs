@@ -42,6 +42,19 @@ fn narrow(step: &mut Step, target: &str, root: &Path) -> Option<Option<String>> 
             vec![target.to_owned()]
         }
         "pytest" | "py.test" => vec!["-k".into(), target.into()],
+        "unittest" if is_path => {
+            // What comes before a module's name depends on the folder that discovery starts from.
+            let module = Path::new(file).file_stem()?.to_str()?;
+            let name = module.to_owned() + &target[file.len()..].replace("::", ".");
+            // Without a star, the pattern would match any part of a name.
+            let patterns = [
+                format!("{name}.*"),
+                format!("*.{name}.*"),
+                format!("*{name}"),
+            ];
+            let flag = |pattern| ["-k".to_owned(), pattern];
+            patterns.into_iter().flat_map(flag).collect()
+        }
         "unittest" => vec!["-k".into(), target.into()],
         "node" if step.has("--test") => {
             let flag = format!("--test-name-pattern={}", pattern());
@@ -59,25 +72,15 @@ fn narrow(step: &mut Step, target: &str, root: &Path) -> Option<Option<String>> 
 
 /// Takes out the arguments that select test files, but no flag's value.
 fn drop_paths(step: &mut Step, arguments: usize, root: &Path) {
-    const TAKE_PATHS: &[&str] = &[
-        "-c",
-        "--config",
-        "--cov",
-        "--cov-config",
-        "--file",
-        "--ignore",
-        "--import",
-        "--loader",
-        "-r",
-        "--require",
-        "--root",
-        "--rootDir",
-        "--rootdir",
-    ];
+    // The flags whose value may be, or happen to name, a file or a folder.
+    const TAKE_VALUES: &str = "-c -f -g -k -m -p -r -t -R --basetemp --config --confcutdir --cov \
+        --cov-config --deselect --dir --exclude --fgrep --file --grep --ignore --ignore-glob \
+        --import --junitxml --loader --project --reporter --require --root --rootDir --rootdir \
+        --roots --test-reporter --testPathIgnorePatterns";
     for at in (arguments..step.words.len()).rev() {
-        let word = step.word(at);
+        let (before, word) = (step.word(at - 1), step.word(at));
         let selects = !word.starts_with('-') && (word.contains('*') || root.join(&word).exists());
-        if selects && !TAKE_PATHS.contains(&&*step.word(at - 1)) {
+        if selects && !TAKE_VALUES.split(' ').any(|flag| flag == before) {
             step.words.remove(at);
         }
     }

@@ -24,9 +24,11 @@ pub(crate) struct TestLine {
 
 impl TestLine {
     pub fn parse(line: &str, root: &Path) -> Self {
+        // A broken package.json is for the package manager to report.
+        let package = Package::read(root).ok().flatten();
         let mut reader = Reader {
-            // A broken package.json is for the package manager to report.
-            package: Package::read(root).ok().flatten(),
+            nyc_preloads: nyc_preloads(root, package.as_ref()),
+            package,
             has_venv: root.join(".venv/pyvenv.cfg").exists(),
             steps: Vec::new(),
             left_out: Vec::new(),
@@ -77,7 +79,25 @@ pub(super) fn join(steps: &[Step]) -> String {
     lines.join(" && ")
 }
 
+/// Whether nyc's settings may load a compiler, without which the tests would not run.
+fn nyc_preloads(root: &Path, package: Option<&Package>) -> bool {
+    let files = [
+        ".nycrc",
+        ".nycrc.json",
+        ".nycrc.yml",
+        ".nycrc.yaml",
+        "nyc.config.js",
+    ];
+    let texts = files.map(|it| std::fs::read_to_string(root.join(it)).ok());
+    let mut settings = texts
+        .into_iter()
+        .flatten()
+        .chain(package.map(|it| it.nyc.to_string()));
+    settings.any(|it| it.contains("require") || it.contains("extends"))
+}
+
 struct Reader {
+    nyc_preloads: bool,
     package: Option<Package>,
     has_venv: bool,
     steps: Vec<Step>,
@@ -113,6 +133,9 @@ impl Reader {
         self.left_out.truncate(before.1);
         match step.unwrapped(self.has_venv) {
             Some(Unwrapped::Same(inner)) => self.add_step(inner, depth),
+            Some(Unwrapped::Ungated(_)) if self.nyc_preloads && step.program() == "nyc" => {
+                self.steps.push(step);
+            }
             Some(Unwrapped::Ungated(inner)) => {
                 self.left_out.push(step.program());
                 self.add_step(inner, depth);
@@ -210,6 +233,19 @@ mod tests {
         let (steps, left_out) = steps_of("npm test -- --bail", scripts);
         assert_eq!(steps, ["mocha --bail"]);
         assert_eq!(left_out, ["eslint", "tsc", "c8"]);
+    }
+
+    #[test]
+    fn nyc_stays_where_it_preloads_a_compiler() {
+        let line = "nyc --require ts-node/register mocha";
+        assert_eq!(steps_of(line, Value::Null), (vec![line.into()], vec![]));
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join(".nycrc"), r#"{"require": ["esm"]}"#).unwrap();
+        assert!(
+            TestLine::parse("nyc mocha", folder.path())
+                .left_out
+                .is_empty()
+        );
     }
 
     #[test]

@@ -26,6 +26,10 @@ impl Withdrawn {
         }
         ranked.sort_by_key(|&(rank, _)| rank);
         let chosen = ranked.into_iter().take(count);
+        let count = chosen.len();
+        (context.note)(&format!(
+            "cross-check: plain judges {count} of the mutants again"
+        ));
         Self(
             chosen
                 .filter_map(|(_, it)| Some((it, ledger.withdraw(it)?)))

@@ -57,7 +57,10 @@ fn in_name(byte: &u8) -> bool {
 }
 
 fn starts_path(before: &[u8]) -> bool {
-    !before.last().is_some_and(in_name) || before.ends_with(b"-I") || before.ends_with(b"-L")
+    // In `postgres://app` the name is a host's.
+    let is_host = before.ends_with(b":/");
+    let follows_flag = before.ends_with(b"-I") || before.ends_with(b"-L");
+    !is_host && (follows_flag || !before.last().is_some_and(in_name))
 }
 
 fn ends_name(after: &[u8]) -> bool {
@@ -78,5 +81,6 @@ mod tests {
         let moved = relocation.text(b"/app:/app/src:/usr/app:/apple -I/app 'file:///app'");
         let expected = "/box/app:/box/app/src:/usr/app:/apple -I/box/app 'file:///box/app'";
         assert_eq!(moved.as_bstr(), expected);
+        assert_eq!(relocation.text(b"db://app/x").as_bstr(), "db://app/x");
     }
 }

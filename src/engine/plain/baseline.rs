@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::reading::{Reading, excerpt, read};
 use crate::engine::Context;
 use crate::error::{Error, Result};
+use crate::project::TestLine;
 use crate::sandbox::{Finished, Sandbox};
 use crate::verdict::Cause;
 
@@ -70,7 +71,13 @@ pub(super) fn test(context: &Context, sandbox: &mut Sandbox) -> Result<Duration>
              would look killed",
         ),
     };
-    let given = &context.commands.test.given;
+    let TestLine {
+        given, left_out, ..
+    } = &context.commands.test;
+    let message = match left_out.is_empty() {
+        true => message,
+        false => format!("{message}, when run without {}", left_out.join(", ")),
+    };
     let error = Error::cannot_judge(with_run(&message, given, &run, sandbox), fix);
     sandbox.reset()?;
     Err(error)

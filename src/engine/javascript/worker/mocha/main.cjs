@@ -61,8 +61,10 @@ class MochaEngine {
     const { files } = this.#setup;
     const units = [...files.keys()];
     const groups = new Islands();
+    // What one package loads or keeps cannot be seen, so they all count as one module.
     realm.modules.onImport = (parent, child) => {
-      if (!child.includes('/node_modules/')) groups.join(parent, child);
+      if (child.startsWith(`${this.#setup.home}/`)) return;
+      groups.join(parent, child.includes('/node_modules/') ? 'packages' : child);
     };
     realm.disk.trace();
     let program = this.#program(units);

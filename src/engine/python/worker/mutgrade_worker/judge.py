@@ -42,6 +42,8 @@ _HUNT_SHARE = 0.25
 _SLOW_MS = 50.0
 # With a suite this quick, a second import costs more than a hunt saves.
 _NO_HUNT_MS = 60.0
+# Leaving out tests that take less than this is not worth the risk of state that cannot be seen.
+_SPARED_MS = 25.0
 # How long to go on hunting among tests that stall.
 _STALLS_SECONDS = 1.0
 # How many tests that fail out of order are looked into one by one.
@@ -108,7 +110,8 @@ class Judge:
         if found := (yield from self._hunt(server, patch, tests)):
             return found
         probe = self._mutants.probe(mutant)
-        if probe not in self._shared and self._writers.isdisjoint(tests):
+        spared = self._suite_ms - sum(map(self._notes.ms.__getitem__, tests))
+        if spared > _SPARED_MS and probe not in self._shared and self._writers.isdisjoint(tests):
             horizon, reach = yield from self._hidden_state(server)
             if reach is not None and reach.get(probe or 0, set()).issubset(tests):
                 job = self._in_order(patch, tests, horizon)

@@ -11,7 +11,6 @@ import builtins
 import os
 import random
 import sys
-import threading
 from collections.abc import Callable, Iterable
 from functools import partial
 from gc import get_referents
@@ -20,7 +19,7 @@ from operator import is_
 from types import FunctionType, ModuleType
 from typing import Any
 
-from . import holders
+from . import holders, interpreter
 from .holders import IGNORED_KEYS, SCALARS
 
 EVERYTHING = "everything"
@@ -100,18 +99,6 @@ class _Group:
         return changed
 
 
-def _interpreter() -> object:
-    logging, decimal = sys.modules.get("logging"), sys.modules.get("decimal")
-    context = decimal and decimal.getcontext()
-    return (
-        os.getcwd(),
-        sys.getrecursionlimit(),
-        threading.active_count(),
-        (logging.root.level, logging.root.manager.disable) if logging else (30, 0),
-        (context.prec, context.rounding) if context else (28, "ROUND_HALF_EVEN"),
-    )
-
-
 class Watch:
     """A record of the state, to compare with later and to go back to."""
 
@@ -133,7 +120,9 @@ class Watch:
         self._seen[id(generator)] = generator
         if is_seeded:
             self._add_reading("random", generator.getstate)
-        self._add_reading("interpreter", partial(holders.read, lambda _: _interpreter(), None))
+        self._add_reading(
+            "interpreter", partial(holders.read, lambda _: interpreter.settings(), None)
+        )
         self._add(os.environ._data, "environment").restore = None  # type: ignore[attr-defined]
         self._add(sys.path, "path")
         self._add_library(builtins)
