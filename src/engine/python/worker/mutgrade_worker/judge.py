@@ -76,6 +76,8 @@ class Judge:
         self._hidden: _Hidden | None = None
         self._controls: dict[tuple[Server, int | None], bool] = {}
         self._left_files = False
+        # Survivors come in runs, and a hunt that fails at load has wasted a whole import.
+        self._last_loaded_survived = False
         load.prepare(notes.prepare())
 
     def judge(self, mutant: int | None, tests: list[int]) -> Steps[Outcome]:
@@ -129,11 +131,14 @@ class Judge:
             return self._load.warm_up([])
 
     def _loaded(self, patch: Patch, tests: list[int]) -> Steps[Outcome]:
-        if self._suite_ms > _NO_HUNT_MS or not self._notes.layout:
+        is_slow = self._suite_ms > _NO_HUNT_MS or not self._notes.layout
+        if is_slow and not self._last_loaded_survived:
             hunted = self._affordable(tests)[:4]
             if found := (yield from self._try_in_new_child(self._load, patch, hunted)):
                 return found
-        return (yield from self._whole_suite(self._load, patch))
+        outcome = yield from self._whole_suite(self._load, patch)
+        self._last_loaded_survived = isinstance(outcome, Passed)
+        return outcome
 
     def _hunt(self, server: Server, patch: Patch, tests: list[int]) -> Steps[Outcome | None]:
         """Looks for a kill. A test that stalls is passed over, since another may fail at once."""
