@@ -11,6 +11,9 @@ use crate::user_file::{self, Version};
 
 pub(crate) const FILE_NAME: &str = "mutgrade.toml";
 
+/// The variable that adds to `allow_write`, for paths that belong to one machine.
+const ALLOW_WRITE: &str = "MUTGRADE_ALLOW_WRITE";
+
 /// Each job is a thread and a copy of the project.
 pub(crate) const MAX_JOBS: usize = 1024;
 
@@ -113,6 +116,8 @@ pub struct Config {
     pub memory_limit: Option<u64>,
     /// Globs of files and folders that the tests do not need, left out of the sandboxes.
     pub no_copy: Vec<String>,
+    /// Files and folders that the commands may write beside their sandbox. `/` allows all.
+    pub allow_write: Vec<PathBuf>,
     /// Whether to prove missed C++ mutants equivalent by comparing optimised object files.
     pub compare_objects: bool,
     /// The sanitizers to build and run C++ under.
@@ -128,6 +133,21 @@ impl Config {
             _ => user_file::toml(root, Path::new(FILE_NAME)),
         }
     }
+}
+
+/// `allow_write` and the paths of [`ALLOW_WRITE`], with `~` as the home folder.
+pub(crate) fn allowed_writes(config: &Config) -> Vec<PathBuf> {
+    let more = std::env::var_os(ALLOW_WRITE).unwrap_or_default();
+    let all = config
+        .allow_write
+        .iter()
+        .cloned()
+        .chain(std::env::split_paths(&more));
+    let expanded = |path: PathBuf| match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path,
+    };
+    all.filter(|it| it != "").map(expanded).collect()
 }
 
 /// Reads a value and holds it to a rule, here where the parser still knows its line.

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod catalog;
+mod confinement;
 mod cpp_builds;
 mod cpp_frameworks;
 mod cpp_switch;

@@ -166,10 +166,14 @@ impl Job<'_> {
     }
 
     fn judge_on_best_terms(&self, ledger: &Ledger) -> Result<Option<CrossCheck>> {
-        let mut terms = Terms::new(self.config, self.mutants.len());
+        let mut terms = Terms::new(self.root, self.config, self.mutants.len());
         loop {
+            terms.notes.iter().for_each(|it| self.note(it));
             let setback = match attempt::judge_all(self, &terms, ledger) {
-                Ok(check) => return Ok(check),
+                Ok(check) => {
+                    terms.caveat().iter().for_each(|it| self.note(it));
+                    return Ok(check);
+                }
                 Err(setback) if setback.is_interruption() => return Err(Error::interrupted()),
                 Err(setback) => setback,
             };

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use super::ledger::Ledger;
 use crate::engine::{Engine, Judge, Refusal};
 use crate::error::Result;
-use crate::sandbox::Sandbox;
-use crate::verdict::Verdict;
+use crate::sandbox::{Denied, Refusals, Refused, Sandbox};
+use crate::verdict::{Status, Verdict};
 
 /// Controls come after 1, 4 and 16 kills, and from then on after at least this many more.
 const KILLS_BETWEEN_CONTROLS: usize = 20;
@@ -59,6 +59,7 @@ impl<'a> Shift<'a> {
         if self.is_over() {
             return Ok(());
         }
+        let refusals = &sandbox.refusals();
         let mut judge = self.engine.start(sandbox)?;
         let (mut kills, mut confirmed) = (Vec::new(), 0);
         let mut next_control = Instant::now();
@@ -66,27 +67,34 @@ impl<'a> Shift<'a> {
             let Some(&mutant) = self.queue.get(self.next.fetch_add(1, Ordering::Relaxed)) else {
                 break;
             };
-            if self.judge(&mut *judge, mutant)? {
+            if self.judge(&mut *judge, refusals, mutant)? {
                 kills.push(mutant);
             }
             let is_early = confirmed < 16 && [1, 4, 16].contains(&(confirmed + kills.len()));
             let is_due = kills.len() >= KILLS_BETWEEN_CONTROLS && Instant::now() >= next_control;
             if !kills.is_empty() && (is_early || is_due) {
                 confirmed += kills.len();
-                let spent = self.confirm(&mut *judge, &std::mem::take(&mut kills))?;
+                let spent = self.confirm(&mut *judge, refusals, &std::mem::take(&mut kills))?;
                 next_control = Instant::now() + spent * CONTROL_SHARE;
             }
         }
         if !kills.is_empty() && self.unfit().is_none() {
-            self.confirm(&mut *judge, &kills)?;
+            self.confirm(&mut *judge, refusals, &kills)?;
         }
         Ok(())
     }
 
     /// Records the mutant's verdict, if the engine gives one. True if it was detected.
-    fn judge(&self, judge: &mut dyn Judge, mutant: usize) -> Result<bool, Refusal> {
-        match judge.judge(mutant) {
+    fn judge(
+        &self,
+        judge: &mut dyn Judge,
+        refusals: &Refusals,
+        mutant: usize,
+    ) -> Result<bool, Refusal> {
+        let (outcome, denied) = refusals.on_mutant(|| judge.judge(mutant));
+        match outcome {
             Ok(verdict) => {
+                let verdict = unless_denied(verdict, denied);
                 let detected = verdict.status.is_detected();
                 let engine = verdict
                     .engine
@@ -104,7 +112,12 @@ impl<'a> Shift<'a> {
     }
 
     /// Runs a control, and gives its cost. If it fails, each kill must pass a control of its own.
-    fn confirm(&self, judge: &mut dyn Judge, kills: &[usize]) -> Result<Duration, Refusal> {
+    fn confirm(
+        &self,
+        judge: &mut dyn Judge,
+        refusals: &Refusals,
+        kills: &[usize],
+    ) -> Result<Duration, Refusal> {
         let started = Instant::now();
         if judge.control()? {
             return Ok(started.elapsed());
@@ -113,7 +126,7 @@ impl<'a> Shift<'a> {
             self.ledger.withdraw(mutant);
         }
         for &mutant in kills {
-            if self.judge(judge, mutant)? && !judge.control()? {
+            if self.judge(judge, refusals, mutant)? && !judge.control()? {
                 self.ledger.withdraw(mutant);
                 self.ledger
                     .decline("it spoils the worker for later tests".into());
@@ -121,4 +134,20 @@ impl<'a> Shift<'a> {
         }
         Ok(Duration::ZERO)
     }
+}
+
+/// Unconfined, the write would have been made, and nothing shows what the tests would then do.
+fn unless_denied(verdict: Verdict, denied: Denied) -> Verdict {
+    // The original copes with its refusal, and the mutant may have broken just that.
+    let output = verdict.output.as_deref().unwrap_or_default();
+    let died_of_it =
+        ["EACCES", "PermissionError", "ermission denied"].map(|it| output.contains(it));
+    let shared = denied.shared.filter(|_| died_of_it.contains(&true));
+    let Some(refused) = denied.own.or(shared) else {
+        return verdict;
+    };
+    let refused = [refused];
+    let (path, setting) = (Refused::paths(&refused), Refused::setting(&refused));
+    let reason = format!("confinement refused it a write to {path}; `{setting}` would allow that");
+    Verdict::because(Status::Error, reason)
 }

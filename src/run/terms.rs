@@ -5,9 +5,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::reference::{self, Unsound};
-use crate::config::{Config, Sanitizer};
+use crate::config::{self, Config, Sanitizer};
 use crate::error::{Error, Result};
-use crate::sandbox::{Cancel, Confinement, Depth};
+use crate::sandbox::{Cancel, Confinement, Depth, Fence, Refused, Usual};
 
 const DEFAULT_MEMORY_MIB: u64 = 4096;
 
@@ -23,14 +23,33 @@ pub(super) struct Terms {
     /// Folders of the project that Python must search before an editable install elsewhere.
     python_path: BTreeSet<PathBuf>,
     redirected: bool,
+    /// What may be written beside the sandboxes.
+    writable: Vec<PathBuf>,
+    usual: Usual,
+    /// What the user should know of the confinement.
+    pub notes: Vec<String>,
     /// How the baseline failed while other copies of the tests were running.
     pub failure_in_company: Option<Error>,
 }
 
 impl Terms {
-    pub fn new(config: &Config, mutants: usize) -> Self {
+    pub fn new(root: &Path, config: &Config, mutants: usize) -> Self {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let (mut writable, mut notes) = (Vec::new(), Vec::new());
+        for path in config::allowed_writes(config) {
+            match root.join(&path).canonicalize() {
+                Ok(real) => writable.push(real),
+                Err(cause) => notes.push(format!(
+                    "`allow_write` has no effect on {}: {cause}",
+                    path.display()
+                )),
+            }
+        }
+        notes.extend(Fence::shortcoming().map(str::to_owned));
         Self {
+            writable,
+            usual: Usual::default(),
+            notes,
             // With a single mutant, a second worker still starts the engine during the baseline.
             jobs: config.jobs.unwrap_or_else(cores).clamp(1, mutants + 1),
             depth: Depth::Project,
@@ -75,14 +94,29 @@ impl Terms {
         let limited = self.memory_mib > 0 && !self.sanitized;
         Confinement {
             memory_bytes: limited.then(|| self.memory_mib.saturating_mul(1 << 20)),
+            writable: self.writable.clone(),
+            usual: self.usual.clone(),
             env,
             sanitizers: self.sanitizers.clone(),
             cancel,
         }
     }
 
+    /// What to tell of the writes that the unmutated tests were refused and did without.
+    pub fn caveat(&self) -> Option<String> {
+        let refused = self.usual.some();
+        let (paths, setting) = (Refused::paths(&refused), Refused::setting(&refused));
+        (!refused.is_empty()).then(|| {
+            format!(
+                "confinement: the unmutated tests were refused a write to {paths} and pass \
+                 without it; if the code then takes another path, set `{setting}`"
+            )
+        })
+    }
+
     /// Changes the terms so that the baseline may do better, or fails if nothing is left to try.
     pub fn relax(&mut self, unsound: Unsound, root: &Path) -> Result<()> {
+        let refused = std::mem::take(&mut self.usual).some();
         match unsound {
             Unsound::Leaks(files) => {
                 let roots = reference::import_roots(root, &files);
@@ -97,12 +131,40 @@ impl Terms {
             Unsound::Failed(error) if !self.sanitized && error.message().contains("Sanitizer") => {
                 self.sanitized = true;
             }
+            Unsound::Failed(_)
+                if refused.iter().any(is_google_tests)
+                    && !self.writable.contains(&"/tmp".into()) =>
+            {
+                self.writable.push("/tmp".into());
+                let note =
+                    "confinement: /tmp may be written, because GoogleTest captures output there";
+                self.notes.push(note.into());
+            }
             Unsound::Failed(error) if self.jobs > 1 => {
                 self.jobs = 1;
                 self.failure_in_company = Some(error);
+            }
+            Unsound::Failed(error) if !refused.is_empty() => {
+                let (paths, setting) = (Refused::paths(&refused), Refused::setting(&refused));
+                return Err(Error::cannot_judge(
+                    format!(
+                        "{}\nconfinement refused a write to {paths}",
+                        error.message()
+                    ),
+                    format!(
+                        "if that is the cause, write only in the project and in TMPDIR, or set \
+                         `{setting}` in mutgrade.toml"
+                    ),
+                ));
             }
             Unsound::Failed(error) => return Err(error),
         }
         Ok(())
     }
+}
+
+/// Death tests and captured output go through this file, whatever TMPDIR says.
+fn is_google_tests(refused: &Refused) -> bool {
+    let path = refused.path.to_string_lossy();
+    path.starts_with("/tmp/gtest_captured_stream") || path.starts_with("/tmp/captured_stream")
 }

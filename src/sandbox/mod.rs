@@ -2,6 +2,7 @@
 
 mod cancel;
 mod compilers;
+mod fence;
 mod layout;
 mod process;
 mod relocation;
@@ -13,6 +14,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
 
@@ -22,6 +24,7 @@ use crate::config::Sanitizer;
 use crate::error::{Error, Result};
 pub(crate) use cancel::Cancel;
 pub(crate) use compilers::CompilerFlags;
+pub(crate) use fence::{Denied, Fence, Refusals, Refused, Usual};
 pub(crate) use layout::{Depth, Layout};
 pub(crate) use process::{Event, Finished, Process};
 use relocation::Relocation;
@@ -33,6 +36,10 @@ pub(crate) use watch::Openings;
 #[derive(Clone)]
 pub(crate) struct Confinement {
     pub memory_bytes: Option<u64>,
+    /// The canonical paths that may be written beside the sandbox. `/` lifts the fence.
+    pub writable: Vec<PathBuf>,
+    /// Gathers the writes that are refused with nothing mutated.
+    pub usual: Usual,
     /// Variables to set. Paths of the user's tree in them become the sandbox's.
     pub env: Vec<(OsString, OsString)>,
     /// What the compilers are to build with.
@@ -48,6 +55,8 @@ pub(crate) struct Sandbox {
     relocation: Relocation,
     env: Vec<(OsString, OsString)>,
     confinement: Confinement,
+    fence: Option<Fence>,
+    refusals: Arc<Refusals>,
     home: TempDir,
 }
 
@@ -78,6 +87,11 @@ impl Sandbox {
         entries.extend([&top, &files, &tmp].map(|it| (it.clone(), Entry::folder(0o700))));
         let root = relocation.path(&layout.root);
         let mut env = environment(&relocation, confinement, &root, &tmp);
+        let refusals = Arc::new(Refusals::new(confinement.usual.clone()));
+        let fence = Fence::new(home.path(), confinement, &refusals)?;
+        if fence.is_some() {
+            env.extend(Fence::variables(&scratch));
+        }
         compilers::install(&scratch, &confinement.sanitizers, &mut env)?;
         for (path, entry) in &mut entries {
             if let Entry::File { modified, .. } = entry
@@ -94,6 +108,8 @@ impl Sandbox {
             scratch,
             relocation,
             confinement: confinement.clone(),
+            fence,
+            refusals,
             home,
         })
     }
@@ -111,6 +127,11 @@ impl Sandbox {
     /// A folder outside the project that is never reset.
     pub fn scratch(&self) -> &Path {
         &self.scratch
+    }
+
+    /// The writes that its processes are refused.
+    pub fn refusals(&self) -> Arc<Refusals> {
+        Arc::clone(&self.refusals)
     }
 
     /// The regular files of the project's copy, from its root.
@@ -189,7 +210,13 @@ impl Sandbox {
             cancel,
             ..
         } = &self.confinement;
-        Process::spawn(command, channel, *memory_bytes, cancel.clone())
+        Process::spawn(
+            command,
+            channel,
+            self.fence.as_ref(),
+            *memory_bytes,
+            cancel.clone(),
+        )
     }
 
     /// Runs a confined process to its end, or for `limit`.

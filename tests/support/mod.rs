@@ -54,6 +54,7 @@ impl Project {
             .join("home/my project é");
         fs::create_dir_all(&root).unwrap();
         fs::create_dir(home.path().join("tmp")).unwrap();
+        fs::create_dir(home.path().join("outside")).unwrap();
         Self {
             home,
             root,
@@ -108,9 +109,9 @@ impl Project {
         self.home.path().join("tmp")
     }
 
-    /// A path that is outside the project and its sandboxes.
+    /// A path that is outside the project and its sandboxes, and that its tests may write.
     pub fn outside(&self, name: &str) -> PathBuf {
-        self.home.path().join(name)
+        self.home.path().join("outside").join(name)
     }
 
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
@@ -129,6 +130,7 @@ impl Project {
         command
             .env("PATH", &self.path)
             .env("TMPDIR", self.temp())
+            .env("MUTGRADE_ALLOW_WRITE", self.outside(""))
             .envs(self.env.clone());
         command
     }

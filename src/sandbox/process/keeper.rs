@@ -22,6 +22,8 @@ const CHANNEL: RawFd = 3;
 pub(super) struct Orders {
     pub lifeline: RawFd,
     pub channel: Option<RawFd>,
+    /// A Landlock ruleset.
+    pub rules: Option<RawFd>,
     pub memory_bytes: Option<u64>,
 }
 
@@ -41,15 +43,14 @@ pub(super) unsafe fn split(orders: Orders) -> io::Result<()> {
             -1 => Err(io::Error::last_os_error()),
             0 => {
                 libc::sigprocmask(libc::SIG_SETMASK, &usual, null_mut());
-                confine(orders);
-                Ok(())
+                confine(orders)
             }
             command => keep(command, orders.lifeline),
         }
     }
 }
 
-unsafe fn confine(orders: Orders) {
+unsafe fn confine(orders: Orders) -> io::Result<()> {
     let lower = |resource, bytes: u64| unsafe {
         let mut limit: libc::rlimit = zeroed();
         libc::getrlimit(resource, &mut limit);
@@ -64,11 +65,19 @@ unsafe fn confine(orders: Orders) {
     }
     unsafe {
         libc::setpgid(0, 0);
+        // Before the channel takes its place, which the rules may hold now.
+        if let Some(rules) = orders.rules
+            && (libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1usize, 0usize, 0usize, 0usize) != 0
+                || libc::syscall(libc::SYS_landlock_restrict_self, rules, 0) != 0)
+        {
+            return Err(io::Error::last_os_error());
+        }
         if let Some(channel) = orders.channel {
             libc::dup2(channel, CHANNEL);
             libc::fcntl(CHANNEL, libc::F_SETFD, 0);
         }
     }
+    Ok(())
 }
 
 /// Waits for the command or the lifeline to end, sweeps, and exits as a shell would.

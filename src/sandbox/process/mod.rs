@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{Timespec, poll};
 use rustix::io::Errno;
 
+use super::Fence;
 use super::cancel::{Cancel, readable};
 use capture::Capture;
 
@@ -52,6 +53,7 @@ impl Process {
     pub(super) fn spawn(
         mut command: Command,
         channel: Option<BorrowedFd<'_>>,
+        fence: Option<&Fence>,
         memory_bytes: Option<u64>,
         cancel: Cancel,
     ) -> io::Result<Self> {
@@ -60,15 +62,19 @@ impl Process {
         let orders = keeper::Orders {
             lifeline: lifeline_end.as_raw_fd(),
             channel: channel.map(|channel| channel.as_raw_fd()),
+            rules: fence.map(|fence| fence.rules().as_raw_fd()),
             memory_bytes,
         };
         command.stdin(Stdio::null());
         command.stdout(output_end.try_clone()?).stderr(output_end);
-        // SAFETY: `pre_exec` runs between fork and exec, while both descriptors are still open.
+        // SAFETY: `pre_exec` runs between fork and exec, while the descriptors are still open.
         unsafe { command.pre_exec(move || keeper::split(orders)) };
         Ok(Self {
             started: Instant::now(),
-            keeper: command.spawn()?,
+            keeper: match fence {
+                Some(fence) => fence.start(command)?,
+                None => command.spawn()?,
+            },
             lifeline: Some(lifeline),
             output,
             capture: Capture::default(),

@@ -50,6 +50,8 @@ class Stopwatch:
         self._pause = _TRACE_SECONDS
         self._traced: list[FrameType] = []
         signal.signal(signal.SIGVTALRM, self._on_timer)
+        # Under confinement a write waits a moment, and the timer must not fail it.
+        signal.siginterrupt(signal.SIGVTALRM, False)
 
     def start(self, test: str, usual_ms: float, *, final: bool) -> None:
         """Unless `final`, a test that stalls and is not shown endless is given up."""
