@@ -118,6 +118,10 @@ pub struct Config {
     pub no_copy: Vec<String>,
     /// Files and folders that the commands may write beside their sandbox. `/` allows all.
     pub allow_write: Vec<PathBuf>,
+    /// A regular expression for the IDs of requirements. They are like `AC-1` when absent.
+    pub spec_pattern: Option<String>,
+    /// The JUnit XML that the tests write, as files or folders.
+    pub junit: Vec<PathBuf>,
     /// Whether to prove missed C++ mutants equivalent by comparing optimised object files.
     pub compare_objects: bool,
     /// The sanitizers to build and run C++ under.

@@ -29,12 +29,15 @@ mod language;
 
 mod catalog;
 
+mod reach;
 mod sandbox;
 
 mod project;
 
 mod engine;
 mod report;
+
+mod spec;
 
 mod feedback;
 mod run;

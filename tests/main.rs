@@ -20,6 +20,7 @@ mod python;
 mod report;
 mod sandbox;
 mod sanitizers;
+mod spec;
 mod support;
 mod targets;
 mod vitest;

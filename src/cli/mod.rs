@@ -10,6 +10,7 @@ mod run;
 mod schema;
 mod selection;
 mod show;
+mod spec;
 mod summary;
 
 use std::process::ExitCode;
@@ -36,6 +37,8 @@ enum Command {
     Run(run::Args),
     /// Print the missed mutants of the last report as a prompt
     Prompt(prompt::Args),
+    /// Check that each requirement of a spec has a test that ran and passed
+    Spec(spec::Args),
     /// List the operators, their sets and the noise filters
     Operators(operators::Args),
     /// Print the JSON Schema of the report
@@ -49,6 +52,7 @@ impl Command {
             Self::Show(args) => show::execute(args),
             Self::Run(args) => run::execute(args),
             Self::Prompt(args) => prompt::execute(args),
+            Self::Spec(args) => spec::execute(args),
             Self::Operators(args) => operators::execute(args),
             Self::Schema(_) => schema::execute(),
         }

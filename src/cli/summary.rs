@@ -5,11 +5,11 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 
 use super::diff::{self, harmless};
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Mutant};
 use crate::report::{Judged, Report, Summary};
 use crate::verdict::Status;
 
-const BOLD: Style = Style::new().bold();
+pub(super) const BOLD: Style = Style::new().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 const COLUMNS: [Status; 4] = [
     Status::Killed,
@@ -51,6 +51,21 @@ fn heading(out: &mut dyn Write, judged: &Judged) -> io::Result<()> {
         "{WARNING}{status}{WARNING:#}  {}",
         harmless(rest.trim_end())
     )
+}
+
+/// A mutant's ID, place and change, shortened to fit a line.
+pub(super) fn one_line(mutant: &Mutant) -> String {
+    let short = |text: &str| {
+        let text = Vec::from_iter(text.split_whitespace()).join(" ");
+        match text.char_indices().nth(60) {
+            Some((end, _)) => format!("{}…", &text[..end]),
+            None if text.is_empty() => "nothing".into(),
+            None => text,
+        }
+    };
+    let (old, new) = (short(&mutant.original), short(&mutant.replacement));
+    let Mutant { id, file, line, .. } = mutant;
+    harmless(&format!("{id}  {file}:{line}  {old}  →  {new}"))
 }
 
 fn table(out: &mut dyn Write, report: &Report) -> io::Result<()> {

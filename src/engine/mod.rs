@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use crate::error::{Error, Result};
 use crate::project::Invocation;
+use crate::reach::Reach;
 use crate::sandbox::Sandbox;
 use crate::verdict::Verdict;
 pub(crate) use context::{Baseline, Context};
@@ -35,6 +36,11 @@ pub(crate) trait Engine: Sync {
 
     /// Gets ready to judge in `sandbox`, where the `configure` command has run.
     fn start<'a>(&'a self, sandbox: &'a mut Sandbox) -> Result<Box<dyn Judge + 'a>, Refusal>;
+
+    /// What each test reaches, if it has found that out.
+    fn reach(&self) -> Option<Reach> {
+        None
+    }
 
     /// Passes the unmutated tests in a quicker way than the user's command, if it has one.
     /// Gives about how long that command takes.

@@ -1,5 +1,6 @@
 //! The result of a run, as it is stored and read.
 
+pub(crate) mod requirement;
 mod summary;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::catalog::{Catalog, Mutant, MutantId};
 use crate::error::{Error, Result};
 use crate::project::Commands;
+use crate::reach::Reach;
 use crate::verdict::{Status, Verdict};
 pub use summary::Summary;
 
@@ -47,6 +49,9 @@ pub struct Report {
     pub(crate) cross_check: Option<CrossCheck>,
     /// In order of file and position.
     mutants: Vec<Judged>,
+    /// Which tests reach which mutants, where an engine has recorded that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) reach: Option<Reach>,
 }
 
 /// A mutant with its verdict.
@@ -135,6 +140,7 @@ impl Report {
             summary: Summary::of(&mutants),
             cross_check,
             mutants,
+            reach: None,
         }
     }
 

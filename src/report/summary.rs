@@ -20,13 +20,14 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub(crate) fn of(mutants: &[Judged]) -> Self {
+    pub(crate) fn of<'a>(mutants: impl IntoIterator<Item = &'a Judged>) -> Self {
         let mut summary = Self {
             score: None,
-            total: mutants.len(),
+            total: 0,
             counts: Status::ALL.map(|status| (status, 0)).into(),
         };
         for judged in mutants {
+            summary.total += 1;
             *summary.counts.entry(judged.verdict.status).or_default() += 1;
         }
         let (detected, counted) = (summary.detected(), summary.counted());

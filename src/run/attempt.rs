@@ -181,6 +181,7 @@ impl Attempt<'_> {
             }
             Ok(shift.work(sandbox)?)
         })?;
+        self.ledger.replace_reach(engine.reach());
         if let Some(reason) = shift.unfit() {
             self.ledger.withdraw_all();
             note(&format!(

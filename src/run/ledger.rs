@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
 
 use super::Observer;
+use crate::reach::Reach;
 use crate::verdict::Verdict;
 
 pub(super) struct Ledger<'a> {
@@ -17,6 +18,7 @@ struct State {
     judged: usize,
     /// How many mutants the fast engine handed on, for each reason.
     declined: BTreeMap<String, usize>,
+    reach: Option<Reach>,
 }
 
 impl<'a> Ledger<'a> {
@@ -56,6 +58,12 @@ impl<'a> Ledger<'a> {
         state.verdicts.fill(None);
         state.judged = 0;
         state.declined.clear();
+        state.reach = None;
+    }
+
+    /// Stores what the tests reach, and gives what was stored.
+    pub fn replace_reach(&self, reach: Option<Reach>) -> Option<Reach> {
+        std::mem::replace(&mut self.state().reach, reach)
     }
 
     pub fn decline(&self, reason: String) {

@@ -107,7 +107,12 @@ pub(crate) fn run_with(
     job.announce();
     let ledger = Ledger::new(job.mutants.len(), job.observer);
     let outcome = job.judge_on_best_terms(&ledger);
-    let report = |check| Report::new(catalog, Some(&job.commands), ledger.into_verdicts(), check);
+    let reach = ledger.replace_reach(None);
+    let report = |check| {
+        let mut report = Report::new(catalog, Some(&job.commands), ledger.into_verdicts(), check);
+        report.reach = reach;
+        report
+    };
     match outcome {
         Ok(check) => Ok(report(check)),
         Err(error) => {

@@ -3,6 +3,8 @@
 use serde_json::Value;
 
 use super::protocol::{Reach, Survey, Test};
+use crate::catalog::Mutant;
+use crate::reach;
 
 pub(super) struct ReachMap {
     pub tests: Vec<Test>,
@@ -33,6 +35,16 @@ impl ReachMap {
             groups: survey.reach,
             group_of,
         })
+    }
+
+    /// As a report keeps it.
+    pub fn named(&self, mutants: &[&Mutant]) -> reach::Reach {
+        let names = Vec::from_iter(self.tests.iter().map(|it| &*it.name));
+        let groups = self.groups.iter().map(|group| {
+            let ids = group.mutants.iter().map(|&it| mutants[it].id.clone());
+            (group.tests.clone(), ids.collect())
+        });
+        reach::Reach::new(&names, groups)
     }
 
     pub fn reach(&self, mutant: usize) -> Option<&Reach> {

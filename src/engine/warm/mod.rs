@@ -15,6 +15,7 @@ use std::time::Duration;
 use super::{Context, Engine, Judge, Refusal};
 use crate::error;
 use crate::project::Invocation;
+use crate::reach::Reach;
 use crate::sandbox::{self, Sandbox};
 pub(crate) use adapter::{Adapter, Launch};
 use killers::Killers;
@@ -47,6 +48,10 @@ impl Engine for Warm<'_> {
 
     fn start<'a>(&'a self, sandbox: &'a mut Sandbox) -> Result<Box<dyn Judge + 'a>, Refusal> {
         Ok(Box::new(Session::start(self, sandbox)?))
+    }
+
+    fn reach(&self) -> Option<Reach> {
+        Some(self.map.get()?.as_ref().ok()?.named(self.context.mutants))
     }
 
     fn rehearse(&self, sandbox: &mut Sandbox) -> error::Result<Option<Duration>> {

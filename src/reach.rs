@@ -1,0 +1,91 @@
+//! Which tests run the code of which mutants, with nothing mutated.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::MutantId;
+
+/// What each test reaches.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Reach {
+    /// The tests' names, in order.
+    pub tests: Vec<String>,
+    /// A mutant that no test is known to reach is in none of these.
+    groups: Vec<Group>,
+}
+
+/// Mutants that the same tests reach.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+struct Group {
+    /// Indices from 0 and ranges of them, such as `0-3,7`.
+    tests: String,
+    mutants: Vec<MutantId>,
+}
+
+impl Reach {
+    /// Each of `groups` has indices of `names`, and the mutants that those tests reach.
+    pub fn new(names: &[&str], groups: impl Iterator<Item = (Vec<usize>, Vec<MutantId>)>) -> Self {
+        let sorted = Vec::from_iter(BTreeSet::from_iter(names.iter().copied()));
+        let places: Vec<_> = names
+            .iter()
+            .map(|name| sorted.partition_point(|it| it < name))
+            .collect();
+        let mut merged: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for (tests, mutants) in groups.filter(|it| !it.0.is_empty()) {
+            let tests = Vec::from_iter(BTreeSet::from_iter(tests.iter().map(|&it| places[it])));
+            let runs = tests.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+                [first, .., last] => format!("{first}-{last}"),
+                _ => run[0].to_string(),
+            });
+            merged
+                .entry(Vec::from_iter(runs).join(","))
+                .or_default()
+                .extend(mutants);
+        }
+        let group = |(tests, mutants)| Group {
+            tests,
+            mutants: Vec::from_iter(mutants),
+        };
+        Self {
+            tests: sorted.into_iter().map(str::to_owned).collect(),
+            groups: merged.into_iter().map(group).collect(),
+        }
+    }
+
+    /// Indices of `tests`, each with the mutants that just those tests reach.
+    pub fn groups(&self) -> impl Iterator<Item = (Vec<usize>, &[MutantId])> {
+        let range = |text: &str| {
+            let (first, last) = text.split_once('-').unwrap_or((text, text));
+            let last: usize = last.parse().ok()?;
+            Some(first.parse().ok()?..last.saturating_add(1).min(self.tests.len()))
+        };
+        self.groups.iter().map(move |group| {
+            let tests = group.tests.split(',').filter_map(range).flatten();
+            (tests.collect(), &group.mutants[..])
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_stored_form_keeps_each_test(chosen in prop::collection::btree_set(0..8usize, 1..8)) {
+            let names = ["h", "a", "g", "b", "f", "c", "e", "d"];
+            let group = (Vec::from_iter(chosen.clone()), vec![MutantId("m".into())]);
+            let reach = Reach::new(&names, [group].into_iter());
+            let (tests, _) = reach.groups().next().unwrap();
+            let found = BTreeSet::from_iter(tests.iter().map(|&it| &*reach.tests[it]));
+            prop_assert_eq!(found, BTreeSet::from_iter(chosen.iter().map(|&it| names[it])));
+        }
+    }
+}

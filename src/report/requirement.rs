@@ -1,0 +1,142 @@
+//! How the requirements of a spec stand with the tests, and with the mutants.
+
+use std::fmt::{self, Display};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Summary;
+use crate::catalog::MutantId;
+
+/// A spec, held against a run of the tests.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Trace {
+    /// The spec.
+    pub file: String,
+    /// In the spec's order.
+    pub requirements: Vec<Requirement>,
+    /// The IDs that tests name and the spec lacks.
+    pub unknown: Vec<Unknown>,
+    /// The failing tests that name no requirement.
+    pub other_failures: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Requirement {
+    pub id: String,
+    /// Its line in the spec, from 1.
+    pub line: usize,
+    /// Its wording, without markup.
+    pub text: String,
+    pub status: Standing,
+    /// The tests that name it.
+    pub tests: Vec<Test>,
+    /// Absent unless an engine has recorded what each test reaches.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mutants: Option<Share>,
+}
+
+/// The mutants that belong to one requirement.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Share {
+    pub summary: Summary,
+    /// The missed ones.
+    pub survivors: Vec<MutantId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Test {
+    pub name: String,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Unknown {
+    pub id: String,
+    pub tests: Vec<String>,
+}
+
+/// What became of a test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Outcome {
+    Passed,
+    Failed,
+    /// Skipped, disabled, still to do or expected to fail.
+    Skipped,
+    /// It passed or is still to do, and its runner's report does not say which.
+    Unclear,
+}
+
+/// What a requirement's tests say of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Standing {
+    /// One has passed, and none has failed.
+    Passed,
+    Failed,
+    /// None is known to have run.
+    Skipped,
+    NoTest,
+}
+
+impl Standing {
+    pub fn of(tests: &[Test]) -> Self {
+        let has = |outcome| tests.iter().any(|it| it.outcome == outcome);
+        match tests {
+            [] => Self::NoTest,
+            _ if has(Outcome::Failed) => Self::Failed,
+            _ if has(Outcome::Passed) => Self::Passed,
+            _ => Self::Skipped,
+        }
+    }
+}
+
+impl Display for Standing {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(out)
+    }
+}
+
+impl Trace {
+    /// Why the spec is not met, a line for each cause. Empty if it is met.
+    pub fn faults(&self) -> Vec<String> {
+        let file = &self.file;
+        let unmet = self.requirements.iter().filter_map(|it| {
+            let named = |outcome| {
+                let tests = it.tests.iter().filter(|test| test.outcome == outcome);
+                some_of(tests.map(|test| &*test.name))
+            };
+            let fault = match (it.status, named(Outcome::Unclear)) {
+                (Standing::Passed, _) => return None,
+                (Standing::NoTest, _) => "has no test; put its ID in the name of one".into(),
+                (Standing::Failed, _) => format!("has a failing test: {}", named(Outcome::Failed)),
+                (Standing::Skipped, unclear) if unclear.is_empty() => {
+                    format!(
+                        "has only skipped or todo tests: {}",
+                        named(Outcome::Skipped)
+                    )
+                }
+                (Standing::Skipped, unclear) => format!(
+                    "has only tests that the report does not tell from a todo: {unclear}; remove \
+                     the todo from their file, or use `run --spec` without `--junit`"
+                ),
+            };
+            Some(format!("{file}:{}: {} {fault}", it.line, it.id))
+        });
+        let unknown = self.unknown.iter().map(|it| {
+            let tests = some_of(it.tests.iter().map(|it| &**it));
+            format!("{file} has no {}, which these tests name: {tests}", it.id)
+        });
+        unmet.chain(unknown).collect()
+    }
+}
+
+/// The first few names, quoted.
+pub(crate) fn some_of<'a>(mut names: impl Iterator<Item = &'a str>) -> String {
+    let first = Vec::from_iter(names.by_ref().take(3).map(|it| format!("`{it}`"))).join(", ");
+    match names.count() {
+        0 => first,
+        more => format!("{first} and {more} more"),
+    }
+}
