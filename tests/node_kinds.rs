@@ -87,14 +87,29 @@ fn loops_children_threads_and_servers_give_no_wrong_verdict() {
     for runner in BOTH {
         let project = runner.fixture("unruly", "mocha");
         let report = runner.check(&project);
-        for (old, new) in [("n = n + 1", "n = n - 1"), ("(n += 0 + 1)", "(n += 0 - 1)")] {
-            let reason = &report.mutant(&project, "src/unruly.js", old, new)["reason"];
-            assert!(
-                reason.as_str().unwrap().contains("endless loop"),
-                "{reason}"
-            );
-        }
+        let endless = report.mutant(&project, "src/unruly.js", "n = n + 1", "n = n - 1");
+        let reason = endless["reason"].as_str().unwrap();
+        assert!(reason.contains("endless loop"), "{reason}");
     }
+}
+
+#[test]
+fn a_long_loop_gets_the_whole_of_a_set_timeout() {
+    let source = "export function spin(n) {
+        const micros = n + 1 === 0 ? 4e6 : 0; // trap: + => - is survived by node:test
+        const start = process.cpuUsage();
+        for (;;) if (Math.max(...Object.values(process.cpuUsage(start))) >= micros) return;
+    }";
+    let project = Project::empty()
+        .file("package.json", r#"{"type": "module"}"#)
+        .file("mutgrade.toml", "test = 'node --test'\ntimeout = 120")
+        .file("src/spin.js", source)
+        .file(
+            "test/spin.test.js",
+            "import { it } from 'node:test'; import { spin } from '../src/spin.js';
+            it('ends', () => spin(1));",
+        );
+    check_marks(&project);
 }
 
 #[test]

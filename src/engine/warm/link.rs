@@ -15,6 +15,8 @@ use crate::sandbox::{self, Checkpoint, Sandbox};
 const MAX_AGAIN: usize = 50;
 /// How many times the time limit a worker may take over anything but a mutant.
 const PATIENCE: u32 = 10;
+/// Holds the user's `timeout`, so that no process of a worker gives up on a loop before that.
+const TIMEOUT_VARIABLE: &str = "MUTGRADE_TIMEOUT";
 
 pub(super) struct Link<'a> {
     context: &'a Context<'a>,
@@ -43,11 +45,16 @@ impl<'a> Link<'a> {
         let (scratch, files) = (sandbox.scratch(), adapter.files());
         files.extract(scratch).map_err(sandbox::failure)?;
         let launch = adapter.launch(&test, scratch, context);
+        let mut launch = launch.map_err(Refusal::Unfit)?;
+        if let Some(seconds) = context.config.timeout {
+            let variable = (TIMEOUT_VARIABLE.to_owned(), seconds.to_string());
+            launch.command.env.push(variable);
+        }
         Ok(Self {
             context,
             before_start: sandbox.checkpoint(),
             sandbox,
-            launch: launch.map_err(Refusal::Unfit)?,
+            launch,
             worker: None,
         })
     }
@@ -74,9 +81,11 @@ impl<'a> Link<'a> {
             replacement: &mutant.replacement,
             replacement_base64: mutant.replacement_base64.as_deref(),
         });
+        let root = self.sandbox.root().to_owned();
+        let scratch = self.sandbox.scratch().to_owned();
         let request = Request::Start {
-            root: &self.sandbox.root().to_owned(),
-            scratch: &self.sandbox.scratch().to_owned(),
+            root: &root,
+            scratch: &scratch,
             mutants: &edits.collect::<Vec<_>>(),
             setup: &self.launch.setup.clone(),
         };

@@ -15,6 +15,8 @@ const SPARE_ITERATIONS = 2000;
 const ITERATION_FACTOR = 10;
 const SPARE_MS = 3000;
 const TIME_FACTOR = 5;
+/** The time limit that the user set, or 0. */
+const SET_LIMIT_MS = 1000 * Number(process.env.MUTGRADE_TIMEOUT ?? 0);
 const STUCK_TURNS = 1000;
 /** Iterations between two looks at the bound. */
 const STRIDE = 1024;
@@ -155,7 +157,7 @@ const probe = {
   allow(iterations, ms = 0) {
     count.fuel = count.granted = STRIDE;
     count.bound = SPARE_ITERATIONS + ITERATION_FACTOR * iterations;
-    count.graceMs = SPARE_MS + TIME_FACTOR * ms;
+    count.graceMs = SET_LIMIT_MS || SPARE_MS + TIME_FACTOR * ms;
     count.watching = false;
     overrun = undefined;
     progress = [];
