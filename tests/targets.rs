@@ -18,10 +18,8 @@ fn statuses(project: &Project, file: &str, test: &str, targets: &[&str]) -> Vec<
         test,
     ]);
     let status_of = |id: usize| {
-        let mutant = report
-            .mutants()
-            .iter()
-            .find(|it| it["id"] == id.to_string());
+        let id = id.to_string();
+        let mutant = report.mutants().iter().find(|it| it["id"] == id);
         mutant.unwrap()["status"].as_str().unwrap().to_owned()
     };
     (0..targets.len()).map(status_of).collect()
