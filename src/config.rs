@@ -3,8 +3,9 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::de::Error as _;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::error::Result;
 use crate::user_file::{self, Version};
@@ -30,7 +31,9 @@ pub enum EngineChoice {
 }
 
 /// A check that the compiler builds into C++ code, and whose report kills a mutant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Sanitizer {
@@ -109,6 +112,11 @@ pub struct Config {
     /// The lowest score that passes, in percent.
     #[serde(deserialize_with = "percent")]
     pub min_score: Option<f64>,
+    /// The percentage of mutation sites to keep out of prompts and listings.
+    #[serde(deserialize_with = "share")]
+    pub holdout: Option<f64>,
+    /// A Jinja template that takes the place of the built-in prompt.
+    pub prompt_template: Option<PathBuf>,
     /// Seconds that the tests may take on a mutant. Worked out from the baseline when absent.
     #[serde(deserialize_with = "seconds")]
     pub timeout: Option<f64>,
@@ -197,6 +205,11 @@ fn percent<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error>
         |score| (0.0..=100.0).contains(score),
         "`min_score` must be from 0 to 100",
     )
+}
+
+fn share<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {
+    let rule = "`holdout` must be a percentage from 0 to 100";
+    checked(input, |share| (0.0..=100.0).contains(share), rule)
 }
 
 fn seconds<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {

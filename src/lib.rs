@@ -39,8 +39,9 @@ mod report;
 
 mod spec;
 
-mod feedback;
 mod run;
+
+mod feedback;
 
 #[doc(hidden)]
 pub mod cli;

@@ -25,7 +25,7 @@ impl<'de> Deserialize<'de> for Version {
     }
 }
 
-fn read(root: &Path, path: &Path) -> Result<String> {
+pub(crate) fn read(root: &Path, path: &Path) -> Result<String> {
     let text =
         std::fs::read_to_string(root.join(path)).map_err(|it| Error::unreadable(path, &it))?;
     Ok(text.trim_start_matches('\u{feff}').into())

@@ -109,6 +109,9 @@ pub struct Verdict {
     /// For a kill, the tests seen to fail: empty when the runner names none, as for `load`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub killed_by: Option<Vec<String>>,
+    /// For a survivor in C++, the first few tests or test programs that run it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) covered_by: Option<Vec<String>>,
     /// The failure as the runner or the compiler printed it, shortened.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
@@ -126,6 +129,7 @@ impl Verdict {
             status,
             cause: None,
             killed_by: None,
+            covered_by: None,
             output: None,
             reason: None,
             engine: None,

@@ -74,6 +74,9 @@ fn the_library_gives_what_the_command_line_does() {
     let prompt = mutgrade::prompt(project.root(), &report).unwrap();
     assert_eq!(
         prompt.to_string(),
-        project.mutgrade(&["prompt"]).success().stdout
+        project
+            .mutgrade(&["prompt", "--no-evidence"])
+            .success()
+            .stdout
     );
 }

@@ -96,3 +96,60 @@ fn a_missing_damaged_or_stale_report_is_named() {
         .mutgrade(&["prompt"])
         .exits(2, &["age.py has changed"]);
 }
+
+#[test]
+fn the_same_report_gives_the_same_bytes_in_each_format_and_within_a_limit() {
+    let project = Project::copy_of("examples/limit-python").with_tools("python");
+    let test = "python3 -m unittest tests.test_edge";
+    let edge = "import unittest\nfrom limit import limit\n\nclass T(unittest.TestCase):\n    \
+                def test_runs(self):\n        self.assertTrue(limit(4, 1, 9))\n";
+    project.write("tests/test_edge.py", edge);
+    project.run(&["--test", test]);
+    let prompt = |arguments: &[&str]| {
+        let output = project.mutgrade(&[&["prompt"], arguments].concat());
+        output.success().stdout
+    };
+    let whole = prompt(&[]);
+    assert_eq!(prompt(&[]), whole);
+    assert_eq!(whole.matches("```python\ndef limit(").count(), 1);
+    assert!(whole.contains("def test_runs(self):") && whole.contains("Change tests only"));
+
+    let entries = json_prompt(&project)["mutants"].as_array().unwrap().clone();
+    let followers = |it: &serde_json::Value| it["takes_along"].as_array().unwrap().len();
+    assert!(followers(&entries[0]) > 0);
+    assert!(entries.is_sorted_by_key(|it| std::cmp::Reverse(followers(it))));
+    let lines = prompt(&["--format", "jsonl"]);
+    let ids = (lines.lines()).map(|it| serde_json::from_str::<serde_json::Value>(it).unwrap());
+    assert!((ids.map(|it| it["id"].clone())).eq(entries.iter().map(|it| it["id"].clone())));
+
+    let [first, last] = [&entries[0], entries.last().unwrap()].map(|it| it["id"].as_str().unwrap());
+    let short = prompt(&["--max-tokens", "800"]);
+    assert!(short.len() <= 2400 && short.contains(first) && !short.contains(last));
+    assert!(short.contains("left out to keep this short"));
+    (project.mutgrade(&["prompt", "--max-tokens", "10"])).exits(2, &["raise --max-tokens"]);
+
+    let one = prompt(&["limit.py", "--id", &last[..8]]);
+    assert_eq!(one.matches("### Mutant").count(), 1);
+    (project.mutgrade(&["prompt", "--id", "ffff0"])).exits(2, &["no missed mutant"]);
+    project
+        .mutgrade(&["prompt", "tests"])
+        .exits(2, &["no mutant in tests"]);
+}
+
+#[test]
+fn a_template_replaces_the_text_and_source_is_never_part_of_it() {
+    let source = "def adult(age):\n    '{{ 6 * 7 }} {% endfor %}'\n    return age > 17\n";
+    let project = Project::python(&[]).file("age.py", source);
+    project.run(&[]);
+    let with = |template: &str| {
+        project.write("my.jinja", template);
+        project.mutgrade(&["prompt", "--no-evidence", "--template", "my.jinja"])
+    };
+    let own = "\u{feff}{% for it in functions %}\r\n{{ it.source }}\r\n{% endfor %}\r\n";
+    assert_eq!(with(own).success().stdout, source);
+    with("\n{% for %}").exits(2, &["my.jinja:2", "syntax"]);
+    with("{{ function }}").exits(2, &["my.jinja:1", "undefined"]);
+    let built_in = project.mutgrade(&["prompt", "--print-template"]).success();
+    let usual = project.mutgrade(&["prompt", "--no-evidence"]).success();
+    assert_eq!(with(&built_in.stdout).success().stdout, usual.stdout);
+}

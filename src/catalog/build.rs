@@ -14,7 +14,7 @@ use super::matcher::Matcher;
 use super::selection::{Sieve, sample};
 use super::sets::Choice;
 use super::skipped::Skipped;
-use super::{Catalog, Mutant, Selection, Source, filter, nothing, source};
+use super::{Catalog, Holdout, Mutant, Selection, Source, filter, nothing, source};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::language::paths::Reason;
@@ -146,6 +146,8 @@ fn mutate(
         mutants: Vec::with_capacity(count),
         warnings: found.warnings,
         skipped: Skipped::new(explain),
+        holdout: Holdout::of(config),
+        overlay: BTreeMap::new(),
     };
     catalog.skipped.absorb(found.skipped);
     // In order of path, so that the first error is the same on any number of threads.
@@ -295,7 +297,7 @@ fn check_distinct(mutants: &[Mutant]) -> Result<()> {
 }
 
 /// Like the IDs in it, the digest outlives reformatting.
-fn digest(mutants: &[Mutant]) -> String {
+pub(super) fn digest(mutants: &[Mutant]) -> String {
     let mut text = Vec::new();
     for mutant in mutants {
         text.extend(mutant.id.0.bytes().chain([0]));

@@ -12,12 +12,14 @@ pub(crate) mod examples;
 pub(crate) mod filter;
 mod generate;
 mod hand_written;
+pub(crate) mod holdout;
 mod identity;
 pub(crate) mod instruction;
 mod lines;
 mod literal;
 mod matcher;
 mod mutant;
+mod narrow;
 mod nothing;
 pub(crate) mod operator;
 mod outline;
@@ -38,7 +40,9 @@ use crate::error::{Error, Result};
 pub use build::build;
 pub(crate) use build::gather;
 pub(crate) use diff::Hunk;
+pub(crate) use holdout::Holdout;
 pub use mutant::{Mutant, MutantId};
+pub(crate) use narrow::path_filter;
 pub use selection::Selection;
 pub(crate) use selection::line_range;
 pub(crate) use source::Source;
@@ -61,7 +65,13 @@ pub struct Catalog {
     pub(crate) files_read: usize,
     /// What was left out, and why.
     pub(crate) skipped: skipped::Skipped,
+    pub(crate) holdout: Option<Holdout>,
+    /// Test files that the sandboxes hold in place of the user's.
+    pub(crate) overlay: Overlay,
 }
+
+/// Files by their path from the root, each with its content or `None` for one that is gone.
+pub(crate) type Overlay = BTreeMap<String, Option<Arc<[u8]>>>;
 
 impl Catalog {
     /// The mutants, in order of file and position.

@@ -1,6 +1,7 @@
 //! The command line: one file a command, each of which parses, calls the library and prints.
 
 mod diff;
+mod judging;
 mod list;
 mod operators;
 mod output;
@@ -12,6 +13,7 @@ mod selection;
 mod show;
 mod spec;
 mod summary;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -39,6 +41,8 @@ enum Command {
     Prompt(prompt::Args),
     /// Check that each requirement of a spec has a test that ran and passed
     Spec(spec::Args),
+    /// Judge these mutants again; exit 0 only if all are now detected
+    Verify(verify::Args),
     /// List the operators, their sets and the noise filters
     Operators(operators::Args),
     /// Print the JSON Schema of the report
@@ -53,6 +57,7 @@ impl Command {
             Self::Run(args) => run::execute(args),
             Self::Prompt(args) => prompt::execute(args),
             Self::Spec(args) => spec::execute(args),
+            Self::Verify(args) => verify::execute(args),
             Self::Operators(args) => operators::execute(args),
             Self::Schema(_) => schema::execute(),
         }

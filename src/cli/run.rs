@@ -3,14 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use super::judging::{JudgingArgs, percent};
 use super::output::{self, Format};
 use super::progress::Progress;
 use super::selection::SelectionArgs;
 use super::summary;
 use crate::catalog;
-use crate::config::{Config, EngineChoice, Sanitizer};
+use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::report::Report;
+use crate::feedback::prompt;
+use crate::report::{Flags, Report};
 use crate::run::{self, Controls, Stopped};
 use crate::sandbox::{self, Cancel};
 use crate::verdict::Status;
@@ -24,27 +26,17 @@ const PARTIAL_REPORT: &str = ".mutgrade/partial-report.json";
 pub(super) struct Args {
     #[command(flatten)]
     selection: SelectionArgs,
-    /// The shell line that runs the tests [default: detected]
-    #[arg(long, value_name = "CMD", value_parser = shell_line)]
-    test: Option<String>,
-    /// A shell line to run before the tests; a mutant that fails it is invalid
-    #[arg(long, value_name = "CMD", value_parser = shell_line)]
-    build: Option<String>,
-    /// Which engines may judge [default: auto]
-    #[arg(long, value_enum)]
-    engine: Option<EngineChoice>,
-    /// Build and run C++ under these sanitizers; a report kills the mutant
-    #[arg(
-        long,
-        value_enum,
-        value_name = "LIST",
-        value_delimiter = ',',
-        ignore_case = true
-    )]
-    sanitize: Vec<Sanitizer>,
+    #[command(flatten)]
+    judging: JudgingArgs,
     /// Exit 1 if the score is lower, or if a mutant has no verdict
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     min_score: Option<f64>,
+    /// Keep this share of the mutated lines out of prompts and listings, and score it apart
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    holdout: Option<f64>,
+    /// Also record why each missed mutant lived, which `prompt` and `show` otherwise do on demand
+    #[arg(long)]
+    evidence: bool,
     /// Judge N mutants again with the plain engine, and exit 1 if one would count differently
     #[arg(long, value_name = "N")]
     cross_check: Option<usize>,
@@ -59,30 +51,13 @@ pub(super) struct Args {
     format: Format,
 }
 
-fn shell_line(text: &str) -> Result<String, &'static str> {
-    match text.trim() {
-        "" => Err("a command cannot be empty"),
-        _ => Ok(text.to_owned()),
-    }
-}
-
-fn percent(text: &str) -> Result<f64, &'static str> {
-    let number = text.trim().trim_end_matches('%').parse().ok();
-    number
-        .filter(|it| (0.0..=100.0).contains(it))
-        .ok_or("give a number from 0 to 100")
-}
-
 pub(super) fn execute(args: Args) -> Result<ExitCode> {
     let root = Path::new(".");
     let (mut config, selection) = args.selection.resolve(root)?;
-    args.override_in(&mut config);
-    if !Sanitizer::can_share_a_build(&config.sanitize) {
-        return Err(Error::usage(
-            format!("--sanitize: {}", Sanitizer::CLASH),
-            "",
-        ));
-    }
+    args.judging.override_in(&mut config)?;
+    config.min_score = args.min_score.or(config.min_score);
+    config.holdout = args.holdout.or(config.holdout);
+    let flags = Flags::between(&Config::load(root)?, &config);
     let catalog = catalog::build(root, &config, &selection)?;
     catalog.warnings.iter().for_each(output::warning);
     Report::check_writable(&args.report)?;
@@ -96,10 +71,16 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     };
     let outcome = run::run_with(root, &config, &catalog, controls);
     drop(progress);
-    let report = outcome.map_err(|stopped| keep_partial(root, stopped))?;
+    let mut report = outcome.map_err(|stopped| keep_partial(root, stopped))?;
+    report.flags = flags;
+    report.follow(&args.report);
 
     // A full disk must not cost the user the printed result too.
     let written = report.write(&args.report);
+    if args.evidence {
+        let missed = prompt::missed(&report);
+        super::prompt::explain(&config, &mut report, &args.report, &missed, None)?;
+    }
     match args.format {
         Format::Json => output::json(&report)?,
         Format::Text => output::styled(|out| summary::write(out, &catalog, &report))?,
@@ -112,19 +93,7 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     exit_code(&report, &config, nothing_changed)
 }
 
-impl Args {
-    fn override_in(&self, config: &mut Config) {
-        config.test = self.test.clone().or(config.test.take());
-        config.build = self.build.clone().or(config.build.take());
-        config.engine = self.engine.unwrap_or(config.engine);
-        if !self.sanitize.is_empty() {
-            config.sanitize = self.sanitize.clone();
-        }
-        config.min_score = self.min_score.or(config.min_score);
-    }
-}
-
-fn hide_from_git(root: &Path) {
+pub(super) fn hide_from_git(root: &Path) {
     let ignore = root.join(FOLDER).join(".gitignore");
     if root.join(FOLDER).is_dir() && ignore.symlink_metadata().is_err() {
         // Without it the folder only shows in `git status`.

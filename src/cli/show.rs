@@ -15,6 +15,9 @@ use super::output::{self, Format};
 use crate::catalog::{self, Catalog, Mutant, Selection};
 use crate::config::Config;
 use crate::error::Result;
+use crate::feedback::prompt;
+use crate::report::evidence::Evidence;
+use crate::report::{Judged, Report};
 
 const SCHEMA: &str = "mutgrade-mutant/1";
 
@@ -31,6 +34,9 @@ pub(super) struct Args {
     /// Print only the diff, for `git apply`
     #[arg(long, conflicts_with = "format")]
     diff: bool,
+    /// Run no test to find out why the last run missed it
+    #[arg(long)]
+    no_evidence: bool,
     /// How to print the mutant
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -46,11 +52,30 @@ struct Shown<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     diff_base64: Option<String>,
     instruction: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    finding: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    evidence: Option<&'a Evidence>,
 }
 
 pub(super) fn execute(args: Args) -> Result<ExitCode> {
-    let catalog = catalog_with(&args)?;
+    let root = Path::new(".");
+    let mut config = Config::load(root)?;
+    if !args.mutants.is_empty() {
+        config.mutants = args.mutants.clone();
+    }
+    let catalog = if args.operators.is_empty() {
+        Catalog::holding(root, &config, std::slice::from_ref(&args.id))?
+    } else {
+        config.operators = args.operators.clone();
+        catalog::gather(root, &config, &Selection::default())?
+    };
     let mutant = catalog.find(&args.id)?;
+    let missed = match args.diff {
+        true => None,
+        false => missed(&config, mutant, !args.no_evidence)?,
+    };
+    let finding = (missed.as_ref()).map(|it| prompt::finding(it.verdict.status, it.evidence()));
     let (diff, (first_line, function)) = (catalog.diff(mutant), function(&catalog, mutant));
     match args.format {
         Format::Json => output::json(&Shown {
@@ -60,10 +85,12 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
             diff: &diff.to_str_lossy(),
             diff_base64: (!diff.is_utf8()).then(|| BASE64_STANDARD.encode(&diff)),
             instruction: mutant.instruction(),
+            finding,
+            evidence: missed.as_ref().and_then(Judged::evidence),
         })?,
         Format::Text => {
             if !args.diff {
-                output::styled(|out| write_function(out, mutant, first_line, function))?;
+                output::styled(|out| write_function(out, mutant, finding, first_line, function))?;
             }
             // In a pipe the diff keeps its exact bytes, so that `git apply` takes it.
             match io::stdout().is_terminal() {
@@ -75,30 +102,21 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The usual catalog if the ID is in it, or else the widest, so that any listed ID can be shown.
-fn catalog_with(args: &Args) -> Result<Catalog> {
-    let (root, selection) = (Path::new("."), Selection::default());
-    let mut config = Config::load(root)?;
-    if !args.operators.is_empty() {
-        config.operators = args.operators.clone();
+/// The mutant as the last report has it, with its evidence, if it was missed there.
+fn missed(config: &Config, mutant: &Mutant, gathers: bool) -> Result<Option<Judged>> {
+    let (root, path) = (Path::new("."), Path::new(super::run::REPORT));
+    let Ok(mut report) = Report::read(path) else {
+        return Ok(None);
+    };
+    let mut missed = prompt::missed(&report).into_iter();
+    let place = missed.find(|&it| report.mutants()[it].mutant.id == mutant.id);
+    let Some(place) = place.filter(|_| report.source(root, &mutant.file).is_ok()) else {
+        return Ok(None);
+    };
+    if gathers {
+        super::prompt::explain(config, &mut report, path, &[place], None)?;
     }
-    if !args.mutants.is_empty() {
-        config.mutants = args.mutants.clone();
-    }
-    let usual = catalog::gather(root, &config, &selection)?;
-    if usual.starting_with(&args.id).next().is_some() || !args.operators.is_empty() {
-        return Ok(usual);
-    }
-    config.operators = vec!["all".into()];
-    config
-        .operators
-        .extend((!config.custom_operators.is_empty()).then(|| "custom".into()));
-    config.no_filter = vec!["all".into()];
-    // `list PATH` may have gone outside `mutate`.
-    config
-        .mutate
-        .extend((!config.mutate.is_empty()).then(|| ".".into()));
-    catalog::build(root, &config, &selection)
+    Ok(Some(report.mutants()[place].clone()))
 }
 
 /// The whole lines of the function around a mutant, and the number of the first.
@@ -122,6 +140,7 @@ fn function<'a>(catalog: &'a Catalog, mutant: &Mutant) -> (usize, &'a [u8]) {
 fn write_function(
     out: &mut dyn Write,
     mutant: &Mutant,
+    finding: Option<String>,
     first_line: usize,
     function: &[u8],
 ) -> io::Result<()> {
@@ -142,6 +161,10 @@ fn write_function(
         .as_deref()
         .map_or_else(|| mutant.instruction(), settled);
     writeln!(out, "{}\n", harmless(&about))?;
+    if let Some(finding) = finding {
+        (finding.lines()).try_for_each(|line| writeln!(out, "{}", harmless(line)))?;
+        writeln!(out)?;
+    }
     for (number, text) in (first_line..).zip(function.lines()) {
         let (mark, text) = (
             if number == *line { '>' } else { '|' },

@@ -6,6 +6,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::diff::{self, harmless};
 use crate::catalog::{Catalog, Mutant};
+use crate::feedback::prompt::finding;
 use crate::report::{Judged, Report, Summary};
 use crate::verdict::Status;
 
@@ -21,11 +22,15 @@ const COLUMNS: [Status; 4] = [
 pub(super) fn write(out: &mut dyn Write, catalog: &Catalog, report: &Report) -> io::Result<()> {
     let with = |wanted: fn(Status) -> bool| {
         let mutants = report.mutants().iter();
-        mutants.filter(move |it| wanted(it.verdict.status))
+        mutants.filter(move |it| wanted(it.verdict.status) && it.is_shown())
     };
     for judged in with(Status::is_missed) {
         heading(out, judged)?;
         diff::write(out, catalog, &judged.mutant)?;
+        if let Some(evidence) = judged.evidence() {
+            let finding = finding(judged.verdict.status, Some(evidence));
+            (finding.lines()).try_for_each(|line| writeln!(out, "  {}", harmless(line)))?;
+        }
         writeln!(out)?;
     }
     for judged in with(|it| it == Status::Equivalent).chain(with(Status::fails_gate)) {
@@ -121,6 +126,9 @@ fn score(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         .collect();
     if !apart.is_empty() {
         writeln!(out, "not in the score: {}", apart.join(", "))?;
+    }
+    if let Some(split) = &report.holdout {
+        writeln!(out, "{split}")?;
     }
     if let Some(check) = &report.cross_check {
         let (checked, differences) = (check.checked, check.differences.len());

@@ -16,7 +16,7 @@ use crate::sandbox::Sandbox;
 use crate::verdict::Verdict;
 pub(crate) use context::{Baseline, Context};
 pub(crate) use cpp::same_objects;
-pub(crate) use plain::{Plain, excerpt};
+pub(crate) use plain::{Plain, Reading, excerpt, read, unchecked};
 use warm::{Adapter, Warm};
 
 /// The test frameworks that have a warm engine.

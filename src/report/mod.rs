@@ -1,5 +1,8 @@
 //! The result of a run, as it is stored and read.
 
+pub(crate) mod evidence;
+mod flags;
+mod holdout;
 pub(crate) mod requirement;
 mod summary;
 
@@ -17,6 +20,9 @@ use crate::error::{Error, Result};
 use crate::project::Commands;
 use crate::reach::Reach;
 use crate::verdict::{Status, Verdict};
+use evidence::Evidence;
+pub(crate) use flags::Flags;
+pub(crate) use holdout::Split;
 pub use summary::Summary;
 
 /// The version of the report's format. Adding a field does not raise it.
@@ -41,9 +47,14 @@ pub struct Report {
     /// The test command. Absent if no mutant needed a run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) test: Option<String>,
+    #[serde(default, skip_serializing_if = "Flags::is_empty")]
+    pub(crate) flags: Flags,
     /// The BLAKE3 digest of each mutated file.
     sources: BTreeMap<Arc<str>, String>,
     summary: Summary,
+    /// The two scores of `--holdout`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) holdout: Option<Split>,
     /// The outcome of `--cross-check`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) cross_check: Option<CrossCheck>,
@@ -55,7 +66,7 @@ pub struct Report {
 }
 
 /// A mutant with its verdict.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Judged {
     /// The fault.
@@ -64,11 +75,25 @@ pub struct Judged {
     /// What became of it.
     #[serde(flatten)]
     pub verdict: Verdict,
+    /// With `--holdout`: true where the mutant is kept out of prompts and listings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    held_out: Option<bool>,
     #[serde(flatten)]
     pub(crate) missed: Option<Missed>,
 }
 
-/// What is kept of a missed mutant for `prompt`.
+impl Judged {
+    /// Whether whoever writes the tests may hear of it.
+    pub(crate) fn is_shown(&self) -> bool {
+        self.held_out != Some(true)
+    }
+
+    pub(crate) fn evidence(&self) -> Option<&Evidence> {
+        self.missed.as_ref()?.evidence.as_ref()
+    }
+}
+
+/// What is kept of a missed mutant that is not held out, for `prompt`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Missed {
     /// For a missed mutant, a unified diff that `git apply` accepts.
@@ -80,6 +105,9 @@ pub(crate) struct Missed {
     pub instruction: String,
     /// For a missed mutant, the first byte of its function and the byte after the last.
     pub scope_bytes: [usize; 2],
+    /// Why it was missed, once `prompt`, `show` or `run --evidence` has asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Evidence>,
 }
 
 /// Verdicts of a fast engine that `plain` judged again.
@@ -115,11 +143,11 @@ impl Report {
                 Some(settled) => (**settled).clone(),
                 None => verdicts.next().flatten()?,
             };
+            let is_held_out = catalog.is_held_out(mutant);
+            let is_prompted = verdict.status.is_missed() && !is_held_out;
             Some(Judged {
-                missed: verdict
-                    .status
-                    .is_missed()
-                    .then(|| Missed::new(catalog, mutant)),
+                held_out: catalog.holdout.map(|_| is_held_out),
+                missed: is_prompted.then(|| Missed::new(catalog, mutant)),
                 mutant: mutant.clone(),
                 verdict,
             })
@@ -137,7 +165,9 @@ impl Report {
             sources: sources
                 .map(|(file, it)| (file.clone(), digest(&it.bytes)))
                 .collect(),
+            flags: Flags::default(),
             summary: Summary::of(&mutants),
+            holdout: catalog.holdout.map(|it| Split::new(&it, &mutants)),
             cross_check,
             mutants,
             reach: None,
@@ -152,6 +182,19 @@ impl Report {
     /// Every mutant with its verdict, in order of file and position.
     pub fn mutants(&self) -> &[Judged] {
         &self.mutants
+    }
+
+    /// Stores the evidence of the missed mutant at this index.
+    pub(crate) fn explain(&mut self, mutant: usize, evidence: Evidence) {
+        if let Some(missed) = &mut self.mutants[mutant].missed {
+            missed.evidence = Some(evidence);
+        }
+    }
+
+    /// The mutated files that have changed since the run.
+    pub(crate) fn stale_files(&self, root: &Path) -> Vec<&str> {
+        let files = self.sources.keys().map(|it| &**it);
+        files.filter(|it| self.source(root, it).is_err()).collect()
     }
 
     /// Reads a report that [`Report::write`] or `mutgrade run` wrote.
@@ -237,6 +280,7 @@ impl Missed {
             diff: String::from_utf8_lossy(&diff).into_owned(),
             instruction: mutant.instruction(),
             scope_bytes: [mutant.context.start, mutant.context.end],
+            evidence: None,
         }
     }
 }

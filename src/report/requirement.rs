@@ -40,7 +40,7 @@ pub(crate) struct Requirement {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Share {
     pub summary: Summary,
-    /// The missed ones.
+    /// The missed ones that are not held out.
     pub survivors: Vec<MutantId>,
 }
 

@@ -1,6 +1,7 @@
 //! A catalog in, verdicts out.
 
 mod attempt;
+mod bench;
 mod cross_check;
 mod equivalence;
 mod ledger;
@@ -19,6 +20,7 @@ use crate::project::Commands;
 use crate::report::{CrossCheck, Report};
 use crate::sandbox::{self, Cancel};
 use attempt::Setback;
+pub(crate) use bench::Bench;
 use ledger::Ledger;
 use terms::Terms;
 

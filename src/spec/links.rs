@@ -81,7 +81,8 @@ impl Spec {
             }
         }
         for (requirement, mutants) in trace.requirements.iter_mut().zip(shares) {
-            let missed = mutants.iter().filter(|it| it.verdict.status.is_missed());
+            let missed =
+                (mutants.iter()).filter(|it| it.verdict.status.is_missed() && it.is_shown());
             requirement.mutants = Some(Share {
                 survivors: missed.map(|it| it.mutant.id.clone()).collect(),
                 summary: Summary::of(mutants),

@@ -57,6 +57,10 @@ impl Judge for Switched<'_> {
         };
         match doubt.filter(|_| verdict.status.is_missed()) {
             Some(reason) => Err(Refusal::Declined(reason.into())),
+            None if verdict.status == Status::Survived => Ok(Verdict {
+                covered_by: Some(self.suite.covering(reach)),
+                ..verdict
+            }),
             None => Ok(verdict),
         }
     }

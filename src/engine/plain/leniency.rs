@@ -14,7 +14,7 @@ pub(super) fn is_typescript(file: &Path) -> bool {
 }
 
 /// `source` with the comment that turns type checks off, after any BOM and `#!` line.
-pub(super) fn unchecked(source: &[u8]) -> Vec<u8> {
+pub(crate) fn unchecked(source: &[u8]) -> Vec<u8> {
     let mut start = if source.starts_with("\u{feff}".as_bytes()) {
         3
     } else {

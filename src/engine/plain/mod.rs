@@ -17,8 +17,8 @@ use crate::catalog::Mutant;
 use crate::error::Result;
 use crate::sandbox::{Checkpoint, CompilerFlags, Finished, Sandbox};
 use crate::verdict::{Status, Verdict};
-pub(crate) use reading::excerpt;
-pub(super) use reading::{Reading, read};
+pub(crate) use leniency::unchecked;
+pub(crate) use reading::{Reading, excerpt, read};
 
 pub(crate) struct Plain<'a> {
     context: &'a Context<'a>,

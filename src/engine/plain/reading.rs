@@ -18,7 +18,7 @@ const MAX_EXCERPT: usize = 4000;
 const FULL_DISK_BYTES: u64 = 256 << 20;
 
 #[derive(Debug, PartialEq)]
-pub(in crate::engine) enum Reading {
+pub(crate) enum Reading {
     Passed,
     TimedOut,
     NoTests,
@@ -35,7 +35,7 @@ pub(in crate::engine) enum Reading {
 }
 
 /// `compiled` says that the mutated language has a compiler, whose errors may be in the output.
-pub(in crate::engine) fn read(run: &Finished, compiled: bool) -> Reading {
+pub(crate) fn read(run: &Finished, compiled: bool) -> Reading {
     let text = &run.output;
     let Some(code) = run.code else {
         return Reading::TimedOut;

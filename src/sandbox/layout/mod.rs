@@ -69,6 +69,7 @@ impl Layout {
         };
         layout.add_folders(base, zone, top, repository)?;
         layout.add_sources(catalog)?;
+        layout.add_overlay(catalog);
         Ok(layout)
     }
 
@@ -194,6 +195,27 @@ impl Layout {
             *modified = SystemTime::now();
         }
         Ok(())
+    }
+
+    fn add_overlay(&mut self, catalog: &Catalog) {
+        for (file, bytes) in &catalog.overlay {
+            let path = self.root.join(file);
+            let before = self.entries.remove(&path);
+            let Some(bytes) = bytes else { continue };
+            for folder in path.ancestors().skip(1).take_while(|it| *it != self.root) {
+                let entry = self.entries.entry(folder.to_owned());
+                entry.or_insert(Entry::folder(0o755));
+            }
+            let entry = Entry::File {
+                content: Content::Exact(bytes.clone()),
+                mode: match before {
+                    Some(Entry::File { mode, .. }) => mode,
+                    _ => 0o644,
+                },
+                modified: SystemTime::now(),
+            };
+            self.entries.insert(path, entry);
+        }
     }
 
     fn check_size(&self, folder: &Path) -> Result<()> {

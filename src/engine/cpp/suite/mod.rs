@@ -10,7 +10,7 @@ use std::process::Command;
 
 use super::build;
 use super::rig::{Rig, Survey, Usual};
-use super::switch::Launch;
+use super::switch::{Flag, Launch};
 use crate::engine::Refusal;
 use crate::error::Result;
 use crate::sandbox::{Finished, Openings, failure};
@@ -46,6 +46,22 @@ pub(super) struct Program {
 }
 
 impl Suite {
+    /// The first few tests that reach `flag`. A program stands for its tests if it was not traced.
+    pub fn covering(&self, flag: Flag) -> Vec<String> {
+        const MOST: usize = 10;
+        let reaching = self.programs.iter();
+        let reaching = reaching.filter(|it| it.usual.reached.contains(&flag));
+        let names = |program: &Program| {
+            let traced = program.selection.iter().flat_map(|it| it.reaching(flag));
+            let tests: Vec<_> = traced.take(MOST).map(str::to_owned).collect();
+            match tests.is_empty() {
+                true => vec![program.label()],
+                false => tests,
+            }
+        };
+        reaching.flat_map(names).take(MOST).collect()
+    }
+
     pub fn watch_sources(rig: &Rig) -> Result<Openings<()>> {
         let files = rig.context.catalog.sources.iter();
         let files = files.filter(|(_, source)| source.language == super::LANGUAGE);
@@ -146,6 +162,12 @@ impl Program {
             }
         }
         Ok(Some((program, survey.launches.len())))
+    }
+
+    /// Its name in CTest, or else that of its file.
+    fn label(&self) -> String {
+        let file = || self.launch.program.file_name().unwrap_or_default();
+        (self.name.clone()).unwrap_or_else(|| file().to_string_lossy().into_owned())
     }
 
     /// Runs these tests of its selection or, given none, all. Stops at a failure where it can.

@@ -94,6 +94,11 @@ impl Selection {
         &self.tests[test].name
     }
 
+    pub(super) fn reaching(&self, flag: Flag) -> impl Iterator<Item = &str> {
+        let tests = self.tests.iter();
+        tests.filter_map(move |it| it.reached.contains(&flag).then_some(&*it.name))
+    }
+
     pub fn find(&self, name: &str) -> Option<usize> {
         self.tests.iter().position(|it| it.name == name)
     }

@@ -1,0 +1,45 @@
+//! Catalogs for particular mutants and files.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::discover::Pattern;
+use super::{Catalog, MutantId, Selection, build, gather};
+use crate::config::Config;
+use crate::error::Result;
+
+impl Catalog {
+    /// The usual catalog if these IDs are in it, or else the widest, which has any listed ID.
+    pub(crate) fn holding(root: &Path, config: &Config, ids: &[String]) -> Result<Self> {
+        let usual = gather(root, config, &Selection::default())?;
+        let whole: HashSet<_> = usual.mutants.iter().map(|it| &*it.id.0).collect();
+        let is_there =
+            |id: &String| whole.contains(&**id) || usual.starting_with(id.trim()).next().is_some();
+        if ids.iter().all(is_there) {
+            return Ok(usual);
+        }
+        let mut widest = config.clone();
+        widest.operators = vec!["all".into()];
+        let custom = !config.custom_operators.is_empty();
+        widest.operators.extend(custom.then(|| "custom".into()));
+        widest.no_filter = vec!["all".into()];
+        // `list PATH` may have gone outside `mutate`.
+        let is_narrow = !config.mutate.is_empty();
+        widest.mutate.extend(is_narrow.then(|| ".".into()));
+        build(root, &widest, &Selection::default())
+    }
+
+    /// Keeps only these mutants. The other sources stay, so that a mutant in a file that no test
+    /// loads is missed, where alone it would look like tests that load nothing.
+    pub(crate) fn keep(&mut self, ids: &HashSet<MutantId>) {
+        self.mutants.retain(|it| ids.contains(&it.id));
+        self.total = self.mutants.len();
+        self.digest = build::digest(&self.mutants);
+    }
+}
+
+/// The test of whether one of these files, folders and globs names a file.
+pub(crate) fn path_filter(root: &Path, paths: &[String]) -> Result<impl Fn(&str) -> bool + use<>> {
+    let patterns = Pattern::all(root, paths)?;
+    Ok(move |file: &str| patterns.iter().any(|it| it.covers(file)))
+}

@@ -1,0 +1,233 @@
+//! From what was recorded to what is worth telling.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+
+use super::compare::{Comparison, Contrast, compare, ending};
+use super::log::Call;
+use super::noise::VARIES;
+use super::schedule::Footage;
+use super::subject::Subject;
+use crate::feedback::test_files::{Spot, TestFiles};
+use crate::report::evidence::{Case, Difference, Evidence, Gap, Kind, Observed, Outcome};
+use crate::verdict::Status;
+
+const MAX_INPUTS: usize = 4;
+const MAX_TESTS: usize = 5;
+/// The characters of one value that are kept.
+const MAX_WIDTH: usize = 200;
+
+/// The evidence of each subject, in order.
+pub(super) fn explain(
+    subjects: &[Subject],
+    footage: &BTreeMap<usize, Footage>,
+    tests: &TestFiles,
+) -> Vec<Evidence> {
+    let comparisons: Vec<_> = (subjects.iter())
+        .map(|subject| {
+            let footage = footage.get(&subject.index)?;
+            let (mutant, probe) = (footage.mutant.as_ref().ok()?, subject.probe.as_ref());
+            let any_input = subject.is_in_signature;
+            Some(compare(
+                &footage.original,
+                mutant,
+                probe.map(|it| it.id),
+                any_input,
+            ))
+        })
+        .collect();
+    // One assertion on a call kills every mutant that changes its outcome.
+    let mut exposed = HashMap::new();
+    for contrast in comparisons.iter().flatten().flat_map(|it| &it.contrasts) {
+        let is_exposed = contrast.original.kind != Kind::Expression;
+        *exposed.entry(identity(contrast.call)).or_default() += usize::from(is_exposed);
+    }
+    let explain = |(subject, comparison): (&Subject, &Option<Comparison>)| {
+        let (mut evidence, spot) = match footage.get(&subject.index) {
+            Some(footage) => recorded(subject, footage, comparison.as_ref(), &exposed, tests),
+            None => (unrecorded(subject), None),
+        };
+        let spot = spot.or_else(|| nearest(subject, &evidence.tests, tests));
+        evidence.sample = spot.map(|it| it.sample());
+        evidence
+    };
+    subjects.iter().zip(&comparisons).map(explain).collect()
+}
+
+type Identity<'a> = (usize, Option<&'a str>, &'a str);
+
+fn identity(call: &Call) -> Identity<'_> {
+    (call.function, call.receiver.as_deref(), &call.arguments)
+}
+
+fn unrecorded(subject: &Subject) -> Evidence {
+    let verdict = &subject.judged.verdict;
+    let gap = match subject.source.language {
+        "cpp" => Gap::Language,
+        _ if subject.is_recordable => Gap::TestsFailed,
+        _ => Gap::TopLevel,
+    };
+    let (case, gap) = match (verdict.status, &verdict.covered_by) {
+        (Status::NoCoverage, _) => (Case::NotReached, None),
+        (_, Some(_)) => (Case::Reached, Some(gap)),
+        (_, None) => (Case::Unknown, Some(gap)),
+    };
+    Evidence {
+        case,
+        gap,
+        tests: verdict.covered_by.clone().unwrap_or_default(),
+        ..subject.outline.clone()
+    }
+}
+
+/// Also gives the test that says the most about it.
+fn recorded<'a>(
+    subject: &Subject,
+    footage: &Footage,
+    comparison: Option<&Comparison>,
+    exposed: &HashMap<Identity, usize>,
+    tests: &'a TestFiles,
+) -> (Evidence, Option<Spot<'a>>) {
+    let spot_of = |call: &Call| tests.at(call.test.as_ref()?);
+    let all = footage.original.iter();
+    let mut calls: Vec<_> = all
+        .filter(|it| !footage.is_reached || subject.runs_in(it))
+        .collect();
+    let mut evidence = Evidence {
+        calls: calls.len(),
+        ..subject.outline.clone()
+    };
+    let paired = comparison.iter().flat_map(|it| &it.paired);
+    let paired: Vec<_> = paired.filter(|it| subject.runs_in(it)).collect();
+    let contrasts = comparison.iter().flat_map(|it| &it.contrasts);
+    let witness = contrasts.min_by_key(|it| {
+        let is_state = it.original.kind > Kind::Yielded;
+        (
+            (
+                it.original.kind == Kind::Expression,
+                !subject.runs_in(it.call),
+                is_state,
+            ),
+            Reverse(exposed[&identity(it.call)]),
+            obscurity(it.call),
+        )
+    });
+    (evidence.case, evidence.gap) = match (&footage.mutant, witness) {
+        _ if !footage.is_reached => (Case::NotReached, None),
+        (Err(gap), _) => (Case::Reached, Some(*gap)),
+        (_, Some(it)) if it.original.kind != Kind::Expression => (Case::DifferentResult, None),
+        _ if paired.is_empty() => (Case::Reached, Some(Gap::NoCalls)),
+        _ => (Case::SameResult, None),
+    };
+    if evidence.case == Case::SameResult {
+        let is_veiled = |text: &String| {
+            ["…", VARIES, "<function"]
+                .iter()
+                .any(|it| text.contains(it))
+        };
+        evidence.partial = footage.lacks_calls
+            || paired.len() < calls.len()
+            || (paired.iter()).any(|it| it.outcomes.values().any(is_veiled));
+    }
+    if footage.is_reached {
+        let mut lines = HashSet::new();
+        let spots = calls.iter().filter(|it| lines.insert(&it.test));
+        let mut seen = HashSet::new();
+        let names = spots.filter_map(|it| Some(spot_of(it)?.name()));
+        let names = names.filter(|it| seen.insert(it.clone()));
+        evidence.tests = names.take(MAX_TESTS).collect();
+    }
+    calls.sort_by_key(|it| obscurity(it));
+    if evidence.case != Case::DifferentResult {
+        let mut seen = HashSet::new();
+        let distinct = calls.iter().filter(|it| seen.insert(identity(it)));
+        let distinct: Vec<_> = distinct.collect();
+        // From the shortest on, in even steps, which shows more of the range than the first few.
+        let step = (distinct.len() / (2 * MAX_INPUTS)).max(1);
+        let shown = distinct.into_iter().step_by(step).take(MAX_INPUTS);
+        evidence.inputs = shown.map(|it| observed(subject, it, ending(it))).collect();
+    }
+    let witness = witness.filter(|_| footage.is_reached);
+    evidence.difference = witness.map(|it| difference(subject, it, spot_of(it.call)));
+    let mut telling = witness.map(|it| it.call).into_iter().chain(calls);
+    (evidence, telling.find_map(spot_of))
+}
+
+/// Lower for a call that is easier to repeat in a test.
+fn obscurity(call: &Call) -> impl Ord + use<'_> {
+    let receiver = call.receiver.as_deref().unwrap_or_default();
+    let is_noisy = call.arguments.contains(VARIES) || receiver.contains(VARIES);
+    let size = call.arguments.len() + receiver.len();
+    (
+        call.test.is_none(),
+        is_noisy,
+        size,
+        &call.test,
+        &call.arguments,
+        receiver,
+    )
+}
+
+fn observed(subject: &Subject, call: &Call, outcome: Outcome) -> Observed {
+    let name = subject.function.as_ref().map_or("", |it| &it.name);
+    // What a constructor is called on has nothing in it yet.
+    let is_blank =
+        |it: &&String| it.starts_with(&format!("{name}(")) || **it == format!("<{name} …>");
+    let receiver = call.receiver.as_ref().filter(|it| !is_blank(it));
+    Observed {
+        call: format!("{name}({})", window(&call.arguments, 0)),
+        receiver: receiver.map(|it| window(it, 0)),
+        outcome: Outcome {
+            value: window(&outcome.value, 0),
+            ..outcome
+        },
+    }
+}
+
+fn difference(subject: &Subject, contrast: &Contrast, spot: Option<Spot>) -> Difference {
+    let Contrast {
+        call,
+        original,
+        mutant,
+    } = contrast;
+    let pairs = original.value.chars().zip(mutant.value.chars());
+    let shared = pairs.take_while(|(a, b)| a == b).count();
+    let around = |it: &Outcome| Outcome {
+        kind: it.kind,
+        value: window(&it.value, shared),
+    };
+    Difference {
+        original: Observed {
+            outcome: around(original),
+            ..observed(subject, call, original.clone())
+        },
+        mutant_outcome: around(mutant),
+        test: spot.as_ref().map(Spot::name),
+        assertion: spot.and_then(|it| it.assertion()),
+    }
+}
+
+/// The part of `text` that holds its character at `focus`.
+fn window(text: &str, focus: usize) -> String {
+    let skipped = match focus < MAX_WIDTH * 3 / 4 {
+        true => 0,
+        false => focus - MAX_WIDTH / 3,
+    };
+    let mut rest = text.chars().skip(skipped);
+    let mut kept = String::from(if skipped > 0 { "…" } else { "" });
+    kept.extend(rest.by_ref().take(MAX_WIDTH));
+    kept.extend(rest.next().map(|_| '…'));
+    kept
+}
+
+/// A test that names a covering test, the function, its class or its file.
+fn nearest<'a>(subject: &Subject, covering: &[String], tests: &'a TestFiles) -> Option<Spot<'a>> {
+    let mutant = &subject.judged.mutant;
+    let covering = covering.iter().filter_map(|it| it.rsplit('.').next());
+    let stem = Path::new(&*mutant.file)
+        .file_stem()
+        .and_then(|it| it.to_str());
+    let words = covering.chain(mutant.scope.rsplit(['.', ':'])).chain(stem);
+    tests.nearest(subject.source.grammar.family.name, &Vec::from_iter(words))
+}

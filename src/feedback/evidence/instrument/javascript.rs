@@ -1,0 +1,223 @@
+//! Instrumenting JavaScript and TypeScript: a function's body goes into a `try` block.
+
+use std::ops::Range;
+
+use tree_sitter::Node;
+
+use super::{Dialect, Job, Wraps};
+use crate::engine::unchecked;
+use crate::feedback::test_files::TestFile;
+use crate::feedback::tree::{below, fills, outward, parts, text};
+use crate::language::Language;
+
+pub(super) struct JavaScript;
+
+const LOADER: &str = include_str!("../recorder/loader.cjs");
+/// Where a test leaves the line that it is on. A stack would need source maps, and ends at `await`.
+const TEST: &str = "globalThis[Symbol.for('mutgrade test')]";
+
+fn is_function(node: Node) -> bool {
+    let kinds = [
+        "function_declaration",
+        "function_expression",
+        "generator_function",
+        "generator_function_declaration",
+        "arrow_function",
+        "method_definition",
+    ];
+    kinds.contains(&node.kind())
+}
+
+fn is_in_block(node: Node) -> bool {
+    match node.parent().map_or("", |it| it.kind()) {
+        "switch_case" | "switch_default" => fills(node, "body"),
+        kind => matches!(kind, "statement_block" | "program") && node.is_named(),
+    }
+}
+
+impl Dialect for JavaScript {
+    fn is_function(&self, node: Node) -> bool {
+        is_function(node)
+    }
+
+    fn is_value(&self, node: Node) -> bool {
+        let Some(parent) = node.parent() else {
+            return false;
+        };
+        let is_in_place = match parent.kind() {
+            "parenthesized_expression" => fills(parent, "condition"),
+            "variable_declarator" | "pair" | "field_definition" | "public_field_definition" => {
+                fills(node, "value")
+            }
+            "assignment_expression" | "augmented_assignment_expression" => fills(node, "right"),
+            "arrow_function" => fills(node, "body"),
+            "for_statement" => fills(node, "condition") && !node.kind().ends_with("statement"),
+            "return_statement"
+            | "arguments"
+            | "binary_expression"
+            | "ternary_expression"
+            | "array"
+            | "template_substitution" => true,
+            _ => false,
+        };
+        // A function or a class may take its name from where it stands.
+        let is_unfit = is_function(node)
+            || matches!(
+                node.kind(),
+                "class" | "statement_block" | "spread_element" | "private_property_identifier"
+            );
+        let is_constant = |it: Node| matches!(it.kind(), "enum_body" | "ambient_declaration");
+        is_in_place && node.is_named() && !is_unfit && !outward(node).any(is_constant)
+    }
+
+    fn statement<'a>(&self, node: Node<'a>) -> Option<Node<'a>> {
+        let node = match node.kind() {
+            "statement_block" => *parts(node).first()?,
+            _ => node,
+        };
+        let is_branch = node.kind().ends_with("_statement")
+            && (fills(node, "consequence")
+                || node.parent()?.kind() == "else_clause"
+                || fills(node, "body") && node.parent()?.kind() != "labeled_statement");
+        (is_in_block(node) || is_branch).then_some(node)
+    }
+
+    fn rewrite(&self, job: &Job) -> Vec<u8> {
+        let mut wraps = Wraps::default();
+        for &(id, function) in &job.functions {
+            wrap_function(id, function, job.source, &mut wraps);
+        }
+        for (probe, node) in &job.probes {
+            let call = probe.function.map(|it| format!(", __mutgrade{it}"));
+            let reach = format!(
+                "__mutgrade().reach({}{})",
+                probe.id,
+                call.unwrap_or_default()
+            );
+            let range = node.byte_range();
+            match probe.is_value {
+                true => wraps.add(range, format!(" __mutgrade().value({reach}, ("), "))"),
+                false if is_in_block(*node) => wraps.add(range, format!(";{reach};"), ""),
+                false => wraps.add(range, format!("{{{reach};"), "}"),
+            }
+        }
+        let mut result = wraps.apply(job.source);
+        let loader = LOADER.replace("'RECORDER_FOLDER'", &job.folder);
+        result.extend(format!("\n;{loader}").as_bytes());
+        without_type_checks(job.language, result)
+    }
+}
+
+fn without_type_checks(language: &Language, source: Vec<u8>) -> Vec<u8> {
+    match language.name {
+        "typescript" => unchecked(&source),
+        _ => source,
+    }
+}
+
+fn wrap_function(id: usize, function: Node, source: &[u8], wraps: &mut Wraps) {
+    let Some(body) = function.child_by_field_name("body") else {
+        return;
+    };
+    let call = format!("__mutgrade{id}");
+    let arguments = match function.kind() {
+        "arrow_function" => format!("[{}]", parameters(function, source).join(", ")),
+        _ => "arguments".into(),
+    };
+    let has_own_this = |it: Node| is_function(it) && it.kind() != "arrow_function";
+    let uses_this = below(function, has_own_this)
+        .iter()
+        .any(|it| it.kind() == "this");
+    let receiver = if uses_this { ", this" } else { "" };
+    let opening =
+        format!(";var {call} = new (__mutgrade().Call)({id}, {arguments}{receiver}); try {{");
+    let closing =
+        format!("}} catch (error) {{ throw {call}.threw(error) }} finally {{ {call}.end() }}");
+    if body.kind() == "statement_block" {
+        wraps.add(actions(body), opening, closing);
+    } else {
+        let opening = format!("{{{opening} return {call}.gives((");
+        wraps.add(body.byte_range(), opening, format!(")) {closing} }}"));
+    }
+    for node in below(function, is_function) {
+        let is_delegated = node.child(1).is_some_and(|it| it.kind() == "*");
+        let verb = match node.kind() {
+            "return_statement" => "gives",
+            "yield_expression" if !is_delegated => "yields",
+            _ => continue,
+        };
+        if let Some(value) = parts(node).first() {
+            wraps.add(value.byte_range(), format!(" {call}.{verb}(("), "))");
+        }
+    }
+}
+
+/// A body's inside, after its directives and after the call of `super`, which must stay put.
+fn actions(body: Node) -> Range<usize> {
+    fn expression(statement: Node<'_>) -> Option<Node<'_>> {
+        (statement.child(0)).filter(|_| statement.kind() == "expression_statement")
+    }
+    let statements = parts(body);
+    let is_directive = |it: &&Node| expression(**it).is_some_and(|it| it.kind() == "string");
+    let calls_super = |it: &&Node| {
+        let callee = expression(**it).and_then(|it| it.child_by_field_name("function"));
+        callee.is_some_and(|it| it.kind() == "super")
+    };
+    let last_directive = statements.iter().take_while(is_directive).last();
+    let before = statements.iter().find(calls_super).or(last_directive);
+    before.map_or(body.start_byte() + 1, Node::end_byte)..body.end_byte() - 1
+}
+
+/// For each parameter of an arrow function, an expression for what it was given.
+fn parameters(function: Node, source: &[u8]) -> Vec<String> {
+    let list = function.child_by_field_name("parameters").map(parts);
+    let list = list.unwrap_or_else(|| Vec::from_iter(function.child_by_field_name("parameter")));
+    let rebuilt = |parameter: Node| {
+        let pattern = parameter
+            .child_by_field_name("pattern")
+            .unwrap_or(parameter);
+        let pattern = pattern.child_by_field_name("left").unwrap_or(pattern);
+        let is_default = |it: Node| fills(it, "right") || fills(it, "key");
+        let names = below(pattern, is_default).into_iter().filter(|it| {
+            matches!(
+                it.kind(),
+                "identifier" | "shorthand_property_identifier_pattern"
+            ) && !is_default(*it)
+        });
+        let names = Vec::from_iter(names.map(|it| text(it, source))).join(", ");
+        match pattern.kind() {
+            "identifier" => text(pattern, source).into_owned(),
+            "rest_pattern" if parts(pattern).iter().all(|it| it.kind() == "identifier") => {
+                format!("...{names}")
+            }
+            "object_pattern" => format!("{{{names}}}"),
+            _ => format!("[{names}]"),
+        }
+    };
+    list.into_iter().map(rebuilt).collect()
+}
+
+/// A test file in which each statement of a test first says where it is.
+pub(in crate::feedback::evidence) fn mark_tests(file: &TestFile) -> Vec<u8> {
+    let mut wraps = Wraps::default();
+    let mark = |node: Node| {
+        let place = format!("{}:{}", file.path, node.start_position().row + 1);
+        format!("{TEST} = {}", serde_json::Value::from(place))
+    };
+    let clear = format!("}} finally {{ {TEST} = undefined }}");
+    for body in file.bodies() {
+        if body.kind() != "statement_block" {
+            // The promise that it may give is still to run, so the mark stays.
+            wraps.add(body.byte_range(), format!("({}, ", mark(body)), ")");
+            continue;
+        }
+        let inside = actions(body);
+        wraps.add(inside.clone(), ";try {", clear.as_str());
+        for node in below(body, is_function) {
+            if is_in_block(node) && !node.is_extra() && inside.contains(&node.start_byte()) {
+                wraps.add(node.byte_range(), format!(";{};", mark(node)), "");
+            }
+        }
+    }
+    without_type_checks(file.language, wraps.apply(&file.source))
+}

@@ -1,0 +1,133 @@
+//! Why each missed mutant lived: the tests are run again, apart from the verdicts, with a recorder
+//! in the function around it.
+
+mod compare;
+mod condition;
+mod explain;
+mod instrument;
+mod log;
+mod noise;
+mod schedule;
+mod studio;
+mod subject;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::Session;
+use super::test_files::TestFiles;
+use crate::catalog::Catalog;
+use crate::error::{ErrorKind, Result};
+use crate::report::Report;
+use crate::report::evidence::{Evidence, Gap};
+use crate::run::Bench;
+use studio::Studio;
+
+/// After this long no more mutants are run, unless the user says otherwise.
+const USUAL_TIME: Duration = Duration::from_secs(60);
+
+/// Gives evidence to those of the missed mutants at these places of `report` that lack it, and
+/// says whether there were any. With a `time`, those that ran out of it before lack it too.
+pub(crate) fn supply(
+    session: &Session,
+    report: &mut Report,
+    wanted: &[usize],
+    time: Option<Duration>,
+) -> Result<bool> {
+    let lacks = |place: &usize| {
+        let evidence = report.mutants()[*place].evidence();
+        evidence.is_none_or(|it| time.is_some() && it.gap == Some(Gap::Time))
+    };
+    let wanted: Vec<_> = wanted.iter().copied().filter(lacks).collect();
+    if wanted.is_empty() {
+        return Ok(false);
+    }
+    let mut config = session.config.clone();
+    report.flags.apply(&mut config);
+    let session = &Session {
+        config: &config,
+        ..session.clone()
+    };
+    let ids = Vec::from_iter(
+        wanted
+            .iter()
+            .map(|&it| report.mutants()[it].mutant.id.to_string()),
+    );
+    let gathered = Catalog::holding(session.root, &config, &ids).and_then(|mut catalog| {
+        catalog.keep(
+            &wanted
+                .iter()
+                .map(|&it| report.mutants()[it].mutant.id.clone())
+                .collect(),
+        );
+        gather(session, &catalog, report, &wanted, time)
+    });
+    do_without(session, gathered)
+}
+
+/// A prompt is still of use without evidence.
+fn do_without(session: &Session, gathered: Result<()>) -> Result<bool> {
+    match gathered {
+        Err(error) if error.kind() != ErrorKind::Interrupted => {
+            (session.observer).note(&format!("evidence: none, because {}", error.message()));
+            Ok(false)
+        }
+        outcome => outcome.map(|()| true),
+    }
+}
+
+/// `wanted` is in the report's order, and `catalog` holds their sources as they were in the run.
+/// No verdict is touched.
+fn gather(
+    session: &Session,
+    catalog: &Catalog,
+    report: &mut Report,
+    wanted: &[usize],
+    time: Option<Duration>,
+) -> Result<()> {
+    if wanted.is_empty() {
+        return Ok(());
+    }
+    let tests = TestFiles::read(session.root, catalog);
+    let subjects = subject::locate(catalog, report, wanted);
+    let recordable: Vec<_> = subjects.iter().filter(|it| it.is_recordable).collect();
+    let mut footage = BTreeMap::new();
+    if !recordable.is_empty() {
+        let count = recordable.len();
+        (session.observer).note(&format!("evidence: recording the tests at {count} mutants"));
+        let (bench, sandbox) = Bench::open(session.root, session.config, catalog, &session.cancel)?;
+        let studio = Studio::new(&bench, &tests);
+        footage = schedule::record(
+            session,
+            studio,
+            sandbox,
+            &recordable,
+            time.unwrap_or(USUAL_TIME),
+        )?;
+    }
+    let evidence = explain::explain(&subjects, &footage, &tests);
+    let count = |gap| evidence.iter().filter(|it| it.gap == Some(gap)).count();
+    for (count, why) in [
+        (
+            count(Gap::Time),
+            "the time ran out; `prompt --evidence-time SECONDS` goes on",
+        ),
+        (
+            count(Gap::TestsFailed),
+            "the tests failed while they were recorded",
+        ),
+    ] {
+        if count > 0 {
+            let line = format!("evidence: {count} of the mutants were not compared: {why}");
+            session.observer.note(&line);
+        }
+    }
+    let mut found: BTreeMap<_, _> = subjects.iter().map(|it| it.index).zip(evidence).collect();
+    for &index in wanted {
+        report.explain(
+            index,
+            found.remove(&index).unwrap_or_else(Evidence::default),
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,207 @@
+//! Missed mutants as a prompt for whoever writes the next tests.
+
+mod budget;
+mod excerpt;
+mod finding;
+mod json;
+mod rank;
+mod selection;
+pub(crate) mod template;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
+use std::fmt::{self, Display};
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::test_files::mentions;
+use super::verify;
+use crate::catalog::MutantId;
+use crate::error::Result;
+use crate::report::evidence::{Evidence, Sample};
+use crate::report::{Flags, Judged, Report};
+use crate::verdict::Status;
+pub(crate) use budget::too_long;
+use excerpt::{User, Users, excerpt};
+pub(crate) use finding::finding;
+pub(crate) use selection::{missed, select};
+pub(crate) use template::Template;
+
+const RULES: [&str; 4] = [
+    "Change tests only: never the code under test, the spec or any configuration.",
+    "If a test that is right fails on the code as it is, stop and report the bug. Do not bend the \
+     test to fit.",
+    "Test behaviour that a caller can see. Do not read the source's text, and do not assert on \
+     internals to kill a mutant that changes no behaviour: report it as equivalent.",
+    "The values below are what the code does today. Check that each is what it should do.",
+];
+
+/// The missed mutants of a report. Serialise it for JSON, or display it for Markdown.
+#[derive(Clone, Debug)]
+pub struct Prompt {
+    test: Option<String>,
+    flags: Flags,
+    /// The most rewarding first.
+    functions: Vec<Function>,
+    left_out: usize,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct Function {
+    file: Arc<str>,
+    language: Arc<str>,
+    scope: Arc<str>,
+    source: String,
+    used_by: Vec<User>,
+    sample: Option<Sample>,
+    mutants: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct Entry {
+    id: MutantId,
+    line: usize,
+    operator: Arc<str>,
+    status: Status,
+    diff: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diff_base64: Option<String>,
+    /// The evidence, in words.
+    finding: String,
+    instruction: String,
+    evidence: Option<Evidence>,
+    #[serde(skip)]
+    sample: Option<Sample>,
+    /// The mutants that a test of this one is likely to kill too.
+    takes_along: Vec<MutantId>,
+}
+
+/// Makes the prompt for `report`, with the evidence that it holds. Fails if a source under `root`
+/// has changed since the run.
+pub fn prompt(root: &Path, report: &Report) -> Result<Prompt> {
+    Prompt::new(root, report, &missed(report))
+}
+
+impl Prompt {
+    /// The prompt for some of [`missed`].
+    pub(crate) fn new(root: &Path, report: &Report, wanted: &[usize]) -> Result<Self> {
+        let missed = Vec::from_iter(wanted.iter().map(|&it| &report.mutants()[it]));
+        let mut ranked = Vec::new();
+        for file in missed.chunk_by(|a, b| a.mutant.file == b.mutant.file) {
+            let source = report.source(root, &file[0].mutant.file)?;
+            let users = Users::new(&file[0].mutant.file, &source);
+            let mut functions = BTreeMap::<_, Vec<_>>::new();
+            for &judged in file {
+                let Some(missed) = &judged.missed else {
+                    continue;
+                };
+                let window = excerpt::window(missed.scope_bytes, judged.mutant.start_byte);
+                let group = functions.entry((missed.scope_bytes, window));
+                group.or_default().push(judged);
+            }
+            ranked.extend(functions.into_iter().map(|((scope, window), mutants)| {
+                Function::new(&mutants, excerpt(&source, window), &users, scope)
+            }));
+        }
+        ranked.sort_by_key(|it| it.0);
+        let mut functions: Vec<_> = ranked.into_iter().map(|it| it.1).collect();
+        let (mut samples, mut sources) = (HashSet::new(), HashSet::new());
+        for function in &mut functions {
+            let is_new = |it: &Sample| samples.insert((it.file.clone(), it.line));
+            function.sample = function.sample.take().filter(is_new);
+            sources.insert(function.source.clone());
+        }
+        // Each function is shown once.
+        for function in &mut functions {
+            function
+                .used_by
+                .retain(|it| sources.insert(it.source.clone()));
+        }
+        Ok(Self {
+            test: report.test.clone(),
+            flags: report.flags.clone(),
+            functions,
+            left_out: 0,
+        })
+    }
+
+    pub(crate) fn ids(&self) -> impl Iterator<Item = &MutantId> {
+        self.functions
+            .iter()
+            .flat_map(|it| &it.mutants)
+            .map(|it| &it.id)
+    }
+
+    pub(crate) fn text(&self, template: &Template) -> Result<String> {
+        template.render(&json!({
+            "test": self.test,
+            "rules": RULES,
+            "functions": self.functions,
+            "verify": verify::command(&self.flags, self.ids()),
+            "left_out": self.left_out,
+        }))
+    }
+}
+
+impl Function {
+    /// With its rank, which is that of its best mutant.
+    fn new(
+        mutants: &[&Judged],
+        source: String,
+        users: &Users,
+        scope: [usize; 2],
+    ) -> (impl Ord + Copy + use<>, Self) {
+        let followers = rank::followers(mutants);
+        let rank = |at: &usize| (Reverse(followers[*at].len()), rank::doubt(mutants[*at]));
+        let mut order = Vec::from_iter(0..mutants.len());
+        order.sort_by_key(rank);
+        let entries = order.iter().filter_map(|&at| {
+            let ids = followers[at]
+                .iter()
+                .map(|&it| mutants[it].mutant.id.clone());
+            Entry::new(mutants[at], ids.collect())
+        });
+        let entries: Vec<_> = entries.collect();
+        let sample = entries.iter().find_map(|it| it.sample.clone());
+        let is_tested = |name: &str| sample.iter().any(|it| mentions(it.source.as_bytes(), name));
+        let first = &mutants[0].mutant;
+        let function = Self {
+            file: first.file.clone(),
+            language: first.language.clone(),
+            scope: first.scope.clone(),
+            source,
+            used_by: users.of(scope, is_tested),
+            sample,
+            mutants: entries,
+        };
+        (rank(&order[0]), function)
+    }
+}
+
+impl Entry {
+    fn new(judged: &Judged, takes_along: Vec<MutantId>) -> Option<Self> {
+        let (mutant, mut missed) = (&judged.mutant, judged.missed.clone()?);
+        Some(Self {
+            id: mutant.id.clone(),
+            line: mutant.line,
+            operator: mutant.operator.clone(),
+            status: judged.verdict.status,
+            diff: missed.diff,
+            diff_base64: missed.diff_base64,
+            finding: finding(judged.verdict.status, missed.evidence.as_ref()),
+            instruction: missed.instruction.replace(['\r', '\n'], " "),
+            sample: missed.evidence.as_mut().and_then(|it| it.sample.take()),
+            evidence: missed.evidence,
+            takes_along,
+        })
+    }
+}
+
+impl Display for Prompt {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.text(&Template::built_in()).map_err(|_| fmt::Error)?)
+    }
+}

@@ -1,0 +1,59 @@
+//! Which other missed mutants of a function are likely to die with each one.
+//!
+//! No test kills these yet, so there is no kill matrix to ask: this is an estimate.
+
+use crate::report::Judged;
+use crate::report::evidence::{Case, Observed};
+
+/// Each mutant is held against this many on either side of it.
+const NEIGHBOURS: usize = 100;
+
+/// For each of one function's mutants, the places of those that its test is likely to kill too.
+pub(super) fn followers(mutants: &[&Judged]) -> Vec<Vec<usize>> {
+    let of = |(at, leader): (usize, &&Judged)| {
+        let near = at.saturating_sub(NEIGHBOURS)..mutants.len().min(at + NEIGHBOURS);
+        near.filter(|&it| it != at && takes_along(leader, mutants[it]))
+            .collect()
+    };
+    mutants.iter().enumerate().map(of).collect()
+}
+
+fn takes_along(leader: &Judged, other: &Judged) -> bool {
+    let (inner, outer) = (&leader.mutant, &other.mutant);
+    let same_call = witness(leader).zip(witness(other));
+    if same_call.is_some_and(|(a, b)| (&a.call, &a.receiver) == (&b.call, &b.receiver)) {
+        return true;
+    }
+    // A test that sees a small fault in some code sees the loss of all that code.
+    let removes = [
+        "drop-statement",
+        "drop-throw",
+        "drop-case",
+        "empty-block",
+        "empty-function",
+    ];
+    let is_inside = outer.start_byte <= inner.start_byte && inner.end_byte <= outer.end_byte;
+    let is_smaller = inner.end_byte - inner.start_byte < outer.end_byte - outer.start_byte;
+    let is_replaced = ["return-replace", "empty-literal"].contains(&&*outer.operator);
+    is_inside && is_smaller && (removes.contains(&&*outer.operator) || is_replaced)
+}
+
+/// The call on which the mutant was seen to give another outcome.
+fn witness(judged: &Judged) -> Option<&Observed> {
+    let evidence = judged.evidence()?;
+    let difference = evidence.difference.as_ref();
+    (difference.map(|it| &it.original)).filter(|_| evidence.case == Case::DifferentResult)
+}
+
+/// Lower for a mutant that is surer to be killable.
+pub(super) fn doubt(judged: &Judged) -> u8 {
+    match judged
+        .evidence()
+        .map(|it| (it.case, it.difference.is_some()))
+    {
+        Some((Case::DifferentResult, _)) => 0,
+        Some((Case::NotReached, _)) => 1,
+        Some((Case::SameResult, true)) => 3,
+        _ => 2,
+    }
+}

@@ -1,0 +1,113 @@
+//! Judges a few mutants again, against today's tests.
+
+use std::collections::HashSet;
+use std::fmt::{self, Display};
+
+use serde::Serialize;
+
+use super::Session;
+use crate::catalog::{Catalog, Mutant, MutantId};
+use crate::error::{Error, Result};
+use crate::project::quoted;
+use crate::report::{Flags, Report};
+use crate::verdict::{Status, Verdict};
+
+const SCHEMA: &str = "mutgrade-verification/1";
+
+#[derive(Serialize)]
+pub(crate) struct Verification {
+    schema: &'static str,
+    /// Whether every mutant is detected.
+    pub passed: bool,
+    mutants: Vec<Checked>,
+}
+
+#[derive(Serialize)]
+struct Checked {
+    #[serde(flatten)]
+    mutant: Mutant,
+    #[serde(flatten)]
+    verdict: Verdict,
+}
+
+/// `last` is the latest report, which knows what its run held out.
+pub(crate) fn verify(
+    session: &Session,
+    ids: &[String],
+    last: Option<&Report>,
+) -> Result<Verification> {
+    let mut catalog = Catalog::holding(session.root, session.config, ids)?;
+    let judged = last.iter().flat_map(|it| it.mutants());
+    let hidden: HashSet<_> = (judged.filter(|it| !it.is_shown()))
+        .map(|it| &it.mutant.id)
+        .collect();
+    let mut wanted = HashSet::new();
+    for id in ids {
+        let mutant = catalog.find(id)?;
+        if catalog.is_held_out(mutant) || hidden.contains(&mutant.id) {
+            return Err(Error::usage(
+                format!(
+                    "mutant {} is held out, so its verdict is not given",
+                    mutant.id
+                ),
+                "verify the mutants of the prompt; `mutgrade run` gives the held-out score",
+            ));
+        }
+        wanted.insert(mutant.id.clone());
+    }
+    catalog.keep(&wanted);
+    let report = session.run(&catalog)?;
+    let mutants = report.mutants().iter().map(|it| Checked {
+        mutant: it.mutant.clone(),
+        verdict: it.verdict.clone(),
+    });
+    Ok(Verification {
+        schema: SCHEMA,
+        passed: report.summary().detected() == wanted.len(),
+        mutants: mutants.collect(),
+    })
+}
+
+/// The shell line that verifies these mutants, in any copy of the project.
+pub(super) fn command<'a>(flags: &Flags, ids: impl Iterator<Item = &'a MutantId>) -> String {
+    let ids: Vec<_> = ids.map(|it| quoted(&it.0)).collect();
+    let mut words = vec!["mutgrade verify".to_owned()];
+    let flags = flags.pairs().into_iter();
+    words.extend(flags.map(|(flag, value)| format!("{flag} {}", quoted(&value))));
+    let looks_like_flag = ids
+        .iter()
+        .any(|it| it.trim_start_matches(['\'', '"']).starts_with('-'));
+    words.extend(looks_like_flag.then(|| "--".to_owned()));
+    [words, ids].concat().join(" ")
+}
+
+impl Verification {
+    pub fn detected(&self) -> impl Iterator<Item = &MutantId> {
+        let detected = (self.mutants.iter()).filter(|it| it.verdict.status.is_detected());
+        detected.map(|it| &it.mutant.id)
+    }
+
+    /// Whether all that keeps it from passing is a runner that failed.
+    pub fn is_undecided(&self) -> bool {
+        let is_open = |it: &Checked| it.verdict.status == Status::Error;
+        let open = self.mutants.iter().filter(|it| is_open(it)).count();
+        open > 0 && open + self.detected().count() == self.mutants.len()
+    }
+}
+
+impl Display for Verification {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for Checked { mutant, verdict } in &self.mutants {
+            let (status, id) = (verdict.status.to_string(), &mutant.id);
+            write!(out, "{status:11}  {id}  {}:{}", mutant.file, mutant.line)?;
+            write!(out, "  {}", mutant.operator)?;
+            match (verdict.killed_by.iter().flatten().next(), &verdict.reason) {
+                (Some(test), _) => writeln!(out, "  by {test}")?,
+                (None, Some(reason)) => writeln!(out, "  {reason}")?,
+                (None, None) => writeln!(out)?,
+            }
+        }
+        let (detected, all) = (self.detected().count(), self.mutants.len());
+        writeln!(out, "{detected} of {all} detected")
+    }
+}
