@@ -1,5 +1,6 @@
 //! `mutgrade.toml`: its keys, and reading it.
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -117,6 +118,9 @@ pub struct Config {
     pub holdout: Option<f64>,
     /// A Jinja template that takes the place of the built-in prompt.
     pub prompt_template: Option<PathBuf>,
+    /// The lowest score of each module that a path or glob matches. The longest that fits holds.
+    #[serde(deserialize_with = "gates")]
+    pub gates: BTreeMap<String, f64>,
     /// Seconds that the tests may take on a mutant. Worked out from the baseline when absent.
     #[serde(deserialize_with = "seconds")]
     pub timeout: Option<f64>,
@@ -210,6 +214,11 @@ fn percent<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error>
 fn share<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {
     let rule = "`holdout` must be a percentage from 0 to 100";
     checked(input, |share| (0.0..=100.0).contains(share), rule)
+}
+
+fn gates<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, f64>, D::Error> {
+    let is_sound = |all: &BTreeMap<_, f64>| all.values().all(|it| (0.0..=100.0).contains(it));
+    checked(input, is_sound, "each of `gates` must be from 0 to 100").map(Option::unwrap_or_default)
 }
 
 fn seconds<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {

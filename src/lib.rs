@@ -37,9 +37,12 @@ mod project;
 mod engine;
 mod report;
 
+mod compare;
 mod spec;
 
 mod run;
+
+mod gate;
 
 mod feedback;
 

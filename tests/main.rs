@@ -2,6 +2,7 @@
 
 mod baseline;
 mod catalog;
+mod compare;
 mod confinement;
 mod cpp_builds;
 mod cpp_frameworks;
@@ -9,6 +10,7 @@ mod cpp_switch;
 mod detection;
 mod evidence;
 mod examples;
+mod gates;
 mod holdout;
 mod jest;
 mod jest_vitest;
@@ -22,7 +24,9 @@ mod python;
 mod report;
 mod sandbox;
 mod sanitizers;
+mod since;
 mod spec;
+mod suites;
 mod support;
 mod targets;
 mod verify;

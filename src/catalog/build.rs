@@ -66,7 +66,11 @@ pub(crate) fn gather(root: &Path, config: &Config, selection: &Selection) -> Res
             .chunk_by(|a, b| a.file == b.file)
             .map(|it| &it[0].file)
             .collect();
-        catalog.sources.retain(|path, _| in_use.contains(path));
+        // A removed test may have been the only one to load its files, and that is no fault of
+        // the command as long as it loads others.
+        if selection.also.is_empty() {
+            catalog.sources.retain(|path, _| in_use.contains(path));
+        }
         Ok(catalog)
     })
 }

@@ -4,11 +4,13 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 
-use super::Mutant;
+use super::{Mutant, Overlay};
 use crate::error::{Error, Result};
+use crate::language::paths::is_test;
 
 /// The changed lines of each file, in order.
 pub(super) struct Changed(HashMap<String, Vec<Range<usize>>>);
@@ -18,37 +20,14 @@ const DIFF: &str = "-c core.quotePath=false -c diff.autoRefreshIndex=false diff 
     --inter-hunk-context=0 --relative --no-color --no-ext-diff --no-textconv --text --find-renames \
     --ignore-cr-at-eol --ignore-submodules --src-prefix=a/ --dst-prefix=b/";
 
+const UNTRACKED: [&str; 4] = ["ls-files", "--others", "--exclude-standard", "-z"];
+
 impl Changed {
     pub(super) fn since(root: &Path, revision: &str) -> Result<Self> {
-        let fix = "give --since a branch, tag or commit that this clone has; in CI, fetch its history first";
-        let failed = |cause| Error::usage(format!("--since {revision}: {cause}"), fix);
-        git(root, &["rev-parse", "--git-dir"]).map_err(|cause| {
-            Error::usage(
-                format!("--since needs git and a repository: {cause}"),
-                "run it in a git checkout, or leave it out",
-            )
-        })?;
-        let commit = format!("{revision}^{{commit}}");
-        let commit = git(
-            root,
-            &[
-                "rev-parse",
-                "--verify",
-                "--quiet",
-                "--end-of-options",
-                &commit,
-            ],
-        )
-        .map_err(|_| failed("git knows no such revision".into()))?;
-        let commit = commit.trim().to_str_lossy();
-        // What the other branch gained since this one left it is not this one's change.
-        let base = git(root, &["merge-base", &commit, "HEAD"])
-            .map(|it| it.trim().to_str_lossy().into_owned());
-        let base = base.unwrap_or_else(|_| commit.into());
+        let (base, failed) = (base(root, revision)?, |cause| failure(revision, cause));
         let arguments: Vec<&str> = DIFF.split(' ').chain([&*base, "--"]).collect();
         let mut files = parse(&git(root, &arguments).map_err(failed)?);
-        let untracked =
-            git(root, &["ls-files", "--others", "--exclude-standard", "-z"]).map_err(failed)?;
+        let untracked = git(root, &UNTRACKED).map_err(failed)?;
         for path in untracked.split_str("\0") {
             files
                 .entry(path.to_str_lossy().into())
@@ -68,6 +47,66 @@ impl Changed {
             next.is_some_and(|it| it.start <= mutant.last_line)
         })
     }
+}
+
+/// The files of tests, their helpers and their data that differ from `revision`, as they were.
+pub(crate) fn changed_tests(root: &Path, revision: &str) -> Result<Overlay> {
+    let (base, failed) = (base(root, revision)?, |cause| failure(revision, cause));
+    let names = ["--name-only", "--no-renames", "-z", &base, "--"];
+    let mut paths = git(root, &Vec::from_iter(DIFF.split(' ').chain(names))).map_err(failed)?;
+    paths.extend(git(root, &UNTRACKED).map_err(failed)?);
+    let matters = |path: &&str| {
+        let is_installed = |part| matches!(part, "__pycache__" | "node_modules" | "site-packages");
+        is_test(Path::new(path)) && !path.ends_with(".md") && !path.split('/').any(is_installed)
+    };
+    let paths = paths
+        .split_str("\0")
+        .flat_map(str::from_utf8)
+        .filter(matters);
+    let old = |path| git(root, &["cat-file", "blob", &format!("{base}:./{path}")]).ok();
+    Ok(paths
+        .map(|path| (path.to_owned(), old(path).map(Arc::from)))
+        .collect())
+}
+
+/// The commit where this branch left `revision`. What that gained since is no change of this one.
+fn base(root: &Path, revision: &str) -> Result<String> {
+    let ask =
+        |arguments: &[&str]| git(root, arguments).map(|it| it.trim().to_str_lossy().into_owned());
+    let is_shallow = ask(&["rev-parse", "--is-shallow-repository"]).map_err(|cause| {
+        Error::usage(
+            format!("--since needs git and a repository: {cause}"),
+            "run it in a git checkout, or leave it out",
+        )
+    })? == "true";
+    let shallow = || {
+        Error::usage(
+            format!(
+                "--since {revision}: this clone is shallow, and lacks that revision or the history since it"
+            ),
+            "run `git fetch --unshallow`; with actions/checkout, set `fetch-depth: 0`",
+        )
+    };
+    let commit = format!("{revision}^{{commit}}");
+    let commit = ask(&[
+        "rev-parse",
+        "--verify",
+        "--quiet",
+        "--end-of-options",
+        &commit,
+    ]);
+    match commit.map(|it| (ask(&["merge-base", &it, "HEAD"]), it)) {
+        Ok((Ok(base), _)) => Ok(base),
+        _ if is_shallow => Err(shallow()),
+        Ok((Err(_), commit)) => Ok(commit),
+        Err(_) => Err(failure(revision, "git knows no such revision".into())),
+    }
+}
+
+fn failure(revision: &str, cause: String) -> Error {
+    let fix =
+        "give --since a branch, tag or commit that this clone has; in CI, fetch its history first";
+    Error::usage(format!("--since {revision}: {cause}"), fix)
 }
 
 fn git(root: &Path, arguments: &[&str]) -> Result<Vec<u8>, String> {

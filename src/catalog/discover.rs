@@ -13,7 +13,7 @@ use crate::language::paths::{self, Reason};
 use crate::language::{self, Language};
 
 /// A file, a folder or a glob, from the root.
-pub(super) struct Pattern {
+pub(crate) struct Pattern {
     pub text: String,
     /// The part before the first wildcard.
     base: PathBuf,
@@ -45,7 +45,7 @@ pub(super) fn from_root(root: &Path, text: &str) -> Result<String> {
 }
 
 impl Pattern {
-    pub(super) fn new(root: &Path, typed: &str) -> Result<Self> {
+    pub(crate) fn new(root: &Path, typed: &str) -> Result<Self> {
         let text = from_root(root, typed)?;
         // `[id].ts` is a file's name in some frameworks.
         let is_plain = |part: &&str| !part.contains(['*', '?', '[', '{']);
@@ -71,7 +71,7 @@ impl Pattern {
     }
 
     /// Whether it names this path or a folder above it.
-    pub(super) fn covers(&self, path: &str) -> bool {
+    pub(crate) fn covers(&self, path: &str) -> bool {
         let path = Path::new(path);
         match &self.glob {
             Some(glob) => path.ancestors().any(|it| glob.is_match(it)),

@@ -1,13 +1,14 @@
 //! The part of a project's mutants that one command asks for.
 
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
 use globset::{Glob, GlobMatcher};
 
-use super::Mutant;
 use super::changed::Changed;
 use super::discover::Pattern;
+use super::{Mutant, MutantId};
 use crate::error::{Error, Result};
 
 /// The part of a project's mutants that one command asks for.
@@ -24,6 +25,8 @@ pub struct Selection {
     pub functions: Vec<String>,
     /// Keep only mutants that start on these lines.
     pub lines: Vec<RangeInclusive<usize>>,
+    /// Mutants that `since` keeps though their lines have not changed.
+    pub(crate) also: HashSet<MutantId>,
     /// Record each mutant that a filter leaves out, and not only their number.
     pub(crate) explain: bool,
 }
@@ -87,7 +90,7 @@ impl<'a> Sieve<'a> {
     }
 
     pub(super) fn may_keep_from(&self, path: &str) -> bool {
-        self.changed.as_ref().is_none_or(|it| it.has_file(path))
+        self.changed.as_ref().is_none_or(|it| it.has_file(path)) || !self.selection.also.is_empty()
     }
 
     pub(super) fn has_path(&self, path: &str) -> bool {
@@ -107,7 +110,8 @@ impl<'a> Sieve<'a> {
             (self.paths.is_empty() || path_lines.iter().any(|it| it.contains(&mutant.line)))
                 && (lines.is_empty() || lines.iter().any(|it| it.contains(&mutant.line)))
                 && (self.selection.functions.is_empty() || self.names(&mutant.scope))
-                && self.changed.as_ref().is_none_or(|it| it.touches(mutant))
+                && (self.changed.as_ref().is_none_or(|it| it.touches(mutant))
+                    || self.selection.also.contains(&mutant.id))
         }
     }
 

@@ -1,5 +1,6 @@
 //! The command line: one file a command, each of which parses, calls the library and prints.
 
+mod compare;
 mod diff;
 mod judging;
 mod list;
@@ -12,6 +13,7 @@ mod schema;
 mod selection;
 mod show;
 mod spec;
+mod suites;
 mod summary;
 mod verify;
 
@@ -36,9 +38,11 @@ enum Command {
     /// Show one mutant: its function and its diff
     Show(show::Args),
     /// Judge the mutants and print the score
-    Run(run::Args),
+    Run(Box<run::Args>),
     /// Print the missed mutants of the last report as a prompt
     Prompt(prompt::Args),
+    /// List the kills gained and lost between two reports
+    Compare(compare::Args),
     /// Check that each requirement of a spec has a test that ran and passed
     Spec(spec::Args),
     /// Judge these mutants again; exit 0 only if all are now detected
@@ -54,8 +58,9 @@ impl Command {
         match self {
             Self::List(args) => list::execute(args),
             Self::Show(args) => show::execute(args),
-            Self::Run(args) => run::execute(args),
+            Self::Run(args) => run::execute(*args),
             Self::Prompt(args) => prompt::execute(args),
+            Self::Compare(args) => compare::execute(args),
             Self::Spec(args) => spec::execute(args),
             Self::Verify(args) => verify::execute(args),
             Self::Operators(args) => operators::execute(args),

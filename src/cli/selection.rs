@@ -55,7 +55,7 @@ impl SelectionArgs {
             sample: self.sample.map(usize::from),
             functions: self.functions.clone(),
             lines: self.lines.clone(),
-            explain: false,
+            ..Selection::default()
         };
         Ok((config, selection))
     }

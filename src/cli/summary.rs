@@ -41,7 +41,11 @@ pub(super) fn write(out: &mut dyn Write, catalog: &Catalog, report: &Report) -> 
     if !report.mutants().is_empty() {
         table(out, report)?;
     }
-    score(out, report)
+    score(out, report)?;
+    if !report.suites.is_empty() {
+        super::suites::write(out, &report.suites)?;
+    }
+    Ok(())
 }
 
 fn heading(out: &mut dyn Write, judged: &Judged) -> io::Result<()> {

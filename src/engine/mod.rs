@@ -98,3 +98,16 @@ pub(crate) fn fast<'a>(
         )),
     })
 }
+
+/// Whether the tests run each mutant's code, as far as a warm engine's survey shows.
+pub(crate) fn is_reached(
+    context: &Context,
+    sandbox: &mut Sandbox,
+) -> Result<Vec<Option<bool>>, Refusal> {
+    let test = Invocation::resolve(&context.commands.test, sandbox)?;
+    let test = test.filter(|_| context.config.engine != crate::config::EngineChoice::Plain);
+    match test.and_then(|test| ADAPTERS.iter().find(|it| it.recognises(&test))) {
+        Some(adapter) => Warm::new(*adapter, context).survey(sandbox),
+        None => Ok(vec![None; context.mutants.len()]),
+    }
+}

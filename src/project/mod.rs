@@ -6,6 +6,7 @@ mod invocation;
 mod package;
 mod shell;
 mod step;
+mod suite;
 mod target;
 mod test_line;
 

@@ -84,7 +84,7 @@ fn narrow(step: &mut Step, target: &str, root: &Path) -> Option<Option<String>> 
 }
 
 /// Takes out the arguments that select test files, but no flag's value.
-fn drop_paths(step: &mut Step, arguments: usize, root: &Path) {
+pub(super) fn drop_paths(step: &mut Step, arguments: usize, root: &Path) {
     // The flags whose value may be, or happen to name, a file or a folder.
     const TAKE_VALUES: &str = "-c -f -g -k -m -p -r -t -R --basetemp --config --confcutdir --cov \
         --cov-config --deselect --dir --exclude --fgrep --file --grep --ignore --ignore-glob \

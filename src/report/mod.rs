@@ -1,5 +1,6 @@
 //! The result of a run, as it is stored and read.
 
+pub(crate) mod candidate;
 pub(crate) mod evidence;
 mod flags;
 mod holdout;
@@ -55,6 +56,9 @@ pub struct Report {
     /// The two scores of `--holdout`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) holdout: Option<Split>,
+    /// With `--suite`, each suite alone. The rest of the report is of them together.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) suites: Vec<candidate::Candidate>,
     /// The outcome of `--cross-check`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) cross_check: Option<CrossCheck>,
@@ -171,6 +175,7 @@ impl Report {
             cross_check,
             mutants,
             reach: None,
+            suites: Vec::new(),
         }
     }
 

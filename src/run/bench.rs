@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::engine::{Context, Plain, Reading, read};
 use crate::error::{Error, Result};
 use crate::project::Commands;
-use crate::sandbox::{Cancel, CompilerFlags, Confinement, Finished, Layout, Sandbox};
+use crate::sandbox::{Cancel, CompilerFlags, Confinement, Depth, Finished, Layout, Sandbox};
 
 /// A project whose tests have passed, and the terms on which they did.
 pub(crate) struct Bench {
@@ -19,6 +19,7 @@ pub(crate) struct Bench {
     /// How long the tests took.
     pub usual: Duration,
     layout: Layout,
+    depth: Depth,
     confinement: Confinement,
 }
 
@@ -56,6 +57,7 @@ impl Bench {
                         commands,
                         usual: baseline.test_time,
                         layout,
+                        depth: terms.depth,
                         confinement,
                     };
                     return Ok((bench, sandbox));
@@ -63,6 +65,15 @@ impl Bench {
                 Err(unsound) => terms.relax(unsound, root)?,
             }
         }
+    }
+
+    /// Has later sandboxes hold the overlay of `catalog`.
+    pub fn lay_out(&mut self, root: &Path, config: &Config, catalog: &Catalog) -> Result<()> {
+        let root = root
+            .canonicalize()
+            .map_err(|it| Error::unreadable(root, &it))?;
+        self.layout = Layout::plan(&root, catalog, &config.no_copy, self.depth)?;
+        Ok(())
     }
 
     /// One more sandbox, configured. `None` if that fails.

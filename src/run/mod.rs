@@ -7,6 +7,8 @@ mod equivalence;
 mod ledger;
 mod reference;
 mod shift;
+mod since;
+mod suites;
 mod terms;
 
 use std::collections::HashSet;
@@ -22,6 +24,8 @@ use crate::sandbox::{self, Cancel};
 use attempt::Setback;
 pub(crate) use bench::Bench;
 use ledger::Ledger;
+pub(crate) use since::follow_tests;
+pub(crate) use suites::{Suites, project_files};
 use terms::Terms;
 
 /// Hears how a run is going.
@@ -142,9 +146,10 @@ impl Job<'_> {
     fn announce(&self) {
         let note = |line: String| self.note(&line);
         let Commands { test, .. } = &self.commands;
-        let (mutants, files) = (self.catalog.mutants.len(), self.catalog.sources.len());
-        let place = match self.catalog.sources.keys().next() {
-            Some(file) if files == 1 => file.to_string(),
+        let all = &self.catalog.mutants;
+        let (mutants, files) = (all.len(), all.chunk_by(|a, b| a.file == b.file).count());
+        let place = match all.first() {
+            Some(only) if files == 1 => only.file.to_string(),
             _ => format!("{files} files"),
         };
         note(format!(

@@ -39,6 +39,18 @@ impl<'a> Warm<'a> {
             killers: Mutex::default(),
         }
     }
+
+    /// Whether the tests run each mutant's code. `None` where the worker cannot say.
+    pub fn survey(&self, sandbox: &mut Sandbox) -> Result<Vec<Option<bool>>, Refusal> {
+        drop(Session::start(self, sandbox)?);
+        let map = self.map.wait().as_ref().map_err(Refusal::clone)?;
+        let answer = |mutant| {
+            let reach = map.reach(mutant)?;
+            let runs = reach.at_load || !reach.tests.is_empty();
+            (runs || reach.declined.is_none()).then_some(runs)
+        };
+        Ok((0..self.context.mutants.len()).map(answer).collect())
+    }
 }
 
 impl Engine for Warm<'_> {

@@ -1,0 +1,166 @@
+//! The conditions that a run's report must meet.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use crate::catalog::{self, Pattern, Selection};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::report::{Judged, Report, Summary};
+use crate::run::project_files;
+use crate::verdict::Status;
+
+pub(crate) struct Gates {
+    overall: Option<f64>,
+    suites: BTreeMap<String, f64>,
+    /// The longest pattern first, since the first that fits holds.
+    modules: Vec<(Pattern, f64)>,
+    floor: Option<Floor>,
+    /// Whether it is right to have no mutant that counts.
+    may_be_empty: bool,
+}
+
+/// A stored report, whose score may not be undercut.
+struct Floor {
+    name: String,
+    summary: Summary,
+    /// Its verdicts on the mutants that the project still has.
+    standing: Vec<Judged>,
+}
+
+impl Gates {
+    /// Each name in `config.gates` must be one of `suites`, or match a file.
+    pub fn new(
+        root: &Path,
+        config: &Config,
+        selection: &Selection,
+        suites: &[&str],
+    ) -> Result<Self> {
+        let all = config.gates.clone().into_iter();
+        let (suites, paths): (BTreeMap<_, _>, BTreeMap<_, _>) =
+            all.partition(|it| suites.contains(&&*it.0));
+        let files = if paths.is_empty() {
+            Vec::new()
+        } else {
+            project_files(root)
+        };
+        let mut modules = Vec::new();
+        for (path, minimum) in paths {
+            let pattern = Pattern::new(root, &path)?;
+            if !files.iter().any(|it| pattern.covers(it)) {
+                return Err(Error::usage(
+                    format!("the gate `{path}` names no suite and matches no file"),
+                    "give a name from `--suite`, or a file, a folder or a glob from the project's root",
+                ));
+            }
+            modules.push((pattern, minimum));
+        }
+        modules.sort_by_key(|it| std::cmp::Reverse(it.0.text.len()));
+        Ok(Self {
+            overall: config.min_score,
+            suites,
+            modules,
+            floor: None,
+            may_be_empty: selection.since.is_some(),
+        })
+    }
+
+    /// Adds the condition that the score be no lower than that of `stored`.
+    pub fn hold_to(
+        &mut self,
+        root: &Path,
+        config: &Config,
+        name: &Path,
+        stored: &Report,
+    ) -> Result<()> {
+        let whole = catalog::gather(root, config, &Selection::default())?;
+        let mut stored_by_id: HashMap<_, _> = stored
+            .mutants()
+            .iter()
+            .map(|it| (&it.mutant.id, it))
+            .collect();
+        let standing = whole
+            .mutants()
+            .iter()
+            .filter_map(|it| stored_by_id.remove(&it.id));
+        self.floor = Some(Floor {
+            name: name.display().to_string(),
+            summary: stored.summary().clone(),
+            standing: standing.cloned().collect(),
+        });
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.overall.is_none()
+            && self.suites.is_empty()
+            && self.modules.is_empty()
+            && self.floor.is_none()
+    }
+
+    /// Why `report` does not pass, a line for each cause. With suites, it is theirs together.
+    pub fn failures(&self, report: &Report) -> Vec<String> {
+        let overall = self.overall.filter(|_| report.suites.is_empty());
+        let mut failures = Vec::from_iter(self.shortfall(report.summary(), overall));
+        for mutants in report
+            .mutants()
+            .chunk_by(|a, b| a.mutant.file == b.mutant.file)
+        {
+            let (file, summary) = (&mutants[0].mutant.file, Summary::of(mutants));
+            let gate = self.modules.iter().find(|it| it.0.covers(file));
+            // All the mutants of one module may rightly be ignored, or left out by a sample.
+            if let Some((_, minimum)) =
+                gate.filter(|_| summary.counted() + summary.count_if(Status::fails_gate) > 0)
+            {
+                failures.extend(
+                    summary
+                        .shortfall(*minimum)
+                        .map(|it| format!("{file}: {it}")),
+                );
+            }
+        }
+        if let Some(floor) = &self.floor {
+            failures.extend(
+                self.shortfall(report.summary(), Some(0.0))
+                    .or_else(|| floor.fall(report)),
+            );
+        }
+        failures.dedup();
+        failures
+    }
+
+    /// Why this suite does not pass its gate, if it does not.
+    pub fn failure_of_suite(&self, name: &str, report: &Report) -> Option<String> {
+        self.shortfall(
+            report.summary(),
+            self.suites.get(name).copied().or(self.overall),
+        )
+    }
+
+    fn shortfall(&self, summary: &Summary, minimum: Option<f64>) -> Option<String> {
+        let is_idle = summary.counted()
+            + summary.count(Status::Invalid)
+            + summary.count_if(Status::fails_gate)
+            == 0;
+        summary.shortfall(minimum.filter(|_| !(self.may_be_empty && is_idle))?)
+    }
+}
+
+impl Floor {
+    /// A run of some of the mutants is completed with the stored verdicts of the others.
+    fn fall(&self, report: &Report) -> Option<String> {
+        let all = self.standing.iter().chain(report.mutants());
+        let latest: HashMap<_, _> = all.map(|it| (&it.mutant.id, it)).collect();
+        let (was, now) = (&self.summary, Summary::of(latest.into_values()));
+        (now.score() < was.score()).then(|| {
+            let show =
+                |it: &Summary| format!("{} ({} of {})", it.percent(), it.detected(), it.counted());
+            format!(
+                "the score fell from {} in {} to {}",
+                show(was),
+                self.name,
+                show(&now)
+            )
+        })
+    }
+}

@@ -1,0 +1,151 @@
+//! The mutants that changed tests have a say in: those that they reach, and those that they did.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::{LazyLock, OnceLock};
+use std::time::Duration;
+
+use bstr::ByteSlice;
+use regex::bytes::Regex;
+
+use super::{Bench, Controls, project_files};
+use crate::catalog::{self, Catalog, Mutant, MutantId, Selection, changed_tests};
+use crate::config::Config;
+use crate::engine::{self, Baseline, Context, Refusal};
+use crate::error::Result;
+use crate::language::paths::{self, Reason};
+use crate::project::{Commands, TestLine};
+use crate::sandbox::{self, Openings, Sandbox};
+
+/// Adds to `selection` what the tests that changed since its revision reach, now or then.
+pub(crate) fn follow_tests(
+    root: &Path,
+    config: &Config,
+    selection: &mut Selection,
+    controls: &Controls,
+) -> Result<()> {
+    let before = selection.since.as_ref().map(|it| changed_tests(root, it));
+    let Some(before) = before.transpose()?.filter(|it| !it.is_empty()) else {
+        return Ok(());
+    };
+    let mut unbounded = selection.clone();
+    (unbounded.since, unbounded.sample) = (None, None);
+    let mut catalog = catalog::gather(root, config, &unbounded)?;
+    catalog.mutants.retain(|it| it.settled.is_none());
+    if catalog.mutants.is_empty() {
+        return Ok(());
+    }
+    // What a build opens says nothing of what a test runs.
+    let has_build = Commands::of(root, config, &catalog)?.build.is_some();
+    let is_built = |it: &Mutant| has_build || &*it.language == "cpp";
+    let built = catalog.mutants.extract_if(.., |it| is_built(it));
+    let mut reached = HashSet::from_iter(built.map(|it| it.id));
+    let changed = Vec::from_iter(before.keys().cloned());
+    if !catalog.mutants.is_empty() {
+        let (mut bench, sandbox) = Bench::open(root, config, &catalog, &controls.cancel)?;
+        reached.extend(reached_by(&changed, config, &catalog, &bench, sandbox)?);
+        // A test that was weakened or removed may no longer reach what it killed.
+        catalog.mutants.retain(|it| !reached.contains(&it.id));
+        if !catalog.mutants.is_empty() && before.values().any(Option::is_some) {
+            catalog.overlay = before;
+            bench.lay_out(root, config, &catalog)?;
+            reached.extend(match bench.sandbox()? {
+                Some(sandbox) => reached_by(&changed, config, &catalog, &bench, sandbox)?,
+                None => catalog.mutants.into_iter().map(|it| it.id).collect(),
+            });
+        }
+    }
+    let (count, first) = (reached.len(), &changed[0]);
+    let more = if changed.len() > 1 { " and more" } else { "" };
+    (controls.observer).note(&format!(
+        "since: changed tests may reach {count} mutants ({first}{more})"
+    ));
+    selection.also = reached;
+    Ok(())
+}
+
+fn reached_by(
+    changed: &[String],
+    config: &Config,
+    catalog: &Catalog,
+    bench: &Bench,
+    mut sandbox: Sandbox,
+) -> Result<Vec<MutantId>> {
+    let (mut commands, root) = (bench.commands.clone(), &sandbox.root().to_owned());
+    let all = project_files(root);
+    match affected(root, changed, &all) {
+        Some(files) if files.is_empty() => return Ok(Vec::new()),
+        Some(files) => {
+            let line = commands.line_for(&files, &all, root);
+            commands.test = line.map_or(commands.test, |it| TestLine::parse(&it, root));
+        }
+        None => {}
+    }
+    let baseline = Baseline {
+        build_time: Duration::ZERO,
+        test_time: bench.usual,
+        rehearsed: false,
+        opened: catalog.sources.keys().cloned().collect(),
+    };
+    let context = Context {
+        config,
+        catalog,
+        commands: &commands,
+        mutants: &Vec::from_iter(&catalog.mutants),
+        note: &|_| {},
+        baseline: OnceLock::from(Some(baseline)),
+    };
+    let start = sandbox.checkpoint();
+    let answers = match engine::is_reached(&context, &mut sandbox) {
+        Ok(answers) => answers,
+        Err(Refusal::Stop(error)) => return Err(error),
+        Err(_) => vec![None; catalog.mutants.len()],
+    };
+    // Where the engine cannot say, a mutant counts if the tests open its file.
+    sandbox.return_to(&start)?;
+    let watched = catalog
+        .sources
+        .keys()
+        .map(|file| (root.join(&**file), file.clone()));
+    let openings = Openings::watch(watched).map_err(sandbox::failure)?;
+    if answers.contains(&None) {
+        bench.passes(&sandbox, &commands.test.line(), &[])?;
+    }
+    let opened = openings.opened();
+    let mutants = catalog.mutants.iter().zip(answers);
+    let reached = mutants.filter(|(it, answer)| answer.unwrap_or(opened.contains(&it.file)));
+    Ok(reached.map(|it| it.0.id.clone()).collect())
+}
+
+/// The files of tests that `changed` can affect. `None` if that may be any, since nothing shows
+/// which tests use a helper or a file of data.
+fn affected<'a>(root: &Path, changed: &[String], all: &'a [String]) -> Option<Vec<&'a str>> {
+    static DECLARES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)^(describe|it|suite|test)\(").expect("valid"));
+    let read = |file: &str| std::fs::read(root.join(file)).unwrap_or_default();
+    let holds_tests = |file: &str| match paths::of_file(Path::new(file)) {
+        Some(Reason::Test) => !file.ends_with("conftest.py"),
+        _ => crate::language::for_path(Path::new(file)).is_some() && DECLARES.is_match(&read(file)),
+    };
+    let present = Vec::from_iter(changed.iter().filter(|it| all.binary_search(it).is_ok()));
+    present.iter().all(|it| holds_tests(it)).then_some(())?;
+    // One file's tests may inherit from another's.
+    let stems = Vec::from_iter(
+        present
+            .iter()
+            .filter_map(|it| Path::new(it).file_stem()?.to_str()),
+    );
+    let names_one = |file: &str| {
+        let text = read(file);
+        stems.iter().any(|it| text.contains_str(it))
+    };
+    let tests = all
+        .iter()
+        .filter(|it| paths::is_test(Path::new(it)) && holds_tests(it));
+    Some(
+        tests
+            .filter(|it| present.contains(it) || names_one(it))
+            .map(|it| &**it)
+            .collect(),
+    )
+}

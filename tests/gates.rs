@@ -1,0 +1,50 @@
+//! Gates for each module, and against a stored report.
+
+use crate::support::Project;
+use crate::support::sample::{ADULT_PY, unittest};
+
+/// age.py scores 50%, and lib/full.py 100% with these ages.
+fn project(ages: &str) -> Project {
+    let project = Project::python(&[]).file("lib/full.py", ADULT_PY);
+    test_with(&project, ages);
+    project
+}
+
+fn test_with(project: &Project, ages: &str) {
+    let check = format!("for age in [{ages}]: self.assertEqual(full.adult(age), age > 17)");
+    project.write("test_full.py", unittest(&["from lib import full", &check]));
+}
+
+#[test]
+fn each_module_meets_the_longest_gate_that_fits_it() {
+    let project = project("17, 18").configured("[gates]\n'**' = 100");
+    let output = project
+        .mutgrade(&["run"])
+        .exits(1, &["age.py: the score, 50.0%, is under 100%"]);
+    assert!(!output.stderr.contains("full.py: the score"));
+    project.mutgrade(&["run", "--gate", "age.py=50"]).success();
+    project
+        .mutgrade(&["run", "--gate", "typo.py=50"])
+        .exits(2, &["matches no file"]);
+    project.write("mutgrade.toml", "[gates]\n'age.py' = 101");
+    project
+        .mutgrade(&["run"])
+        .exits(2, &["mutgrade.toml:", "from 0 to 100"]);
+}
+
+#[test]
+fn the_score_may_not_fall_below_a_stored_one() {
+    let project = project("17, 18");
+    project.run(&["--report", "main.json"]);
+    // Alone it scores under the stored 75%, and yet nothing fell.
+    project
+        .mutgrade(&["run", "age.py", "--against", "main.json"])
+        .success();
+    test_with(&project, "18");
+    let fell = "the score fell from 75.0% (3 of 4) in main.json to 50.0% (2 of 4)";
+    project
+        .mutgrade(&["run", "lib", "--against", "main.json"])
+        .exits(1, &[fell]);
+    let replacing = ["run", "--against", "main.json", "--report", "./main.json"];
+    project.mutgrade(&replacing).exits(2, &["would replace"]);
+}

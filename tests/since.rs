@@ -1,0 +1,99 @@
+//! `run --since` when tests have changed.
+
+use crate::support::sample::{ADULT_JS, ADULT_PY};
+use crate::support::{Project, Report};
+
+const COMMIT: &str = "git add -A && git -c user.name=a -c user.email=a@example.com commit -qm a";
+
+fn committed(project: Project) -> Project {
+    project.shell(&format!("git init -q && {COMMIT}")).success();
+    project
+}
+
+fn test_of(function: &str) -> String {
+    format!("import age\ndef test_it(): assert age.{function}(30)\n")
+}
+
+/// One module with three functions, of which two have a test file each.
+fn python() -> Project {
+    let source = ["first", "second", "third"].map(|it| ADULT_PY.replace("adult", it));
+    let project = Project::python(&[]).file("age.py", source.concat());
+    std::fs::remove_file(project.path("test_age.py")).unwrap();
+    committed(
+        project
+            .file("tests/test_first.py", test_of("first"))
+            .file("tests/test_second.py", test_of("second")),
+    )
+}
+
+/// Each function that has a mutant in the report, with the number of its kills.
+fn judged(project: &Project) -> String {
+    let report: Report = project.run(&["--since", "HEAD", "--jobs", "1"]);
+    let functions = report.mutants().chunk_by(|a, b| a["scope"] == b["scope"]);
+    let is_killed = |it: &serde_json::Value| it["status"] == "killed";
+    let show = |it: &[serde_json::Value]| {
+        format!(
+            "{}:{}",
+            it[0]["scope"],
+            it.iter().filter(|it| is_killed(it)).count()
+        )
+    };
+    Vec::from_iter(functions.map(show))
+        .join(" ")
+        .replace('"', "")
+}
+
+#[test]
+fn a_new_test_brings_in_what_it_reaches_and_no_more() {
+    let project = python().file("tests/__pycache__/x.pyc", "");
+    assert_eq!(judged(&project), "");
+    project.write("tests/test_new.py", test_of("third"));
+    assert_eq!(judged(&project), "third:1");
+}
+
+#[test]
+fn a_test_that_is_gutted_or_removed_brings_in_what_it_killed() {
+    let project = python().file("tests/test_first.py", "def test_it(): pass\n");
+    assert_eq!(judged(&project), "first:0");
+    std::fs::remove_file(project.path("tests/test_first.py")).unwrap();
+    assert_eq!(judged(&project), "first:0");
+    let gated = ["run", "--since", "HEAD", "--min-score", "50"];
+    project.mutgrade(&gated).exits(1, &["0.0%, is under 50%"]);
+}
+
+#[test]
+fn changed_data_brings_in_what_any_test_reaches() {
+    assert_eq!(
+        judged(&python().file("tests/data.json", "{}")),
+        "first:1 second:1"
+    );
+}
+
+#[test]
+fn an_old_test_that_fails_today_brings_in_the_files_that_it_loads() {
+    let test = |age| {
+        format!(
+            "require('node:test')('is', () => require('node:assert').ok(require('./age.js').adult({age})));"
+        )
+    };
+    let project = Project::javascript()
+        .file("other.js", ADULT_JS)
+        .file("age.test.js", test(3));
+    let project = committed(project.file("other.test.js", test(30).replace("age.js", "other.js")));
+    project.write("age.test.js", "require('node:test')('is', () => {});");
+    let report = project.run(&["--since", "HEAD"]);
+    let files = Vec::from_iter(report.mutants().iter().map(|it| &it["file"]));
+    assert_eq!(files, ["age.js", "age.js"]);
+    assert_eq!(report.count("no-coverage"), 2);
+}
+
+#[test]
+fn a_shallow_clone_is_told_to_fetch_its_history() {
+    let project = python().file("notes", "");
+    project
+        .shell(&format!("{COMMIT} && git rev-parse HEAD > .git/shallow"))
+        .success();
+    project
+        .mutgrade(&["run", "--since", "HEAD~1"])
+        .exits(2, &["shallow", "--unshallow"]);
+}
