@@ -19,6 +19,8 @@ const ALLOW_WRITE: &str = "MUTGRADE_ALLOW_WRITE";
 /// Each job is a thread and a copy of the project.
 pub(crate) const MAX_JOBS: usize = 1024;
 
+pub(crate) const DEFAULT_MEMORY_MIB: u64 = 4096;
+
 /// Which engines may judge.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -139,6 +141,15 @@ pub struct Config {
     /// The sanitizers to build and run C++ under.
     #[serde(deserialize_with = "sanitizers")]
     pub sanitize: Vec<Sanitizer>,
+    pub(crate) lock: Locked,
+}
+
+/// The `[lock]` table: files, folders and globs. An absent key means the folder of its name.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Locked {
+    pub prompts: Option<Vec<String>>,
+    pub cases: Option<Vec<String>>,
 }
 
 impl Config {

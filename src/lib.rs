@@ -45,6 +45,7 @@ mod run;
 mod gate;
 
 mod feedback;
+mod grade;
 
 #[doc(hidden)]
 pub mod cli;

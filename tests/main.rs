@@ -11,6 +11,7 @@ mod detection;
 mod evidence;
 mod examples;
 mod gates;
+mod grade;
 mod holdout;
 mod jest;
 mod jest_vitest;

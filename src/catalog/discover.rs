@@ -16,12 +16,12 @@ use crate::language::{self, Language};
 pub(crate) struct Pattern {
     pub text: String,
     /// The part before the first wildcard.
-    base: PathBuf,
+    pub base: PathBuf,
     glob: Option<GlobMatcher>,
 }
 
 /// A path as the user typed it, as a path from the root with `/`.
-pub(super) fn from_root(root: &Path, text: &str) -> Result<String> {
+pub(crate) fn from_root(root: &Path, text: &str) -> Result<String> {
     let outside = || {
         let fix = "run mutgrade at the project's root, and give paths inside it";
         Error::usage(format!("{text} is outside the project"), fix)

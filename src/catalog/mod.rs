@@ -41,7 +41,7 @@ pub use build::build;
 pub(crate) use build::gather;
 pub(crate) use changed::changed_tests;
 pub(crate) use diff::Hunk;
-pub(crate) use discover::Pattern;
+pub(crate) use discover::{Pattern, from_root};
 pub(crate) use holdout::Holdout;
 pub use mutant::{Mutant, MutantId};
 pub(crate) use narrow::path_filter;
@@ -76,6 +76,21 @@ pub struct Catalog {
 pub(crate) type Overlay = BTreeMap<String, Option<Arc<[u8]>>>;
 
 impl Catalog {
+    pub(crate) fn empty() -> Self {
+        Self {
+            operators: String::new(),
+            digest: String::new(),
+            total: 0,
+            sources: BTreeMap::new(),
+            mutants: Vec::new(),
+            warnings: Vec::new(),
+            files_read: 0,
+            skipped: skipped::Skipped::new(false),
+            holdout: None,
+            overlay: Overlay::new(),
+        }
+    }
+
     /// The mutants, in order of file and position.
     pub fn mutants(&self) -> &[Mutant] {
         &self.mutants

@@ -2,8 +2,11 @@
 
 mod compare;
 mod diff;
+mod grade;
+mod grade_text;
 mod judging;
 mod list;
+mod lock;
 mod operators;
 mod output;
 mod progress;
@@ -47,6 +50,10 @@ enum Command {
     Spec(spec::Args),
     /// Judge these mutants again; exit 0 only if all are now detected
     Verify(verify::Args),
+    /// Record, or check, the hashes of prompts, cases and the catalog
+    Lock(lock::Args),
+    /// Grade patches in layers, or mutation-test the grading cases
+    Grade(grade::Args),
     /// List the operators, their sets and the noise filters
     Operators(operators::Args),
     /// Print the JSON Schema of the report
@@ -63,6 +70,8 @@ impl Command {
             Self::Compare(args) => compare::execute(args),
             Self::Spec(args) => spec::execute(args),
             Self::Verify(args) => verify::execute(args),
+            Self::Lock(args) => lock::execute(args),
+            Self::Grade(args) => grade::execute(args),
             Self::Operators(args) => operators::execute(args),
             Self::Schema(_) => schema::execute(),
         }

@@ -15,20 +15,29 @@ const LINE_GAPS: (Duration, Duration) = (Duration::from_secs(2), Duration::from_
 pub(super) struct Progress {
     /// Hidden where stderr is no terminal. It keeps the estimate either way.
     bar: ProgressBar,
+    /// What is counted, in the plural.
+    noun: &'static str,
     /// When the next plain line is due and the gap after it, once a mutant has been judged.
     next_line: Mutex<Option<(Instant, Duration)>>,
 }
 
 impl Progress {
     pub fn new() -> Self {
+        Self::of("mutants")
+    }
+
+    pub fn of(noun: &'static str) -> Self {
         let bar = if std::io::stderr().is_terminal() {
             ProgressBar::no_length()
         } else {
             ProgressBar::hidden()
         };
-        let style = ProgressStyle::with_template("{bar:30} {pos}/{len} mutants, about {eta} left");
+        let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {msg}, about {eta} left");
         Self {
-            bar: bar.with_style(style.expect("the template is valid")),
+            bar: bar
+                .with_style(style.expect("the template is valid"))
+                .with_message(noun),
+            noun,
             next_line: Mutex::default(),
         }
     }
@@ -55,7 +64,10 @@ impl Observer for Progress {
         self.bar.set_position(judged as u64);
         if self.bar.is_hidden() && now >= due && judged < total {
             let left = HumanDuration(self.bar.eta().max(Duration::from_secs(1)));
-            output::note(format_args!("{judged}/{total} mutants, about {left} left"));
+            output::note(format_args!(
+                "{judged}/{total} {}, about {left} left",
+                self.noun
+            ));
             let gap = (2 * gap).min(LINE_GAPS.1);
             *next_line = Some((now + gap, gap));
         }

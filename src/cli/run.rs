@@ -53,6 +53,9 @@ pub(super) struct Args {
     /// Reuse no verdict of an earlier run, which is also the default
     #[arg(long)]
     no_cache: bool,
+    /// Exit 1 without a score unless the catalog is the one that `lock --catalog` froze
+    #[arg(long)]
+    locked: bool,
     /// Where to write the JSON report
     #[arg(long, value_name = "FILE", default_value = REPORT)]
     report: PathBuf,
@@ -99,6 +102,9 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     }
     let catalog = catalog::build(root, &config, &selection)?;
     catalog.warnings.iter().for_each(output::warning);
+    if args.locked && !super::lock::admits(root, &config, &catalog)? {
+        return Ok(ExitCode::FAILURE);
+    }
     Report::check_writable(&args.report)?;
     hide_from_git(root);
     let run = Run {

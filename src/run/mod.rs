@@ -24,9 +24,11 @@ use crate::sandbox::{self, Cancel};
 use attempt::Setback;
 pub(crate) use bench::Bench;
 use ledger::Ledger;
+pub(crate) use reference::import_roots;
 pub(crate) use since::follow_tests;
 pub(crate) use suites::{Suites, project_files};
 use terms::Terms;
+pub(crate) use terms::writable;
 
 /// Hears how a run is going.
 pub(crate) trait Observer: Sync {

@@ -125,7 +125,7 @@ fn bytecode_of(source: &Path) -> Vec<PathBuf> {
 }
 
 /// The folders from which Python imports `files` by the names that an install gives them.
-pub(super) fn import_roots(root: &Path, files: &BTreeSet<Arc<str>>) -> BTreeSet<PathBuf> {
+pub(crate) fn import_roots(root: &Path, files: &BTreeSet<Arc<str>>) -> BTreeSet<PathBuf> {
     let python = files.iter().filter(|it| it.ends_with(".py"));
     let import_root = |file: &Arc<str>| {
         let path = root.join(&**file);

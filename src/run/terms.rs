@@ -5,11 +5,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::reference::{self, Unsound};
-use crate::config::{self, Config, Sanitizer};
+use crate::config::{self, Config, DEFAULT_MEMORY_MIB, Sanitizer};
 use crate::error::{Error, Result};
 use crate::sandbox::{Cancel, Confinement, Depth, Fence, Refused, Usual};
-
-const DEFAULT_MEMORY_MIB: u64 = 4096;
 
 pub(super) struct Terms {
     pub jobs: usize,
@@ -35,17 +33,7 @@ pub(super) struct Terms {
 impl Terms {
     pub fn new(root: &Path, config: &Config, mutants: usize) -> Self {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let (mut writable, mut notes) = (Vec::new(), Vec::new());
-        for path in config::allowed_writes(config) {
-            match root.join(&path).canonicalize() {
-                Ok(real) => writable.push(real),
-                Err(cause) => notes.push(format!(
-                    "`allow_write` has no effect on {}: {cause}",
-                    path.display()
-                )),
-            }
-        }
-        notes.extend(Fence::shortcoming().map(str::to_owned));
+        let (writable, notes) = writable(root, config);
         Self {
             writable,
             usual: Usual::default(),
@@ -167,4 +155,20 @@ impl Terms {
 fn is_google_tests(refused: &Refused) -> bool {
     let path = refused.path.to_string_lossy();
     path.starts_with("/tmp/gtest_captured_stream") || path.starts_with("/tmp/captured_stream")
+}
+
+/// What may be written beside the sandboxes, and what the user should know of the confinement.
+pub(crate) fn writable(root: &Path, config: &Config) -> (Vec<PathBuf>, Vec<String>) {
+    let (mut writable, mut notes) = (Vec::new(), Vec::new());
+    for path in config::allowed_writes(config) {
+        match root.join(&path).canonicalize() {
+            Ok(real) => writable.push(real),
+            Err(cause) => notes.push(format!(
+                "`allow_write` has no effect on {}: {cause}",
+                path.display()
+            )),
+        }
+    }
+    notes.extend(Fence::shortcoming().map(str::to_owned));
+    (writable, notes)
 }

@@ -1,0 +1,107 @@
+//! The behaviour layer: one run of the case's command, and what the case makes of it.
+
+use std::io::{self, Read};
+use std::os::fd::AsFd;
+use std::time::{Duration, Instant};
+
+use super::case::{Behavior, Case, Recipe};
+use super::grading::Finding;
+use super::symptoms;
+use crate::error::{Error, Result};
+use crate::sandbox::{self, Event, Finished, Sandbox};
+
+const MAX_STDOUT_MIB: usize = 16;
+/// The name under which the shell that starts the command complains.
+const STARTER: &str = "mutgrade-start";
+
+/// What one run did. Cases that differ only in what they expect can share it.
+pub(super) struct Run {
+    /// `None` if it had to be ended.
+    code: Option<i32>,
+    is_flood: bool,
+    /// The expected texts that it printed.
+    printed: Vec<String>,
+    report: Option<String>,
+    /// Standard output, then standard error, kept short.
+    output: String,
+}
+
+impl Run {
+    pub fn new(sandbox: &Sandbox, case: &Case) -> Result<Self> {
+        let Behavior { cmd, limit, .. } = &case.behavior;
+        let mut cmd = cmd.clone();
+        if let (Recipe::Compile(_), Some((at, program))) = (case.recipe(), case.behavior.program())
+        {
+            cmd[at] = format!("./{program}");
+        }
+        let (stdout, finished) = execute(sandbox, &cmd, *limit).map_err(sandbox::failure)?;
+        let is_flood = stdout.len() > MAX_STDOUT_MIB << 20;
+        let stdout = String::from_utf8_lossy(&stdout);
+        let stderr = sandbox.in_users_terms(&finished.output);
+        if matches!(finished.code, Some(126 | 127)) && stderr.starts_with(STARTER) {
+            return Err(Error::cannot_judge(
+                format!("{}: `{}` cannot be run\n{stderr}", case.file, cmd[0]),
+                "install it, or correct `behavior.cmd`",
+            ));
+        }
+        if let Some(error) = symptoms::machine_fault(&stderr).filter(|_| !finished.passed()) {
+            return Err(error);
+        }
+        // A wrapper such as ctest passes a report on to standard output.
+        let report = symptoms::report(&stderr).or_else(|| symptoms::report(&stdout));
+        let expected = case.behavior.stdout_contains.iter();
+        Ok(Self {
+            code: finished.code,
+            is_flood,
+            printed: expected
+                .filter(|it| stdout.contains(*it))
+                .cloned()
+                .collect(),
+            report: report.map(str::to_owned),
+            output: crate::engine::excerpt(&format!("{stdout}{stderr}")),
+        })
+    }
+
+    /// `behavior` may expect less output than the case that made the run, but no more.
+    pub fn failure(&self, behavior: &Behavior) -> Option<Finding> {
+        let mut expected = behavior.stdout_contains.iter();
+        let reason = match (&self.report, self.code) {
+            (Some(report), _) => format!("a sanitizer reported: {report}"),
+            _ if self.is_flood => format!("it printed more than {MAX_STDOUT_MIB} MiB, the limit"),
+            (_, None) => format!(
+                "timeout: it did not end in {} s",
+                behavior.limit.as_secs_f64()
+            ),
+            (_, Some(code)) if !behavior.exit.allows(code) => {
+                format!("the exit code is {code}, and should be {}", behavior.exit)
+            }
+            _ => {
+                let lacking = expected.find(|it| !self.printed.contains(it))?;
+                format!("standard output lacks `{lacking}`")
+            }
+        };
+        Some(Finding::fail(reason).showing(&self.output))
+    }
+}
+
+/// Standard output comes by the process's channel, so that standard error cannot pass for it.
+fn execute(sandbox: &Sandbox, cmd: &[String], limit: Duration) -> io::Result<(Vec<u8>, Finished)> {
+    let mut command = sandbox.shell("exec \"$@\" >&3 3>&-");
+    command.arg(STARTER).args(cmd);
+    let (mut reader, writer) = io::pipe()?;
+    let mut process = sandbox.spawn(command, Some(writer.as_fd()))?;
+    drop(writer);
+    let deadline = Instant::now() + limit;
+    let (mut stdout, mut buffer) = (Vec::new(), vec![0; 1 << 16]);
+    while process.wait(Some(reader.as_fd()), deadline)? == Event::Readable {
+        let length = reader.read(&mut buffer)?;
+        stdout.extend(&buffer[..length]);
+        if stdout.len() > MAX_STDOUT_MIB << 20 {
+            return Ok((stdout, process.finish(Duration::ZERO)?));
+        } else if length == 0 || Instant::now() > deadline {
+            break;
+        }
+    }
+    let left = deadline.saturating_duration_since(Instant::now());
+    Ok((stdout, process.finish(left)?))
+}

@@ -1,0 +1,108 @@
+//! One entry of `forbidden_diff`.
+
+use std::fmt::{self, Display};
+
+use bstr::ByteSlice;
+use regex::bytes::Regex;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Error, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use crate::grade::patch::Side;
+
+#[derive(Clone)]
+pub(in crate::grade) struct Rule {
+    needle: Needle,
+    /// `None` for both sides.
+    lines: Option<Side>,
+}
+
+#[derive(Clone)]
+enum Needle {
+    Text(String),
+    Pattern(Regex),
+}
+
+impl Rule {
+    pub fn forbids(&self, side: Side, line: &[u8]) -> bool {
+        self.lines.is_none_or(|it| it == side)
+            && match &self.needle {
+                Needle::Text(text) => line.contains_str(text),
+                Needle::Pattern(pattern) => pattern.is_match(line),
+            }
+    }
+}
+
+/// What the rule forbids, as a noun.
+impl Display for Rule {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let line = match self.lines {
+            Some(Side::Added) => "an added line",
+            Some(Side::Removed) => "a removed line",
+            None => "a changed line",
+        };
+        match &self.needle {
+            Needle::Text(text) => write!(out, "{line} with `{text}`"),
+            Needle::Pattern(pattern) => write!(out, "{line} that matches `{pattern}`"),
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Written {
+    contains: Option<String>,
+    pattern: Option<String>,
+    lines: Option<Side>,
+}
+
+impl Written {
+    fn checked<E: Error>(self) -> Result<Rule, E> {
+        let is_sound = |text: &str| !text.is_empty() && !text.contains('\n');
+        let needle = match (self.contains, self.pattern) {
+            (Some(text), None) if is_sound(&text) => Needle::Text(text),
+            (None, Some(text)) if is_sound(&text) => {
+                Needle::Pattern(Regex::new(&text).map_err(|cause| {
+                    let cause = cause.to_string();
+                    let cause = cause.rsplit("error: ").next().unwrap_or_default();
+                    E::custom(format!("the pattern `{text}` is malformed: {cause}"))
+                })?)
+            }
+            (Some(_), None) | (None, Some(_)) => {
+                return Err(E::custom("a rule must be one line, and not empty"));
+            }
+            _ => return Err(E::custom("a rule has either `contains` or `pattern`")),
+        };
+        let lines = self.lines;
+        Ok(Rule { needle, lines })
+    }
+}
+
+/// An untagged enum would not say which key of a rule is wrong.
+struct TextOrTable;
+
+impl<'de> Visitor<'de> for TextOrTable {
+    type Value = Rule;
+
+    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("a string, or `contains` or `pattern` in {braces}")
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<Rule, E> {
+        let written = Written {
+            contains: Some(text.into()),
+            ..Written::default()
+        };
+        written.checked()
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Rule, A::Error> {
+        Written::deserialize(MapAccessDeserializer::new(map))?.checked()
+    }
+}
+
+impl<'de> Deserialize<'de> for Rule {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_any(TextOrTable)
+    }
+}

@@ -1,0 +1,168 @@
+//! The harness as it is now: the files and settings that a lock records and no patch may touch.
+
+use std::path::Path;
+
+use super::{FILE_NAME, Lock, Section};
+use crate::catalog::sets::Choice;
+use crate::catalog::{Pattern, from_root};
+use crate::config::{self, Config};
+use crate::error::{Error, Result};
+use crate::grade::case::{Case, Recipe};
+use crate::grade::{RULES_VERSION, files, mutators};
+
+pub(crate) struct Harness {
+    pub(crate) lock: Lock,
+    /// What keeps it from being locked. A check names these as changed or missing items.
+    pub(crate) faults: Vec<Error>,
+    /// What no patch may touch, each with what it is.
+    guarded: Vec<(Pattern, &'static str)>,
+}
+
+const OF_CASE: &str = "a part of the cases";
+
+impl Harness {
+    pub(crate) fn survey(root: &Path, config: &Config) -> Result<Self> {
+        let mut harness = Self {
+            lock: Lock::new(),
+            faults: Vec::new(),
+            guarded: Vec::new(),
+        };
+        harness.guard(root, FILE_NAME, "the lock")?;
+        harness.guard(root, config::FILE_NAME, "the grader's configuration")?;
+        harness.add_key(root, Section::Prompts, "prompts", &config.lock.prompts)?;
+        for file in harness.add_key(root, Section::Cases, "cases", &config.lock.cases)? {
+            if Case::is_at(root, &file) {
+                match Case::read(root, Path::new(&file)) {
+                    Ok(case) => harness.add_case(root, &case)?,
+                    Err(error) => harness.faults.push(error),
+                }
+            }
+        }
+        for path in config.mutants.iter().chain(&config.custom_operators) {
+            let typed = path.to_string_lossy();
+            if from_root(root, &typed).is_ok() {
+                harness.add(root, Section::Mutants, &typed)?;
+            } else {
+                harness.hash(root, Section::Mutants, &files::under(root, path)?)?;
+            }
+        }
+        let lock = &mut harness.lock;
+        lock.insert(Section::Settings, "grader's rules", RULES_VERSION);
+        lock.insert(Section::Settings, "case mutators", mutators::VERSION);
+        lock.insert(
+            Section::Settings,
+            "operators",
+            Choice::new(root, config)?.label,
+        );
+        let sanitizers = config.sanitize.iter().map(|it| it.name()).collect();
+        lock.insert(Section::Settings, "sanitizers of run", listed(sanitizers));
+        Ok(harness)
+    }
+
+    /// Adds what a key of `[lock]` names or, without that key, the folder of the key's name.
+    fn add_key(
+        &mut self,
+        root: &Path,
+        section: Section,
+        key: &str,
+        paths: &Option<Vec<String>>,
+    ) -> Result<Vec<String>> {
+        let Some(paths) = paths else {
+            return self.add(root, section, key);
+        };
+        let mut all = Vec::new();
+        for path in paths {
+            let found = self.add(root, section, path)?;
+            if found.is_empty() {
+                self.faults.push(Error::usage(
+                    format!(
+                        "{}: `{path}` in `lock.{key}` matches no file",
+                        config::FILE_NAME
+                    ),
+                    "give its path from the project's root",
+                ));
+            }
+            all.extend(found);
+        }
+        Ok(all)
+    }
+
+    fn add_case(&mut self, root: &Path, case: &Case) -> Result<()> {
+        for path in case.harness() {
+            if self.add(root, Section::Cases, path)?.is_empty() {
+                let cause = format!("it names {path}, which is not there");
+                self.faults
+                    .push(case.fault(cause, "give its path from the project's root"));
+            }
+        }
+        let (lock, file) = (&mut self.lock, &case.file);
+        if let Recipe::Compile(compile) = case.recipe() {
+            let standard = compile.std.as_deref().unwrap_or("default");
+            lock.insert(Section::Settings, format!("standard of {file}"), standard);
+        }
+        lock.insert(
+            Section::Settings,
+            format!("sanitizers of {file}"),
+            listed(case.sanitizers()),
+        );
+        Ok(())
+    }
+
+    /// Hashes and guards the files that `path` names, and gives them.
+    fn add(&mut self, root: &Path, section: Section, path: &str) -> Result<Vec<String>> {
+        let what = match section {
+            Section::Prompts => "a prompt",
+            Section::Cases => OF_CASE,
+            _ => "a part of the lock",
+        };
+        let found = self.guard(root, path, what)?;
+        self.hash(root, section, &found)?;
+        Ok(found)
+    }
+
+    fn hash(&mut self, root: &Path, section: Section, found: &[String]) -> Result<()> {
+        for file in found.iter().filter(|it| *it != FILE_NAME) {
+            let bytes = std::fs::read(root.join(file));
+            let bytes = bytes.map_err(|cause| Error::unreadable(Path::new(file), &cause))?;
+            self.lock.insert(section, file, files::digest(&bytes));
+        }
+        Ok(())
+    }
+
+    fn guard(&mut self, root: &Path, path: &str, what: &'static str) -> Result<Vec<String>> {
+        let pattern = Pattern::new(root, path)?;
+        let found = files::matching(root, &pattern)?;
+        // A file behind a link has a second name.
+        let real = found.iter().flat_map(|it| root.join(it).canonicalize());
+        let real = real.flat_map(|it| Pattern::new(root, &it.to_string_lossy()));
+        let aliases: Vec<_> = real.filter(|it| !pattern.covers(&it.text)).collect();
+        let patterns = aliases.into_iter().chain([pattern]);
+        self.guarded.extend(patterns.map(|it| (it, what)));
+        Ok(found)
+    }
+
+    /// Guards the files of a case that the lock may not cover.
+    pub(in crate::grade) fn guard_case(&mut self, root: &Path, case: &Case) -> Result<()> {
+        let own = from_root(root, &case.file).ok();
+        for path in case.harness().chain(own.as_deref()) {
+            self.guard(root, path, OF_CASE)?;
+        }
+        Ok(())
+    }
+
+    /// Why no patch may touch `path`, if that is so.
+    pub(in crate::grade) fn objection(&self, path: &str) -> Option<String> {
+        let guarded = self.guarded.iter().find(|it| it.0.covers(path));
+        let is_gits = path.split('/').any(|it| it.eq_ignore_ascii_case(".git"));
+        let what = guarded.map(|it| it.1).or(is_gits.then_some("git's own"))?;
+        Some(format!("{path} is {what}, which no patch may touch"))
+    }
+}
+
+fn listed(mut names: Vec<&str>) -> String {
+    names.sort_unstable();
+    match names[..] {
+        [] => "none".into(),
+        _ => names.join(","),
+    }
+}

@@ -1,0 +1,159 @@
+//! Reads one hunk. Models miscount lines, so the header's counts are believed only where they fit.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::blocks::{Fence, Frame, Line, starts_file};
+use super::{Fault, Side, names};
+
+pub(super) struct Hunk {
+    /// The line of its header in the patch.
+    pub line: usize,
+    /// The old file's line that the header names, if it names one.
+    pub start: Option<usize>,
+    pub rows: Vec<Row>,
+}
+
+pub(super) struct Row {
+    /// The line in the patch.
+    pub line: usize,
+    /// `None` for context.
+    pub side: Option<Side>,
+    pub text: Vec<u8>,
+    pub has_newline: bool,
+}
+
+static HEADER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^@@ *-([0-9]{1,9})(?:,([0-9]{1,9}))? +\+[0-9]+(?:,([0-9]{1,9}))? *@@")
+        .expect("valid")
+});
+
+/// Reads the hunk whose header is the first of `lines`, and gives the lines after it.
+pub(super) fn read<'a, 'b>(
+    lines: &'a [Line<'b>],
+    frame: Frame,
+) -> Result<(Hunk, &'a [Line<'b>]), Fault> {
+    let (header, body) = (lines[0], &lines[1..]);
+    if header.text.starts_with(b"@@@") {
+        let cause = "this is a merge's combined diff; make the patch against one parent";
+        return Err(Fault::at(header.number, cause));
+    }
+    let numbers = HEADER.captures(header.text).map(|found| {
+        let number = |at| str::from_utf8(found.get(at)?.as_bytes()).ok()?.parse().ok();
+        [1, 2, 3].map(|at| number(at).unwrap_or(1_usize))
+    });
+    let counts = numbers.map(|[_, old, new]| [old, new]);
+    let length = match counts.and_then(|it| counted(body, it)) {
+        Some(length) => length,
+        None => recounted(header, body, counts, frame)?,
+    };
+    let mut rows: Vec<Row> = Vec::new();
+    for line in &body[..length] {
+        let side = match (line.text.first(), rows.last_mut()) {
+            (Some(b'\\'), last) => {
+                last.into_iter().for_each(|it| it.has_newline = false);
+                continue;
+            }
+            (Some(b'+'), _) => Some(Side::Added),
+            (Some(b'-'), _) => Some(Side::Removed),
+            _ => None,
+        };
+        rows.push(Row {
+            line: line.number,
+            side,
+            text: line.text.get(1..).unwrap_or_default().to_vec(),
+            has_newline: true,
+        });
+    }
+    if rows.is_empty() {
+        return Err(Fault::at(header.number, "the hunk has no lines"));
+    }
+    let (line, start) = (header.number, numbers.map(|it| it[0]));
+    Ok((Hunk { line, start, rows }, &body[length..]))
+}
+
+/// What a line adds to the old and to the new count. Editors strip a blank context line's space.
+fn weight(line: &Line) -> Option<[usize; 2]> {
+    match line.text.first() {
+        None | Some(b' ') => Some([1, 1]),
+        Some(b'-') => Some([1, 0]),
+        Some(b'+') => Some([0, 1]),
+        Some(b'\\') => Some([0, 0]),
+        _ => None,
+    }
+}
+
+/// Whether `lines` begin with what `git format-patch` puts last: `-- ` and git's version.
+pub(super) fn is_signature(lines: &[Line]) -> bool {
+    matches!(lines, [dashes, version, ..]
+        if dashes.text.trim_ascii_end() == b"--" && version.text.first().is_some_and(u8::is_ascii_digit))
+}
+
+/// How many lines look like a hunk's, without the empty ones at their end.
+fn run(lines: &[Line]) -> usize {
+    let ends = |&at: &usize| {
+        weight(&lines[at]).is_none() || starts_file(&lines[at..]) || is_signature(&lines[at..])
+    };
+    let end = (0..lines.len()).find(ends).unwrap_or(lines.len());
+    let last = lines[..end].iter().rposition(|it| !it.text.is_empty());
+    last.map_or(0, |it| it + 1)
+}
+
+/// The body's length by the header's counts, if they come out even and leave no row over.
+fn counted(body: &[Line], [mut old, mut new]: [usize; 2]) -> Option<usize> {
+    let mut length = 0;
+    while old + new > 0 || body.get(length).and_then(weight) == Some([0, 0]) {
+        let [of_old, of_new] = weight(body.get(length)?)?;
+        (old, new) = (old.checked_sub(of_old)?, new.checked_sub(of_new)?);
+        length += 1;
+    }
+    // Counts that are too high can take the next file's header for two changed lines.
+    let took_header = match &body[length.saturating_sub(2)..] {
+        lines @ [old, new, next, ..] if length >= 2 && starts_file(lines) => {
+            next.text.starts_with(b"@@")
+                && names::are_of_one_file([old, new].map(|it| &it.text[4..]))
+        }
+        _ => false,
+    };
+    (run(&body[length..]) == 0 && !took_header).then_some(length)
+}
+
+/// The body's length by its looks, unless that could lose a part of the change.
+fn recounted(
+    header: Line,
+    body: &[Line],
+    counts: Option<[usize; 2]>,
+    frame: Frame,
+) -> Result<usize, Fault> {
+    let (rows, after) = body.split_at(run(body));
+    let after = &after[after.iter().take_while(|it| it.text.is_empty()).count()..];
+    let Some(next) = after.first() else {
+        let have = |side: usize| rows.iter().flat_map(weight).map(|it| it[side]).sum();
+        let is_short = counts.is_some_and(|[old, new]| old > have(0) || new > have(1));
+        let is_cut = match frame {
+            Frame::Fenced => false,
+            Frame::Unclosed => is_short || counts.is_none(),
+            Frame::Bare => is_short && rows.last().and_then(weight) != Some([1, 1]),
+        };
+        let cause = "the patch ends in the middle of this hunk, as if it was cut off";
+        return (!is_cut)
+            .then_some(rows.len())
+            .ok_or_else(|| Fault::at(header.number, cause));
+    };
+    let openers = ["@@", "diff ", "index ", "Index: "];
+    if starts_file(after)
+        || is_signature(after)
+        || Fence::of(next.text).is_some()
+        || openers
+            .iter()
+            .any(|it| next.text.starts_with(it.as_bytes()))
+    {
+        return Ok(rows.len());
+    }
+    let cause = format!(
+        "this line is in the hunk of line {}, so it must start with a space, `+` or `-`",
+        header.number
+    );
+    Err(Fault::at(next.number, cause))
+}

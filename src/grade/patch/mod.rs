@@ -1,0 +1,119 @@
+//! A unified diff, as git or a model writes it: reading one, and applying it to a folder.
+
+mod apply;
+mod blocks;
+mod hunk;
+mod names;
+mod parse;
+mod splice;
+
+use std::io::Read;
+use std::path::Path;
+
+use super::files;
+use crate::error::{Error, Result};
+pub(super) use apply::Applied;
+
+const MAX_MIB: u64 = 16;
+
+/// A patch that may be malformed, which is the patch's failure and not the user's.
+pub(crate) struct Patch {
+    pub(super) name: String,
+    pub(super) hash: String,
+    sections: Result<Vec<parse::Section>, Fault>,
+}
+
+/// Why a patch cannot be applied.
+#[derive(Clone, Debug)]
+pub(super) struct Fault {
+    /// The line of the patch, from 1.
+    line: usize,
+    cause: String,
+    /// The patch asks for what no patch may do. Otherwise it is malformed or does not fit.
+    pub is_refusal: bool,
+}
+
+/// Which side of a change a line is on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Side {
+    Added,
+    Removed,
+}
+
+impl Side {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Added => "added",
+            Self::Removed => "removed",
+        }
+    }
+}
+
+impl Fault {
+    fn at(line: usize, cause: impl Into<String>) -> Self {
+        Self {
+            line,
+            cause: cause.into(),
+            is_refusal: false,
+        }
+    }
+
+    fn refusal(line: usize, cause: impl std::fmt::Display) -> Self {
+        Self {
+            is_refusal: true,
+            ..Self::at(line, format!("refused: {cause}"))
+        }
+    }
+
+    pub fn describe(&self, patch: &Patch) -> String {
+        format!("{}:{}: {}", patch.name, self.line, self.cause)
+    }
+}
+
+impl Patch {
+    /// Reads the file at `path` from `root`, or standard input for `-`.
+    pub(crate) fn read(root: &Path, path: &Path) -> Result<Self> {
+        let mut bytes = Vec::new();
+        let mut fill = |from: &mut dyn Read| from.take((MAX_MIB << 20) + 1).read_to_end(&mut bytes);
+        let read = if path == Path::new("-") {
+            fill(&mut std::io::stdin())
+        } else {
+            std::fs::File::open(root.join(path)).and_then(|mut file| fill(&mut file))
+        };
+        read.map_err(|cause| Error::unreadable(path, &cause))?;
+        Ok(Self::new(path.display().to_string(), &bytes))
+    }
+
+    pub(super) fn new(name: String, bytes: &[u8]) -> Self {
+        let whole = |cause: &str| Err(Fault::at(1, cause));
+        let sections = match bytes {
+            _ if bytes.len() as u64 > MAX_MIB << 20 => whole(&format!(
+                "the patch is larger than {MAX_MIB} MiB, which is the limit"
+            )),
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..] => {
+                whole("the patch is UTF-16 or binary; save it as UTF-8")
+            }
+            _ if bytes.contains(&b'\r') && !bytes.contains(&b'\n') => {
+                whole("the lines end with CR alone; save the patch with LF or CRLF")
+            }
+            _ => parse::sections(files::without_bom(bytes)),
+        };
+        Self {
+            name,
+            hash: files::digest(bytes),
+            sections,
+        }
+    }
+
+    /// The patch that changes nothing.
+    pub(super) fn none() -> Self {
+        Self {
+            sections: Ok(Vec::new()),
+            ..Self::new("the unpatched project".into(), b"")
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

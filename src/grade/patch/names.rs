@@ -1,0 +1,78 @@
+//! The file names in a diff's headers: git's quoting, and the prefixes that may stand before them.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use bstr::{ByteSlice, ByteVec};
+use regex::bytes::{Captures, Regex};
+
+static QUOTED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?-u)^"((?:[^"\\]|\\.)*)""#).expect("valid"));
+static ESCAPE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)\\([0-3][0-7]{2}|.)").expect("valid"));
+/// `diff -u` puts a tab before the date, which a copy from a terminal turns into spaces.
+static DATE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)\t.*| +[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:.*").expect("valid")
+});
+static EPOCH: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)\s(1970-01-01|1969-12-31) [0-9:]{5}:00").expect("valid"));
+
+/// The name at the start of `text`.
+pub(super) fn name(text: &[u8]) -> String {
+    let Some(quoted) = QUOTED.captures(text.trim_ascii()) else {
+        let bare = DATE.replace(text.trim_ascii(), b"");
+        return bare.to_str_lossy().replace('\\', "/");
+    };
+    let byte = |escape: &Captures| match &escape[1] {
+        b"t" => [b'\t'],
+        b"n" => [b'\n'],
+        b"r" => [b'\r'],
+        [other] => [*other],
+        octal => [octal.iter().fold(0, |sum, it| sum * 8 + (it - b'0'))],
+    };
+    let bytes = ESCAPE.replace_all(&quoted[1], byte);
+    bytes.into_owned().into_string_lossy()
+}
+
+/// Whether a `---` or `+++` line says that there is no such file. `diff -N` says so by the date.
+pub(super) fn is_absent(text: &[u8]) -> bool {
+    let name = name(text);
+    ["/dev/null", "a/dev/null", "b/dev/null"].contains(&&*name) || EPOCH.is_match(text)
+}
+
+/// Whether a `---` and a `+++` line name the same file, as a header's do.
+pub(super) fn are_of_one_file(lines: [&[u8]; 2]) -> bool {
+    let [old, new] = lines.map(name);
+    lines.into_iter().any(is_absent) || old.rsplit('/').next() == new.rsplit('/').next()
+}
+
+/// The two names of a `diff --git` line, if they are one file's. Either may hold spaces.
+pub(super) fn pair(text: &[u8]) -> Option<[String; 2]> {
+    let text = text.trim_ascii();
+    let (old, new) = text.split_at(text.len() / 2);
+    let [old, new] = [old, new.strip_prefix(b" ")?].map(name);
+    (old == new || split(&old)?.1 == split(&new)?.1).then_some([old, new])
+}
+
+fn split(name: &str) -> Option<(&str, &str)> {
+    name.split_once('/')
+        .filter(|it| !["", "..", "."].contains(&it.0))
+}
+
+/// The old and the new name without the prefixes that they have, if any.
+pub(super) fn unprefixed<'a>(root: &Path, [old, new]: [&'a str; 2]) -> [&'a str; 2] {
+    let exists = |name: &str| root.join(name).symlink_metadata().is_ok();
+    match (split(old), split(new)) {
+        (Some(("a", old)), Some(("b", new))) => [old, new],
+        // Such as `i/` and `w/`, or the two folders of `diff -r`.
+        (Some((one, rest)), Some((other, same)))
+            if one != other && rest == same && !exists(old) =>
+        {
+            [rest, same]
+        }
+        _ => [old, new].map(|name| match split(name) {
+            Some((prefix @ ("a" | "b"), rest)) if !exists(prefix) => rest,
+            _ => name,
+        }),
+    }
+}

@@ -1,0 +1,152 @@
+//! Finds where each hunk belongs in a file, and makes the new file.
+
+use bstr::ByteSlice;
+
+use super::blocks::without_ending;
+use super::hunk::{Hunk, Row};
+use super::{Fault, Side};
+use crate::grade::files::{BOM, without_bom};
+
+/// How many lines the search for one file's hunks may compare.
+const MAX_COMPARISONS: usize = 50_000_000;
+
+/// `source` with `hunks` applied. Added lines get the file's own line ending.
+pub(super) fn splice(file: &str, source: &[u8], hunks: &[Hunk]) -> Result<Vec<u8>, Fault> {
+    let lines: Vec<_> = without_bom(source).lines_with_terminator().collect();
+    let mut search = Search {
+        file,
+        lines: lines.iter().map(|it| without_ending(it)).collect(),
+        drift: 0,
+        comparisons: 0,
+    };
+    let mut placed = Vec::new();
+    for hunk in hunks {
+        let start = search.place(hunk)?;
+        // The contexts of two hunks may overlap, so only the changed part claims its lines.
+        let is_change = |row: &Row| row.side.is_some();
+        if let Some(first) = hunk.rows.iter().position(is_change) {
+            let last = hunk.rows.iter().rposition(is_change).unwrap_or(first);
+            placed.push((start + first, hunk.line, &hunk.rows[first..=last]));
+        }
+    }
+    placed.sort_by_key(|it| it.0);
+
+    let is_crlf = lines.first().is_some_and(|it| it.ends_with(b"\r\n"));
+    let ending: &[u8] = if is_crlf { b"\r\n" } else { b"\n" };
+    let mut result = Vec::new();
+    let mut push = |text: &[u8], end: &[u8]| {
+        if result.last().is_some_and(|it| *it != b'\n') {
+            result.extend(ending);
+        }
+        result.extend(text.iter().chain(end));
+    };
+    let mut done = 0;
+    for (start, line, rows) in placed {
+        let overlap = || Fault::at(line, format!("two hunks change the same lines of {file}"));
+        let untouched = lines.get(done..start).ok_or_else(overlap)?;
+        untouched.iter().for_each(|it| push(it, b""));
+        done = start;
+        for row in rows {
+            match row.side {
+                Some(Side::Added) => push(&row.text, if row.has_newline { ending } else { b"" }),
+                Some(Side::Removed) => {}
+                None => push(lines[done], b""),
+            }
+            done += usize::from(row.side != Some(Side::Added));
+        }
+    }
+    lines[done..].iter().for_each(|it| push(it, b""));
+    let keeps_bom = source.starts_with(BOM) && !result.starts_with(BOM) && !result.is_empty();
+    Ok([if keeps_bom { BOM } else { b"" }, &result].concat())
+}
+
+struct Search<'a> {
+    file: &'a str,
+    lines: Vec<&'a [u8]>,
+    /// How far the last hunk was from where it said.
+    drift: isize,
+    comparisons: usize,
+}
+
+impl Search<'_> {
+    /// The index of the hunk's first line: of the places that match, the nearest to the stated one.
+    fn place(&mut self, hunk: &Hunk) -> Result<usize, Fault> {
+        let old = hunk.rows.iter().filter(|it| it.side != Some(Side::Added));
+        let (old, file): (Vec<_>, _) = (old.collect(), self.file);
+        let fault = |cause: String| Err(Fault::at(hunk.line, cause));
+        if old.is_empty() {
+            return match hunk.start {
+                _ if self.lines.is_empty() => Ok(0),
+                Some(start) if start <= self.lines.len() => Ok(start),
+                _ => fault(format!(
+                    "the hunk has no context and names no line of {file}"
+                )),
+            };
+        }
+        let stated = hunk.start.map(|it| it.saturating_sub(1));
+        let expected = stated.map(|it| it.saturating_add_signed(self.drift));
+        let found = match expected.filter(|at| self.matching(&old, *at) == old.len()) {
+            Some(at) => vec![at],
+            None => self.everywhere(hunk, &old, expected.unwrap_or(0))?,
+        };
+        let distance = |at: &usize| expected.map_or(0, |it| it.abs_diff(*at));
+        let least = found.iter().map(distance).min();
+        let nearest = found.iter().filter(|it| Some(distance(it)) == least);
+        match nearest.collect::<Vec<_>>()[..] {
+            [one, other, ..] => fault(format!(
+                "the hunk fits {file} at line {} as well as at line {}; give its line or more context",
+                one + 1,
+                other + 1
+            )),
+            _ => {
+                let at = *found
+                    .iter()
+                    .min_by_key(|it| distance(it))
+                    .expect("one was found");
+                self.drift = stated.map_or(self.drift, |it| at as isize - it as isize);
+                Ok(at)
+            }
+        }
+    }
+
+    /// Each index at which all of `old` matches. Without one, names the line that came closest.
+    fn everywhere(&mut self, hunk: &Hunk, old: &[&Row], near: usize) -> Result<Vec<usize>, Fault> {
+        let mut lengths = Vec::new();
+        for at in 0..self.lines.len() {
+            lengths.push(self.matching(old, at));
+            if self.comparisons > MAX_COMPARISONS {
+                let cause = "the search for this hunk's place is too long; give its right line";
+                return Err(Fault::at(hunk.line, cause));
+            }
+        }
+        let all = 0..lengths.len();
+        let found: Vec<_> = all.clone().filter(|at| lengths[*at] == old.len()).collect();
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        let best = all.max_by_key(|at| (lengths[*at], std::cmp::Reverse(at.abs_diff(near))));
+        let (at, length) = best.map_or((0, 0), |at| (at, lengths[at]));
+        let (file, row) = (self.file, old[length]);
+        let there = match self.lines.get(at + length) {
+            Some(line) => format!("{file}:{} has {}", at + length + 1, quoted(line)),
+            None => format!("{file} ends"),
+        };
+        let cause = format!("the hunk expects {} where {there}", quoted(&row.text));
+        Err(Fault::at(row.line, cause))
+    }
+
+    /// How many of the first rows match from `at` on. Spaces at the end of a line do not count.
+    fn matching(&mut self, old: &[&Row], at: usize) -> usize {
+        let pairs = old.iter().zip(self.lines.get(at..).unwrap_or_default());
+        let same = |(row, line): &(&&Row, &&[u8])| {
+            without_bom(&row.text).trim_ascii_end() == line.trim_ascii_end()
+        };
+        let length = pairs.take_while(same).count();
+        self.comparisons += length + 1;
+        length
+    }
+}
+
+fn quoted(line: &[u8]) -> String {
+    format!("{:?}", line.chars().take(120).collect::<String>())
+}

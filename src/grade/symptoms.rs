@@ -1,0 +1,79 @@
+//! What in a command's output is a sanitizer's report, and what is the machine's fault.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::error::Error;
+
+fn compile(any: &[&str]) -> Regex {
+    Regex::new(&format!("(?m){}", any.join("|"))).expect("valid")
+}
+
+static REPORT: LazyLock<Regex> = LazyLock::new(|| {
+    compile(&[
+        r"(ERROR|WARNING|SUMMARY): [A-Za-z]+Sanitizer.*",
+        r"\S*:[0-9]+: runtime error: .*",
+    ])
+});
+
+static NO_RUNTIME: LazyLock<Regex> = LazyLock::new(|| {
+    compile(&[
+        r"(cannot find|cannot open|unable to find library) \S*(-l|lib)(a|t|ub|l|hwa)san.*",
+        r"(cannot find|cannot open|no such file or directory:) \S*libclang_rt\..*",
+        r"error while loading shared libraries: lib((a|t|ub|l|hwa)san|clang_rt)\..*",
+    ])
+});
+
+static NO_START: LazyLock<Regex> = LazyLock::new(|| {
+    compile(&[
+        r"Sanitizer: (unexpected memory mapping|unsupported VMA range|memory layout is incompatible).*",
+        r"Sanitizer: CHECK failed: .*personality.*|Shadow memory range interleaves.*",
+        r"ASan runtime does not come first.*|LeakSanitizer has encountered a fatal error.*",
+        r"Sanitizer failed to allocate .*\n.*ReserveShadowMemoryRange failed.*",
+    ])
+});
+
+static NO_ROOM: LazyLock<Regex> = LazyLock::new(|| {
+    compile(&[r"No space left on device|Disk quota exceeded|Killed signal terminated program.*"])
+});
+
+pub(super) const INSTALL_RUNTIME: &str =
+    "install the compiler and its sanitizer libraries, such as libtsan or libclang-rt-dev";
+
+/// The line that tells most about a sanitizer's report: its summary, or else its first.
+pub(super) fn report(output: &str) -> Option<&str> {
+    let lines: Vec<_> = REPORT.find_iter(output).map(|it| it.as_str()).collect();
+    let summary = lines.iter().find_map(|it| it.strip_prefix("SUMMARY: "));
+    summary.or(lines.first().copied())
+}
+
+/// Whether a sanitizer could not map its shadow memory, as under a limit on data.
+pub(super) fn lacks_address_space(output: &str) -> bool {
+    output.contains("Sanitizer failed to allocate") || output.contains("Sanitizer can not mmap")
+}
+
+/// Why a command that failed with this output says nothing about the patch, if that is so.
+pub(super) fn machine_fault(output: &str) -> Option<Error> {
+    let kinds = [
+        (
+            &NO_RUNTIME,
+            "a sanitizer's runtime is missing",
+            INSTALL_RUNTIME,
+        ),
+        (
+            &NO_START,
+            "a sanitizer cannot run here",
+            "use a newer compiler, or run mutgrade under `setarch -R` with no debugger, preload or `ulimit -v`",
+        ),
+        (
+            &NO_ROOM,
+            "the machine ran out of room",
+            "free some, or use fewer `--jobs`",
+        ),
+    ];
+    kinds.into_iter().find_map(|(pattern, cause, fix)| {
+        let line = pattern.find(output)?.as_str();
+        Some(Error::cannot_judge(format!("{cause}: {line}"), fix))
+    })
+}
