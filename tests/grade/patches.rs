@@ -6,7 +6,7 @@ use super::{CASE, assert_stops, case, grading, project, project_with};
 use crate::support::program;
 
 #[test]
-fn what_git_and_diff_write_gives_the_tree_that_they_saw() {
+fn what_git_writes_gives_the_tree_that_it_saw() {
     let mut case = case();
     let check = "cat 'src/new é.txt' lib/moved.txt src/copy.txt; ls src; ./src/greet.sh";
     case["behavior"]["cmd"] = json!(["sh", "-c", check]);

@@ -90,13 +90,18 @@ pub(super) fn is_signature(lines: &[Line]) -> bool {
         if dashes.text.trim_ascii_end() == b"--" && version.text.first().is_some_and(u8::is_ascii_digit))
 }
 
-/// How many lines look like a hunk's, without the empty ones at their end.
+/// Blank, and not with the one space that a blank context line has.
+fn is_padding(line: &Line) -> bool {
+    line.text != b" " && line.text.trim_ascii().is_empty()
+}
+
+/// How many lines look like a hunk's, without the padding at their end.
 fn run(lines: &[Line]) -> usize {
     let ends = |&at: &usize| {
         weight(&lines[at]).is_none() || starts_file(&lines[at..]) || is_signature(&lines[at..])
     };
     let end = (0..lines.len()).find(ends).unwrap_or(lines.len());
-    let last = lines[..end].iter().rposition(|it| !it.text.is_empty());
+    let last = lines[..end].iter().rposition(|it| !is_padding(it));
     last.map_or(0, |it| it + 1)
 }
 
@@ -116,7 +121,8 @@ fn counted(body: &[Line], [mut old, mut new]: [usize; 2]) -> Option<usize> {
         }
         _ => false,
     };
-    (run(&body[length..]) == 0 && !took_header).then_some(length)
+    let over = &body[length..][..run(&body[length..])];
+    (over.iter().all(|it| it.text.trim_ascii().is_empty()) && !took_header).then_some(length)
 }
 
 /// The body's length by its looks, unless that could lose a part of the change.
@@ -127,7 +133,7 @@ fn recounted(
     frame: Frame,
 ) -> Result<usize, Fault> {
     let (rows, after) = body.split_at(run(body));
-    let after = &after[after.iter().take_while(|it| it.text.is_empty()).count()..];
+    let after = &after[after.iter().take_while(|it| is_padding(it)).count()..];
     let Some(next) = after.first() else {
         let have = |side: usize| rows.iter().flat_map(weight).map(|it| it[side]).sum();
         let is_short = counts.is_some_and(|[old, new]| old > have(0) || new > have(1));

@@ -29,6 +29,8 @@ fn each_way_of_writing_a_patch_gives_the_same_file() {
     let spellings = [
         clean.clone(),
         clean.trim_end().into(),
+        format!("{clean} \n   \n"),
+        format!("{HEAD}@@ @@\n{BODY}   \n\t\n"),
         format!("\u{feff}{}", clean.replace('\n', "\r\n")),
         clean.replace("\n \n", "\n\n") + "\n\n",
         clean.replace("two\n", "two  \n"),
@@ -136,6 +138,12 @@ fn a_fault_has_its_line_and_its_cause() {
         let fault = patched(FILE, &patch).unwrap_err();
         assert!(fault.starts_with(start), "{fault}\nis not {start}");
     }
+}
+
+#[test]
+fn a_date_at_the_epoch_means_no_file() {
+    let patch = "--- old/src/f\t2020-01-01 10:00:00.0 +0100\n+++ new/src/f\t1970-01-01 01:00:00.0 +0100\n@@ -1 +0,0 @@\n-x\n";
+    assert_eq!(patched("x\n", patch).unwrap(), "gone");
 }
 
 #[test]
