@@ -102,7 +102,9 @@ class Judge:
     def _control(self, tests: list[int]) -> Steps[Outcome]:
         server = self._warm or self._load
         if tests and server is self._warm:
-            report = yield from self._ask(server, self._in_order(None, tests, horizon=-1))
+            # Only the passes matter here, and to watch the state would cost a scan a test.
+            job = self._in_order(None, tests, horizon=-1)._replace(writers=None)
+            report = yield from self._ask(server, job)
             if isinstance(report.outcome, Passed):
                 return report.outcome
         return (yield from self._ask(server, Run(None, None, final=True))).outcome
