@@ -19,6 +19,7 @@
 
 // Each group uses only the groups above it.
 mod error;
+mod own_folder;
 mod verdict;
 
 mod suggest;

@@ -109,6 +109,11 @@ fn failure(revision: &str, cause: String) -> Error {
     Error::usage(format!("--since {revision}: {cause}"), fix)
 }
 
+/// Whether `root` is in a repository that has a commit to compare with.
+pub(crate) fn has_commit(root: &Path) -> bool {
+    git(root, &["rev-parse", "--verify", "--quiet", "HEAD"]).is_ok()
+}
+
 fn git(root: &Path, arguments: &[&str]) -> Result<Vec<u8>, String> {
     let mut git = Command::new("git");
     git.arg("--no-optional-locks")

@@ -102,7 +102,7 @@ impl Hunk<'_> {
 }
 
 /// A path as git writes it: in C's quotes if it must be, and ended with a tab if it has a space.
-fn header_path(side: &str, path: &str) -> String {
+pub(crate) fn header_path(side: &str, path: &str) -> String {
     if !path.contains(|it: char| it.is_ascii_control() || it == '"' || it == '\\') {
         return format!(
             "{side}/{path}{}",

@@ -40,7 +40,8 @@ use crate::error::{Error, Result};
 pub use build::build;
 pub(crate) use build::gather;
 pub(crate) use changed::changed_tests;
-pub(crate) use diff::Hunk;
+pub(crate) use changed::has_commit;
+pub(crate) use diff::{Hunk, header_path};
 pub(crate) use discover::{Pattern, from_root};
 pub(crate) use holdout::Holdout;
 pub use mutant::{Mutant, MutantId};
@@ -50,7 +51,7 @@ pub(crate) use selection::line_range;
 pub(crate) use source::Source;
 
 /// The mutants of a project, in order of file and position.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Catalog {
     /// The operator sets and names that were used, with versions: `default@1`.
     pub(crate) operators: String,

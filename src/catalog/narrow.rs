@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::discover::Pattern;
-use super::{Catalog, MutantId, Selection, build, gather};
+use super::{Catalog, MutantId, Selection, Source, build, gather};
 use crate::config::Config;
 use crate::error::Result;
 
@@ -27,6 +27,25 @@ impl Catalog {
         let is_narrow = !config.mutate.is_empty();
         widest.mutate.extend(is_narrow.then(|| ".".into()));
         build(root, &widest, &Selection::default())
+    }
+
+    /// The selected mutants, with every source in their languages, for the reason of [`Self::keep`].
+    /// If none is selected, with every source.
+    pub(crate) fn among_all(root: &Path, config: &Config, selection: &Selection) -> Result<Self> {
+        let mut catalog = build(root, config, selection)?;
+        if selection.since.is_some()
+            || !selection.paths.is_empty()
+            || catalog.mutants.len() < catalog.total
+        {
+            let family = |it: &Source| it.grammar.family.name;
+            let families: HashSet<_> = catalog.sources.values().map(family).collect();
+            for (file, source) in gather(root, config, &Selection::default())?.sources {
+                if families.is_empty() || families.contains(family(&source)) {
+                    catalog.sources.entry(file).or_insert(source);
+                }
+            }
+        }
+        Ok(catalog)
     }
 
     /// Keeps only these mutants. The other sources stay, so that a mutant in a file that no test

@@ -8,7 +8,7 @@ use super::Mutant;
 use super::filter::Filter;
 use crate::language::paths::Reason;
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Skipped {
     /// How many mutants each filter left out.
     pub counts: BTreeMap<&'static str, usize>,
@@ -18,14 +18,14 @@ pub(crate) struct Skipped {
     pub mutants: Option<Vec<SkippedMutant>>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct SkippedFile {
     /// A folder's ends with `/`.
     pub path: String,
     pub reason: Reason,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct SkippedMutant {
     pub filter: &'static str,
     #[serde(flatten)]

@@ -15,7 +15,7 @@ const MAX_MIB: u64 = 16;
 const EXCLUDE: &str = "add it to `exclude` in mutgrade.toml";
 
 /// A source file as it was read.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Source {
     pub language: &'static str,
     pub bytes: Vec<u8>,

@@ -4,9 +4,12 @@ mod compare;
 mod diff;
 mod grade;
 mod grade_text;
+mod harden;
+mod hook;
 mod judging;
 mod list;
 mod lock;
+mod mcp;
 mod operators;
 mod output;
 mod progress;
@@ -54,6 +57,12 @@ enum Command {
     Lock(lock::Args),
     /// Grade patches in layers, or mutation-test the grading cases
     Grade(grade::Args),
+    /// Have an agent write tests for the missed mutants, and keep those that prove themselves
+    Harden(harden::Args),
+    /// A stop hook for coding agents: exit 2 with a prompt until the changed code is tested
+    Hook(hook::Args),
+    /// Serve list, run, next_survivors and verify to a coding agent, by MCP on stdio
+    Mcp(mcp::Args),
     /// List the operators, their sets and the noise filters
     Operators(operators::Args),
     /// Print the JSON Schema of the report
@@ -72,6 +81,9 @@ impl Command {
             Self::Verify(args) => verify::execute(args),
             Self::Lock(args) => lock::execute(args),
             Self::Grade(args) => grade::execute(args),
+            Self::Harden(args) => harden::execute(args),
+            Self::Hook(args) => hook::execute(args),
+            Self::Mcp(args) => mcp::execute(args),
             Self::Operators(args) => operators::execute(args),
             Self::Schema(_) => schema::execute(),
         }
@@ -80,7 +92,18 @@ impl Command {
 
 /// Runs the program on the process's arguments.
 pub fn main() -> ExitCode {
-    Cli::parse().command.execute().unwrap_or_else(|error| {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // From a hook, the usual 2 would send the agent back for ever.
+        Err(error)
+            if error.use_stderr() && std::env::args_os().nth(1).is_some_and(|it| it == "hook") =>
+        {
+            output::note(error);
+            return ExitCode::from(hook::MISWIRED);
+        }
+        Err(error) => error.exit(),
+    };
+    cli.command.execute().unwrap_or_else(|error| {
         output::error(&error);
         ExitCode::from(error.exit_code())
     })

@@ -90,7 +90,7 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     };
     let text = match args.max_tokens {
         None => write(&prompt)?,
-        Some(most) => (prompt.within(most.get(), write)?).map_err(|it| prompt::too_long(&it))?,
+        Some(most) => prompt.within(most.get(), write)?,
     };
     output::exact(|out| out.write_all(text.as_bytes()))?;
     Ok(ExitCode::SUCCESS)
@@ -104,14 +104,7 @@ pub(super) fn explain(
     wanted: &[usize],
     time: Option<Duration>,
 ) -> Result<()> {
-    let read_at = || path.metadata().and_then(|it| it.modified()).ok();
-    let before = read_at();
-    let has_grown = in_session(config, |session| {
-        evidence::supply(session, report, wanted, time)
-    })?;
-    // A run may have written a newer report meanwhile.
-    if has_grown && path.is_file() && read_at() == before {
-        report.write(path).unwrap_or_else(output::warning);
-    }
-    Ok(())
+    in_session(config, |session| {
+        evidence::supply_and_keep(session, report, path, wanted, time)
+    })
 }

@@ -13,14 +13,13 @@ use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::feedback::prompt;
 use crate::gate::Gates;
+pub(super) use crate::own_folder::REPORT;
+use crate::own_folder::hide_from_git;
 use crate::report::{Flags, Report};
 use crate::run::{self, Controls, Stopped, Suites};
 use crate::sandbox::{self, Cancel};
 use crate::verdict::Status;
 
-/// The only part of the user's tree that mutgrade writes.
-pub(super) const FOLDER: &str = ".mutgrade";
-pub(super) const REPORT: &str = ".mutgrade/report.json";
 const PARTIAL_REPORT: &str = ".mutgrade/partial-report.json";
 
 #[derive(clap::Args)]
@@ -245,14 +244,6 @@ impl Run<'_> {
         failures.extend(self.gates.failures(&report));
         failures.iter().for_each(output::error);
         Ok(ExitCode::from(u8::from(!failures.is_empty())))
-    }
-}
-
-pub(super) fn hide_from_git(root: &Path) {
-    let ignore = root.join(FOLDER).join(".gitignore");
-    if root.join(FOLDER).is_dir() && ignore.symlink_metadata().is_err() {
-        // Without it the folder only shows in `git status`.
-        let _ = std::fs::write(ignore, "*\n");
     }
 }
 

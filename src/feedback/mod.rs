@@ -1,19 +1,24 @@
 //! From missed mutants to better tests: evidence, the prompt, and checks on what comes back.
 
 pub(crate) mod evidence;
+pub(crate) mod harden;
+pub(crate) mod hook;
+pub(crate) mod mcp;
 pub(crate) mod prompt;
+mod snapshot;
 mod test_files;
 mod tree;
 pub(crate) mod verify;
 
 use std::path::Path;
+use std::time::Duration;
 
 use crate::catalog::Catalog;
 use crate::config::Config;
 use crate::error::Result;
 use crate::report::{Flags, Report};
 use crate::run::{self, Controls, Observer};
-use crate::sandbox::Cancel;
+use crate::sandbox::{self, Cancel};
 pub use prompt::{Prompt, prompt};
 
 /// A project with its settings, and whoever watches and may stop the work on it.
@@ -36,5 +41,32 @@ impl Session<'_> {
         let mut report = outcome.map_err(|stopped| stopped.error)?;
         report.flags = Flags::between(&Config::load(self.root)?, self.config);
         Ok(report)
+    }
+
+    /// Does `work` in a session that is interrupted after `time`, and says whether it was.
+    fn within<T>(&self, time: Duration, work: impl FnOnce(&Session) -> T) -> Result<(T, bool)> {
+        /// Ends the watch even if `work` panics.
+        struct Finish<'a>(&'a Cancel);
+        impl Drop for Finish<'_> {
+            fn drop(&mut self) {
+                self.0.raise();
+            }
+        }
+        let cancel = self.cancel.child().map_err(sandbox::failure)?;
+        let session = Session {
+            cancel: cancel.clone(),
+            ..self.clone()
+        };
+        Ok(std::thread::scope(|scope| {
+            let watch = scope.spawn(|| {
+                let is_late = !cancel.wait(time);
+                cancel.raise();
+                is_late
+            });
+            let finish = Finish(&cancel);
+            let result = work(&session);
+            drop(finish);
+            (result, watch.join().expect("it only waits"))
+        }))
     }
 }

@@ -1,6 +1,6 @@
 //! Judges a few mutants again, against today's tests.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Display};
 
 use serde::Serialize;
@@ -37,14 +37,11 @@ pub(crate) fn verify(
     last: Option<&Report>,
 ) -> Result<Verification> {
     let mut catalog = Catalog::holding(session.root, session.config, ids)?;
-    let judged = last.iter().flat_map(|it| it.mutants());
-    let hidden: HashSet<_> = (judged.filter(|it| !it.is_shown()))
-        .map(|it| &it.mutant.id)
-        .collect();
+    let is_hidden = hiding(&catalog, last);
     let mut wanted = HashSet::new();
     for id in ids {
         let mutant = catalog.find(id)?;
-        if catalog.is_held_out(mutant) || hidden.contains(&mutant.id) {
+        if is_hidden(mutant) {
             return Err(Error::usage(
                 format!(
                     "mutant {} is held out, so its verdict is not given",
@@ -55,6 +52,7 @@ pub(crate) fn verify(
         }
         wanted.insert(mutant.id.clone());
     }
+    drop(is_hidden);
     catalog.keep(&wanted);
     let report = session.run(&catalog)?;
     let mutants = report.mutants().iter().map(|it| Checked {
@@ -66,6 +64,18 @@ pub(crate) fn verify(
         passed: report.summary().detected() == wanted.len(),
         mutants: mutants.collect(),
     })
+}
+
+/// The test of whether a mutant is held out. The last run knows best: it may have had the key.
+pub(super) fn hiding<'a>(
+    catalog: &'a Catalog,
+    last: Option<&'a Report>,
+) -> impl Fn(&Mutant) -> bool {
+    let judged = last.into_iter().flat_map(Report::mutants);
+    let known: HashMap<_, _> = judged
+        .filter_map(|it| Some((&it.mutant.id, it.held_out?)))
+        .collect();
+    move |mutant| (known.get(&mutant.id).copied()).unwrap_or_else(|| catalog.is_held_out(mutant))
 }
 
 /// The shell line that verifies these mutants, in any copy of the project.
@@ -82,6 +92,10 @@ pub(super) fn command<'a>(flags: &Flags, ids: impl Iterator<Item = &'a MutantId>
 }
 
 impl Verification {
+    pub fn has(&self, id: &MutantId) -> bool {
+        self.mutants.iter().any(|it| it.mutant.id == *id)
+    }
+
     pub fn detected(&self) -> impl Iterator<Item = &MutantId> {
         let detected = (self.mutants.iter()).filter(|it| it.verdict.status.is_detected());
         detected.map(|it| &it.mutant.id)

@@ -7,7 +7,7 @@ use super::{Judged, Report, Summary};
 use crate::verdict::{Status, Verdict};
 
 /// One suite of `run --suite`.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Candidate {
     pub name: String,
     /// What its glob matched.
@@ -16,7 +16,7 @@ pub(crate) struct Candidate {
     pub outcome: Scored,
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "status", rename_all = "kebab-case")]
 pub(crate) enum Scored {
     Scored {

@@ -7,7 +7,7 @@ mod holdout;
 pub(crate) mod requirement;
 mod summary;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -30,7 +30,7 @@ pub use summary::Summary;
 const SCHEMA: &str = "mutgrade-report/1";
 
 /// The verdicts of one run.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[schemars(title = "mutgrade report")]
 pub struct Report {
     /// The name and version of this format: `mutgrade-report/1`.
@@ -81,7 +81,7 @@ pub struct Judged {
     pub verdict: Verdict,
     /// With `--holdout`: true where the mutant is kept out of prompts and listings.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    held_out: Option<bool>,
+    pub(crate) held_out: Option<bool>,
     #[serde(flatten)]
     pub(crate) missed: Option<Missed>,
 }
@@ -115,7 +115,7 @@ pub(crate) struct Missed {
 }
 
 /// Verdicts of a fast engine that `plain` judged again.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct CrossCheck {
     /// How many mutants were judged twice.
     pub checked: usize,
@@ -123,7 +123,7 @@ pub(crate) struct CrossCheck {
 }
 
 /// A mutant on which two engines disagree. The report holds the verdict of `plain`.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Difference {
     pub id: MutantId,
     /// The fast engine.
@@ -187,6 +187,14 @@ impl Report {
     /// Every mutant with its verdict, in order of file and position.
     pub fn mutants(&self) -> &[Judged] {
         &self.mutants
+    }
+
+    /// The report of a run that had only these mutants.
+    pub(crate) fn only(&self, ids: &HashSet<MutantId>) -> Self {
+        let mut part = self.clone();
+        part.mutants.retain(|it| ids.contains(&it.mutant.id));
+        (part.summary, part.holdout, part.reach) = (Summary::of(&part.mutants), None, None);
+        part
     }
 
     /// Stores the evidence of the missed mutant at this index.

@@ -1,6 +1,6 @@
 //! Sandboxes in which the user's tests pass, for work other than judging.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -8,19 +8,30 @@ use super::Terms;
 use super::reference;
 use crate::catalog::Catalog;
 use crate::config::Config;
-use crate::engine::{Context, Plain, Reading, read};
+use crate::engine::{Context, Plain, Reading, excerpt, read};
 use crate::error::{Error, Result};
 use crate::project::Commands;
 use crate::sandbox::{Cancel, CompilerFlags, Confinement, Depth, Finished, Layout, Sandbox};
+use crate::verdict::Cause;
 
 /// A project whose tests have passed, and the terms on which they did.
 pub(crate) struct Bench {
     pub commands: Commands,
     /// How long the tests took.
     pub usual: Duration,
-    layout: Layout,
+    root: PathBuf,
     depth: Depth,
+    layout: Layout,
     confinement: Confinement,
+}
+
+/// How a run of the tests went.
+pub(crate) enum Trial {
+    Passed,
+    /// These tests ran and failed, with this output.
+    Failed(Vec<String>, String),
+    /// The tests did not build, load or end.
+    Broken(String),
 }
 
 impl Bench {
@@ -56,8 +67,9 @@ impl Bench {
                     let bench = Self {
                         commands,
                         usual: baseline.test_time,
-                        layout,
+                        root: root.clone(),
                         depth: terms.depth,
+                        layout,
                         confinement,
                     };
                     return Ok((bench, sandbox));
@@ -67,40 +79,82 @@ impl Bench {
         }
     }
 
-    /// Has later sandboxes hold the overlay of `catalog`.
-    pub fn lay_out(&mut self, root: &Path, config: &Config, catalog: &Catalog) -> Result<()> {
-        let root = root
-            .canonicalize()
-            .map_err(|it| Error::unreadable(root, &it))?;
-        self.layout = Layout::plan(&root, catalog, &config.no_copy, self.depth)?;
-        Ok(())
+    /// The same terms for other tests, which need not pass.
+    pub fn with(&self, config: &Config, catalog: &Catalog) -> Result<Self> {
+        Ok(Self {
+            layout: Layout::plan(&self.root, catalog, &config.no_copy, self.depth)?,
+            commands: self.commands.clone(),
+            root: self.root.clone(),
+            confinement: self.confinement.clone(),
+            ..*self
+        })
+    }
+
+    pub fn unconfigured(&self) -> Result<Sandbox> {
+        Sandbox::create(&self.layout, &self.confinement)
+    }
+
+    /// Whether `configure` passes.
+    pub fn configure(&self, sandbox: &Sandbox) -> Result<bool> {
+        match &self.commands.configure {
+            Some(line) => Ok(run(sandbox, line, &[], Context::BASELINE_LIMIT)?.passed()),
+            None => Ok(true),
+        }
     }
 
     /// One more sandbox, configured. `None` if that fails.
     pub fn sandbox(&self) -> Result<Option<Sandbox>> {
-        let mut sandbox = Sandbox::create(&self.layout, &self.confinement)?;
-        if let Some(line) = &self.commands.configure {
-            if !run(&sandbox, line, &[], Context::BASELINE_LIMIT)?.passed() {
-                return Ok(None);
-            }
-            sandbox.accept()?;
-        }
-        Ok(Some(sandbox))
+        let mut sandbox = self.unconfigured()?;
+        let is_sound = self.configure(&sandbox)?;
+        sandbox.accept()?;
+        Ok(is_sound.then_some(sandbox))
     }
 
-    /// Whether what is in `sandbox` builds and passes `line`. `defaults` are for unset variables.
-    pub fn passes(&self, sandbox: &Sandbox, line: &str, defaults: &[(&str, &str)]) -> Result<bool> {
-        if let Some(build) = &self.commands.build
-            && !run(sandbox, build, defaults, Context::BASELINE_LIMIT)?.passed()
-        {
-            return Ok(false);
-        }
-        let run = run(sandbox, line, defaults, 10 * (Context::GRACE + self.usual))?;
-        Ok(matches!(
-            read(&run, true),
-            Reading::Passed | Reading::CoverageGate
-        ))
+    /// A copy for a program that the user trusts: it may write anywhere and take any memory.
+    pub fn workspace(&self) -> Result<Sandbox> {
+        let confinement = Confinement {
+            memory_bytes: None,
+            writable: vec!["/".into()],
+            ..self.confinement.clone()
+        };
+        let sandbox = Sandbox::create(&self.layout, &confinement)?;
+        self.configure(&sandbox)?;
+        Ok(sandbox)
     }
+
+    /// The output of the build, if it fails. `defaults` are for variables that are unset.
+    pub fn build(&self, sandbox: &Sandbox, defaults: &[(&str, &str)]) -> Result<Option<String>> {
+        let Some(line) = &self.commands.build else {
+            return Ok(None);
+        };
+        let built = run(sandbox, line, defaults, Context::BASELINE_LIMIT)?;
+        Ok((!built.passed()).then(|| output(sandbox, &built)))
+    }
+
+    pub fn test(&self, sandbox: &Sandbox, line: &str, defaults: &[(&str, &str)]) -> Result<Trial> {
+        let limit = 10 * (Context::GRACE + self.usual);
+        let run = run(sandbox, line, defaults, limit)?;
+        Ok(match read(&run, true) {
+            Reading::Passed | Reading::CoverageGate => Trial::Passed,
+            Reading::Failed(cause, tests) if cause != Cause::Load => {
+                Trial::Failed(tests, output(sandbox, &run))
+            }
+            Reading::TimedOut => Trial::Broken(format!("still running after {limit:.0?}")),
+            _ => Trial::Broken(output(sandbox, &run)),
+        })
+    }
+
+    /// Builds, and then tests.
+    pub fn trial(&self, sandbox: &Sandbox, line: &str, defaults: &[(&str, &str)]) -> Result<Trial> {
+        match self.build(sandbox, defaults)? {
+            Some(output) => Ok(Trial::Broken(output)),
+            None => self.test(sandbox, line, defaults),
+        }
+    }
+}
+
+fn output(sandbox: &Sandbox, run: &Finished) -> String {
+    excerpt(&sandbox.in_users_terms(&run.output))
 }
 
 fn run(

@@ -22,7 +22,7 @@ use crate::project::Commands;
 use crate::report::{CrossCheck, Report};
 use crate::sandbox::{self, Cancel};
 use attempt::Setback;
-pub(crate) use bench::Bench;
+pub(crate) use bench::{Bench, Trial};
 use ledger::Ledger;
 pub(crate) use reference::import_roots;
 pub(crate) use since::follow_tests;

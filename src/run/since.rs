@@ -48,7 +48,7 @@ pub(crate) fn follow_tests(
         catalog.mutants.retain(|it| !reached.contains(&it.id));
         if !catalog.mutants.is_empty() && before.values().any(Option::is_some) {
             catalog.overlay = before;
-            bench.lay_out(root, config, &catalog)?;
+            bench = bench.with(config, &catalog)?;
             reached.extend(match bench.sandbox()? {
                 Some(sandbox) => reached_by(&changed, config, &catalog, &bench, sandbox)?,
                 None => catalog.mutants.into_iter().map(|it| it.id).collect(),
@@ -109,7 +109,7 @@ fn reached_by(
         .map(|file| (root.join(&**file), file.clone()));
     let openings = Openings::watch(watched).map_err(sandbox::failure)?;
     if answers.contains(&None) {
-        bench.passes(&sandbox, &commands.test.line(), &[])?;
+        bench.trial(&sandbox, &commands.test.line(), &[])?;
     }
     let opened = openings.opened();
     let mutants = catalog.mutants.iter().zip(answers);

@@ -4,8 +4,9 @@ use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 /// Raised once and for all. Nobody reads the socket, so it stays readable for every waiter.
@@ -46,6 +47,18 @@ impl Cancel {
     pub fn raise(&self) {
         // The write fails only if the socket is full, and so already readable.
         let _ = (&self.own.1).write(b"!");
+    }
+
+    /// Waits until the flag is raised, for `limit` at most. True if it is.
+    pub fn wait(&self, limit: Duration) -> bool {
+        let started = Instant::now();
+        loop {
+            let left = Timespec::try_from(limit.saturating_sub(started.elapsed())).ok();
+            match poll(&mut Vec::from_iter(self.waits()), left.as_ref()) {
+                Err(rustix::io::Errno::INTR) => {}
+                outcome => return outcome.is_ok_and(|ready| ready > 0),
+            }
+        }
     }
 
     pub(super) fn waits(&self) -> impl Iterator<Item = PollFd<'_>> {

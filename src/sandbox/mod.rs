@@ -191,6 +191,7 @@ impl Sandbox {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.root).envs(self.env.clone());
+        command.env_remove(crate::catalog::holdout::KEY_VARIABLE);
         command
     }
 

@@ -12,6 +12,7 @@ mod studio;
 mod subject;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Duration;
 
 use super::Session;
@@ -27,22 +28,20 @@ use studio::Studio;
 const USUAL_TIME: Duration = Duration::from_secs(60);
 
 /// Gives evidence to those of the missed mutants at these places of `report` that lack it, and
-/// says whether there were any. With a `time`, those that ran out of it before lack it too.
-pub(crate) fn supply(
+/// keeps it in the report's file at `path`. With a `time`, those that ran out of it before lack it.
+pub(crate) fn supply_and_keep(
     session: &Session,
     report: &mut Report,
+    path: &Path,
     wanted: &[usize],
     time: Option<Duration>,
-) -> Result<bool> {
-    let lacks = |place: &usize| {
-        let evidence = report.mutants()[*place].evidence();
-        evidence.is_none_or(|it| time.is_some() && it.gap == Some(Gap::Time))
-    };
-    let wanted: Vec<_> = wanted.iter().copied().filter(lacks).collect();
+) -> Result<()> {
+    let wanted = lacking(report, wanted, time.is_some());
     if wanted.is_empty() {
-        return Ok(false);
+        return Ok(());
     }
-    let mut config = session.config.clone();
+    let written_at = || path.metadata().and_then(|it| it.modified()).ok();
+    let (before, mut config) = (written_at(), session.config.clone());
     report.flags.apply(&mut config);
     let session = &Session {
         config: &config,
@@ -53,16 +52,39 @@ pub(crate) fn supply(
             .iter()
             .map(|&it| report.mutants()[it].mutant.id.to_string()),
     );
-    let gathered = Catalog::holding(session.root, &config, &ids).and_then(|mut catalog| {
-        catalog.keep(
-            &wanted
-                .iter()
-                .map(|&it| report.mutants()[it].mutant.id.clone())
-                .collect(),
-        );
-        gather(session, &catalog, report, &wanted, time)
-    });
-    do_without(session, gathered)
+    let gathered = Catalog::holding(session.root, &config, &ids)
+        .and_then(|catalog| gather(session, &catalog, report, &wanted, time));
+    // A run may have written a newer report meanwhile.
+    if do_without(session, gathered)?
+        && path.is_file()
+        && written_at() == before
+        && let Err(error) = report.write(path)
+    {
+        session
+            .observer
+            .note(&format!("evidence: not kept: {}", error.message()));
+    }
+    Ok(())
+}
+
+/// The same for a `report` that has just been made from `catalog`, and has no file.
+pub(super) fn supply_from(
+    session: &Session,
+    catalog: &Catalog,
+    report: &mut Report,
+    wanted: &[usize],
+    time: Option<Duration>,
+) -> Result<()> {
+    let wanted = lacking(report, wanted, true);
+    do_without(session, gather(session, catalog, report, &wanted, time)).map(drop)
+}
+
+fn lacking(report: &Report, wanted: &[usize], has_more_time: bool) -> Vec<usize> {
+    let lacks = |place: &usize| {
+        let evidence = report.mutants()[*place].evidence();
+        evidence.is_none_or(|it| has_more_time && it.gap == Some(Gap::Time))
+    };
+    wanted.iter().copied().filter(lacks).collect()
 }
 
 /// A prompt is still of use without evidence.

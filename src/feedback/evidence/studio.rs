@@ -10,7 +10,7 @@ use super::log::{self, Log};
 use super::subject::Subject;
 use crate::error::Result;
 use crate::feedback::test_files::TestFiles;
-use crate::run::Bench;
+use crate::run::{Bench, Trial};
 use crate::sandbox::{self, Sandbox};
 
 static RECORDER: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/feedback/evidence/recorder");
@@ -85,14 +85,14 @@ impl<'a> Studio<'a> {
             Take::Second => "2",
         };
         let seeds = [("MUTGRADE_SEED", seed), ("PYTHONHASHSEED", seed)];
-        let has_passed = self.bench.passes(sandbox, line, &seeds)?;
+        let trial = self.bench.trial(sandbox, line, &seeds)?;
         sandbox.reset()?;
         let home = sandbox.home().to_string_lossy();
         let neutral = |text: &str| match text.contains(&*home) {
             true => sandbox.in_users_terms(text).replace(&*home, "<sandbox>"),
             false => text.into(),
         };
-        Ok(has_passed.then(|| Log::read(&folder, &neutral)))
+        Ok(matches!(trial, Trial::Passed).then(|| Log::read(&folder, &neutral)))
     }
 
     fn install(&self, sandbox: &Sandbox, folder: &std::path::Path) -> std::io::Result<()> {

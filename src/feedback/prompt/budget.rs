@@ -27,47 +27,50 @@ impl Prompt {
         short
     }
 
-    /// The longest start of it that `write` turns into at most so many tokens, as that text.
-    /// `Err` inside holds the text for one mutant, if even that is too long.
-    pub(crate) fn within(
+    /// The longest start of it that `write` turns into at most so many tokens, with that text. If
+    /// none does, one mutant without its sample.
+    pub(crate) fn cut(
         &self,
         tokens: usize,
         write: impl Fn(&Self) -> Result<String>,
-    ) -> Result<Result<String, String>> {
-        let fits = |text: &String| self::tokens(text) <= tokens;
-        let mut best = write(&self.first(1))?;
-        if !fits(&best) {
-            let mut bare = self.first(1);
-            for function in &mut bare.functions {
+    ) -> Result<(Self, String)> {
+        let attempt = |prompt: Self| write(&prompt).map(|text| (prompt, text));
+        let mut best = attempt(self.first(1))?;
+        if self::tokens(&best.1) > tokens {
+            for function in &mut best.0.functions {
                 (function.sample, function.used_by) = (None, Vec::new());
             }
-            let text = write(&bare)?;
-            return Ok(if fits(&text) { Ok(text) } else { Err(text) });
+            return attempt(best.0);
         }
         let (mut low, mut high) = (1, self.ids().count() + 1);
         while low + 1 < high {
             let middle = low.midpoint(high);
-            match write(&self.first(middle))? {
-                text if fits(&text) => (low, best) = (middle, text),
+            match attempt(self.first(middle))? {
+                longer if self::tokens(&longer.1) <= tokens => (low, best) = (middle, longer),
                 _ => high = middle,
             }
         }
-        Ok(Ok(best))
+        Ok(best)
+    }
+
+    /// The text of [`Self::cut`], which must fit.
+    pub(crate) fn within(
+        &self,
+        most: usize,
+        write: impl Fn(&Self) -> Result<String>,
+    ) -> Result<String> {
+        let (_, text) = self.cut(most, write)?;
+        match tokens(&text) {
+            size if size <= most => Ok(text),
+            size => Err(Error::usage(
+                format!("the prompt for one mutant takes about {size} tokens"),
+                "raise --max-tokens, or give a shorter --template",
+            )),
+        }
     }
 }
 
 /// An estimate from above.
 fn tokens(text: &str) -> usize {
     text.len().div_ceil(BYTES_A_TOKEN)
-}
-
-/// The error for a limit that not even one mutant's `text` fits.
-pub(crate) fn too_long(text: &str) -> Error {
-    Error::usage(
-        format!(
-            "the prompt for one mutant takes about {} tokens",
-            tokens(text)
-        ),
-        "raise --max-tokens, or give a shorter --template",
-    )
 }

@@ -24,7 +24,6 @@ use crate::error::Result;
 use crate::report::evidence::{Evidence, Sample};
 use crate::report::{Flags, Judged, Report};
 use crate::verdict::Status;
-pub(crate) use budget::too_long;
 use excerpt::{User, Users, excerpt};
 pub(crate) use finding::finding;
 pub(crate) use selection::{missed, select};

@@ -1,0 +1,201 @@
+//! What a change to the tests must pass before it is kept.
+
+use std::collections::BTreeSet;
+
+use super::disguise::{disguised, peephole};
+use super::outcome::{Fault, Refusal};
+use super::patch::Patch;
+use crate::catalog::{Catalog, Mutant};
+use crate::error::{Error, ErrorKind, Result};
+use crate::feedback::Session;
+use crate::feedback::test_files::TestFiles;
+use crate::report::{Judged, Report};
+use crate::run::{Bench, Trial};
+
+/// The most names that a reason gives.
+const MAX_NAMED: usize = 5;
+
+/// The project with the changes kept so far.
+pub(super) struct Standing {
+    pub catalog: Catalog,
+    pub bench: Bench,
+    pub report: Report,
+    pub patch: Patch,
+}
+
+/// Why the checks ended early.
+pub(super) enum Halt {
+    Refused(Refusal),
+    Failed(Error),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<Refusal> for Halt {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl Standing {
+    /// The standing with `change`, if it passes every check.
+    pub fn advance(&self, session: &Session, change: &Patch, repeats: usize) -> Result<Self, Halt> {
+        let tests = TestFiles::read(session.root, &self.catalog);
+        if let Some(word) = peephole(&change.added(), &self.catalog, &tests) {
+            let reason = format!("it inspects the code with `{word}`, and not its behaviour");
+            return Err(Refusal::new(Fault::ReadsSource, reason).into());
+        }
+        let patch = self.patch.then(change);
+        let mut catalog = self.catalog.clone();
+        catalog.overlay = patch.overlay();
+        let bench = self.bench.with(session.config, &catalog)?;
+        pass_repeatedly(&bench, repeats)?;
+        let report = session.run(&catalog).map_err(|error| match error.kind() {
+            ErrorKind::Interrupted => Halt::Failed(error),
+            _ => {
+                let refusal = Refusal::new(Fault::Broken, "no mutant can be judged with it");
+                refusal.with_output(error.message()).into()
+            }
+        })?;
+        let next = Self {
+            catalog,
+            bench,
+            report,
+            patch,
+        };
+        next.loses_nothing_of(self)?;
+        let gained = Vec::from_iter(next.detected_beyond(self).map(|it| &it.mutant));
+        if gained.is_empty() {
+            return Err(
+                Refusal::new(Fault::KillsNothing, "it kills no mutant that was missed").into(),
+            );
+        }
+        next.ignores_disguise(self, &gained)?;
+        Ok(next)
+    }
+
+    /// The mutants that are detected here and not in `other`.
+    pub fn detected_beyond<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Judged> {
+        let pairs = self.report.mutants().iter().zip(other.report.mutants());
+        let beyond = pairs
+            .filter(|(a, b)| a.verdict.status.is_detected() && !b.verdict.status.is_detected());
+        beyond.map(|it| it.0)
+    }
+
+    fn loses_nothing_of(&self, earlier: &Self) -> Result<(), Refusal> {
+        let lost = Vec::from_iter(earlier.detected_beyond(self));
+        if lost.is_empty() {
+            return Ok(());
+        }
+        let shown = lost.iter().filter(|it| it.is_shown()).map(|it| &it.mutant);
+        let shown = Vec::from_iter(shown.map(|it| format!("{} at {}:{}", it.id, it.file, it.line)));
+        let reason = format!("it loses {} of the earlier kills", lost.len());
+        let reason = match shown.is_empty() {
+            true => reason,
+            false => format!("{reason}: {}", some(&shown)),
+        };
+        Err(Refusal::new(Fault::LosesKills, reason))
+    }
+
+    /// A test that minded the disguise before the change is no fault of the change.
+    fn ignores_disguise(&self, earlier: &Self, gained: &[&Mutant]) -> Result<(), Halt> {
+        let Trial::Failed(mut tests, output) = self.in_disguise(gained)? else {
+            return Ok(());
+        };
+        match earlier.in_disguise(gained)? {
+            Trial::Passed => {}
+            Trial::Failed(known, _) if tests.iter().any(|it| !known.contains(it)) => {
+                tests.retain(|it| !known.contains(it));
+            }
+            _ => return Ok(()),
+        }
+        let reason = format!(
+            "{} when only spaces and comments change in the sources",
+            fail(&tests)
+        );
+        Err(Refusal::new(Fault::ReadsSource, reason)
+            .with_output(&output)
+            .into())
+    }
+
+    /// Tests that do not even load count as failed, with no name.
+    fn in_disguise(&self, mutants: &[&Mutant]) -> Result<Trial> {
+        let Some(mut sandbox) = self.bench.sandbox()? else {
+            return Ok(Trial::Broken(String::new()));
+        };
+        for file in mutants.chunk_by(|a, b| a.file == b.file) {
+            let source = &self.catalog.sources[&file[0].file];
+            sandbox.write(&*file[0].file, &disguised(&self.catalog, source, file))?;
+        }
+        Ok(
+            match self
+                .bench
+                .trial(&sandbox, &self.bench.commands.test.line(), &[])?
+            {
+                Trial::Broken(output) => Trial::Failed(Vec::new(), output),
+                other => other,
+            },
+        )
+    }
+}
+
+fn pass_repeatedly(bench: &Bench, repeats: usize) -> Result<(), Halt> {
+    let broken = |output: &str| {
+        Refusal::new(Fault::Broken, "the tests do not build, load or end").with_output(output)
+    };
+    let mut sandbox = bench
+        .sandbox()?
+        .ok_or_else(|| broken("`configure` fails"))?;
+    if let Some(output) = bench.build(&sandbox, &[])? {
+        return Err(broken(&output).into());
+    }
+    sandbox.accept()?;
+    let (mut failures, mut passes) = (Vec::new(), 0);
+    while failures.len() + passes < repeats && (passes == 0 || failures.is_empty()) {
+        match bench.test(&sandbox, &bench.commands.test.line(), &[])? {
+            Trial::Passed => passes += 1,
+            Trial::Failed(tests, output) => failures.push((tests, output)),
+            Trial::Broken(output) => return Err(broken(&output).into()),
+        }
+        sandbox.reset()?;
+    }
+    let Some((_, output)) = failures.first() else {
+        return Ok(());
+    };
+    let tests = BTreeSet::from_iter(failures.iter().flat_map(|it| it.0.clone()));
+    let tests = Vec::from_iter(tests);
+    let (fault, when) = match passes {
+        0 => (Fault::PossibleBug, "the code as it is"),
+        _ => (
+            Fault::Flaky,
+            "some runs of the code as it is, and not on others",
+        ),
+    };
+    let mut refusal =
+        Refusal::new(fault, format!("{} on {when}", fail(&tests))).with_output(output);
+    refusal.tests = tests;
+    Err(refusal.into())
+}
+
+fn fail(tests: &[String]) -> String {
+    match tests {
+        [] => "the tests fail".into(),
+        [only] => format!("{only} fails"),
+        _ => format!("{} fail", some(tests)),
+    }
+}
+
+/// The first few of a list.
+pub(super) fn some(names: &[String]) -> String {
+    match names
+        .split_at_checked(MAX_NAMED)
+        .filter(|it| !it.1.is_empty())
+    {
+        Some((first, rest)) => format!("{} and {} more", first.join(", "), rest.len()),
+        None => names.join(", "),
+    }
+}

@@ -1,0 +1,126 @@
+//! Finding tests that look at the code and not at what it does.
+//!
+//! Such a test kills a mutant on disk, and passes on a source with a comment at its end.
+
+use std::collections::BTreeSet;
+
+use bstr::ByteSlice;
+use tree_sitter::Node;
+
+use crate::catalog::{Catalog, Mutant, Source};
+use crate::feedback::test_files::TestFiles;
+use crate::feedback::tree::below;
+
+/// Ways to a function's source, tree or bytecode, and to the engines' own switches.
+const PEEPHOLES: [&str; 9] = [
+    "getsource",
+    "__code__",
+    "ast.parse",
+    "import dis\n",
+    "from dis import",
+    "get_instructions",
+    "linecache",
+    "MUTGRADE_",
+    "mutgrade_worker",
+];
+
+/// A peephole that `added` uses, and that the project's code and tests do not.
+pub(super) fn peephole(added: &[u8], catalog: &Catalog, tests: &TestFiles) -> Option<&'static str> {
+    let known = || {
+        let sources = catalog.sources.values().map(|it| &it.bytes);
+        sources.chain(tests.all().map(|it| &it.source))
+    };
+    let added = added.replace("\r\n", "\n");
+    let is_new = |word: &&str| added.contains_str(word) && !known().any(|it| it.contains_str(word));
+    PEEPHOLES.into_iter().find(is_new).map(str::trim)
+}
+
+/// The file with the same tokens on the same lines, but with more space between
+/// them, and with the lines of these mutants of it in comments.
+pub(super) fn disguised(catalog: &Catalog, source: &Source, mutants: &[&Mutant]) -> Vec<u8> {
+    let mut text = respaced(source);
+    let sign = if source.language == "python" {
+        "#"
+    } else {
+        "//"
+    };
+    let hunks = mutants.iter().filter_map(|it| catalog.hunk(it));
+    let lines = BTreeSet::from_iter(hunks.flat_map(|it| it.added));
+    for line in &lines {
+        // The full stop keeps a backslash from taking in the next line.
+        let line = line.trim_end().replace("\r", " ");
+        text.extend([format!("\n{sign} . ").as_bytes(), &line, b" .\n"].concat());
+    }
+    text
+}
+
+fn respaced(source: &Source) -> Vec<u8> {
+    let is_text = |it: Node| {
+        let kinds = [
+            "string",
+            "template_literal",
+            "regex",
+            "jsx",
+            "comment",
+            "preproc_def",
+            "preproc_function_def",
+            "preproc_include",
+            "preproc_call",
+            "_literal",
+            "ERROR",
+        ];
+        kinds.iter().any(|kind| it.kind().contains(kind))
+    };
+    let (tree, bytes) = (source.parse(), &source.bytes);
+    let mut tokens = below(tree.root_node(), is_text);
+    tokens.retain(|it| (is_text(*it) || it.child_count() == 0) && !it.byte_range().is_empty());
+    let (mut text, mut done) = (Vec::new(), 0);
+    for pair in tokens.windows(2) {
+        let (end, start) = (pair[0].end_byte(), pair[1].start_byte());
+        let is_apart = bytes
+            .get(end..start)
+            .is_some_and(|gap| gap.iter().all(|it| *it == b' '));
+        let is_bracket =
+            ["(", "[", ","].contains(&pair[0].kind()) || [")", "]", ";"].contains(&pair[1].kind());
+        if is_apart && (end < start || is_bracket) && !bytes[..end].ends_with(b"\n") && done <= end
+        {
+            text.extend(&bytes[done..end]);
+            text.push(b' ');
+            done = end;
+        }
+    }
+    text.extend(&bytes[done..]);
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+
+    #[test]
+    fn only_the_space_between_tokens_changes() {
+        for (file, text, expected) in [
+            (
+                "a.py",
+                "if f(a) > 1:\n    x = f'{a = } b'\n",
+                "if  f( a )  >  1:\n    x  =  f'{a = } b'\n",
+            ),
+            (
+                "a.jsx",
+                "f(`a ${b} c`, /a b/, <p>a b</p>)",
+                "f( `a ${b} c`,  /a b/,  <p>a b</p> )",
+            ),
+            (
+                "a.cpp",
+                "#define F(a) (a)\nint a = g(' ');\n",
+                "#define F(a) (a)\nint  a  =  g( ' ' ) ;\n",
+            ),
+        ] {
+            let grammar = crate::language::for_path(Path::new(file)).unwrap();
+            let source = Source::new(grammar, text.into(), Default::default());
+            assert_eq!(respaced(&source).as_bstr(), expected);
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! What an agent did to a file.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+const MAX_BYTES: u64 = 2 << 20;
+
+/// By path from the root.
+pub(super) type Edits = BTreeMap<String, Edit>;
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Edit {
+    Written(Arc<[u8]>),
+    Removed,
+    /// A program, an object file or other binary data.
+    Binary,
+    /// No patch can carry it. The words follow its path.
+    Unfit(&'static str),
+}
+
+impl Edit {
+    pub fn read(path: &Path) -> Self {
+        let mut bytes = Vec::new();
+        match File::open(path).and_then(|it| it.take(MAX_BYTES + 1).read_to_end(&mut bytes)) {
+            Ok(_) => Self::of(&bytes),
+            Err(_) => Self::Unfit("cannot be read"),
+        }
+    }
+
+    pub fn of(bytes: &[u8]) -> Self {
+        if bytes.contains(&0) {
+            Self::Binary
+        } else if bytes.len() as u64 > MAX_BYTES {
+            Self::Unfit("is over 2 MiB")
+        } else {
+            Self::Written(bytes.into())
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Files in the Markdown that a model prints: fenced blocks whose first line has `path=FILE`.
+
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
+
+use super::edit::{Edit, Edits};
+
+/// Of two blocks for one path, the later counts.
+pub(super) fn files(reply: &str) -> Edits {
+    let (mut events, mut files) = (Parser::new(reply), Edits::new());
+    while let Some(event) = events.next() {
+        let Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(heading))) = event else {
+            continue;
+        };
+        let Some((_, path)) = heading.split_once("path=") else {
+            continue;
+        };
+        let mut text = String::new();
+        while let Some(Event::Text(part)) = events.next() {
+            text += &part;
+        }
+        let path = path.trim().trim_matches(['"', '\'']);
+        files.insert(
+            path.trim_start_matches("./").into(),
+            Edit::of(text.as_bytes()),
+        );
+    }
+    files
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+    use crate::feedback::prompt::template::fence;
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn a_block_gives_back_its_file_and_other_blocks_give_none(text in "([a\t é`#>*-]{0,6}\n){1,6}") {
+            let (own, other) = (fence(&text, Some("py path=\"./t/é b.py\"")), fence(&text, Some("py")));
+            let found = files(&format!("Here:\n\n{other}\n\n{own}\nDone."));
+            prop_assert_eq!(found, Edits::from([("t/é b.py".into(), Edit::of(text.as_bytes()))]));
+        }
+    }
+}

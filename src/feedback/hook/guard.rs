@@ -1,0 +1,68 @@
+//! Keeps the hook from sending an agent back for ever.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::Event;
+use crate::feedback::snapshot::Snapshot;
+use crate::own_folder;
+
+const VERSION: u32 = 1;
+
+/// The blocks in a row that one agent has had.
+#[derive(Serialize, Deserialize)]
+struct Streak {
+    version: u32,
+    blocks: usize,
+    /// A digest of the sources and tests at the last one.
+    code: String,
+}
+
+pub(super) struct Guard<'a> {
+    root: &'a Path,
+    event: &'a Event,
+    /// `None` if nothing can be stored.
+    file: Option<PathBuf>,
+}
+
+impl<'a> Guard<'a> {
+    pub fn new(root: &'a Path, event: &'a Event) -> Self {
+        let agent = format!("{:?} {:?}", event.session_id, event.agent_id);
+        let name = format!("{}.json", &blake3::hash(agent.as_bytes()).to_hex()[..16]);
+        let file = (own_folder::create(root, "hook").ok()).map(|it| root.join(it).join(name));
+        Self { root, event, file }
+    }
+
+    /// Whether the agent may be sent back once more. If so, that is counted.
+    pub fn may_block(&self, most: usize) -> bool {
+        let code = Snapshot::of_code(self.root).digest();
+        let last = self.read();
+        let before = match (self.event.stop_hook_active, last) {
+            (Some(false), _) => 0,
+            (Some(true), Some(last)) if last.code != code => last.blocks,
+            // It has changed nothing since it was sent back, or nothing shows how often that was.
+            (Some(true), _) => return false,
+            (None, last) => last.filter(|it| it.code == code).map_or(0, |it| it.blocks),
+        };
+        let streak = Streak {
+            version: VERSION,
+            blocks: before.saturating_add(1),
+            code,
+        };
+        let text = serde_json::to_string(&streak).expect("it is plain data");
+        let is_stored = || self.file.iter().any(|it| fs::write(it, &text).is_ok());
+        before < most && (is_stored() || self.event.stop_hook_active == Some(false))
+    }
+
+    pub fn forget(&self) {
+        // Most often there is none.
+        let _ = self.file.iter().try_for_each(fs::remove_file);
+    }
+
+    fn read(&self) -> Option<Streak> {
+        let streak: Streak = serde_json::from_slice(&fs::read(self.file.as_ref()?).ok()?).ok()?;
+        (streak.version == VERSION).then_some(streak)
+    }
+}

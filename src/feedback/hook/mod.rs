@@ -1,0 +1,170 @@
+//! A stop hook: an agent may finish once the tests pass and detect the mutants of what it changed.
+
+mod guard;
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::prompt::template::fence;
+use super::prompt::{self, Prompt, Template};
+use super::{Session, evidence, harden};
+use crate::catalog::{self, Catalog, Selection};
+use crate::error::{Error, ErrorKind, Result};
+use crate::report::Report;
+use crate::run::Bench;
+use crate::verdict::Status;
+use guard::Guard;
+
+/// An agent is waiting.
+const EVIDENCE_TIME: Duration = Duration::from_secs(15);
+
+/// What is used of the JSON that the agent's host sends.
+#[derive(Default, Deserialize)]
+pub(crate) struct Event {
+    session_id: Option<String>,
+    agent_id: Option<String>,
+    /// Whether the agent is at work only because a stop hook sent it back.
+    stop_hook_active: Option<bool>,
+}
+
+/// Why the agent is not done.
+pub(crate) struct Failure {
+    /// One line, for the person.
+    gist: String,
+    prompt: String,
+}
+
+pub(crate) enum Finding {
+    /// With anything that the person should know.
+    Passed(Option<String>),
+    Failed(Failure),
+}
+
+pub(crate) enum Answer {
+    Stop(Option<String>),
+    /// With the prompt.
+    Continue(String),
+}
+
+/// Under `harden`, which has its own checks and holds mutants out.
+pub(crate) fn is_needless() -> bool {
+    std::env::var_os(harden::ROUND_VARIABLE).is_some()
+}
+
+/// Whatever kept the check from ending is a failure too, except a signal.
+pub(crate) fn answer(
+    root: &Path,
+    event: &Event,
+    finding: Result<Finding>,
+    most: usize,
+) -> Result<Answer> {
+    let guard = Guard::new(root, event);
+    let failure = match finding {
+        Ok(Finding::Passed(message)) => {
+            guard.forget();
+            return Ok(Answer::Stop(message));
+        }
+        Ok(Finding::Failed(failure)) => failure,
+        Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
+        Err(error) => Failure::of(&error.to_string()),
+    };
+    if guard.may_block(most) {
+        return Ok(Answer::Continue(failure.prompt));
+    }
+    guard.forget();
+    let message = format!(
+        "mutgrade let the agent stop, but its check still fails: {}",
+        failure.gist
+    );
+    Ok(Answer::Stop(Some(message)))
+}
+
+/// The tests, and then the selected mutants.
+pub(crate) fn check(
+    session: &Session,
+    selection: &Selection,
+    time: Duration,
+    tokens: usize,
+) -> Result<Finding> {
+    match session.within(time, |session| examine(session, selection, tokens))? {
+        (Err(_), true) => Err(Error::cannot_judge(
+            format!("the tests and the mutants of the change did not end in {time:?}"),
+            "look for a test that hangs; if none does, the hook needs `--sample` or more `--time`",
+        )),
+        (finding, _) => finding,
+    }
+}
+
+fn examine(session: &Session, selection: &Selection, tokens: usize) -> Result<Finding> {
+    let Session { root, config, .. } = *session;
+    let template = Template::of(root, config)?;
+    let catalog = Catalog::among_all(root, config, selection)?;
+    if catalog.mutants.iter().all(|it| it.settled.is_some()) {
+        Bench::open(root, config, &catalog, &session.cancel)?;
+    }
+    let mut report = session.run(&catalog)?;
+    let missed = prompt::missed(&report);
+    let falls_short = |minimum| report.summary().score().is_some_and(|it| it < minimum);
+    if missed.is_empty() || !config.min_score.is_none_or(falls_short) {
+        return Ok(match undecided(&report) {
+            Some(failure) => Finding::Failed(failure),
+            None => Finding::Passed(excused(&report)),
+        });
+    }
+    evidence::supply_from(session, &catalog, &mut report, &missed, Some(EVIDENCE_TIME))?;
+    let prompt = Prompt::new(root, &report, &missed)?;
+    Ok(Finding::Failed(Failure {
+        gist: format!(
+            "the tests miss {} of the mutants of the changed code",
+            missed.len()
+        ),
+        prompt: prompt.cut(tokens, |it| it.text(&template))?.1,
+    }))
+}
+
+fn undecided(report: &Report) -> Option<Failure> {
+    let lost =
+        (report.mutants().iter()).filter(|it| it.verdict.status.fails_gate() && it.is_shown());
+    let lines = lost.take(10).map(|it| {
+        let (mutant, reason) = (&it.mutant, it.verdict.reason.as_deref().unwrap_or_default());
+        format!(
+            "\n{} {} {}:{} {reason}",
+            it.verdict.status, mutant.id, mutant.file, mutant.line
+        )
+    });
+    let lines = Some(String::from_iter(lines)).filter(|it| !it.is_empty())?;
+    Some(Failure::of(&format!("some mutants have no verdict{lines}")))
+}
+
+/// An agent can pass by suppressing a mutant, so the person hears of each that is.
+fn excused(report: &Report) -> Option<String> {
+    let is_excused = |it: &&crate::Judged| {
+        it.verdict.engine.is_none()
+            && matches!(it.verdict.status, Status::Ignored | Status::Equivalent)
+    };
+    let count = report.mutants().iter().filter(is_excused).count();
+    (count > 0).then(|| {
+        format!("mutgrade passed, without {count} of the changed code's mutants that are marked ignored or equivalent")
+    })
+}
+
+impl Failure {
+    fn of(words: &str) -> Self {
+        Self {
+            gist: words.lines().next().unwrap_or_default().into(),
+            prompt: format!(
+                "# The work is not done\n\n{}\n\nMend the cause. Do not delete, skip or weaken a \
+                 test, or loosen a setting, to get past this. If you cannot mend it, say why and \
+                 stop.\n",
+                fence(words, Some("text"))
+            ),
+        }
+    }
+}
+
+/// What counts as changed where the user does not say: all that is not committed.
+pub(crate) fn usual_base(root: &Path) -> Option<String> {
+    catalog::has_commit(root).then(|| "HEAD".into())
+}

@@ -1,0 +1,244 @@
+//! The server's tools. None takes a command, and no reply names a held-out mutant.
+
+use std::collections::HashSet;
+use std::num::NonZeroUsize;
+
+use rmcp::model::{JsonObject, Tool, ToolAnnotations};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::catalog::instruction::excerpt;
+use crate::catalog::{self, Catalog, MutantId, Selection};
+use crate::error::{Error, Result};
+use crate::feedback::prompt::{self, Prompt, Template};
+use crate::feedback::{Session, evidence, verify};
+use crate::own_folder;
+use crate::report::Report;
+
+const MAX_PAGE: usize = 500;
+
+pub(super) enum Reply {
+    Text(String),
+    Data(Value),
+}
+
+/// What the server knows beyond the last report.
+#[derive(Default)]
+pub(super) struct Memory {
+    /// Missed in it, and detected by a `verify` since.
+    detected: HashSet<MutantId>,
+}
+
+type Handler = fn(&Session, &mut Memory, Value) -> Result<Reply>;
+
+pub(super) fn named(name: &str) -> Option<Handler> {
+    Some(match name {
+        "list" => |session, _, it| list(session, parsed(it)?),
+        "run" => |session, memory, it| run(session, memory, parsed(it)?),
+        "next_survivors" => |session, memory, it| next(session, memory, parsed(it)?),
+        "verify" => |session, memory, it| check(session, memory, parsed(it)?),
+        _ => return None,
+    })
+}
+
+pub(super) fn all() -> Vec<Tool> {
+    fn tool<T: JsonSchema + 'static>(name: &'static str, about: &'static str) -> Tool {
+        let hints = ToolAnnotations::new()
+            .read_only(name == "list")
+            .destructive(false);
+        (Tool::new(name, about, JsonObject::new()).with_input_schema::<T>()).with_annotations(hints)
+    }
+    vec![
+        tool::<List>(
+            "list",
+            "List the mutants: small faults that the tests should detect. Runs no test.",
+        ),
+        tool::<Run>(
+            "run",
+            "Run the tests on each mutant, in copies of the project, and give the score.",
+        ),
+        tool::<Next>(
+            "next_survivors",
+            "The most rewarding mutants that the last run missed and no `verify` has detected, \
+             each with its diff and the reason that it lived.",
+        ),
+        tool::<Verify>(
+            "verify",
+            "Judge these mutants against the tests as they are now.",
+        ),
+    ]
+}
+
+fn parsed<T: DeserializeOwned>(arguments: Value) -> Result<T> {
+    serde_json::from_value(arguments).map_err(|cause| {
+        Error::usage(
+            format!("wrong arguments: {cause}"),
+            "follow the tool's input schema",
+        )
+    })
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct List {
+    /// Files, folders or globs; `FILE:12-30` keeps only those lines. All by default.
+    paths: Vec<String>,
+    /// Only lines changed since this git revision, such as `HEAD`.
+    since: Option<String>,
+    /// How many mutants to pass over.
+    offset: usize,
+    /// How many to give: 100 by default, and 500 at most.
+    limit: Option<NonZeroUsize>,
+}
+
+fn list(
+    session: &Session,
+    List {
+        paths,
+        since,
+        offset,
+        limit,
+    }: List,
+) -> Result<Reply> {
+    let selection = Selection {
+        paths,
+        since,
+        ..Selection::default()
+    };
+    let catalog = catalog::build(session.root, session.config, &selection)?;
+    let last = last_report(session).ok();
+    let is_hidden = verify::hiding(&catalog, last.as_ref());
+    let shown = Vec::from_iter(catalog.mutants.iter().filter(|it| !is_hidden(it)));
+    let page = (shown.iter().skip(offset)).take(limit.map_or(100, usize::from).min(MAX_PAGE));
+    let page = Vec::from_iter(page.map(|it| {
+        json!({
+            "id": it.id, "file": it.file, "line": it.line, "scope": it.scope,
+            "operator": it.operator, "original": excerpt(it.original.as_bytes()),
+            "replacement": excerpt(it.replacement.as_bytes()),
+        })
+    }));
+    let next = Some(offset.saturating_add(page.len())).filter(|it| *it < shown.len());
+    Ok(Reply::Data(
+        json!({ "total": shown.len(), "next_offset": next, "mutants": page }),
+    ))
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Run {
+    /// Files, folders or globs; `FILE:12-30` keeps only those lines. All by default.
+    paths: Vec<String>,
+    /// Only lines changed since this git revision, such as `HEAD`.
+    since: Option<String>,
+    /// Only this many mutants, the same ones on every run.
+    sample: Option<NonZeroUsize>,
+}
+
+fn run(
+    session: &Session,
+    memory: &mut Memory,
+    Run {
+        paths,
+        since,
+        sample,
+    }: Run,
+) -> Result<Reply> {
+    let sample = sample.map(usize::from);
+    let selection = Selection {
+        paths,
+        since,
+        sample,
+        ..Selection::default()
+    };
+    let catalog = Catalog::among_all(session.root, session.config, &selection)?;
+    let path = session.root.join(own_folder::REPORT);
+    Report::check_writable(&path)?;
+    own_folder::hide_from_git(session.root);
+    let mut report = session.run(&catalog)?;
+    report.follow(&path);
+    report.write(&path)?;
+    memory.detected.clear();
+    Ok(Reply::Data(json!({
+        "summary": report.summary(),
+        "holdout": report.holdout,
+        "survivors": prompt::missed(&report).len(),
+    })))
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Next {
+    /// Only in these files, folders or globs.
+    paths: Vec<String>,
+    /// IDs to pass over, such as those of mutants that change no behaviour.
+    skip: Vec<String>,
+    /// How many to give: 10 by default.
+    count: Option<NonZeroUsize>,
+    /// The most tokens in the reply: 8000 by default.
+    max_tokens: Option<NonZeroUsize>,
+}
+
+fn next(session: &Session, memory: &Memory, arguments: Next) -> Result<Reply> {
+    let (root, mut report) = (session.root, last_report(session)?);
+    let share = report.holdout.as_ref().map_or(0.0, |it| it.percent);
+    if session.config.holdout.is_some_and(|it| it > share) {
+        return Err(Error::usage(
+            "the last report holds too few mutants out",
+            "call `run`",
+        ));
+    }
+    let template = Template::of(root, session.config)?;
+    let mut wanted = prompt::select(root, &report, &arguments.paths, &[])?;
+    wanted.retain(|&it| {
+        let id = &report.mutants()[it].mutant.id;
+        !memory.detected.contains(id) && !arguments.skip.iter().any(|it| it.trim() == &*id.0)
+    });
+    evidence::supply_and_keep(
+        session,
+        &mut report,
+        &root.join(own_folder::REPORT),
+        &wanted,
+        None,
+    )?;
+    let prompt =
+        Prompt::new(root, &report, &wanted)?.first(arguments.count.map_or(10, usize::from));
+    let tokens = arguments.max_tokens.map_or(8000, usize::from);
+    Ok(Reply::Text(prompt.cut(tokens, |it| it.text(&template))?.1))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Verify {
+    /// The mutants' IDs.
+    #[schemars(length(min = 1))]
+    ids: Vec<String>,
+}
+
+fn check(session: &Session, memory: &mut Memory, Verify { ids }: Verify) -> Result<Reply> {
+    if ids.is_empty() {
+        return Err(Error::usage(
+            "`ids` is empty",
+            "give IDs from `next_survivors`",
+        ));
+    }
+    let (last, mut config) = (last_report(session).ok(), session.config.clone());
+    last.iter().for_each(|it| it.flags.apply(&mut config));
+    let session = Session {
+        config: &config,
+        ..session.clone()
+    };
+    let verification = verify::verify(&session, &ids, last.as_ref())?;
+    memory.detected.retain(|it| !verification.has(it));
+    memory.detected.extend(verification.detected().cloned());
+    Ok(Reply::Data(json!(verification)))
+}
+
+fn last_report(session: &Session) -> Result<Report> {
+    let path = session.root.join(own_folder::REPORT);
+    match path.exists() {
+        true => Report::read(&path),
+        false => Err(Error::usage("there is no report yet", "call `run` first")),
+    }
+}

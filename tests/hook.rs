@@ -1,0 +1,110 @@
+//! `hook`: when an agent may stop.
+
+use serde_json::json;
+
+use crate::holdout::{edges, lines, test_of};
+use crate::support::sample::{ADULT_PY, unittest};
+use crate::support::{Output, Project, program};
+
+fn committed(project: Project) -> Project {
+    let commit = "git -c user.name=t -c user.email=t@example.com commit -qm start";
+    project
+        .shell(&format!("git init -q && git add . && {commit}"))
+        .success();
+    project
+}
+
+fn hook_with(project: &Project, input: &str, arguments: &[&str]) -> Output {
+    let path = project.outside("input");
+    std::fs::write(&path, input).unwrap();
+    let mut command = project.command(program());
+    command
+        .arg("hook")
+        .args(arguments)
+        .stdin(std::fs::File::open(path).unwrap());
+    command.output().unwrap().into()
+}
+
+/// With the input that Claude Code documents for its Stop event.
+fn hook(project: &Project, is_active: bool, arguments: &[&str]) -> Output {
+    let event = json!({
+        "session_id": "../s", "transcript_path": "t.jsonl", "cwd": project.root(),
+        "permission_mode": "default", "hook_event_name": "Stop",
+        "stop_hook_active": is_active, "last_assistant_message": "Done.",
+    });
+    hook_with(project, &event.to_string(), arguments)
+}
+
+#[track_caller]
+fn assert_let_go(output: Output, words: &str) {
+    let message = output.success().json()["systemMessage"].to_string();
+    assert!(message.contains(words), "{message}");
+}
+
+#[test]
+fn it_blocks_until_the_changed_code_is_tested_and_minds_no_other() {
+    let project = committed(Project::python(&[]));
+    let quiet = hook(&project, false, &[]).success();
+    assert_eq!(quiet.stdout + &quiet.stderr, "");
+
+    project.write("old.py", "def old(age):\n    return age > 64\n");
+    let blocked =
+        hook(&project, false, &[]).exits(2, &["age >= 64", "Not reached", "mutgrade verify"]);
+    assert!(blocked.stderr.starts_with("# Faults") && !blocked.stderr.contains("age >= 17"));
+    project.write(
+        "test_old.py",
+        unittest(&["from old import old", "assert old(65) and not old(64)"]),
+    );
+    assert_eq!(hook(&project, true, &[]).success().stdout, "");
+    hook(&project, false, &["--all"]).exits(2, &["age >= 17"]);
+    hook(&project, false, &["--all", "--min-score", "75"]).success();
+    let status = project.shell("git status --short").stdout;
+    assert_eq!(status, "?? old.py\n?? test_old.py\n");
+
+    project.write(
+        "age.py",
+        ADULT_PY.replace("17", "17  # mutgrade: ignore -- why"),
+    );
+    assert_let_go(hook(&project, false, &[]), "without 2 of");
+}
+
+#[test]
+fn red_tests_block_though_no_source_changed_but_never_for_ever() {
+    let project = committed(Project::python(&[]));
+    let attempt = |number: u8, is_active| {
+        project.write(
+            "test_age.py",
+            unittest(&[&format!("self.assertTrue(adult({number}))")]),
+        );
+        hook(&project, is_active, &["--max-blocks", "2"])
+    };
+    attempt(1, false).exits(2, &["False is not true", "Do not delete"]);
+    assert_let_go(attempt(1, true), "the tests fail");
+    attempt(1, false).exits(2, &[]);
+    attempt(2, true).exits(2, &[]);
+    assert_let_go(attempt(3, true), "still fails");
+}
+
+#[test]
+fn broken_settings_block_and_broken_wiring_does_not() {
+    let project = Project::python(&[]).configured("test =");
+    for _ in 0..3 {
+        hook_with(&project, "", &[]).exits(2, &["mutgrade.toml"]);
+    }
+    assert_let_go(hook_with(&project, "\u{feff}{}\r\n", &[]), "mutgrade.toml");
+    hook_with(&project, "{\"stop_hook", &[]).exits(1, &["not the JSON"]);
+    hook(&project, false, &["--no-such-flag"]).exits(1, &["--no-such-flag"]);
+    // With nowhere to count, only the host's own flag can end the loop.
+    let project = Project::python(&[]).file(".mutgrade", "");
+    hook(&project, false, &["--time", "0"]).exits(2, &["did not end"]);
+    assert_let_go(hook(&project, true, &["--time", "0"]), "did not end");
+}
+
+#[test]
+fn a_held_out_mutant_neither_blocks_nor_shows() {
+    let project = edges(&[]);
+    let shown = Vec::from_iter(lines(&project.run(&[]), false));
+    project.write("test_age.py", test_of(&shown));
+    let passed = hook(&project, false, &[]).success();
+    assert_eq!(passed.stdout + &passed.stderr, "");
+}
