@@ -58,7 +58,7 @@ fn show_gathers_the_evidence_of_its_mutant_and_keeps_it() {
 }
 
 /// Each of `(old, new)` as a hand-written mutant of `file`, named by its place in the list.
-fn with_mutants(project: Project, file: &str, changes: &[(&str, &str)]) -> Project {
+pub fn with_mutants(project: Project, file: &str, changes: &[(&str, &str)]) -> Project {
     let table = |(id, (old, new)): (usize, &(&str, &str))| {
         format!("[[mutant]]\nid = 'm{id}'\nfile = '{file}'\nold = {old:?}\nnew = {new:?}\n")
     };

@@ -153,3 +153,61 @@ fn a_template_replaces_the_text_and_source_is_never_part_of_it() {
     let usual = project.mutgrade(&["prompt", "--no-evidence"]).success();
     assert_eq!(with(&built_in.stdout).success().stdout, usual.stdout);
 }
+
+const STOCK: &str = "def limited(most):
+    return lambda function: function
+
+class Stock:
+    def __init__(self, size):
+        self.__size = size
+    def room(self):
+        return self.__size
+    def fits(self, count=1):
+        print('asked')
+        return count < self.room()
+
+@limited(7)
+def order(stock):
+    return stock.fits(0)
+";
+
+#[test]
+fn it_shows_the_code_and_the_part_of_a_test_that_a_new_test_needs() {
+    let filler = "        pass\n".repeat(60);
+    let test = format!(
+        "import unittest\nfrom stock import (\n    Stock,\n    order,\n)\n\nclass T(unittest.TestCase):\n    \
+         def test_long(self):\n{filler}        assert order(Stock(5))\n{filler}"
+    );
+    let project = Project::empty()
+        .with_tools("python")
+        .file("stock.py", STOCK)
+        .file("test_stock.py", test);
+    let changes = [
+        ("1", "2"),
+        ("print('asked')", "pass"),
+        ("< self", "<= self"),
+        ("(7)", "(8)"),
+    ];
+    let project = crate::evidence::with_mutants(project, "stock.py", &changes);
+    project.run(&[]);
+    let prompt = project.mutgrade(&["prompt"]).success().stdout;
+    for words in [
+        "the call leaves out `count`",
+        "made by `__init__`:",
+        "calls `room`:",
+        "calls `limited`:",
+        "used by `order`",
+        "decorates `order`",
+        "`order`, shown elsewhere",
+        "from stock import ( Stock, order, )",
+        "assert order(Stock(5))",
+        "on `Stock(__size=5)`",
+    ] {
+        assert!(prompt.contains(words), "no {words:?} in {prompt}");
+    }
+    assert_eq!(prompt.matches("```python\ndef order").count(), 1);
+    assert!(
+        prompt.matches("pass\n").count() < 70 && !prompt.contains("differs from `pass`"),
+        "{prompt}"
+    );
+}

@@ -39,7 +39,12 @@ pub(crate) fn span(code: &str) -> String {
 impl Mutant {
     /// What a test must do to kill this mutant, in a sentence or two.
     pub(crate) fn instruction(&self) -> String {
-        let mut pieces = self.advice.split("${");
+        // A constant that stands alone is its own context.
+        let advice = match *self.subject == *self.original {
+            true => self.advice.replace("${original} in ${code}", "${original}"),
+            false => self.advice.to_string(),
+        };
+        let mut pieces = advice.split("${");
         let mut text = pieces.next().unwrap_or_default().to_string();
         for piece in pieces {
             let (code, rest) = match piece.split_once('}') {

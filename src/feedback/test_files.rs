@@ -18,7 +18,10 @@ use crate::report::evidence::Sample;
 
 /// A larger file is data, or generated.
 const MAX_FILE_BYTES: u64 = 2 << 20;
-const MAX_TEST_LINES: usize = 25;
+const MAX_TEST_LINES: usize = 30;
+/// Of a longer test, the lines that are shown from its start and from the one that matters.
+const OPENING_LINES: usize = 4;
+const FOLLOWING_LINES: usize = 8;
 const MAX_IMPORT_LINES: usize = 15;
 const MAX_LINE_CHARACTERS: usize = 200;
 
@@ -167,7 +170,7 @@ impl TestFile {
     fn first(&self, wanted: impl Fn(&[u8]) -> bool) -> Option<Spot<'_>> {
         let mut tests = self.tests().iter();
         let test = tests.find(|it| wanted(&self.source[it.range.clone()]))?;
-        let (file, row) = (self, 0);
+        let (file, row) = (self, self.row_of(test.body.start));
         Some(Spot { file, test, row })
     }
 
@@ -213,6 +216,10 @@ impl TestFile {
             heading: None,
         };
         CPP_TEST.captures_iter(&self.source).map(test).collect()
+    }
+
+    fn row_of(&self, offset: usize) -> usize {
+        self.source[..offset].find_iter("\n").count()
     }
 
     fn node(&self, range: &Range<usize>) -> Option<Node<'_>> {
@@ -264,17 +271,30 @@ impl Spot<'_> {
         let imports = top
             .map(|it| &file.source[it.byte_range()])
             .filter(|it| IMPORT.is_match(it));
-        let mut lines = clipped(imports.flat_map(|it| it.lines()), MAX_IMPORT_LINES);
+        let imports =
+            Vec::from_iter(imports.map(|it| bstr::join(" ", it.lines().map(<[u8]>::trim_ascii))));
+        let mut lines = clipped(imports.iter().map(Vec::as_slice), MAX_IMPORT_LINES);
         lines.extend((!lines.is_empty()).then(String::new));
         let heading = test
             .heading
             .iter()
             .filter_map(|it| from_line_start(it).lines().next());
-        let own = heading.chain(from_line_start(&test.range).lines());
-        lines.extend(clipped(own, MAX_TEST_LINES));
+        let (mut own, first) = (
+            Vec::from_iter(from_line_start(&test.range).lines()),
+            file.row_of(test.range.start),
+        );
+        let needed = own
+            .len()
+            .min(self.row.saturating_sub(first) + FOLLOWING_LINES);
+        if needed > MAX_TEST_LINES {
+            let skipped = OPENING_LINES..=OPENING_LINES + needed - MAX_TEST_LINES;
+            own.splice(skipped, ["…".as_bytes()]);
+        }
+        lines.extend(clipped(heading, 1));
+        lines.extend(clipped(own.into_iter(), MAX_TEST_LINES));
         Sample {
             file: file.path.clone(),
-            line: 1 + file.source[..test.range.start].find_iter("\n").count(),
+            line: first + 1,
             language: file.language.name.into(),
             source: lines.join("\n"),
         }

@@ -50,9 +50,33 @@ fn guard(node: Node, source: &[u8]) -> Option<String> {
     }
 }
 
+/// The parameter whose default `node` is.
+fn defaulted(node: Node<'_>) -> Option<Node<'_>> {
+    let parameter = node
+        .parent()
+        .filter(|_| fills(node, "value") || fills(node, "right"))?;
+    (parameter.parent()?.kind().ends_with("parameters")
+        && !node.kind().contains("function")
+        && node.kind() != "lambda")
+        .then(|| parameter.named_child(0))?
+}
+
 /// What must hold at the change itself. Nothing more than reach, for a whole statement.
 pub(super) fn at_change(mutant: &Mutant, changed: Node, source: &[u8]) -> Option<String> {
     let (old, new) = (mutant.original.trim(), mutant.replacement.trim());
+    if let Some(name) = outward(changed).find_map(defaulted) {
+        return Some(format!("the call leaves out {}", code(name, source)));
+    } else if let Some(case) = changed
+        .parent()
+        .filter(|it| it.kind() == "switch_case" && fills(changed, "value"))
+    {
+        let chosen = case.parent()?.parent()?.child_by_field_name("value")?;
+        return Some(format!(
+            "{} is {}",
+            code(chosen, source),
+            code(changed, source)
+        ));
+    }
     let operands = changed
         .prev_named_sibling()
         .zip(changed.next_named_sibling());
@@ -106,7 +130,12 @@ pub(super) fn at_change(mutant: &Mutant, changed: Node, source: &[u8]) -> Option
     };
     let subject = outward(changed).find(|it| !is_fragment(it))?;
     let is_store = ["assignment", "declarator", "pair"];
-    if is_statement(&subject) || is_store.iter().any(|it| subject.kind().contains(it)) {
+    // Its value goes nowhere.
+    let is_for_effect = |it: Node| matches!(it.kind(), "expression_statement" | "decorator");
+    if is_statement(&subject)
+        || subject.parent().is_some_and(is_for_effect)
+        || is_store.iter().any(|it| subject.kind().contains(it))
+    {
         return None;
     }
     let before = &source[subject.start_byte()..mutant.start_byte];

@@ -141,12 +141,17 @@ fn recorded<'a>(
     calls.sort_by_key(|it| obscurity(it));
     if evidence.case != Case::DifferentResult {
         let mut seen = HashSet::new();
-        let distinct = calls.iter().filter(|it| seen.insert(identity(it)));
-        let distinct: Vec<_> = distinct.collect();
+        // Calls that differ only past the cut would look like one, repeated.
+        let shown = calls.iter().map(|it| observed(subject, it, ending(it)));
+        let distinct =
+            Vec::from_iter(shown.filter(|it| seen.insert((it.call.clone(), it.receiver.clone()))));
         // From the shortest on, in even steps, which shows more of the range than the first few.
         let step = (distinct.len() / (2 * MAX_INPUTS)).max(1);
-        let shown = distinct.into_iter().step_by(step).take(MAX_INPUTS);
-        evidence.inputs = shown.map(|it| observed(subject, it, ending(it))).collect();
+        evidence.inputs = distinct
+            .into_iter()
+            .step_by(step)
+            .take(MAX_INPUTS)
+            .collect();
     }
     let witness = witness.filter(|_| footage.is_reached);
     evidence.difference = witness.map(|it| difference(subject, it, spot_of(it.call)));

@@ -38,7 +38,7 @@ impl Prompt {
         let mut best = attempt(self.first(1))?;
         if self::tokens(&best.1) > tokens {
             for function in &mut best.0.functions {
-                (function.sample, function.used_by) = (None, Vec::new());
+                (function.sample, function.related) = (None, Vec::new());
             }
             return attempt(best.0);
         }

@@ -33,7 +33,7 @@ pub(crate) fn finding(status: Status, evidence: Option<&Evidence>) -> String {
                 false => "",
             };
             parts.push(format!(
-                "Reached in {calls}, but no input told them apart: the outcome was the same{limit}."
+                "Reached in {calls}, but no input told them apart{limit}."
             ));
             parts.extend(difference.as_ref().map(absorbed));
         }
@@ -47,7 +47,12 @@ pub(crate) fn finding(status: Status, evidence: Option<&Evidence>) -> String {
     let needs: Vec<_> = evidence
         .path
         .iter()
-        .chain(&evidence.condition)
+        .chain(
+            evidence
+                .condition
+                .iter()
+                .filter(|_| evidence.gap != Some(Gap::TopLevel)),
+        )
         .cloned()
         .collect();
     let is_met = evidence.difference.is_some();
@@ -85,17 +90,21 @@ fn unnoticed(difference: &Difference) -> String {
         (Some(test), None) => format!(" The test {} still passed.", code(test)),
         (None, _) => String::new(),
     };
+    let advice = match original.outcome.kind {
+        Kind::Receiver => " If that state is private, test what it later leads to.",
+        _ => "",
+    };
     format!(
-        "The result differed and no assertion noticed: {} {was}, the mutant {is}.{passed}",
+        "The result differed and no assertion noticed: {} {was}, the mutant {is}.{passed}{advice}",
         call(original)
     )
 }
 
 fn absorbed(difference: &Difference) -> String {
     format!(
-        "In {} the changed expression was {} and on the mutant {}, to no effect. Find an input \
-         where that reaches the outcome, or check another effect; failing both, the mutant is \
-         equivalent.",
+        "In {} the changed expression was {} and on the mutant {}, yet the outcome was the same. \
+         Find an input where that shows, or check an effect that was not recorded, such as output, \
+         a warning or a call; failing both, the mutant is equivalent.",
         call(&difference.original),
         code(&difference.original.outcome.value),
         code(&difference.mutant_outcome.value),

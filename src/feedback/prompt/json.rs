@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use super::{Entry, Prompt, RULES, Sample, User};
+use super::{Entry, Prompt, RULES, Related, Sample};
 use crate::feedback::verify;
 
 /// The version of the prompt's JSON format.
@@ -19,7 +19,7 @@ struct Flat<'a> {
     language: &'a str,
     scope: &'a str,
     function: &'a str,
-    used_by: &'a [User],
+    related: &'a [Related],
     sample: Option<&'a Sample>,
     verify: String,
 }
@@ -56,7 +56,7 @@ impl Prompt {
                 language: &function.language,
                 scope: &function.scope,
                 function: &function.source,
-                used_by: &function.used_by,
+                related: &function.related,
                 sample: entry.sample.as_ref(),
                 verify: verify::command(&self.flags, [&entry.id].into_iter()),
             })

@@ -5,6 +5,7 @@ mod excerpt;
 mod finding;
 mod json;
 mod rank;
+mod related;
 mod selection;
 pub(crate) mod template;
 
@@ -24,8 +25,9 @@ use crate::error::Result;
 use crate::report::evidence::{Evidence, Sample};
 use crate::report::{Flags, Judged, Report};
 use crate::verdict::Status;
-use excerpt::{User, Users, excerpt};
+use excerpt::excerpt;
 pub(crate) use finding::finding;
+use related::{Neighbours, Related};
 pub(crate) use selection::{missed, select};
 pub(crate) use template::Template;
 
@@ -54,7 +56,9 @@ struct Function {
     language: Arc<str>,
     scope: Arc<str>,
     source: String,
-    used_by: Vec<User>,
+    #[serde(skip)]
+    bytes: [usize; 2],
+    related: Vec<Related>,
     sample: Option<Sample>,
     mutants: Vec<Entry>,
 }
@@ -91,7 +95,7 @@ impl Prompt {
         let mut ranked = Vec::new();
         for file in missed.chunk_by(|a, b| a.mutant.file == b.mutant.file) {
             let source = report.source(root, &file[0].mutant.file)?;
-            let users = Users::new(&file[0].mutant.file, &source);
+            let neighbours = Neighbours::new(&file[0].mutant.file, &source);
             let mut functions = BTreeMap::<_, Vec<_>>::new();
             for &judged in file {
                 let Some(missed) = &judged.missed else {
@@ -102,23 +106,11 @@ impl Prompt {
                 group.or_default().push(judged);
             }
             ranked.extend(functions.into_iter().map(|((scope, window), mutants)| {
-                Function::new(&mutants, excerpt(&source, window), &users, scope)
+                Function::new(&mutants, &source, window, &neighbours, scope)
             }));
         }
         ranked.sort_by_key(|it| it.0);
-        let mut functions: Vec<_> = ranked.into_iter().map(|it| it.1).collect();
-        let (mut samples, mut sources) = (HashSet::new(), HashSet::new());
-        for function in &mut functions {
-            let is_new = |it: &Sample| samples.insert((it.file.clone(), it.line));
-            function.sample = function.sample.take().filter(is_new);
-            sources.insert(function.source.clone());
-        }
-        // Each function is shown once.
-        for function in &mut functions {
-            function
-                .used_by
-                .retain(|it| sources.insert(it.source.clone()));
-        }
+        let functions = ranked.into_iter().map(|it| it.1).collect();
         Ok(Self {
             test: report.test.clone(),
             flags: report.flags.clone(),
@@ -134,11 +126,32 @@ impl Prompt {
             .map(|it| &it.id)
     }
 
+    /// The functions, with each piece of code and each sample test once among them.
+    fn without_repeats(&self) -> Vec<Function> {
+        let place = |it: &Function| ((it.file.clone(), it.bytes[0]), it.bytes[1]);
+        let mut shown: BTreeMap<_, _> = self.functions.iter().map(place).collect();
+        let (mut functions, mut samples) = (self.functions.clone(), HashSet::new());
+        for function in &mut functions {
+            let is_new = |it: &Sample| samples.insert((it.file.clone(), it.line));
+            function.sample = function.sample.take().filter(is_new);
+            for related in &mut function.related {
+                let start = (function.file.clone(), related.bytes.start);
+                match shown.range(..=&start).next_back() {
+                    Some((at, end)) if at.0 == start.0 && related.bytes.end <= *end => {
+                        related.source = None
+                    }
+                    _ => drop(shown.insert(start, related.bytes.end)),
+                }
+            }
+        }
+        functions
+    }
+
     pub(crate) fn text(&self, template: &Template) -> Result<String> {
         template.render(&json!({
             "test": self.test,
             "rules": RULES,
-            "functions": self.functions,
+            "functions": self.without_repeats(),
             "verify": verify::command(&self.flags, self.ids()),
             "left_out": self.left_out,
         }))
@@ -149,8 +162,9 @@ impl Function {
     /// With its rank, which is that of its best mutant.
     fn new(
         mutants: &[&Judged],
-        source: String,
-        users: &Users,
+        source: &[u8],
+        window: [usize; 2],
+        neighbours: &Neighbours,
         scope: [usize; 2],
     ) -> (impl Ord + Copy + use<>, Self) {
         let followers = rank::followers(mutants);
@@ -166,13 +180,15 @@ impl Function {
         let entries: Vec<_> = entries.collect();
         let sample = entries.iter().find_map(|it| it.sample.clone());
         let is_tested = |name: &str| sample.iter().any(|it| mentions(it.source.as_bytes(), name));
+        let lines = Vec::from_iter(entries.iter().map(|it| it.line));
         let first = &mutants[0].mutant;
         let function = Self {
             file: first.file.clone(),
             language: first.language.clone(),
             scope: first.scope.clone(),
-            source,
-            used_by: users.of(scope, is_tested),
+            source: excerpt(source, window),
+            bytes: window,
+            related: neighbours.of(scope, &lines, is_tested),
             sample,
             mutants: entries,
         };

@@ -127,16 +127,19 @@ class Writer:
                 left, right = brackets[0], brackets[1]
                 items: Iterable[str] = map(self.value, base.__iter__(value))
                 text = self.join(items) if left != "{" else self.unordered(items)
-                if base is tuple and base.__len__(value) == 1:
+                if kind is tuple and base.__len__(value) == 1:
                     text += ","
                 is_literal = kind in (list, tuple) or (kind is set and text)
-                return left + text + right if is_literal else f"{name}([{text}])"
+                if is_literal:
+                    return left + text + right
+                return f"{name}([{text}])" if text else f"{name}()"
         if issubclass(kind, BaseException):
             return f"{name}({self.join(map(self.value, value.args))})"
         fields = _fields(value)
         if fields is None:
             return f"<{name} …>"
-        return f"{name}({self.join(f'{k}={self.value(v)}' for k, v in fields.items())})"
+        named = (f"{_as_written(k)}={self.value(v)}" for k, v in fields.items())
+        return f"{name}({self.join(named)})"
 
     def join(self, items: Iterable[str]) -> str:
         kept = []
@@ -155,6 +158,12 @@ class Writer:
                 return "…"
             kept.append(item)
         return ", ".join(sorted(kept))
+
+
+def _as_written(field: str) -> str:
+    """Without the class's name, which Python puts before a private field's."""
+    owner, mark, rest = field.partition("__")
+    return mark + rest if rest and owner[:1] == "_" and owner[1:2].isupper() else field
 
 
 def _fields(value: object) -> dict[str, object] | None:
