@@ -20,6 +20,7 @@ const ALLOW_WRITE: &str = "MUTGRADE_ALLOW_WRITE";
 pub(crate) const MAX_JOBS: usize = 1024;
 
 pub(crate) const DEFAULT_MEMORY_MIB: u64 = 4096;
+pub(crate) const MAX_REPEATS: usize = 1000;
 
 /// Which engines may judge.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
@@ -126,6 +127,9 @@ pub struct Config {
     /// Seconds that the tests may take on a mutant. Worked out from the baseline when absent.
     #[serde(deserialize_with = "seconds")]
     pub timeout: Option<f64>,
+    /// How often to run the unmutated tests first, to find the flaky ones.
+    #[serde(deserialize_with = "repeats")]
+    pub repeat: Option<usize>,
     /// MiB of memory that each test process may take, or 0 for no limit.
     pub memory_limit: Option<u64>,
     /// Globs of files and folders that the tests do not need, left out of the sandboxes.
@@ -212,6 +216,11 @@ fn jobs<'de, D: Deserializer<'de>>(input: D) -> Result<Option<usize>, D::Error> 
         |jobs| (1..=MAX_JOBS).contains(jobs),
         &format!("`jobs` must be from 1 to {MAX_JOBS}"),
     )
+}
+
+fn repeats<'de, D: Deserializer<'de>>(input: D) -> Result<Option<usize>, D::Error> {
+    let rule = format!("`repeat` must be from 1 to {MAX_REPEATS}");
+    checked(input, |times| (1..=MAX_REPEATS).contains(times), &rule)
 }
 
 fn percent<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {

@@ -45,6 +45,7 @@ mod run;
 
 mod gate;
 
+mod audit;
 mod feedback;
 mod grade;
 

@@ -1,6 +1,8 @@
 //! What can be said of a mutant.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -97,6 +99,39 @@ impl Display for Cause {
     }
 }
 
+/// Why a test's failures count for nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Distrust {
+    /// With nothing mutated, it passes on one run and fails on another.
+    Flaky,
+    /// It fails when a comment is added to the sources.
+    ReadsSource,
+}
+
+impl Distrust {
+    /// What follows "it".
+    pub(crate) fn reason(self) -> &'static str {
+        match self {
+            Self::Flaky => "is flaky",
+            Self::ReadsSource => "reads the source's text",
+        }
+    }
+}
+
+/// What every test made of one mutant: a row of the kill matrix. Those not named passed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Row {
+    /// Each test that failed, and how. With no cause, it did not end.
+    pub failures: Vec<(Arc<str>, Option<Cause>)>,
+    /// Something failed that is no test, such as the import of a test file.
+    pub outside: bool,
+    /// The tests that could not be run to their end.
+    pub unknown: Vec<Arc<str>>,
+    /// The marks that rewritten tests left.
+    pub marks: BTreeSet<usize>,
+}
+
 /// A status with its evidence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -121,6 +156,9 @@ pub struct Verdict {
     /// The engine that judged it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub engine: Option<String>,
+    /// Only where the run was asked for rows.
+    #[serde(skip)]
+    pub(crate) row: Option<Box<Row>>,
 }
 
 impl Verdict {
@@ -133,6 +171,7 @@ impl Verdict {
             output: None,
             reason: None,
             engine: None,
+            row: None,
         }
     }
 
@@ -148,6 +187,13 @@ impl Verdict {
             cause: Some(cause),
             killed_by: Some(killed_by),
             ..Self::new(Status::Killed)
+        }
+    }
+
+    pub(crate) fn with_row(self, row: Row) -> Self {
+        Self {
+            row: Some(Box::new(row)),
+            ..self
         }
     }
 

@@ -1,5 +1,6 @@
 //! The integration tests: one module a feature, linked into one program.
 
+mod audit;
 mod baseline;
 mod catalog;
 mod compare;

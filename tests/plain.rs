@@ -226,24 +226,16 @@ fn a_test_of_the_sources_text_kills_nothing() {
     let report = project.run(&PLAIN);
     report.assert_split(1, 1);
     assert!(
-        report.notes.contains("read the source's text: test_text"),
+        report.notes.contains("reads the source's text: test_text"),
         "{}",
         report.notes
     );
-    let bailing = [
-        "run",
-        "--engine",
-        "plain",
-        "--test",
-        "pytest -x test_text.py test_age.py",
-    ];
-    assert!(
-        project
-            .mutgrade(&bailing)
-            .exits(3, &[])
-            .stdout
-            .contains("2 error")
-    );
+    let with = |test| project.mutgrade(&["run", "--engine", "plain", "--test", test]);
+    let bailing = with("pytest -x test_text.py test_age.py").success();
+    assert!(bailing.stdout.contains("1 of 2 detected"), "{bailing:?}");
+    // In a shell line of its own, nothing can tell the runner to go on.
+    let hidden = with("cd . && pytest -x test_text.py test_age.py");
+    assert!(hidden.exits(3, &[]).stdout.contains("2 error"));
 }
 
 #[test]

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 
+import audits
 import installs
 import ratios
 import scale
@@ -17,8 +18,9 @@ from sides import RunError
 
 
 def main() -> int:
-    tables: list[tuple[list[str], Sequence[ratios.Row | scale.Row]]]
+    tables: list[tuple[list[str], Sequence[ratios.Row | scale.Row | audits.Row]]]
     tables = [(ratios.HEADINGS, ratios.rows()), (scale.HEADINGS, scale.rows())]
+    tables.append((audits.HEADINGS, audits.rows()))
     names = [row.name for _, rows in tables for row in rows]
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"rows: {', '.join(names)}")
     parser.add_argument("rows", nargs="*", default=["*"], help="names or globs; default: all")

@@ -70,7 +70,7 @@ pub(crate) fn changed_tests(root: &Path, revision: &str) -> Result<Overlay> {
 }
 
 /// The commit where this branch left `revision`. What that gained since is no change of this one.
-fn base(root: &Path, revision: &str) -> Result<String> {
+pub(super) fn base(root: &Path, revision: &str) -> Result<String> {
     let ask =
         |arguments: &[&str]| git(root, arguments).map(|it| it.trim().to_str_lossy().into_owned());
     let is_shallow = ask(&["rev-parse", "--is-shallow-repository"]).map_err(|cause| {
@@ -103,7 +103,7 @@ fn base(root: &Path, revision: &str) -> Result<String> {
     }
 }
 
-fn failure(revision: &str, cause: String) -> Error {
+pub(super) fn failure(revision: &str, cause: String) -> Error {
     let fix =
         "give --since a branch, tag or commit that this clone has; in CI, fetch its history first";
     Error::usage(format!("--since {revision}: {cause}"), fix)
@@ -114,7 +114,7 @@ pub(crate) fn has_commit(root: &Path) -> bool {
     git(root, &["rev-parse", "--verify", "--quiet", "HEAD"]).is_ok()
 }
 
-fn git(root: &Path, arguments: &[&str]) -> Result<Vec<u8>, String> {
+pub(super) fn git(root: &Path, arguments: &[&str]) -> Result<Vec<u8>, String> {
     let mut git = Command::new("git");
     git.arg("--no-optional-locks")
         .args(arguments)

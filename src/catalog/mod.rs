@@ -25,6 +25,7 @@ pub(crate) mod operator;
 mod outline;
 mod pattern;
 mod precedence;
+mod revision;
 mod rule;
 mod scope;
 mod selection;
@@ -46,9 +47,10 @@ pub(crate) use discover::{Pattern, from_root};
 pub(crate) use holdout::Holdout;
 pub use mutant::{Mutant, MutantId};
 pub(crate) use narrow::path_filter;
+pub(crate) use revision::Revision;
 pub use selection::Selection;
 pub(crate) use selection::line_range;
-pub(crate) use source::Source;
+pub(crate) use source::{Source, read as read_source};
 
 /// The mutants of a project, in order of file and position.
 #[derive(Clone, Debug)]

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
+use clap::builder::RangedU64ValueParser;
+
 use super::progress::Progress;
-use crate::config::{Config, EngineChoice, Sanitizer};
+use crate::config::{Config, EngineChoice, MAX_REPEATS, Sanitizer};
 use crate::error::{Error, Result};
 use crate::feedback::Session;
 use crate::sandbox::{self, Cancel};
@@ -19,6 +21,10 @@ pub(super) struct JudgingArgs {
     /// Which engines may judge [default: auto]
     #[arg(long, value_enum)]
     engine: Option<EngineChoice>,
+    /// Run the unmutated tests N times first, and count no failure of one that proves flaky
+    /// [default: 1, and 5 in `audit`]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::from(1..=MAX_REPEATS as u64))]
+    repeat: Option<usize>,
     /// Build and run C++ under these sanitizers; a report kills the mutant
     #[arg(
         long,
@@ -36,6 +42,7 @@ impl JudgingArgs {
         config.test = self.test.clone().or(config.test.take());
         config.build = self.build.clone().or(config.build.take());
         config.engine = self.engine.unwrap_or(config.engine);
+        config.repeat = self.repeat.or(config.repeat);
         if !self.sanitize.is_empty() {
             config.sanitize = self.sanitize.clone();
         }

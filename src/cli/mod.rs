@@ -1,5 +1,6 @@
 //! The command line: one file a command, each of which parses, calls the library and prints.
 
+mod audit;
 mod compare;
 mod diff;
 mod grade;
@@ -63,6 +64,8 @@ enum Command {
     Hook(hook::Args),
     /// Serve list, run, next_survivors and verify to a coding agent, by MCP on stdio
     Mcp(mcp::Args),
+    /// Show what each test and each assertion contributes
+    Audit(audit::Args),
     /// List the operators, their sets and the noise filters
     Operators(operators::Args),
     /// Print the JSON Schema of the report
@@ -84,6 +87,7 @@ impl Command {
             Self::Harden(args) => harden::execute(args),
             Self::Hook(args) => hook::execute(args),
             Self::Mcp(args) => mcp::execute(args),
+            Self::Audit(args) => audit::execute(args),
             Self::Operators(args) => operators::execute(args),
             Self::Schema(_) => schema::execute(),
         }

@@ -84,6 +84,7 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     let root = Path::new(".");
     let (mut config, mut selection) = args.selection.resolve(root)?;
     args.judging.override_in(&mut config)?;
+
     config.min_score = args.min_score.or(config.min_score);
     config.holdout = args.holdout.or(config.holdout);
     config.gates.extend(args.gates.clone());

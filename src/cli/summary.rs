@@ -134,6 +134,14 @@ fn score(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     if let Some(split) = &report.holdout {
         writeln!(out, "{split}")?;
     }
+    for (test, why) in &report.distrusted {
+        writeln!(
+            out,
+            "not counted, because it {}: {}",
+            why.reason(),
+            harmless(test)
+        )?;
+    }
     if let Some(check) = &report.cross_check {
         let (checked, differences) = (check.checked, check.differences.len());
         writeln!(

@@ -1,9 +1,10 @@
 //! What the engines of one run share.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use super::Roster;
 use crate::catalog::{Catalog, Mutant};
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -19,7 +20,25 @@ pub(crate) struct Baseline {
     pub opened: BTreeSet<Arc<str>>,
 }
 
+/// What a run is to find out beyond its verdicts, and what it has found.
+#[derive(Default)]
+pub(crate) struct Inquiry {
+    /// Whether to learn of each mutant which tests fail on it.
+    pub wants_rows: bool,
+    pub roster: Arc<Roster>,
+    /// Files of tests with the text to run in their place. They append numbers to a file of marks.
+    pub rewritten: Vec<(String, Vec<u8>)>,
+    /// The marks that they left with nothing mutated, which stop the run.
+    pub marks_on_original: Mutex<BTreeSet<usize>>,
+}
+
+impl Inquiry {
+    /// In a rewritten file, this stands for the quoted path of the file of marks.
+    pub const MARKS: &'static str = "\"MUTGRADE_MARKS\"";
+}
+
 pub(crate) struct Context<'a> {
+    pub inquiry: &'a Inquiry,
     pub config: &'a Config,
     pub catalog: &'a Catalog,
     pub commands: &'a Commands,
@@ -29,6 +48,8 @@ pub(crate) struct Context<'a> {
     pub note: &'a (dyn Fn(&str) + Sync),
     /// Set by the worker that runs the baseline, while the others start. `None` if it failed.
     pub baseline: OnceLock<Option<Baseline>>,
+    /// Set by the same worker once it has repeated the tests, which it does with no company.
+    pub repeated: OnceLock<()>,
 }
 
 impl Context<'_> {
@@ -36,6 +57,21 @@ impl Context<'_> {
     pub const GRACE: Duration = Duration::from_secs(3);
     /// How long a command may take on the unmutated project.
     pub const BASELINE_LIMIT: Duration = Duration::from_secs(3600);
+
+    pub fn repeats(&self) -> usize {
+        self.config.repeat.unwrap_or(1)
+    }
+
+    /// Whether the tests are run before the baseline, to list them or to find the flaky ones.
+    pub fn starts_with_repeats(&self) -> bool {
+        self.repeats() > 1 || self.inquiry.wants_rows && self.inquiry.rewritten.is_empty()
+    }
+
+    pub fn wait_for_repeats(&self) {
+        if self.starts_with_repeats() {
+            self.repeated.wait();
+        }
+    }
 
     /// Waits for the baseline.
     pub fn baseline(&self) -> Result<&Baseline> {

@@ -5,6 +5,7 @@ mod cpp;
 mod javascript;
 mod plain;
 mod python;
+mod roster;
 mod warm;
 
 use std::time::Duration;
@@ -14,9 +15,10 @@ use crate::project::Invocation;
 use crate::reach::Reach;
 use crate::sandbox::Sandbox;
 use crate::verdict::Verdict;
-pub(crate) use context::{Baseline, Context};
+pub(crate) use context::{Baseline, Context, Inquiry};
 pub(crate) use cpp::same_objects;
 pub(crate) use plain::{Plain, Reading, excerpt, read, unchecked};
+pub(crate) use roster::{Listed, Roster};
 use warm::{Adapter, Warm};
 
 /// The test frameworks that have a warm engine.
@@ -42,6 +44,10 @@ pub(crate) trait Engine: Sync {
         None
     }
 
+    fn may_rehearse(&self) -> bool {
+        false
+    }
+
     /// Passes the unmutated tests in a quicker way than the user's command, if it has one.
     /// Gives about how long that command takes.
     fn rehearse(&self, _sandbox: &mut Sandbox) -> Result<Option<Duration>> {
@@ -52,6 +58,8 @@ pub(crate) trait Engine: Sync {
 /// An engine at work in one sandbox, which it leaves reset after each call.
 pub(crate) trait Judge {
     /// Judges the mutant at this index of [`Context::mutants`].
+    ///
+    /// Where the [`Inquiry`] wants rows, every test runs and a detection comes with its row.
     fn judge(&mut self, mutant: usize) -> Result<Verdict, Refusal>;
 
     /// Whether the original passes the tests that have failed since the last control.

@@ -19,6 +19,8 @@ pub(crate) struct Flags {
     pub mutants: Vec<PathBuf>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sanitize: Vec<Sanitizer>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<usize>,
 }
 
 impl Flags {
@@ -33,6 +35,7 @@ impl Flags {
             test: changed(&file.test, &used.test),
             build: changed(&file.build, &used.build),
             mutants: changed(&file.mutants, &used.mutants),
+            repeat: changed(&file.repeat, &used.repeat),
             sanitize: changed(&file.sanitize, &used.sanitize),
         }
     }
@@ -44,6 +47,7 @@ impl Flags {
     pub fn apply(&self, config: &mut Config) {
         config.test = self.test.clone().or(config.test.take());
         config.build = self.build.clone().or(config.build.take());
+        config.repeat = self.repeat.or(config.repeat);
         if !self.mutants.is_empty() {
             config.mutants = self.mutants.clone();
         }
@@ -58,6 +62,11 @@ impl Flags {
         let build = self.build.iter().map(|it| ("--build", it.clone()));
         let mutants = (self.mutants.iter()).map(|it| ("--mutants", it.display().to_string()));
         let sanitize = (self.sanitize.iter()).map(|it| ("--sanitize", it.name().to_owned()));
-        test.chain(build).chain(mutants).chain(sanitize).collect()
+        let repeat = self.repeat.map(|it| ("--repeat", it.to_string()));
+        test.chain(build)
+            .chain(mutants)
+            .chain(sanitize)
+            .chain(repeat)
+            .collect()
     }
 }

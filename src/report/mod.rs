@@ -20,7 +20,7 @@ use crate::catalog::{Catalog, Mutant, MutantId};
 use crate::error::{Error, Result};
 use crate::project::Commands;
 use crate::reach::Reach;
-use crate::verdict::{Status, Verdict};
+use crate::verdict::{Distrust, Status, Verdict};
 use evidence::Evidence;
 pub(crate) use flags::Flags;
 pub(crate) use holdout::Split;
@@ -62,6 +62,9 @@ pub struct Report {
     /// The outcome of `--cross-check`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) cross_check: Option<CrossCheck>,
+    /// The tests whose failures were not counted, each with the reason.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) distrusted: BTreeMap<String, Distrust>,
     /// In order of file and position.
     mutants: Vec<Judged>,
     /// Which tests reach which mutants, where an engine has recorded that.
@@ -173,6 +176,7 @@ impl Report {
             summary: Summary::of(&mutants),
             holdout: catalog.holdout.map(|it| Split::new(&it, &mutants)),
             cross_check,
+            distrusted: BTreeMap::new(),
             mutants,
             reach: None,
             suites: Vec::new(),
@@ -208,6 +212,10 @@ impl Report {
     pub(crate) fn stale_files(&self, root: &Path) -> Vec<&str> {
         let files = self.sources.keys().map(|it| &**it);
         files.filter(|it| self.source(root, it).is_err()).collect()
+    }
+
+    pub(crate) fn into_mutants(self) -> Vec<Judged> {
+        self.mutants
     }
 
     /// Reads a report that [`Report::write`] or `mutgrade run` wrote.

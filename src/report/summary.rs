@@ -61,7 +61,11 @@ impl Summary {
 
     /// The score for people. It is rounded down, so that 100% means that nothing was missed.
     pub(crate) fn percent(&self) -> String {
-        let tenths = (1000 * self.detected()).checked_div(self.counted());
+        Self::percent_of(self.detected(), self.counted())
+    }
+
+    pub(crate) fn percent_of(detected: usize, counted: usize) -> String {
+        let tenths = (1000 * detected).checked_div(counted);
         tenths.map_or_else(|| "none".into(), |it| format!("{}.{}%", it / 10, it % 10))
     }
 

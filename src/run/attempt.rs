@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::cross_check::Withdrawn;
 use super::ledger::Ledger;
+use super::marks::Marks;
 use super::reference::{self, Unsound};
 use super::shift::Shift;
 use super::{Job, Terms, equivalence};
@@ -53,12 +54,14 @@ pub(super) fn judge_all(
     let mut commands = job.commands.clone();
     commands.regenerate(&layout.cmake_folders());
     let context = Context {
+        inquiry: job.inquiry,
         config: job.config,
         catalog: job.catalog,
         commands: &commands,
         mutants: &job.mutants,
         note: &|line| job.note(line),
         baseline: OnceLock::new(),
+        repeated: OnceLock::new(),
     };
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(terms.jobs)
@@ -89,7 +92,10 @@ impl Attempt<'_> {
         sandboxes: &mut [Sandbox],
         cross_check: Option<usize>,
     ) -> Result<Option<CrossCheck>, Setback> {
-        self.on_each(sandboxes, |_, sandbox| Ok(self.plain.configure(sandbox)?))?;
+        self.on_each(sandboxes, |_, sandbox| {
+            Marks::install(self.context.inquiry, sandbox)?;
+            Ok(self.plain.configure(sandbox)?)
+        })?;
         let fast = match self.context.config.engine {
             EngineChoice::Plain => Err("it was asked for".to_owned()),
             EngineChoice::Auto => engine::fast(self.context, &sandboxes[0])?,
@@ -102,6 +108,8 @@ impl Attempt<'_> {
             }
         }
         drop(fast);
+        self.require_names()?;
+        self.withdraw_distrusted();
         self.settle_unloaded()?;
         let check = cross_check.map(|count| Withdrawn::choose(self.context, self.ledger, count));
         self.plain_phase(sandboxes)?;
@@ -128,6 +136,7 @@ impl Attempt<'_> {
                 first.get_or_init(|| setback);
                 self.cancel.raise();
                 self.context.baseline.get_or_init(|| None);
+                self.context.repeated.get_or_init(|| ());
             }
         });
         first.into_inner().map_or(Ok(()), Err)
@@ -141,6 +150,17 @@ impl Attempt<'_> {
         let started = Instant::now();
         let measured = reference::measure(self.root, self.context, self.plain, engine, sandbox);
         let time = started.elapsed();
+        let marks = Marks::of(sandbox).take()?;
+        if !marks.is_empty() {
+            *self
+                .context
+                .inquiry
+                .marks_on_original
+                .lock()
+                .expect("no worker panicked") = marks;
+            let message = "a rewritten assertion fails with nothing mutated";
+            return Err(Error::cannot_judge(message, "").into());
+        }
         let baseline = measured.map_err(Setback::Baseline)?;
         if baseline.opened.is_empty() {
             return Err(reference::nothing_loaded_error(self.context).into());
@@ -194,6 +214,36 @@ impl Attempt<'_> {
             ));
         }
         Ok(())
+    }
+
+    fn require_names(&self) -> Result<()> {
+        let inquiry = self.context.inquiry;
+        if !inquiry.wants_rows || !inquiry.roster.tests().is_empty() {
+            return Ok(());
+        }
+        Err(Error::cannot_judge(
+            format!(
+                "the tests of `{}` cannot be told apart, so none can be credited with a kill",
+                self.context.commands.test.given
+            ),
+            "give `--test` one call of pytest, unittest, `node --test`, Jest, Vitest, Mocha, CTest \
+             or a GoogleTest program; other C++ tests need the `cpp` engine",
+        ))
+    }
+
+    /// A fast engine may have started before the baseline showed that a test cannot be trusted.
+    fn withdraw_distrusted(&self) {
+        let roster = &self.context.inquiry.roster;
+        let is_tainted = |verdict: &Verdict| {
+            let row = verdict.row.iter().flat_map(|it| &it.failures);
+            let named = verdict.killed_by.iter().flatten().map(String::as_str);
+            !named
+                .chain(row.map(|it| &*it.0))
+                .all(|it| roster.trusts(it))
+        };
+        for mutant in self.ledger.select(|it| it.is_some_and(is_tainted)) {
+            self.ledger.withdraw(mutant);
+        }
     }
 
     /// No command can notice a change in a file that it never opens.

@@ -8,7 +8,7 @@ use super::Terms;
 use super::reference;
 use crate::catalog::Catalog;
 use crate::config::Config;
-use crate::engine::{Context, Plain, Reading, excerpt, read};
+use crate::engine::{Context, Inquiry, Plain, Reading, excerpt, read};
 use crate::error::{Error, Result};
 use crate::project::Commands;
 use crate::sandbox::{Cancel, CompilerFlags, Confinement, Depth, Finished, Layout, Sandbox};
@@ -53,12 +53,14 @@ impl Bench {
             let confinement = terms.confinement(cancel.clone());
             let mut sandbox = Sandbox::create(&layout, &confinement)?;
             let context = Context {
+                inquiry: &Inquiry::default(),
                 config,
                 catalog,
                 commands: &commands,
                 mutants: &[],
                 note: &|_| {},
                 baseline: OnceLock::new(),
+                repeated: OnceLock::new(),
             };
             let plain = Plain::new(&context);
             plain.configure(&mut sandbox)?;

@@ -5,6 +5,7 @@ mod bench;
 mod cross_check;
 mod equivalence;
 mod ledger;
+mod marks;
 mod reference;
 mod shift;
 mod since;
@@ -17,6 +18,7 @@ use std::sync::Mutex;
 
 use crate::catalog::{Catalog, Mutant};
 use crate::config::Config;
+use crate::engine::Inquiry;
 use crate::error::{Error, Result};
 use crate::project::Commands;
 use crate::report::{CrossCheck, Report};
@@ -63,6 +65,7 @@ struct Job<'a> {
     root: &'a Path,
     config: &'a Config,
     catalog: &'a Catalog,
+    inquiry: &'a Inquiry,
     commands: Commands,
     /// The mutants that the catalog has not settled.
     mutants: Vec<&'a Mutant>,
@@ -90,6 +93,17 @@ pub(crate) fn run_with(
     catalog: &Catalog,
     controls: Controls,
 ) -> Result<Report, Stopped> {
+    inquire(root, config, catalog, controls, &Inquiry::default())
+}
+
+/// A run that also answers `inquiry`.
+pub(crate) fn inquire(
+    root: &Path,
+    config: &Config,
+    catalog: &Catalog,
+    controls: Controls,
+    inquiry: &Inquiry,
+) -> Result<Report, Stopped> {
     let mutants: Vec<_> = catalog
         .mutants
         .iter()
@@ -105,6 +119,7 @@ pub(crate) fn run_with(
         root,
         config,
         catalog,
+        inquiry,
         commands: Commands::of(root, config, catalog)?,
         mutants,
         observer: controls.observer,
@@ -119,6 +134,7 @@ pub(crate) fn run_with(
     let report = |check| {
         let mut report = Report::new(catalog, Some(&job.commands), ledger.into_verdicts(), check);
         report.reach = reach;
+        report.distrusted = inquiry.roster.distrusted();
         report
     };
     match outcome {

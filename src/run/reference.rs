@@ -31,7 +31,30 @@ enum Opened {
     Original(Arc<str>),
 }
 
+/// The files that the baseline's commands have opened.
+struct Witness<'a> {
+    root: &'a Path,
+    context: &'a Context<'a>,
+    seen: BTreeSet<Opened>,
+}
+
+impl Witness<'_> {
+    fn during<T>(
+        &mut self,
+        sandbox: &mut Sandbox,
+        work: impl FnOnce(&mut Sandbox) -> Result<T>,
+    ) -> Result<T> {
+        let openings = watch(self.root, self.context, sandbox)?;
+        let result = work(sandbox);
+        self.seen.extend(openings.opened());
+        result
+    }
+}
+
 /// Builds and tests the unmutated project, watching which of its files are opened.
+///
+/// The tests meet the sources with a comment appended, so that the same run shows that none of
+/// them reads the text.
 pub(super) fn measure(
     root: &Path,
     context: &Context,
@@ -39,20 +62,35 @@ pub(super) fn measure(
     engine: &dyn Engine,
     sandbox: &mut Sandbox,
 ) -> Result<Baseline, Unsound> {
-    let openings = watch(root, context, sandbox)?;
-    let rehearsal = engine.rehearse(sandbox)?;
-    let times = match rehearsal {
-        Some(test_time) => Ok((Duration::ZERO, test_time)),
-        None => plain.baseline(sandbox),
+    let seen = BTreeSet::new();
+    let mut witness = Witness {
+        root,
+        context,
+        seen,
+    };
+    let mut build_time = Duration::ZERO;
+    if context.commands.build.is_some() {
+        build_time = witness.during(sandbox, |it| plain.build(it))?;
+    }
+    if context.starts_with_repeats() {
+        witness.during(sandbox, |it| plain.repeat(it))?;
+    }
+    let mut rehearsal = None;
+    if engine.may_rehearse() {
+        plain.add_comments(sandbox)?;
+        rehearsal = witness.during(sandbox, |it| engine.rehearse(it))?;
+    }
+    let test_time = match rehearsal {
+        Some(time) => time,
+        None => test(&mut witness, plain, sandbox)?,
     };
     let (mut opened, mut leaks) = (BTreeSet::new(), BTreeSet::new());
-    for file in openings.opened() {
+    for file in witness.seen {
         match file {
             Opened::Copy(file) => opened.insert(file),
             Opened::Original(file) => leaks.insert(file),
         };
     }
-    let (build_time, test_time) = times?;
     if !leaks.is_empty() {
         return Err(Unsound::Leaks(leaks));
     }
@@ -62,6 +100,18 @@ pub(super) fn measure(
         rehearsed: rehearsal.is_some(),
         opened,
     })
+}
+
+fn test(witness: &mut Witness, plain: &Plain, sandbox: &mut Sandbox) -> Result<Duration> {
+    plain.add_comments(sandbox)?;
+    match witness.during(sandbox, |it| plain.test(it)) {
+        Err(error) if error.kind() != ErrorKind::Interrupted => {
+            let time = witness.during(sandbox, |it| plain.test(it))?;
+            plain.find_text_readers(sandbox)?;
+            Ok(time)
+        }
+        other => other,
+    }
 }
 
 /// The tests failed beside other copies of themselves and have passed alone. Either they share
@@ -89,7 +139,7 @@ fn flaky(failure: &Error) -> Error {
             "the tests are flaky: they pass on one run, and on another {}",
             failure.message()
         ),
-        "repair or deselect the flaky test",
+        "repair or deselect the flaky test, or have a higher `--repeat` find it and set it apart",
     )
 }
 

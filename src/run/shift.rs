@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use super::ledger::Ledger;
+use super::marks::Marks;
 use crate::engine::{Engine, Judge, Refusal};
 use crate::error::Result;
 use crate::sandbox::{Denied, Refusals, Refused, Sandbox};
@@ -60,7 +61,9 @@ impl<'a> Shift<'a> {
             return Ok(());
         }
         let refusals = &sandbox.refusals();
-        let mut judge = self.engine.start(sandbox)?;
+        let marks = Marks::of(sandbox);
+        let judge = self.engine.start(sandbox)?;
+        let mut judge = marks.attach_to(judge);
         let (mut kills, mut confirmed) = (Vec::new(), 0);
         let mut next_control = Instant::now();
         while !self.is_over() {

@@ -88,12 +88,14 @@ fn reached_by(
         opened: catalog.sources.keys().cloned().collect(),
     };
     let context = Context {
+        inquiry: &engine::Inquiry::default(),
         config,
         catalog,
         commands: &commands,
         mutants: &Vec::from_iter(&catalog.mutants),
         note: &|_| {},
         baseline: OnceLock::from(Some(baseline)),
+        repeated: OnceLock::from(()),
     };
     let start = sandbox.checkpoint();
     let answers = match engine::is_reached(&context, &mut sandbox) {

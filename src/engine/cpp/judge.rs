@@ -12,6 +12,7 @@ use super::build::Fate;
 use super::rig::{Rig, Usual};
 use super::suite::Suite;
 use super::switch::{Flag, Setting};
+use super::tally::Tally;
 use crate::engine::plain::{Reading, read};
 use crate::engine::{Judge, Refusal, excerpt};
 use crate::error::Result;
@@ -42,6 +43,7 @@ pub(super) struct Switched<'a> {
     killers: HashMap<(usize, Arc<str>), usize>,
     /// What has failed since the last control.
     failed: BTreeSet<Trial>,
+    tally: Option<Tally<'a>>,
 }
 
 impl Judge for Switched<'_> {
@@ -55,6 +57,9 @@ impl Judge for Switched<'_> {
             true => self.run_tests(mutant, reach)?,
             false => Verdict::new(Status::NoCoverage),
         };
+        if let (Some(tally), true) = (&mut self.tally, verdict.status.is_detected()) {
+            return Ok(verdict.with_row(tally.row(&mut self.rig, mutant, reach)?));
+        }
         match doubt.filter(|_| verdict.status.is_missed()) {
             Some(reason) => Err(Refusal::Declined(reason.into())),
             None if verdict.status == Status::Survived => Ok(Verdict {
@@ -75,8 +80,14 @@ impl Judge for Switched<'_> {
 }
 
 impl<'a> Switched<'a> {
-    pub fn new(rig: Rig<'a>, fates: &'a [Fate], suite: &'a Suite) -> Self {
+    pub fn new(
+        rig: Rig<'a>,
+        fates: &'a [Fate],
+        suite: &'a Suite,
+        tally: Option<Tally<'a>>,
+    ) -> Self {
         Self {
+            tally,
             rig,
             fates,
             suite,

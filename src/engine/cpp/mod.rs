@@ -10,6 +10,7 @@ mod rig;
 mod share;
 mod suite;
 mod switch;
+mod tally;
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -24,6 +25,7 @@ pub(crate) use objects::same_objects;
 use rig::Rig;
 use share::Snapshot;
 use suite::Suite;
+use tally::{Listing, Tally};
 
 const LANGUAGE: &str = "cpp";
 /// With fewer mutants, the shared build costs as much as building each.
@@ -43,6 +45,8 @@ pub(super) struct Cpp<'a> {
 struct Prepared<'a> {
     build: Build<'a>,
     suite: Suite,
+    /// Only where rows are wanted.
+    listing: Option<Listing>,
     snapshot: Option<Snapshot>,
 }
 
@@ -53,7 +57,9 @@ impl<'a> Cpp<'a> {
         let ours = context.mutants.iter().filter(is_ours);
         if 2 * ours.clone().count() < context.mutants.len() {
             return None;
-        } else if ours.filter(|it| it.target.is_none()).count() < MIN_MUTANTS {
+        }
+        let is_small = ours.filter(|it| it.target.is_none()).count() < MIN_MUTANTS;
+        if is_small && !context.inquiry.wants_rows {
             return Some(Err("so few mutants are as quickly built one by one".into()));
         }
         Some(Ok(Self {
@@ -66,7 +72,20 @@ impl<'a> Cpp<'a> {
     }
 
     fn prepare(&self, rig: &mut Rig) -> Result<Prepared<'a>, Refusal> {
+        let inquiry = self.context.inquiry;
+        let distrust = || Refusal::Unfit("some tests cannot be trusted".into());
+        // `plain` may still need the names of the tests from here.
+        if !inquiry.roster.trusts_all() && !inquiry.wants_rows {
+            return Err(distrust());
+        }
         let (build, suite) = Build::make(self.context, rig)?;
+        let listing = inquiry
+            .wants_rows
+            .then(|| Listing::take(rig, &suite))
+            .transpose()?;
+        if !inquiry.roster.trusts_all() {
+            return Err(distrust());
+        }
         let snapshot = match self.has_company.load(Ordering::Relaxed) {
             true => Snapshot::take(rig.sandbox, self.began)?,
             false => None,
@@ -74,6 +93,7 @@ impl<'a> Cpp<'a> {
         Ok(Prepared {
             build,
             suite,
+            listing,
             snapshot,
         })
     }
@@ -100,8 +120,14 @@ impl Engine for Cpp<'_> {
             self.context.baseline()?;
             share::join(&mut rig, self.prepared()?)?;
         }
-        let Prepared { build, suite, .. } = self.prepared()?;
-        Ok(Box::new(Switched::new(rig, &build.fates, suite)))
+        let Prepared {
+            build,
+            suite,
+            listing,
+            ..
+        } = self.prepared()?;
+        let tally = listing.as_ref().map(|it| Tally::new(suite, it));
+        Ok(Box::new(Switched::new(rig, &build.fates, suite, tally)))
     }
 }
 

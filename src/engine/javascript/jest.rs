@@ -55,6 +55,15 @@ impl Adapter for Jest {
         call.check_options(OPTIONS)?;
         Ok(call.launch(&scratch.join("jest/worker.cjs"), context))
     }
+
+    fn roll_call(&self, test: &Invocation, scratch: &Path) -> Option<Invocation> {
+        let mut call = ToolCall::find(test, PROGRAM)?;
+        call.args = without_reporting(&call.args);
+        call.drop_options("b bail", |it| it.parse::<u32>().is_ok());
+        let reporter = scratch.join("roll/jest.cjs");
+        let reporters = ["--reporters", "default", reporter.to_str()?];
+        Some(call.with(&[&["--bail=0", "--coverage=false"], &reporters[..]].concat()))
+    }
 }
 
 fn without_reporting<'a>(args: &[&'a str]) -> Vec<&'a str> {

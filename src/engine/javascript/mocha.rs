@@ -54,4 +54,12 @@ impl Adapter for Mocha {
             }),
         })
     }
+
+    fn roll_call(&self, test: &Invocation, scratch: &Path) -> Option<Invocation> {
+        let (mut command, reporter) = (test.clone(), scratch.join("roll/mocha.cjs"));
+        command.argv.retain(|it| it != "-b" && it != "--bail");
+        let more = ["--no-bail", "--reporter", reporter.to_str()?];
+        command.argv.extend(more.map(str::to_owned));
+        Some(command)
+    }
 }

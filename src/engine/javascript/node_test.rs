@@ -83,6 +83,45 @@ impl Adapter for NodeTest {
         })
     }
 
+    fn roll_call(&self, test: &Invocation, scratch: &Path) -> Option<Invocation> {
+        let line = CommandLine::parse(&test.argv[1..]).ok()?;
+        let kept = line.options(&[Treatment::Inherited, Treatment::NeedsRealRunner]);
+        let reporter = scratch.join("roll/node-test.cjs");
+        let reporters = ["tap", reporter.to_str()?].map(|reporter| {
+            [
+                "--test-reporter",
+                reporter,
+                "--test-reporter-destination",
+                "stdout",
+            ]
+        });
+        // How many files run at once may matter to the tests.
+        let is_concurrency = |at: &usize| {
+            let says_so = |at: usize| line.words[at].1.starts_with("--test-concurrency");
+            says_so(*at) || !line.words[*at].1.starts_with('-') && says_so(at - 1)
+        };
+        let concurrency = (0..line.words.len()).filter(is_concurrency);
+        let concurrency: Vec<_> = concurrency.map(|at| line.words[at].1).collect();
+        let program = [test.argv[0].as_str()];
+        let words = [
+            &program[..],
+            &kept,
+            &["--test"],
+            &concurrency,
+            reporters.as_flattened(),
+        ]
+        .concat();
+        let words = words.into_iter().map(str::to_owned);
+        Some(Invocation {
+            env: test.env.clone(),
+            argv: words.chain(line.operands.iter().cloned()).collect(),
+        })
+    }
+
+    fn may_rehearse(&self) -> bool {
+        true
+    }
+
     fn rehearsal(&self, test: &Invocation, scratch: &Path, result: &Path) -> Option<Invocation> {
         let line = CommandLine::parse(&test.argv[1..]).ok()?;
         let paths = [&scratch.join("node-test/rehearse.cjs"), result];

@@ -56,6 +56,28 @@ impl<'a> ToolCall<'a> {
         })
     }
 
+    /// The same call, with these arguments after its own.
+    pub fn with(&self, more: &[&str]) -> Invocation {
+        let words = [&[self.program], &self.args[..], more].concat();
+        let argv = self.node.iter().cloned();
+        Invocation {
+            env: self.test.env.clone(),
+            argv: argv.chain(words.into_iter().map(str::to_owned)).collect(),
+        }
+    }
+
+    /// Takes out these options, each with its value if it has one.
+    pub fn drop_options(&mut self, options: &str, is_value: fn(&str) -> bool) {
+        let mut words = std::mem::take(&mut self.args).into_iter().peekable();
+        while let Some(word) = words.next() {
+            if is_among(word, options) {
+                words.next_if(|it| !word.contains('=') && is_value(it));
+            } else {
+                self.args.push(word);
+            }
+        }
+    }
+
     /// Starts `worker`, which will give the framework these arguments.
     pub fn launch(&self, worker: &Path, context: &Context) -> Launch {
         let mut argv = self.node.to_vec();

@@ -50,4 +50,11 @@ impl Adapter for Vitest {
         call.check_options(OPTIONS)?;
         Ok(call.launch(&scratch.join("vitest/worker.cjs"), context))
     }
+
+    fn roll_call(&self, test: &Invocation, scratch: &Path) -> Option<Invocation> {
+        let mut call = ToolCall::find(test, PROGRAM)?;
+        call.drop_options("bail reporter reporters", |it| !it.starts_with('-'));
+        let reporter = format!("--reporter={}", scratch.join("roll/vitest.mjs").to_str()?);
+        Some(call.with(&["--bail=0", "--reporter=default", &reporter]))
+    }
 }

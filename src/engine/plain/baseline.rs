@@ -4,11 +4,15 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::reading::{Reading, excerpt, read};
+use super::roll::{Manner, attend};
 use crate::engine::Context;
 use crate::error::{Error, Result};
 use crate::project::TestLine;
 use crate::sandbox::{Finished, Sandbox};
 use crate::verdict::Cause;
+
+pub(super) const FLAKY_FIX: &str = "repair or deselect the flaky test, or have a higher `--repeat` \
+    find it and set it apart; if tests share a port or a file outside the project, use `--jobs 1`";
 
 /// Runs a `configure` or `build` line and keeps what it wrote.
 pub(super) fn prepare(step: &str, line: Option<&str>, sandbox: &mut Sandbox) -> Result<Duration> {
@@ -31,17 +35,35 @@ pub(super) fn prepare(step: &str, line: Option<&str>, sandbox: &mut Sandbox) -> 
     Ok(run.elapsed)
 }
 
-/// Runs the tests, which must pass, and keeps only what spares later runs work.
-pub(super) fn test(context: &Context, sandbox: &mut Sandbox) -> Result<Duration> {
-    let line = context.commands.test.line();
-    let limit = match context.config.timeout {
+/// How long the tests may take on the original.
+pub(super) fn limit(context: &Context) -> Duration {
+    match context.config.timeout {
         Some(_) => context.limit_for(Duration::ZERO),
         None => Context::BASELINE_LIMIT,
+    }
+}
+
+/// Resets, but keeps what spares later runs work.
+pub(super) fn keep_caches(sandbox: &mut Sandbox) -> Result<()> {
+    sandbox.accept_only(is_cache)
+}
+
+/// Runs the tests, which must pass, and keeps only what spares later runs work.
+pub(super) fn test(context: &Context, sandbox: &mut Sandbox) -> Result<Duration> {
+    let (line, limit, roster) = (
+        context.commands.test.line(),
+        limit(context),
+        &context.inquiry.roster,
+    );
+    let manner = match roster.trusts_all() {
+        true => Manner::Given,
+        false => Manner::of(context),
     };
-    let run = sandbox.run(sandbox.shell(&line), limit)?;
-    let (message, fix) = match read(&run, false) {
+    let attended = attend(context, sandbox, &line, manner, false, limit)?;
+    let (reading, run) = (attended.reading(roster, false), attended.run);
+    let (message, fix) = match reading {
         Reading::Passed => {
-            sandbox.accept_only(is_cache)?;
+            keep_caches(sandbox)?;
             return Ok(run.elapsed);
         }
         Reading::CoverageGate if !context.commands.test.has_several_steps() => {
@@ -88,8 +110,7 @@ pub(super) fn flaky(context: &Context, run: &Finished, sandbox: &Sandbox) -> Err
     let message = "the tests are flaky: they passed with nothing mutated, and now fail so";
     Error::cannot_judge(
         with_run(message, &context.commands.test.given, run, sandbox),
-        "repair or deselect the flaky test; if tests share a port or a file outside the project, \
-         use `--jobs 1`",
+        FLAKY_FIX,
     )
 }
 

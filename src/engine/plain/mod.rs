@@ -4,8 +4,9 @@ mod baseline;
 mod leniency;
 mod patterns;
 mod reading;
+mod roll;
 mod targets;
-mod text_readers;
+mod trust;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -19,6 +20,10 @@ use crate::sandbox::{Checkpoint, CompilerFlags, Finished, Sandbox};
 use crate::verdict::{Status, Verdict};
 pub(crate) use leniency::unchecked;
 pub(crate) use reading::{Reading, excerpt, read};
+use roll::{Attended, Manner};
+
+/// The most test names that one verdict keeps.
+const MAX_NAMES: usize = 20;
 
 pub(crate) struct Plain<'a> {
     context: &'a Context<'a>,
@@ -52,10 +57,39 @@ impl<'a> Plain<'a> {
 
     /// Builds and tests the unmutated project. Gives the time that each took.
     pub fn baseline(&self, sandbox: &mut Sandbox) -> Result<(Duration, Duration)> {
-        let build = baseline::prepare("build", self.context.commands.build.as_deref(), sandbox)?;
-        let test = baseline::test(self.context, sandbox)?;
+        let build = self.build(sandbox)?;
+        self.context.wait_for_repeats();
+        Ok((build, self.test(sandbox)?))
+    }
+
+    pub fn build(&self, sandbox: &mut Sandbox) -> Result<Duration> {
+        baseline::prepare("build", self.context.commands.build.as_deref(), sandbox)
+    }
+
+    /// Tests the project, once it is built.
+    pub fn test(&self, sandbox: &mut Sandbox) -> Result<Duration> {
+        let time = baseline::test(self.context, sandbox)?;
         self.reach(sandbox, Stage::Tested(sandbox.checkpoint()));
-        Ok((build, test))
+        Ok(time)
+    }
+
+    /// Lists the tests and finds the flaky ones, if the run is to.
+    pub fn repeat(&self, sandbox: &mut Sandbox) -> Result<()> {
+        if self.context.starts_with_repeats() {
+            trust::repeat(self.context, sandbox, self.context.repeats())?;
+        }
+        self.context.repeated.get_or_init(|| ());
+        Ok(())
+    }
+
+    /// Makes an edit that no sound test notices, until the next reset.
+    pub fn add_comments(&self, sandbox: &mut Sandbox) -> Result<()> {
+        trust::add_comments(self.context, sandbox)
+    }
+
+    /// Sets apart the tests that noticed that edit.
+    pub fn find_text_readers(&self, sandbox: &mut Sandbox) -> Result<()> {
+        trust::find_text_readers(self.context, sandbox)
     }
 
     /// Whether it can start in `sandbox` without a baseline.
@@ -92,7 +126,6 @@ impl Engine for Plain<'_> {
             types: Types::Checked,
             ended_from_outside: false,
             targets: HashMap::new(),
-            text_readers: None,
         }))
     }
 }
@@ -114,8 +147,6 @@ struct OnDisk<'a> {
     ended_from_outside: bool,
     /// For each target met, its command or why it has none.
     targets: HashMap<String, Result<String, Verdict>>,
-    /// The tests that fail when a comment is added to the sources, once that has been tried.
-    text_readers: Option<Vec<String>>,
 }
 
 impl Judge for OnDisk<'_> {
@@ -145,9 +176,6 @@ impl Judge for OnDisk<'_> {
     }
 
     fn control(&mut self) -> Result<bool, Refusal> {
-        if self.text_readers.is_none() {
-            return Ok(self.find_text_readers()?);
-        }
         self.time_original()?;
         Ok(true)
     }
@@ -160,18 +188,23 @@ impl OnDisk<'_> {
         self.sandbox.run(command, limit)
     }
 
-    fn run_original(&mut self, line: &str) -> Result<Finished> {
-        let run = self.run(line, 10 * self.context.time_limit()?)?;
-        self.sandbox.reset()?;
-        Ok(run)
+    fn attend(&self, line: &str, limit: Duration) -> Result<Attended> {
+        let manner = Manner::of(self.context);
+        roll::attend(self.context, self.sandbox, line, manner, true, limit)
     }
 
     /// Runs the tests on the original, where a failure proves them flaky.
     fn time_original(&mut self) -> Result<Duration> {
-        let run = self.run_original(&self.context.commands.test.line())?;
-        match read(&run, false) {
-            Reading::Passed | Reading::CoverageGate => Ok(run.elapsed),
-            _ => Err(baseline::flaky(self.context, &run, self.sandbox)),
+        let (line, limit) = (
+            self.context.commands.test.line(),
+            self.context.time_limit()?,
+        );
+        let attended = self.attend(&line, 10 * limit)?;
+        // The baseline's caches are of sources with a comment added.
+        baseline::keep_caches(self.sandbox)?;
+        match attended.reading(&self.context.inquiry.roster, false) {
+            Reading::Passed | Reading::CoverageGate => Ok(attended.run.elapsed),
+            _ => Err(baseline::flaky(self.context, &attended.run, self.sandbox)),
         }
     }
 
@@ -186,12 +219,13 @@ impl OnDisk<'_> {
             self.sandbox.reset()?;
             return Ok(refused);
         }
-        let run = self.run(line, limit)?;
+        let (attended, inquiry) = (self.attend(line, limit)?, self.context.inquiry);
+        let run = &attended.run;
         self.sandbox.reset()?;
         let signal = run.code.map(|code| code - 128);
         self.ended_from_outside =
             matches!(signal, Some(libc::SIGKILL | libc::SIGTERM | libc::SIGHUP));
-        let reading = read(&run, &*mutant.language == "cpp");
+        let reading = attended.reading(&inquiry.roster, &*mutant.language == "cpp");
         if reading == Reading::TypeErrors && self.types == Types::Checked {
             self.stop_checking_types()?;
             return self.try_mutant(mutant, line, limit);
@@ -199,14 +233,18 @@ impl OnDisk<'_> {
         let reading = match reading {
             // With the checks off, these words come from a test that is about TypeScript.
             Reading::TypeErrors if self.types == Types::Unchecked => {
-                reading::failed_tests(&run).unwrap_or(reading)
+                reading::failed_tests(run).unwrap_or(reading)
             }
             _ => reading,
         };
-        let verdict = self.verdict(reading, &run, limit);
+        let mut verdict = self.verdict(reading, limit);
+        if inquiry.wants_rows && verdict.status.is_detected() {
+            let row = attended.row(&inquiry.roster, verdict.cause);
+            verdict = verdict.with_row(row);
+        }
         Ok(match verdict.status {
             Status::Survived => verdict,
-            _ => verdict.with_output(self.output_of(&run)),
+            _ => verdict.with_output(self.output_of(run)),
         })
     }
 
@@ -229,7 +267,7 @@ impl OnDisk<'_> {
         Ok(Some(verdict.with_output(self.output_of(&run))))
     }
 
-    fn verdict(&self, reading: Reading, run: &Finished, limit: Duration) -> Verdict {
+    fn verdict(&self, reading: Reading, limit: Duration) -> Verdict {
         let error = |reason| Verdict::because(Status::Error, reason);
         match reading {
             Reading::Passed => Verdict::new(Status::Survived),
@@ -237,7 +275,10 @@ impl OnDisk<'_> {
                 error("a coverage threshold stopped the test command early")
             }
             Reading::CoverageGate => Verdict::new(Status::Survived),
-            Reading::Failed(cause, tests) => self.kill(cause, tests, run),
+            Reading::Failed(cause, mut tests) => {
+                tests.truncate(MAX_NAMES);
+                Verdict::killed(cause, tests)
+            }
             Reading::TimedOut => {
                 Verdict::because(Status::Timeout, format!("still running after {limit:.1?}"))
             }

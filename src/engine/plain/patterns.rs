@@ -29,6 +29,9 @@ patterns! {
         r"^-{79}\n(.+)\n",                              // Catch2
     ];
     FAILED_PROGRAM = [r"^\t *[0-9]+ - (.+?) \([A-Za-z ]+\)"]; // CTest
+    /// Each captures the name of a test, or of a program, that has run.
+    RAN_TEST = [r"^\[(?:       OK |  FAILED  )\] ([^ \n]+\.[^ ,\n]+)"]; // GoogleTest
+    RAN_PROGRAM = [r"^ *[0-9]+/[0-9]+ Test +#[0-9]+: (.+?) \.*(?: +Passed|\*\*\*Failed)"]; // CTest
     /// What the patterns above capture that is not a test.
     NOT_A_TEST = [
         r"^(Console|Test suite failed to run|Validation Warning.*)$",
@@ -55,7 +58,7 @@ patterns! {
         r"^(#|ℹ) pass [1-9]",
         r"^ *Tests:? .*[1-9][0-9]* passed",
         r"^  [1-9][0-9]* passing",
-        r"tests failed out of [1-9]",
+        r"tests (failed|passed) out of [1-9]",
         r"^\[  PASSED  \] [1-9]",
         r"^All tests passed",
     ];

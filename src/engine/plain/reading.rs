@@ -10,8 +10,8 @@ use crate::project::TestLine;
 use crate::sandbox::Finished;
 use crate::verdict::Cause;
 
-/// The most test names that one verdict keeps.
-const MAX_NAMES: usize = 20;
+/// Stands where the middle of a long output was dropped.
+const LEFT_OUT: &str = " bytes left out]";
 /// The most bytes of output that one verdict or message keeps.
 const MAX_EXCERPT: usize = 4000;
 /// A disk with less room than this may have been full a moment ago.
@@ -89,6 +89,35 @@ pub(super) fn failed_tests(run: &Finished) -> Option<Reading> {
     (!tests.is_empty()).then_some(Reading::Failed(cause, tests))
 }
 
+/// The tests, and the programs of CTest, that the output names as failed.
+pub(super) fn failed_names(run: &Finished) -> (Vec<String>, Vec<String>) {
+    (
+        names(&FAILED_TEST, &run.output),
+        names(&FAILED_PROGRAM, &run.output),
+    )
+}
+
+/// What has run, where the output names all of it, and whether a failure would stop none of it.
+pub(super) fn listed_names(run: &Finished) -> (Vec<String>, bool) {
+    let (text, programs) = (&run.output, names(&RAN_PROGRAM, &run.output));
+    let is_one_runner = SOME_RAN.find_iter(text).count() == 1;
+    match programs.is_empty() {
+        _ if text.contains(LEFT_OUT) => Default::default(),
+        true => (names(&RAN_TEST, text), is_one_runner),
+        false => (programs, is_one_runner),
+    }
+}
+
+/// Whether a process ended before its tests did, or some of the output is missing.
+pub(super) fn is_cut_short(run: &Finished) -> bool {
+    let text = &run.output;
+    run.code.is_none_or(|code| code > 128)
+        || [&CRASH, &SANITIZER, &STOPPED_EARLY]
+            .iter()
+            .any(|it| it.is_match(text))
+        || text.contains(LEFT_OUT)
+}
+
 /// The runner says so, or the stack shows top-level code that is not a test script's own.
 fn failed_to_load(text: &str) -> bool {
     let in_module = |found: regex::Captures| {
@@ -144,7 +173,7 @@ fn names(pattern: &Regex, text: &str) -> Vec<String> {
             .next()
             .map_or("", |it| it.as_str());
         let name = name.lines().map(str::trim).collect::<Vec<_>>().join(" ");
-        if !NOT_A_TEST.is_match(&name) && !names.contains(&name) && names.len() < MAX_NAMES {
+        if !NOT_A_TEST.is_match(&name) && !names.contains(&name) {
             names.push(name);
         }
     }

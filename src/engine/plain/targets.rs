@@ -24,7 +24,8 @@ impl OnDisk<'_> {
     }
 
     fn try_target(&mut self, target: &str, narrowed: Narrowed) -> Result<Result<String, Verdict>> {
-        let run = self.run_original(&narrowed.line)?;
+        let run = self.run(&narrowed.line, 10 * self.context.time_limit()?)?;
+        self.sandbox.reset()?;
         let shows = |proof: &String| {
             let mut lines = run.output.lines();
             lines

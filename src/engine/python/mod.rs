@@ -66,6 +66,27 @@ impl Adapter for Framework {
             setup: Value::Null,
         })
     }
+
+    fn roll_call(&self, test: &Invocation, scratch: &Path) -> Option<Invocation> {
+        let (mut command, plugin) = (test.clone(), ["-p".into(), "mutgrade_roll_pytest".into()]);
+        let mut path = vec![scratch.join("roll").to_string_lossy().into_owned()];
+        path.extend(variable(test, "PYTHONPATH").map(str::to_owned));
+        command.env.push(("PYTHONPATH".into(), path.join(":")));
+        command.argv = match CommandLine::parse(test)? {
+            CommandLine::Script => [&test.argv[..1], &plugin, &test.argv[1..]].concat(),
+            CommandLine::Module {
+                options, arguments, ..
+            } => {
+                let (module, plugin) = match self {
+                    Self::Pytest => ("pytest", &plugin[..]),
+                    Self::Unittest => ("mutgrade_roll_unittest", &[][..]),
+                };
+                let module = ["-m".into(), module.into()];
+                [&test.argv[..1], &options, &module, plugin, arguments].concat()
+            }
+        };
+        Some(command)
+    }
 }
 
 fn variable<'a>(test: &'a Invocation, name: &str) -> Option<&'a str> {

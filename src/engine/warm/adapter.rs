@@ -27,6 +27,14 @@ pub(crate) trait Adapter: Sync {
         context: &Context,
     ) -> Result<Launch, String>;
 
+    /// `test`, made to run every test whatever fails and to write its roll to `scratch`.
+    fn roll_call(&self, test: &Invocation, scratch: &Path) -> Option<Invocation>;
+
+    /// Whether there is a `rehearsal` for some commands.
+    fn may_rehearse(&self) -> bool {
+        false
+    }
+
     /// A command that runs every test on the real framework much sooner than `test` does.
     ///
     /// It stands for the baseline if it passes and writes to `result` about how many milliseconds

@@ -17,6 +17,8 @@ const MAX_AGAIN: usize = 50;
 const PATIENCE: u32 = 10;
 /// Holds the user's `timeout`, so that no process of a worker gives up on a loop before that.
 const TIMEOUT_VARIABLE: &str = "MUTGRADE_TIMEOUT";
+/// The same for a tally, in which several tests may hang.
+const TALLY_PATIENCE: u32 = 4;
 
 pub(super) struct Link<'a> {
     context: &'a Context<'a>,
@@ -83,11 +85,13 @@ impl<'a> Link<'a> {
         });
         let root = self.sandbox.root().to_owned();
         let scratch = self.sandbox.scratch().to_owned();
+        self.context.wait_for_repeats();
         let request = Request::Start {
             root: &root,
             scratch: &scratch,
             mutants: &edits.collect::<Vec<_>>(),
             setup: &self.launch.setup.clone(),
+            excused: &Vec::from_iter(self.context.inquiry.roster.distrusted().into_keys()),
         };
         expect_ready(self.exchange(&request, PATIENCE)?)?;
         Ok(self.sandbox.accept()?)
@@ -99,7 +103,8 @@ impl<'a> Link<'a> {
 
     /// Asks within the time limit of a mutant, and resets the sandbox.
     pub fn ask(&mut self, request: &Request) -> Result<Outcome, Refusal> {
-        self.ask_within(request, 1)
+        let is_tally = matches!(request, Request::Judge { tally: true, .. });
+        self.ask_within(request, if is_tally { TALLY_PATIENCE } else { 1 })
     }
 
     pub fn ask_patiently(&mut self, request: &Request) -> Result<Outcome, Refusal> {

@@ -66,6 +66,10 @@ impl Engine for Warm<'_> {
         Some(self.map.get()?.as_ref().ok()?.named(self.context.mutants))
     }
 
+    fn may_rehearse(&self) -> bool {
+        self.adapter.may_rehearse()
+    }
+
     fn rehearse(&self, sandbox: &mut Sandbox) -> error::Result<Option<Duration>> {
         let (scratch, adapter) = (sandbox.scratch(), self.adapter);
         let result = scratch.join("rehearsal");

@@ -8,6 +8,7 @@
 //! explain a worker's death.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -25,6 +26,8 @@ pub(super) enum Request<'a> {
         mutants: &'a [Edit<'a>],
         /// Whatever the adapter has to tell its worker.
         setup: &'a Value,
+        /// The names of the tests whose failures it must pass over.
+        excused: &'a [String],
     },
     /// Run the unmutated tests and record what they reach. The reply is `survey` or `unfit`.
     Survey,
@@ -37,6 +40,8 @@ pub(super) enum Request<'a> {
     Judge {
         mutant: Option<usize>,
         tests: &'a [usize],
+        /// Go on after a failure, and reply with `tally` in place of `failed` or `endless`.
+        tally: bool,
     },
 }
 
@@ -84,6 +89,12 @@ pub(super) enum Answer {
     Endless {
         test: Option<usize>,
     },
+    /// Every test that could be affected has run, but for the `unknown` ones, which were given up.
+    Tally {
+        /// Each is `failed` or `endless`.
+        failures: Vec<Answer>,
+        unknown: Vec<usize>,
+    },
     /// The mutated file does not compile.
     Invalid {
         output: String,
@@ -110,7 +121,7 @@ pub(super) struct Survey {
 #[derive(Deserialize)]
 pub(super) struct Test {
     /// The name that the report gives in `killed_by`.
-    pub name: String,
+    pub name: Arc<str>,
     /// How long it took, in milliseconds.
     pub ms: f64,
 }

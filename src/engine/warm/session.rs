@@ -1,15 +1,15 @@
 //! A warm engine at work in one sandbox: from the worker's answers to verdicts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::time::Instant;
 
 use super::Warm;
 use super::link::{Link, Outcome};
 use super::map::ReachMap;
 use super::protocol::{Answer, Request};
-use crate::engine::{Judge, Refusal, excerpt};
+use crate::engine::{Context, Judge, Refusal, excerpt};
 use crate::sandbox::Sandbox;
-use crate::verdict::{Status, Verdict};
+use crate::verdict::{Row, Status, Verdict};
 
 /// How often a new worker must pass a control that the last one failed.
 const RECHECKS: usize = 3;
@@ -29,7 +29,9 @@ impl<'a> Session<'a> {
         let mut surveyed_here = false;
         let map = engine.map.get_or_init(|| {
             surveyed_here = true;
-            survey(&mut link, engine.context.mutants.len())
+            let map = survey(&mut link, engine.context.mutants.len())?;
+            check_names(engine.context, &map)?;
+            Ok(map)
         });
         let map = map.as_ref().map_err(Refusal::clone)?;
         if !surveyed_here {
@@ -56,6 +58,7 @@ impl<'a> Session<'a> {
         let request = Request::Judge {
             mutant: None,
             tests,
+            tally: false,
         };
         let passes = matches!(
             self.link.ask_patiently(&request)?,
@@ -84,46 +87,26 @@ impl<'a> Session<'a> {
         self.failed.extend(test.or(tried.first().copied()));
         let mut killers = self.engine.killers.lock().expect("no worker panicked");
         killers.record(self.engine.context.mutants[mutant], test?);
-        Some(self.map.tests[test?].name.clone())
+        Some(self.map.tests[test?].name.to_string())
     }
 
-    fn shortened(&self, output: &str) -> String {
-        excerpt(&self.link.sandbox.in_users_terms(output))
-    }
-}
-
-fn survey(link: &mut Link, mutants: usize) -> Result<ReachMap, Refusal> {
-    match link.ask_patiently(&Request::Survey)? {
-        Outcome::Answered(Answer::Survey(survey)) if survey.tests.is_empty() => {
-            Err(Refusal::Unfit("it found no test".into()))
-        }
-        Outcome::Answered(Answer::Survey(survey)) => ReachMap::new(survey, mutants)
-            .ok_or_else(|| Refusal::Unfit("its worker gave a wrong survey".into())),
-        other => Err(other.unfit()),
-    }
-}
-
-impl Judge for Session<'_> {
-    fn judge(&mut self, index: usize) -> Result<Verdict, Refusal> {
-        let (map, mutant) = (self.map, self.engine.context.mutants[index]);
-        let declined = |reason: &str| Refusal::Declined(reason.to_owned());
-        let reach = map
-            .reach(index)
-            .ok_or_else(|| declined("it is not code that the engine runs"))?;
-        if let Some(reason) = &reach.declined {
-            return Err(declined(reason));
-        } else if reach.tests.is_empty() && !reach.at_load {
-            return Ok(Verdict::new(Status::NoCoverage));
-        }
-        let killers = self.engine.killers.lock().expect("no worker panicked");
-        let tests = &killers.order(mutant, &reach.tests, &map.tests, &map.focus);
-        drop(killers);
+    fn ask(&mut self, mutant: usize, tests: &[usize], tally: bool) -> Result<Outcome, Refusal> {
         self.revive()?;
-        let request = Request::Judge {
-            mutant: Some(index),
+        let mutant = Some(mutant);
+        self.link.ask(&Request::Judge {
+            mutant,
             tests,
-        };
-        match self.link.ask(&request)? {
+            tally,
+        })
+    }
+
+    fn verdict(
+        &mut self,
+        index: usize,
+        tests: &[usize],
+        outcome: Outcome,
+    ) -> Result<Verdict, Refusal> {
+        match outcome {
             Outcome::Answered(Answer::Passed) => Ok(Verdict::new(Status::Survived)),
             Outcome::Answered(Answer::Failed {
                 cause,
@@ -144,8 +127,111 @@ impl Judge for Session<'_> {
             }
             Outcome::Answered(Answer::Declined { reason }) => Err(Refusal::Declined(reason)),
             Outcome::Silent => self.confirm_timeout(tests),
-            Outcome::Died(_) => Err(declined("it ended the worker")),
+            Outcome::Died(_) => Err(Refusal::Declined("it ended the worker".into())),
             other => Err(other.unfit()),
+        }
+    }
+
+    /// The verdict, with what each test made of the mutant.
+    fn tally(&mut self, index: usize, tests: &[usize]) -> Result<Verdict, Refusal> {
+        let (mut failures, mut unknown) = match self.ask(index, tests, true)? {
+            Outcome::Answered(Answer::Tally { failures, unknown }) => (failures, unknown),
+            Outcome::Silent => (Vec::new(), tests.to_vec()),
+            other => return self.verdict(index, tests, other),
+        };
+        // With no failure to show, only the usual way can give the verdict.
+        if failures.is_empty() {
+            match self.ask(index, tests, false)? {
+                Outcome::Answered(it @ (Answer::Failed { .. } | Answer::Endless { .. })) => {
+                    failures.push(it);
+                }
+                Outcome::Silent => {}
+                other => return self.verdict(index, tests, other),
+            }
+        }
+        let mut row = Row::default();
+        let name = |test: usize| Some(self.map.tests.get(test)?.name.clone());
+        for failure in &failures {
+            let (test, cause) = match failure {
+                Answer::Failed { test, cause, .. } => (*test, Some(*cause)),
+                Answer::Endless { test } => (*test, None),
+                _ => return Err(Refusal::Unfit("its worker gave a wrong tally".into())),
+            };
+            unknown.retain(|it| Some(*it) != test);
+            match test.and_then(name) {
+                Some(name) => row.failures.push((name, cause)),
+                None => row.outside = true,
+            }
+            self.failed
+                .extend(test.filter(|&it| it < self.map.tests.len()));
+        }
+        match unknown[..] {
+            // Every other test has ended, so this is the one that outlasts the clock.
+            [test] if failures.is_empty() => row.failures.extend(name(test).map(|it| (it, None))),
+            _ => row.unknown = unknown.into_iter().filter_map(name).collect(),
+        }
+        let first = failures.into_iter().next();
+        let outcome = first.map_or(Outcome::Silent, Outcome::Answered);
+        Ok(self.verdict(index, tests, outcome)?.with_row(row))
+    }
+
+    fn shortened(&self, output: &str) -> String {
+        excerpt(&self.link.sandbox.in_users_terms(output))
+    }
+}
+
+fn survey(link: &mut Link, mutants: usize) -> Result<ReachMap, Refusal> {
+    match link.ask_patiently(&Request::Survey)? {
+        Outcome::Answered(Answer::Survey(survey)) if survey.tests.is_empty() => {
+            Err(Refusal::Unfit("it found no test".into()))
+        }
+        Outcome::Answered(Answer::Survey(survey)) => ReachMap::new(survey, mutants)
+            .ok_or_else(|| Refusal::Unfit("its worker gave a wrong survey".into())),
+        other => Err(other.unfit()),
+    }
+}
+
+/// Rows from here and from `plain` make one matrix, so both must call the tests the same.
+fn check_names(context: &Context, map: &ReachMap) -> Result<(), Refusal> {
+    let (roster, names) = (&context.inquiry.roster, map.tests.iter().map(|it| &it.name));
+    if !context.inquiry.wants_rows {
+        return Ok(());
+    }
+    roster.offer(names.clone().cloned(), false);
+    let (names, listed): (HashSet<_>, _) = (names.collect(), roster.tests());
+    match listed
+        .iter()
+        .find(|it| !it.is_skipped && !names.contains(&it.name))
+    {
+        Some(test) => Err(Refusal::Unfit(format!(
+            "it did not find the test {}",
+            test.name
+        ))),
+        None => Ok(()),
+    }
+}
+
+impl Judge for Session<'_> {
+    fn judge(&mut self, index: usize) -> Result<Verdict, Refusal> {
+        let (map, mutant) = (self.map, self.engine.context.mutants[index]);
+        let declined = |reason: &str| Refusal::Declined(reason.to_owned());
+        let reach = map
+            .reach(index)
+            .ok_or_else(|| declined("it is not code that the engine runs"))?;
+        if let Some(reason) = &reach.declined {
+            return Err(declined(reason));
+        } else if reach.tests.is_empty() && !reach.at_load {
+            return Ok(Verdict::new(Status::NoCoverage));
+        }
+        let killers = self.engine.killers.lock().expect("no worker panicked");
+        let tests = &killers.order(mutant, &reach.tests, &map.tests, &map.focus);
+        drop(killers);
+        match self.engine.context.inquiry.wants_rows {
+            true => self.tally(index, tests),
+            false => {
+                let outcome = self.ask(index, tests, false)?;
+                self.verdict(index, tests, outcome)
+            }
         }
     }
 

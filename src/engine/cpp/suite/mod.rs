@@ -2,6 +2,7 @@
 
 mod ctest;
 mod framework;
+mod outcomes;
 mod selection;
 mod steps;
 
@@ -16,6 +17,7 @@ use crate::error::Result;
 use crate::sandbox::{Finished, Openings, failure};
 use ctest::Rule;
 use framework::Framework;
+pub(super) use outcomes::{Ending, Outcomes};
 pub(super) use selection::Selection;
 use steps::Step;
 
@@ -165,7 +167,7 @@ impl Program {
     }
 
     /// Its name in CTest, or else that of its file.
-    fn label(&self) -> String {
+    pub fn label(&self) -> String {
         let file = || self.launch.program.file_name().unwrap_or_default();
         (self.name.clone()).unwrap_or_else(|| file().to_string_lossy().into_owned())
     }

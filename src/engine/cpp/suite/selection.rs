@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::process::Command;
 use std::time::Duration;
 
 use bstr::ByteSlice;
@@ -12,6 +11,7 @@ use super::super::rig::Rig;
 use super::super::switch::{Flag, Setting};
 use super::Program;
 use super::framework::{Announced, Framework};
+use super::outcomes::redirected;
 use crate::error::Result;
 use crate::sandbox::failure;
 
@@ -50,16 +50,8 @@ impl Selection {
             rig.switch.blank_output().map_err(failure)?,
             program.command(rig, &[]),
         );
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", "exec \"$@\" 1<>\"$0\""]).arg(&path);
-        command
-            .arg(plain.get_program())
-            .args(plain.get_args())
-            .args(framework.announcing());
-        command.current_dir(plain.get_current_dir().unwrap_or(rig.sandbox.root()));
-        command
-            .env_clear()
-            .envs(plain.get_envs().filter_map(|(name, it)| Some((name, it?))));
+        let mut command = redirected(&plain, "exec \"$@\" 1<>\"$0\"", &path);
+        command.args(framework.announcing());
         let run = rig.run(command, Setting::Trace, build::limit(rig.context)?)?;
         rig.sandbox.reset()?;
         let output = fs::read(path).map_err(failure)?;

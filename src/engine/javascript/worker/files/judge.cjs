@@ -5,6 +5,8 @@
 
 const { relative } = require('node:path');
 
+const { excused } = require('../shared/excuses.cjs');
+
 /**
  * @typedef {import('../shared/channel.cjs').Reply} Reply
  * @typedef {import('./serve.cjs').Result & {usedDisk: boolean}} Result
@@ -32,6 +34,8 @@ class Judge {
   #fragile = new Set();
   /** @type {Set<number>} Units whose realm may hold something of the present mutant. */
   #soiled = new Set();
+  /** @type {{hurried: boolean} | undefined} Set while a mutant is being tallied. */
+  #tally;
 
   /**
    * @param {import('./serve.cjs').Runner} runner
@@ -48,9 +52,11 @@ class Judge {
   /**
    * @param {number | null} mutant
    * @param {number[]} tests
+   * @param {boolean} tally
    * @returns {Promise<Reply>}
    */
-  async judge(mutant, tests) {
+  async judge(mutant, tests, tally) {
+    this.#tally = tally ? { hurried: false } : undefined;
     /** @type {Map<number, number>} Each unit, with the first of its tests that is given. */
     const units = new Map();
     for (const test of tests) {
@@ -84,13 +90,21 @@ class Judge {
   async #judge(mutant, units) {
     const unproven = [];
     let lingering = false;
+    /** @type {Reply[]} */
+    const entries = [];
     for (const [unit, firstReaching] of units) {
       const result = await this.#run(unit, mutant);
-      if (!isGreen(result)) return this.#confirmFailure(unit, result, firstReaching);
+      if (!isGreen(result)) {
+        const reply = await this.#confirmFailure(unit, result, firstReaching);
+        if (!this.#tally || (reply.is !== 'failed' && reply.is !== 'endless')) return reply;
+        entries.push(...this.#entries(unit, result));
+        this.#tally.hurried ||= entries.some(({ is }) => is === 'endless');
+        continue;
+      }
       if (result.realm === 'tainted') unproven.push(unit);
       lingering ||= result.lingering;
     }
-    if (lingering) return declined('the tests leave something running');
+    if (lingering && entries.length === 0) return declined('the tests leave something running');
     // A package may still hold what the original gave it, and so hide the mutant.
     for (const unit of unproven) await this.#runner.discard(unit);
     for (const unit of unproven) {
@@ -98,7 +112,21 @@ class Judge {
       this.#fragile.add(unit);
       return AGAIN;
     }
-    return { is: 'passed' };
+    if (entries.length === 0) return { is: 'passed' };
+    const unknown = entries.flatMap(({ is, test }) => (is === 'unknown' ? (test ?? []) : []));
+    return { is: 'tally', failures: entries.filter(({ is }) => is !== 'unknown'), unknown };
+  }
+
+  /**
+   * @param {number} unit
+   * @param {Result} result
+   * @returns {Reply[]}
+   */
+  #entries(unit, { entries, endless }) {
+    const named = entries.map(({ is, cause, output, ...place }) => {
+      return { is, cause, output, test: this.#find(unit, place) };
+    });
+    return endless && named.length === 0 ? [{ is: 'endless' }] : named;
   }
 
   /**
@@ -142,7 +170,7 @@ class Judge {
     if (nodeLoadsIt || this.#fragile.has(unit)) await this.#runner.discard(unit);
 
     if (usedDisk) this.#sources.write(mutant);
-    const result = await this.#runner.run(unit, { mutant, usual });
+    const result = await this.#runner.run(unit, { mutant, usual, excused, tally: this.#tally });
     if (usedDisk) this.#sources.restore(path);
 
     if (result.taints && mutant !== null) this.#soiled.add(unit);
@@ -170,13 +198,21 @@ class Judge {
    */
   #verdict(unit, { failure, endless, doubt }) {
     if (doubt) return declined(doubt);
+    const { cause, output } = failure ?? {};
+    const test = this.#find(unit, failure ?? {});
+    return endless ? { is: 'endless', test } : { is: 'failed', cause, test, output };
+  }
+
+  /**
+   * @param {number} unit
+   * @param {{name?: string, position?: number}} place
+   */
+  #find(unit, { name = '', position = -1 }) {
     const { first, tests } = this.#notes[unit];
-    const { name = '', position = -1, cause, output } = failure ?? {};
     // Tests that are made from mutated data may have moved, or have other titles.
     const hasMoved = tests[position] !== name && tests.includes(name);
     const index = hasMoved ? tests.indexOf(name) : position;
-    const test = index in tests ? first + index : undefined;
-    return endless ? { is: 'endless', test } : { is: 'failed', cause, test, output };
+    return index in tests ? first + index : undefined;
   }
 }
 

@@ -1,7 +1,8 @@
 // Writes down what happens during one run of a test file, in the process that runs it.
 'use strict';
 
-const { failed } = require('../shared/failure.cjs');
+const { numbered } = require('../shared/excuses.cjs');
+const { causeOf, failed } = require('../shared/failure.cjs');
 const { probe } = require('../shared/probe.cjs');
 
 const now = performance.now.bind(performance);
@@ -11,15 +12,19 @@ const now = performance.now.bind(performance);
  * @property {number | null} mutant
  * @property {boolean} [surveying] Record what each test reaches, and set no bound on loops.
  * @property {{iterations: number, ms: number}} [usual] What the original needed.
+ * @property {string[]} [excused] The tests whose failures count for nothing.
+ * @property {{hurried: boolean}} [tally] Go on after a failure. Hurried once a test was endless.
  *
  * @typedef {{name: string, ms: number, sites: number[]}} TestRecord
  * @typedef {{cause: string, output: string, name?: string, position?: number}} Failure
+ * @typedef {{is: 'failed' | 'endless' | 'unknown'} & Partial<Failure>} Entry
  *
  * @typedef {object} Outcome
  * @property {TestRecord[]} tests Only in a survey.
  * @property {number[]} outsideSites Reached outside any test, and also given to the nearest one.
  * @property {{iterations: number, ms: number}} used
  * @property {Failure} [failure] The first one.
+ * @property {Entry[]} entries Only in a tally: every failure.
  * @property {boolean} endless
  * @property {string} [doubt] Why the real command might end otherwise.
  * @property {boolean} lingering Whether the real command would still be waiting for something.
@@ -33,6 +38,7 @@ class Log {
   #outcome = {
     tests: [],
     outsideSites: [],
+    entries: [],
     used: { iterations: 0, ms: 0 },
     endless: false,
     lingering: false,
@@ -47,18 +53,36 @@ class Log {
   #started = 0;
   #testMs = 0;
   #surveying;
+  #tally;
+  #excused;
+  /** @type {Map<string, object[]>} The tests so far, by name, where some are excused. */
+  #namesakes = new Map();
+  /** @type {WeakSet<object>} The tests whose failure has been logged or excused. */
+  #heard = new WeakSet();
 
   /** @param {Job} job */
-  constructor({ mutant, surveying, usual }) {
+  constructor({ mutant, surveying, usual, excused = [], tally }) {
+    this.#tally = tally;
+    this.#excused = excused;
     this.#surveying = surveying;
     probe.on = mutant ?? -1;
     probe.drain();
     probe.allow(usual?.iterations ?? Infinity, usual?.ms);
+    if (tally?.hurried) probe.hurry();
   }
 
   /** Whether the remaining tests can be skipped. */
   get isDecided() {
+    return this.#tally ? probe.endless : this.hasFailed;
+  }
+
+  get hasFailed() {
     return this.#outcome.failure !== undefined || probe.endless;
+  }
+
+  /** @param {object} test */
+  hasHeard(test) {
+    return this.#heard.has(test);
   }
 
   /** @param {object} test The framework's own object. @param {string} name */
@@ -68,6 +92,8 @@ class Log {
     const sites = this.#unclaimed.splice(0);
     const record = { name, ms: 0, sites, position: this.#started++, start: now() };
     this.#running.set(test, record);
+    const namesakes = this.#excused.length > 0 ? (this.#namesakes.get(name) ?? []) : [test];
+    if (!namesakes.includes(test)) this.#namesakes.set(name, [...namesakes, test]);
     if (this.#surveying) this.#outcome.tests.push(record);
   }
 
@@ -78,6 +104,9 @@ class Log {
     if (record) this.#testMs += record.ms = now() - record.start;
     if (probe.endless) this.fail('an endless loop', { test });
     this.#running.delete(test);
+    if (!this.#tally || !record || !probe.endless) return;
+    if (this.#running.size > 0) this.doubt('a loop is endless among concurrent tests');
+    probe.hurry();
   }
 
   /**
@@ -85,15 +114,26 @@ class Log {
    * @param {{test?: object, name?: string, cause?: string}} [where] `name` is for a test that has ended.
    */
   fail(error, { test, name, cause } = {}) {
-    if (this.#outcome.failure) return;
+    if (test && this.#heard.has(test)) return;
+    if (test) this.#heard.add(test);
     const record = test && this.#running.get(test);
-    const reply = failed(error, null, cause);
-    this.#outcome.failure = {
-      cause: String(reply.cause),
-      output: String(reply.output),
+    if (record && !probe.endless && this.#isExcused(test, record.name)) return;
+    const outcome = this.#outcome;
+    const failure = {
+      cause: cause ?? causeOf(error),
+      // Describing an error costs more than most tests, and only the first is shown.
+      output: outcome.failure ? '' : String(failed(error).output),
       name: record?.name ?? name,
       position: record?.position,
     };
+    outcome.failure ??= failure;
+    const stop = probe.gaveUp ? 'unknown' : 'endless';
+    if (this.#tally) outcome.entries.push({ is: probe.endless ? stop : 'failed', ...failure });
+  }
+
+  /** @param {object} test @param {string} name */
+  #isExcused(test, name) {
+    return this.#excused.includes(numbered(name, this.#namesakes.get(name)?.indexOf(test) ?? 0));
   }
 
   /** @param {string} reason */

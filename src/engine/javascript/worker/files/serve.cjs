@@ -49,7 +49,7 @@ function serveUnits(open) {
       }
       judge = new Judge(runner, sources, notes);
     },
-    judge: (mutant, tests) => judge.judge(mutant, tests),
+    judge: (mutant, tests, tally) => judge.judge(mutant, tests, tally),
     close: () => runner?.close(),
   });
 }

@@ -4,6 +4,7 @@
 const { relative } = require('node:path');
 
 const { Unsure } = require('../shared/channel.cjs');
+const { excused, numbered } = require('../shared/excuses.cjs');
 const { Reach } = require('../shared/reach.cjs');
 
 /**
@@ -37,19 +38,25 @@ async function survey(runner, sources) {
   const tests = [];
   /** @type {Note[]} */
   const notes = [];
+  /** @type {Map<string, number>} */
+  const counts = new Map();
   /** @param {string} path */
   const sitesIn = (path) =>
     sources.plans.flatMap(({ site }, m) => (sources.fileOf(m) === path ? (site ?? []) : []));
 
   for (const [index, unit] of runner.units.entries()) {
-    const outcome = await runner.run(index, { mutant: null, surveying: true });
+    const outcome = await runner.run(index, { mutant: null, surveying: true, excused });
     demandGreen(unit, outcome);
     if (outcome.taints) await runner.discard(index);
 
     const first = tests.length;
     const standIn = { name: unit, ms: outcome.used.ms, sites: outcome.outsideSites };
     const records = outcome.tests.length > 0 ? outcome.tests : [standIn];
-    for (const { name, ms, sites } of records) reach.add(sites, tests.push({ name, ms }) - 1);
+    for (const { name, ms, sites } of records) {
+      const earlier = counts.get(name) ?? 0;
+      counts.set(name, earlier + 1);
+      reach.add(sites, tests.push({ name: numbered(name, earlier).toWellFormed(), ms }) - 1);
+    }
     reach.add(outcome.outsideSites, null);
     if (outcome.spawned || outcome.lingering) reach.addAll(first);
     for (const path of outcome.loadedByNode) reach.add(sitesIn(path), first);

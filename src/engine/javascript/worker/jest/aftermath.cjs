@@ -52,7 +52,7 @@ class Aftermath {
   async watch(log, runFile) {
     this.#lateErrors = [];
     await runFile();
-    if (log.isDecided) return;
+    if (log.hasFailed) return;
     const { globalConfig, isInBand } = this.#session;
     const { forceExit } = globalConfig;
     const wait = forceExit ? FORCED_EXIT_WAIT_MS : WAIT_MS;

@@ -67,9 +67,12 @@ class Events {
    */
   conclude(result) {
     if (result.numFailingTests > 0 || result.testExecError) {
-      const test = result.testResults.find((/** @type {any} */ { status }) => status === 'failed');
-      const name = test && [this.#file, ...test.ancestorTitles, test.title].join(' > ');
-      this.#log.fail(test?.failureMessages[0] ?? result.failureMessage, { name, cause: 'exception' });
+      const tests = result.testResults.filter((/** @type {any} */ it) => it.status === 'failed');
+      for (const test of tests.length > 0 ? tests : [undefined]) {
+        const name = test && [this.#file, ...test.ancestorTitles, test.title].join(' > ');
+        const error = test?.failureMessages[0] ?? result.failureMessage;
+        this.#log.fail(error, { name, cause: 'exception' });
+      }
     } else if (result.testResults.length === 0) {
       this.#log.fail('Your test suite must contain at least one test.', { cause: 'load' });
     }
@@ -93,7 +96,7 @@ class Events {
     const mayRetry = test.invocations <= retries || this.#isInRetriedBlock(test.parent);
     if (test.errors.length > 0 && !mayRetry) this.#log.fail(unpaired(test.errors[0]), { test });
     // Formatting an error costs more than most test files take to run.
-    if (this.#log.isDecided) test.errors = [];
+    if (this.#log.isDecided || !mayRetry) test.errors = [];
     this.#log.testEnded(test);
   }
 

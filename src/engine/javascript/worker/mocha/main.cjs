@@ -133,10 +133,11 @@ class MochaEngine {
   /**
    * @param {number[]} units
    * @param {number | null} mutant
+   * @param {import('../realm/run.cjs').Tally} [tally]
    */
-  play(units, mutant) {
+  play(units, mutant, tally) {
     if (this.realm.tainted) throw new Unsure('a run left something that cannot be undone');
-    return this.realm.play(() => this.#program(units), { mutant, budget: this.#notes.cost });
+    return this.realm.play(() => this.#program(units), { mutant, budget: this.#notes.cost, tally });
   }
 
   /** @param {number} unit */

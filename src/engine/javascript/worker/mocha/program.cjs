@@ -1,6 +1,9 @@
 // Some spec files as the realm plays them: one run of the project's own Mocha.
 'use strict';
 
+const { excused } = require('../shared/excuses.cjs');
+const { testOf } = require('./blame.cjs');
+
 const HOOK_LISTS = ['_beforeAll', '_beforeEach', '_afterEach', '_afterAll'];
 /** Reports nothing. The run's events are read from the runner. */
 class Silent {}
@@ -38,14 +41,15 @@ class MochaProgram {
     if (run.ending) return;
     this.hasOnly = mocha.suite.hasOnly();
     const failures = await new Promise((resolve) => this.#watch(run, mocha.run(resolve)));
-    if (failures > 0) run.unsure('Mocha fails, but no test does');
+    if (failures > 0 && !run.hasGoneOn) run.unsure('Mocha fails, but no test does');
     this.#finished = true;
   }
 
   /** @param {Run} run */
   async #load(run) {
     const { Mocha, options, files } = this.#setup;
-    const mocha = new Mocha({ ...options, ...(await this.#plugins()), reporter: Silent });
+    const bail = options.bail && !run.tally && excused.length === 0;
+    const mocha = new Mocha({ ...options, ...(await this.#plugins()), bail, reporter: Silent });
     const { suite } = mocha;
     const countHooks = () => HOOK_LISTS.flatMap((list) => suite[list]).length;
     for (const unit of this.#units) {
@@ -107,7 +111,10 @@ class MochaProgram {
       outside ??= interrupted;
     });
     runner.on('suite end', () => outside && run.resume(outside));
-    runner.on('fail', (/** @type {unknown} */ _, /** @type {unknown} */ error) => run.fail(error));
+    runner.on('fail', (/** @type {unknown} */ runnable, /** @type {unknown} */ error) => {
+      const during = testOf(runnable) && run.current;
+      run.failTest(error, this.#setup.files[during?.unit ?? unit], during);
+    });
     // After the run, Mocha's listener rethrows what it gets, which would end the worker.
     runner.on('end', () => process.off('uncaughtException', runner.uncaught));
     void run.stopped.then(() => runner.abort());

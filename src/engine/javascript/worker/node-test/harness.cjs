@@ -1,4 +1,4 @@
-// Stands in for the API of `node:test` while one file runs, and stops at the first failure.
+// Stands in for the API of `node:test` while one file runs.
 //
 // It follows only the rules that all supported versions of Node share. On anything else it calls
 // `run.unsure`, and the file goes to the real runner.
@@ -125,11 +125,11 @@ class Harness {
 
   /**
    * @param {unknown} error
-   * @param {Test | Suite} node
+   * @param {Test} node
    */
   fail(error, node) {
     if (node.isForgiven()) this.run.unsure('a test that is skipped or still to do fails');
-    else this.run.fail(error);
+    else this.run.failTest(error, this.file, node.stretch);
   }
 
   /** Undoes the file's mocks. */

@@ -11,7 +11,10 @@ const { findTestFiles } = require('./files.cjs');
 const { LATE_ERRORS, isModelled, programFor } = require('./program.cjs');
 const { RealRunner } = require('./real.cjs');
 
-/** @typedef {import('../realm/run.cjs').Cost} Cost */
+/**
+ * @typedef {import('../realm/run.cjs').Cost} Cost
+ * @typedef {import('../realm/run.cjs').Tally} Tally
+ */
 
 class NodeTest {
   #start;
@@ -21,6 +24,7 @@ class NodeTest {
   /** @type {(Cost | null)[]} What each file needs, or null if it needs the real runner. */
   #costs = [];
   #leavesFiles = false;
+  isolatesFiles = true;
 
   /** @param {import('../shared/channel.cjs').Start} start */
   constructor(start) {
@@ -81,10 +85,11 @@ class NodeTest {
   /**
    * @param {number[]} units
    * @param {number | null} mutant
+   * @param {Tally} [tally] Given with one file at a time.
    * @returns {Promise<Run>}
    */
-  async play([first, ...rest], mutant) {
-    let run = await this.#playFile(first, mutant);
+  async play([first, ...rest], mutant, tally) {
+    let run = await this.#playFile(first, mutant, tally);
     for (const unit of rest) if (!run.ending) run = await this.#playFile(unit, mutant);
     return run;
   }
@@ -97,14 +102,16 @@ class NodeTest {
   /**
    * @param {number} unit
    * @param {number | null} mutant
+   * @param {Tally} [tally]
    */
-  async #playFile(unit, mutant) {
+  async #playFile(unit, mutant, tally) {
     const budget = this.realm.tainted ? null : this.#costs[unit];
-    if (!budget) return this.#runReal(unit, mutant);
-    const run = await this.#standIn(unit, { mutant, budget });
+    if (!budget) return this.#runReal(unit, mutant, tally);
+    const run = await this.#standIn(unit, { mutant, budget, tally });
     if (run.ending?.is !== 'unsure' || run.ending.reason === NOT_COMPILED) return run;
     // The real runner must not meet the files or the open ports of a run that was cut short.
-    return this.realm.tainted || this.realm.disk.hasChanged() ? run : this.#runReal(unit, mutant);
+    const isSoiled = this.realm.tainted || this.realm.disk.hasChanged();
+    return isSoiled ? run : this.#runReal(unit, mutant, tally);
   }
 
   /**
@@ -118,9 +125,10 @@ class NodeTest {
   /**
    * @param {number} unit
    * @param {number | null} mutant
+   * @param {Tally} [tally]
    */
-  #runReal(unit, mutant) {
-    const run = new Run(this.sources, { mutant });
+  #runReal(unit, mutant, tally) {
+    const run = new Run(this.sources, { mutant, tally });
     this.realm.disk.willChange();
     this.realm.disk.hold(mutant);
     this.#real.play(run, unit, this.#files[unit]);

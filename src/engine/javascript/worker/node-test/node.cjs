@@ -122,8 +122,10 @@ class Node {
    * @param {unknown} error
    */
   failBefore(error) {
-    if (this.hasOrdinaryTest()) this.harness.run.fail(error);
-    else this.harness.run.unsure('a hook fails where no test depends on it');
+    const { run } = this.harness;
+    if (run.tally) run.unsure('a hook fails, and versions differ on the tests that fail with it');
+    else if (this.hasOrdinaryTest()) run.fail(error);
+    else run.unsure('a hook fails where no test depends on it');
   }
 
   /** @returns {boolean} */

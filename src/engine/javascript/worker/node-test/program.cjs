@@ -49,6 +49,7 @@ function programFor(modules, unit, file) {
     onLateError(run, error) {
       const isContested = LATE_ERRORS.some((event) => process.listenerCount(event) > 1);
       if (isContested || harness.forgiving) run.unsure('an uncaught error may be forgiven');
+      else if (run.tally) run.unsure('the real runner goes on after an uncaught error');
       else run.stop({ is: 'failed', error, during: Object(harness.scope.getStore()).stretch });
     },
 

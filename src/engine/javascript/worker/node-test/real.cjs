@@ -20,6 +20,7 @@ const MAX_STDERR = 2000;
  * @property {number} ms
  * @property {boolean} isSuite
  * @property {boolean} isFile
+ * @property {boolean} isInherited Whether it failed only because a test inside it did.
  * @property {string} [signal]
  * @property {object} [error]
  */
@@ -57,18 +58,16 @@ class RealRunner {
     const stretches = tests.map(({ name, ms }) => ({ unit, name, ms, sites: [], spawns: true }));
     run.stretches = run.stretches.concat(stretches);
     if (status === 0) return undefined;
-    const first = results.find(({ error }) => error);
-    if (!first) return run.unsure('the runner failed, but no test did');
-    if (!first.isFile) {
-      return run.stop({
-        is: 'failed',
-        error: first.error,
-        during: stretches[tests.indexOf(first)],
-      });
+    const failures = results.filter(({ error, isInherited }) => error && !isInherited);
+    if (failures.length === 0) return run.unsure('the runner failed, but no test did');
+    for (const failure of failures.filter(({ isFile }) => !isFile)) {
+      run.failTest(failure.error, file, stretches[tests.indexOf(failure)]);
     }
+    const death = failures.find(({ isFile }) => isFile);
+    if (!death) return undefined;
     const stderr = results.map((it) => it.stderr ?? '').join('');
     if (COMPILE_ERROR.test(stderr)) return run.unsure(NOT_COMPILED);
-    return run.fail(stderr.slice(-MAX_STDERR), causeOfDeath(first, stderr, tests.length));
+    return run.fail(stderr.slice(-MAX_STDERR), causeOfDeath(death, stderr, tests.length));
   }
 
   /** @param {string} operand */

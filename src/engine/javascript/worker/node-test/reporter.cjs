@@ -18,6 +18,7 @@ module.exports = async function* report(events) {
       // The runner reports a process that failed outside any test as a test with an exit code.
       isFile: error?.exitCode !== undefined,
       signal: error?.signal,
+      isInherited: error?.failureType === 'subtestsFailed',
       error: type === 'test:fail' && !data.todo ? { name, code, stack } : undefined,
     };
     yield `${JSON.stringify(result)}\n`;

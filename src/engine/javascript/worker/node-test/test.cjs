@@ -64,6 +64,7 @@ class Test extends Node {
       if (!harness.run.ending) await this.#runBody();
     } catch (error) {
       fail(error);
+      if (this.unfinished > 0) harness.run.unsure('a test fails before its subtests end');
     }
     const afterEach = wasSkipped ? [] : parent.eachHooks()[1];
     if (this.skipped && afterEach.length > 0)

@@ -7,6 +7,7 @@ const { Index } = require('./survey.cjs');
 
 /**
  * @typedef {import('./run.cjs').Run} Run
+ * @typedef {import('./run.cjs').Tally} Tally
  * @typedef {import('../shared/channel.cjs').Reply} Reply
  * @typedef {{trials: number[], inOrder: number[] | undefined}} Schedule
  *   `inOrder` is absent where passing the trials proves that the command passes.
@@ -17,8 +18,9 @@ const { Index } = require('./survey.cjs');
  * @property {() => Promise<Reply>} survey
  * @property {(notes: any) => void} adopt
  * @property {(mutant: number | null, reaching: number[]) => Schedule} schedule
- * @property {(units: number[], mutant: number | null) => Promise<Run>} play
- *   Runs test files in the order given, up to the first failure.
+ * @property {(units: number[], mutant: number | null, tally?: Tally) => Promise<Run>} play
+ *   Runs test files in the order given: without a tally, up to the first failure.
+ * @property {boolean} [isolatesFiles] Whether each file has a process of its own.
  * @property {(unit: number) => Promise<boolean>} standsAlone
  *   Whether an unmutated file does by itself what it does among the others.
  */
@@ -51,11 +53,12 @@ class Judge {
   /**
    * @param {number | null} mutant
    * @param {number[]} tests
+   * @param {boolean} tally
    */
-  async answer(mutant, tests) {
+  async answer(mutant, tests, tally) {
     const { realm } = this.#framework;
     realm.disk.wasReset();
-    const steps = this.#paused ?? this.#steps(mutant, tests);
+    const steps = this.#paused ?? (tally ? this.#tally(mutant, tests) : this.#steps(mutant, tests));
     const { done, value } = await steps.next();
     this.#paused = done ? undefined : steps;
     return { ...value, dirty: done && realm.isDirty() };
@@ -97,6 +100,38 @@ class Judge {
   }
 
   /**
+   * @param {number | null} mutant
+   * @param {number[]} tests
+   * @returns {AsyncGenerator<Reply, Reply>}
+   */
+  async *#tally(mutant, tests) {
+    const framework = this.#framework;
+    const site = mutant === null ? undefined : framework.sources.plans[mutant].site;
+    const { trials, inOrder } = framework.schedule(mutant, this.#index.reaching(site, tests));
+    const units = inOrder ?? trials.toSorted((a, b) => a - b);
+    const runs = await this.#playAll(units, mutant);
+    const hasLeaked = !framework.isolatesFiles && runs[0].leaked;
+    const hasSpread = framework.realm.disk.hasChanged() || hasLeaked;
+    if (!hasSpread || units.length === this.#allUnits.length) return this.#index.tally(runs);
+    yield { is: 'again' };
+    return this.#index.tally(await this.#playAll(this.#allUnits, mutant));
+  }
+
+  /**
+   * @param {number[]} units
+   * @param {number | null} mutant
+   */
+  async #playAll(units, mutant) {
+    const tally = { hurried: false };
+    const runs = [];
+    for (const together of this.#framework.isolatesFiles ? units.map((unit) => [unit]) : [units]) {
+      runs.push(await this.#framework.play(together, mutant, tally));
+      if (runs.at(-1)?.ending?.is === 'unsure') break;
+    }
+    return runs;
+  }
+
+  /**
    * @param {number[]} units
    * @param {number | null} mutant
    * @returns {AsyncGenerator<Reply, Reply>}
@@ -132,7 +167,7 @@ function work(create) {
     adopt(notes) {
       judge = new Judge(framework, notes);
     },
-    judge: (mutant, tests) => judge.answer(mutant, tests),
+    judge: (mutant, tests, tally) => judge.answer(mutant, tests, tally),
   });
 }
 

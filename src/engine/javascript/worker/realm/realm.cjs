@@ -122,7 +122,8 @@ class Realm {
   async #playOnce(program, run) {
     this.#current = { run, program };
     probe.allow(run.budget.loops, run.budget.ms);
-    probe.onEndless = () => run.stop({ is: 'endless' });
+    if (run.tally?.hurried) probe.hurry();
+    probe.onEndless = () => run.endless();
     // A main module starts outside any promise job, so its `nextTick`s come before its promises.
     const finished = new Promise((resolve) => {
       setImmediate(() => resolve(program.main(run).catch((error) => run.unsure(String(error)))));
@@ -132,7 +133,8 @@ class Realm {
     run.close();
     if (run.ending) await within(WIND_DOWN_MS, finished).catch(() => (this.tainted = true));
     program.onEnd();
-    if (run.ending || program.exits || this.#pending.hasHandles()) await this.#quieten();
+    const hasFailed = run.ending || run.hasGoneOn;
+    if (hasFailed || program.exits || this.#pending.hasHandles()) await this.#quieten();
     else this.#pending.clear();
     this.#current = undefined;
     this.#reset(run);

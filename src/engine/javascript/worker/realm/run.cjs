@@ -1,18 +1,23 @@
 // One run of some test files: which code it is given, what its tests reach and how it ends.
 'use strict';
 
+const { relative } = require('node:path');
+const { excused, numbered } = require('../shared/excuses.cjs');
 const { probe } = require('../shared/probe.cjs');
 
 /** The one doubt that no other runner is to settle: `plain` tells `invalid` from a kill. */
 const NOT_COMPILED = 'a source may not compile';
 
 const now = performance.now.bind(performance);
+const root = process.cwd();
 
 /**
  * @typedef {{loops: number, ms: number}} Cost
+ * @typedef {{hurried: boolean}} Tally Goes on after a test fails. Hurried once one was endless.
  * @typedef {object} Task
  * @property {number | null} mutant
  * @property {Cost} [budget] What the original needed. Without one, the run records reach.
+ * @property {Tally} [tally]
  *
  * @typedef {object} Stretch A test, or with no name the code of a file that runs outside tests.
  * @property {number} unit The test file.
@@ -28,6 +33,10 @@ const now = performance.now.bind(performance);
 class Run {
   /** @type {Ending | undefined} Nothing, if it passed. */
   ending;
+  /** @type {Map<Stretch | undefined, Ending>} In a tally, what failed or was given up. */
+  failures = new Map();
+  /** Whether some test failed without ending the run. */
+  hasGoneOn = false;
   /** @type {Stretch[]} In the order in which they began. */
   stretches = [];
   /** @type {Set<string>} Source files that were read other than to load them. */
@@ -50,10 +59,11 @@ class Run {
    * @param {import('../shared/sources.cjs').Sources} sources
    * @param {Task} task
    */
-  constructor(sources, { mutant, budget }) {
+  constructor(sources, { mutant, budget, tally }) {
     this.#sources = sources;
     this.#probing = budget === undefined;
     this.mutant = mutant;
+    this.tally = tally;
     this.budget = budget ?? { loops: Infinity, ms: 0 };
     probe.drain();
   }
@@ -85,6 +95,7 @@ class Run {
   /** @param {Stretch | undefined} stretch */
   resume(stretch) {
     const interrupted = this.#current;
+    if (this.tally && probe.endless && !this.ending) probe.hurry();
     if (this.#probing && interrupted) {
       const time = now();
       interrupted.ms += time - this.#since;
@@ -93,6 +104,10 @@ class Run {
     }
     this.#current = stretch;
     return interrupted;
+  }
+
+  get current() {
+    return this.#current;
   }
 
   spawned() {
@@ -118,6 +133,44 @@ class Run {
    */
   fail(error, cause) {
     this.stop({ is: 'failed', error, cause });
+  }
+
+  /**
+   * A failure after which the framework would go on.
+   * @param {unknown} error
+   * @param {string} file
+   * @param {Stretch | undefined} during
+   */
+  failTest(error, file, during) {
+    if (during && this.#isExcused(file, during)) this.hasGoneOn = true;
+    else this.#note({ is: 'failed', error, during });
+  }
+
+  endless() {
+    const during = this.#current;
+    if (during?.name === undefined) this.stop({ is: 'endless' });
+    else if (probe.gaveUp) this.#note({ is: 'unsure', reason: 'a loop is long', during });
+    else this.#note({ is: 'endless', during });
+    if (this.tally) this.tally.hurried = true;
+  }
+
+  /** @param {Ending} failure */
+  #note(failure) {
+    if (!this.tally) return this.stop(failure);
+    this.hasGoneOn = true;
+    if (this.ending || this.failures.has(failure.during)) return;
+    this.failures.set(failure.during, failure);
+  }
+
+  /**
+   * @param {string} file
+   * @param {Stretch} test
+   */
+  #isExcused(file, test) {
+    if (excused.length === 0) return false;
+    const namesakes = this.stretches.filter((it) => it.unit === test.unit && it.name === test.name);
+    const name = `${relative(root, file)} > ${test.name}`;
+    return excused.includes(numbered(name, namesakes.indexOf(test)));
   }
 
   /** @param {string} reason */

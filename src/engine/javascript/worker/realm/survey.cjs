@@ -3,7 +3,8 @@
 
 const { relative } = require('node:path');
 const { Unsure } = require('../shared/channel.cjs');
-const { failed } = require('../shared/failure.cjs');
+const { numbered } = require('../shared/excuses.cjs');
+const { causeOf, failed } = require('../shared/failure.cjs');
 const { Reach } = require('../shared/reach.cjs');
 
 /**
@@ -59,10 +60,10 @@ class Survey {
         continue;
       }
       const title = `${this.#notes.files[unit]} > ${name}`;
-      const number = (numbers.get(title) ?? 0) + 1;
-      numbers.set(title, number);
+      const earlier = numbers.get(title) ?? 0;
+      numbers.set(title, earlier + 1);
       this.#reach.add(reached, this.#tests.length);
-      this.#tests.push({ name: (number > 1 ? `${title} #${number}` : title).toWellFormed(), ms });
+      this.#tests.push({ name: numbered(title, earlier).toWellFormed(), ms });
       this.#notes.tests.push([unit, name.toWellFormed()]);
     }
   }
@@ -138,6 +139,29 @@ class Index {
     return ending.is === 'endless'
       ? { is: 'endless', test }
       : failed(ending.error, test, ending.cause);
+  }
+
+  /**
+   * The reply for the runs of a tally.
+   * @param {Run[]} runs
+   * @returns {import('../shared/channel.cjs').Reply}
+   */
+  tally(runs) {
+    const failures = [];
+    const unknown = [];
+    for (const run of runs) {
+      if (run.ending?.is === 'unsure') return this.answer(run);
+      for (const one of [...run.failures.values(), ...(run.ending ? [run.ending] : [])]) {
+        const test = one.during && this.#find(one.during, run.stretches);
+        if (one.is === 'unsure') unknown.push(...(test === undefined ? [] : [test]));
+        else if (one.is === 'endless') failures.push({ is: 'endless', test });
+        // Describing an error costs more than most tests, and only the first is shown.
+        else if (failures.length === 0) failures.push(failed(one.error, test, one.cause));
+        else failures.push({ is: 'failed', test, cause: one.cause ?? causeOf(one.error) });
+      }
+    }
+    const isGreen = runs.every((run) => !run.ending && run.failures.size === 0);
+    return isGreen ? { is: 'passed' } : { is: 'tally', failures, unknown };
   }
 
   /**

@@ -2,6 +2,7 @@
 'use strict';
 
 const { readSync, writeSync } = require('node:fs');
+const { excused } = require('./excuses.cjs');
 
 const { parse, stringify } = JSON;
 const exit = process.exit.bind(process);
@@ -26,7 +27,7 @@ const NEWLINE = 10;
  * @property {(request: Start) => Answer} start
  * @property {() => Answer} survey
  * @property {(notes: any) => Answer} adopt
- * @property {(mutant: number | null, tests: number[]) => Answer} judge
+ * @property {(mutant: number | null, tests: number[], tally: boolean) => Answer} judge
  * @property {() => unknown} [close] Called when the driver hangs up.
  */
 
@@ -65,13 +66,14 @@ function send(reply) {
 function dispatch(handlers, request) {
   switch (request.do) {
     case 'start':
+      excused.push(...request.excused);
       return handlers.start(request);
     case 'survey':
       return handlers.survey();
     case 'adopt':
       return handlers.adopt(request.notes);
     default:
-      return handlers.judge(request.mutant, request.tests);
+      return handlers.judge(request.mutant, request.tests, request.tally);
   }
 }
 

@@ -10,12 +10,14 @@ const OWN_FRAME = /\(node:|at (async )?node:|node_modules|\(<anonymous>\)/;
 const WORKER = require('node:path').dirname(__dirname);
 
 /** @param {any} error */
-function isAssertion(error) {
-  return (
+function causeOf(error) {
+  const isAssertion =
     error?.code === 'ERR_ASSERTION' ||
     error?.matcherResult !== undefined ||
-    /Assert/.test(`${error?.name} ${error?.constructor?.name}`)
-  );
+    /Assert/.test(`${error?.name} ${error?.constructor?.name}`) ||
+    // Vitest throws a plain error for this failed `rejects`.
+    /^promise resolved .* instead of rejecting/s.test(error?.message);
+  return isAssertion ? 'assertion' : 'exception';
 }
 
 /**
@@ -41,10 +43,11 @@ function describe(error) {
 function failed(error, test, cause) {
   return {
     is: 'failed',
-    cause: cause ?? (isAssertion(error) ? 'assertion' : 'exception'),
+    cause: cause ?? causeOf(error),
     test,
     output: stripVTControlCharacters(describe(error)).toWellFormed(),
   };
 }
 
+exports.causeOf = causeOf;
 exports.failed = failed;

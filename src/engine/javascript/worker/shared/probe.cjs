@@ -18,6 +18,8 @@ const TIME_FACTOR = 5;
 /** The time limit that the user set, or 0. */
 const SET_LIMIT_MS = 1000 * Number(process.env.MUTGRADE_TIMEOUT ?? 0);
 const STUCK_TURNS = 1000;
+/** Once one test of a tally has been found endless, the others are given up after this long. */
+const HURRIED_MS = 30;
 /** Iterations between two looks at the bound. */
 const STRIDE = 1024;
 /** Watching slows a loop, so after this many strides only one in this many is watched. */
@@ -43,9 +45,11 @@ function graceIsOver() {
   return now() - overrun.wall > count.graceMs && cpuMs() - overrun.cpu > count.graceMs;
 }
 
-function stop() {
+/** @param {boolean} isSure */
+function stop(isSure) {
   if (!probe.endless) {
     probe.endless = true;
+    probe.gaveUp = !isSure;
     probe.onEndless?.();
   }
   count.fuel = 0;
@@ -53,7 +57,9 @@ function stop() {
 }
 
 function refuel() {
-  if (probe.endless || (count.granted > count.bound && graceIsOver())) stop();
+  if (probe.endless || (count.granted > count.bound && graceIsOver())) {
+    stop(count.graceMs > HURRIED_MS);
+  }
   const strides = ceil((count.granted - count.bound) / STRIDE);
   count.watching = strides > 0 && (strides < WATCHED_STRIDES || strides % WATCHED_STRIDES === 0);
   count.fuel += STRIDE;
@@ -108,6 +114,8 @@ const probe = {
   on: -1,
   /** Code can catch what an endless loop throws, so this outranks any pass or failure. */
   endless: false,
+  /** The loop that was stopped may only have been long. */
+  gaveUp: false,
   /** @type {(() => void) | undefined} */
   onEndless: undefined,
 
@@ -138,7 +146,7 @@ const probe = {
   watch(loop, lower, upper, a, b, c) {
     const watched = (progress[loop] ??= new Progress());
     watched.turn(lower, upper, a, b, c);
-    if (watched.stuck > STUCK_TURNS) stop();
+    if (watched.stuck > STUCK_TURNS) stop(true);
   },
 
   /** The sites reached since the last call. */
@@ -155,9 +163,15 @@ const probe = {
    * @param {number} [ms] How long the original took.
    */
   allow(iterations, ms = 0) {
-    count.fuel = count.granted = STRIDE;
+    probe.hurry();
     count.bound = SPARE_ITERATIONS + ITERATION_FACTOR * iterations;
     count.graceMs = SET_LIMIT_MS || SPARE_MS + TIME_FACTOR * ms;
+  },
+
+  /** Starts the count again, with little patience for a loop that passes the bound. */
+  hurry() {
+    count.fuel = count.granted = STRIDE;
+    count.graceMs = HURRIED_MS;
     count.watching = false;
     overrun = undefined;
     progress = [];

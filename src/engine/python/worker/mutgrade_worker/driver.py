@@ -7,11 +7,12 @@ import os
 from typing import Any
 
 from .forks import Server, ServerError
-from .judge import Judge, Steps
+from .judge import Steps
 from .launch import DRIVER, Command, launch
-from .messages import Endless, Failed, Findings, Outcome, Passed, Survey, Unsure
+from .messages import Endless, Failed, Findings, Outcome, Passed, Survey, Tally, Unsure
 from .mutants import Mutants
 from .notes import Notes, digest
+from .tally import Tallier
 
 Message = dict[str, Any]
 
@@ -22,12 +23,13 @@ class Session:
     def __init__(self, command: Command, start: Message) -> None:
         self._scratch = start["scratch"]
         self._mutants = Mutants(start["mutants"])
-        self._judge: Judge | None = None
+        self._judge: Tallier | None = None
         self._steps: Steps[Outcome] | None = None
+        originals, excused = self._mutants.originals, set(start["excused"])
         try:
-            self._load = Server(launch(command, self._mutants.originals, early=False))
+            self._load = Server(launch(command, originals, excused, early=False))
         except ServerError:
-            self._load = Server(launch(command, self._mutants.originals, early=True))
+            self._load = Server(launch(command, originals, excused, early=True))
 
     def survey(self) -> Message:
         code_cache = os.path.join(self._scratch, "code.marshal")
@@ -35,17 +37,18 @@ class Session:
         if not isinstance(findings, Findings):
             return {"is": "unfit", "reason": _reason(findings)}
         notes, reach = digest(findings, self._mutants, code_cache)
-        self._judge = Judge(self._mutants, notes, self._load)
+        self._judge = Tallier(self._mutants, notes, self._load)
         tests = [{"name": record.name, "ms": record.ms} for record in findings.tests]
         return {"is": "survey", "tests": tests, "reach": reach, "notes": notes._asdict()}
 
     def adopt(self, notes: Message) -> Message:
-        self._judge = Judge(self._mutants, Notes(**notes), self._load)
+        self._judge = Tallier(self._mutants, Notes(**notes), self._load)
         return {"is": "ready"}
 
-    def judge(self, mutant: int | None, tests: list[int]) -> Message:
+    def judge(self, mutant: int | None, tests: list[int], *, tally: bool) -> Message:
         assert self._judge
-        steps, self._steps = self._steps or self._judge.judge(mutant, tests), None
+        begin = self._judge.tally if tally else self._judge.judge
+        steps, self._steps = self._steps or begin(mutant, tests), None
         try:
             next(steps)
         except StopIteration as stop:
@@ -61,6 +64,9 @@ class Session:
 def _verdict(outcome: Outcome, indexes: dict[str, int]) -> Message:
     if isinstance(outcome, Passed):
         return {"is": "passed"}
+    if isinstance(outcome, Tally):
+        failures = [_verdict(failure, indexes) for failure in outcome.failures]
+        return {"is": "tally", "failures": failures, "unknown": outcome.unknown}
     if isinstance(outcome, Endless):
         return {"is": "endless", "test": indexes.get(outcome.test or "")}
     if isinstance(outcome, Failed):
@@ -94,6 +100,6 @@ def serve(command: Command) -> None:
             elif request["do"] == "adopt":
                 reply = session.adopt(request["notes"])
             else:
-                reply = session.judge(request["mutant"], request["tests"])
+                reply = session.judge(request["mutant"], request["tests"], tally=request["tally"])
             replies.write(json.dumps(reply).encode() + b"\n")
             replies.flush()

@@ -19,6 +19,8 @@ PROCESS = "process"
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 # Programs that the standard library and version helpers call, and that run none of the project.
 _INERT = {"file", "gcc", "git", "ld", "ldconfig", "objdump", "uname"}
+# Where weakened assertions leave their marks. No test reads it.
+_MARKS = "mutgrade-marks"
 
 
 class Effects:
@@ -109,7 +111,7 @@ class Effects:
             name = abspath(os.fsdecode(path))
         except (OSError, TypeError):
             return  # The call itself is about to fail, in its own words.
-        if name not in self._existed and not name.startswith("/dev/"):
+        if name not in self._existed and not name.startswith("/dev/") and basename(name) != _MARKS:
             self._existed[name] = lexists(name)
 
     def _spawn(self, program: object = "", *_: object) -> None:

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from .messages import BecomeWarm, Failed, Fork, Job, Prepare, Report, Stalled, Unsure
+from .messages import BecomeWarm, Failed, Fork, Job, Prepare, Report, Stalled, Step, Unsure
 
 _HEADER = 4
 _CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
@@ -121,13 +121,25 @@ class Server:
         channel.send(BecomeWarm(libraries))
         return Server(channel)
 
-    def ask(self, job: Job, *, fresh: bool = True, seconds: float | None = None) -> Report:
+    def ask(
+        self,
+        job: Job,
+        *,
+        fresh: bool = True,
+        seconds: float | None = None,
+        on_step: Callable[[Step], None] = lambda _: None,
+    ) -> Report:
         """Gives `job` to a child: unless `fresh`, to the last one if it is still of use."""
         if fresh:
             self.retire()
         _, channel = self._child = self._child or self._fork(Fork())
         with suppress(ConnectionError):
             channel.send(job)
+        while isinstance(heard := self._listen(channel, seconds), Step):
+            on_step(heard)
+        return heard
+
+    def _listen(self, channel: Channel, seconds: float | None) -> Report | Step:
         ready = select.select([channel.end, self._channel.end], [], [], seconds)[0]
         if not ready:
             self.retire()
@@ -135,10 +147,10 @@ class Server:
         try:
             if channel.end not in ready:
                 raise EOFError
-            report: Report = channel.receive()
+            report: Report | Step = channel.receive()
         except (EOFError, ConnectionError):
             return Report(_death(self._wait()), left_files=True)
-        if not report.reusable:
+        if isinstance(report, Report) and not report.reusable:
             self.retire()
         return report
 

@@ -15,7 +15,19 @@ from .effects import Effects, resources
 from .forks import Channel, serve_forks
 from .jobs import Jobs
 from .loader import Loader
-from .messages import BecomeWarm, Failed, Job, Outcome, Passed, Prepare, Report, Run, Survey, Unsure
+from .messages import (
+    BecomeWarm,
+    Failed,
+    Job,
+    Outcome,
+    Passed,
+    Prepare,
+    Report,
+    Run,
+    Step,
+    Survey,
+    Unsure,
+)
 from .state import Watch
 from .suite import Suite
 from .survey import Surveyor
@@ -25,7 +37,9 @@ from .swap import LiveFunctions
 class Host:
     """A framework calls `pause` before it collects, `collected` after, and `finish` at its end."""
 
-    def __init__(self, channel: Channel, originals: dict[str, bytes]) -> None:
+    def __init__(self, channel: Channel, originals: dict[str, bytes], excused: set[str]) -> None:
+        # The tests whose failures count for nothing.
+        self.excused = excused
         self.root = os.getcwd()
         self.loader = Loader(originals, before_import=self.pause)
         self.effects = Effects(before_spawn=self._write_mutant)
@@ -104,6 +118,9 @@ class Host:
         self._send(outcome, proven=proven, reusable=True)
         return self._receive()
 
+    def report_step(self, step: Step) -> None:
+        self._write(step)
+
     def shared_fixture_began(self) -> None:
         if self.surveyor:
             self.surveyor.enter_shared()
@@ -113,11 +130,14 @@ class Host:
             self.surveyor.leave_shared()
 
     def _send(self, outcome: Outcome, *, proven: bool, reusable: bool) -> None:
+        self.effects.drain()
+        self._write(Report(outcome, proven, reusable, self.effects.left_files))
+        self.effects.left_files = False
+
+    def _write(self, message: Report | Step) -> None:
         if getpid() != self._pid:
             os._exit(1)  # A test forked, and its child came back into the framework.
-        self.effects.drain()
-        self._channel.send(Report(outcome, proven, reusable, self.effects.left_files))
-        self.effects.left_files = False
+        self._channel.send(message)
 
     def _receive(self) -> Job:
         try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from .messages import Diverged, Failed, Hunt, Job, Outcome, Passed, Patch, Run, Unswappable
+from .messages import Diverged, Failed, Hunt, Job, Outcome, Passed, Patch, Run, Step, Unswappable
 from .stall import Stopwatch
 from .suite import Suite, UnsureError
 from .swap import LiveFunctions, Swap, UnswappableError
@@ -91,9 +91,12 @@ class Jobs:
             # At load, a mutant can change which tests there are.
             names = job.tests if self._live else [*filter(set(names).__contains__, job.tests)]
         watch, prelude = self._host.watch, (job.tests or [])[: job.prelude]
+        failure = None
         for name, following in zip(names, [*names[1:], None], strict=False):
-            failure = self._test(name, following, final=job.final)
-            if failure and name not in prelude:
+            if job.tally:
+                self._host.report_step(Step(name, failure))
+            failure = self._test(name, following, final=job.final and not job.tally)
+            if failure and name not in prelude and not job.tally:
                 return failure
             if watch and job.writers is not None:
                 outside = self._host.effects.drain()
@@ -101,12 +104,16 @@ class Jobs:
                     watch.absorb()
                 elif outside or watch.changes():
                     return Diverged()
+        if job.tally:
+            self._host.report_step(Step(None, failure))
         return Passed()
 
     def _test(self, name: str, following: str | None, *, final: bool) -> Failed | None:
         self._stopwatch.start(name, self._test_ms.get(name, 0), final=final)
         failure = self._suite.run(name, following)
         self._stopwatch.stop()
+        if name in self._host.excused:
+            return None
         return failure and failure._replace(test=failure.test or name)
 
     def _switch(self, patch: Patch | None) -> None:

@@ -113,18 +113,25 @@ class Judge:
         server = self._warm = self._warm or self._warm_up()
         if found := (yield from self._hunt(server, patch, tests)):
             return found
+        if job := (yield from self._sufficient(server, mutant, patch, tests)):
+            outcome = (yield from self._ask(server, job)).outcome
+            if isinstance(outcome, Passed | Unswappable):
+                return outcome
+            if (yield from self._is_credible(server, outcome)):
+                return outcome
+        return (yield from self._whole_suite(server, patch))
+
+    def _sufficient(
+        self, server: Server, mutant: int, patch: Patch, tests: list[int]
+    ) -> Steps[Run | None]:
+        """A run of fewer tests that passes only if the whole suite would, if there is one."""
         probe = self._mutants.probe(mutant)
         spared = self._suite_ms - sum(map(self._notes.ms.__getitem__, tests))
         if spared > _SPARED_MS and probe not in self._shared and self._writers.isdisjoint(tests):
             horizon, reach = yield from self._hidden_state(server)
             if reach is not None and reach.get(probe or 0, set()).issubset(tests):
-                job = self._in_order(patch, tests, horizon)
-                outcome = (yield from self._ask(server, job)).outcome
-                if isinstance(outcome, Passed | Unswappable):
-                    return outcome
-                if (yield from self._is_credible(server, outcome)):
-                    return outcome
-        return (yield from self._whole_suite(server, patch))
+                return self._in_order(patch, tests, horizon)
+        return None
 
     def _warm_up(self) -> Server:
         try:

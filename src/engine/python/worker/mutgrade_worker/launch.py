@@ -27,14 +27,16 @@ class Command(NamedTuple):
     isolated: bool
 
 
-def launch(command: Command, originals: dict[str, bytes], *, early: bool) -> Channel:
+def launch(
+    command: Command, originals: dict[str, bytes], excused: set[str], *, early: bool
+) -> Channel:
     """Forks the load server. If `early`, it pauses before the framework reads any project file."""
     ours, theirs = Channel.pair()
     if os.fork() == 0:
         os.close(DRIVER)
         ours.end.close()
         try:
-            _run(command, Host(theirs, originals), early=early)
+            _run(command, Host(theirs, originals, excused), early=early)
         finally:
             os._exit(1)
     theirs.end.close()

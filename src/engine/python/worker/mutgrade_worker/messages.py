@@ -79,6 +79,8 @@ class Run(NamedTuple):
     final: bool = False
     # How many of the first tests are a prelude, whose failures do not count.
     prelude: int = 0
+    # Whether to go on after a failure, and report each `Step`.
+    tally: bool = False
 
 
 class Passed(NamedTuple):
@@ -103,6 +105,22 @@ class Endless(NamedTuple):
     """A loop will not end."""
 
     test: str | None
+
+
+class Step(NamedTuple):
+    """A tally has come to this test, or with `None` past the last."""
+
+    test: str | None
+    # Of the test before it.
+    failure: Failed | None
+
+
+class Tally(NamedTuple):
+    """All that a mutant fails."""
+
+    failures: list[Failed | Endless]
+    # The tests that were given up, or could not be run after one that was.
+    unknown: list[int]
 
 
 class Diverged(NamedTuple):
@@ -151,7 +169,7 @@ class Findings(NamedTuple):
 
 
 Job = BecomeWarm | Survey | Hunt | Run
-Outcome = Passed | Failed | Stalled | Endless | Diverged | Unswappable | Unsure | Findings
+Outcome = Passed | Failed | Stalled | Endless | Diverged | Unswappable | Unsure | Findings | Tally
 
 
 class Report(NamedTuple):

@@ -93,6 +93,8 @@ class PytestSuite:
         self._stage.clear()
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         failure, self.failure = self.failure, None
+        if failure:
+            item.session.testsfailed = 0  # The caller decides whether it counts.
         if not failure and (item.session.shouldstop or item.session.shouldfail):
             raise UnsureError("a plugin stopped the session")
         return failure

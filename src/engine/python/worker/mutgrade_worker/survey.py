@@ -53,7 +53,7 @@ class Surveyor:
             pieces = host.effects.drain() | (host.watch.absorb() if host.watch else set())
             reached, self._reached = self._reached.union(probes.drain()), set()
             self._records.append(TestRecord(name, ms, [*reached], sorted(pieces), failure))
-            if failure and not self._job.backwards:
+            if failure and not self._job.backwards and name not in host.excused:
                 last_line = failure.output.rpartition("\n")[2]
                 host.answer(Unsure(f"{name} fails in the worker: {last_line}"))
 

@@ -14,12 +14,14 @@ function titles(task) {
 /**
  * The first file, suite or test that failed with an error of its own.
  * @param {any[]} tasks
+ * @param {import('../../files/log.cjs').Log} log What it has heard of is passed over.
  * @returns {any}
  */
-function firstFailed(tasks) {
+function firstFailed(tasks, log) {
   for (const task of tasks) {
     const { state, errors } = task.result ?? {};
-    const found = state === 'fail' && errors?.length ? task : firstFailed(task.tasks ?? []);
+    const isNews = state === 'fail' && errors?.length && !log.hasHeard(task);
+    const found = isNews ? task : firstFailed(task.tasks ?? [], log);
     if (found) return found;
   }
   return undefined;
@@ -62,6 +64,7 @@ function followRunner({ prototype }, { log, onCollect }) {
     onCollect();
   });
   before('onBeforeRunTask', (runner, test) => {
+    runner.config.bail = 0;
     if (log().isDecided) runner.cancelRun = true;
     else if (test.mode === 'run' || test.mode === 'queued') {
       log().testStarted(test, titles(test).join(' > '));
@@ -73,7 +76,7 @@ function followRunner({ prototype }, { log, onCollect }) {
     if (log().isDecided) runner.cancelRun = true;
   });
   before('onAfterRunFiles', (_runner, files) => {
-    const task = firstFailed(files);
+    const task = firstFailed(files, log());
     const isUnloaded = task && 'filepath' in task && task.result.startTime === undefined;
     if (task) log().fail(errorOf(task), isUnloaded ? { cause: 'load' } : {});
   });

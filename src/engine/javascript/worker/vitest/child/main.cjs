@@ -92,7 +92,7 @@ class Tester {
       );
     });
     this.#deadlines.onStuck = () => {};
-    if (hasEnded && !log.isDecided) await this.#awaitLeftovers();
+    if (hasEnded && !log.hasFailed) await this.#awaitLeftovers();
     if (this.#deadlines.expired) log.doubt('a test ran out of time');
     const outcome = log.close();
     const isClean = hasEnded && (await this.#clean());
@@ -131,7 +131,7 @@ class Tester {
 
   /** @param {unknown} error */
   #unhandled(error) {
-    if (this.#log.isDecided) return;
+    if (this.#log.hasFailed) return;
     if (this.#start.mayIgnoreErrors) this.#log.doubt('the project may ignore an unhandled error');
     else if (this.#testsHaveEnded) this.#log.doubt('an error came after the tests had ended');
     else this.#log.fail(error, { cause: 'exception' });

@@ -1,0 +1,56 @@
+//! Functions whose whole body can be emptied unnoticed.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::findings::Emptied;
+use crate::catalog::{self, Catalog, MutantId, Selection};
+use crate::config::Config;
+use crate::error::Result;
+use crate::report::Judged;
+
+/// The mutants that empty a body.
+pub(super) struct Bodies {
+    all: HashSet<MutantId>,
+    /// Those that the catalog lacked. They count for no score and no test.
+    added: HashSet<MutantId>,
+}
+
+impl Bodies {
+    /// The chosen operators may leave such a mutant out, or give it to another operator.
+    pub fn add_to(
+        catalog: &mut Catalog,
+        root: &Path,
+        config: &Config,
+        selection: &Selection,
+    ) -> Result<Self> {
+        let mut config = config.clone();
+        (config.operators, config.mutants) = (vec!["extreme".into()], Vec::new());
+        let mut extreme = catalog::gather(root, &config, selection)?;
+        let all = extreme.mutants.iter().map(|it| it.id.clone()).collect();
+        let known: HashSet<_> = catalog.mutants.iter().map(|it| &it.id).collect();
+        extreme.mutants.retain(|it| !known.contains(&it.id));
+        let added = extreme.mutants.iter().map(|it| it.id.clone()).collect();
+        catalog.sources.append(&mut extreme.sources);
+        catalog.mutants.append(&mut extreme.mutants);
+        catalog
+            .mutants
+            .sort_by_key(|it| (it.file.clone(), it.start_byte));
+        Ok(Self { all, added })
+    }
+
+    /// Takes the added mutants out of `mutants` again.
+    pub fn unnoticed(self, mutants: &mut Vec<Judged>) -> Vec<Emptied> {
+        let is_wanted =
+            |it: &&Judged| it.verdict.status.is_missed() && self.all.contains(&it.mutant.id);
+        let found = mutants.iter().filter(is_wanted).map(|it| Emptied {
+            scope: it.mutant.scope.clone(),
+            file: it.mutant.file.clone(),
+            line: it.mutant.line,
+            status: it.verdict.status,
+        });
+        let found = found.collect();
+        mutants.retain(|it| !self.added.contains(&it.mutant.id));
+        found
+    }
+}

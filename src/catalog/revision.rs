@@ -1,0 +1,58 @@
+//! The project's files as they were at a git revision.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+
+use super::changed::{base, failure, git};
+use crate::error::Result;
+
+/// Paths are from the project's root.
+pub(crate) struct Revision {
+    root: PathBuf,
+    commit: String,
+    files: BTreeSet<String>,
+    /// Those of `files` that have been edited or deleted since.
+    changed: BTreeSet<String>,
+}
+
+impl Revision {
+    /// The revision that `--since` means by `name`.
+    pub fn find(root: &Path, name: &str) -> Result<Self> {
+        let commit = base(root, name)?;
+        let paths = |words: &str| -> Result<BTreeSet<String>> {
+            let arguments = Vec::from_iter(words.split(' ').chain([&*commit, "--"]));
+            let listed = git(root, &arguments).map_err(|cause| failure(name, cause))?;
+            Ok(listed
+                .split_str("\0")
+                .map(|it| it.to_str_lossy().into())
+                .collect())
+        };
+        Ok(Self {
+            root: root.to_owned(),
+            files: paths("ls-tree -r -z --name-only")?,
+            changed: paths(
+                "-c diff.autoRefreshIndex=false diff -z --name-only --relative --no-renames",
+            )?,
+            commit,
+        })
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.files.contains(path)
+    }
+
+    pub fn is_unchanged(&self, path: &str) -> bool {
+        self.has(path) && !self.changed.contains(path)
+    }
+
+    pub fn changed_files(&self) -> impl Iterator<Item = &str> {
+        self.changed.intersection(&self.files).map(String::as_str)
+    }
+
+    pub fn read(&self, path: &str) -> Option<Vec<u8>> {
+        let object = format!("{}:./{path}", self.commit);
+        git(&self.root, &["cat-file", "blob", &object]).ok()
+    }
+}

@@ -1,0 +1,26 @@
+// A reporter for Jest that calls the roll.
+'use strict';
+
+const { stripVTControlCharacters } = require('node:util');
+const { causeOf } = require('../shared/failure.cjs');
+const { add } = require('./write.cjs');
+
+/** An error loses its class on the way from a worker, but keeps its words. */
+const ASSERTED = /^(\w*Error: )?expect[.(]|^AssertionError|^assert[.(]/;
+
+module.exports = class Roll {
+  /** @param {unknown} _test @param {any} result */
+  onTestResult(_test, { testFilePath: path, testResults, testExecError }) {
+    if (testExecError) add('failed', { path, cause: testResults.length ? 'exception' : 'load' });
+    for (const { ancestorTitles, title, status, failureDetails, failureMessages } of testResults) {
+      const isAsserted = ASSERTED.test(stripVTControlCharacters(failureMessages?.[0] ?? ''));
+      const cause = isAsserted ? 'assertion' : causeOf(failureDetails?.[0]);
+      const is = status === 'passed' || status === 'failed' ? status : 'skipped';
+      add(is, { path, titles: [...ancestorTitles, title], cause });
+    }
+  }
+
+  onRunComplete() {
+    add('ended');
+  }
+};

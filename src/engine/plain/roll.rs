@@ -1,0 +1,276 @@
+//! A run of the real command in which each test answers by name.
+//!
+//! An adapter adds a reporter to the command, which writes a line of JSON as each test starts and
+//! ends. The names are those of the warm engines, and no test stops the others.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::reading::{Reading, failed_names, is_cut_short, read, stopped_early};
+use crate::engine::roster::{Listed, Roster};
+use crate::engine::{ADAPTERS, Context};
+use crate::error::Result;
+use crate::project::{Invocation, TestLine};
+use crate::sandbox::{self, CompilerFlags, Finished, Sandbox};
+use crate::verdict::{Cause, Row};
+
+/// In the sandbox's scratch folder.
+const FILE: &str = "roll.jsonl";
+
+#[derive(Deserialize)]
+struct Line {
+    is: State,
+    /// Absent for a failure outside any test.
+    name: Option<String>,
+    cause: Option<Cause>,
+    file: Option<String>,
+    line: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum State {
+    Started,
+    Passed,
+    Failed,
+    Skipped,
+    Ended,
+}
+
+#[derive(Default)]
+pub(super) struct Roll {
+    pub tests: Vec<Listed>,
+    failures: Vec<(Arc<str>, Cause)>,
+    outside: Option<Cause>,
+    /// The tests that started and have not ended.
+    running: BTreeSet<String>,
+    pub has_ended: bool,
+}
+
+impl Roll {
+    fn parse(text: &str) -> Self {
+        let (mut roll, mut counts) = (Self::default(), HashMap::new());
+        // A runner that was killed leaves its last line unfinished.
+        for line in text.lines().flat_map(serde_json::from_str::<Line>) {
+            let cause = line.cause.unwrap_or(Cause::Exception);
+            let Some(name) = line.name else {
+                roll.has_ended |= line.is == State::Ended;
+                roll.outside = roll.outside.or((line.is == State::Failed).then_some(cause));
+                continue;
+            };
+            let earlier: &mut usize = counts.entry(name.clone()).or_default();
+            let name = match *earlier {
+                0 => name,
+                _ => format!("{name} #{}", *earlier + 1),
+            };
+            if line.is == State::Started {
+                roll.running.insert(name);
+                continue;
+            }
+            *earlier += 1;
+            roll.running.remove(&name);
+            let name = Arc::from(name);
+            if line.is == State::Failed {
+                roll.failures.push((Arc::clone(&name), cause));
+            }
+            roll.tests.push(Listed {
+                name,
+                is_skipped: line.is == State::Skipped,
+                file: line.file,
+                line: line.line,
+            });
+        }
+        roll
+    }
+}
+
+/// How a run of the tests is to be started.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Manner {
+    /// As the user wrote it.
+    Given,
+    /// So that the output names as many tests as it can.
+    Named,
+    /// With a roll call, where the runner has one.
+    Called,
+}
+
+impl Manner {
+    /// The plainest that the run's questions allow.
+    pub fn of(context: &Context) -> Self {
+        let inquiry = context.inquiry;
+        if !inquiry.wants_rows && inquiry.roster.trusts_all() {
+            Self::Given
+        } else if inquiry.roster.has_roll_call() {
+            Self::Called
+        } else {
+            Self::Named
+        }
+    }
+}
+
+/// A run of the tests that is over.
+pub(super) struct Attended {
+    pub run: Finished,
+    pub roll: Option<Roll>,
+    stopped_early: bool,
+}
+
+/// Runs `line` without a reset. With `quiet`, a compiler in it gives no warning.
+pub(super) fn attend(
+    context: &Context,
+    sandbox: &Sandbox,
+    line: &str,
+    manner: Manner,
+    quiet: bool,
+    limit: Duration,
+) -> Result<Attended> {
+    let call = match manner {
+        Manner::Called => roll_call(line, sandbox)?,
+        _ => None,
+    };
+    let mut command = match &call {
+        Some(call) => call.command(sandbox),
+        None => sandbox.shell(line),
+    };
+    if manner != Manner::Given {
+        command.env("CTEST_OUTPUT_ON_FAILURE", "1");
+    }
+    if quiet {
+        CompilerFlags::QUIET.add_to(&mut command, sandbox);
+    }
+    let run = sandbox.run(command, limit)?;
+    let text = call.map(|_| std::fs::read(sandbox.scratch().join(FILE)));
+    let text = text.transpose().map_err(sandbox::failure)?;
+    let roll = text.map(|it| Roll::parse(&String::from_utf8_lossy(&it)));
+    let stopped_early = match &roll {
+        Some(roll) => !roll.has_ended,
+        None => !run.passed() && stopped_early(&context.commands.test, &run),
+    };
+    Ok(Attended {
+        run,
+        roll,
+        stopped_early,
+    })
+}
+
+fn roll_call(line: &str, sandbox: &Sandbox) -> Result<Option<Invocation>> {
+    let line = TestLine::parse(line, sandbox.root());
+    let Some(test) = Invocation::resolve(&line, sandbox)? else {
+        return Ok(None);
+    };
+    let Some(adapter) = ADAPTERS.iter().find(|it| it.recognises(&test)) else {
+        return Ok(None);
+    };
+    let scratch = sandbox.scratch();
+    if !scratch.join(FILE).exists() {
+        adapter.files().extract(scratch).map_err(sandbox::failure)?;
+    }
+    std::fs::write(scratch.join(FILE), "").map_err(sandbox::failure)?;
+    Ok(adapter.roll_call(&test, scratch))
+}
+
+impl Attended {
+    /// What the run says, with the failures of every test.
+    pub fn raw_reading(&self, compiled: bool) -> Reading {
+        let reading = read(&self.run, compiled);
+        let Some(roll) = &self.roll else {
+            return reading;
+        };
+        let names = roll.failures.iter().map(|it| it.0.to_string()).collect();
+        match (reading, roll.failures.first()) {
+            (reading @ (Reading::Passed | Reading::TimedOut | Reading::TypeErrors), _) => reading,
+            (Reading::Failed(cause, _), _) if !roll.has_ended => Reading::Failed(cause, names),
+            (Reading::Broken(reason), _) if !roll.has_ended => Reading::Broken(reason),
+            (_, Some((_, cause))) => Reading::Failed(*cause, names),
+            (Reading::Failed(cause, _), None) => Reading::Failed(cause, names),
+            (reading, None) => reading,
+        }
+    }
+
+    /// Whether the tests that `raw_reading` names are all that failed.
+    pub fn names_every_failure(&self) -> bool {
+        !self.stopped_early && self.roll.as_ref().is_none_or(|it| it.outside.is_none())
+    }
+
+    /// What the run says, without the failures of the tests that cannot be trusted.
+    pub fn reading(&self, roster: &Roster, compiled: bool) -> Reading {
+        let (mut cause, mut tests) = match self.raw_reading(compiled) {
+            Reading::Failed(cause, tests) if !tests.iter().all(|it| roster.trusts(it)) => {
+                (cause, tests)
+            }
+            reading => return reading,
+        };
+        tests.retain(|it| roster.trusts(it));
+        if let Some(roll) = self.roll.as_ref().filter(|it| it.has_ended) {
+            let mut trusted = roll.failures.iter().filter(|it| roster.trusts(&it.0));
+            match trusted.next().map(|it| it.1).or(roll.outside) {
+                Some(own) => cause = own,
+                None => return Reading::Passed,
+            }
+        } else if tests.is_empty() && self.stopped_early {
+            return Reading::Broken("a test that cannot be trusted may have ended the run");
+        } else if tests.is_empty() {
+            return Reading::Passed;
+        }
+        Reading::Failed(cause, tests)
+    }
+
+    /// What each test made of a mutant that was detected by `cause`, or with `None` by the clock.
+    pub fn row(&self, roster: &Roster, cause: Option<Cause>) -> Row {
+        let listed = roster.tests();
+        let (mut row, mut heard) = (Row::default(), HashSet::new());
+        let is_whole = if let Some(roll) = &self.roll {
+            let failures = roll.failures.iter().cloned();
+            row.failures = failures.map(|(test, cause)| (test, Some(cause))).collect();
+            if let [culprit] = Vec::from_iter(&roll.running)[..] {
+                row.failures.push((Arc::from(&**culprit), cause));
+            }
+            row.outside = roll.outside.is_some();
+            heard.extend(roll.tests.iter().map(|it| it.name.clone()));
+            roll.has_ended
+        } else if let [only] = &listed[..] {
+            row.failures.push((only.name.clone(), cause));
+            true
+        } else {
+            let (tests, programs) = failed_names(&self.run);
+            let names: HashSet<_> = listed.iter().map(|it| &*it.name).collect();
+            let is_listed = |name: &&String| names.contains(&name[..]);
+            let failed = tests.iter().chain(&programs).filter(is_listed);
+            row.failures = failed.map(|it| (Arc::from(&**it), cause)).collect();
+            let are_known = |all: &[String]| !all.is_empty() && all.iter().all(|it| is_listed(&it));
+            roster.outlasts_failures()
+                && !self.stopped_early
+                && (are_known(&programs) || are_known(&tests) && !is_cut_short(&self.run))
+        };
+        heard.extend(row.failures.iter().map(|it| it.0.clone()));
+        row.failures.retain(|it| roster.trusts(&it.0));
+        if !is_whole && cause != Some(Cause::Load) {
+            let names = listed.into_iter().map(|it| it.name);
+            row.unknown = names.filter(|it| !heard.contains(it)).collect();
+        }
+        row
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn namesakes_are_numbered_and_a_torn_line_is_passed_over() {
+        let roll = Roll::parse(
+            r#"{"is":"started","name":"a"}
+               {"is":"passed","name":"a"}
+               {"is":"failed","name":"a","cause":"assertion"}
+               {"is":"started","name":"a"}
+               {"is":"fai"#,
+        );
+        assert_eq!(roll.failures, [("a #2".into(), Cause::Assertion)]);
+        assert_eq!(Vec::from_iter(roll.running), ["a #3"]);
+        assert!(!roll.has_ended && roll.outside.is_none());
+    }
+}

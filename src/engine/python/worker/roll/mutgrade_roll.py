@@ -1,0 +1,30 @@
+"""Writes the roll of a real run: a line of JSON as each test starts and ends."""
+
+from __future__ import annotations
+
+import os
+from json import dumps
+from os import getpid, write
+
+_FILE = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "roll.jsonl")
+# `Failed` comes from `pytest.fail` and `pytest.raises`.
+_CHECKS = ("Failed", "DocTestFailure", "MultipleDoctestFailures")
+
+
+class Roll:
+    """Opened before any test can replace what it writes with."""
+
+    def __init__(self) -> None:
+        self._descriptor = os.open(_FILE, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+        self._pid = getpid()
+
+    def add(self, state: str, **fields: object) -> None:
+        if getpid() == self._pid:
+            write(self._descriptor, f"{dumps({'is': state, **fields})}\n".encode())
+
+
+def cause_of(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return "memory"
+    asserted = isinstance(error, AssertionError) or type(error).__name__ in _CHECKS
+    return "assertion" if asserted else "exception"
