@@ -136,6 +136,8 @@ pub struct Config {
     pub no_copy: Vec<String>,
     /// Files and folders that the commands may write beside their sandbox. `/` allows all.
     pub allow_write: Vec<PathBuf>,
+    /// The spec whose requirements `run` checks before it judges mutants.
+    pub spec: Option<PathBuf>,
     /// A regular expression for the IDs of requirements. They are like `AC-1` when absent.
     pub spec_pattern: Option<String>,
     /// The JUnit XML that the tests write, as files or folders.

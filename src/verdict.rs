@@ -132,6 +132,18 @@ pub(crate) struct Row {
     pub marks: BTreeSet<usize>,
 }
 
+/// What became of a test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Outcome {
+    Passed,
+    Failed,
+    /// Skipped, disabled, still to do or expected to fail.
+    Skipped,
+    /// It passed or is still to do, and its runner's report does not say which.
+    Unclear,
+}
+
 /// A status with its evidence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]

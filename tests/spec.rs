@@ -186,7 +186,7 @@ fn bad_input_is_refused_with_its_place() {
 const SHOP: &str = "def price(amount, member):\n    if member > 0:\n        amount = amount - 1\n    return amount > 5\n";
 
 /// Both tests run the `if`, and only the second enters it. Only the property names that one.
-fn shop() -> Project {
+pub fn shop() -> Project {
     let tests = "from shop import price\n\
                  def test_ac_1(): assert price(9, 0)\n\
                  def test_member(record_property):\n    record_property('requirement', 'AC-2')\n    price(9, 1)\n";

@@ -7,6 +7,7 @@ use super::judging::{JudgingArgs, percent};
 use super::output::{self, Format};
 use super::progress::Progress;
 use super::selection::SelectionArgs;
+use super::spec::SpecArgs;
 use super::{suites, summary};
 use crate::catalog::{self, Catalog, Selection};
 use crate::config::Config;
@@ -16,7 +17,7 @@ use crate::gate::Gates;
 pub(super) use crate::own_folder::REPORT;
 use crate::own_folder::hide_from_git;
 use crate::report::{Flags, Report};
-use crate::run::{self, Controls, Stopped, Suites};
+use crate::run::{self, Controls, Requirements, Stopped, Suites};
 use crate::sandbox::{self, Cancel};
 use crate::verdict::Status;
 
@@ -40,6 +41,11 @@ pub(super) struct Args {
     /// Score the test files that GLOB matches as a suite of their own; may be repeated
     #[arg(long = "suite", value_name = "NAME=GLOB", value_parser = suites::name_and_glob)]
     suites: Vec<(String, String)>,
+    /// First check that each requirement of this spec has a test that passes; then score each
+    #[arg(long, value_name = "SPEC")]
+    spec: Option<PathBuf>,
+    #[command(flatten)]
+    requirements: SpecArgs,
     /// Keep this share of the mutated lines out of prompts and listings, and score it apart
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     holdout: Option<f64>,
@@ -87,6 +93,14 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
 
     config.min_score = args.min_score.or(config.min_score);
     config.holdout = args.holdout.or(config.holdout);
+    config.spec = args.spec.clone().or(config.spec);
+    args.requirements.override_in(&mut config);
+    if config.spec.is_none() && args.requirements.is_given() {
+        return Err(Error::usage(
+            "`--junit` and `--pattern` are about a spec",
+            "name it with `--spec`",
+        ));
+    }
     config.gates.extend(args.gates.clone());
     let suites = Suites::find(root, &args.suites)?;
     config.exclude.extend(suites.files());
@@ -117,7 +131,14 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     if !args.suites.is_empty() {
         return run.score_suites(&config, &suites);
     }
-    let report = run.judge(&config)?;
+    let requirements = run.requirements(&config)?;
+    if let Some(unmet) = requirements
+        .as_ref()
+        .filter(|it| !it.trace.faults().is_empty())
+    {
+        return super::spec::conclude(&unmet.trace, None, args.format);
+    }
+    let report = run.judge(&config, requirements)?;
     let failures = differences(&report);
     run.conclude(&config, report, failures)
 }
@@ -149,7 +170,27 @@ impl Args {
 }
 
 impl Run<'_> {
-    fn judge(&self, config: &Config) -> Result<Report> {
+    fn requirements(&self, config: &Config) -> Result<Option<Requirements>> {
+        (config.spec.iter()).for_each(|it| output::note(format_args!("spec: {}", it.display())));
+        Requirements::check(self.root, config, &self.catalog, &self.cancel)
+    }
+
+    /// Judges one candidate, which must meet the spec to get a score.
+    fn judge_suite(&self, config: &Config) -> Result<Report> {
+        let requirements = self.requirements(config)?;
+        let faults = Vec::from_iter(
+            requirements
+                .iter()
+                .flat_map(|it| it.trace.faults())
+                .map(|it| super::diff::harmless(&it)),
+        );
+        match faults.is_empty() {
+            true => self.judge(config, requirements),
+            false => Err(Error::cannot_judge(faults.join("\n"), "")),
+        }
+    }
+
+    fn judge(&self, config: &Config, requirements: Option<Requirements>) -> Result<Report> {
         let flags = Flags::between(&Config::load(self.root)?, config);
         let progress = Progress::new();
         let controls = Controls {
@@ -161,6 +202,10 @@ impl Run<'_> {
         drop(progress);
         let mut report = outcome.map_err(|stopped| keep_partial(self.root, stopped))?;
         report.flags = flags;
+        // A source that was edited meanwhile must not cost the verdicts.
+        if let Some(Err(error)) = requirements.map(|it| it.add_to(self.root, &mut report)) {
+            output::warning(error);
+        }
         Ok(report)
     }
 
@@ -170,7 +215,7 @@ impl Run<'_> {
         for (index, (name, own)) in suites.names().zip(configs).enumerate() {
             output::note(format_args!("suite: {name}"));
             let outcome = self
-                .judge(&own)
+                .judge_suite(&own)
                 .and_then(|it| suites.check_alone(index, &it).map(|()| it));
             let path = suites::report_path(name);
             match &outcome {

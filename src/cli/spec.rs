@@ -43,6 +43,10 @@ pub(super) struct SpecArgs {
 }
 
 impl SpecArgs {
+    pub(super) fn is_given(&self) -> bool {
+        self.pattern.is_some() || !self.junit.is_empty()
+    }
+
     pub(super) fn override_in(&self, config: &mut Config) {
         config.spec_pattern = self.pattern.clone().or(config.spec_pattern.take());
         if !self.junit.is_empty() {
@@ -62,7 +66,8 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
             "give them with `--junit FILE`, or have `mutgrade run --spec SPEC` run the tests",
         ));
     }
-    let cases = junit::read_all(root, &config.junit)?;
+    let files = config.junit.iter().map(|it| junit::files(root, it));
+    let cases = junit::read(root, &files.collect::<Result<Vec<_>>>()?.concat())?;
     let mut trace = spec.trace(&cases);
     let report = args.report.as_deref().map(Report::read).transpose()?;
     if let Some(report) = &report {
@@ -145,7 +150,7 @@ pub(super) fn write(out: &mut dyn Write, trace: &Trace, report: Option<&Report>)
     if report.is_some_and(|it| it.reach.is_none() && it.summary().counted() > 0) {
         writeln!(
             out,
-            "no score for each, because only a fast engine records what each test reaches"
+            "no score for each, because the run did not record what each test reaches"
         )?;
     }
     Ok(())

@@ -41,6 +41,9 @@ pub(super) fn write(out: &mut dyn Write, catalog: &Catalog, report: &Report) -> 
     if !report.mutants().is_empty() {
         table(out, report)?;
     }
+    if let Some(trace) = &report.spec {
+        super::spec::write(out, trace, Some(report))?;
+    }
     score(out, report)?;
     if !report.suites.is_empty() {
         super::suites::write(out, &report.suites)?;

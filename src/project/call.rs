@@ -18,6 +18,20 @@ impl Call {
         self.words[0].rsplit('/').next().unwrap_or_default()
     }
 
+    /// The tool that it runs, be it as `tool` or as `python -m tool`.
+    pub fn tool(&self) -> String {
+        self.steps.last().map(|it| it.tool().0).unwrap_or_default()
+    }
+
+    /// The test line of only this step.
+    pub fn alone(&self) -> TestLine {
+        TestLine {
+            given: join(&self.steps),
+            steps: self.steps.clone(),
+            left_out: Vec::new(),
+        }
+    }
+
     /// A shell line that runs only this step, with `arguments` after its own.
     pub fn with_arguments(&self, arguments: &str) -> String {
         let mut steps = self.steps.clone();

@@ -56,6 +56,9 @@ pub struct Report {
     /// The two scores of `--holdout`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) holdout: Option<Split>,
+    /// With `--spec`, the requirements with their tests and their mutants.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) spec: Option<requirement::Trace>,
     /// With `--suite`, each suite alone. The rest of the report is of them together.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) suites: Vec<candidate::Candidate>,
@@ -179,6 +182,7 @@ impl Report {
             distrusted: BTreeMap::new(),
             mutants,
             reach: None,
+            spec: None,
             suites: Vec::new(),
         }
     }

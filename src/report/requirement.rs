@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Summary;
 use crate::catalog::MutantId;
+pub(crate) use crate::verdict::Outcome;
 
 /// A spec, held against a run of the tests.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -54,18 +55,6 @@ pub(crate) struct Test {
 pub(crate) struct Unknown {
     pub id: String,
     pub tests: Vec<String>,
-}
-
-/// What became of a test.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Outcome {
-    Passed,
-    Failed,
-    /// Skipped, disabled, still to do or expected to fail.
-    Skipped,
-    /// It passed or is still to do, and its runner's report does not say which.
-    Unclear,
 }
 
 /// What a requirement's tests say of it.

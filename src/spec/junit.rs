@@ -6,7 +6,7 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 use crate::error::{Error, Result};
-use crate::report::requirement::Outcome;
+use crate::verdict::Outcome;
 
 const MAX_BYTES: u64 = 256 << 20;
 const MAX_DEPTH: usize = 100;
@@ -21,45 +21,50 @@ pub(crate) struct Case {
     pub tags: Vec<String>,
 }
 
-/// The tests in these files, and in the `.xml` files of these folders.
-pub(crate) fn read_all(root: &Path, paths: &[PathBuf]) -> Result<Vec<Case>> {
+/// The file at `path` from `root`, or the `.xml` files of that folder.
+pub(crate) fn files(root: &Path, path: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in walkdir::WalkDir::new(root.join(path)).sort_by_file_name() {
+        let entry = entry.map_err(|cause| {
+            Error::unreadable(
+                path,
+                &cause
+                    .into_io_error()
+                    .unwrap_or(std::io::ErrorKind::Other.into()),
+            )
+        })?;
+        let is_xml = entry
+            .path()
+            .extension()
+            .is_some_and(|it| it.eq_ignore_ascii_case("xml"));
+        if !entry.path().is_dir() && (is_xml || entry.depth() == 0) {
+            files.push(entry.into_path());
+        }
+    }
+    if files.is_empty() {
+        let message = format!("{} holds no .xml file", path.display());
+        return Err(Error::usage(
+            message,
+            "run the tests with a JUnit reporter first",
+        ));
+    }
+    Ok(files)
+}
+
+/// The tests in these files, which messages name from `root`.
+pub(crate) fn read(root: &Path, files: &[PathBuf]) -> Result<Vec<Case>> {
     let mut cases = Vec::new();
-    for path in paths {
-        let mut files = Vec::new();
-        for entry in walkdir::WalkDir::new(root.join(path)).sort_by_file_name() {
-            let entry = entry.map_err(|cause| {
-                Error::unreadable(
-                    path,
-                    &cause
-                        .into_io_error()
-                        .unwrap_or(std::io::ErrorKind::Other.into()),
-                )
-            })?;
-            let is_xml = entry
-                .path()
-                .extension()
-                .is_some_and(|it| it.eq_ignore_ascii_case("xml"));
-            if !entry.path().is_dir() && (is_xml || entry.depth() == 0) {
-                files.push(entry.into_path());
-            }
-        }
-        if files.is_empty() {
-            let message = format!("{} holds no .xml file", path.display());
-            return Err(Error::usage(
-                message,
-                "run the tests with a JUnit reporter first",
-            ));
-        }
-        for file in files {
-            let shown = file.strip_prefix(root).unwrap_or(&file);
-            let bytes = super::bounded(&file, shown, MAX_BYTES)?;
-            cases.extend(parse(&String::from_utf8_lossy(&bytes)).map_err(|(line, cause)| {
+    for file in files {
+        let shown = file.strip_prefix(root).unwrap_or(file);
+        let bytes = super::bounded(file, shown, MAX_BYTES)?;
+        cases.extend(
+            parse(&String::from_utf8_lossy(&bytes)).map_err(|(line, cause)| {
                 Error::usage(
                     format!("{}:{line}: this is not JUnit XML: {cause}", shown.display()),
                     "give the file that the runner's JUnit reporter wrote, after the run has ended",
                 )
-            })?);
-        }
+            })?,
+        );
     }
     Ok(cases)
 }

@@ -9,9 +9,8 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
-use super::Spec;
-use super::ids::key;
 use super::junit::Case;
+use super::{Spec, spelling};
 use crate::error::Result;
 use crate::report::requirement::{Share, Trace};
 use crate::report::{Judged, Report, Summary};
@@ -31,8 +30,6 @@ impl Spec {
         let Some(reach) = &report.reach else {
             return Ok(());
         };
-        // An engine knows a test by its name alone, and spells that a little otherwise.
-        let spelling = |name: &str| key(&name.replace(".py::", " "));
         let tagged = cases.iter().filter(|it| !it.tags.is_empty());
         let tagged: HashMap<_, _> = tagged
             .map(|it| (spelling(&it.name), self.named_by(it).known))

@@ -80,6 +80,11 @@ impl Spec {
     }
 }
 
+/// The same for a test's name in JUnit XML and in an engine, which join its parts otherwise.
+pub(crate) fn spelling(name: &str) -> String {
+    ids::key(&name.replace(".py::", " "))
+}
+
 /// The bytes of a file that is no larger than `limit`, and is not UTF-16.
 fn bounded(path: &Path, shown: &Path, limit: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();

@@ -18,8 +18,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 use super::{Context, Engine, Judge, Refusal};
+use crate::reach::Reach;
 use crate::sandbox::Sandbox;
-use build::Build;
+use build::{Build, Fate};
 use judge::Switched;
 pub(crate) use objects::same_objects;
 use rig::Rig;
@@ -106,6 +107,26 @@ impl<'a> Cpp<'a> {
 impl Engine for Cpp<'_> {
     fn name(&self) -> &'static str {
         LANGUAGE
+    }
+
+    fn reach(&self) -> Option<Reach> {
+        // Otherwise the tests of a quick program are not told apart.
+        self.context.config.spec.as_ref()?;
+        let Prepared { build, suite, .. } = self.prepared.get()?.as_ref().ok()?;
+        let tests = Vec::from_iter(suite.programs.iter().flat_map(|it| it.reach()));
+        let groups = build
+            .fates
+            .iter()
+            .zip(self.context.mutants)
+            .filter_map(|(fate, mutant)| {
+                let Fate::Carried { reach, .. } = fate else {
+                    return None;
+                };
+                let reaching = (0..tests.len()).filter(|&it| tests[it].1.contains(reach));
+                Some((reaching.collect(), vec![mutant.id.clone()]))
+            });
+        let names = Vec::from_iter(tests.iter().map(|it| &*it.0));
+        (!names.is_empty()).then(|| Reach::new(&names, groups))
     }
 
     fn start<'a>(&'a self, sandbox: &'a mut Sandbox) -> Result<Box<dyn Judge + 'a>, Refusal> {

@@ -20,6 +20,7 @@ use crate::sandbox::{Checkpoint, CompilerFlags, Finished, Sandbox};
 use crate::verdict::{Status, Verdict};
 pub(crate) use leniency::unchecked;
 pub(crate) use reading::{Reading, excerpt, read};
+pub(crate) use roll::outcomes;
 use roll::{Attended, Manner};
 
 /// The most test names that one verdict keeps.

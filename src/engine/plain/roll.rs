@@ -15,7 +15,7 @@ use crate::engine::{ADAPTERS, Context};
 use crate::error::Result;
 use crate::project::{Invocation, TestLine};
 use crate::sandbox::{self, CompilerFlags, Finished, Sandbox};
-use crate::verdict::{Cause, Row};
+use crate::verdict::{Cause, Outcome, Row};
 
 /// In the sandbox's scratch folder.
 const FILE: &str = "roll.jsonl";
@@ -129,7 +129,7 @@ pub(super) fn attend(
     limit: Duration,
 ) -> Result<Attended> {
     let call = match manner {
-        Manner::Called => roll_call(line, sandbox)?,
+        Manner::Called => roll_call(&TestLine::parse(line, sandbox.root()), sandbox)?,
         _ => None,
     };
     let mut command = match &call {
@@ -157,17 +157,43 @@ pub(super) fn attend(
     })
 }
 
-fn roll_call(line: &str, sandbox: &Sandbox) -> Result<Option<Invocation>> {
-    let line = TestLine::parse(line, sandbox.root());
-    let Some(test) = Invocation::resolve(&line, sandbox)? else {
+/// Runs `line` and gives what became of each test, if its runner has a roll call.
+pub(crate) fn outcomes(
+    line: &TestLine,
+    sandbox: &Sandbox,
+) -> Result<Option<Vec<(String, Outcome)>>> {
+    let Some(call) = roll_call(line, sandbox)? else {
+        return Ok(None);
+    };
+    sandbox.run(call.command(sandbox), Context::BASELINE_LIMIT)?;
+    let text = std::fs::read(sandbox.scratch().join(FILE)).map_err(sandbox::failure)?;
+    let roll = Roll::parse(&String::from_utf8_lossy(&text));
+    let failed: HashSet<_> = roll.failures.iter().map(|it| &it.0).collect();
+    let outcome = |test: &Listed| match test.is_skipped {
+        true => Outcome::Skipped,
+        false if failed.contains(&test.name) => Outcome::Failed,
+        false => Outcome::Passed,
+    };
+    let tests = roll
+        .tests
+        .iter()
+        .map(|it| (it.name.to_string(), outcome(it)));
+    Ok(roll.has_ended.then(|| tests.collect()))
+}
+
+fn roll_call(line: &TestLine, sandbox: &Sandbox) -> Result<Option<Invocation>> {
+    let Some(test) = Invocation::resolve(line, sandbox)? else {
         return Ok(None);
     };
     let Some(adapter) = ADAPTERS.iter().find(|it| it.recognises(&test)) else {
         return Ok(None);
     };
     let scratch = sandbox.scratch();
-    if !scratch.join(FILE).exists() {
+    // The steps of one line may have several runners.
+    let unpacked = scratch.join(format!("unpacked-{}", adapter.name()));
+    if !unpacked.exists() {
         adapter.files().extract(scratch).map_err(sandbox::failure)?;
+        std::fs::write(unpacked, "").map_err(sandbox::failure)?;
     }
     std::fs::write(scratch.join(FILE), "").map_err(sandbox::failure)?;
     Ok(adapter.roll_call(&test, scratch))

@@ -6,6 +6,7 @@ mod outcomes;
 mod selection;
 mod steps;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -135,6 +136,22 @@ fn programs(rig: &mut Rig, launches: &[Launch]) -> Result<Option<(Vec<Program>, 
 }
 
 impl Program {
+    /// Each of its tests or else itself, with the flags that it reaches.
+    pub fn reach(&self) -> Vec<(String, &BTreeSet<Flag>)> {
+        let Some(selection) = &self.selection else {
+            return vec![(self.label(), &self.usual.reached)];
+        };
+        let around = self
+            .name
+            .as_ref()
+            .map(|it| format!("{it} > "))
+            .unwrap_or_default();
+        let tests = selection.reach();
+        tests
+            .map(|(name, flags)| (format!("{around}{name}"), flags))
+            .collect()
+    }
+
     /// Runs it alone, and counts its processes that hold mutants. `None` if it fails so.
     fn survey(rig: &mut Rig, step: &Step, launch: Launch) -> Result<Option<(Self, usize)>> {
         let (home, limit) = (rig.sandbox.home().to_owned(), build::limit(rig.context)?);

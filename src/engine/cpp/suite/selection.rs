@@ -43,7 +43,10 @@ impl Selection {
         let Some((framework, count)) = &program.framework else {
             return Ok(None);
         };
-        if program.usual.elapsed < WORTH_SELECTING || count == "1" {
+        // A spec's requirements are tied to mutants by what each test reaches.
+        let is_wanted =
+            program.usual.elapsed >= WORTH_SELECTING || rig.context.config.spec.is_some();
+        if !is_wanted || count == "1" {
             return Ok(None);
         }
         let (path, plain) = (
@@ -89,6 +92,11 @@ impl Selection {
     pub(super) fn reaching(&self, flag: Flag) -> impl Iterator<Item = &str> {
         let tests = self.tests.iter();
         tests.filter_map(move |it| it.reached.contains(&flag).then_some(&*it.name))
+    }
+
+    /// Each test's name, with the flags that it reaches.
+    pub fn reach(&self) -> impl Iterator<Item = (&str, &BTreeSet<Flag>)> {
+        self.tests.iter().map(|it| (&*it.name, &it.reached))
     }
 
     pub fn find(&self, name: &str) -> Option<usize> {
