@@ -24,9 +24,7 @@ fn harden(project: &Project, scripts: &[String], arguments: &[&str]) -> Output {
         .map(|(round, script)| format!("{round})\n{script}\n;;\n"));
     let agent = format!("case $MUTGRADE_ROUND in\n{}esac", String::from_iter(cases));
     let rounds = scripts.len().to_string();
-    let usual = [
-        "harden", "--passes", "2", "--rounds", &rounds, "--agent", &agent,
-    ];
+    let usual = ["harden", "--rounds", &rounds, "--agent", &agent];
     project.mutgrade(&[&usual, arguments].concat())
 }
 
@@ -131,6 +129,7 @@ fn tests_that_prove_nothing_are_refused_and_the_next_round_hears_why() {
         EDGE,
     ];
     let source = "open('age.py').read()";
+    let measures = adds(&[&format!("assert len({source}) == {}", ADULT_PY.len())]);
     assert_refused(
         &project,
         &[
@@ -146,6 +145,7 @@ fn tests_that_prove_nothing_are_refused_and_the_next_round_hears_why() {
                 "no mutant",
             ),
             (adds(&["("]), "broken", "do not build, load or end"),
+            (measures, "reads-source", "reads the source's text"),
             (adds(&flips), "flaky", "test_adult"),
             (
                 adds(&[&format!("assert 'age > 17' in {source}")]),
@@ -277,4 +277,40 @@ fn it_hardens_javascript_and_cpp_whose_agent_builds_in_its_copy() {
         serde_json::json!(["tests/age.cpp"])
     );
     assert_eq!(outcome["rounds"][0]["summary"]["score"], 100.0);
+}
+
+#[test]
+fn the_spec_is_quoted_guarded_and_given_with_a_possible_bug() {
+    let named = |name: &str, line: &str| unittest(&[line]).replace("test_adult", name);
+    let (name, weak) = ("test_ac_1", "self.assertTrue(adult(30))");
+    let project = Project::python(&[])
+        .file("test_age.py", named(name, weak))
+        .file(
+            "tests/ages.md",
+            "- AC-1: Adults are 18 or over.\n- AC-2: So is a keen 17.\n",
+        );
+    let scripts = [
+        adds(&[EDGE]) + "echo >> tests/ages.md",
+        writes("test_age.py", &unittest(&[weak, EDGE])),
+        writes(
+            "test_new.py",
+            &named("test_ac_2", "self.assertTrue(adult(17))"),
+        ),
+    ];
+    let told = harden(&project, &scripts, &["--spec", "tests/ages.md"])
+        .exits(1, &[])
+        .stdout;
+    for words in [
+        "ages.md is the spec",
+        "AC-1 has no test",
+        "requirement: tests/ages.md:2: AC-2: So is a keen 17.",
+    ] {
+        assert!(told.contains(words), "no {words:?} in {told}");
+    }
+    let prompt = String::from_utf8(project.read(".mutgrade/harden/1/round-1/prompt.md")).unwrap();
+    assert!(
+        prompt.contains("Adults are 18") && prompt.contains("It belongs to `AC-1`."),
+        "{prompt}"
+    );
+    assert!(!prompt.contains("keen"));
 }

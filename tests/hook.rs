@@ -108,3 +108,14 @@ fn a_held_out_mutant_neither_blocks_nor_shows() {
     let passed = hook(&project, false, &[]).success();
     assert_eq!(passed.stdout + &passed.stderr, "");
 }
+
+#[test]
+fn an_unmet_requirement_blocks_before_any_mutant() {
+    let project = Project::python(&[]).file("SPEC.md", "- AC-1: Adults are 18 or over.\n");
+    let project = project.configured("spec = 'SPEC.md'");
+    let blocked = hook(&project, false, &[]).exits(2, &["AC-1 has no test", "Adults are 18"]);
+    assert!(!blocked.stderr.contains("age >= 17"));
+    let test = unittest(&["self.assertTrue(adult(30))"]).replace("test_adult", "test_ac_1");
+    project.write("test_age.py", test);
+    hook(&project, true, &[]).exits(2, &["age >= 17", "It belongs to `AC-1`"]);
+}

@@ -148,6 +148,7 @@ fn a_template_replaces_the_text_and_source_is_never_part_of_it() {
     let own = "\u{feff}{% for it in functions %}\r\n{{ it.source }}\r\n{% endfor %}\r\n";
     assert_eq!(with(own).success().stdout, source);
     with("\n{% for %}").exits(2, &["my.jinja:2", "syntax"]);
+    with("\r\n").exits(2, &["my.jinja is empty"]);
     with("{{ function }}").exits(2, &["my.jinja:1", "undefined"]);
     let built_in = project.mutgrade(&["prompt", "--print-template"]).success();
     let usual = project.mutgrade(&["prompt", "--no-evidence"]).success();

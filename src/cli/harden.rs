@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 
+use super::agent_flags::AgentArgs;
 use super::diff::harmless;
-use super::judging::{JudgingArgs, in_session, percent, seconds, shell_line};
+use super::judging::{in_session, seconds, shell_line};
 use super::output::{self, Format};
 use super::selection::SelectionArgs;
 use crate::catalog::Catalog;
@@ -30,25 +31,19 @@ pub(super) struct Args {
     /// The time for one start of the agent
     #[arg(long, value_name = "SECONDS", default_value = "900", value_parser = seconds)]
     agent_time: Duration,
-    /// How often a change must pass on the original
-    #[arg(long, value_name = "N", default_value_t = 5, value_parser = RangedU64ValueParser::<usize>::from(2..=1000))]
-    passes: usize,
     /// The size of a round's prompt, at 3 bytes a token
     #[arg(long, value_name = "N", default_value = "16000")]
     max_tokens: NonZeroUsize,
     /// Let the agent change these files too, though their names are not those of tests
     #[arg(long, value_name = "GLOB")]
     tests: Vec<String>,
-    /// Keep this share of the mutated lines from the agent, and score it apart
-    #[arg(long, value_name = "PERCENT", value_parser = percent)]
-    holdout: Option<f64>,
     /// Write the kept changes to the project
     #[arg(long)]
     apply: bool,
     #[command(flatten)]
     selection: SelectionArgs,
     #[command(flatten)]
-    judging: JudgingArgs,
+    shared: AgentArgs,
     /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -57,8 +52,7 @@ pub(super) struct Args {
 pub(super) fn execute(args: Args) -> Result<ExitCode> {
     let root = Path::new(".");
     let (mut config, selection) = args.selection.resolve(root)?;
-    args.judging.override_in(&mut config)?;
-    config.holdout = args.holdout.or(config.holdout);
+    args.shared.override_in(&mut config)?;
     let catalog = Catalog::among_all(root, &config, &selection)?;
     catalog.warnings.iter().for_each(output::warning);
     let plan = Plan {
@@ -66,7 +60,6 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
         rounds: args.rounds,
         time: args.time,
         agent_time: args.agent_time,
-        repeats: args.passes,
         max_tokens: args.max_tokens.get(),
         tests: &args.tests,
     };

@@ -6,7 +6,8 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::judging::{JudgingArgs, percent, seconds};
+use super::agent_flags::AgentArgs;
+use super::judging::{percent, seconds};
 use super::output;
 use super::selection::SelectionArgs;
 use crate::error::{Error, ErrorKind, Result};
@@ -27,13 +28,10 @@ pub(super) struct Args {
     #[command(flatten)]
     selection: SelectionArgs,
     #[command(flatten)]
-    judging: JudgingArgs,
+    shared: AgentArgs,
     /// Let the agent stop at this score [default: with no mutant missed]
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     min_score: Option<f64>,
-    /// Keep this share of the mutated lines from the agent
-    #[arg(long, value_name = "PERCENT", value_parser = percent)]
-    holdout: Option<f64>,
     /// The most times in a row to send the agent back
     #[arg(long, value_name = "N", default_value = "3")]
     max_blocks: NonZeroUsize,
@@ -75,9 +73,8 @@ fn respond(args: &Args) -> Result<ExitCode> {
 
 fn check(root: &Path, args: &Args) -> Result<Finding> {
     let (mut config, mut selection) = args.selection.resolve(root)?;
-    args.judging.override_in(&mut config)?;
+    args.shared.override_in(&mut config)?;
     config.min_score = args.min_score.or(config.min_score);
-    config.holdout = args.holdout.or(config.holdout);
     if !args.all && selection.since.is_none() {
         selection.since = hook::usual_base(root);
     }

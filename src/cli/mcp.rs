@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use super::judging::{JudgingArgs, percent};
+use super::agent_flags::AgentArgs;
 use crate::config::Config;
 use crate::error::Result;
 use crate::feedback::mcp;
@@ -13,18 +13,14 @@ use crate::sandbox::{self, Cancel};
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(flatten)]
-    judging: JudgingArgs,
-    /// Keep this share of the mutated lines out of every reply, and score it apart
-    #[arg(long, value_name = "PERCENT", value_parser = percent)]
-    holdout: Option<f64>,
+    shared: AgentArgs,
 }
 
 pub(super) fn execute(args: Args) -> Result<ExitCode> {
     let root = Path::new(".");
     let settings = move || {
         let mut config = Config::load(root)?;
-        args.judging.override_in(&mut config)?;
-        config.holdout = args.holdout.or(config.holdout);
+        args.shared.override_in(&mut config)?;
         Ok(config)
     };
     mcp::serve(

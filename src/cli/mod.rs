@@ -1,5 +1,6 @@
 //! The command line: one file a command, each of which parses, calls the library and prints.
 
+mod agent_flags;
 mod audit;
 mod compare;
 mod diff;

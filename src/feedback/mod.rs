@@ -17,7 +17,7 @@ use crate::catalog::Catalog;
 use crate::config::Config;
 use crate::error::Result;
 use crate::report::{Flags, Report};
-use crate::run::{self, Controls, Observer};
+use crate::run::{self, Controls, Observer, Requirements};
 use crate::sandbox::{self, Cancel};
 pub use prompt::{Prompt, prompt};
 
@@ -40,6 +40,18 @@ impl Session<'_> {
         let outcome = run::run_with(self.root, self.config, catalog, controls);
         let mut report = outcome.map_err(|stopped| stopped.error)?;
         report.flags = Flags::between(&Config::load(self.root)?, self.config);
+        Ok(report)
+    }
+
+    /// How the tests stand with the spec, if there is one.
+    fn requirements(&self, catalog: &Catalog) -> Result<Option<Requirements>> {
+        Requirements::check(self.root, self.config, catalog, &self.cancel)
+    }
+
+    /// A run whose report gives each of `requirements` its mutants.
+    fn run_for(&self, catalog: &Catalog, requirements: Option<Requirements>) -> Result<Report> {
+        let mut report = self.run(catalog)?;
+        (requirements.into_iter()).try_for_each(|it| it.add_to(self.root, &mut report))?;
         Ok(report)
     }
 

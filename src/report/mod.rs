@@ -200,6 +200,7 @@ impl Report {
     /// The report of a run that had only these mutants.
     pub(crate) fn only(&self, ids: &HashSet<MutantId>) -> Self {
         let mut part = self.clone();
+        part.spec = None;
         part.mutants.retain(|it| ids.contains(&it.mutant.id));
         (part.summary, part.holdout, part.reach) = (Summary::of(&part.mutants), None, None);
         part

@@ -9,11 +9,13 @@ use crate::catalog::{Catalog, Mutant};
 use crate::error::{Error, ErrorKind, Result};
 use crate::feedback::Session;
 use crate::feedback::test_files::TestFiles;
-use crate::report::{Judged, Report};
+use crate::report::{Judged, Report, requirement};
 use crate::run::{Bench, Trial};
+use crate::verdict::Distrust;
 
 /// The most names that a reason gives.
 const MAX_NAMED: usize = 5;
+const USUAL_REPEATS: usize = 5;
 
 /// The project with the changes kept so far.
 pub(super) struct Standing {
@@ -43,7 +45,7 @@ impl From<Refusal> for Halt {
 
 impl Standing {
     /// The standing with `change`, if it passes every check.
-    pub fn advance(&self, session: &Session, change: &Patch, repeats: usize) -> Result<Self, Halt> {
+    pub fn advance(&self, session: &Session, change: &Patch) -> Result<Self, Halt> {
         let tests = TestFiles::read(session.root, &self.catalog);
         if let Some(word) = peephole(&change.added(), &self.catalog, &tests) {
             let reason = format!("it inspects the code with `{word}`, and not its behaviour");
@@ -53,8 +55,12 @@ impl Standing {
         let mut catalog = self.catalog.clone();
         catalog.overlay = patch.overlay();
         let bench = self.bench.with(session.config, &catalog)?;
-        pass_repeatedly(&bench, repeats)?;
-        let report = session.run(&catalog).map_err(|error| match error.kind() {
+        let repeats = session.config.repeat.unwrap_or(USUAL_REPEATS).max(2);
+        pass_repeatedly(&bench, repeats, &self.report)?;
+        let report = session
+            .requirements(&catalog)
+            .and_then(|it| session.run_for(&catalog, it));
+        let report = report.map_err(|error| match error.kind() {
             ErrorKind::Interrupted => Halt::Failed(error),
             _ => {
                 let refusal = Refusal::new(Fault::Broken, "no mutant can be judged with it");
@@ -67,7 +73,9 @@ impl Standing {
             report,
             patch,
         };
+        next.is_trusted_like(self)?;
         next.loses_nothing_of(self)?;
+        next.meets_spec_like(self)?;
         let gained = Vec::from_iter(next.detected_beyond(self).map(|it| &it.mutant));
         if gained.is_empty() {
             return Err(
@@ -86,6 +94,19 @@ impl Standing {
         beyond.map(|it| it.0)
     }
 
+    fn is_trusted_like(&self, earlier: &Self) -> Result<(), Refusal> {
+        let mut distrusted = self.report.distrusted.iter();
+        let Some((test, why)) = distrusted.find(|it| !earlier.report.distrusted.contains_key(it.0))
+        else {
+            return Ok(());
+        };
+        let fault = match why {
+            Distrust::Flaky => Fault::Flaky,
+            Distrust::ReadsSource => Fault::ReadsSource,
+        };
+        Err(Refusal::new(fault, format!("{test} {}", why.reason())))
+    }
+
     fn loses_nothing_of(&self, earlier: &Self) -> Result<(), Refusal> {
         let lost = Vec::from_iter(earlier.detected_beyond(self));
         if lost.is_empty() {
@@ -99,6 +120,26 @@ impl Standing {
             false => format!("{reason}: {}", some(&shown)),
         };
         Err(Refusal::new(Fault::LosesKills, reason))
+    }
+
+    /// What was unmet before may stay so.
+    fn meets_spec_like(&self, earlier: &Self) -> Result<(), Refusal> {
+        let (Some(now), Some(then)) = (&self.report.spec, &earlier.report.spec) else {
+            return Ok(());
+        };
+        let mut worse = now.clone();
+        let was_met = |id: &str| {
+            (then.requirements.iter())
+                .any(|it| it.id == id && it.status == requirement::Standing::Passed)
+        };
+        worse.requirements.retain(|it| was_met(&it.id));
+        worse
+            .unknown
+            .retain(|new| then.unknown.iter().all(|it| it.id != new.id));
+        match &worse.faults()[..] {
+            [] => Ok(()),
+            faults => Err(Refusal::new(Fault::BreaksSpec, some(faults))),
+        }
     }
 
     /// A test that minded the disguise before the change is no fault of the change.
@@ -143,7 +184,8 @@ impl Standing {
     }
 }
 
-fn pass_repeatedly(bench: &Bench, repeats: usize) -> Result<(), Halt> {
+/// Tests that the `earlier` run has set apart may fail.
+fn pass_repeatedly(bench: &Bench, repeats: usize, earlier: &Report) -> Result<(), Halt> {
     let broken = |output: &str| {
         Refusal::new(Fault::Broken, "the tests do not build, load or end").with_output(output)
     };
@@ -158,7 +200,14 @@ fn pass_repeatedly(bench: &Bench, repeats: usize) -> Result<(), Halt> {
     while failures.len() + passes < repeats && (passes == 0 || failures.is_empty()) {
         match bench.test(&sandbox, &bench.commands.test.line(), &[])? {
             Trial::Passed => passes += 1,
-            Trial::Failed(tests, output) => failures.push((tests, output)),
+            Trial::Failed(mut tests, output) => {
+                let is_named = !tests.is_empty();
+                tests.retain(|it| !earlier.distrusted.contains_key(it));
+                match is_named && tests.is_empty() {
+                    true => passes += 1,
+                    false => failures.push((tests, output)),
+                }
+            }
             Trial::Broken(output) => return Err(broken(&output).into()),
         }
         sandbox.reset()?;

@@ -14,13 +14,15 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::prompt::template::fence;
-use super::prompt::{self, Prompt, Template};
+use super::prompt::{self, Prompt, Template, Wording};
 use super::snapshot::Snapshot;
 use super::{Session, evidence};
 use crate::catalog::{Catalog, MutantId};
 use crate::error::{Error, ErrorKind, Result};
-use crate::report::Report;
+use crate::report::{Report, requirement};
 use crate::run::Bench;
+use crate::spec::Spec;
+use crate::spec::junit::Case;
 use agent::{Agent, Task, Work};
 use archive::Archive;
 use checks::{Halt, Standing, some};
@@ -39,8 +41,6 @@ pub(crate) struct Plan<'a> {
     /// For the whole loop, and for one start of the agent.
     pub time: Duration,
     pub agent_time: Duration,
-    /// How often a change must pass on the original.
-    pub repeats: usize,
     pub max_tokens: usize,
     /// Globs of files that are tests, whatever their names say.
     pub tests: &'a [String],
@@ -118,7 +118,7 @@ impl<'a> Loop<'a> {
             territory::declared(plan.tests)?,
         );
         let (archive, home) = (Archive::create(root)?, Snapshot::of_code(root));
-        let report = session.run(&catalog)?;
+        let report = session.run_for(&catalog, session.requirements(&catalog)?)?;
         let (bench, _) = Bench::open(root, config, &catalog, &session.cancel)?;
         let products = agent::products(&bench)?;
         Ok(Self {
@@ -202,7 +202,7 @@ impl<'a> Loop<'a> {
 
         let (gained, refusal) = match self.judge(&work, &sorted.trespasses, &change) {
             Ok(next) => (self.keep(next)?, None),
-            Err(Halt::Refused(refusal)) => (0, Some(refusal)),
+            Err(Halt::Refused(refusal)) => (0, Some(self.with_requirements(refusal, &prompt)?)),
             Err(Halt::Failed(error)) => return Err(error),
         };
         let fault = refusal.as_ref().map(|it| it.fault);
@@ -268,12 +268,35 @@ impl<'a> Loop<'a> {
             }
             _ if change.is_empty() => Refusal::new(Fault::NoChange, "it changes no test"),
             _ => {
-                return self
-                    .standing
-                    .advance(self.session, change, self.plan.repeats);
+                return self.standing.advance(self.session, change);
             }
         };
         Err(refusal.into())
+    }
+
+    /// Gives a possible bug the requirements that its tests name, or else those of the prompt.
+    fn with_requirements(&self, mut refusal: Refusal, prompt: &Prompt) -> Result<Refusal> {
+        let Session { root, config, .. } = *self.session;
+        let Some(path) = config
+            .spec
+            .as_ref()
+            .filter(|_| refusal.fault == Fault::PossibleBug)
+        else {
+            return Ok(refusal);
+        };
+        let case = |name: &String| Case {
+            name: name.clone(),
+            outcome: requirement::Outcome::Failed,
+            tags: Vec::new(),
+        };
+        let spec = Spec::read(root, path, config.spec_pattern.as_deref())?;
+        let trace = spec.trace(&Vec::from_iter(refusal.tests.iter().map(case)));
+        let named = trace.requirements.iter().filter(|it| !it.tests.is_empty());
+        refusal.requirements = named.map(|it| Wording::new(&trace, it)).collect();
+        if refusal.requirements.is_empty() {
+            refusal.requirements = prompt.requirements();
+        }
+        Ok(refusal)
     }
 
     /// Gives the number of new kills.

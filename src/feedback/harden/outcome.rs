@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use crate::feedback::prompt::Wording;
 use crate::report::{Report, Split, Summary};
 
 const SCHEMA: &str = "mutgrade-hardening/1";
@@ -71,6 +72,9 @@ pub(super) struct Refusal {
     /// Those that failed on the original.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<String>,
+    /// Those that a possible bug may break.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub requirements: Vec<Wording>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -84,6 +88,7 @@ pub(super) enum Fault {
     Flaky,
     PossibleBug,
     LosesKills,
+    BreaksSpec,
     KillsNothing,
 }
 
@@ -94,6 +99,7 @@ impl Refusal {
             reason: reason.into(),
             output: String::new(),
             tests: Vec::new(),
+            requirements: Vec::new(),
         }
     }
 
@@ -175,6 +181,8 @@ impl Display for Outcome {
                     out,
                     "\nStopped: either the code or the new test is wrong. You decide."
                 )?;
+                (refusal.requirements.iter())
+                    .try_for_each(|it| writeln!(out, "requirement: {it}"))?;
                 (refusal.output.lines()).try_for_each(|line| writeln!(out, "  | {line}"))?;
                 writeln!(
                     out,

@@ -43,6 +43,7 @@ pub(super) struct Territory {
     sources: BTreeSet<String>,
     /// The files and folders that `mutgrade.toml` and the flags name, and it too.
     named: Vec<PathBuf>,
+    spec: Option<PathBuf>,
     /// The project's commands, which may name a script.
     commands: String,
     /// What the user declares to be tests.
@@ -84,6 +85,7 @@ impl Territory {
         Self {
             root: root.to_owned(),
             products,
+            spec: (config.spec.as_ref()).and_then(|it| root.join(it).canonicalize().ok()),
             sources: catalog.sources.keys().map(|it| it.to_string()).collect(),
             named: named
                 .filter_map(|it| root.join(it).canonicalize().ok())
@@ -145,6 +147,8 @@ impl Territory {
         let real = place.canonicalize().ok();
         if self.sources.contains(file) {
             Kind::Forbidden("is code under test")
+        } else if real.is_some() && real == self.spec {
+            Kind::Forbidden("is the spec")
         } else if real.is_some_and(|real| self.named.iter().any(|it| real.starts_with(it))) {
             Kind::Forbidden("is configuration")
         } else if self.products.contains(file) && !(paths::is_test(path) && !is_new && is_code) {

@@ -8,17 +8,19 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::prompt::template::fence;
-use super::prompt::{self, Prompt, Template};
+use super::prompt::{self, Prompt, Template, Wording};
 use super::{Session, evidence, harden};
 use crate::catalog::{self, Catalog, Selection};
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::Report;
+use crate::report::requirement::{Standing, Trace};
 use crate::run::Bench;
 use crate::verdict::Status;
 use guard::Guard;
 
 /// An agent is waiting.
 const EVIDENCE_TIME: Duration = Duration::from_secs(15);
+const MAX_LISTED: usize = 10;
 
 /// What is used of the JSON that the agent's host sends.
 #[derive(Default, Deserialize)]
@@ -81,7 +83,7 @@ pub(crate) fn answer(
     Ok(Answer::Stop(Some(message)))
 }
 
-/// The tests, and then the selected mutants.
+/// The tests, the requirements and then the selected mutants.
 pub(crate) fn check(
     session: &Session,
     selection: &Selection,
@@ -101,10 +103,16 @@ fn examine(session: &Session, selection: &Selection, tokens: usize) -> Result<Fi
     let Session { root, config, .. } = *session;
     let template = Template::of(root, config)?;
     let catalog = Catalog::among_all(root, config, selection)?;
-    if catalog.mutants.iter().all(|it| it.settled.is_some()) {
-        Bench::open(root, config, &catalog, &session.cancel)?;
+    let requirements = session.requirements(&catalog)?;
+    match &requirements {
+        Some(it) if !it.trace.faults().is_empty() => return Ok(Finding::Failed(unmet(&it.trace))),
+        // Nothing else would run the tests.
+        None if catalog.mutants.iter().all(|it| it.settled.is_some()) => {
+            Bench::open(root, config, &catalog, &session.cancel)?;
+        }
+        _ => {}
     }
-    let mut report = session.run(&catalog)?;
+    let mut report = session.run_for(&catalog, requirements)?;
     let missed = prompt::missed(&report);
     let falls_short = |minimum| report.summary().score().is_some_and(|it| it < minimum);
     if missed.is_empty() || !config.min_score.is_none_or(falls_short) {
@@ -124,10 +132,22 @@ fn examine(session: &Session, selection: &Selection, tokens: usize) -> Result<Fi
     }))
 }
 
+fn unmet(trace: &Trace) -> Failure {
+    let open = trace
+        .requirements
+        .iter()
+        .filter(|it| it.status != Standing::Passed);
+    let wordings = open
+        .take(MAX_LISTED)
+        .map(|it| format!("\n{}", Wording::new(trace, it)));
+    let lines = trace.faults().into_iter().take(MAX_LISTED).chain(wordings);
+    Failure::of(&Vec::from_iter(lines).join("\n"))
+}
+
 fn undecided(report: &Report) -> Option<Failure> {
     let lost =
         (report.mutants().iter()).filter(|it| it.verdict.status.fails_gate() && it.is_shown());
-    let lines = lost.take(10).map(|it| {
+    let lines = lost.take(MAX_LISTED).map(|it| {
         let (mutant, reason) = (&it.mutant, it.verdict.reason.as_deref().unwrap_or_default());
         format!(
             "\n{} {} {}:{} {reason}",

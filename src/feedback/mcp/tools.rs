@@ -156,7 +156,15 @@ fn run(
     let path = session.root.join(own_folder::REPORT);
     Report::check_writable(&path)?;
     own_folder::hide_from_git(session.root);
-    let mut report = session.run(&catalog)?;
+    let requirements = session.requirements(&catalog)?;
+    let faults = Vec::from_iter(requirements.iter().flat_map(|it| it.trace.faults()));
+    if !faults.is_empty() {
+        return Err(Error::cannot_judge(
+            faults.join("\n"),
+            "meet the spec first, and call `run` again",
+        ));
+    }
+    let mut report = session.run_for(&catalog, requirements)?;
     report.follow(&path);
     report.write(&path)?;
     memory.detected.clear();

@@ -8,6 +8,7 @@ mod rank;
 mod related;
 mod selection;
 pub(crate) mod template;
+mod wording;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
@@ -30,6 +31,7 @@ pub(crate) use finding::finding;
 use related::{Neighbours, Related};
 pub(crate) use selection::{missed, select};
 pub(crate) use template::Template;
+pub(crate) use wording::Wording;
 
 const RULES: [&str; 4] = [
     "Change tests only: never the code under test, the spec or any configuration.",
@@ -75,6 +77,7 @@ struct Entry {
     /// The evidence, in words.
     finding: String,
     instruction: String,
+    requirements: Vec<Wording>,
     evidence: Option<Evidence>,
     #[serde(skip)]
     sample: Option<Sample>,
@@ -110,7 +113,11 @@ impl Prompt {
             }));
         }
         ranked.sort_by_key(|it| it.0);
-        let functions = ranked.into_iter().map(|it| it.1).collect();
+        let mut functions = Vec::from_iter(ranked.into_iter().map(|it| it.1));
+        let mut linked = Wording::by_mutant(report);
+        for entry in functions.iter_mut().flat_map(|it| &mut it.mutants) {
+            entry.requirements = linked.remove(&entry.id).unwrap_or_default();
+        }
         Ok(Self {
             test: report.test.clone(),
             flags: report.flags.clone(),
@@ -124,6 +131,12 @@ impl Prompt {
             .iter()
             .flat_map(|it| &it.mutants)
             .map(|it| &it.id)
+    }
+
+    /// The requirements of its mutants.
+    pub(crate) fn requirements(&self) -> Vec<Wording> {
+        let entries = self.functions.iter().flat_map(|it| &it.mutants);
+        Wording::distinct(entries.flat_map(|it| &it.requirements))
     }
 
     /// The functions, with each piece of code and each sample test once among them.
@@ -151,6 +164,7 @@ impl Prompt {
         template.render(&json!({
             "test": self.test,
             "rules": RULES,
+            "requirements": self.requirements(),
             "functions": self.without_repeats(),
             "verify": verify::command(&self.flags, self.ids()),
             "left_out": self.left_out,
@@ -211,6 +225,7 @@ impl Entry {
             sample: missed.evidence.as_mut().and_then(|it| it.sample.take()),
             evidence: missed.evidence,
             takes_along,
+            requirements: Vec::new(),
         })
     }
 }

@@ -13,6 +13,8 @@ use crate::error::{Error, Result};
 use crate::user_file;
 
 pub(crate) const BUILT_IN: &str = include_str!("prompt.md.jinja");
+const FIX: &str =
+    "correct the template; `mutgrade prompt --print-template` prints one to start from";
 
 pub(crate) struct Template {
     name: String,
@@ -33,6 +35,9 @@ impl Template {
     }
 
     fn new(name: String, text: &str) -> Result<Self> {
+        if text.trim().is_empty() {
+            return Err(Error::usage(format!("{name} is empty"), FIX));
+        }
         let mut environment = Environment::new();
         let mut syntax = SyntaxConfig::builder();
         syntax
@@ -63,7 +68,7 @@ fn fault(name: &str, cause: &minijinja::Error) -> Error {
         .or(place.and_then(|(text, range)| text.get(range)));
     Error::usage(
         format!("{name}:{line}: {kind}: {}", detail.unwrap_or("here")),
-        "correct the template; `mutgrade prompt --print-template` prints one to start from",
+        FIX,
     )
 }
 
