@@ -223,6 +223,7 @@ fn without_landlock_the_run_goes_on_and_says_so() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn npm_and_npx_work_with_a_home_that_they_cannot_write() {
     let package = r#"{"scripts": {"test": "true; npx -c 'node --test'"}}"#;
     let project = at_home(Project::javascript().file("package.json", package));

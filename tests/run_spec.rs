@@ -53,6 +53,7 @@ fn each_step_of_a_command_gives_its_tests() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn another_runner_writes_junit_and_an_old_file_proves_nothing() {
     let xml = "<testsuite><testcase name='AC-1'/></testsuite>";
     let project = Project::python(&[])
@@ -70,6 +71,7 @@ fn another_runner_writes_junit_and_an_old_file_proves_nothing() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_candidate_that_misses_a_requirement_is_red() {
     let project = shop().file("test_half.py", "import shop\ndef test_ac_1(): pass\n");
     let suites = ["--suite=half=test_half.py", "--suite=whole=test_shop.py"];

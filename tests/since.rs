@@ -62,6 +62,7 @@ fn a_test_that_is_gutted_or_removed_brings_in_what_it_killed() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn changed_data_brings_in_what_any_test_reaches() {
     assert_eq!(
         judged(&python().file("tests/data.json", "{}")),
@@ -70,6 +71,7 @@ fn changed_data_brings_in_what_any_test_reaches() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn an_old_test_that_fails_today_brings_in_the_files_that_it_loads() {
     let test = |age| {
         format!(

@@ -83,6 +83,7 @@ fn reads_mocha() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn reads_playwright() {
     let line =
         "node_modules/.bin/playwright test playwright.spec --reporter=junit --workers=1 > out.xml";

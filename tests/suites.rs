@@ -116,6 +116,7 @@ fn placeholders_serve_any_command_and_a_candidate_is_not_mutated() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_suite_that_the_runners_settings_widen_gets_no_score() {
     let project = python().file("pytest.ini", "[pytest]\naddopts = test_age.py\n");
     let arguments = [["run", "--test=python3 -m pytest"], WEAK].concat();
@@ -159,6 +160,7 @@ fn node_runs_only_the_suites_files() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn mocha_runs_only_the_suites_files() {
     let project = Project::empty()
         .with_tools("mocha")
