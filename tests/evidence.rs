@@ -219,6 +219,7 @@ fn it_is_the_same_under_vitest_with_typescript_and_under_mocha_and_jest() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn cpp_gives_reach_and_the_covering_tests() {
     let project = Project::copy_of("examples/limit-cpp");
     let report = project.run(&["--evidence"]);
@@ -239,6 +240,7 @@ fn cpp_gives_reach_and_the_covering_tests() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn without_time_or_green_tests_the_prompt_claims_nothing() {
     let project = Project::python(&[]);
     project.run(&[]);

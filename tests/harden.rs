@@ -177,6 +177,7 @@ fn tests_that_prove_nothing_are_refused_and_the_next_round_hears_why() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_new_test_that_fails_on_the_original_stops_the_loop() {
     let project = Project::python(&[]);
     let scripts = [adds(&["self.assertTrue(adult(17))"]), adds(&[EDGE])];
@@ -195,6 +196,7 @@ fn a_new_test_that_fails_on_the_original_stops_the_loop() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn rounds_build_on_each_other_and_the_agent_never_learns_what_is_held_out() {
     let project = edges(&[]).env("MUTGRADE_HOLDOUT_KEY", "secret");
     let report = project.run(&[]);
@@ -234,6 +236,7 @@ fn rounds_build_on_each_other_and_the_agent_never_learns_what_is_held_out() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn an_agent_that_hangs_is_missing_or_leaves_its_copy_is_named() {
     let project = Project::python(&[]);
     let hung = harden(&project, &["sleep 999".into()], &["--agent-time", "0.2"]);

@@ -101,6 +101,7 @@ fn broken_settings_block_and_broken_wiring_does_not() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_held_out_mutant_neither_blocks_nor_shows() {
     let project = edges(&[]);
     let shown = Vec::from_iter(lines(&project.run(&[]), false));

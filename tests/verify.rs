@@ -39,6 +39,7 @@ fn a_red_suite_or_an_unknown_id_proves_nothing() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn it_follows_the_flags_of_the_last_run_and_so_does_the_prompts_command() {
     let strong = unittest(&["self.assertFalse(adult(17))"]);
     let project = Project::python(&[]).file("test_edge.py", strong);
