@@ -40,6 +40,22 @@ fn the_lost_sort_and_the_lost_escaping_survive_each_under_its_criterion() {
 }
 
 #[test]
+fn the_audit_names_the_two_weak_assertions() {
+    let project = example();
+    let tests = String::from_utf8(project.read("test/weak.test.js")).unwrap();
+    project.write("test/weak.test.js", tests.replace("test.skip", "test"));
+    let text = project.mutgrade(&["audit"]).success().stdout;
+    let guide = std::fs::read_to_string(repository().join("docs/csv-export.md")).unwrap();
+    let mut sections = text.split("\n\n");
+    let weak = sections.find(|it| it.starts_with("Assertions that are weak as written: 2"));
+    assert!(weak.is_some_and(|it| guide.contains(it)), "{text}");
+    assert!(
+        text.contains("src/export.js:8  an unnamed function in toCsv"),
+        "{text}"
+    );
+}
+
+#[test]
 fn strong_tests_detect_every_mutant_of_every_criterion() {
     let strong = [
         "--spec",

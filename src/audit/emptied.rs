@@ -39,12 +39,17 @@ impl Bodies {
         Ok(Self { all, added })
     }
 
+    pub fn added(&self) -> usize {
+        self.added.len()
+    }
+
     /// Takes the added mutants out of `mutants` again.
     pub fn unnoticed(self, mutants: &mut Vec<Judged>) -> Vec<Emptied> {
         let is_wanted =
             |it: &&Judged| it.verdict.status.is_missed() && self.all.contains(&it.mutant.id);
         let found = mutants.iter().filter(is_wanted).map(|it| Emptied {
             scope: it.mutant.scope.clone(),
+            inner: it.mutant.end_byte < it.mutant.context.end,
             file: it.mutant.file.clone(),
             line: it.mutant.line,
             status: it.verdict.status,

@@ -83,6 +83,8 @@ impl Test {
 #[derive(Serialize)]
 pub(crate) struct Emptied {
     pub scope: Arc<str>,
+    /// It has no name, and `scope` is the function around it.
+    pub inner: bool,
     pub file: Arc<str>,
     pub line: usize,
     /// `survived` or `no-coverage`.

@@ -58,6 +58,14 @@ pub(crate) fn audit(request: Request) -> Result<Audit> {
     catalog.warnings.iter().for_each(|it| auditor.warn(it));
     let bodies = Bodies::add_to(&mut catalog, root, config, &selection)?;
 
+    if bodies.added() > 0 {
+        let note = format!(
+            "mutants added to empty each function, in no score: {}",
+            bodies.added()
+        );
+        auditor.request.observer.note(&note);
+    }
+
     let inquiry = Inquiry {
         wants_rows: true,
         roster: auditor.roster.clone(),

@@ -277,3 +277,38 @@ fn tests_that_cannot_be_told_apart_are_refused() {
         .mutgrade(&arguments)
         .exits(3, &["cannot be told apart", "--test"]);
 }
+
+#[test]
+fn an_assertion_that_a_test_expects_to_fail_is_not_weakened() {
+    let tests = "import unittest\nfrom shop import price\nclass A(unittest.TestCase):\n \
+        def test_exact(self): self.assertEqual(price(2), 6)\n \
+        @unittest.expectedFailure\n def test_wish(self): self.assertEqual(price(2), 7)\n \
+        def test_not(self):\n  with self.assertRaises(AssertionError): self.assertEqual(price(2), 8)\n";
+    let audit = python(tests, "unittest").audit(1, &["--function", "price", "--repeat", "1"]);
+    let lost = audit
+        .list("assertions")
+        .iter()
+        .map(|it| it["lost_kills"].as_u64());
+    assert_eq!(
+        Vec::from_iter(lost),
+        [Some(1), None, None],
+        "{}",
+        audit.notes
+    );
+}
+
+#[test]
+fn tables_namesakes_and_promises_in_typescript_keep_their_own_credit() {
+    let tests = "import shop from './shop.js';\n\
+        const later = async (count: number): Promise<unknown> => shop.check(count);\n\
+        it.each([0, 2])('costs %i', (count: number) => {\n  expect(shop.price(count) as number).toBe(3 * count);\n});\n\
+        it('same', async () => { await expect(later(1)).resolves.toBe(undefined); });\n\
+        it('same', async () => { await expect(later(-1)).rejects.toThrow(); });\n";
+    let project = javascript("vitest", "").file("shop.test.ts", tests);
+    std::fs::remove_file(project.path("shop.test.mjs")).unwrap();
+    let audit = project.audit(1, &["--repeat", "1", "--jobs", "1"]);
+    let expected = serde_json::json!({"costs 0": [0, 3], "costs 2": [1, 3], "same": [0, 6], "same #2": [1, 7]});
+    assert_eq!(audit.tests(&["assertion_kills", "line"]), expected);
+    let lost = audit.list("assertions").iter().map(|it| &it["lost_kills"]);
+    assert_eq!(Vec::from_iter(lost), [1, 0, 1], "{}", audit.notes);
+}

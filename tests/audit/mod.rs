@@ -97,6 +97,7 @@ impl Audit {
         assert_eq!(self.matrix(), rows);
         let emptied = self.list("emptied").iter().map(|it| &it["scope"]);
         assert_eq!(Vec::from_iter(emptied), ["last", "note"]);
+        assert!(self.list("emptied").iter().all(|it| it["inner"] == false));
 
         let describe = |it: &Value| {
             json!([

@@ -36,7 +36,12 @@ pub(super) fn write(out: &mut dyn Write, audit: &Audit) -> io::Result<()> {
         } else {
             ""
         };
-        format!("{}:{}  {}{unreached}", it.file, it.line, it.scope)
+        let inner = if it.inner {
+            "an unnamed function in "
+        } else {
+            ""
+        };
+        format!("{}:{}  {inner}{}{unreached}", it.file, it.line, it.scope)
     });
     section(out, "Functions that can be emptied unnoticed", emptied)?;
     assertions(out, audit)?;
