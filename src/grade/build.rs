@@ -18,14 +18,16 @@ use crate::sandbox::{self, Finished, Sandbox};
 const LIMIT: Duration = Duration::from_secs(1800);
 const COMPILED: [&str; 9] = ["c", "cc", "cp", "cpp", "cxx", "c++", "s", "o", "a"];
 
+#[derive(Default)]
+pub(super) struct Sources {
+    files: Vec<String>,
+    /// The include path. A folder stays on it when a patch moves or deletes its last source.
+    folders: Vec<String>,
+}
+
 /// The case's sources in the patched copy: globs may match new files, and renames are followed.
-pub(super) fn sources(
-    root: &Path,
-    copy: &Path,
-    case: &Case,
-    applied: &Applied,
-) -> Result<Vec<String>> {
-    let mut all = Vec::new();
+pub(super) fn sources(root: &Path, copy: &Path, case: &Case, applied: &Applied) -> Result<Sources> {
+    let mut all = Sources::default();
     for path in &case.source_files {
         let ProjectPath(name) = path;
         let pattern = Pattern::new(root, name)?;
@@ -36,12 +38,18 @@ pub(super) fn sources(
             // A patch may delete a source, but one that never was there is the case's mistake.
             case.check_present(root, "source_files", [path])?;
         }
-        all.extend(found);
+        if root.join(name).is_dir() {
+            all.folders.push(name.clone());
+        }
+        let before = files::matching(root, &pattern)?;
+        let folder = |file: &String| file.rsplit_once('/').map_or("", |it| it.0).to_owned();
+        all.folders.extend(before.iter().chain(&found).map(folder));
+        all.files.extend(found);
     }
     Ok(all)
 }
 
-pub(super) fn build(sandbox: &Sandbox, case: &Case, sources: &[String]) -> Result<Finding> {
+pub(super) fn build(sandbox: &Sandbox, case: &Case, sources: &Sources) -> Result<Finding> {
     let command = match case.recipe() {
         Recipe::Nothing => return Ok(Finding::skipped("the case builds nothing")),
         Recipe::Shell(line) => sandbox.shell(line),
@@ -93,13 +101,16 @@ fn compiler(sandbox: &Sandbox, compile: &Compile) -> Command {
 }
 
 /// The include path and the files to compile.
-fn inputs(case: &Case, sources: &[String]) -> Vec<String> {
-    let folder = |file: &String| format!("-I./{}", file.rsplit_once('/').map_or("", |it| it.0));
+fn inputs(case: &Case, sources: &Sources) -> Vec<String> {
+    let folders = sources.folders.iter().map(|it| format!("-I./{it}"));
     let is_compiled = |file: &&String| {
         let ending = file.rsplit_once('.').map_or("", |it| it.1);
         COMPILED.iter().any(|it| it.eq_ignore_ascii_case(ending))
     };
-    let units = sources.iter().chain(case.driver.iter().map(|it| &it.0));
+    let units = sources
+        .files
+        .iter()
+        .chain(case.driver.iter().map(|it| &it.0));
     // A name that starts with `-` or `@` would be an option.
     let units = units
         .filter(is_compiled)
@@ -108,13 +119,20 @@ fn inputs(case: &Case, sources: &[String]) -> Vec<String> {
             false => it.clone(),
         });
     let mut seen = BTreeSet::new();
-    let all = sources.iter().map(folder).chain(units);
+    let all = folders.chain(units);
     all.filter(|it| seen.insert(it.clone())).collect()
 }
 
 /// Builds and runs an empty program as the case would, in a sandbox that no patch has been in.
 pub(super) fn probe(sandbox: &Sandbox, case: &Case, compile: &Compile) -> Result<()> {
-    let [source, program] = ["probe.cpp", "probe"].map(|it| sandbox.scratch().join(it));
+    // Under `-Werror`, a C compiler refuses the flags of C for a C++ file.
+    let mut named = case.driver.iter().chain(&case.source_files);
+    let is_c = match &compile.std {
+        Some(standard) => !standard.contains("++"),
+        None => named.any(|it| it.0.ends_with(".c")),
+    };
+    let name = if is_c { "probe.c" } else { "probe.cpp" };
+    let [source, program] = [name, "probe"].map(|it| sandbox.scratch().join(it));
     fs::write(&source, include_bytes!("probe.cpp")).map_err(sandbox::failure)?;
     // Other flags may name the project's files, or take the next word as their value.
     let stands_alone = |flag: &&String| {

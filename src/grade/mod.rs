@@ -24,4 +24,4 @@ pub(crate) use offers::{Offer, Reception};
 pub(crate) use operands::Operands;
 
 /// Raise it with any change that could give a patch another grade. The lock records it.
-const RULES_VERSION: u32 = 1;
+const RULES_VERSION: u32 = 2;

@@ -141,7 +141,7 @@ impl<'a> Trial<'a> {
         }
     }
 
-    fn build(&mut self, sources: &[String]) -> Result<Finding> {
+    fn build(&mut self, sources: &build::Sources) -> Result<Finding> {
         let built = build::build(&self.sandbox, self.case, sources)?;
         self.sandbox.accept()?;
         Ok(self.built.insert(built).clone())

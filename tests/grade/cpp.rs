@@ -57,6 +57,51 @@ fn renamed_and_new_sources_are_compiled() {
 }
 
 #[test]
+fn a_source_is_followed_through_a_series_of_commits() {
+    let rename =
+        |old, new| format!("diff --git a/{old} b/{new}\nrename from {old}\nrename to {new}\n");
+    let twice = rename("src/f.cpp", "src/g.cpp") + &rename("src/g.cpp", "src/h.cpp");
+    grading(&usual(&[], "").file("p.diff", twice), &ARGUMENTS, 0);
+}
+
+#[test]
+fn a_folder_stays_on_the_include_path_without_its_sources() {
+    let header_only = "--- a/src/f.cpp\n+++ /dev/null\n--- /dev/null\n+++ b/src/f.hpp\n\
+                       @@ -0,0 +1 @@\n+inline int f(int) { return 0; }\n";
+    let emptied = project(&["src/f.cpp"], &[], "").file("p.diff", header_only);
+    grading(&emptied, &ARGUMENTS, 0);
+
+    let nested = project(&["src/f.cpp", "api"], &[], "return 0;")
+        .file("api/lib/f.hpp", "int f(int);\n")
+        .file(
+            "cases/main.cpp",
+            "#include <lib/f.hpp>\nint main() { return f(0); }\n",
+        );
+    grading(&nested, &ARGUMENTS, 0);
+}
+
+#[test]
+fn a_bad_patch_fails_a_case_in_c() {
+    let flags = ["-Werror", "-Wstrict-prototypes"];
+    for standard in [Some("c89"), None] {
+        let case = json!({ "id": "c", "source_files": ["f.c"], "behavior": { "cmd": ["./f"] },
+            "compile": { "compiler": "gcc", "std": standard, "flags": flags } });
+        let project = Project::empty()
+            .file("cases/c.json", case.to_string())
+            .file("f.c", "int main(void) {\nreturn 0;\n}\n")
+            .file(
+                "p.diff",
+                "--- f.c\n+++ f.c\n@@ -2 +2 @@\n-return 0;\n+return 7;\n",
+            );
+        assert_stops(
+            &grading(&project, &ARGUMENTS, 1),
+            "behavior",
+            "the exit code is 7",
+        );
+    }
+}
+
+#[test]
 fn a_report_fails_whatever_the_users_options_say() {
     let project = usual(
         &["-fsanitize=undefined"],

@@ -36,7 +36,7 @@ fn a_check_names_each_changed_added_and_missing_item() {
         )
         .success();
     project
-        .shell("sed -i '/rules/s/\"1\"/\"0\"/' prompt.lock.json")
+        .shell("sed -i '/rules/s/\"2\"/\"0\"/' prompt.lock.json")
         .success();
     let expected = [
         "added: prompts/.extra",
@@ -44,7 +44,7 @@ fn a_check_names_each_changed_added_and_missing_item() {
         "changed: cases/driver.sh",
         "changed: cases/greet.json",
         "missing: good.diff",
-        "changed: grader's rules, from `0` to `1`",
+        "changed: grader's rules, from `0` to `2`",
         "changed: operators, from `default@1` to `core@1`",
         "changed: sanitizers of cases/greet.json, from `address,undefined` to `address`",
         "changed: standard of cases/greet.json, from `c++17` to `c++20`",

@@ -17,7 +17,7 @@ use crate::grade::files;
 #[derive(Default)]
 pub(in crate::grade) struct Applied {
     pub changes: Vec<Change>,
-    /// The new name of each renamed file.
+    /// The last name of each renamed file, by its first. A series of commits may rename one twice.
     pub renamed: BTreeMap<String, String>,
 }
 
@@ -88,8 +88,14 @@ impl Application<'_> {
             io::Write::write_all(&mut file, &bytes)?;
             file.set_permissions(Permissions::from_mode(mode))?;
         }
-        if action == Action::Rename {
-            self.applied.renamed.insert(old, new);
+        if matches!(action, Action::Rename | Action::Delete) {
+            let renamed = &mut self.applied.renamed;
+            let first = renamed.iter().find(|it| *it.1 == old);
+            let first = first.map_or(old, |it| it.0.clone());
+            match action {
+                Action::Rename => renamed.insert(first, new),
+                _ => renamed.remove(&first),
+            };
         }
         Ok(Ok(()))
     }

@@ -44,7 +44,7 @@ pub(super) fn read<'a, 'b>(
         [1, 2, 3].map(|at| number(at).unwrap_or(1_usize))
     });
     let counts = numbers.map(|[_, old, new]| [old, new]);
-    let length = match counts.and_then(|it| counted(body, it)) {
+    let length = match counts.and_then(|it| counted(body, it, frame)) {
         Some(length) => length,
         None => recounted(header, body, counts, frame)?,
     };
@@ -90,6 +90,16 @@ pub(super) fn is_signature(lines: &[Line]) -> bool {
         if dashes.text.trim_ascii_end() == b"--" && version.text.first().is_some_and(u8::is_ascii_digit))
 }
 
+/// Outside a fence, `- ` may begin an item of a list and `---` may be a rule.
+pub(super) fn is_change(text: &[u8], frame: Frame) -> bool {
+    match text {
+        [b'+', ..] => true,
+        [b'-', b' ', b' ', ..] => true,
+        [b'-', b' ' | b'-', ..] => frame != Frame::Bare,
+        _ => text.starts_with(b"-"),
+    }
+}
+
 /// Blank, and not with the one space that a blank context line has.
 fn is_padding(line: &Line) -> bool {
     line.text != b" " && line.text.trim_ascii().is_empty()
@@ -106,7 +116,7 @@ fn run(lines: &[Line]) -> usize {
 }
 
 /// The body's length by the header's counts, if they come out even and leave no row over.
-fn counted(body: &[Line], [mut old, mut new]: [usize; 2]) -> Option<usize> {
+fn counted(body: &[Line], [mut old, mut new]: [usize; 2], frame: Frame) -> Option<usize> {
     let mut length = 0;
     while old + new > 0 || body.get(length).and_then(weight) == Some([0, 0]) {
         let [of_old, of_new] = weight(body.get(length)?)?;
@@ -122,7 +132,10 @@ fn counted(body: &[Line], [mut old, mut new]: [usize; 2]) -> Option<usize> {
         _ => false,
     };
     let over = &body[length..][..run(&body[length..])];
-    (over.iter().all(|it| it.text.trim_ascii().is_empty()) && !took_header).then_some(length)
+    let is_blank = over.iter().all(|it| it.text.trim_ascii().is_empty());
+    let is_prose = matches!(over, [gap, first, ..] if is_padding(gap) && first.text.starts_with(b"-"))
+        && !over.iter().any(|it| is_change(it.text, frame));
+    ((is_blank || is_prose) && !took_header).then_some(length)
 }
 
 /// The body's length by its looks, unless that could lose a part of the change.
@@ -133,7 +146,7 @@ fn recounted(
     frame: Frame,
 ) -> Result<usize, Fault> {
     let (rows, after) = body.split_at(run(body));
-    let after = &after[after.iter().take_while(|it| is_padding(it)).count()..];
+    let (gap, after) = after.split_at(after.iter().take_while(|it| is_padding(it)).count());
     let Some(next) = after.first() else {
         let have = |side: usize| rows.iter().flat_map(weight).map(|it| it[side]).sum();
         let is_short = counts.is_some_and(|[old, new]| old > have(0) || new > have(1));
@@ -148,7 +161,13 @@ fn recounted(
             .ok_or_else(|| Fault::at(header.number, cause));
     };
     let openers = ["@@", "diff ", "index ", "Index: "];
+    let is_prose = || {
+        let ends = |at: &usize| after[*at].text.starts_with(b"@@") || starts_file(&after[*at..]);
+        let mut rest = (0..after.len()).take_while(|at| !ends(at));
+        !rest.any(|at| matches!(after[at].text, [b'+' | b'-', ..]))
+    };
     if starts_file(after)
+        || frame == Frame::Bare && !gap.is_empty() && is_prose()
         || is_signature(after)
         || Fence::of(next.text).is_some()
         || openers

@@ -14,6 +14,10 @@ static ESCAPE: LazyLock<Regex> =
 static DATE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)\t.*| +[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:.*").expect("valid")
 });
+static LABEL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u) +\((original|modified|updated|old|new|before|after|revision [0-9]+|working copy)\)$")
+        .expect("valid")
+});
 static EPOCH: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)\s(1970-01-01|1969-12-31) [0-9:]{5}:00").expect("valid"));
 
@@ -21,6 +25,7 @@ static EPOCH: LazyLock<Regex> =
 pub(super) fn name(text: &[u8]) -> String {
     let Some(quoted) = QUOTED.captures(text.trim_ascii()) else {
         let bare = DATE.replace(text.trim_ascii(), b"");
+        let bare = LABEL.replace(&bare, b"");
         return bare.to_str_lossy().replace('\\', "/");
     };
     let byte = |escape: &Captures| match &escape[1] {

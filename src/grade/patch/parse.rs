@@ -1,6 +1,6 @@
 //! Reads a diff's headers into one section a file.
 
-use super::blocks::{Frame, Line, blocks, starts_file};
+use super::blocks::{Line, blocks, starts_file};
 use super::hunk::{self, Hunk};
 use super::{Fault, names};
 
@@ -52,7 +52,7 @@ pub(super) fn sections(text: &[u8]) -> Result<Vec<Section>, Fault> {
                 // What follows, up to the next diff, is the next mail's message.
                 let next = (0..rest.len()).find(|at| starts_file(&rest[*at..]));
                 rest = &rest[next.unwrap_or(rest.len())..];
-            } else if sections.len() > before && is_stray_change(text, block.frame) {
+            } else if sections.len() > before && hunk::is_change(text, block.frame) {
                 let cause = "this line looks like a change, but it is in no hunk";
                 return Err(Fault::at(line.number, cause));
             } else {
@@ -72,16 +72,6 @@ pub(super) fn sections(text: &[u8]) -> Result<Vec<Section>, Fault> {
         return Err(Fault::at(1, cause));
     }
     Ok(sections)
-}
-
-/// Outside a fence, `- ` may begin an item of a list and `---` may be a rule.
-fn is_stray_change(text: &[u8], frame: Frame) -> bool {
-    match text {
-        [b'+', ..] => true,
-        [b'-', b' ', b' ', ..] => true,
-        [b'-', b' ' | b'-', ..] => frame != Frame::Bare,
-        _ => text.starts_with(b"-"),
-    }
 }
 
 impl Section {
@@ -147,8 +137,8 @@ impl Section {
         }
         let names = lines.map(names::name);
         let (action, side) = match lines.map(names::is_absent) {
-            [true, _] => (Action::Create, 1),
-            [_, true] => (Action::Delete, 0),
+            [true, false] => (Action::Create, 1),
+            [false, true] => (Action::Delete, 0),
             _ => return self.names = names,
         };
         self.action = action;

@@ -74,9 +74,10 @@ impl Search<'_> {
         let old = hunk.rows.iter().filter(|it| it.side != Some(Side::Added));
         let (old, file): (Vec<_>, _) = (old.collect(), self.file);
         let fault = |cause: String| Err(Fault::at(hunk.line, cause));
-        if old.is_empty() {
+        if self.lines.is_empty() && needed(hunk, &old) == 0 {
+            return Ok(0);
+        } else if old.is_empty() {
             return match hunk.start {
-                _ if self.lines.is_empty() => Ok(0),
                 Some(start) if start <= self.lines.len() => Ok(start),
                 _ => fault(format!(
                     "the hunk has no context and names no line of {file}"
@@ -120,9 +121,11 @@ impl Search<'_> {
             }
         }
         let all = 0..lengths.len();
-        let found: Vec<_> = all.clone().filter(|at| lengths[*at] == old.len()).collect();
-        if !found.is_empty() {
-            return Ok(found);
+        for least in [old.len(), needed(hunk, old).max(1)] {
+            let found: Vec<_> = all.clone().filter(|at| lengths[*at] >= least).collect();
+            if !found.is_empty() {
+                return Ok(found);
+            }
         }
         let best = all.max_by_key(|at| (lengths[*at], std::cmp::Reverse(at.abs_diff(near))));
         let (at, length) = best.map_or((0, 0), |at| (at, lengths[at]));
@@ -145,6 +148,12 @@ impl Search<'_> {
         self.comparisons += length + 1;
         length
     }
+}
+
+/// How many of `old` must match. Blank lines at a hunk's end may be the gap before what follows it.
+fn needed(hunk: &Hunk, old: &[&Row]) -> usize {
+    let is_gap = |row: &&Row| row.side.is_none() && row.text.trim_ascii().is_empty();
+    old.len() - hunk.rows.iter().rev().take_while(is_gap).count()
 }
 
 fn quoted(line: &[u8]) -> String {

@@ -44,6 +44,16 @@ fn each_way_of_writing_a_patch_gives_the_same_file() {
         format!("Before:\n```cpp\n-x\n```\nNow:\n\n```diff\n{clean}```\n\n- It is shorter.\n"),
         format!("1. Apply:\n   ~~~~\n   {indented}~~~~\n"),
         format!("{clean}\nThat is all.\n"),
+        format!("{clean}\n- It is shorter,\n  and as right.\n- That is all.\n"),
+        format!("{clean}\n---\n\nThat is all.\n"),
+        format!("{HEAD}@@ -2,7 +2,7 @@\n{BODY}\nThat is all.\n"),
+        format!("{HEAD}@@ ... @@\n{BODY}\nThat is all.\n"),
+        format!("```diff\n{HEAD}@@ -2,5 +2,5 @@\n{BODY}\n```\n"),
+        format!("{HEAD}@@ -2,5 +2,5 @@\n{BODY} \n"),
+        format!("--- /dev/null\n+++ b/g\n@@ -0,1 +1,2 @@\n+g\n\n{clean}"),
+        format!("--- src/f (original)\n+++ src/f (modified)\n{hunk}"),
+        format!("--- src/f\t1970-01-01 00:00:00\n+++ src/f\t1970-01-01 00:00:00\n{hunk}"),
+        format!("{HEAD}@@ -1,2 +1,2 @@\n one\n two\n\n-three\n+3\n"),
         format!("{HEAD}@@ -40,9 +40,2 @@ int f()\n{BODY}"),
         format!("{HEAD}@@ -2,1 +2,1 @@\n{BODY}"),
         format!("{HEAD}@@ -2,5 +2,5 @@\n{BODY}--- /dev/null\n+++ b/g\n@@ -0,0 +1 @@\n+g\n"),
@@ -86,6 +96,10 @@ fn a_fault_has_its_line_and_its_cause() {
         (
             format!("{HEAD}@@ -2,4 +2,4 @@\n two\n...\n-three\n+3\n"),
             "p:5: this line is in the hunk of line 3",
+        ),
+        (
+            format!("{HEAD}@@ @@\n-one\n+1\n two\n\nthree\n- four\n"),
+            "p:8: this line is in the hunk of line 3",
         ),
         (
             format!("{HEAD}@@ -1 +1 @@\n-one\n+1\n...\n-four\n"),
