@@ -158,6 +158,11 @@ fn tests_that_prove_nothing_are_refused_and_the_next_round_hears_why() {
                 "only spaces",
             ),
             (
+                adds(&[&format!("assert 'age>17' in {source}.replace(' ', '')")]),
+                "reads-source",
+                "only spaces",
+            ),
+            (
                 adds(&["assert adult.__code__.co_code"]),
                 "reads-source",
                 "__code__",

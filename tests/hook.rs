@@ -69,6 +69,19 @@ fn it_blocks_until_the_changed_code_is_tested_and_minds_no_other() {
 }
 
 #[test]
+fn a_gutted_test_blocks_and_a_loosened_setting_is_told() {
+    let strong = unittest(&["assert adult(18) and not adult(17)"]);
+    let project = committed(Project::python(&[]).file("test_age.py", strong));
+    project.write("test_age.py", unittest(&["adult(18)"]));
+    hook(&project, false, &[]).exits(2, &["age >= 17"]);
+
+    project.shell("git checkout -q test_age.py").success();
+    project.write("old.py", "def old(age):\n    return age > 64\n");
+    let project = project.configured("exclude = ['old.py']");
+    assert_let_go(hook(&project, false, &[]), "a changed mutgrade.toml");
+}
+
+#[test]
 fn red_tests_block_though_no_source_changed_but_never_for_ever() {
     let project = committed(Project::python(&[]));
     let attempt = |number: u8, is_active| {

@@ -69,6 +69,15 @@ pub(crate) fn changed_tests(root: &Path, revision: &str) -> Result<Overlay> {
         .collect())
 }
 
+/// Whether the file at `path` was added, changed or removed since `revision`.
+pub(crate) fn has_changed(root: &Path, revision: &str, path: &str) -> Result<bool> {
+    let (base, failed) = (base(root, revision)?, |cause| failure(revision, cause));
+    let diff = Vec::from_iter(DIFF.split(' ').chain([&*base, "--", path]));
+    let untracked = [&UNTRACKED[..], &["--", path]].concat();
+    Ok(!git(root, &diff).map_err(failed)?.is_empty()
+        || !git(root, &untracked).map_err(failed)?.is_empty())
+}
+
 /// The commit where this branch left `revision`. What that gained since is no change of this one.
 pub(super) fn base(root: &Path, revision: &str) -> Result<String> {
     let ask =

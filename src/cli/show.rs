@@ -156,10 +156,12 @@ fn write_function(
     } = mutant;
     let place = harmless(&format!("{file}:{line}:{column}  {scope}"));
     writeln!(out, "{bold}{id}{bold:#}  {operator}  {}", place.trim_end())?;
-    let about = mutant
-        .settled
-        .as_deref()
-        .map_or_else(|| mutant.instruction(), settled);
+    let about = match (mutant.settled.as_deref(), &finding) {
+        (Some(verdict), _) => settled(verdict),
+        (None, Some(_)) => mutant.instruction(),
+        // An instruction takes for granted that the tests pass.
+        (None, None) => format!("If it is missed: {}", mutant.instruction()),
+    };
     writeln!(out, "{}\n", harmless(&about))?;
     if let Some(finding) = finding {
         (finding.lines()).try_for_each(|line| writeln!(out, "{}", harmless(line)))?;

@@ -31,13 +31,16 @@ pub(crate) struct Session<'a> {
 }
 
 impl Session<'_> {
-    pub fn run(&self, catalog: &Catalog) -> Result<Report> {
-        let controls = Controls {
+    fn controls(&self) -> Controls<'_> {
+        Controls {
             observer: self.observer,
             cancel: self.cancel.clone(),
             cross_check: None,
-        };
-        let outcome = run::run_with(self.root, self.config, catalog, controls);
+        }
+    }
+
+    pub fn run(&self, catalog: &Catalog) -> Result<Report> {
+        let outcome = run::run_with(self.root, self.config, catalog, self.controls());
         let mut report = outcome.map_err(|stopped| stopped.error)?;
         report.flags = Flags::between(&Config::load(self.root)?, self.config);
         Ok(report)

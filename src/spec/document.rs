@@ -85,7 +85,8 @@ fn wording(lines: &[Line], start: usize) -> String {
         [gap].into_iter().chain(line.text.trim().chars())
     });
     let text: String = own.chars().chain(more).take(MAX_WORDING).collect();
-    text.trim().to_owned()
+    let is_edge = |it: char| it.is_whitespace() || it == '|';
+    text.trim_start().trim_end_matches(is_edge).to_owned()
 }
 
 /// Comments and text that is struck out are left out.

@@ -155,7 +155,7 @@ impl Standing {
             _ => return Ok(()),
         }
         let reason = format!(
-            "{} when only spaces and comments change in the sources",
+            "{} when only spaces, brackets and comments change in the sources",
             fail(&tests)
         );
         Err(Refusal::new(Fault::ReadsSource, reason)

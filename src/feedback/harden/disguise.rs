@@ -35,8 +35,8 @@ pub(super) fn peephole(added: &[u8], catalog: &Catalog, tests: &TestFiles) -> Op
     PEEPHOLES.into_iter().find(is_new).map(str::trim)
 }
 
-/// The file with the same tokens on the same lines, but with more space between
-/// them, and with the lines of these mutants of it in comments.
+/// The same code on the same lines, but with more space between its tokens, with
+/// needless brackets, and with the lines of these mutants of it in comments.
 pub(super) fn disguised(catalog: &Catalog, source: &Source, mutants: &[&Mutant]) -> Vec<u8> {
     let mut text = respaced(source);
     let sign = if source.language == "python" {
@@ -75,7 +75,15 @@ fn respaced(source: &Source) -> Vec<u8> {
     let mut tokens = below(tree.root_node(), is_text);
     tokens.retain(|it| (is_text(*it) || it.child_count() == 0) && !it.byte_range().is_empty());
     let (mut text, mut done) = (Vec::new(), 0);
-    for pair in tokens.windows(2) {
+    for (at, token) in tokens.iter().enumerate() {
+        if is_right_operand(*token) && done <= token.start_byte() {
+            let before = &bytes[done..token.start_byte()];
+            text.extend([before, b"(", &bytes[token.byte_range()], b")"].concat());
+            done = token.end_byte();
+        }
+        let Some(pair) = tokens.get(at..at + 2) else {
+            break;
+        };
         let (end, start) = (pair[0].end_byte(), pair[1].start_byte());
         let is_apart = bytes
             .get(end..start)
@@ -93,6 +101,20 @@ fn respaced(source: &Source) -> Vec<u8> {
     text
 }
 
+/// Brackets on the left could join a statement to the line before it.
+fn is_right_operand(token: Node) -> bool {
+    let operands = ["identifier", "integer", "float", "number", "number_literal"];
+    let operations = [
+        "binary_expression",
+        "binary_operator",
+        "comparison_operator",
+    ];
+    operands.contains(&token.kind())
+        && token.parent().is_some_and(|parent| {
+            operations.contains(&parent.kind()) && parent.end_byte() == token.end_byte()
+        })
+}
+
 #[cfg(test)]
 mod tests {
     use std::path::Path;
@@ -100,18 +122,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_space_between_tokens_changes() {
+    fn only_spaces_and_needless_brackets_are_added() {
         for (file, text, expected) in [
             (
                 "a.py",
                 "if f(a) > 1:\n    x = f'{a = } b'\n",
-                "if  f( a )  >  1:\n    x  =  f'{a = } b'\n",
+                "if  f( a )  >  (1):\n    x  =  f'{a = } b'\n",
             ),
             (
                 "a.jsx",
                 "f(`a ${b} c`, /a b/, <p>a b</p>)",
                 "f( `a ${b} c`,  /a b/,  <p>a b</p> )",
             ),
+            ("a.js", "f()\na>=18 + b", "f( )\na>=18  +  (b)"),
             (
                 "a.cpp",
                 "#define F(a) (a)\nint a = g(' ');\n",

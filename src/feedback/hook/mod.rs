@@ -11,10 +11,11 @@ use super::prompt::template::fence;
 use super::prompt::{self, Prompt, Template, Wording};
 use super::{Session, evidence, harden};
 use crate::catalog::{self, Catalog, Selection};
+use crate::config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::Report;
 use crate::report::requirement::{Standing, Trace};
-use crate::run::Bench;
+use crate::run::{self, Bench};
 use crate::verdict::Status;
 use guard::Guard;
 
@@ -102,7 +103,9 @@ pub(crate) fn check(
 fn examine(session: &Session, selection: &Selection, tokens: usize) -> Result<Finding> {
     let Session { root, config, .. } = *session;
     let template = Template::of(root, config)?;
-    let catalog = Catalog::among_all(root, config, selection)?;
+    let mut selection = selection.clone();
+    run::follow_tests(root, config, &mut selection, &session.controls())?;
+    let catalog = Catalog::among_all(root, config, &selection)?;
     let requirements = session.requirements(&catalog)?;
     match &requirements {
         Some(it) if !it.trace.faults().is_empty() => return Ok(Finding::Failed(unmet(&it.trace))),
@@ -118,7 +121,7 @@ fn examine(session: &Session, selection: &Selection, tokens: usize) -> Result<Fi
     if missed.is_empty() || !config.min_score.is_none_or(falls_short) {
         return Ok(match undecided(&report) {
             Some(failure) => Finding::Failed(failure),
-            None => Finding::Passed(excused(&report)),
+            None => Finding::Passed(caveats(root, &selection, &report)?),
         });
     }
     evidence::supply_from(session, &catalog, &mut report, &missed, Some(EVIDENCE_TIME))?;
@@ -158,16 +161,25 @@ fn undecided(report: &Report) -> Option<Failure> {
     Some(Failure::of(&format!("some mutants have no verdict{lines}")))
 }
 
-/// An agent can pass by suppressing a mutant, so the person hears of each that is.
-fn excused(report: &Report) -> Option<String> {
+/// An agent can pass by suppressing a mutant or loosening a setting, so the person hears of both.
+fn caveats(root: &Path, selection: &Selection, report: &Report) -> Result<Option<String>> {
     let is_excused = |it: &&crate::Judged| {
         it.verdict.engine.is_none()
             && matches!(it.verdict.status, Status::Ignored | Status::Equivalent)
     };
     let count = report.mutants().iter().filter(is_excused).count();
-    (count > 0).then(|| {
-        format!("mutgrade passed, without {count} of the changed code's mutants that are marked ignored or equivalent")
-    })
+    let mut caveats = Vec::new();
+    if count > 0 {
+        caveats.push(format!(
+            "without {count} of the changed code's mutants that are marked ignored or equivalent"
+        ));
+    }
+    if let Some(base) = &selection.since
+        && catalog::has_changed(root, base, config::FILE_NAME)?
+    {
+        caveats.push(format!("with a changed {}", config::FILE_NAME));
+    }
+    Ok((!caveats.is_empty()).then(|| format!("mutgrade passed, {}", caveats.join(", and "))))
 }
 
 impl Failure {
