@@ -35,6 +35,8 @@ function rememberResolutions(resolver) {
   if (remembering.has(resolver)) return;
   remembering.add(resolver);
   for (const name of ['getGlobalPaths', 'getMockModule', 'getModulePaths', 'resolveModule']) {
+    // Early releases of Jest 29 have no `getGlobalPaths`.
+    if (!resolver[name]) continue;
     const original = resolver[name].bind(resolver);
     const memory = new Map();
     /** @type {(from: string, name?: string, options?: any) => unknown} */
