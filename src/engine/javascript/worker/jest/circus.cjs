@@ -19,6 +19,8 @@ class Events {
   /** @type {any} */
   #state;
   #hasStarted = false;
+  /** @type {Set<unknown>} Tests whose turn has come, but which may yet be skipped. */
+  #announced = new Set();
 
   /**
    * @param {import('../files/log.cjs').Log} log
@@ -48,9 +50,17 @@ class Events {
         break;
       case 'test_start':
         if (this.#log.isDecided) test.mode = 'skip';
+        this.#announced.add(test);
         break;
+      case 'test_skip':
+      case 'test_todo':
+        this.#announced.delete(test);
+        break;
+      // Early releases of Jest 29 have no `test_started`, so a hook or the body is the first sign.
       case 'test_started':
-        this.#log.testStarted(test, [this.#file, ...titles(test)].join(' > '));
+      case 'hook_start':
+      case 'test_fn_start':
+        this.#testStarted(test ?? state.currentlyRunningTest);
         break;
       case 'test_done':
         this.#testDone(test);
@@ -87,6 +97,12 @@ class Events {
       process.removeAllListeners(name);
       for (const listener of /** @type {(() => void)[]} */ (listeners)) process.on(name, listener);
     }
+  }
+
+  /** @param {any} test */
+  #testStarted(test) {
+    if (!this.#announced.delete(test)) return;
+    this.#log.testStarted(test, [this.#file, ...titles(test)].join(' > '));
   }
 
   /** @param {any} test */
