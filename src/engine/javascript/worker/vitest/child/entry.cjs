@@ -61,7 +61,8 @@ async function callableWorker({ load, config, parent, adopt }) {
   Object.assign(process, { __tinypool_state__: { workerId: 1, isChildProcess: true } });
   const workers = await load('workers.js');
   const { provideWorkerState, runBaseTests, runVitestWorker } = workers;
-  workers.unwrapSerializableConfig(config);
+  // Vitest 1.3 has the second name.
+  (workers.unwrapSerializableConfig ?? workers.unwrapForksConfig)(config);
   /** @type {unknown} */
   let environmentSetup;
   /** @type {(message: unknown) => void} */
