@@ -95,7 +95,12 @@ impl Runner {
         let project = self.project("outside", json!({}));
         project.write("src/node_modules/registry/index.js", registry);
         project.write("src/node_modules/registry/package.json", "{}");
-        self.check(&project);
+        if ["vitest-1", "vitest-2", "vitest-3"].contains(&self.0) {
+            // These leave to `plain` the module that keeps its state in a package.
+            run(&project, &[]).assert_marks(&project);
+        } else {
+            self.check(&project);
+        }
     }
 
     /// Everything above, for the versions that the quick tier leaves out.

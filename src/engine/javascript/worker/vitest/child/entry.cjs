@@ -52,6 +52,24 @@ async function messagingWorker({ load, config, parent, adopt }, greeting) {
   return (/** @type {any} */ context) => request({ type: 'run', context });
 }
 
+const MOCKER = '__vitest_mocker__';
+
+/** Vitest 1 keeps the mocker that it finds as it loads, which here is before the real one is set. */
+function laterMocker() {
+  /** @type {object} */
+  const standIn = new Proxy(
+    {},
+    {
+      get(_, name) {
+        const mocker = Reflect.get(globalThis, MOCKER);
+        const member = mocker === standIn ? undefined : mocker[name];
+        return typeof member === 'function' ? member.bind(mocker) : member;
+      },
+    },
+  );
+  return standIn;
+}
+
 /**
  * Vitest 1 to 3: the worker is a function, which loads a module that says how to reach Vitest.
  * @param {Wiring} wiring
@@ -63,15 +81,19 @@ async function callableWorker({ load, config, parent, adopt }) {
   const { provideWorkerState, runBaseTests, runVitestWorker } = workers;
   // Vitest 1.3 has the second name.
   (workers.unwrapSerializableConfig ?? workers.unwrapForksConfig)(config);
+  Object.assign(globalThis, { [MOCKER]: laterMocker() });
   /** @type {unknown} */
   let environmentSetup;
-  /** @type {(message: unknown) => void} */
-  let deliver = () => {};
   Object.assign(require('./hook-worker.cjs'), {
-    getRpcOptions: () => ({
-      post: (/** @type {unknown} */ message) => parent.answer(message, deliver),
-      on: (/** @type {() => void} */ listener) => (deliver = listener),
-    }),
+    getRpcOptions() {
+      // Each run has a listener of its own, since Vitest 1 goes on using the first run's channel.
+      /** @type {(message: unknown) => void} */
+      let deliver = () => {};
+      return {
+        post: (/** @type {unknown} */ message) => parent.answer(message, deliver),
+        on: (/** @type {() => void} */ listener) => (deliver = listener),
+      };
+    },
     /** @param {any} state */
     async runTests(state) {
       // As in later versions, the environment lasts as long as the process.
