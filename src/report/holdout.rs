@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Judged, Report};
+use super::{Judged, Report, Summary};
 use crate::catalog::Holdout;
 
 /// The normal quantile of a two-sided 95% interval.
@@ -103,12 +103,11 @@ fn wilson(share: f64, trials: f64) -> [f64; 2] {
 
 impl Display for Estimate {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let tenths = (1000 * self.detected).checked_div(self.detected + self.missed);
-        let (Some(tenths), Some([low, high])) = (tenths, self.interval) else {
+        let Some([low, high]) = self.interval else {
             return out.pad("none");
         };
-        let (whole, tenth) = (tenths / 10, tenths % 10);
-        out.pad(&format!("{whole}.{tenth}% ({low:.0} to {high:.0})"))
+        let percent = Summary::percent_of(self.detected, self.detected + self.missed);
+        out.pad(&format!("{percent} ({low:.0} to {high:.0})"))
     }
 }
 

@@ -15,10 +15,10 @@ use crate::sandbox::{self, Checkpoint, Sandbox};
 const MAX_AGAIN: usize = 50;
 /// How many times the time limit a worker may take over anything but a mutant.
 const PATIENCE: u32 = 10;
-/// Holds the user's `timeout`, so that no process of a worker gives up on a loop before that.
-const TIMEOUT_VARIABLE: &str = "MUTGRADE_TIMEOUT";
 /// The same for a tally, in which several tests may hang.
 const TALLY_PATIENCE: u32 = 4;
+/// Holds the user's `timeout`, so that no process of a worker gives up on a loop before that.
+const TIMEOUT_VARIABLE: &str = "MUTGRADE_TIMEOUT";
 
 pub(super) struct Link<'a> {
     context: &'a Context<'a>,
