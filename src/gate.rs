@@ -1,11 +1,13 @@
 //! The conditions that a run's report must meet.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use crate::catalog::{self, Pattern, Selection};
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::report::part::{Extent, Plan};
 use crate::report::{Judged, Report, Summary};
 use crate::run::project_files;
 use crate::verdict::Status;
@@ -36,18 +38,37 @@ impl Gates {
         selection: &Selection,
         suites: &[&str],
     ) -> Result<Self> {
+        Self::among(root, config, selection.since.is_some(), suites, |_| false)
+    }
+
+    /// The gates of a merge, which may have no checkout to look for files in.
+    pub fn of_shards(root: &Path, config: &Config, report: &Report, plan: &Plan) -> Result<Self> {
+        let is_unknowable = plan.extent != Extent::Whole
+            && (report.files().next()).is_none_or(|it| !root.join(it).exists());
+        let is_known = |pattern: &Pattern| {
+            is_unknowable
+                || report.files().any(|it| pattern.covers(it))
+                || (plan.gates.keys())
+                    .any(|it| catalog::from_root(root, it).is_ok_and(|it| it == pattern.text))
+        };
+        Self::among(root, config, plan.extent == Extent::Changed, &[], is_known)
+    }
+
+    fn among(
+        root: &Path,
+        config: &Config,
+        may_be_empty: bool,
+        suites: &[&str],
+        is_known: impl Fn(&Pattern) -> bool,
+    ) -> Result<Self> {
         let all = config.gates.clone().into_iter();
         let (suites, paths): (BTreeMap<_, _>, BTreeMap<_, _>) =
             all.partition(|it| suites.contains(&&*it.0));
-        let files = if paths.is_empty() {
-            Vec::new()
-        } else {
-            project_files(root)
-        };
+        let files = LazyCell::new(|| project_files(root));
         let mut modules = Vec::new();
         for (path, minimum) in paths {
             let pattern = Pattern::new(root, &path)?;
-            if !files.iter().any(|it| pattern.covers(it)) {
+            if !is_known(&pattern) && !files.iter().any(|it| pattern.covers(it)) {
                 return Err(Error::usage(
                     format!("the gate `{path}` names no suite and matches no file"),
                     "give a name from `--suite`, or a file, a folder or a glob from the project's root",
@@ -61,7 +82,7 @@ impl Gates {
             suites,
             modules,
             floor: None,
-            may_be_empty: selection.since.is_some(),
+            may_be_empty,
         })
     }
 
@@ -83,12 +104,13 @@ impl Gates {
             .mutants()
             .iter()
             .filter_map(|it| stored_by_id.remove(&it.id));
-        self.floor = Some(Floor {
-            name: name.display().to_string(),
-            summary: stored.summary().clone(),
-            standing: standing.cloned().collect(),
-        });
+        self.floor = Some(Floor::new(name, stored, standing.cloned().collect()));
         Ok(())
+    }
+
+    /// The same for a run of every mutant, which needs none of the stored verdicts.
+    pub fn hold_whole_to(&mut self, name: &Path, stored: &Report) {
+        self.floor = Some(Floor::new(name, stored, Vec::new()));
     }
 
     pub fn is_empty(&self) -> bool {
@@ -147,6 +169,14 @@ impl Gates {
 }
 
 impl Floor {
+    fn new(name: &Path, stored: &Report, standing: Vec<Judged>) -> Self {
+        Self {
+            name: name.display().to_string(),
+            summary: stored.summary().clone(),
+            standing,
+        }
+    }
+
     /// A run of some of the mutants is completed with the stored verdicts of the others.
     fn fall(&self, report: &Report) -> Option<String> {
         let all = self.standing.iter().chain(report.mutants());

@@ -33,7 +33,7 @@ impl Reach {
             .map(|name| sorted.partition_point(|it| it < name))
             .collect();
         let mut merged: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-        for (tests, mutants) in groups.filter(|it| !it.0.is_empty()) {
+        for (tests, mutants) in groups.filter(|it| !it.0.is_empty() && !it.1.is_empty()) {
             let tests = Vec::from_iter(BTreeSet::from_iter(tests.iter().map(|&it| places[it])));
             let runs = tests.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
                 [first, .., last] => format!("{first}-{last}"),
@@ -52,6 +52,21 @@ impl Reach {
             tests: sorted.into_iter().map(str::to_owned).collect(),
             groups: merged.into_iter().map(group).collect(),
         }
+    }
+
+    /// What several runs, each of its own mutants, found together. `None` if there were none.
+    pub fn union(parts: &[Self]) -> Option<Self> {
+        let names = BTreeSet::from_iter(parts.iter().flat_map(|it| &it.tests).map(|it| &**it));
+        let names = Vec::from_iter(names);
+        let groups = parts.iter().flat_map(|part| {
+            let place = |name: &String| names.partition_point(|it| *it < &**name);
+            let places = Vec::from_iter(part.tests.iter().map(place));
+            part.groups().map(move |(tests, mutants)| {
+                let tests = tests.into_iter().map(|it| places[it]);
+                (tests.collect(), mutants.to_vec())
+            })
+        });
+        (!parts.is_empty()).then(|| Self::new(&names, groups))
     }
 
     /// Indices of `tests`, each with the mutants that just those tests reach.

@@ -100,7 +100,9 @@ impl Display for Cause {
 }
 
 /// Why a test's failures count for nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Distrust {
     /// With nothing mutated, it passes on one run and fails on another.

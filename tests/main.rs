@@ -31,6 +31,7 @@ mod report;
 mod run_spec;
 mod sandbox;
 mod sanitizers;
+mod shards;
 mod since;
 mod spec;
 mod suites;

@@ -79,7 +79,31 @@ impl Catalog {
     }
 }
 
-impl Hunk<'_> {
+impl<'a> Hunk<'a> {
+    /// Reads back what [`Catalog::diff`] wrote.
+    pub(crate) fn parse(diff: &'a [u8]) -> Option<Self> {
+        let mut lines = diff.lines_with_terminator().skip(2);
+        let first = lines.next()?.strip_prefix(b"@@ -")?.split_str(",").next()?;
+        let mut hunk = Self {
+            first_line: first.to_str().ok()?.parse::<u32>().ok()?.max(1) as usize,
+            before: Vec::new(),
+            removed: Vec::new(),
+            added: Vec::new(),
+            after: Vec::new(),
+        };
+        for line in lines {
+            let is_early = hunk.removed.is_empty() && hunk.added.is_empty();
+            match line.split_first()? {
+                (b' ', text) if is_early => hunk.before.push(text),
+                (b' ', text) => hunk.after.push(text),
+                (b'-', text) => hunk.removed.push(text),
+                (b'+', text) => hunk.added.push(text.into()),
+                _ => {}
+            }
+        }
+        Some(hunk)
+    }
+
     pub(crate) fn header(&self) -> String {
         let side = |changed: usize| match self.before.len() + changed + self.after.len() {
             0 => "0,0".into(),

@@ -3,6 +3,7 @@
 mod build;
 mod change;
 mod changed;
+mod checkout;
 mod compute;
 mod diff;
 mod discover;
@@ -30,6 +31,7 @@ mod rule;
 mod scope;
 mod selection;
 pub(crate) mod sets;
+mod shard;
 pub(crate) mod skipped;
 mod source;
 mod suppress;
@@ -41,6 +43,7 @@ use crate::error::{Error, Result};
 pub use build::build;
 pub(crate) use build::gather;
 pub(crate) use changed::{changed_tests, has_changed, has_commit};
+pub(crate) use checkout::Checkout;
 pub(crate) use diff::{Hunk, header_path};
 pub(crate) use discover::{Pattern, from_root};
 pub(crate) use holdout::Holdout;
@@ -49,6 +52,7 @@ pub(crate) use narrow::path_filter;
 pub(crate) use revision::Revision;
 pub use selection::Selection;
 pub(crate) use selection::line_range;
+pub(crate) use shard::{Cut, Shard};
 pub(crate) use source::{Source, read as read_source};
 
 /// The mutants of a project, in order of file and position.

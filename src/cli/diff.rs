@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use bstr::ByteSlice;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::catalog::{Catalog, Hunk, Mutant};
+use crate::catalog::{Hunk, Mutant};
 
 /// Unchanged lines on each side.
 const CONTEXT: usize = 1;
@@ -35,17 +35,14 @@ pub(super) fn harmless(text: &str) -> String {
         .collect()
 }
 
-pub(super) fn write(out: &mut dyn Write, catalog: &Catalog, mutant: &Mutant) -> io::Result<()> {
-    let Some(Hunk {
+pub(super) fn write(out: &mut dyn Write, hunk: Hunk, mutant: &Mutant) -> io::Result<()> {
+    let Hunk {
         first_line,
         before,
         removed,
         added,
         after,
-    }) = catalog.hunk(mutant)
-    else {
-        return Ok(());
-    };
+    } = hunk;
     let changed = first_line + before.len();
     let width = (changed + removed.len().max(added.len()) + CONTEXT)
         .to_string()

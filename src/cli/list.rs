@@ -13,7 +13,7 @@ use super::output::{self, Format};
 use super::selection::SelectionArgs;
 use crate::catalog::instruction::excerpt;
 use crate::catalog::skipped::Skipped;
-use crate::catalog::{self, Catalog, Mutant};
+use crate::catalog::{self, Catalog, Checkout, Cut, Mutant, Shard};
 use crate::error::Result;
 use crate::verdict::Verdict;
 
@@ -27,6 +27,9 @@ const DIM: Style = Style::new().dimmed();
 pub(super) struct Args {
     #[command(flatten)]
     selection: SelectionArgs,
+    /// Keep only the Kth of N parts of the mutants, split by ID
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
     /// Also show each file and mutant that was skipped, and why
     #[arg(long)]
     explain: bool,
@@ -43,8 +46,19 @@ struct Heading<'a> {
     digest: &'a str,
     total: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
+    shard: Option<Part>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     skipped: Option<&'a Skipped>,
     warnings: &'a [String],
+}
+
+/// With `--shard`, what shows before a run whether two machines' shards would merge.
+#[derive(Serialize)]
+struct Part {
+    #[serde(flatten)]
+    shard: Shard,
+    selected: usize,
+    checkout: Checkout,
 }
 
 /// A mutant, with its status if that needs no run.
@@ -75,14 +89,22 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     } else {
         catalog::build
     };
-    let catalog = build(root, &config, &selection)?;
+    let mut catalog = build(root, &config, &selection)?;
+    let cut = args.shard.map(|it| catalog.cut(it));
     catalog
         .warnings
         .iter()
         .for_each(|it| output::warning(harmless(it)));
     match args.format {
-        Format::Text => output::styled(|out| write(out, &catalog, args.explain))?,
-        Format::Json => output::exact(|out| write_json(out, &catalog, args.explain))?,
+        Format::Text => output::styled(|out| write(out, &catalog, cut, args.explain))?,
+        Format::Json => {
+            let part = cut.map(|it| Part {
+                shard: it.shard,
+                selected: it.selected,
+                checkout: Checkout::of(root),
+            });
+            output::exact(|out| write_json(out, &catalog, part, args.explain))?;
+        }
     }
     // The process ends here, which frees a million mutants far sooner than dropping them does.
     std::mem::forget(catalog);
@@ -90,12 +112,18 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
 }
 
 /// One mutant a line. They are serialised in parallel, as they were made.
-fn write_json(out: &mut dyn Write, catalog: &Catalog, explain: bool) -> io::Result<()> {
+fn write_json(
+    out: &mut dyn Write,
+    catalog: &Catalog,
+    shard: Option<Part>,
+    explain: bool,
+) -> io::Result<()> {
     let mut heading = serde_json::to_string_pretty(&Heading {
         schema: SCHEMA,
         operators: &catalog.operators,
         digest: &catalog.digest,
         total: catalog.total,
+        shard,
         skipped: explain.then_some(&catalog.skipped),
         warnings: &catalog.warnings,
     })?;
@@ -120,7 +148,12 @@ fn write_json(out: &mut dyn Write, catalog: &Catalog, explain: bool) -> io::Resu
     writeln!(out, "\n  ]\n}}")
 }
 
-fn write(out: &mut dyn Write, catalog: &Catalog, explain: bool) -> io::Result<()> {
+fn write(
+    out: &mut dyn Write,
+    catalog: &Catalog,
+    cut: Option<Cut>,
+    explain: bool,
+) -> io::Result<()> {
     let modules = catalog.mutants.chunk_by(|a, b| a.file == b.file);
     for mutants in modules.clone() {
         let heading = harmless(&mutants[0].file);
@@ -153,7 +186,13 @@ fn write(out: &mut dyn Write, catalog: &Catalog, explain: bool) -> io::Result<()
         count(modules.count(), "file"),
     );
     write!(out, "{BOLD}{mutants}{BOLD:#} in {files}")?;
-    if catalog.total > catalog.mutants.len() {
+    if let Some(Cut {
+        shard, selected, ..
+    }) = &cut
+    {
+        write!(out, ", shard {shard} of {selected}")?;
+    }
+    if catalog.total > cut.map_or(catalog.mutants.len(), |it| it.selected) {
         write!(out, ", sampled from {}", catalog.total)?;
     }
     writeln!(

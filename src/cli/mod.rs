@@ -4,6 +4,7 @@ mod agent_flags;
 mod audit;
 mod compare;
 mod diff;
+mod gates;
 mod grade;
 mod grade_text;
 mod harden;
@@ -12,6 +13,7 @@ mod judging;
 mod list;
 mod lock;
 mod mcp;
+mod merge;
 mod operators;
 mod output;
 mod progress;
@@ -47,6 +49,8 @@ enum Command {
     Show(show::Args),
     /// Judge the mutants and print the score
     Run(Box<run::Args>),
+    /// Join the reports of shards into one, and apply the gates
+    Merge(merge::Args),
     /// Print the missed mutants of the last report as a prompt
     Prompt(prompt::Args),
     /// List the kills gained and lost between two reports
@@ -79,6 +83,7 @@ impl Command {
             Self::List(args) => list::execute(args),
             Self::Show(args) => show::execute(args),
             Self::Run(args) => run::execute(*args),
+            Self::Merge(args) => merge::execute(args),
             Self::Prompt(args) => prompt::execute(args),
             Self::Compare(args) => compare::execute(args),
             Self::Spec(args) => spec::execute(args),

@@ -3,23 +3,24 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use super::gates::{self, GateArgs, differences};
 use super::judging::{JudgingArgs, percent};
 use super::output::{self, Format};
 use super::progress::Progress;
 use super::selection::SelectionArgs;
 use super::spec::SpecArgs;
 use super::{suites, summary};
-use crate::catalog::{self, Catalog, Selection};
+use crate::catalog::{self, Catalog, Checkout, Selection, Shard};
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::feedback::prompt;
 use crate::gate::Gates;
 pub(super) use crate::own_folder::REPORT;
 use crate::own_folder::hide_from_git;
+use crate::report::part::{Part, Plan};
 use crate::report::{Flags, Report};
 use crate::run::{self, Controls, Requirements, Stopped, Suites};
 use crate::sandbox::{self, Cancel};
-use crate::verdict::Status;
 
 const PARTIAL_REPORT: &str = ".mutgrade/partial-report.json";
 
@@ -29,15 +30,11 @@ pub(super) struct Args {
     selection: SelectionArgs,
     #[command(flatten)]
     judging: JudgingArgs,
-    /// Exit 1 if the score is lower, or if a mutant has no verdict
-    #[arg(long, value_name = "PERCENT", value_parser = percent)]
-    min_score: Option<f64>,
-    /// The lowest score of one suite, or of each module that a path or glob matches; may be repeated
-    #[arg(long = "gate", value_name = "NAME=PERCENT", value_parser = name_and_percent)]
-    gates: Vec<(String, f64)>,
-    /// Exit 1 if the score is lower than that of this stored report
-    #[arg(long, value_name = "FILE")]
-    against: Option<PathBuf>,
+    /// Judge only the Kth of N parts of the mutants, split by ID; `merge` joins the reports
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    gates: GateArgs,
     /// Score the test files that GLOB matches as a suite of their own; may be repeated
     #[arg(long = "suite", value_name = "NAME=GLOB", value_parser = suites::name_and_glob)]
     suites: Vec<(String, String)>,
@@ -69,19 +66,12 @@ pub(super) struct Args {
     format: Format,
 }
 
-fn name_and_percent(text: &str) -> Result<(String, f64), &'static str> {
-    let (name, minimum) = text
-        .rsplit_once('=')
-        .filter(|it| !it.0.is_empty())
-        .ok_or("write NAME=PERCENT")?;
-    Ok((name.to_owned(), percent(minimum)?))
-}
-
 /// A run whose flags have been found sound.
 struct Run<'a> {
     args: &'a Args,
     root: &'a Path,
     catalog: Catalog,
+    part: Option<Part>,
     gates: Gates,
     cancel: Cancel,
 }
@@ -91,7 +81,8 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     let (mut config, mut selection) = args.selection.resolve(root)?;
     args.judging.override_in(&mut config)?;
 
-    config.min_score = args.min_score.or(config.min_score);
+    args.check_shard()?;
+    args.gates.override_in(&mut config);
     config.holdout = args.holdout.or(config.holdout);
     config.spec = args.spec.clone().or(config.spec);
     args.requirements.override_in(&mut config);
@@ -101,7 +92,6 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
             "name it with `--spec`",
         ));
     }
-    config.gates.extend(args.gates.clone());
     let suites = Suites::find(root, &args.suites)?;
     config.exclude.extend(suites.files());
     let gates = args.gates(root, &config, &selection, &suites)?;
@@ -114,17 +104,19 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
         };
         run::follow_tests(root, &config, &mut selection, &controls)?;
     }
-    let catalog = catalog::build(root, &config, &selection)?;
+    let mut catalog = catalog::build(root, &config, &selection)?;
     catalog.warnings.iter().for_each(output::warning);
     if args.locked && !super::lock::admits(root, &config, &catalog)? {
         return Ok(ExitCode::FAILURE);
     }
     Report::check_writable(&args.report)?;
     hide_from_git(root);
+    let part = args.part(root, &config, &selection, &mut catalog);
     let run = Run {
         args: &args,
         root,
         catalog,
+        part,
         gates,
         cancel,
     };
@@ -152,20 +144,47 @@ impl Args {
         suites: &Suites,
     ) -> Result<Gates> {
         let mut gates = Gates::new(root, config, selection, &Vec::from_iter(suites.names()))?;
-        if let Some(path) = &self.against {
-            let stored = super::compare::read_whole(path)?;
-            if path.canonicalize().ok() == self.report.canonicalize().ok() {
-                return Err(Error::usage(
-                    format!(
-                        "--against {}: this run would replace that report, even if it fails",
-                        path.display()
-                    ),
-                    "keep a copy of it elsewhere, and give that",
-                ));
-            }
+        if let Some((path, stored)) = self.gates.stored(&self.report)? {
             gates.hold_to(root, config, path, &stored)?;
         }
         Ok(gates)
+    }
+
+    fn check_shard(&self) -> Result<()> {
+        match self.shard {
+            Some(_) if self.gates.is_given() => Err(Error::usage(
+                "--shard: a gate needs the score of all the shards",
+                "give `--min-score`, `--gate` and `--against` to `mutgrade merge`",
+            )),
+            Some(_) if !self.suites.is_empty() => Err(Error::usage(
+                "--shard: the suites of `--suite` cannot be merged",
+                "shard and merge each suite under a `--test` of its own, and `compare` the reports",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Narrows `catalog` to the shard, if this is the run of one.
+    fn part(
+        &self,
+        root: &Path,
+        config: &Config,
+        selection: &Selection,
+        catalog: &mut Catalog,
+    ) -> Option<Part> {
+        let cut = catalog.cut(self.shard?);
+        let (shard, own, all) = (cut.shard, cut.places.len(), cut.selected);
+        output::note(format_args!("shard: {shard}, with {own} of {all} mutants"));
+        let flags = [
+            ("--cross-check", self.cross_check.map(|it| it.to_string())),
+            ("--evidence", self.evidence.then(|| "on".into())),
+            ("--locked", self.locked.then(|| "on".into())),
+        ];
+        Some(Part {
+            cut,
+            plan: Plan::new(Checkout::of(root), config, selection, &flags),
+            clues: None,
+        })
     }
 }
 
@@ -196,12 +215,14 @@ impl Run<'_> {
         let controls = Controls {
             observer: &progress,
             cancel: self.cancel.clone(),
-            cross_check: self.args.cross_check,
+            cross_check: (self.args.cross_check)
+                .map(|all| self.args.shard.map_or(all, |it| it.part_of(all))),
         };
         let outcome = run::run_with(self.root, config, &self.catalog, controls);
         drop(progress);
         let mut report = outcome.map_err(|stopped| keep_partial(self.root, stopped))?;
         report.flags = flags;
+        report.shard = self.part.clone().map(Box::new);
         // A source that was edited meanwhile must not cost the verdicts.
         if let Some(Err(error)) = requirements.map(|it| it.add_to(self.root, &mut report)) {
             output::warning(error);
@@ -263,7 +284,7 @@ impl Run<'_> {
         &self,
         config: &Config,
         mut report: Report,
-        mut failures: Vec<String>,
+        failures: Vec<String>,
     ) -> Result<ExitCode> {
         let args = self.args;
         report.follow(&args.report);
@@ -273,23 +294,18 @@ impl Run<'_> {
             let missed = prompt::missed(&report);
             super::prompt::explain(config, &mut report, &args.report, &missed, None)?;
         }
-        match args.format {
-            Format::Json => output::json(&report)?,
-            Format::Text => output::styled(|out| summary::write(out, &self.catalog, &report))?,
-        }
+        summary::print(&report, args.format)?;
         written?;
         output::note(format_args!("report: {}", args.report.display()));
-        let summary = report.summary();
-        if summary.count(Status::Error) > 0 && summary.counted() == 0 && self.gates.is_empty() {
-            let fix = "see `reason` and `output` in the report";
-            return Err(Error::cannot_judge(
-                "the runner failed on every mutant",
-                fix,
-            ));
+        if self.part.is_none() {
+            return gates::apply(&self.gates, &report, failures);
         }
-        failures.extend(self.gates.failures(&report));
-        failures.iter().for_each(output::error);
-        Ok(ExitCode::from(u8::from(!failures.is_empty())))
+        // One shard's score means little, and a job that failed would keep the merge from running.
+        failures.iter().for_each(output::warning);
+        if !self.gates.is_empty() {
+            output::note("gates: left to `mutgrade merge`");
+        }
+        Ok(ExitCode::SUCCESS)
     }
 }
 
@@ -302,13 +318,4 @@ fn keep_partial(root: &Path, stopped: Stopped) -> Error {
         hide_from_git(root);
     }
     stopped.error
-}
-
-/// What the cross-check found, a line each.
-fn differences(report: &Report) -> Vec<String> {
-    let all = report.cross_check.iter().flat_map(|it| &it.differences);
-    Vec::from_iter(all.map(|it| {
-        let (id, engine, status, plain) = (&it.id, &it.engine, it.status, it.plain_status);
-        format!("mutant {id} is {status} under {engine}, and {plain} under plain")
-    }))
 }

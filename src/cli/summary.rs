@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 
 use super::diff::{self, harmless};
-use crate::catalog::{Catalog, Mutant};
+use super::output::{self, Format};
+use crate::catalog::{Hunk, Mutant};
+use crate::error::Result;
 use crate::feedback::prompt::finding;
 use crate::report::{Judged, Report, Summary};
 use crate::verdict::Status;
@@ -19,14 +21,24 @@ const COLUMNS: [Status; 4] = [
     Status::NoCoverage,
 ];
 
-pub(super) fn write(out: &mut dyn Write, catalog: &Catalog, report: &Report) -> io::Result<()> {
+pub(super) fn print(report: &Report, format: Format) -> Result<()> {
+    match format {
+        Format::Json => output::json(report),
+        Format::Text => output::styled(|out| write(out, report)),
+    }
+}
+
+fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let with = |wanted: fn(Status) -> bool| {
         let mutants = report.mutants().iter();
         mutants.filter(move |it| wanted(it.verdict.status) && it.is_shown())
     };
     for judged in with(Status::is_missed) {
         heading(out, judged)?;
-        diff::write(out, catalog, &judged.mutant)?;
+        if let Some(hunk) = (judged.missed.as_ref()).and_then(|it| Hunk::parse(it.diff.as_bytes()))
+        {
+            diff::write(out, hunk, &judged.mutant)?;
+        }
         if let Some(evidence) = judged.evidence() {
             let finding = finding(judged.verdict.status, Some(evidence));
             (finding.lines()).try_for_each(|line| writeln!(out, "  {}", harmless(line)))?;
@@ -116,7 +128,9 @@ fn score(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         "{BOLD}score: {}{BOLD:#} ({detected} of {counted} detected",
         summary.percent()
     )?;
-    if report.mutants().len() < report.catalog_size {
+    if let Some(part) = &report.shard {
+        write!(out, ", in shard {}", part.cut.shard)?;
+    } else if report.mutants().len() < report.catalog_size {
         write!(
             out,
             ", in a sample of {} mutants from {}",

@@ -44,13 +44,26 @@ impl Split {
                                mutants and not the behaviour";
 
     pub(super) fn new(holdout: &Holdout, mutants: &[Judged]) -> Self {
+        Self::of(holdout.percent, holdout.key_digest(), mutants)
+    }
+
+    /// The same split, of other mutants.
+    pub(super) fn over(self, mutants: &[Judged]) -> Self {
+        Self::of(self.percent, self.key_digest, mutants)
+    }
+
+    fn of(percent: f64, key_digest: String, mutants: &[Judged]) -> Self {
         Self {
-            percent: holdout.percent,
-            key_digest: holdout.key_digest(),
+            percent,
+            key_digest,
             shown: Estimate::of(mutants.iter().filter(|it| it.is_shown())),
             held_out: Estimate::of(mutants.iter().filter(|it| !it.is_shown())),
             only_shown_rose: false,
         }
+    }
+
+    pub(super) fn key_digest(&self) -> &str {
+        &self.key_digest
     }
 }
 
@@ -130,6 +143,7 @@ impl Report {
             .sum()
         };
         (now.percent, &now.key_digest) == (then.percent, &then.key_digest)
+            && (self.shard.is_none() && earlier.shard.is_none())
             && now.held_out.missed > 0
             && gain(true) > 0
             && gain(false) <= 0

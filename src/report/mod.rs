@@ -4,6 +4,8 @@ pub(crate) mod candidate;
 pub(crate) mod evidence;
 mod flags;
 mod holdout;
+mod merge;
+pub(crate) mod part;
 pub(crate) mod requirement;
 mod summary;
 
@@ -24,6 +26,7 @@ use crate::verdict::{Distrust, Status, Verdict};
 use evidence::Evidence;
 pub(crate) use flags::Flags;
 pub(crate) use holdout::Split;
+pub(crate) use merge::{Merged, Merger};
 pub use summary::Summary;
 
 /// The version of the report's format. Adding a field does not raise it.
@@ -45,6 +48,9 @@ pub struct Report {
     pub(crate) catalog_size: usize,
     /// False if the run stopped early, so that some mutants are missing.
     pub(crate) complete: bool,
+    /// With `--shard`: which shard this is, and what `merge` needs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) shard: Option<Box<part::Part>>,
     /// The test command. Absent if no mutant needed a run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) test: Option<String>,
@@ -182,6 +188,7 @@ impl Report {
             distrusted: BTreeMap::new(),
             mutants,
             reach: None,
+            shard: None,
             spec: None,
             suites: Vec::new(),
         }
@@ -213,9 +220,14 @@ impl Report {
         }
     }
 
+    /// The mutated files.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &str> {
+        self.sources.keys().map(|it| &**it)
+    }
+
     /// The mutated files that have changed since the run.
     pub(crate) fn stale_files(&self, root: &Path) -> Vec<&str> {
-        let files = self.sources.keys().map(|it| &**it);
+        let files = self.files();
         files.filter(|it| self.source(root, it).is_err()).collect()
     }
 

@@ -1,5 +1,6 @@
 //! How the requirements of a spec stand with the tests, and with the mutants.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 
 use schemars::JsonSchema;
@@ -55,6 +56,15 @@ pub(crate) struct Test {
 pub(crate) struct Unknown {
     pub id: String,
     pub tests: Vec<String>,
+}
+
+/// What the spec and the sources say of which requirements a report's mutants belong to.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Clues {
+    /// For each test that names requirements, their places in the spec, from 0.
+    pub owners: BTreeMap<String, BTreeSet<usize>>,
+    /// For each mutant, the last line of the statement that starts on its line.
+    pub ends: Vec<usize>,
 }
 
 /// What a requirement's tests say of it.

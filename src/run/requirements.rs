@@ -59,7 +59,11 @@ impl Requirements {
     pub fn add_to(mut self, root: &Path, report: &mut Report) -> Result<()> {
         let linked = self.spec.link(root, &self.cases, report, &mut self.trace);
         report.spec = Some(self.trace);
-        linked
+        let clues = linked?;
+        if let Some(part) = &mut report.shard {
+            part.clues = Some(clues);
+        }
+        Ok(())
     }
 }
 

@@ -5,92 +5,113 @@
 //! branch, loop or callback, the statement belongs to their requirements.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ops::RangeInclusive;
 use std::path::Path;
+use std::rc::Rc;
 
 use bstr::ByteSlice;
 
 use super::junit::Case;
 use super::{Spec, spelling};
 use crate::error::Result;
-use crate::report::requirement::{Share, Trace};
+use crate::report::requirement::{Clues, Share, Trace};
 use crate::report::{Judged, Report, Summary};
 
 /// Requirements, by their place in the spec.
 type Owners = BTreeSet<usize>;
 
 impl Spec {
-    /// Gives each requirement of `trace` its mutants, if `report` says what its tests reach.
+    /// Gives each requirement of `trace` its mutants, and returns what that rested on.
     pub fn link(
         &self,
         root: &Path,
         cases: &[Case],
         report: &Report,
         trace: &mut Trace,
-    ) -> Result<()> {
-        let Some(reach) = &report.reach else {
-            return Ok(());
-        };
+    ) -> Result<Clues> {
         let tagged = cases.iter().filter(|it| !it.tags.is_empty());
         let tagged: HashMap<_, _> = tagged
             .map(|it| (spelling(&it.name), self.named_by(it).known))
             .collect();
         let of_test = |name: &String| match tagged.get(&spelling(name)) {
-            Some(owners) => owners.clone(),
-            None => self.ids.named_in(name).known,
+            Some(owners) => (name.clone(), owners.clone()),
+            None => (name.clone(), self.ids.named_in(name).known),
         };
-        let of_tests: Vec<Owners> = reach.tests.iter().map(of_test).collect();
-        let of_group = |tests: Vec<usize>| {
-            tests
-                .iter()
-                .flat_map(|&it| &of_tests[it])
-                .copied()
-                .collect()
+        let tests = report.reach.iter().flat_map(|it| &it.tests);
+        let mut clues = Clues {
+            owners: tests.map(of_test).filter(|it| !it.1.is_empty()).collect(),
+            ends: Vec::new(),
         };
-        let groups: Vec<(Owners, _)> = reach
-            .groups()
-            .map(|(tests, mutants)| (of_group(tests), mutants))
-            .collect();
-        let reached: HashMap<_, _> = (groups.iter())
-            .flat_map(|(owners, mutants)| mutants.iter().map(move |id| (id, owners)))
-            .collect();
-
-        let (mut shares, nobody) = (vec![Vec::new(); trace.requirements.len()], Owners::new());
+        let reaching = reaching(&clues, report);
         for mutants in report
             .mutants()
             .chunk_by(|a, b| a.mutant.file == b.mutant.file)
         {
-            let reaching = |it: &Judged| *reached.get(&it.mutant.id).unwrap_or(&&nobody);
-            let reaching: Vec<_> = mutants.iter().map(reaching).collect();
-            if reaching.iter().all(|it| it.is_empty()) {
-                continue;
-            }
-            let ends = statement_ends(&report.source(root, &mutants[0].mutant.file)?);
-            for (judged, all) in mutants.iter().zip(&reaching) {
-                let line = judged.mutant.line;
-                let last = ends.get(line.saturating_sub(1)).map_or(line, |it| it + 1);
-                let first = mutants.partition_point(|it| it.mutant.line < line);
-                let within = mutants[first..]
-                    .iter()
-                    .take_while(|it| it.mutant.line <= last);
-                for owner in narrowed(all, &reaching[first..first + within.count()]) {
-                    shares[owner].push(judged);
-                }
-            }
+            let mut own = reaching.iter().skip(clues.ends.len()).take(mutants.len());
+            let ends = match own.all(|it| it.is_empty()) {
+                true => Vec::new(),
+                false => statement_ends(&report.source(root, &mutants[0].mutant.file)?),
+            };
+            let last = |line: usize| ends.get(line.saturating_sub(1)).map_or(line, |it| it + 1);
+            (clues.ends).extend(mutants.iter().map(|it| last(it.mutant.line)));
         }
-        for (requirement, mutants) in trace.requirements.iter_mut().zip(shares) {
-            let missed =
-                (mutants.iter()).filter(|it| it.verdict.status.is_missed() && it.is_shown());
-            requirement.mutants = Some(Share {
-                survivors: missed.map(|it| it.mutant.id.clone()).collect(),
-                summary: Summary::of(mutants),
-            });
-        }
-        Ok(())
+        share_out(&clues, report, trace);
+        Ok(clues)
     }
 }
 
+/// Gives each requirement of `trace` its mutants, if `report` says what its tests reach.
+pub(crate) fn share_out(clues: &Clues, report: &Report, trace: &mut Trace) {
+    let (mutants, reaching) = (report.mutants(), reaching(clues, report));
+    let mut shares = vec![Vec::new(); trace.requirements.len()];
+    let mut first = 0;
+    for (at, (judged, &last)) in mutants.iter().zip(&clues.ends).enumerate() {
+        let is_within = |it: &Judged, lines: RangeInclusive<usize>| {
+            it.mutant.file == judged.mutant.file && lines.contains(&it.mutant.line)
+        };
+        let line = judged.mutant.line;
+        if !is_within(&mutants[first], line..=line) {
+            first = at;
+        }
+        if reaching[at].is_empty() {
+            continue;
+        }
+        let within = (mutants[first..].iter()).take_while(|it| is_within(it, line..=last));
+        for owner in narrowed(&reaching[at], &reaching[first..first + within.count()]) {
+            shares
+                .get_mut(owner)
+                .into_iter()
+                .for_each(|it| it.push(judged));
+        }
+    }
+    for (requirement, mutants) in trace.requirements.iter_mut().zip(shares) {
+        let missed = (mutants.iter()).filter(|it| it.verdict.status.is_missed() && it.is_shown());
+        let survivors = missed.map(|it| it.mutant.id.clone()).collect();
+        requirement.mutants = report.reach.as_ref().map(|_| Share {
+            survivors,
+            summary: Summary::of(mutants),
+        });
+    }
+}
+
+/// For each mutant, the requirements whose tests reach it.
+fn reaching(clues: &Clues, report: &Report) -> Vec<Rc<Owners>> {
+    let mut reached = HashMap::new();
+    if let Some(reach) = &report.reach {
+        let of_tests = Vec::from_iter(reach.tests.iter().map(|it| clues.owners.get(it)));
+        for (tests, mutants) in reach.groups() {
+            let owners = tests.into_iter().filter_map(|it| of_tests[it]).flatten();
+            let owners = Rc::new(Owners::from_iter(owners.copied()));
+            reached.extend(mutants.iter().map(|id| (id, owners.clone())));
+        }
+    }
+    let nobody = Rc::default();
+    let of_mutant = |it: &Judged| reached.get(&it.mutant.id).unwrap_or(&nobody).clone();
+    report.mutants().iter().map(of_mutant).collect()
+}
+
 /// Those of `all` that reach one of the parts that not all reach, or else all.
-fn narrowed(all: &Owners, parts: &[&Owners]) -> Owners {
+fn narrowed(all: &Owners, parts: &[Rc<Owners>]) -> Owners {
     let rarer = parts
         .iter()
         .filter(|it| it.len() < all.len() && it.is_subset(all));

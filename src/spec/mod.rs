@@ -14,6 +14,7 @@ use crate::report::requirement::{Outcome, Requirement, Standing, Test, Trace, Un
 use document::Stated;
 use ids::{Known, Named, Pattern};
 use junit::Case;
+pub(crate) use links::share_out;
 
 const MAX_BYTES: u64 = 16 << 20;
 

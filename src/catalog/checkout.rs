@@ -1,0 +1,109 @@
+//! What tells one checkout of a project from another, on any machine.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io::Read;
+use std::path::Path;
+
+use bstr::ByteSlice;
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::changed::git;
+use crate::language::{self, paths};
+
+/// Files that are neither code nor tests, and say how the tests run.
+const SETTINGS: [&str; 8] = [
+    crate::config::FILE_NAME,
+    "CMakeLists.txt",
+    "Makefile",
+    "package.json",
+    "pyproject.toml",
+    "pytest.ini",
+    "setup.cfg",
+    "tox.ini",
+];
+/// Unlike `--name-only`, it compares contents where only a file's time has changed.
+const EDITED: &str = "-c diff.autoRefreshIndex=false diff -z --numstat --relative --no-renames \
+    --no-ext-diff --no-textconv HEAD --";
+const REPORT_START: &[u8] = b"{\n  \"schema\": \"mutgrade-";
+
+/// The state of the project's files.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Checkout {
+    /// Git's `HEAD`. Absent if git tracks none of the project.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// A digest of each file that differs from the commit. Of untracked files, only code, tests
+    /// and their settings count, since a job leaves logs and reports about.
+    pub files: BTreeMap<String, String>,
+}
+
+impl Checkout {
+    pub fn of(root: &Path) -> Self {
+        let ask = |words: &str| {
+            let answer = git(root, &Vec::from_iter(words.split(' '))).ok()?;
+            let items = answer.split_str("\0").filter(|it| !it.is_empty());
+            Some(Vec::from_iter(
+                items.map(|it| it.to_str_lossy().into_owned()),
+            ))
+        };
+        let from_git = || {
+            let tracked = ask("ls-files -z").filter(|it| !it.is_empty())?;
+            let commit = ask("rev-parse --verify --quiet HEAD")?.concat();
+            Some((Some(commit.trim().to_owned()), tracked, ask(EDITED)?))
+        };
+        let (commit, tracked, edited) = from_git().unwrap_or_default();
+        let tracked = HashSet::<_>::from_iter(tracked);
+        let edited = (edited.iter()).filter_map(|it| Some(it.splitn(3, '\t').nth(2)?.to_owned()));
+        let untracked = telling_files(root).filter(|it| !tracked.contains(it));
+        let untracked = untracked.filter(|it| !is_report(&root.join(it)));
+        let files = BTreeSet::from_iter(edited.chain(untracked)).into_par_iter();
+        let with_digest = |file: String| {
+            let digest = digest(&root.join(&file));
+            (file, digest)
+        };
+        Self {
+            commit,
+            files: files.map(with_digest).collect(),
+        }
+    }
+}
+
+fn telling_files(root: &Path) -> impl Iterator<Item = String> {
+    let base = root.to_owned();
+    let is_made = move |entry: &ignore::DirEntry| {
+        let path = entry.path().strip_prefix(&base).unwrap_or(entry.path());
+        entry.file_type().is_some_and(|it| it.is_dir())
+            && matches!(
+                paths::of_folder(&base, path),
+                Some(paths::Reason::Vendored | paths::Reason::Generated)
+            )
+    };
+    let mut walk = ignore::WalkBuilder::new(root);
+    // Only what is in the project may decide, and no setting of one machine's.
+    walk.parents(false).git_global(false).git_exclude(false);
+    let walk = walk.require_git(false).filter_entry(move |it| !is_made(it));
+    walk.build().flatten().filter_map(move |entry| {
+        let path = entry.path().strip_prefix(root).ok()?;
+        let tells = language::for_path(path).is_some()
+            || paths::is_test(path)
+            || SETTINGS.iter().any(|it| entry.file_name() == *it);
+        (tells && entry.path().is_file()).then(|| path.to_string_lossy().into_owned())
+    })
+}
+
+fn is_report(path: &Path) -> bool {
+    let mut start = [0; REPORT_START.len()];
+    let read = std::fs::File::open(path).and_then(|mut it| it.read_exact(&mut start));
+    read.is_ok() && start == REPORT_START
+}
+
+fn digest(path: &Path) -> String {
+    let mut hasher = blake3::Hasher::new();
+    let file = path.is_file().then(|| std::fs::File::open(path));
+    match file.map(|it| hasher.update_reader(it?).map(drop)) {
+        Some(Ok(())) => hasher.finalize().to_hex()[..16].into(),
+        _ => "none".into(),
+    }
+}

@@ -1,0 +1,94 @@
+//! The flags that set gates, and the exit code that they lead to.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use super::judging::percent;
+use super::output;
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::gate::Gates;
+use crate::report::Report;
+use crate::verdict::Status;
+
+#[derive(clap::Args)]
+pub(super) struct GateArgs {
+    /// Exit 1 if the score is lower, or if a mutant has no verdict
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    min_score: Option<f64>,
+    /// The lowest score of one suite, or of each module that a path or glob matches; may be repeated
+    #[arg(long = "gate", value_name = "NAME=PERCENT", value_parser = name_and_percent)]
+    gates: Vec<(String, f64)>,
+    /// Exit 1 if the score is lower than that of this stored report
+    #[arg(long, value_name = "FILE")]
+    against: Option<PathBuf>,
+}
+
+fn name_and_percent(text: &str) -> Result<(String, f64), &'static str> {
+    let (name, minimum) = text
+        .rsplit_once('=')
+        .filter(|it| !it.0.is_empty())
+        .ok_or("write NAME=PERCENT")?;
+    Ok((name.to_owned(), percent(minimum)?))
+}
+
+impl GateArgs {
+    pub(super) fn is_given(&self) -> bool {
+        self.min_score.is_some() || !self.gates.is_empty() || self.against.is_some()
+    }
+
+    pub(super) fn override_in(&self, config: &mut Config) {
+        config.min_score = self.min_score.or(config.min_score);
+        config.gates.extend(self.gates.clone());
+    }
+
+    /// The report of `--against`, which must not be the one `to_write`.
+    pub(super) fn stored(&self, to_write: &Path) -> Result<Option<(&Path, Report)>> {
+        let Some(path) = &self.against else {
+            return Ok(None);
+        };
+        let refusal = |cause: &str, fix| {
+            Err(Error::usage(
+                format!("--against {}: {cause}", path.display()),
+                fix,
+            ))
+        };
+        let stored = super::compare::read_whole(path)?;
+        if path.canonicalize().ok() == to_write.canonicalize().ok() {
+            return refusal(
+                "this run would replace that report, even if it fails",
+                "keep a copy of it elsewhere, and give that",
+            );
+        } else if stored.shard.is_some() {
+            return refusal(
+                "that is the report of one shard",
+                "give the report that `mutgrade merge` makes of them all",
+            );
+        }
+        Ok(Some((path, stored)))
+    }
+}
+
+/// Prints `failures` and those of the gates, and fails if there are any.
+pub(super) fn apply(gates: &Gates, report: &Report, mut failures: Vec<String>) -> Result<ExitCode> {
+    let summary = report.summary();
+    if summary.count(Status::Error) > 0 && summary.counted() == 0 && gates.is_empty() {
+        let fix = "see `reason` and `output` in the report";
+        return Err(Error::cannot_judge(
+            "the runner failed on every mutant",
+            fix,
+        ));
+    }
+    failures.extend(gates.failures(report));
+    failures.iter().for_each(output::error);
+    Ok(ExitCode::from(u8::from(!failures.is_empty())))
+}
+
+/// What the cross-check found, a line each.
+pub(super) fn differences(report: &Report) -> Vec<String> {
+    let all = report.cross_check.iter().flat_map(|it| &it.differences);
+    Vec::from_iter(all.map(|it| {
+        let (id, engine, status, plain) = (&it.id, &it.engine, it.status, it.plain_status);
+        format!("mutant {id} is {status} under {engine}, and {plain} under plain")
+    }))
+}

@@ -1,0 +1,89 @@
+//! `mutgrade merge`: join the reports of shards, and apply the gates.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use super::diff::harmless;
+use super::gates::{self, GateArgs};
+use super::output::{self, Format};
+use super::summary;
+use crate::catalog::Checkout;
+use crate::config::{self, Config};
+use crate::error::{Error, Result};
+use crate::gate::Gates;
+use crate::own_folder::{REPORT, hide_from_git};
+use crate::report::part::{Extent, Plan};
+use crate::report::{Merged, Merger, Report};
+use crate::spec;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The report of every shard, in any order
+    #[arg(value_name = "REPORT", required = true)]
+    shards: Vec<PathBuf>,
+    #[command(flatten)]
+    gates: GateArgs,
+    /// Where to write the JSON report
+    #[arg(long, value_name = "FILE", default_value = REPORT)]
+    report: PathBuf,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+pub(super) fn execute(args: Args) -> Result<ExitCode> {
+    let root = Path::new(".");
+    let mut merger = Merger::default();
+    for path in &args.shards {
+        // The usual fix, to run mutgrade, does not fit a download that went elsewhere.
+        (path.metadata()).map_err(|cause| Error::unreadable(path, &cause))?;
+        merger.add(harmless(&path.to_string_lossy()), Report::read(path)?)?;
+    }
+    let Merged {
+        mut report,
+        clues,
+        plan,
+    } = merger.finish()?;
+    if let Some(mut trace) = report.spec.take() {
+        spec::share_out(&clues, &report, &mut trace);
+        report.spec = Some(trace);
+    }
+    let gates = args.gates(root, &report, &plan)?;
+    report.follow(&args.report);
+    let written = report.write(&args.report);
+    hide_from_git(root);
+    summary::print(&report, args.format)?;
+    written?;
+    output::note(format_args!("report: {}", args.report.display()));
+    gates::apply(&gates, &report, gates::differences(&report))
+}
+
+impl Args {
+    fn gates(&self, root: &Path, report: &Report, plan: &Plan) -> Result<Gates> {
+        let mut config = Config::load(root)?;
+        // A job that has only the reports must not lose the project's gates.
+        if !root.join(config::FILE_NAME).exists() {
+            (config.min_score, config.gates) = (plan.min_score, plan.gates.clone());
+        }
+        self.gates.override_in(&mut config);
+        let mut gates = Gates::of_shards(root, &config, report, plan)?;
+        let Some((path, stored)) = self.gates.stored(&self.report)? else {
+            return Ok(gates);
+        };
+        if plan.extent == Extent::Whole {
+            gates.hold_whole_to(path, &stored);
+            return Ok(gates);
+        }
+        if Checkout::of(root).commit != plan.checkout.commit || !report.stale_files(root).is_empty()
+        {
+            return Err(Error::usage(
+                "--against: the shards cover part of the project, and the rest is not in this folder",
+                "run `merge` in a checkout of the shards' revision; it needs no dependencies",
+            ));
+        }
+        report.flags.apply(&mut config);
+        (config.operators, config.no_filter) = (plan.operators.clone(), plan.no_filter.clone());
+        gates.hold_to(root, &config, path, &stored)?;
+        Ok(gates)
+    }
+}
