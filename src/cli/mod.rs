@@ -3,12 +3,14 @@
 mod agent_flags;
 mod audit;
 mod compare;
+mod completions;
 mod diff;
 mod gates;
 mod grade;
 mod grade_text;
 mod harden;
 mod hook;
+mod init;
 mod judging;
 mod list;
 mod lock;
@@ -75,6 +77,10 @@ enum Command {
     Operators(operators::Args),
     /// Print the JSON Schema of the report
     Schema(schema::Args),
+    /// Write a mutgrade.toml from what is detected
+    Init(init::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -96,6 +102,8 @@ impl Command {
             Self::Audit(args) => audit::execute(args),
             Self::Operators(args) => operators::execute(args),
             Self::Schema(_) => schema::execute(),
+            Self::Init(args) => init::execute(args),
+            Self::Completions(args) => completions::execute(args),
         }
     }
 }

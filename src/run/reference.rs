@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::engine::{Baseline, Context, Engine, Plain};
 use crate::error::{Error, ErrorKind, Result};
-use crate::sandbox::{Openings, Sandbox};
+use crate::sandbox::{Openings, Sandbox, system};
 
 /// How many more times tests that failed in company must pass alone.
 const SOLO_RUNS: usize = 4;
@@ -154,7 +154,7 @@ fn watch(root: &Path, context: &Context, sandbox: &Sandbox) -> Result<Openings<O
     Openings::watch(files).map_err(|cause| {
         Error::cannot_judge(
             format!("cannot watch which files the tests load: {cause}"),
-            "raise the sysctl settings fs.inotify.max_user_watches and max_user_instances",
+            system::MORE_WATCHES,
         )
     })
 }

@@ -6,6 +6,7 @@ mod fence;
 mod layout;
 mod process;
 mod relocation;
+pub(crate) mod system;
 mod tree;
 mod watch;
 

@@ -16,7 +16,7 @@ use super::tally::Tally;
 use crate::engine::plain::{Reading, read};
 use crate::engine::{Judge, Refusal, excerpt};
 use crate::error::Result;
-use crate::sandbox::{Finished, failure};
+use crate::sandbox::{Finished, failure, system};
 use crate::verdict::{Status, Verdict};
 
 /// Something to run. Programs and tests go by their index.
@@ -182,9 +182,7 @@ impl<'a> Switched<'a> {
         limit: Duration,
     ) -> Result<Option<Duration>> {
         if let Some(code) = run.code {
-            let is_from_outside =
-                matches!(code - 128, libc::SIGKILL | libc::SIGTERM | libc::SIGHUP);
-            return Ok(is_from_outside.then_some(limit));
+            return Ok(system::is_from_outside(code).then_some(limit));
         }
         // A busy machine slows the original too, and then the mutant gets that much longer.
         let fair = self

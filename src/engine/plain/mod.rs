@@ -16,7 +16,7 @@ use std::time::Duration;
 use super::{Context, Engine, Judge, Refusal};
 use crate::catalog::Mutant;
 use crate::error::Result;
-use crate::sandbox::{Checkpoint, CompilerFlags, Finished, Sandbox};
+use crate::sandbox::{Checkpoint, CompilerFlags, Finished, Sandbox, system};
 use crate::verdict::{Status, Verdict};
 pub(crate) use leniency::unchecked;
 pub(crate) use reading::{Reading, excerpt, read};
@@ -223,9 +223,7 @@ impl OnDisk<'_> {
         let (attended, inquiry) = (self.attend(line, limit)?, self.context.inquiry);
         let run = &attended.run;
         self.sandbox.reset()?;
-        let signal = run.code.map(|code| code - 128);
-        self.ended_from_outside =
-            matches!(signal, Some(libc::SIGKILL | libc::SIGTERM | libc::SIGHUP));
+        self.ended_from_outside = run.code.is_some_and(system::is_from_outside);
         let reading = attended.reading(&inquiry.roster, &*mutant.language == "cpp");
         if reading == Reading::TypeErrors && self.types == Types::Checked {
             self.stop_checking_types()?;

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::patterns::*;
 use crate::language::paths::is_test;
 use crate::project::TestLine;
-use crate::sandbox::Finished;
+use crate::sandbox::{Finished, system};
 use crate::verdict::Cause;
 
 /// Stands where the middle of a long output was dropped.
@@ -140,8 +140,7 @@ fn failed_to_load(text: &str) -> bool {
 }
 
 fn disk_is_full() -> bool {
-    let disk = rustix::fs::statvfs(std::env::temp_dir());
-    disk.is_ok_and(|it| it.f_bavail.saturating_mul(it.f_frsize) < FULL_DISK_BYTES)
+    system::free_bytes().is_some_and(|it| it < FULL_DISK_BYTES)
 }
 
 /// Whether a failure may have kept other tests from running.
@@ -150,8 +149,6 @@ pub(super) fn stopped_early(line: &TestLine, run: &Finished) -> bool {
 }
 
 fn cause(code: i32, text: &str) -> Option<Cause> {
-    use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
-    let signalled = [SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV].contains(&(code - 128));
     if SANITIZER.is_match(text) {
         Some(Cause::Sanitizer)
     } else if MEMORY.is_match(text) {
@@ -159,7 +156,7 @@ fn cause(code: i32, text: &str) -> Option<Cause> {
     } else if ASSERTION.is_match(text) {
         Some(Cause::Assertion)
     } else {
-        (signalled || CRASH.is_match(text)).then_some(Cause::Crash)
+        (system::is_crash(code) || CRASH.is_match(text)).then_some(Cause::Crash)
     }
 }
 

@@ -1,0 +1,151 @@
+//! `mutgrade init`: write down what `run` would detect.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use serde::Serialize;
+
+use super::diff::harmless;
+use super::judging::shell_line;
+use super::output::{self, Format};
+use crate::catalog::{self, Selection};
+use crate::config::{Config, FILE_NAME};
+use crate::error::{Error, Result};
+use crate::project::Commands;
+
+const SCHEMA: &str = "mutgrade-init/1";
+
+/// Left as comments: a list of today's folders would silently pass over tomorrow's.
+const OPTIONS: &str = r#"
+# Without these, every source file is mutated with the default operators, and any score passes.
+# mutate = ["src/**"]
+# exclude = ["src/legacy/**"]
+# operators = ["core"]
+# min_score = 80
+"#;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The shell line that runs the tests [default: detected]
+    #[arg(long, value_name = "CMD", value_parser = shell_line)]
+    test: Option<String>,
+    /// A shell line to run before the tests
+    #[arg(long, value_name = "CMD", value_parser = shell_line)]
+    build: Option<String>,
+    /// Replace the mutgrade.toml that is there; none of its settings are kept
+    #[arg(long)]
+    force: bool,
+    /// Print the file, and write nothing
+    #[arg(long, conflicts_with = "force")]
+    dry_run: bool,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(Serialize)]
+struct Found<'a> {
+    schema: &'static str,
+    written: bool,
+    mutants: usize,
+    files: usize,
+    languages: BTreeSet<&'a str>,
+    configure: Option<&'a str>,
+    build: Option<&'a str>,
+    test: &'a str,
+    detected_from: Option<&'a str>,
+}
+
+pub(super) fn execute(args: Args) -> Result<ExitCode> {
+    let root = Path::new(".");
+    let path = root.join(FILE_NAME);
+    if !args.force && !args.dry_run && path.symlink_metadata().is_ok() {
+        return Err(unwritten(io::ErrorKind::AlreadyExists.into()));
+    }
+    let mut config = Config::default();
+    (config.test, config.build) = (args.test, args.build);
+    let catalog = catalog::build(root, &config, &Selection::default())?;
+    catalog.warnings.iter().for_each(output::warning);
+    let commands = Commands::of(root, &config, &catalog)?;
+    let found = Found {
+        schema: SCHEMA,
+        written: !args.dry_run,
+        mutants: catalog.mutants.len(),
+        files: catalog.sources.len(),
+        languages: catalog.mutants.iter().map(|it| &*it.language).collect(),
+        configure: commands.configure.as_deref(),
+        build: commands.build.as_deref(),
+        test: &commands.test.given,
+        detected_from: commands.detected_from.as_deref(),
+    };
+    let text = found.settings();
+    if found.written {
+        write(&path, &text, args.force).map_err(unwritten)?;
+    }
+    match args.format {
+        Format::Json => output::json(&found)?,
+        Format::Text if args.dry_run => output::exact(|out| out.write_all(text.as_bytes()))?,
+        Format::Text => output::styled(|out| found.describe(out))?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Found<'_> {
+    fn commands(&self) -> impl Iterator<Item = (&str, &str)> {
+        let all = [
+            ("configure", self.configure),
+            ("build", self.build),
+            ("test", Some(self.test)),
+        ];
+        all.into_iter().filter_map(|(key, line)| Some((key, line?)))
+    }
+
+    fn settings(&self) -> String {
+        let origin = self
+            .detected_from
+            .map(|file| format!("# Found from {}.\n", harmless(file)));
+        let commands = self
+            .commands()
+            .map(|(key, line)| format!("{key} = {}\n", toml::Value::from(line)));
+        let (origin, commands) = (origin.unwrap_or_default(), String::from_iter(commands));
+        format!("version = 1\n\n{origin}{commands}{OPTIONS}")
+    }
+
+    fn describe(&self, out: &mut dyn Write) -> io::Result<()> {
+        let languages = Vec::from_iter(self.languages.iter().copied()).join(", ");
+        let (mutants, files) = (self.mutants, self.files);
+        let noun = if files == 1 { "file" } else { "files" };
+        writeln!(out, "mutants: {mutants} in {files} {noun} ({languages})")?;
+        for (key, line) in self.commands() {
+            writeln!(out, "{key}: {}", harmless(line))?;
+        }
+        writeln!(out, "{FILE_NAME} written; `mutgrade run` gives the score")
+    }
+}
+
+/// The file appears whole or not at all, and a link of its name is replaced, not followed.
+fn write(path: &Path, text: &str, replace: bool) -> io::Result<()> {
+    let mut file = tempfile::Builder::new().make_in(".", |it| File::create_new(it))?;
+    file.write_all(text.as_bytes())?;
+    match replace {
+        true => file.persist(path)?,
+        false => file.persist_noclobber(path)?,
+    };
+    Ok(())
+}
+
+fn unwritten(cause: io::Error) -> Error {
+    match cause.kind() {
+        io::ErrorKind::AlreadyExists => Error::usage(
+            format!("{FILE_NAME} is already there"),
+            "`--dry-run` shows what would take its place, and `--force` replaces it",
+        ),
+        _ => Error::usage(
+            format!("cannot write {FILE_NAME}: {cause}"),
+            "make it a file that you may write, or print it with `--dry-run`",
+        ),
+    }
+}
