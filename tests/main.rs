@@ -8,6 +8,7 @@ mod completions;
 mod confinement;
 mod cpp_builds;
 mod cpp_frameworks;
+mod cpp_loops;
 mod cpp_switch;
 mod csv_export;
 mod detection;

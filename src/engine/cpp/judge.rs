@@ -150,23 +150,27 @@ impl<'a> Switched<'a> {
         let Some(usual) = self.usual(trial)? else {
             return Ok(Outcome::Unsure);
         };
-        let setting = Setting::Mutant(mutant, usual.patience(context));
+        let mut patience = usual.patience(context);
+        patience.usual.take_if(|_| *trial == Trial::Command);
+        let setting = Setting::Mutant(mutant, patience);
         let mut limit = self.time_limit();
         let mut run = self.run(trial, setting, limit)?;
-        let mut is_endless = self.rig.switch.has_stopped_a_loop().map_err(failure)?;
-        if !is_endless && let Some(fair) = self.second_chance(trial, &run, limit)? {
+        let mut endless = self.rig.switch.stopped_loop().map_err(failure)?;
+        if endless.is_none()
+            && let Some(fair) = self.second_chance(trial, &run, limit)?
+        {
             limit = fair;
             run = self.run(trial, setting, limit)?;
-            is_endless = self.rig.switch.has_stopped_a_loop().map_err(failure)?;
+            endless = self.rig.switch.stopped_loop().map_err(failure)?;
         }
         let timeout = |reason| Outcome::Detected(Verdict::because(Status::Timeout, reason));
-        let outcome = match self.passes(trial, &run) {
-            Some(true) if !is_endless => Outcome::Passed,
-            Some(true) => Outcome::Unsure,
-            _ if is_endless => timeout("its loops do not end".to_owned()),
+        let outcome = match (self.passes(trial, &run), endless) {
+            (Some(true), None) => Outcome::Passed,
+            (Some(true), Some(_)) => Outcome::Unsure,
+            (_, Some(endless)) => timeout(endless.reason().to_owned()),
             _ if run.code.is_none() => timeout(format!("still running after {limit:.1?}")),
-            Some(false) => self.kill(trial, run),
-            None => Outcome::Unsure,
+            (Some(false), _) => self.kill(trial, run),
+            (None, _) => Outcome::Unsure,
         };
         if matches!(outcome, Outcome::Detected(_)) {
             self.failed.insert(trial.clone());

@@ -37,9 +37,10 @@ pub(super) struct Usual {
 impl Usual {
     pub fn patience(&self, context: &Context) -> Patience {
         Patience {
-            laps: 10 * self.laps + 16,
+            laps: 10 * self.laps + 64,
             // Just short of the clock, whose timeout would need a run to confirm it.
             processor_time: context.limit_for(self.elapsed) * 9 / 10,
+            usual: Some((self.laps, self.elapsed)),
         }
     }
 }

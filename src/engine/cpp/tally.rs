@@ -95,7 +95,7 @@ impl<'a> Tally<'a> {
             let chosen = if first == 0 { &[] } else { &names[first..] };
             let setting = Setting::Mutant(mutant, patience);
             let Outcomes { run, tests } = program.outcomes(rig, chosen, setting, limit)?;
-            let hangs = run.code.is_none() || rig.switch.has_stopped_a_loop().map_err(failure)?;
+            let hangs = run.code.is_none() || rig.switch.stopped_loop().map_err(failure)?.is_some();
             let cause = match read(&run, false) {
                 _ if hangs => None,
                 Reading::Failed(cause, _) => Some(cause),

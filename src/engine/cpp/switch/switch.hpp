@@ -2,7 +2,7 @@
 //
 // It includes nothing and needs no library of its own, so it cannot disturb the project's build.
 // Each program and shared library has a copy, and all of them map one file that mutgrade writes,
-// so a test may clear its environment or start other programs. switch.rs is the other end, and
+// so a test may clear its environment or start other programs. mod.rs is the other end, and
 // defines MUTGRADE_FOLDER, MUTGRADE_FLAGS and MUTGRADE_SIGHTINGS ahead of this text.
 #ifndef MUTGRADE_SWITCH_HPP
 #define MUTGRADE_SWITCH_HPP
@@ -20,9 +20,6 @@
 
 // Whether this mutant is the one to run. After the first "no", that is one load.
 #define MUTGRADE_ON(flag) (!MUTGRADE_LOAD(mutgrade_quiet[flag]) && mutgrade_ask(flag))
-// Stands before the body of a loop, and counts its turns.
-#define MUTGRADE_TURN \
-  if (!__builtin_is_constant_evaluated() && !(++mutgrade_turns & 4095) && mutgrade_lap()) {} else
 // Compiles only if choosing between two expressions converts neither.
 #define MUTGRADE_ALIKE(a, b) (void)sizeof(char[__is_same(__decltype(a), __decltype(b)) ? 1 : -1])
 
@@ -35,11 +32,10 @@ long mutgrade_readlink(const char*, char*, unsigned long) __asm__("readlink");
 void* mutgrade_mmap(void*, unsigned long, int, int, int, long) __asm__("mmap");
 int mutgrade_munmap(void*, unsigned long) __asm__("munmap");
 int mutgrade_getpid() __asm__("getpid");
-int mutgrade_raise(int) __asm__("raise");
-long mutgrade_clock() __asm__("clock");
 int* mutgrade_errno() __asm__("__errno_location");
 
 enum mutgrade_mode { mutgrade_judge, mutgrade_survey, mutgrade_trace };
+enum mutgrade_stop { mutgrade_outruns = 1, mutgrade_repeats };
 enum { mutgrade_output_bytes = 64 << 20, mutgrade_launch_bytes = 4 << 20 };
 
 struct mutgrade_sighting {
@@ -50,6 +46,8 @@ struct mutgrade_board {
   unsigned long long active;  // the flag of the mutant to run, plus one
   unsigned long long mode;
   unsigned long long lap_limit, microsecond_limit;
+  unsigned long long usual_laps, usual_microseconds;
+  unsigned long long leader;  // the one process that may try out its loops: the first, if zero
   unsigned long long laps, stopped, sighting_count;
   unsigned char reached[MUTGRADE_FLAGS];  // a multiple of 8
   mutgrade_sighting sightings[MUTGRADE_SIGHTINGS];
@@ -57,7 +55,6 @@ struct mutgrade_board {
 
 MUTGRADE_SHARED mutgrade_board* mutgrade_mapped = 0;
 MUTGRADE_SHARED unsigned char mutgrade_quiet[MUTGRADE_FLAGS] = {0};
-MUTGRADE_SHARED __thread unsigned mutgrade_turns __attribute__((tls_model("initial-exec"))) = 0;
 MUTGRADE_SHARED char* mutgrade_output = 0;
 MUTGRADE_SHARED unsigned mutgrade_output_offset = 0;
 MUTGRADE_SHARED unsigned mutgrade_last_sighted[MUTGRADE_FLAGS] = {0};
@@ -113,6 +110,7 @@ MUTGRADE_COLD mutgrade_board* mutgrade_connect() {
   if (board) return board;
   const int error = *mutgrade_errno();
   board = (mutgrade_board*)mutgrade_map(MUTGRADE_FOLDER "/board", sizeof *board);
+  if (!MUTGRADE_LOAD(board->leader)) MUTGRADE_STORE(board->leader, mutgrade_getpid());
   if (board->mode == mutgrade_survey) mutgrade_record_launch();
   if (board->mode == mutgrade_trace) {
     mutgrade_output = (char*)mutgrade_map(MUTGRADE_FOLDER "/output", mutgrade_output_bytes);
@@ -144,19 +142,6 @@ MUTGRADE_COLD bool mutgrade_ask(unsigned flag) {
     mutgrade_sight(board, flag);
   } else {
     MUTGRADE_STORE(mutgrade_quiet[flag], 1);
-  }
-  return false;
-}
-
-// Ends the process once its loops have far outrun the original's, in turns and in processor time.
-MUTGRADE_COLD bool mutgrade_lap() {
-  const int kill = 9;
-  mutgrade_board* const board = mutgrade_connect();
-  const unsigned long long laps = MUTGRADE_ADD(board->laps, 1);
-  if (board->active && laps > board->lap_limit &&
-      (unsigned long long)mutgrade_clock() > board->microsecond_limit) {
-    MUTGRADE_STORE(board->stopped, 1);
-    mutgrade_raise(kill);
   }
   return false;
 }

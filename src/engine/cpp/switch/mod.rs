@@ -10,7 +10,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// The words at the head of `mutgrade_board`, in bytes.
-const HEAD: usize = 7 * 8;
+const HEAD: usize = 10 * 8;
+/// The places of some of them, in words.
+const LAPS: usize = 7;
+const STOPPED: usize = 8;
+const SIGHTING_COUNT: usize = 9;
+/// No process has this ID.
+const NOBODY: u64 = u64::MAX;
 const MAX_SIGHTINGS: usize = 8 << 20;
 const OUTPUT_BYTES: u64 = 64 << 20;
 
@@ -27,12 +33,31 @@ pub(super) enum Setting {
     Mutant(Flag, Patience),
 }
 
-/// A process is in an endless loop once it has passed both of these.
+/// When a process is in an endless loop. A lap is 1024 turns of any loops.
 #[derive(Clone, Copy)]
 pub(super) struct Patience {
-    /// In units of 4096 turns of any loop.
+    /// It is once it has passed both of these.
     pub laps: u64,
     pub processor_time: Duration,
+    /// Past either of these, it looks for proof that it repeats itself. That is only for a program
+    /// that mutgrade starts: any other may have a parent that means to stop it.
+    pub usual: Option<(u64, Duration)>,
+}
+
+/// Why a process ended itself.
+#[derive(Clone, Copy)]
+pub(super) enum Endless {
+    Outruns,
+    Repeats,
+}
+
+impl Endless {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Outruns => "its loops do not end",
+            Self::Repeats => "a loop comes back to the same state",
+        }
+    }
 }
 
 /// How a process that holds mutants was started.
@@ -57,9 +82,10 @@ impl Switch {
         fs::create_dir_all(&folder)?;
         let header = format!(
             "#define MUTGRADE_FOLDER \"{}\"\n#define MUTGRADE_FLAGS {flags}\n\
-             #define MUTGRADE_SIGHTINGS {MAX_SIGHTINGS}\n{}",
+             #define MUTGRADE_SIGHTINGS {MAX_SIGHTINGS}\n{}{}",
             folder.display(),
-            include_str!("switch.hpp")
+            include_str!("switch.hpp"),
+            include_str!("loops.hpp")
         );
         let switch = Self {
             board: File::create_new(folder.join("board"))?,
@@ -83,14 +109,18 @@ impl Switch {
     pub fn set(&self, setting: Setting) -> io::Result<()> {
         let words = match setting {
             Setting::Mutant(flag, it) => {
-                let microseconds = it.processor_time.as_micros() as u64;
-                [flag as u64 + 1, 0, it.laps, microseconds]
+                let micros = |time: Duration| time.as_micros() as u64;
+                let (usual_laps, usual_time) = it.usual.unwrap_or((it.laps, it.processor_time));
+                let leader = it.usual.map_or(NOBODY, |_| 0);
+                let limits = [it.laps, micros(it.processor_time)];
+                let tries = [usual_laps, micros(usual_time), leader];
+                [&[flag as u64 + 1, 0][..], &limits, &tries].concat()
             }
             Setting::Survey => {
                 File::create(self.folder.join("launches"))?;
-                [0, 1, 0, 0]
+                vec![0, 1]
             }
-            Setting::Trace => [0, 2, 0, 0],
+            Setting::Trace => vec![0, 2],
         };
         let mut bytes: Vec<u8> = words.into_iter().flat_map(u64::to_ne_bytes).collect();
         bytes.resize(HEAD + self.flags, 0);
@@ -110,12 +140,16 @@ impl Switch {
     }
 
     pub fn laps(&self) -> io::Result<u64> {
-        self.word(4)
+        self.word(LAPS)
     }
 
     /// Whether a process ran out of patience with its loops.
-    pub fn has_stopped_a_loop(&self) -> io::Result<bool> {
-        Ok(self.word(5)? != 0)
+    pub fn stopped_loop(&self) -> io::Result<Option<Endless>> {
+        Ok(match self.word(STOPPED)? {
+            0 => None,
+            1 => Some(Endless::Outruns),
+            _ => Some(Endless::Repeats),
+        })
     }
 
     pub fn reached(&self) -> io::Result<BTreeSet<Flag>> {
@@ -132,7 +166,7 @@ impl Switch {
 
     /// Each flag that a trace reached, after the length of the output at that moment.
     pub fn sightings(&self) -> io::Result<Vec<(usize, Flag)>> {
-        let count = MAX_SIGHTINGS.min(self.word(6)? as usize);
+        let count = MAX_SIGHTINGS.min(self.word(SIGHTING_COUNT)? as usize);
         let bytes = self.read(HEAD + self.flags, 8 * count)?;
         let number = |bytes: &[u8; 4]| u32::from_ne_bytes(*bytes) as usize;
         let pairs = bytes.as_chunks().0.chunks(2);

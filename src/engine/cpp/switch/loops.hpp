@@ -1,0 +1,225 @@
+// Ends a process that is in an endless loop. It follows switch.hpp in the same header.
+//
+// A loop that comes back to the same memory and registers, having had no news from outside, can
+// never end. A fork of the process tries that out: it is cut off from system calls, shared memory
+// and the clock, so it dies at the first of those, and the process itself goes on undisturbed.
+#ifndef MUTGRADE_LOOPS_HPP
+#define MUTGRADE_LOOPS_HPP
+
+// Stands before the body of a loop, and counts its turns.
+#define MUTGRADE_TURN                                                                             \
+  if (!__builtin_is_constant_evaluated() && !(++mutgrade_turns & 1023) && mutgrade_lap()) {} else
+
+extern "C" {
+int mutgrade_fork() __asm__("fork");
+void mutgrade_exit(int) __asm__("_exit") __attribute__((noreturn));
+int mutgrade_raise(int) __asm__("raise");
+long mutgrade_clock() __asm__("clock");
+int mutgrade_waitpid(int, int*, int) __asm__("waitpid");
+int mutgrade_waitid(int, unsigned, void*, int) __asm__("waitid");
+int mutgrade_prctl(int, ...) __asm__("prctl");
+void* mutgrade_signal(int, void*) __asm__("signal");
+int mutgrade_sigprocmask(int, const void*, void*) __asm__("sigprocmask");
+int mutgrade_setitimer(int, const long*, long*) __asm__("setitimer");
+unsigned long long mutgrade_strtoull(const char*, char**, int) __asm__("strtoull");
+
+enum {
+  mutgrade_map_bytes = 1 << 20,
+  mutgrade_most_regions = 1 << 12,
+  mutgrade_most_state = 256 << 20
+};
+
+struct mutgrade_region {
+  char *start, *end;
+};
+
+// What the fork remembers. It is in shared memory, which is no part of the state.
+struct mutgrade_watch {
+  unsigned long long turns, next_copy;
+  // The stack comes first, as it was at the last copy.
+  mutgrade_region regions[mutgrade_most_regions];
+  unsigned region_count;
+  // Where the state last differed from the copy, and so is likeliest to again.
+  const char *differing, *differing_copy;
+  unsigned long differing_bytes;
+  char map[mutgrade_map_bytes];
+  char copy[mutgrade_most_state];
+};
+
+MUTGRADE_SHARED __thread unsigned mutgrade_turns __attribute__((tls_model("initial-exec"))) = 0;
+// Set only in the fork.
+MUTGRADE_SHARED mutgrade_watch* mutgrade_watching = 0;
+MUTGRADE_SHARED unsigned long long mutgrade_next_try = 0;
+
+// False unless the whole file fits, with a zero after it.
+MUTGRADE_COLD bool mutgrade_read_text(const char* path, char* text, long room) {
+  const int file = mutgrade_open(path, 0);
+  long length = 0, more = 0;
+  while ((more = mutgrade_read(file, text + length, room - 1 - length)) > 0) length += more;
+  mutgrade_close(file);
+  text[length] = 0;
+  return more == 0 && length < room - 1;
+}
+
+// Whether no thread, child or signal handler could end a loop. Test frameworks catch the signals
+// that are excused here: SIGINT, SIGTERM, SIGABRT, the faults, and glibc's own two.
+MUTGRADE_COLD bool mutgrade_is_alone() {
+  const unsigned long long excused = 0x1800044faULL;
+  const int any = 0, look_only = 0x01000005;
+  char status[8192];
+  if (!mutgrade_read_text("/proc/self/status", status, sizeof status)) return false;
+  const char* const caught = __builtin_strstr(status, "\nSigCgt:");
+  unsigned long long child[16];
+  return __builtin_strstr(status, "\nThreads:\t1\n") && caught &&
+         !(mutgrade_strtoull(caught + 8, 0, 16) & ~excused) &&
+         mutgrade_waitid(any, 0, child, look_only) < 0;
+}
+
+// Lists the memory that is the fork's state, and unmaps what others or the kernel can write.
+MUTGRADE_COLD bool mutgrade_divide_memory(mutgrade_watch* watch) {
+  if (!mutgrade_read_text("/proc/self/maps", watch->map, mutgrade_map_bytes)) return false;
+  unsigned long bytes = 0;
+  watch->region_count = 1;
+  for (char *line = watch->map, *next; (next = __builtin_strchr(line, '\n')); line = next + 1) {
+    *next = 0;
+    mutgrade_region region;
+    region.start = (char*)mutgrade_strtoull(line, &line, 16);
+    region.end = (char*)mutgrade_strtoull(line + 1, &line, 16);
+    if (region.start == (char*)watch || region.start == (char*)mutgrade_mapped) continue;
+    if (line[4] == 's' || __builtin_strstr(line, " [vvar")) {
+      if (mutgrade_munmap(region.start, region.end - region.start)) return false;
+    } else if (line[2] == 'w') {
+      bytes += region.end - region.start;
+      if (bytes > mutgrade_most_state || watch->region_count == mutgrade_most_regions) return false;
+      // Not so for a coroutine, whose stack may share a region with other memory.
+      const bool is_stack = region.start <= (char*)&line && (char*)&line < region.end;
+      if (is_stack && !__builtin_strstr(line, " [stack]")) return false;
+      watch->regions[is_stack ? 0 : watch->region_count++] = region;
+    }
+  }
+  return watch->regions[0].end;
+}
+
+// From here on the fork dies, with no core file, at a system call, a read of the time stamp
+// counter, or the end of its share of processor time.
+MUTGRADE_COLD bool mutgrade_cut_off(unsigned long long microseconds) {
+  const int set_mask = 2, profile = 2, dumpable = 4, counter = 26, no_new_rights = 38, seccomp = 22;
+  for (int signal = 1; signal < 32; ++signal) mutgrade_signal(signal, 0);
+  const unsigned long none[16] = {0};
+  const long timer[4] = {0, 0, (long)(microseconds / 1000000), (long)(microseconds % 1000000)};
+  const struct { unsigned short code, jumps; unsigned value; } trap = {6, 0, 0x30000};
+  const struct { unsigned short length; const void* steps; } filter = {1, &trap};
+  mutgrade_prctl(counter, 2L, 0L, 0L, 0L);  // Only x86 has it.
+  return !mutgrade_sigprocmask(set_mask, none, 0) && !mutgrade_setitimer(profile, timer, 0) &&
+         !mutgrade_prctl(dumpable, 0L, 0L, 0L, 0L) &&
+         !mutgrade_prctl(no_new_rights, 1L, 0L, 0L, 0L) &&
+         !mutgrade_prctl(seccomp, 2L, &filter, 0L, 0L);
+}
+
+// Returns in both processes: in the parent once the fork is dead.
+MUTGRADE_COLD void mutgrade_try_out(unsigned long long microseconds) {
+  const int readable_writable = 3, shared_anonymous_unreserved = 0x4021;
+  const int child = mutgrade_fork();
+  if (child > 0) mutgrade_waitpid(child, 0, 0);
+  if (child) return;
+  mutgrade_watch* const watch = (mutgrade_watch*)mutgrade_mmap(
+      0, sizeof *watch, readable_writable, shared_anonymous_unreserved, -1, 0);
+  if (watch == (void*)-1 || !mutgrade_divide_memory(watch) || !mutgrade_cut_off(microseconds)) {
+    mutgrade_exit(0);
+  }
+  mutgrade_watching = watch;
+}
+
+MUTGRADE_COLD void mutgrade_copy_state(mutgrade_watch* watch) {
+  char* copy = watch->copy;
+  for (unsigned index = 0; index < watch->region_count; ++index) {
+    const mutgrade_region region = watch->regions[index];
+    // The stack may have grown.
+    if (region.end - region.start > watch->copy + mutgrade_most_state - copy) mutgrade_exit(0);
+    __builtin_memcpy(copy, region.start, region.end - region.start);
+    copy += region.end - region.start;
+  }
+  watch->differing_bytes = 0;
+}
+
+MUTGRADE_COLD bool mutgrade_is_as_copied(mutgrade_watch* watch) {
+  if (watch->differing_bytes &&
+      __builtin_memcmp(watch->differing, watch->differing_copy, watch->differing_bytes)) {
+    return false;
+  }
+  const char* copy = watch->copy;
+  for (unsigned index = 0; index < watch->region_count; ++index) {
+    const mutgrade_region region = watch->regions[index];
+    for (const char* at = region.start; at < region.end;) {
+      const unsigned long bytes = region.end - at < 4096 ? region.end - at : 4096;
+      if (__builtin_memcmp(at, copy, bytes)) {
+        watch->differing = at;
+        watch->differing_copy = copy;
+        watch->differing_bytes = bytes;
+        return false;
+      }
+      at += bytes;
+      copy += bytes;
+    }
+  }
+  return true;
+}
+
+// Brent's search for a cycle: each turn is compared with a copy that is renewed ever more rarely.
+MUTGRADE_COLD void mutgrade_compare(mutgrade_watch* watch) {
+  char* const stack = (char*)__builtin_dwarf_cfa();
+  mutgrade_region& copied = watch->regions[0];
+  if (watch->turns && stack == copied.start && mutgrade_is_as_copied(watch)) {
+    MUTGRADE_STORE(mutgrade_mapped->stopped, mutgrade_repeats);
+    mutgrade_exit(0);
+  }
+  if (watch->turns++ == watch->next_copy) {
+    // On a coroutine's stack, the state has no known start.
+    if (stack >= copied.end || copied.end - stack > mutgrade_most_state) mutgrade_exit(0);
+    watch->next_copy = 16 * watch->next_copy + 64;
+    copied.start = stack;
+    mutgrade_copy_state(watch);
+  }
+}
+
+// Puts the registers on the stack, where they are compared with the rest.
+MUTGRADE_COLD void mutgrade_watch_turn() {
+  __builtin_unwind_init();
+  mutgrade_turns = 1023;
+  mutgrade_compare(mutgrade_watching);
+  __asm__ __volatile__("" ::: "memory");  // No tail call, which would take them off again.
+}
+
+// Ends the process if it repeats itself, or has far outrun the original in turns and in time.
+MUTGRADE_COLD void mutgrade_count_lap() {
+  const int kill = 9;
+  mutgrade_board* const board = mutgrade_connect();
+  const unsigned long long laps = MUTGRADE_ADD(board->laps, 1);
+  if (!board->active || (laps <= board->usual_laps && laps % 16)) return;
+  const int error = *mutgrade_errno();
+  const unsigned long long now = mutgrade_clock();
+  const bool is_unusual = laps > board->usual_laps + 1 || now > 2 * board->usual_microseconds;
+  if (laps > board->lap_limit && now > board->microsecond_limit) {
+    MUTGRADE_STORE(board->stopped, mutgrade_outruns);
+  } else if (is_unusual && now >= MUTGRADE_LOAD(mutgrade_next_try)) {
+    // So the tries add about a fifth to a long run.
+    MUTGRADE_STORE(mutgrade_next_try, 3 * now + 10000);
+    if (MUTGRADE_LOAD(board->leader) == (unsigned)mutgrade_getpid() && mutgrade_is_alone()) {
+      mutgrade_try_out(now / 8 + 40000);
+    }
+  }
+  *mutgrade_errno() = error;
+  if (mutgrade_watching) {
+    mutgrade_turns = 1023;
+  } else if (MUTGRADE_LOAD(board->stopped)) {
+    mutgrade_raise(kill);
+  }
+}
+
+MUTGRADE_COLD bool mutgrade_lap() {
+  mutgrade_watching ? mutgrade_watch_turn() : mutgrade_count_lap();
+  return false;
+}
+}  // extern "C"
+
+#endif
