@@ -100,6 +100,19 @@ fn a_mutant_that_does_not_link_costs_the_others_nothing() {
 }
 
 #[test]
+fn a_function_keeps_its_labels_and_statics_while_the_mutant_is_elsewhere() {
+    let code = "#define LEAVE goto out; out:\n\
+        inline int count(int step) {\n static int total = 0;\n\
+        again: total += step; // trap: += => -= is detected by cpp\n\
+        if (total == 3) goto again;\n return total * 2;\n}\n\
+        inline int hidden(int n) {\n LEAVE;\n\
+        return n * 2 + 1; // trap: + 1 => - 1 is detected by cpp\n}\n\
+        inline int idle(int n) {\n return n + 1; // trap: + => - is survived by cpp\n}\n";
+    let main = "idle(1); return count(3) != 12 || count(1) != 14 || hidden(1) != 3;";
+    assert_marks(&program(code, main), &[]);
+}
+
+#[test]
 fn hand_written_mutants_of_any_shape_agree_with_plain() {
     let code = "struct Reset { int& n; ~Reset() { n = 0; } };\n\
         inline int f(int n) {\n  int m = n;\n  if (n > 9) m = 1; else m += 2;\n  m *= 2;\n  return m;\n}\n";

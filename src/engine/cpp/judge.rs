@@ -73,7 +73,8 @@ impl Judge for Switched<'_> {
     fn control(&mut self) -> Result<bool, Refusal> {
         let mut is_sound = true;
         for trial in std::mem::take(&mut self.failed) {
-            is_sound &= self.on_original(&trial)?.is_some();
+            let run = self.run(&trial, Setting::Control, 10 * self.time_limit())?;
+            is_sound &= self.passes(&trial, &run) == Some(true);
         }
         Ok(is_sound)
     }

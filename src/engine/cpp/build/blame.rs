@@ -15,6 +15,8 @@ struct Blame {
     joints: BTreeSet<usize>,
     /// In a function that the compiler had to evaluate.
     constants: BTreeSet<usize>,
+    /// The functions, by their start, whose bypass is at fault.
+    bypasses: BTreeSet<usize>,
     /// Lines of the original at which errors were reported that point at no mutant.
     lines: BTreeSet<usize>,
 }
@@ -37,7 +39,8 @@ fn assign(error: &Diagnostic, units: &[Unit], blames: &mut [Blame]) {
     let rank = |(unit, owner): &(usize, Owner)| match owner {
         Owner::Joint(mutants) if units[*unit].plan.carried[&mutants[0]].is_constexpr => 0,
         Owner::Joint(_) | Owner::Copy(_) => 1,
-        Owner::Original(_) => 2,
+        Owner::Bypass(_) => 2,
+        Owner::Original(_) => 3,
     };
     let Some(best) = owned.min_by_key(rank) else {
         return;
@@ -47,6 +50,7 @@ fn assign(error: &Diagnostic, units: &[Unit], blames: &mut [Blame]) {
         Owner::Copy(mutant) => blame.copies.extend([mutant]),
         Owner::Joint(mutants) if is_constant => blame.constants.extend(mutants),
         Owner::Joint(mutants) => blame.joints.extend(mutants),
+        Owner::Bypass(function) => blame.bypasses.extend([function]),
         Owner::Original(line) => blame.lines.extend([line]),
     }
 }
@@ -63,11 +67,14 @@ impl Blame {
         // One error often brings on others in its function, so those wait for the next round.
         let explained = functions(&(&(&self.copies | &self.joints) | &self.constants));
         let evaluated = functions(&self.constants);
-        for &line in &self.lines {
-            let is_open = |it: &usize| !explained.contains(&plan.carried[it].function.start);
-            self.copies
-                .extend(nearest(plan, line).into_iter().filter(is_open));
-        }
+        let near = self.lines.iter().flat_map(|&line| nearest(plan, line));
+        let near = near.map(|it| (it, plan.carried[&it].function.start));
+        let open: Vec<_> = near.filter(|it| !explained.contains(&it.1)).collect();
+        // A bypass is only for speed, so it goes before any mutant is suspected.
+        self.bypasses.extend(open.iter().map(|it| it.1));
+        let dropped = plan.drop_bypasses(|it| self.bypasses.contains(&it));
+        let open = open.iter().filter(|it| !dropped.contains(&it.1));
+        self.copies.extend(open.map(|it| it.0));
         for mutant in &self.joints - &self.copies {
             if !plan.carried.get_mut(&mutant).is_some_and(Carried::widen) {
                 self.copies.insert(mutant);
@@ -77,7 +84,7 @@ impl Blame {
             plan.suspects.extend(plan.carried.remove_entry(mutant));
         }
         unit.give_up(|_, it| evaluated.contains(&it.function.start))
-            || !(self.copies.is_empty() && self.joints.is_empty())
+            || !(self.copies.is_empty() && self.joints.is_empty() && dropped.is_empty())
     }
 }
 

@@ -7,7 +7,8 @@ use super::unit::Unit;
 use super::{Compilation, blame, diagnostics};
 use crate::engine::{Refusal, excerpt};
 
-/// Each call takes a mutant a step nearer to a build of its own, or adds a draft, so rounds end.
+/// Each call takes a mutant a step nearer to a build of its own, drops a bypass or adds a draft,
+/// so rounds end.
 pub(super) fn recover(units: &mut [Unit], rig: &Rig, failure: &Compilation) -> Result<(), Refusal> {
     let output = &failure.run.output;
     let errors = diagnostics::errors(output);
@@ -37,6 +38,7 @@ pub(super) fn recover(units: &mut [Unit], rig: &Rig, failure: &Compilation) -> R
     let mut on_each =
         |act: &dyn Fn(&mut Unit) -> bool| units.iter_mut().map(act).filter(|&it| it).count() > 0;
     if on_each(&|unit| unit.give_up(|mutant, _| is_unlinked(mutant)))
+        || on_each(&|unit| !unit.plan.drop_bypasses(|_| true).is_empty())
         || on_each(&|unit| unit.give_up(|_, it| it.may_spoil_a_constant()))
         || on_each(&|unit| is_named(unit) && unit.give_up(|_, _| true))
     {

@@ -1,5 +1,6 @@
 //! Which mutants of a file one build can carry, and the source text that carries them.
 
+mod bypass;
 mod carrier;
 mod edit;
 mod render;
@@ -9,7 +10,7 @@ mod tests;
 mod text;
 mod tree;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use bstr::ByteSlice;
@@ -17,6 +18,7 @@ use tree_sitter::Node;
 
 use super::switch::Flag;
 use crate::catalog::{Mutant, Source};
+use bypass::Bypass;
 pub(super) use carrier::{Carrier, Shape};
 use edit::Edit;
 pub(super) use render::{Lines, Owner, Rendering};
@@ -73,6 +75,8 @@ pub(super) struct FilePlan<'a> {
     pub carried: BTreeMap<usize, Carried>,
     /// Those that were carried until the compiler objected to them.
     pub suspects: BTreeMap<usize, Carried>,
+    /// By where their function starts.
+    bypasses: BTreeMap<usize, Bypass>,
     /// Added to a mutant's index, gives the flag of the operand that it is in.
     operand_flags: usize,
 }
@@ -88,6 +92,7 @@ impl<'a> FilePlan<'a> {
             arm_ends: text::arm_ends(text),
             carried: BTreeMap::new(),
             suspects: BTreeMap::new(),
+            bypasses: BTreeMap::new(),
             operand_flags: total,
         };
         if !text::numbers_its_own_lines(text) {
@@ -96,6 +101,10 @@ impl<'a> FilePlan<'a> {
             };
             plan.carried = mutants.iter().filter_map(carry).collect();
             plan.limit_growth();
+            let outermost = tree::walk(tree.root_node(), |it| !tree::is_function(it));
+            let functions = outermost.into_iter().filter(tree::is_function);
+            let bypass = |it: Node| Some((it.start_byte(), Bypass::of(it, text)?));
+            plan.bypasses = functions.filter_map(bypass).collect();
         }
         plan
     }
@@ -112,6 +121,25 @@ impl<'a> FilePlan<'a> {
                 self.carried.remove(&index);
             }
         }
+    }
+
+    /// The bypasses that are in use, each after its function's start and with its mutants in order.
+    fn bypassed(&self) -> impl Iterator<Item = (usize, &Bypass, Vec<usize>)> {
+        let mut functions: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        for (&mutant, it) in &self.carried {
+            functions.entry(it.function.start).or_default().push(mutant);
+        }
+        functions.into_iter().filter_map(|(start, mutants)| {
+            let bypass = self.bypasses.get(&start)?;
+            (mutants.len() >= bypass::WORTH_BYPASSING).then_some((start, bypass, mutants))
+        })
+    }
+
+    /// Takes out the bypasses in use that `picks` chooses by their function's start, and gives those.
+    pub fn drop_bypasses(&mut self, picks: impl Fn(usize) -> bool) -> BTreeSet<usize> {
+        let chosen = BTreeSet::from_iter(self.bypassed().map(|it| it.0).filter(|&it| picks(it)));
+        self.bypasses.retain(|it, _| !chosen.contains(it));
+        chosen
     }
 
     /// The flag that is reached whenever this carried mutant could make a difference.

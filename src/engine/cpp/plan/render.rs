@@ -7,7 +7,7 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
-use super::{Carried, FilePlan, Shape, text};
+use super::{Bypass, Carried, FilePlan, Shape, text};
 
 const TURN: &str = " MUTGRADE_TURN ";
 
@@ -29,6 +29,8 @@ pub(in crate::engine::cpp) enum Owner {
     Copy(usize),
     /// What joins these mutants' copies to the original.
     Joint(Vec<usize>),
+    /// The bypass of the function that starts here.
+    Bypass(usize),
 }
 
 pub(in crate::engine::cpp) struct Rendering {
@@ -48,10 +50,18 @@ impl Rendering {
     }
 }
 
-/// A range that is wrapped: as a carrier of this shape or, without one, as an operand.
+/// From the outermost to the innermost, where two cover the same bytes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Wrapping {
+    /// Of the function that starts here.
+    Bypass(usize),
+    Operand,
+    Carrier(Shape),
+}
+
 struct Site {
     range: Range<usize>,
-    shape: Option<Shape>,
+    wrapping: Wrapping,
     mutants: Vec<usize>,
 }
 
@@ -93,20 +103,28 @@ impl FilePlan<'_> {
         let mut sites: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for (&mutant, carried) in &self.carried {
             let carrier = carried.carrier();
-            let operand = carrier.operand.as_ref().map(|it| (it, None));
-            for (range, shape) in operand
+            let operand = carrier.operand.as_ref().map(|it| (it, Wrapping::Operand));
+            for (range, wrapping) in operand
                 .into_iter()
-                .chain([(&carrier.range, Some(carrier.shape))])
+                .chain([(&carrier.range, Wrapping::Carrier(carrier.shape))])
             {
-                let key = (range.start, Reverse(range.end), shape);
+                let key = (range.start, Reverse(range.end), wrapping);
                 sites.entry(key).or_default().push(mutant);
             }
         }
+        for (function, Bypass { inside, .. }, mutants) in self.bypassed() {
+            let key = (
+                inside.start,
+                Reverse(inside.end),
+                Wrapping::Bypass(function),
+            );
+            sites.insert(key, mutants);
+        }
         sites
             .into_iter()
-            .map(|((start, Reverse(end), shape), mutants)| Site {
+            .map(|((start, Reverse(end), wrapping), mutants)| Site {
                 range: start..end,
-                shape,
+                wrapping,
                 mutants,
             })
     }
@@ -175,12 +193,14 @@ impl Writer<'_> {
     fn open(&mut self, site: &Site) {
         self.original(site.range.start);
         let Site { mutants, range, .. } = site;
-        let Some(shape) = site.shape else {
-            let probe = |it: &usize| format!("(void){}, ", self.on(*it, self.plan.reach_flag(*it)));
-            return self.joint(
-                mutants,
-                format!("({}", String::from_iter(mutants.iter().map(probe))),
-            );
+        let shape = match site.wrapping {
+            Wrapping::Carrier(shape) => shape,
+            Wrapping::Bypass(function) => return self.bypass(function, site),
+            Wrapping::Operand => {
+                let on = |it: usize| self.on(it, self.plan.reach_flag(it));
+                let probes = mutants.iter().map(|&it| format!("(void){}, ", on(it)));
+                return self.joint(mutants, format!("({}", String::from_iter(probes)));
+            }
         };
         match shape {
             Shape::Statement => self.joint(mutants, "{"),
@@ -203,6 +223,15 @@ impl Writer<'_> {
         }
     }
 
+    fn bypass(&mut self, function: usize, Site { range, mutants, .. }: &Site) {
+        let (first, last) = (mutants[0], mutants[mutants.len() - 1]);
+        let labels = local_labels(&self.plan.bypasses[&function].labels);
+        let opening = format!("if (MUTGRADE_ELSEWHERE({first}, {last})) {{{labels}");
+        let copy = self.plan.counted(range.clone());
+        let text = [opening.as_bytes(), &copy, b"\n} else {"].concat();
+        self.piece(Owner::Bypass(function), range.start, &text);
+    }
+
     fn on(&self, mutant: usize, flag: usize) -> String {
         match self.plan.carried[&mutant].is_constexpr {
             true => format!("mutgrade_on({flag})"),
@@ -223,8 +252,7 @@ impl Writer<'_> {
         let on = self.on(mutant, mutant);
         let (opening, closing) = match shape {
             Shape::Tail | Shape::Statement => {
-                let labels = carried.carrier().labels.iter();
-                let labels: String = labels.map(|it| format!(" __label__ {it};")).collect();
+                let labels = local_labels(&carried.carrier().labels);
                 (format!("if ({on}) {{{labels}"), "} else".to_owned())
             }
             // The jump does not compile if the original declares an object.
@@ -254,16 +282,23 @@ impl Writer<'_> {
 
     fn close(&mut self, site: &Site) {
         self.original(site.range.end);
-        let text = match site.shape {
-            Some(Shape::Tail) => "}".to_owned(),
-            Some(Shape::Statement) => "}}".to_owned(),
-            Some(Shape::Call) => format!("{}:;", label(site)),
-            Some(Shape::Condition) => ") ? true : false)".to_owned(),
-            Some(Shape::Effect | Shape::Value) => "))".to_owned(),
-            None => ")".to_owned(),
+        let text = match site.wrapping {
+            Wrapping::Bypass(function) => {
+                return self.piece(Owner::Bypass(function), self.done, b"}");
+            }
+            Wrapping::Operand => ")".to_owned(),
+            Wrapping::Carrier(Shape::Tail) => "}".to_owned(),
+            Wrapping::Carrier(Shape::Statement) => "}}".to_owned(),
+            Wrapping::Carrier(Shape::Call) => format!("{}:;", label(site)),
+            Wrapping::Carrier(Shape::Condition) => ") ? true : false)".to_owned(),
+            Wrapping::Carrier(Shape::Effect | Shape::Value) => "))".to_owned(),
         };
         self.joint(&site.mutants, text);
     }
+}
+
+fn local_labels(names: &[String]) -> String {
+    names.iter().map(|it| format!(" __label__ {it};")).collect()
 }
 
 fn label(site: &Site) -> String {

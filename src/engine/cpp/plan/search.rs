@@ -183,9 +183,8 @@ impl Search<'_> {
             Some(previous) if labels.is_empty() && !block.has_error() => previous.end_byte(),
             _ => inside.start,
         };
-        let name = |label: &Node| Some(self.text[label.child(0)?.byte_range()].to_str_lossy());
         Some(Carrier {
-            labels: labels.iter().filter_map(name).map(String::from).collect(),
+            labels: tree::label_names(&labels, self.text),
             ..Carrier::new(Shape::Tail, start..inside.end)
         })
     }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use bstr::ByteSlice;
 use tree_sitter::Node;
 
 use super::text::mentions;
@@ -128,6 +129,11 @@ pub(super) fn labels<'a>(node: Node<'a>) -> Vec<Node<'a>> {
         .filter(|it| it.kind() == "case_statement");
     let named = all.filter(|it| it.kind() == "labeled_statement");
     named.chain(cases).collect()
+}
+
+pub(super) fn label_names(labels: &[Node], text: &[u8]) -> Vec<String> {
+    let name = |label: &Node| Some(text[label.child(0)?.byte_range()].to_str_lossy().into());
+    labels.iter().filter_map(name).collect()
 }
 
 /// Where the body of each loop starts, in order.

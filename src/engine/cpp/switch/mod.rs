@@ -15,8 +15,8 @@ const HEAD: usize = 10 * 8;
 const LAPS: usize = 7;
 const STOPPED: usize = 8;
 const SIGHTING_COUNT: usize = 9;
-/// No process has this ID.
-const NOBODY: u64 = u64::MAX;
+/// More than any flag, limit or process ID.
+const NONE: u64 = 1 << 62;
 const MAX_SIGHTINGS: usize = 8 << 20;
 const OUTPUT_BYTES: u64 = 64 << 20;
 
@@ -31,6 +31,8 @@ pub(super) enum Setting {
     /// Run the original, and record how much output there is whenever a flag is reached.
     Trace,
     Mutant(Flag, Patience),
+    /// Run the original as it runs around a mutant: through the bypasses.
+    Control,
 }
 
 /// When a process is in an endless loop. A lap is 1024 turns of any loops.
@@ -111,11 +113,12 @@ impl Switch {
             Setting::Mutant(flag, it) => {
                 let micros = |time: Duration| time.as_micros() as u64;
                 let (usual_laps, usual_time) = it.usual.unwrap_or((it.laps, it.processor_time));
-                let leader = it.usual.map_or(NOBODY, |_| 0);
+                let leader = it.usual.map_or(NONE, |_| 0);
                 let limits = [it.laps, micros(it.processor_time)];
                 let tries = [usual_laps, micros(usual_time), leader];
                 [&[flag as u64 + 1, 0][..], &limits, &tries].concat()
             }
+            Setting::Control => vec![NONE, 0, NONE, NONE, NONE, NONE, NONE],
             Setting::Survey => {
                 File::create(self.folder.join("launches"))?;
                 vec![0, 1]

@@ -20,6 +20,11 @@
 
 // Whether this mutant is the one to run. After the first "no", that is one load.
 #define MUTGRADE_ON(flag) (!MUTGRADE_LOAD(mutgrade_quiet[flag]) && mutgrade_ask(flag))
+// Whether a mutant is on, and is none of these. The answer holds for the life of a process, so it
+// only ever uses one copy of a function's static variables.
+#define MUTGRADE_ELSEWHERE(first, last)   \
+  (!__builtin_is_constant_evaluated() && \
+   (MUTGRADE_LOAD(mutgrade_bypassed[first]) || mutgrade_is_elsewhere(first, last)))
 // Compiles only if choosing between two expressions converts neither.
 #define MUTGRADE_ALIKE(a, b) (void)sizeof(char[__is_same(__decltype(a), __decltype(b)) ? 1 : -1])
 
@@ -55,6 +60,7 @@ struct mutgrade_board {
 
 MUTGRADE_SHARED mutgrade_board* mutgrade_mapped = 0;
 MUTGRADE_SHARED unsigned char mutgrade_quiet[MUTGRADE_FLAGS] = {0};
+MUTGRADE_SHARED unsigned char mutgrade_bypassed[MUTGRADE_FLAGS] = {0};
 MUTGRADE_SHARED char* mutgrade_output = 0;
 MUTGRADE_SHARED unsigned mutgrade_output_offset = 0;
 MUTGRADE_SHARED unsigned mutgrade_last_sighted[MUTGRADE_FLAGS] = {0};
@@ -144,6 +150,13 @@ MUTGRADE_COLD bool mutgrade_ask(unsigned flag) {
     MUTGRADE_STORE(mutgrade_quiet[flag], 1);
   }
   return false;
+}
+
+MUTGRADE_COLD bool mutgrade_is_elsewhere(unsigned first, unsigned last) {
+  const unsigned long long active = mutgrade_connect()->active;
+  if (!active || (first < active && active <= last + 1)) return false;
+  MUTGRADE_STORE(mutgrade_bypassed[first], 1);
+  return true;
 }
 }  // extern "C"
 
