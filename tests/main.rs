@@ -14,6 +14,7 @@ mod csv_export;
 mod detection;
 mod evidence;
 mod examples;
+mod export;
 mod gates;
 mod grade;
 mod harden;

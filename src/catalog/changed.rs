@@ -123,6 +123,12 @@ pub(crate) fn has_commit(root: &Path) -> bool {
     git(root, &["rev-parse", "--verify", "--quiet", "HEAD"]).is_ok()
 }
 
+/// The path of `root` from the top of its repository, ending in `/`. Empty at the top, or in none.
+pub(crate) fn place_in_repository(root: &Path) -> String {
+    let prefix = git(root, &["rev-parse", "--show-prefix"]).unwrap_or_default();
+    prefix.to_str_lossy().trim_end_matches('\n').into()
+}
+
 pub(super) fn git(root: &Path, arguments: &[&str]) -> Result<Vec<u8>, String> {
     let mut git = Command::new("git");
     git.arg("--no-optional-locks")

@@ -42,7 +42,7 @@ use std::sync::Arc;
 use crate::error::{Error, Result};
 pub use build::build;
 pub(crate) use build::gather;
-pub(crate) use changed::{changed_tests, has_changed, has_commit};
+pub(crate) use changed::{changed_tests, has_changed, has_commit, place_in_repository};
 pub(crate) use checkout::Checkout;
 pub(crate) use diff::{Hunk, header_path};
 pub(crate) use discover::{Pattern, from_root};

@@ -3,37 +3,20 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use bstr::ByteSlice;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use crate::catalog::{Hunk, Mutant};
+pub(super) use crate::printable::harmless;
+use crate::printable::visible;
 
 /// Unchanged lines on each side.
 const CONTEXT: usize = 1;
 /// Of a longer run of changed lines, only the first are shown.
 const MAX_LINES: usize = 12;
-/// Of a longer line, only the part around the change is shown.
-const MAX_WIDTH: usize = 240;
 
 const DIM: Style = Style::new().dimmed();
 const REMOVED: Style = AnsiColor::Red.on_default();
 const ADDED: Style = AnsiColor::Green.on_default();
-
-/// Text from a user's file, with nothing left in it that a terminal would obey.
-pub(super) fn harmless(text: &str) -> String {
-    let is_bidirectional = |it| matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let is_harmful = |it: char| it.is_control() && it != '\t' || is_bidirectional(it);
-    let shown = text.chars().filter(|it| *it != '\u{feff}');
-    shown
-        .map(|it| {
-            if is_harmful(it) {
-                char::REPLACEMENT_CHARACTER
-            } else {
-                it
-            }
-        })
-        .collect()
-}
 
 pub(super) fn write(out: &mut dyn Write, hunk: Hunk, mutant: &Mutant) -> io::Result<()> {
     let Hunk {
@@ -105,19 +88,6 @@ pub(super) fn write(out: &mut dyn Write, hunk: Hunk, mutant: &Mutant) -> io::Res
         )?;
     }
     Ok(())
-}
-
-fn visible(line: &[u8], column: usize) -> String {
-    let skipped = if column > MAX_WIDTH * 3 / 4 {
-        column - MAX_WIDTH / 2
-    } else {
-        0
-    };
-    let mut characters = line.trim_ascii_end().chars().skip(skipped);
-    let mut text = String::from(if skipped > 0 { "…" } else { "" });
-    text.extend(characters.by_ref().take(MAX_WIDTH));
-    text.extend(characters.next().map(|_| '…'));
-    harmless(&text)
 }
 
 /// Both lines, with the words that differ in bold.

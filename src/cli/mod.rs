@@ -20,6 +20,7 @@ mod operators;
 mod output;
 mod progress;
 mod prompt;
+mod report;
 mod run;
 mod schema;
 mod selection;
@@ -55,6 +56,8 @@ enum Command {
     Merge(merge::Args),
     /// Print the missed mutants of the last report as a prompt
     Prompt(prompt::Args),
+    /// Print the last report as HTML, Markdown, JUnit, SARIF, CSV and more
+    Report(report::Args),
     /// List the kills gained and lost between two reports
     Compare(compare::Args),
     /// Check that each requirement of a spec has a test that ran and passed
@@ -91,6 +94,7 @@ impl Command {
             Self::Run(args) => run::execute(*args),
             Self::Merge(args) => merge::execute(args),
             Self::Prompt(args) => prompt::execute(args),
+            Self::Report(args) => report::execute(args),
             Self::Compare(args) => compare::execute(args),
             Self::Spec(args) => spec::execute(args),
             Self::Verify(args) => verify::execute(args),

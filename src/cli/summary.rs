@@ -28,7 +28,7 @@ pub(super) fn print(report: &Report, format: Format) -> Result<()> {
     }
 }
 
-fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let with = |wanted: fn(Status) -> bool| {
         let mutants = report.mutants().iter();
         mutants.filter(move |it| wanted(it.verdict.status) && it.is_shown())

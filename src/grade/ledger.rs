@@ -4,13 +4,12 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use bstr::ByteSlice;
-use regex::Regex;
 
 use super::{Audit, Grading, Layer, files};
 use crate::error::{Error, Result};
+use crate::printable::no_formula;
 
 const SCHEMA: &str = "mutgrade-ledger/1";
 const HEADER: &str = "date,case,lock_hash,patch_hash,lock,apply,compile,diff,behavior,\
@@ -109,13 +108,8 @@ fn preamble(file: &File) -> io::Result<String> {
     Ok(if last == *b"\n" { "" } else { "\n" }.into())
 }
 
-/// Where a spreadsheet would see a formula: at a cell's start, or after `;` if it splits there.
-static FORMULA: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(^|;)([\s"]*[-=+@＝＋－＠])"#).expect("valid"));
-
 fn inert(cell: &str) -> String {
-    let line = cell.replace(char::is_control, " ");
-    FORMULA.replace_all(&line, "$1'$2").into_owned()
+    no_formula(&cell.replace(char::is_control, " "))
 }
 
 #[cfg(test)]

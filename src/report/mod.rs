@@ -2,6 +2,7 @@
 
 pub(crate) mod candidate;
 pub(crate) mod evidence;
+pub(crate) mod export;
 mod flags;
 mod holdout;
 mod merge;
@@ -269,22 +270,11 @@ impl Report {
 
     /// Writes the report as JSON. A reader of `path` never sees half of one.
     pub fn write(&self, path: &Path) -> Result<()> {
-        let json = |file: &std::fs::File| {
-            let mut out = BufWriter::new(file);
-            serde_json::to_writer_pretty(&mut out, self)?;
-            writeln!(out)?;
-            out.flush()
+        let json = |out: &mut dyn Write| {
+            serde_json::to_writer_pretty(&mut *out, self)?;
+            writeln!(out)
         };
-        let write = || {
-            // A link or a device such as /dev/stdout must be written to, not replaced.
-            if path.symlink_metadata().is_ok_and(|it| !it.is_file()) {
-                return json(&std::fs::File::create(path)?);
-            }
-            let draft = draft_beside(path)?;
-            json(draft.as_file())?;
-            Ok(draft.persist(path).map(drop)?)
-        };
-        write().map_err(|cause| unwritable(path, &cause))
+        write_whole(path, json).map_err(|cause| unwritable(path, &cause))
     }
 
     /// Fails now, before any work is done, if `write` would.
@@ -325,6 +315,25 @@ impl Missed {
 
 fn digest(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_string()
+}
+
+/// Writes a file so that its reader never sees half of it.
+pub(crate) fn write_whole(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let fill = |file: &std::fs::File| {
+        let mut out = BufWriter::new(file);
+        write(&mut out)?;
+        out.flush()
+    };
+    // A link or a device such as /dev/stdout must be written to, not replaced.
+    if path.symlink_metadata().is_ok_and(|it| !it.is_file()) {
+        return fill(&std::fs::File::create(path)?);
+    }
+    let draft = draft_beside(path)?;
+    fill(draft.as_file())?;
+    Ok(draft.persist(path).map(drop)?)
 }
 
 fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {

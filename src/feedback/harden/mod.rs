@@ -13,12 +13,12 @@ mod territory;
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::prompt::template::fence;
 use super::prompt::{self, Prompt, Template, Wording};
 use super::snapshot::Snapshot;
 use super::{Session, evidence};
 use crate::catalog::{Catalog, MutantId};
 use crate::error::{Error, ErrorKind, Result};
+use crate::printable::fence;
 use crate::report::{Report, requirement};
 use crate::run::Bench;
 use crate::spec::Spec;

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::prompt::template::fence;
 use super::prompt::{self, Prompt, Template, Wording};
 use super::{Session, evidence, harden};
 use crate::catalog::{self, Catalog, Selection};
 use crate::config;
 use crate::error::{Error, ErrorKind, Result};
+use crate::printable::fence;
 use crate::report::Report;
 use crate::report::requirement::{Standing, Trace};
 use crate::run::{self, Bench};

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::finding::code;
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::printable::fence;
 use crate::user_file;
 
 pub(crate) const BUILT_IN: &str = include_str!("prompt.md.jinja");
@@ -70,12 +71,4 @@ fn fault(name: &str, cause: &minijinja::Error) -> Error {
         format!("{name}:{line}: {kind}: {}", detail.unwrap_or("here")),
         FIX,
     )
-}
-
-/// A Markdown block, with more backticks than any run of them in `text`.
-pub(crate) fn fence(text: &str, language: Option<&str>) -> String {
-    let longest = text.split(|it| it != '`').map(str::len).max();
-    let fence = "`".repeat(3.max(longest.unwrap_or(0) + 1));
-    let text = text.strip_suffix('\n').unwrap_or(text);
-    format!("{fence}{}\n{text}\n{fence}", language.unwrap_or_default())
 }

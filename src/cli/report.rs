@@ -1,0 +1,133 @@
+//! `mutgrade report`: a stored report in another format.
+
+use std::ffi::OsStr;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anstream::AutoStream;
+
+use super::{output, summary};
+use crate::catalog::place_in_repository;
+use crate::error::{Error, Result};
+use crate::printable::harmless;
+use crate::report::export::{View, csv, github, html, junit, markdown, sarif, stryker};
+use crate::report::{Report, write_whole};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// How to print the report [default: by the extension of --output, or else text]
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Option<Format>,
+    /// Write to this file in place of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The report to read
+    #[arg(long, value_name = "FILE", default_value = super::run::REPORT)]
+    report: PathBuf,
+    /// Leave nothing out to fit GitHub's limits or to keep the file small
+    #[arg(long)]
+    all: bool,
+    /// The project's folder in its repository, for sarif and github [default: as git says]
+    #[arg(long, value_name = "FOLDER")]
+    path_prefix: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// What `run` prints
+    Text,
+    /// The report itself
+    Json,
+    /// One page with the annotated sources, which works offline
+    Html,
+    /// For a pull request comment or a job summary
+    #[value(alias = "md")]
+    Markdown,
+    /// Annotations, as workflow commands of GitHub Actions
+    Github,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// JUnit XML, with a test case for each mutant
+    Junit,
+    /// A row for each mutant
+    Csv,
+    /// JSON in the mutation-testing-report-schema
+    Stryker,
+}
+
+impl Format {
+    fn of_file(path: &Path) -> Self {
+        let extension = path.extension().and_then(OsStr::to_str);
+        match extension.unwrap_or_default().to_lowercase().as_str() {
+            "json" => Self::Json,
+            "html" | "htm" => Self::Html,
+            "md" | "markdown" => Self::Markdown,
+            "sarif" => Self::Sarif,
+            "xml" => Self::Junit,
+            "csv" => Self::Csv,
+            _ => Self::Text,
+        }
+    }
+}
+
+pub(super) fn execute(args: Args) -> Result<ExitCode> {
+    let root = Path::new(".");
+    let report = Report::read(&args.report)?;
+    let by_name = args.output.as_deref().map(Format::of_file);
+    let format = args.format.or(by_name).unwrap_or(Format::Text);
+    let view = View::new(&report, root, args.all);
+    for warning in view.warnings() {
+        output::warning(harmless(&warning));
+    }
+    let prefix = || match &args.path_prefix {
+        Some(folder) => (folder.split('/').filter(|it| !matches!(*it, "" | ".")))
+            .flat_map(|it| [it, "/"])
+            .collect(),
+        None => place_in_repository(root),
+    };
+    let write = |out: &mut dyn Write| match format {
+        Format::Text => summary::write(out, &report),
+        Format::Json => {
+            serde_json::to_writer_pretty(&mut *out, &report)?;
+            writeln!(out)
+        }
+        Format::Html => html::write(out, &view),
+        Format::Markdown => markdown::write(out, &view),
+        Format::Github => github::write(out, &view, &prefix()),
+        Format::Sarif => sarif::write(out, &view, &prefix()),
+        Format::Junit => junit::write(out, &view),
+        Format::Csv => csv::write(out, &view),
+        Format::Stryker => stryker::write(out, &view),
+    };
+    match (args.output.as_deref().filter(|it| *it != "-"), format) {
+        (None, Format::Text) => output::styled(write)?,
+        (None, _) => output::exact(write)?,
+        (Some(path), Format::Text) => save(path, &args.report, |out| {
+            let mut plain = AutoStream::never(Vec::new());
+            write(&mut plain)?;
+            out.write_all(&plain.into_inner())
+        })?,
+        (Some(path), _) => save(path, &args.report, write)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn save(
+    path: &Path,
+    input: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    let name = path.display();
+    if path.is_file() && path.canonicalize().ok() == input.canonicalize().ok() {
+        let message = format!("--output {name} is the report that is being read");
+        return Err(Error::usage(message, "name another file"));
+    }
+    match write_whole(path, write) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::usage(
+            format!("cannot write {name}: {cause}"),
+            "name a file that you may write with `--output`",
+        )),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,186 @@
+//! A report beside today's sources: what may be shown of it, and where.
+//!
+//! The formats see mutants only through this, so none can show one that is held out, or place one
+//! in a file that has changed.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::position::{Span, spans};
+use crate::catalog::Mutant;
+use crate::report::requirement::some_of;
+use crate::report::{Judged, Report, Split, Summary};
+use crate::verdict::Status;
+
+pub(crate) struct View<'a> {
+    pub(super) report: &'a Report,
+    pub(super) modules: BTreeMap<&'a str, Module<'a>>,
+    /// False if a format is to leave out nothing for the sake of size.
+    is_limited: bool,
+}
+
+/// The mutants of one file.
+pub(super) struct Module<'a> {
+    /// The file as it was during the run, if it still is.
+    pub source: Option<Vec<u8>>,
+    /// The file has changed since the run, or is gone.
+    pub is_stale: bool,
+    pub language: &'a str,
+    /// Of all its mutants, held out or not.
+    pub summary: Summary,
+    pub shown: Vec<Shown<'a>>,
+    /// All that is told of the others. Sorted, so that the order gives no place away.
+    pub held_out: Vec<Status>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Shown<'a> {
+    pub judged: &'a Judged,
+    /// Absent if the mutant has no place in today's file.
+    pub span: Option<Span>,
+    pub is_stale: bool,
+}
+
+impl<'a> Module<'a> {
+    fn new(report: &Report, root: &Path, mutants: Vec<&'a Judged>) -> Self {
+        let Mutant { file, language, .. } = &mutants[0].mutant;
+        let was_read = report.sources.contains_key(file);
+        let source = was_read.then(|| report.source(root, file).ok()).flatten();
+        let is_stale = was_read && source.is_none();
+        let (shown, held_out): (Vec<&Judged>, _) = mutants.iter().partition(|it| it.is_shown());
+        let spans = match &source {
+            Some(source) => spans(source, &Vec::from_iter(shown.iter().map(|it| &it.mutant))),
+            None => vec![None; shown.len()],
+        };
+        let shown = shown.into_iter().zip(spans).map(|(judged, span)| Shown {
+            judged,
+            span,
+            is_stale,
+        });
+        let mut held_out = Vec::from_iter(held_out.iter().map(|it| it.verdict.status));
+        held_out.sort_unstable();
+        Self {
+            source,
+            is_stale,
+            language,
+            summary: Summary::of(mutants),
+            shown: shown.collect(),
+            held_out,
+        }
+    }
+}
+
+impl<'a> View<'a> {
+    /// With `all`, no format leaves anything out for the sake of size.
+    pub(crate) fn new(report: &'a Report, root: &Path, all: bool) -> Self {
+        let mut files: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+        for judged in &report.mutants {
+            files.entry(&judged.mutant.file).or_default().push(judged);
+        }
+        let module = |(file, mutants)| (file, Module::new(report, root, mutants));
+        Self {
+            report,
+            modules: files.into_iter().map(module).collect(),
+            is_limited: !all,
+        }
+    }
+
+    /// A format's limit, unless all was asked for.
+    pub(super) fn limit(&self, usual: usize) -> usize {
+        if self.is_limited { usual } else { usize::MAX }
+    }
+
+    pub(super) fn shown(&self) -> impl Iterator<Item = Shown<'a>> {
+        self.modules.values().flat_map(|it| &it.shown).copied()
+    }
+
+    /// The mutants that ask for action: those without a verdict, the survivors, and the unreached.
+    pub(super) fn findings(&self) -> Vec<Shown<'a>> {
+        let with = |wanted: fn(Status) -> bool| {
+            self.shown()
+                .filter(move |it| wanted(it.judged.verdict.status))
+        };
+        (with(Status::fails_gate).chain(with(|it| it == Status::Survived)))
+            .chain(with(|it| it == Status::NoCoverage))
+            .collect()
+    }
+
+    /// In what way the report is not of a whole run, in a few words each.
+    pub(super) fn partiality(&self) -> Vec<String> {
+        let report = self.report;
+        let shard = report.shard.as_ref();
+        let mut ways = Vec::from_iter(shard.map(|it| format!("shard {}", it.cut.shard)));
+        if !report.complete {
+            ways.push("a run that stopped early".to_owned());
+        }
+        if ways.is_empty() && report.mutants.len() < report.catalog_size {
+            ways.push("a sample".to_owned());
+        }
+        ways
+    }
+
+    /// What makes the score less than it seems, a sentence each. Names are plain text.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::from_iter(self.partial());
+        let stale = self.stale_files();
+        if !stale.is_empty() {
+            warnings.push(format!(
+                "Changed or gone since the run, and so not annotated: {}. Run `mutgrade run` again.",
+                some_of(stale.into_iter())
+            ));
+        }
+        warnings
+    }
+
+    pub(super) fn stale_files(&self) -> Vec<&'a str> {
+        let stale = self.modules.iter().filter(|it| it.1.is_stale);
+        stale.map(|it| *it.0).collect()
+    }
+
+    pub(super) fn partial(&self) -> Option<String> {
+        let (ways, report) = (self.partiality(), self.report);
+        (!ways.is_empty()).then(|| {
+            let (some, all) = (report.mutants.len(), report.catalog_size);
+            let ways = ways.join(" of ");
+            format!("This report is of {ways}: it has {some} of {all} mutants.")
+        })
+    }
+
+    /// What else a reader should know, a sentence each. They hold no text of the user's.
+    pub(super) fn remarks(&self) -> Vec<String> {
+        let report = self.report;
+        let mut remarks = Vec::new();
+        if report.mutants.is_empty() {
+            remarks.push("No mutant was judged.".to_owned());
+        }
+        if let Some(split) = &report.holdout {
+            let count: usize = self.modules.values().map(|it| it.held_out.len()).sum();
+            remarks.push(format!(
+                "Held-out mutants count in the score and are not shown; there are {count}. \
+                 With 95% intervals, the shown score is {} and the held-out one {}.",
+                split.shown, split.held_out
+            ));
+            if split.only_shown_rose {
+                remarks.push(format!("Warning: {}.", Split::WARNING));
+            }
+        }
+        if !report.distrusted.is_empty() {
+            remarks.push(format!(
+                "Tests whose failures were not counted, as they are flaky or read the source: {}.",
+                report.distrusted.len()
+            ));
+        }
+        if let Some(check) = &report.cross_check {
+            let (checked, differences) = (check.checked, check.differences.len());
+            remarks.push(format!(
+                "Cross-check: {checked} judged again by plain, {differences} differ."
+            ));
+        }
+        remarks
+    }
+
+    /// The warnings, and then the remarks.
+    pub(super) fn notes(&self) -> Vec<String> {
+        [self.warnings(), self.remarks()].concat()
+    }
+}

@@ -1,0 +1,125 @@
+//! The command itself: its flags, its output and its errors.
+
+use std::process::Stdio;
+
+use serde_json::json;
+
+use super::*;
+use crate::support::{Output, program};
+
+#[test]
+fn text_and_json_are_what_the_run_printed() {
+    let project = Project::javascript();
+    let printed = project.mutgrade(&["run"]).success().stdout;
+    assert!(printed.contains("age >= 17"), "{printed}");
+    assert_eq!(project.mutgrade(&["report"]).success().stdout, printed);
+    project.mutgrade(&["report", "-o", "é/a.txt"]).success();
+    assert_eq!(project.read("é/a.txt"), printed.as_bytes());
+    let json = project.mutgrade(&["report", "--format", "json"]).success();
+    assert_eq!(
+        json.stdout.as_bytes(),
+        project.read(".mutgrade/report.json")
+    );
+}
+
+fn one_survivor() -> Project {
+    let (project, mut draft) = (project(), Draft::default());
+    draft.add("a.py", "survived", "1", "2");
+    draft.store(&project, json!({}));
+    project
+}
+
+#[test]
+fn a_file_gets_what_stdout_would_in_the_format_of_its_extension() {
+    let project = one_survivor();
+    project
+        .shell("mv .mutgrade/report.json 'my é.json'")
+        .success();
+    let report = |flags: &[&str]| {
+        let arguments = [&["report", "--report", "my é.json"], flags].concat();
+        project.mutgrade(&arguments).success().stdout
+    };
+    for (file, format) in [
+        ("r.HTML", "html"),
+        ("r.md", "markdown"),
+        ("r.sarif", "sarif"),
+        ("r.xml", "junit"),
+        ("r.csv", "csv"),
+        ("r.json", "json"),
+    ] {
+        assert_eq!(report(&["--output", file]), "");
+        let printed = report(&["--format", format, "--output", "-"]);
+        assert!(project.read(file) == printed.as_bytes(), "{format}");
+    }
+}
+
+#[test]
+fn a_wrong_path_or_report_is_named() {
+    let project = one_survivor().file("list.json", "{\"schema\": \"other/1\"}");
+    for (flags, words) in [
+        (["--report", "gone.json"], "there is no report at gone.json"),
+        (["--report", "a.py"], "a.py is not a mutgrade report"),
+        (["--report", "list.json"], "has the format \"other/1\""),
+        (["--format", "pdf"], "markdown"),
+        (["--output", "a.py/r.html"], "cannot write a.py/r.html"),
+        (["--output", "/dev/full"], "No space left"),
+        (["-o", "./.mutgrade/report.json"], "is being read"),
+    ] {
+        let output = project.mutgrade(&[&["report"], &flags[..]].concat());
+        assert_eq!(output.exits(2, &[words]).stdout, "");
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let (project, mut draft) = (project(), Draft::default());
+    for _ in 0..300 {
+        draft.add("a.py", "survived", "1", "2");
+    }
+    draft.store(&project, json!({}));
+    for format in FORMATS.iter().chain(&["text", "json"]) {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = project.command(program());
+        command.args(["report", "--all", "--format", format]);
+        let output = command.stdout(writer).stderr(Stdio::piped()).output();
+        assert_eq!(Output::from(output.unwrap()).success().stderr, "");
+    }
+}
+
+#[test]
+fn github_gets_paths_from_the_top_of_the_repository() {
+    let project = one_survivor();
+    let paths = |flags| {
+        let all = read_back(&project, &["github", "sarif"], flags);
+        let location = &all["sarif"]["runs"][0]["results"][0]["locations"][0];
+        let uri = &location["physicalLocation"]["artifactLocation"]["uri"];
+        json!([all["github"][0]["file"], uri])
+    };
+    assert_eq!(paths(&[]), json!(["a.py", "a.py"]));
+    project.shell("git init --quiet ..").success();
+    let below = json!(["my project é/a.py", "my%20project%20%C3%A9/a.py"]);
+    assert_eq!(paths(&[]), below);
+    assert_eq!(
+        paths(&["--path-prefix", "./x/"]),
+        json!(["x/a.py", "x/a.py"])
+    );
+    assert_eq!(paths(&["--path-prefix", "."]), json!(["a.py", "a.py"]));
+}
+
+#[test]
+fn the_schemas_refuse_what_is_wrong() {
+    let project = one_survivor();
+    read_back(&project, &["sarif", "stryker"], &[]);
+    for (format, right, wrong) in [
+        ("sarif", "\"uri\":\"a.py\"", "\"uri\":\"a é.py\""),
+        ("sarif", "\"startLine\":1", "\"startLine\":0"),
+        ("stryker", "\"Survived\"", "\"survived\""),
+    ] {
+        let path = format!("out/{format}");
+        let valid = String::from_utf8(project.read(&path)).unwrap();
+        project.write(&path, valid.replace(right, wrong));
+        parse(&project, &[format]).exits(1, &["ValidationError"]);
+        project.write(&path, valid);
+    }
+}
