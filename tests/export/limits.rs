@@ -71,11 +71,13 @@ fn the_mutants_of_one_line_share_an_annotation_that_is_not_cut() {
         .clone();
     mutant["instruction"] = "😀".repeat(5000).into();
     draft.mutants = vec![mutant; 50];
+    draft.mutants[7]["status"] = "no-coverage".into();
+    draft.add("b.py", "survived", "1", "2");
     draft.store(&project, json!({}));
     let all = read_back(&project, &["github"], &[]);
     assert_eq!(
         each(&all["github"], "/title"),
-        json!(["50 mutants missed", "mutgrade"])
+        json!(["50 mutants missed", "1 mutant missed", "mutgrade"])
     );
     let message = text(&all["github"][0]["message"]);
     assert!(message.encode_utf16().count() <= 4096);

@@ -91,7 +91,7 @@ impl Draft {
             };
             let lines = side('-', old) + &side('+', new);
             mutant["diff"] = format!("--- a\n+++ b\n@@ -{line},1 +{line},1 @@\n{lines}").into();
-            mutant["instruction"] = "Assert x.".into();
+            mutant["instruction"] = "Assert x. The tests pass with another.".into();
             mutant["scope_bytes"] = json!([0, 0]);
         }
         self.mutants.push(mutant);

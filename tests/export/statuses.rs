@@ -109,6 +109,37 @@ fn the_formats_that_people_read_look_as_recorded() {
     insta::assert_snapshot!("one_of_each", printed.join("\n"));
 }
 
+#[test]
+fn markdown_has_the_suites_the_requirements_and_the_doubts_of_a_run() {
+    let (project, mut draft) = (project(), Draft::default());
+    draft.add("a.py", "killed", "1", "2");
+    let summary = json!({ "score": 50.0, "total": 2, "killed": 1, "survived": 1 });
+    let requirement = json!({
+        "id": "REQ-1", "line": 1, "text": "", "status": "passed", "tests": [],
+        "mutants": { "summary": summary, "survivors": [] },
+    });
+    let more = json!({
+        "suites": [
+            { "name": "a", "files": [], "status": "scored", "summary": summary, "adds": 1, "only": 0 },
+            { "name": "b", "files": [], "status": "red", "reason": "it fails" },
+        ],
+        "spec": { "file": "SPEC.md", "requirements": [requirement], "unknown": [], "other_failures": [] },
+        "distrusted": { "t": "flaky" },
+        "cross_check": { "checked": 4, "differences": [] },
+    });
+    draft.store(&project, more);
+    let output = project.mutgrade(&["report", "--format", "markdown"]);
+    let markdown = output.success().stdout;
+    for line in [
+        "| `a` | 50.0% | 1 | 0 |\n| `b` | red | | |",
+        "| `REQ-1` | passed | 50.0% |",
+        "are flaky or read the source: 1.",
+        "Cross-check: 4 judged again by plain, 0 differ.",
+    ] {
+        assert!(markdown.contains(line), "{markdown}");
+    }
+}
+
 #[track_caller]
 fn assert_each_format_says(project: &Project, words: &str) -> Value {
     let all = read_back(project, &FORMATS, &[]);

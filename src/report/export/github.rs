@@ -1,5 +1,6 @@
 //! Annotations, as workflow commands of GitHub Actions: one for each line that has findings.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 
 use super::view::Shown;
@@ -18,11 +19,11 @@ pub(crate) fn write(out: &mut dyn Write, view: &View, prefix: &str) -> io::Resul
     let (errors, warnings): (Vec<_>, _) =
         findings.partition(|it| it.judged.verdict.status.fails_gate());
     for (level, findings) in [("error", errors), ("warning", warnings)] {
-        let mut lines = findings.chunk_by(|a, b| place(a) == place(b));
+        let mut lines = by_line(findings).into_iter();
         for line in lines.by_ref().take(view.limit(MAX_ANNOTATIONS)) {
-            annotate(out, level, line, prefix)?;
+            annotate(out, level, &line, prefix)?;
         }
-        left_out += lines.map(<[_]>::len).sum::<usize>();
+        left_out += lines.map(|it| it.len()).sum::<usize>();
     }
     let summary = view.report.summary();
     let mut notes = vec![wording::score(summary)];
@@ -34,6 +35,19 @@ pub(crate) fn write(out: &mut dyn Write, view: &View, prefix: &str) -> io::Resul
     }
     notes.extend(view.notes().iter().map(|it| harmless(it)));
     writeln!(out, "::notice title=mutgrade::{}", data(&notes.join("\n")))
+}
+
+/// The findings of each line, in the order of each line's first.
+fn by_line(findings: Vec<Shown>) -> Vec<Vec<Shown>> {
+    let (mut lines, mut index_of) = (Vec::new(), HashMap::new());
+    for shown in findings {
+        let index = *index_of.entry(place(&shown)).or_insert(lines.len());
+        if index == lines.len() {
+            lines.push(Vec::new());
+        }
+        lines[index].push(shown);
+    }
+    lines
 }
 
 fn place<'a>(shown: &Shown<'a>) -> (&'a str, Option<usize>) {

@@ -64,9 +64,14 @@ impl Shown<'_> {
             let line = mutant.line;
             format!("The file has changed since the run, when this was on line {line}.")
         });
-        // Many an instruction ends by saying what the headline does.
-        let said = format!(" The tests pass{}.", self.change());
-        let explanation = explanation(self.judged).map(|it| it.replace(&said, ""));
+        let mut explanation = explanation(self.judged);
+        // Most instructions end by saying what the headline does.
+        if let Some(text) = &mut explanation
+            && let Some((advice, last)) = text.rsplit_once(". The tests pass ")
+            && !last.contains(". ")
+        {
+            text.truncate(advice.len() + 1);
+        }
         let parts = [Some(self.headline()), stale, explanation];
         let parts = Vec::from_iter(parts.into_iter().flatten());
         format!("{} (mutant {id})", parts.join(" "))
