@@ -29,6 +29,8 @@ pub(crate) struct Family {
     #[serde(skip)]
     pub name: &'static str,
     dialects: Vec<Dialect>,
+    /// What starts a comment that runs to the end of its line.
+    pub line_comment: String,
     /// What joins the parts of a qualified name.
     pub separator: String,
     /// The scope of code outside every function and class.

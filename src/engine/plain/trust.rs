@@ -22,11 +22,7 @@ pub(super) fn add_comments(context: &Context, sandbox: &mut Sandbox) -> Result<(
         let path = sandbox.root().join(&**file);
         let mut text = fs::read(&path).map_err(sandbox::failure)?;
         let modified = fs::metadata(&path).and_then(|it| it.modified());
-        let sign = if source.language == "python" {
-            "#"
-        } else {
-            "//"
-        };
+        let sign = &source.grammar.family.line_comment;
         let newline = if text.ends_with(b"\r\n") {
             "\r\n"
         } else {

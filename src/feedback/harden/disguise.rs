@@ -39,11 +39,7 @@ pub(super) fn peephole(added: &[u8], catalog: &Catalog, tests: &TestFiles) -> Op
 /// needless brackets, and with the lines of these mutants of it in comments.
 pub(super) fn disguised(catalog: &Catalog, source: &Source, mutants: &[&Mutant]) -> Vec<u8> {
     let mut text = respaced(source);
-    let sign = if source.language == "python" {
-        "#"
-    } else {
-        "//"
-    };
+    let sign = &source.grammar.family.line_comment;
     let hunks = mutants.iter().filter_map(|it| catalog.hunk(it));
     let lines = BTreeSet::from_iter(hunks.flat_map(|it| it.added));
     for line in &lines {
