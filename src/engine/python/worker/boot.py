@@ -11,9 +11,11 @@ sys.dont_write_bytecode = True  # -E and -I ignore the variable that says so.
 isolated = bool(sys.flags.isolated or getattr(sys.flags, "safe_path", False))
 if isolated:
     sys.path.insert(0, __file__.rpartition("/")[0])
+sys.path.insert(0, __file__.rpartition("/")[0] + "/roll")
 
+import mutgrade_cause  # noqa: E402, F401
 from mutgrade_worker.driver import serve  # noqa: E402
 from mutgrade_worker.launch import Command  # noqa: E402
 
-del sys.path[0]
+del sys.path[:2]
 serve(Command(sys.argv[1], sys.argv[2], sys.argv[3:], isolated))

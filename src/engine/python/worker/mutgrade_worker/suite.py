@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, Protocol
 
+from mutgrade_cause import cause_of
+
 from .messages import Cause, Failed
 
 _FRAMES = 4
@@ -67,13 +69,4 @@ def describe(error: BaseException, cause: Cause | None = None) -> Failed:
     except Exception:
         message = "<no text>"
     lines.append(f"{type(error).__name__}: {message}".removesuffix(": "))
-    return Failed(cause or _cause(error), "\n".join(lines))
-
-
-def _cause(error: BaseException) -> Cause:
-    if isinstance(error, MemoryError):
-        return "memory"
-    # `Failed` comes from `pytest.fail` and `pytest.raises`.
-    checks = ("Failed", "DocTestFailure", "MultipleDoctestFailures")
-    asserted = isinstance(error, AssertionError) or type(error).__name__ in checks
-    return "assertion" if asserted else "exception"
+    return Failed(cause or cause_of(error), "\n".join(lines))

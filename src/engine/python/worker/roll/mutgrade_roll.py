@@ -7,8 +7,6 @@ from json import dumps
 from os import getpid, write
 
 _FILE = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "roll.jsonl")
-# `Failed` comes from `pytest.fail` and `pytest.raises`.
-_CHECKS = ("Failed", "DocTestFailure", "MultipleDoctestFailures")
 
 
 class Roll:
@@ -21,10 +19,3 @@ class Roll:
     def add(self, state: str, **fields: object) -> None:
         if getpid() == self._pid:
             write(self._descriptor, f"{dumps({'is': state, **fields})}\n".encode())
-
-
-def cause_of(error: BaseException) -> str:
-    if isinstance(error, MemoryError):
-        return "memory"
-    asserted = isinstance(error, AssertionError) or type(error).__name__ in _CHECKS
-    return "assertion" if asserted else "exception"

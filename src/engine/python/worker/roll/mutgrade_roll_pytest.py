@@ -7,7 +7,8 @@ from collections.abc import Generator
 from typing import Any
 
 import pytest
-from mutgrade_roll import Roll, cause_of
+from mutgrade_cause import cause_of
+from mutgrade_roll import Roll
 
 
 class Caller:

@@ -7,7 +7,8 @@ import os
 import unittest
 from typing import Any
 
-from mutgrade_roll import Roll, cause_of
+from mutgrade_cause import cause_of
+from mutgrade_roll import Roll
 
 _ROOT = os.getcwd()
 
