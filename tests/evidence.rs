@@ -259,3 +259,58 @@ fn without_time_or_green_tests_the_prompt_claims_nothing() {
     assert_eq!(case("0"), "reached");
     assert_eq!(case("600"), "same-result");
 }
+
+/// Each of the project's two test files adds its letter to `$RUNS`: `q` is quick and `s` slow.
+#[track_caller]
+fn assert_leaves_the_slow_file_out(project: Project, file: &str, command: &str) {
+    let runs = project.outside("runs");
+    let project = with_mutants(project.env("RUNS", &runs), file, &[("* 2", "* 3")]);
+    let project = project.configured(&format!("test = {command:?}\nengine = 'plain'"));
+    assert_findings(&project, &["gave `8`, the mutant gave `12`"]);
+    let runs = std::fs::read_to_string(runs).unwrap();
+    let [quick, slow] = ['q', 's'].map(|it| runs.matches(it).count());
+    assert!(slow > 0 && quick > slow, "{command}: {runs}");
+}
+
+#[test]
+#[ignore = "full tier"]
+fn a_slow_suite_is_narrowed_to_the_files_that_call_the_function() {
+    let python = |letter, line| {
+        format!(
+            "import os, time, unittest, twice\nclass Test(unittest.TestCase):\n  def test(self):\n    \
+             with open(os.environ['RUNS'], 'a') as runs: runs.write('{letter}')\n    {line}\n"
+        )
+    };
+    let project = Project::empty()
+        .with_tools("python")
+        .file("twice.py", "def twice(n):\n    return n * 2\n")
+        .file("tests/test_quick.py", python('q', "twice.twice(4)"))
+        .file("tests/test_slow.py", python('s', "time.sleep(2.1)"));
+    assert_leaves_the_slow_file_out(project, "twice.py", "python -m unittest discover -s tests");
+
+    let javascript = |letter, line| {
+        format!(
+            "import fs from 'node:fs';\nimport {{ twice }} from '/HERE/twice.mjs';\n\
+             it('runs', async () => {{\n  fs.appendFileSync(process.env.RUNS, '{letter}');\n  {line};\n}});\n"
+        )
+    };
+    let quick = javascript('q', "twice(4)").replace("/HERE", ".");
+    let slow = javascript('s', "await new Promise((go) => setTimeout(go, 2100))");
+    // Mocha adds the files of its settings to those given, and Vitest takes a path as a part of any.
+    for (tools, command) in [("mocha", "mocha"), ("vitest", "vitest run --globals")] {
+        let project = Project::empty()
+            .with_tools(tools)
+            .file(
+                ".mocharc.json",
+                r#"{"spec": ["a.test.mjs", "slow/*"], "timeout": 0}"#,
+            )
+            .file(
+                "twice.mjs",
+                "export function twice(n) {\n  return n * 2;\n}\n",
+            )
+            .file("a.test.mjs", &quick)
+            .file("slow/a.test.mjs", slow.replace("/HERE", ".."));
+        let command = format!("node_modules/.bin/{command}");
+        assert_leaves_the_slow_file_out(project, "twice.mjs", &command);
+    }
+}

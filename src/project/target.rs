@@ -29,19 +29,6 @@ impl Commands {
         let line = join(&steps);
         Some(Narrowed { line, proof })
     }
-
-    /// The command that runs only these test files, for a runner that takes files.
-    pub fn only_files(&self, files: &[&str], root: &Path) -> Option<String> {
-        self.test.only_step()?;
-        let mut steps = self.test.steps.clone();
-        let step = steps.last_mut()?;
-        let (tool, arguments) = step.tool();
-        let takes_files = matches!(&*tool, "pytest" | "py.test" | "jest" | "vitest" | "mocha");
-        (takes_files || tool == "node" && step.has("--test")).then_some(())?;
-        drop_paths(step, arguments, root);
-        step.words.extend(files.iter().map(|it| quoted(it)));
-        Some(join(&steps))
-    }
 }
 
 fn narrow(step: &mut Step, target: &str, root: &Path) -> Option<Option<String>> {

@@ -3,6 +3,7 @@
 //! The original's two runs enclose all others in time, so no clock can agree in both and differ
 //! in a mutant's.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -15,6 +16,7 @@ use super::subject::Subject;
 use crate::error::Result;
 use crate::feedback::Session;
 use crate::report::evidence::Gap;
+use crate::run::project_files;
 use crate::sandbox::Sandbox;
 
 /// A quicker suite is run whole: a selection of its files needs two more runs of the original.
@@ -167,6 +169,8 @@ impl<'a> Schedule<'a> {
     /// Also adds a group for each set of test files that stands for a slow suite.
     fn tasks(&mut self, sandbox: &Sandbox) -> Vec<Task<'a>> {
         let bench = self.studio.bench;
+        let root = sandbox.root();
+        let all = LazyCell::new(|| project_files(root));
         let (mut tasks, mut narrowed) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         for (survey, group) in self.groups.iter().enumerate() {
             for &subject in &group.members {
@@ -176,7 +180,7 @@ impl<'a> Schedule<'a> {
                 let files = files.collect::<Option<BTreeSet<_>>>().map(Vec::from_iter);
                 let line = files
                     .filter(|it| bench.usual > WORTH_NARROWING && (1..=3).contains(&it.len()))
-                    .and_then(|it| bench.commands.only_files(&it, sandbox.root()));
+                    .and_then(|it| bench.commands.line_for(&it, &all, root));
                 if let Some(line) = line {
                     narrowed
                         .entry((survey, line))
