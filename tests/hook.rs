@@ -133,3 +133,13 @@ fn an_unmet_requirement_blocks_before_any_mutant() {
     project.write("test_age.py", test);
     hook(&project, true, &[]).exits(2, &["age >= 17", "It belongs to `AC-1`"]);
 }
+
+#[test]
+fn one_call_compares_with_one_commit() {
+    let project = committed(Project::python(&[]));
+    let trace = project.outside("trace");
+    let project = project.env("GIT_TRACE", &trace);
+    hook(&project, false, &[]).success();
+    let trace = std::fs::read_to_string(trace).unwrap();
+    assert_eq!(trace.matches("git merge-base").count(), 1, "{trace}");
+}

@@ -23,11 +23,10 @@ const DIFF: &str = "-c core.quotePath=false -c diff.autoRefreshIndex=false diff 
 const UNTRACKED: [&str; 4] = ["ls-files", "--others", "--exclude-standard", "-z"];
 
 impl Changed {
-    pub(super) fn since(root: &Path, revision: &str) -> Result<Self> {
-        let (base, failed) = (base(root, revision)?, |cause| failure(revision, cause));
-        let arguments: Vec<&str> = DIFF.split(' ').chain([&*base, "--"]).collect();
-        let mut files = parse(&git(root, &arguments).map_err(failed)?);
-        let untracked = git(root, &UNTRACKED).map_err(failed)?;
+    pub(super) fn since(root: &Path, base: &Base) -> Result<Self> {
+        let arguments: Vec<&str> = DIFF.split(' ').chain([&*base.commit, "--"]).collect();
+        let mut files = parse(&base.git(root, &arguments)?);
+        let untracked = base.git(root, &UNTRACKED)?;
         for path in untracked.split_str("\0") {
             files
                 .entry(path.to_str_lossy().into())
@@ -49,12 +48,12 @@ impl Changed {
     }
 }
 
-/// The files of tests, their helpers and their data that differ from `revision`, as they were.
-pub(crate) fn changed_tests(root: &Path, revision: &str) -> Result<Overlay> {
-    let (base, failed) = (base(root, revision)?, |cause| failure(revision, cause));
-    let names = ["--name-only", "--no-renames", "-z", &base, "--"];
-    let mut paths = git(root, &Vec::from_iter(DIFF.split(' ').chain(names))).map_err(failed)?;
-    paths.extend(git(root, &UNTRACKED).map_err(failed)?);
+/// The files of tests, their helpers and their data that differ from `base`, as they were.
+pub(crate) fn changed_tests(root: &Path, base: &Base) -> Result<Overlay> {
+    let commit = &*base.commit;
+    let names = ["--name-only", "--no-renames", "-z", commit, "--"];
+    let mut paths = base.git(root, &Vec::from_iter(DIFF.split(' ').chain(names)))?;
+    paths.extend(base.git(root, &UNTRACKED)?);
     let matters = |path: &&str| {
         let is_installed = |part| matches!(part, "__pycache__" | "node_modules" | "site-packages");
         is_test(Path::new(path)) && !path.ends_with(".md") && !path.split('/').any(is_installed)
@@ -63,23 +62,41 @@ pub(crate) fn changed_tests(root: &Path, revision: &str) -> Result<Overlay> {
         .split_str("\0")
         .flat_map(str::from_utf8)
         .filter(matters);
-    let old = |path| git(root, &["cat-file", "blob", &format!("{base}:./{path}")]).ok();
+    let old = |path| git(root, &["cat-file", "blob", &format!("{commit}:./{path}")]).ok();
     Ok(paths
         .map(|path| (path.to_owned(), old(path).map(Arc::from)))
         .collect())
 }
 
-/// Whether the file at `path` was added, changed or removed since `revision`.
-pub(crate) fn has_changed(root: &Path, revision: &str, path: &str) -> Result<bool> {
-    let (base, failed) = (base(root, revision)?, |cause| failure(revision, cause));
-    let diff = Vec::from_iter(DIFF.split(' ').chain([&*base, "--", path]));
+/// Whether the file at `path` was added, changed or removed since `base`.
+pub(crate) fn has_changed(root: &Path, base: &Base, path: &str) -> Result<bool> {
+    let diff = Vec::from_iter(DIFF.split(' ').chain([&*base.commit, "--", path]));
     let untracked = [&UNTRACKED[..], &["--", path]].concat();
-    Ok(!git(root, &diff).map_err(failed)?.is_empty()
-        || !git(root, &untracked).map_err(failed)?.is_empty())
+    Ok(!base.git(root, &diff)?.is_empty() || !base.git(root, &untracked)?.is_empty())
 }
 
-/// The commit where this branch left `revision`. What that gained since is no change of this one.
-pub(super) fn base(root: &Path, revision: &str) -> Result<String> {
+/// The commit where this branch left a revision. What that gained since is no change of this one.
+#[derive(Clone, Debug)]
+pub(crate) struct Base {
+    /// As the user named it.
+    revision: String,
+    pub(super) commit: String,
+}
+
+impl Base {
+    pub(super) fn find(root: &Path, revision: &str) -> Result<Self> {
+        Ok(Self {
+            commit: fork_point(root, revision)?,
+            revision: revision.to_owned(),
+        })
+    }
+
+    pub(super) fn git(&self, root: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
+        git(root, arguments).map_err(|cause| failure(&self.revision, cause))
+    }
+}
+
+fn fork_point(root: &Path, revision: &str) -> Result<String> {
     let ask =
         |arguments: &[&str]| git(root, arguments).map(|it| it.trim().to_str_lossy().into_owned());
     let is_shallow = ask(&["rev-parse", "--is-shallow-repository"]).map_err(|cause| {
@@ -112,7 +129,7 @@ pub(super) fn base(root: &Path, revision: &str) -> Result<String> {
     }
 }
 
-pub(super) fn failure(revision: &str, cause: String) -> Error {
+fn failure(revision: &str, cause: String) -> Error {
     let fix =
         "give --since a branch, tag or commit that this clone has; in CI, fetch its history first";
     Error::usage(format!("--since {revision}: {cause}"), fix)

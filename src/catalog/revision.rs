@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::changed::{base, failure, git};
+use super::changed::{Base, git};
 use crate::error::Result;
 
 /// Paths are from the project's root.
@@ -20,10 +20,10 @@ pub(crate) struct Revision {
 impl Revision {
     /// The revision that `--since` means by `name`.
     pub fn find(root: &Path, name: &str) -> Result<Self> {
-        let commit = base(root, name)?;
+        let base = Base::find(root, name)?;
         let paths = |words: &str| -> Result<BTreeSet<String>> {
-            let arguments = Vec::from_iter(words.split(' ').chain([&*commit, "--"]));
-            let listed = git(root, &arguments).map_err(|cause| failure(name, cause))?;
+            let arguments = Vec::from_iter(words.split(' ').chain([&*base.commit, "--"]));
+            let listed = base.git(root, &arguments)?;
             Ok(listed
                 .split_str("\0")
                 .map(|it| it.to_str_lossy().into())
@@ -35,7 +35,7 @@ impl Revision {
             changed: paths(
                 "-c diff.autoRefreshIndex=false diff -z --name-only --relative --no-renames",
             )?,
-            commit,
+            commit: base.commit,
         })
     }
 

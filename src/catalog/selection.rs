@@ -6,7 +6,7 @@ use std::path::Path;
 
 use globset::{Glob, GlobMatcher};
 
-use super::changed::Changed;
+use super::changed::{Base, Changed};
 use super::discover::Pattern;
 use super::{Mutant, MutantId};
 use crate::error::{Error, Result};
@@ -29,6 +29,16 @@ pub struct Selection {
     pub(crate) also: HashSet<MutantId>,
     /// Record each mutant that a filter leaves out, and not only their number.
     pub(crate) explain: bool,
+    /// What `since` came to, for a command that asks more than once.
+    pub(crate) base: Option<Base>,
+}
+
+impl Selection {
+    /// The commit that `since` compares with.
+    pub(crate) fn base(&self, root: &Path) -> Result<Option<Base>> {
+        let find = |name| self.base.clone().map_or_else(|| Base::find(root, name), Ok);
+        self.since.as_deref().map(find).transpose()
+    }
 }
 
 /// Reads `12` or `12-30`.
@@ -76,9 +86,8 @@ impl<'a> Sieve<'a> {
             .filter_map(|it| Glob::new(it).ok());
         let functions = globs.map(|it| it.compile_matcher()).collect();
         let changed = selection
-            .since
-            .as_ref()
-            .map(|it| Changed::since(root, it))
+            .base(root)?
+            .map(|it| Changed::since(root, &it))
             .transpose()?;
         Ok(Self {
             selection,

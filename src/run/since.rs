@@ -24,7 +24,8 @@ pub(crate) fn follow_tests(
     selection: &mut Selection,
     controls: &Controls,
 ) -> Result<()> {
-    let before = selection.since.as_ref().map(|it| changed_tests(root, it));
+    selection.base = selection.base(root)?;
+    let before = selection.base.as_ref().map(|it| changed_tests(root, it));
     let Some(before) = before.transpose()?.filter(|it| !it.is_empty()) else {
         return Ok(());
     };

@@ -174,8 +174,8 @@ fn caveats(root: &Path, selection: &Selection, report: &Report) -> Result<Option
             "without {count} of the changed code's mutants that are marked ignored or equivalent"
         ));
     }
-    if let Some(base) = &selection.since
-        && catalog::has_changed(root, base, config::FILE_NAME)?
+    if let Some(base) = selection.base(root)?
+        && catalog::has_changed(root, &base, config::FILE_NAME)?
     {
         caveats.push(format!("with a changed {}", config::FILE_NAME));
     }
