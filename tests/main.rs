@@ -27,6 +27,7 @@ mod mcp;
 mod mocha;
 mod node_kinds;
 mod node_test;
+mod packages;
 mod plain;
 mod platform;
 mod processes;

@@ -27,7 +27,7 @@ fn daemons(project: &Project) -> Vec<bool> {
 }
 
 #[track_caller]
-fn eventually(condition: impl Fn() -> bool) {
+pub fn eventually(condition: impl Fn() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(60);
     while !condition() {
         assert!(Instant::now() < deadline, "it never happened");

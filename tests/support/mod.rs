@@ -1,5 +1,6 @@
 //! Temporary projects, the pinned tools, and running mutgrade as a user does.
 
+pub mod builds;
 mod report;
 pub mod sample;
 
