@@ -17,7 +17,7 @@ use crate::sandbox::Sandbox;
 use crate::verdict::Verdict;
 pub(crate) use context::{Baseline, Context, Inquiry};
 pub(crate) use cpp::same_objects;
-pub(crate) use plain::{Plain, Reading, excerpt, outcomes, read, unchecked};
+pub(crate) use plain::{Plain, Reading, excerpt, outcomes, read, sanitizer_lines, unchecked};
 pub(crate) use roster::{Listed, Roster};
 use warm::{Adapter, Warm};
 

@@ -4,18 +4,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::engine::sanitizer_lines;
 use crate::error::Error;
 
 fn compile(any: &[&str]) -> Regex {
     Regex::new(&format!("(?m){}", any.join("|"))).expect("valid")
 }
-
-static REPORT: LazyLock<Regex> = LazyLock::new(|| {
-    compile(&[
-        r"(ERROR|WARNING|SUMMARY): [A-Za-z]+Sanitizer.*",
-        r"\S*:[0-9]+: runtime error: .*",
-    ])
-});
 
 static NO_RUNTIME: LazyLock<Regex> = LazyLock::new(|| {
     compile(&[
@@ -43,7 +37,7 @@ pub(super) const INSTALL_RUNTIME: &str =
 
 /// The line that tells most about a sanitizer's report: its summary, or else its first.
 pub(super) fn report(output: &str) -> Option<&str> {
-    let lines: Vec<_> = REPORT.find_iter(output).map(|it| it.as_str()).collect();
+    let lines: Vec<_> = sanitizer_lines(output).collect();
     let summary = lines.iter().find_map(|it| it.strip_prefix("SUMMARY: "));
     summary.or(lines.first().copied())
 }

@@ -121,6 +121,9 @@ fn behaviour_is_the_exit_code_standard_output_and_no_report() {
     }
     project.write("p.diff", patch("seq 200000; echo hello; seq 200000"));
     grading(&project, &[CASE, "p.diff"], 0);
+    let own_words = "echo hello; echo 'a.lua:1:2: runtime error: overflow' >&2";
+    project.write("p.diff", patch(own_words));
+    grading(&project, &[CASE, "p.diff"], 0);
 }
 
 #[test]

@@ -19,7 +19,7 @@ use crate::error::Result;
 use crate::sandbox::{Checkpoint, CompilerFlags, Finished, Sandbox, system};
 use crate::verdict::{Status, Verdict};
 pub(crate) use leniency::unchecked;
-pub(crate) use reading::{Reading, excerpt, read};
+pub(crate) use reading::{Reading, excerpt, read, sanitizer_lines};
 pub(crate) use roll::outcomes;
 use roll::{Attended, Manner};
 

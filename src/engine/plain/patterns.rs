@@ -97,7 +97,11 @@ patterns! {
     /// The runner gave up at its first failure, so other tests did not run.
     STOPPED_EARLY = [r"stopping after [0-9]+ failure|^Bail out!"];
     NO_ROOM = [r"No space left on device|ENOSPC|Disk quota exceeded|fork: .*unavailable"];
-    SANITIZER = [r"(ERROR|WARNING|SUMMARY): [A-Za-z]+Sanitizer|:[0-9]+: runtime error: "];
+    /// To the end of the line. UBSan names C++ source, where an interpreter would name its script.
+    SANITIZER = [
+        r"(ERROR|WARNING|SUMMARY): [A-Za-z]+Sanitizer.*",
+        r"\S*(\.(?i:[ch](c|h|pp|xx|\+\+)?|in[cl]|[it]pp|tcc)|/include/\S+):[0-9]+(:[0-9]+)?: runtime error: .*",
+    ];
     MEMORY = [r"^(E +)?MemoryError| - MemoryError|heap out of memory|std::bad_alloc|[Aa]llocation failed|hard rss limit exhausted"];
     CRASH = [r"Segmentation fault|core dumped|\((SEGFAULT|NUMERICAL|ILLEGAL|Subprocess aborted)\)"];
     LOAD = [

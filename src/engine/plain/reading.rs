@@ -148,6 +148,11 @@ pub(super) fn stopped_early(line: &TestLine, run: &Finished) -> bool {
     line.may_stop_early() || STOPPED_EARLY.is_match(&run.output)
 }
 
+/// The lines of `output` in which a sanitizer reports something.
+pub(crate) fn sanitizer_lines(output: &str) -> impl Iterator<Item = &str> {
+    SANITIZER.find_iter(output).map(|it| it.as_str())
+}
+
 fn cause(code: i32, text: &str) -> Option<Cause> {
     if SANITIZER.is_match(text) {
         Some(Cause::Sanitizer)
