@@ -113,6 +113,41 @@ fn a_function_keeps_its_labels_and_statics_while_the_mutant_is_elsewhere() {
 }
 
 #[test]
+fn an_object_that_is_returned_in_place_is_not_moved() {
+    let code = "struct Box { int n; Box() : n(0) {} Box(Box&& old) {\n\
+        n = old.n + 0 * old.n; // trap: 0 => 1 is missed\n} };\n\
+        inline Box make(int k) {\n Box box;\n\
+        box.n = k * 2 + 1; // trap: + => - is detected by cpp\n return box;\n}\n\
+        struct Pair { int a, b; };\n\
+        inline Pair pair(int k) {\n\
+        Pair pair{k, k + k}; // trap: + => - is detected by cpp\n return pair;\n}\n";
+    let project = program(code, "return make(3).n != 7 || pair(1).b != 2;");
+    assert_marks(&project, &[]);
+}
+
+#[test]
+fn one_mutants_error_does_not_make_another_invalid() {
+    let code = "#define EARLY constexpr\nEARLY int scale(int x) {\n\
+        int d = 1; // trap: 1 => 2 is invalid\n\
+        return x / (2 - d) + 7; // trap: 7 => 8 is survived\n}\n\
+        constexpr int k = scale(4);\n\
+        inline int get(int x) { return k + x * x; }\n";
+    let arguments = ["--operators", "constant-swap,arithmetic-swap"];
+    assert_marks(&program(code, "return get(1) < 5;"), &arguments);
+}
+
+#[test]
+fn a_program_may_print_errors_like_a_compiler_or_a_sanitizer() {
+    let code = "extern \"C\" int puts(const char*);\n\
+        inline int next(int n) { return n + 1; }\n";
+    let main = "puts(\"a.lox:3:7: error: x\\na.lox:3:7: runtime error: y\"); return next(1) != 2;";
+    let project = program(code, main);
+    let report = project.run(&["--engine", "plain", "--operators", "arithmetic-swap"]);
+    let mutant = report.mutant(&project, "code.hpp", "n + 1", "n - 1");
+    assert_eq!(mutant["cause"], "exit");
+}
+
+#[test]
 fn hand_written_mutants_of_any_shape_agree_with_plain() {
     let code = "struct Reset { int& n; ~Reset() { n = 0; } };\n\
         inline int f(int n) {\n  int m = n;\n  if (n > 9) m = 1; else m += 2;\n  m *= 2;\n  return m;\n}\n";

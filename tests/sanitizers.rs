@@ -49,6 +49,13 @@ fn a_report_kills_what_the_tests_miss() {
 }
 
 #[test]
+fn link_time_optimisation_does_not_turn_the_checks_off() {
+    let project = project().env("CXX", "g++ -flto");
+    let causes = causes(&project, &["--sanitize", "address,undefined"]);
+    assert_eq!(causes, json!(["sanitizer", "sanitizer"]));
+}
+
+#[test]
 fn a_project_may_build_with_its_own_sanitizer() {
     let project = project().env("CXX", "g++ -fsanitize=address");
     assert_eq!(causes(&project, &[]), json!(["sanitizer", null]));

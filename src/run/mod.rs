@@ -182,6 +182,13 @@ impl Job<'_> {
         ] {
             line.iter().for_each(|line| note(format!("{step}: {line}")));
         }
+        if !self.config.sanitize.is_empty() {
+            let names = Vec::from_iter(self.config.sanitize.iter().map(|it| it.name()));
+            note(format!(
+                "added to each compile: -fsanitize={}",
+                names.join(",")
+            ));
+        }
         let origin = self.commands.detected_from.as_ref();
         let origin = origin.map(|file| format!(" (found from {file})"));
         note(format!(

@@ -80,7 +80,7 @@ patterns! {
     ];
     TYPE_ERROR = [r"error TS[0-9]{4,5}:", r"TypeCheckError: "];
     CPP_ERROR = [
-        r"^.+:[0-9]+:[0-9]+: (fatal )?error: ",
+        r"^.*(\.(?i:[ch](c|h|pp|xx|\+\+)?|in[cl]|[it]pp|tcc|def)|include/.+):[0-9]+:[0-9]+: (fatal )?error: ",
         r"error: ld returned |error: linker command failed",
     ];
     SYNTAX_ERROR = [

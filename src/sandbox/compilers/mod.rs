@@ -78,7 +78,8 @@ pub(super) fn install(
     write_script(&folder.join("collect2"), include_bytes!("link.sh"))?;
     let names: Vec<_> = sanitizers.iter().map(|it| it.name()).collect();
     let flags = format!("-fsanitize={} {SANITIZING}", names.join(","));
-    let (gcc, clang) = (&*flags, &*flags);
+    // With LTO, gcc would instrument at link time, where these flags do not reach.
+    let (gcc, clang) = (&*format!("{flags} -fno-lto"), &*flags);
     env.extend(CompilerFlags { gcc, clang }.variables(scratch, env));
     let libraries: Vec<_> = sanitizers.iter().map(|it| it.library()).collect();
 

@@ -17,6 +17,8 @@ struct Blame {
     constants: BTreeSet<usize>,
     /// The functions, by their start, whose bypass is at fault.
     bypasses: BTreeSet<usize>,
+    /// The functions, by their start, that return an object whose moves can be seen.
+    elisions: BTreeSet<usize>,
     /// Lines of the original at which errors were reported that point at no mutant.
     lines: BTreeSet<usize>,
 }
@@ -38,7 +40,7 @@ fn assign(error: &Diagnostic, units: &[Unit], blames: &mut [Blame]) {
     });
     let rank = |(unit, owner): &(usize, Owner)| match owner {
         Owner::Joint(mutants) if units[*unit].plan.carried[&mutants[0]].is_constexpr => 0,
-        Owner::Joint(_) | Owner::Copy(_) => 1,
+        Owner::Joint(_) | Owner::Copy(_) | Owner::Elision(_) => 1,
         Owner::Bypass(_) => 2,
         Owner::Original(_) => 3,
     };
@@ -51,6 +53,7 @@ fn assign(error: &Diagnostic, units: &[Unit], blames: &mut [Blame]) {
         Owner::Joint(mutants) if is_constant => blame.constants.extend(mutants),
         Owner::Joint(mutants) => blame.joints.extend(mutants),
         Owner::Bypass(function) => blame.bypasses.extend([function]),
+        Owner::Elision(function) => blame.elisions.extend([function]),
         Owner::Original(line) => blame.lines.extend([line]),
     }
 }
@@ -83,7 +86,9 @@ impl Blame {
         for mutant in &self.copies {
             plan.suspects.extend(plan.carried.remove_entry(mutant));
         }
+        self.elisions.iter().for_each(|&it| plan.keep_elision(it));
         unit.give_up(|_, it| evaluated.contains(&it.function.start))
+            || !self.elisions.is_empty()
             || !(self.copies.is_empty() && self.joints.is_empty() && dropped.is_empty())
     }
 }

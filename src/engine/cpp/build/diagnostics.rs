@@ -9,6 +9,11 @@ static LINE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
+static VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"in .constexpr. expansion of|error: .*(constant expression|static.assert)";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Place<'a> {
     pub file: &'a str,
@@ -23,6 +28,8 @@ pub(super) struct Diagnostic<'a> {
     pub trail: Vec<Place<'a>>,
     /// The other places that it mentions.
     pub notes: Vec<Place<'a>>,
+    /// It arose while the compiler worked out a constant.
+    pub is_of_a_value: bool,
 }
 
 impl<'a> Diagnostic<'a> {
@@ -34,7 +41,9 @@ impl<'a> Diagnostic<'a> {
 pub(super) fn errors(output: &str) -> Vec<Diagnostic<'_>> {
     // g++ gives the instantiations before the error, and clang++ gives them as notes after it.
     let (mut errors, mut before) = (Vec::<Diagnostic>::new(), Vec::new());
+    let mut is_evaluating = false;
     for message in output.lines() {
+        is_evaluating |= VALUE.is_match(message);
         let Some(found) = LINE.captures(message) else {
             continue;
         };
@@ -48,6 +57,7 @@ pub(super) fn errors(output: &str) -> Vec<Diagnostic<'_>> {
                 message,
                 trail: [place].into_iter().chain(before.drain(..)).collect(),
                 notes: Vec::new(),
+                is_of_a_value: std::mem::take(&mut is_evaluating),
             }),
             (_, Some(_), Some(last)) if leads_there.iter().any(|it| message.contains(it)) => {
                 last.trail.push(place);

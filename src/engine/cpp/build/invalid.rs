@@ -45,11 +45,11 @@ pub(super) fn confirm(
     Ok(verdicts)
 }
 
-/// As many suspects as share no line, in order.
+/// As many suspects as sway no common line, in order.
 fn batch(unit: &Unit) -> Vec<usize> {
     let suspects = unit.plan.suspects.iter();
     let mut spans: Vec<_> = suspects
-        .map(|(&mutant, it)| (unit.plan.lines_of(&it.statement), mutant))
+        .map(|(&mutant, it)| (unit.plan.lines_of(&it.sway), mutant))
         .collect();
     spans.sort_by_key(|(lines, _)| *lines.end());
     let mut taken = 0;
@@ -68,7 +68,9 @@ fn convict(
     failure: &Compilation,
 ) -> Vec<(usize, Verdict)> {
     let mut found = Vec::new();
-    for error in errors(&failure.run.output) {
+    // A value that fails in one statement may come from a suspect in any other.
+    let errors = errors(&failure.run.output).into_iter();
+    for error in errors.filter(|it| !it.is_of_a_value) {
         let culprit = error
             .trail
             .iter()

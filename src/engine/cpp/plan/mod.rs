@@ -3,6 +3,7 @@
 mod bypass;
 mod carrier;
 mod edit;
+mod elision;
 mod render;
 mod search;
 #[cfg(test)]
@@ -21,6 +22,7 @@ use crate::catalog::{Mutant, Source};
 use bypass::Bypass;
 pub(super) use carrier::{Carrier, Shape};
 use edit::Edit;
+use elision::Elision;
 pub(super) use render::{Lines, Owner, Rendering};
 use text::LineIndex;
 
@@ -43,6 +45,8 @@ pub(super) struct Carried {
     pub is_constexpr: bool,
     /// Where a compiler would complain of the mutant alone.
     pub statement: Range<usize>,
+    /// The code that it may keep from compiling: for a declaration, the rest of its block too.
+    pub sway: Range<usize>,
 }
 
 impl Carried {
@@ -77,6 +81,8 @@ pub(super) struct FilePlan<'a> {
     pub suspects: BTreeMap<usize, Carried>,
     /// By where their function starts.
     bypasses: BTreeMap<usize, Bypass>,
+    /// By where their function starts, until the compiler says that one matters.
+    elisions: BTreeMap<usize, Elision>,
     /// Added to a mutant's index, gives the flag of the operand that it is in.
     operand_flags: usize,
 }
@@ -93,6 +99,7 @@ impl<'a> FilePlan<'a> {
             carried: BTreeMap::new(),
             suspects: BTreeMap::new(),
             bypasses: BTreeMap::new(),
+            elisions: BTreeMap::new(),
             operand_flags: total,
         };
         if !text::numbers_its_own_lines(text) {
@@ -104,7 +111,16 @@ impl<'a> FilePlan<'a> {
             let outermost = tree::walk(tree.root_node(), |it| !tree::is_function(it));
             let functions = outermost.into_iter().filter(tree::is_function);
             let bypass = |it: Node| Some((it.start_byte(), Bypass::of(it, text)?));
-            plan.bypasses = functions.filter_map(bypass).collect();
+            let mutated = BTreeSet::from_iter(plan.carried.values().map(|it| it.function.start));
+            let functions =
+                Vec::from_iter(functions.filter(|it| mutated.contains(&it.start_byte())));
+            plan.bypasses = functions.iter().copied().filter_map(bypass).collect();
+            let nested = functions.iter().flat_map(|&it| tree::walk(it, |_| true));
+            let elision = |it: Node| Some((it.start_byte(), Elision::of(it, text)?));
+            plan.elisions = nested
+                .filter(tree::is_function)
+                .filter_map(elision)
+                .collect();
         }
         plan
     }
@@ -140,6 +156,14 @@ impl<'a> FilePlan<'a> {
         let chosen = BTreeSet::from_iter(self.bypassed().map(|it| it.0).filter(|&it| picks(it)));
         self.bypasses.retain(|it, _| !chosen.contains(it));
         chosen
+    }
+
+    /// Leaves out what would change how the function that starts here returns its object.
+    pub fn keep_elision(&mut self, function: usize) {
+        if let Some(elision) = self.elisions.remove(&function) {
+            self.bypasses.remove(&function);
+            self.carried.retain(|_, it| elision.restrict(it));
+        }
     }
 
     /// The flag that is reached whenever this carried mutant could make a difference.
@@ -184,11 +208,14 @@ fn carry(source: &Source, root: Node, mutant: &Mutant) -> Option<Carried> {
     let carrier = ladder.first()?.range.clone();
     let function = path.iter().rfind(|it| tree::is_function(it));
     let statement = path.iter().find(|it| tree::is_reported_whole(it));
+    let declares = statement.is_some_and(|it| it.kind() == "declaration");
     let statement = statement.map_or(carrier.clone(), Node::byte_range);
+    let statement = statement.start.max(carrier.start)..statement.end.min(carrier.end);
     Some(Carried {
         is_constexpr: path.iter().any(|it| tree::is_constexpr(it, text)),
         function: function.map_or(carrier.clone(), Node::byte_range),
-        statement: statement.start.max(carrier.start)..statement.end.min(carrier.end),
+        sway: statement.start..if declares { carrier.end } else { statement.end },
+        statement,
         edit,
         ladder,
     })

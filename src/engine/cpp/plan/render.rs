@@ -31,6 +31,8 @@ pub(in crate::engine::cpp) enum Owner {
     Joint(Vec<usize>),
     /// The bypass of the function that starts here.
     Bypass(usize),
+    /// The check that it cannot matter how the function that starts here returns its object.
+    Elision(usize),
 }
 
 pub(in crate::engine::cpp) struct Rendering {
@@ -55,6 +57,11 @@ impl Rendering {
 enum Wrapping {
     /// Of the function that starts here.
     Bypass(usize),
+    /// A check after the declaration of the object with this name.
+    Elision {
+        function: usize,
+        name: (usize, usize),
+    },
     Operand,
     Carrier(Shape),
 }
@@ -119,6 +126,15 @@ impl FilePlan<'_> {
                 Wrapping::Bypass(function),
             );
             sites.insert(key, mutants);
+        }
+        for (&function, elision) in &self.elisions {
+            for (declaration, name) in &elision.locals {
+                let (at, name) = (declaration.end, (name.start, name.end));
+                sites.insert(
+                    (at, Reverse(at), Wrapping::Elision { function, name }),
+                    Vec::new(),
+                );
+            }
         }
         sites
             .into_iter()
@@ -196,6 +212,10 @@ impl Writer<'_> {
         let shape = match site.wrapping {
             Wrapping::Carrier(shape) => shape,
             Wrapping::Bypass(function) => return self.bypass(function, site),
+            Wrapping::Elision { function, name } => {
+                let check = [b"MUTGRADE_TRIVIAL(", &self.plan.text[name.0..name.1], b");"];
+                return self.piece(Owner::Elision(function), self.done, &check.concat());
+            }
             Wrapping::Operand => {
                 let on = |it: usize| self.on(it, self.plan.reach_flag(it));
                 let probes = mutants.iter().map(|&it| format!("(void){}, ", on(it)));
@@ -286,6 +306,7 @@ impl Writer<'_> {
             Wrapping::Bypass(function) => {
                 return self.piece(Owner::Bypass(function), self.done, b"}");
             }
+            Wrapping::Elision { .. } => return,
             Wrapping::Operand => ")".to_owned(),
             Wrapping::Carrier(Shape::Tail) => "}".to_owned(),
             Wrapping::Carrier(Shape::Statement) => "}}".to_owned(),

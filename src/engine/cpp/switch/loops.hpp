@@ -1,27 +1,54 @@
 // Ends a process that is in an endless loop. It follows switch.hpp in the same header.
 //
 // A loop that comes back to the same memory and registers, having had no news from outside, can
-// never end. A fork of the process tries that out: it is cut off from system calls, shared memory
-// and the clock, so it dies at the first of those, and the process itself goes on undisturbed.
+// never end. A fork of the process tries that out: it is cut off from system calls, shared memory,
+// clocks and random numbers, so it dies at the first of those, and the process itself goes on.
+//
+// This code runs only on mutants, where no control would notice it calling a test's mock of `fork`
+// or `clock`. So it makes its own system calls, and other processors wait for the time limit.
 #ifndef MUTGRADE_LOOPS_HPP
 #define MUTGRADE_LOOPS_HPP
+#if !defined(__x86_64__) || defined(__ILP32__)
+#define MUTGRADE_TURN
+#else
 
 // Stands before the body of a loop, and counts its turns.
 #define MUTGRADE_TURN                                                                             \
   if (!__builtin_is_constant_evaluated() && !(++mutgrade_turns & 1023) && mutgrade_lap()) {} else
 
 extern "C" {
-int mutgrade_fork() __asm__("fork");
-void mutgrade_exit(int) __asm__("_exit") __attribute__((noreturn));
-int mutgrade_raise(int) __asm__("raise");
-long mutgrade_clock() __asm__("clock");
-int mutgrade_waitpid(int, int*, int) __asm__("waitpid");
-int mutgrade_waitid(int, unsigned, void*, int) __asm__("waitid");
-int mutgrade_prctl(int, ...) __asm__("prctl");
-void* mutgrade_signal(int, void*) __asm__("signal");
-int mutgrade_sigprocmask(int, const void*, void*) __asm__("sigprocmask");
-int mutgrade_setitimer(int, const long*, long*) __asm__("setitimer");
 unsigned long long mutgrade_strtoull(const char*, char**, int) __asm__("strtoull");
+char* mutgrade_memmem(const void*, unsigned long, const void*, unsigned long) __asm__("memmem");
+
+enum mutgrade_call {
+  mutgrade_sys_read = 0,
+  mutgrade_sys_open = 2,
+  mutgrade_sys_close = 3,
+  mutgrade_sys_mmap = 9,
+  mutgrade_sys_mprotect = 10,
+  mutgrade_sys_munmap = 11,
+  mutgrade_sys_sigaction = 13,
+  mutgrade_sys_sigprocmask = 14,
+  mutgrade_sys_setitimer = 38,
+  mutgrade_sys_getpid = 39,
+  mutgrade_sys_clone = 56,
+  mutgrade_sys_wait = 61,
+  mutgrade_sys_kill = 62,
+  mutgrade_sys_prctl = 157,
+  mutgrade_sys_clock = 228,
+  mutgrade_sys_exit = 231,
+  mutgrade_sys_waitid = 247
+};
+
+MUTGRADE_COLD long mutgrade_system(mutgrade_call call, long a = 0, long b = 0, long c = 0,
+                                   long d = 0, long e = 0) {
+  long result = call;
+  __asm__ __volatile__("mov %4, %%r10; mov %5, %%r8; xor %%r9d, %%r9d; syscall"
+                       : "+a"(result)
+                       : "D"(a), "S"(b), "d"(c), "r"(d), "r"(e)
+                       : "rcx", "r8", "r9", "r10", "r11", "memory");
+  return result;
+}
 
 enum {
   mutgrade_map_bytes = 1 << 20,
@@ -46,17 +73,20 @@ struct mutgrade_watch {
   char copy[mutgrade_most_state];
 };
 
-MUTGRADE_SHARED __thread unsigned mutgrade_turns __attribute__((tls_model("initial-exec"))) = 0;
+MUTGRADE_SHARED __thread unsigned mutgrade_turns __attribute__((__tls_model__("initial-exec"))) = 0;
 // Set only in the fork.
 MUTGRADE_SHARED mutgrade_watch* mutgrade_watching = 0;
 MUTGRADE_SHARED unsigned long long mutgrade_next_try = 0;
 
 // False unless the whole file fits, with a zero after it.
 MUTGRADE_COLD bool mutgrade_read_text(const char* path, char* text, long room) {
-  const int file = mutgrade_open(path, 0);
+  const long file = mutgrade_system(mutgrade_sys_open, (long)path);
   long length = 0, more = 0;
-  while ((more = mutgrade_read(file, text + length, room - 1 - length)) > 0) length += more;
-  mutgrade_close(file);
+  do {
+    length += more;
+    more = mutgrade_system(mutgrade_sys_read, file, (long)(text + length), room - 1 - length);
+  } while (more > 0);
+  mutgrade_system(mutgrade_sys_close, file);
   text[length] = 0;
   return more == 0 && length < room - 1;
 }
@@ -72,12 +102,24 @@ MUTGRADE_COLD bool mutgrade_is_alone() {
   unsigned long long child[16];
   return __builtin_strstr(status, "\nThreads:\t1\n") && caught &&
          !(mutgrade_strtoull(caught + 8, 0, 16) & ~excused) &&
-         mutgrade_waitid(any, 0, child, look_only) < 0;
+         mutgrade_system(mutgrade_sys_waitid, any, 0, (long)child, look_only) < 0;
+}
+
+// RDRAND and RDSEED ask nobody, so each page that may hold one can no longer be run.
+MUTGRADE_COLD bool mutgrade_forbid_random_numbers(mutgrade_region code) {
+  const int page = 4096, readable = 1;
+  for (char* at = code.start; (at = mutgrade_memmem(at, code.end - at, "\x0f\xc7", 2)); ++at) {
+    if (at + 2 < code.end && (unsigned char)at[2] < 0xf0) continue;
+    if (mutgrade_system(mutgrade_sys_mprotect, (long)at & -page, page, readable)) return false;
+  }
+  return true;
 }
 
 // Lists the memory that is the fork's state, and unmaps what others or the kernel can write.
 MUTGRADE_COLD bool mutgrade_divide_memory(mutgrade_watch* watch) {
   if (!mutgrade_read_text("/proc/self/maps", watch->map, mutgrade_map_bytes)) return false;
+  const int dumpable = 4;
+  mutgrade_system(mutgrade_sys_prctl, dumpable, 0);  // It may now die, and must leave no core file.
   unsigned long bytes = 0;
   watch->region_count = 1;
   for (char *line = watch->map, *next; (next = __builtin_strchr(line, '\n')); line = next + 1) {
@@ -87,7 +129,10 @@ MUTGRADE_COLD bool mutgrade_divide_memory(mutgrade_watch* watch) {
     region.end = (char*)mutgrade_strtoull(line + 1, &line, 16);
     if (region.start == (char*)watch || region.start == (char*)mutgrade_mapped) continue;
     if (line[4] == 's' || __builtin_strstr(line, " [vvar")) {
-      if (mutgrade_munmap(region.start, region.end - region.start)) return false;
+      const long length = region.end - region.start;
+      if (mutgrade_system(mutgrade_sys_munmap, (long)region.start, length)) return false;
+    } else if (line[1] == 'r' && line[3] == 'x' && !__builtin_strstr(line, " [v")) {
+      if (line[2] == 'w' || !mutgrade_forbid_random_numbers(region)) return false;
     } else if (line[2] == 'w') {
       bytes += region.end - region.start;
       if (bytes > mutgrade_most_state || watch->region_count == mutgrade_most_regions) return false;
@@ -100,32 +145,35 @@ MUTGRADE_COLD bool mutgrade_divide_memory(mutgrade_watch* watch) {
   return watch->regions[0].end;
 }
 
-// From here on the fork dies, with no core file, at a system call, a read of the time stamp
+// From here on the fork dies at a system call, a read of the time stamp
 // counter, or the end of its share of processor time.
 MUTGRADE_COLD bool mutgrade_cut_off(unsigned long long microseconds) {
-  const int set_mask = 2, profile = 2, dumpable = 4, counter = 26, no_new_rights = 38, seccomp = 22;
-  for (int signal = 1; signal < 32; ++signal) mutgrade_signal(signal, 0);
-  const unsigned long none[16] = {0};
+  const int set_mask = 2, profile = 2, counter = 26, no_new_rights = 38, seccomp = 22;
+  const long none[4] = {0};
+  for (int number = 1; number < 32; ++number) {
+    mutgrade_system(mutgrade_sys_sigaction, number, (long)none, 0, 8);
+  }
   const long timer[4] = {0, 0, (long)(microseconds / 1000000), (long)(microseconds % 1000000)};
   const struct { unsigned short code, jumps; unsigned value; } trap = {6, 0, 0x30000};
   const struct { unsigned short length; const void* steps; } filter = {1, &trap};
-  mutgrade_prctl(counter, 2L, 0L, 0L, 0L);  // Only x86 has it.
-  return !mutgrade_sigprocmask(set_mask, none, 0) && !mutgrade_setitimer(profile, timer, 0) &&
-         !mutgrade_prctl(dumpable, 0L, 0L, 0L, 0L) &&
-         !mutgrade_prctl(no_new_rights, 1L, 0L, 0L, 0L) &&
-         !mutgrade_prctl(seccomp, 2L, &filter, 0L, 0L);
+  return !mutgrade_system(mutgrade_sys_sigprocmask, set_mask, (long)none, 0, 8) &&
+         !mutgrade_system(mutgrade_sys_setitimer, profile, (long)timer) &&
+         !mutgrade_system(mutgrade_sys_prctl, counter, 2) &&
+         !mutgrade_system(mutgrade_sys_prctl, no_new_rights, 1) &&
+         !mutgrade_system(mutgrade_sys_prctl, seccomp, 2, (long)&filter);
 }
 
 // Returns in both processes: in the parent once the fork is dead.
 MUTGRADE_COLD void mutgrade_try_out(unsigned long long microseconds) {
   const int readable_writable = 3, shared_anonymous_unreserved = 0x4021;
-  const int child = mutgrade_fork();
-  if (child > 0) mutgrade_waitpid(child, 0, 0);
+  const int unannounced = 0x40000000;
+  const long child = mutgrade_system(mutgrade_sys_clone);
+  if (child > 0) mutgrade_system(mutgrade_sys_wait, child, 0, unannounced);
   if (child) return;
-  mutgrade_watch* const watch = (mutgrade_watch*)mutgrade_mmap(
-      0, sizeof *watch, readable_writable, shared_anonymous_unreserved, -1, 0);
-  if (watch == (void*)-1 || !mutgrade_divide_memory(watch) || !mutgrade_cut_off(microseconds)) {
-    mutgrade_exit(0);
+  mutgrade_watch* const watch = (mutgrade_watch*)mutgrade_system(
+      mutgrade_sys_mmap, 0, sizeof *watch, readable_writable, shared_anonymous_unreserved, -1);
+  if ((long)watch < 0 || !mutgrade_divide_memory(watch) || !mutgrade_cut_off(microseconds)) {
+    mutgrade_system(mutgrade_sys_exit);
   }
   mutgrade_watching = watch;
 }
@@ -135,7 +183,8 @@ MUTGRADE_COLD void mutgrade_copy_state(mutgrade_watch* watch) {
   for (unsigned index = 0; index < watch->region_count; ++index) {
     const mutgrade_region region = watch->regions[index];
     // The stack may have grown.
-    if (region.end - region.start > watch->copy + mutgrade_most_state - copy) mutgrade_exit(0);
+    const long room = watch->copy + mutgrade_most_state - copy;
+    if (region.end - region.start > room) mutgrade_system(mutgrade_sys_exit);
     __builtin_memcpy(copy, region.start, region.end - region.start);
     copy += region.end - region.start;
   }
@@ -171,11 +220,12 @@ MUTGRADE_COLD void mutgrade_compare(mutgrade_watch* watch) {
   mutgrade_region& copied = watch->regions[0];
   if (watch->turns && stack == copied.start && mutgrade_is_as_copied(watch)) {
     MUTGRADE_STORE(mutgrade_mapped->stopped, mutgrade_repeats);
-    mutgrade_exit(0);
+    mutgrade_system(mutgrade_sys_exit);
   }
   if (watch->turns++ == watch->next_copy) {
     // On a coroutine's stack, the state has no known start.
-    if (stack >= copied.end || copied.end - stack > mutgrade_most_state) mutgrade_exit(0);
+    const bool is_elsewhere = stack >= copied.end || copied.end - stack > mutgrade_most_state;
+    if (is_elsewhere) mutgrade_system(mutgrade_sys_exit);
     watch->next_copy = 16 * watch->next_copy + 64;
     copied.start = stack;
     mutgrade_copy_state(watch);
@@ -192,27 +242,26 @@ MUTGRADE_COLD void mutgrade_watch_turn() {
 
 // Ends the process if it repeats itself, or has far outrun the original in turns and in time.
 MUTGRADE_COLD void mutgrade_count_lap() {
-  const int kill = 9;
+  const int kill = 9, processor_time = 2;
   mutgrade_board* const board = mutgrade_connect();
   const unsigned long long laps = MUTGRADE_ADD(board->laps, 1);
   if (!board->active || (laps <= board->usual_laps && laps % 16)) return;
-  const int error = *mutgrade_errno();
-  const unsigned long long now = mutgrade_clock();
+  long time[2] = {0};
+  mutgrade_system(mutgrade_sys_clock, processor_time, (long)time);
+  const unsigned long long now = time[0] * 1000000 + time[1] / 1000;
   const bool is_unusual = laps > board->usual_laps + 1 || now > 2 * board->usual_microseconds;
   if (laps > board->lap_limit && now > board->microsecond_limit) {
     MUTGRADE_STORE(board->stopped, mutgrade_outruns);
   } else if (is_unusual && now >= MUTGRADE_LOAD(mutgrade_next_try)) {
     // So the tries add about a fifth to a long run.
     MUTGRADE_STORE(mutgrade_next_try, 3 * now + 10000);
-    if (MUTGRADE_LOAD(board->leader) == (unsigned)mutgrade_getpid() && mutgrade_is_alone()) {
-      mutgrade_try_out(now / 8 + 40000);
-    }
+    const bool leads = (long)MUTGRADE_LOAD(board->leader) == mutgrade_system(mutgrade_sys_getpid);
+    if (leads && mutgrade_is_alone()) mutgrade_try_out(now / 8 + 40000);
   }
-  *mutgrade_errno() = error;
   if (mutgrade_watching) {
     mutgrade_turns = 1023;
   } else if (MUTGRADE_LOAD(board->stopped)) {
-    mutgrade_raise(kill);
+    mutgrade_system(mutgrade_sys_kill, mutgrade_system(mutgrade_sys_getpid), kill);
   }
 }
 
@@ -222,4 +271,5 @@ MUTGRADE_COLD bool mutgrade_lap() {
 }
 }  // extern "C"
 
+#endif
 #endif

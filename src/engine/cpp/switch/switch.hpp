@@ -11,8 +11,8 @@
 #error "mutgrade carries mutants only in C++"
 #endif
 
-#define MUTGRADE_SHARED __attribute__((weak, visibility("hidden")))
-#define MUTGRADE_COLD inline __attribute__((noinline, visibility("hidden")))
+#define MUTGRADE_SHARED __attribute__((__weak__, __visibility__("hidden")))
+#define MUTGRADE_COLD inline __attribute__((__noinline__, __visibility__("hidden")))
 // Relaxed atomics give ThreadSanitizer no race to report, and no ordering that would hide one.
 #define MUTGRADE_LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define MUTGRADE_STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
@@ -27,6 +27,8 @@
    (MUTGRADE_LOAD(mutgrade_bypassed[first]) || mutgrade_is_elsewhere(first, last)))
 // Compiles only if choosing between two expressions converts neither.
 #define MUTGRADE_ALIKE(a, b) (void)sizeof(char[__is_same(__decltype(a), __decltype(b)) ? 1 : -1])
+// Compiles only if moving this object, and destroying it, runs no code.
+#define MUTGRADE_TRIVIAL(name) (void)sizeof(char[__is_trivially_copyable(__decltype(name)) ? 1 : -1])
 
 extern "C" {
 int mutgrade_open(const char*, int, ...) __asm__("open");
@@ -67,9 +69,9 @@ MUTGRADE_SHARED unsigned mutgrade_last_sighted[MUTGRADE_FLAGS] = {0};
 
 // A process that cannot see the switch would pass for one that no mutant affects, so it dies.
 MUTGRADE_COLD void* mutgrade_map(const char* path, unsigned long bytes) {
-  const int read_write = 2, readable_writable = 3, shared = 1;
+  const int read_write = 2, readable_writable = 3, map_shared = 1;
   const int file = mutgrade_open(path, read_write);
-  void* const memory = mutgrade_mmap(0, bytes, readable_writable, shared, file, 0);
+  void* const memory = mutgrade_mmap(0, bytes, readable_writable, map_shared, file, 0);
   if (file < 0 || memory == (void*)-1) __builtin_trap();
   mutgrade_close(file);
   return memory;
@@ -160,7 +162,7 @@ MUTGRADE_COLD bool mutgrade_is_elsewhere(unsigned first, unsigned last) {
 }
 }  // extern "C"
 
-__attribute__((constructor(101))) static void mutgrade_start() { mutgrade_connect(); }
+__attribute__((__constructor__(101))) static void mutgrade_start() { mutgrade_connect(); }
 
 // MUTGRADE_ON for a constexpr function, which must look as if it could be constant. Where the
 // compiler does need it to be, the build fails, and that function's mutants are rebuilt.
