@@ -204,6 +204,18 @@ def pytest_runtestloop(session):
     assert!(report.notes.contains(reason), "{}", report.notes);
 }
 
+fn check_the_watch(tools: &str) {
+    let worker = crate::support::repository().join("src/engine/python/worker");
+    let project = Project::copy_of("tests/fixtures/watch").with_tools(tools);
+    let project = project.env("PYTHONPATH", worker);
+    project.shell("python3 -B check.py").success();
+}
+
+#[test]
+fn each_edit_of_state_is_seen_among_many_modules() {
+    check_the_watch("python");
+}
+
 fn for_each_fixture(tools: &str, each: impl Fn(&Project, &str)) {
     for name in COMMON.iter().chain(&PYTEST_ONLY) {
         let project = fixture(name, tools);
@@ -227,6 +239,7 @@ fn the_marks_are_what_happens_on_disk() {
 #[ignore = "full tier"]
 fn the_oldest_and_newest_python_and_pytest_are_supported() {
     for tools in ["python-oldest", "python-newest"] {
+        check_the_watch(tools);
         for_each_fixture(tools, |project, command| drop(check(project, command)));
     }
 }

@@ -1,6 +1,6 @@
 //! The baseline that a run rests on, with the proof that the tests load the sandbox's code.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -144,11 +144,13 @@ fn flaky(failure: &Error) -> Error {
 }
 
 fn watch(root: &Path, context: &Context, sandbox: &Sandbox) -> Result<Openings<Opened>> {
-    let mut files = Vec::new();
+    let (mut files, mut listings) = (Vec::new(), HashMap::new());
     for file in context.catalog.sources.keys() {
         let original = root.join(&**file);
         files.push((sandbox.root().join(&**file), Opened::Copy(file.clone())));
-        let forms = bytecode_of(&original).into_iter().chain([original]);
+        let forms = bytecode_of(&original, &mut listings)
+            .into_iter()
+            .chain([original]);
         files.extend(forms.map(|path| (path, Opened::Original(file.clone()))));
     }
     Openings::watch(files).map_err(|cause| {
@@ -159,19 +161,22 @@ fn watch(root: &Path, context: &Context, sandbox: &Sandbox) -> Result<Openings<O
     })
 }
 
-/// Python opens a module's cached bytecode in place of its source.
-fn bytecode_of(source: &Path) -> Vec<PathBuf> {
+/// Python opens a module's cached bytecode in place of its source. Each folder is listed once.
+fn bytecode_of(source: &Path, listings: &mut HashMap<PathBuf, BTreeSet<String>>) -> Vec<PathBuf> {
     let (Some(stem), Some("py")) = (
         source.file_stem(),
         source.extension().and_then(|it| it.to_str()),
     ) else {
         return Vec::new();
     };
-    let cached = std::fs::read_dir(source.with_file_name("__pycache__"));
+    let folder = source.with_file_name("__pycache__");
+    let names = listings.entry(folder.clone()).or_insert_with(|| {
+        let entries = std::fs::read_dir(&folder).into_iter().flatten().flatten();
+        (entries.map(|it| it.file_name().to_string_lossy().into())).collect()
+    });
     let prefix = format!("{}.", stem.to_string_lossy());
-    let entries = cached.into_iter().flatten().flatten();
-    let own = entries.filter(|it| it.file_name().to_string_lossy().starts_with(&prefix));
-    own.map(|it| it.path()).collect()
+    let own = (names.range(prefix.clone()..)).take_while(|it| it.starts_with(&prefix));
+    own.map(|it| folder.join(it)).collect()
 }
 
 /// The folders from which Python imports `files` by the names that an install gives them.

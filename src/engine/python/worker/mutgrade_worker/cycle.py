@@ -9,7 +9,8 @@ from collections.abc import Callable
 from types import FrameType, ModuleType
 from typing import Any
 
-from .state import Watch, alike
+from .groups import alike
+from .state import Watch
 
 # Rounds to let pass, so that the start of the outermost loop is known, and rounds to compare.
 _SETTLING = 3

@@ -130,6 +130,8 @@ def contents(holder: object) -> list[object]:
 def restorer(holder: Any) -> Callable[[], None] | None:
     """A function that puts `holder` back as it is now, if there is a way."""
     kind = type(holder)
+    if kind is dict and not holder:
+        return functools.partial(dict.clear, holder)
     if kind is dict or kind is defaultdict or kind is OrderedDict or kind is set:
         return functools.partial(_refill, holder, holder.update, holder.copy())
     if kind is list or kind is deque:

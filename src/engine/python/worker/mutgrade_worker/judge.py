@@ -40,6 +40,8 @@ _HUNT_MS = 6.0
 _HUNT_SHARE = 0.25
 # A test, or shared fixtures, this slow are not worth running again as proof.
 _SLOW_MS = 50.0
+# Shared fixtures count as that slow once this many more hunts have been slow than quick.
+_SLOW_HUNTS = 3
 # With a suite this quick, a second import costs more than a hunt saves.
 _NO_HUNT_MS = 60.0
 # Leaving out tests that take less than this is not worth the risk of state that cannot be seen.
@@ -76,6 +78,7 @@ class Judge:
         self._hidden: _Hidden | None = None
         self._controls: dict[tuple[Server, int | None], bool] = {}
         self._left_files = False
+        self._slow_hunts = 0
         # Survivors come in runs, and a hunt that fails at load has wasted a whole import.
         self._last_loaded_survived = False
         load.prepare(notes.prepare())
@@ -153,13 +156,15 @@ class Judge:
         """Looks for a kill. A test that stalls is passed over, since another may fail at once."""
         ms = self._notes.ms
         hunted = self._affordable(tests)
-        if self._notes.shared_ms > _SLOW_MS or (hunted and ms[hunted[0]] > _SLOW_MS):
+        if self._slow_hunts >= _SLOW_HUNTS or (hunted and ms[hunted[0]] > _SLOW_MS):
             worthwhile = hunted if len(tests) > 1 or self._writers else []
             return (yield from self._try_in_new_child(server, patch, worthwhile))
         give_up = monotonic() + _STALLS_SECONDS
         while hunted and monotonic() < give_up:
             job = Hunt(patch, [self._trials[test] for test in hunted])
+            started = monotonic()
             report = yield from self._ask(server, job, fresh=False, seconds=self._patience(hunted))
+            self._time_hunt(1000 * (monotonic() - started))
             outcome = report.outcome
             if report.proven or isinstance(outcome, Unswappable):
                 return outcome
@@ -172,6 +177,12 @@ class Judge:
             stalled = suspect if suspect in hunted else hunted[0]
             hunted = tests[tests.index(stalled) + 1 :]
         return None
+
+    def _time_hunt(self, ms: float) -> None:
+        """The survey timed the fixtures of the whole suite, of which one test may need few."""
+        # A hunt runs its test at least twice.
+        is_slow = min(self._notes.shared_ms, ms / 2) > _SLOW_MS
+        self._slow_hunts = max(0, self._slow_hunts + (1 if is_slow else -1))
 
     def _try_in_new_child(
         self, server: Server, patch: Patch, tests: list[int]
@@ -266,6 +277,12 @@ class Judge:
     ) -> Steps[Report]:
         if self._left_files:
             yield
+        if seconds is not None:
+            seconds += self._seconds_to_load(server)
         report = server.ask(job, fresh=fresh, seconds=seconds)
         self._left_files = report.left_files
         return report
+
+    def _seconds_to_load(self, server: Server) -> float:
+        """What a child of this server may take before its first test."""
+        return 1.5 * self._notes.load_ms / 1000 if server is self._load else 0

@@ -157,6 +157,8 @@ class Findings(NamedTuple):
     # Probes reached by a fixture that several tests share, and the time spent in those.
     shared: list[int]
     shared_ms: float
+    # How long it took to import the project and collect its tests.
+    load_ms: float
     # Pieces of state outside the interpreter that loading changed.
     load_pieces: list[str]
     imported: list[str]

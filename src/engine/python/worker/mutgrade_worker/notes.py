@@ -32,6 +32,8 @@ class Notes(NamedTuple):
     # Probes that a shared fixture reaches.
     shared: list[int]
     shared_ms: float
+    # How long it took to import the project and collect its tests.
+    load_ms: float
     code_cache: str
     modules: list[str]
     libraries: list[str]
@@ -96,6 +98,7 @@ def digest(findings: Findings, mutants: Mutants, code_cache: str) -> tuple[Notes
         on_disk=on_disk,
         shared=findings.shared,
         shared_ms=findings.shared_ms,
+        load_ms=findings.load_ms,
         code_cache=code_cache,
         modules=findings.modules,
         libraries=findings.libraries,

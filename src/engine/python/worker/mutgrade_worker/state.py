@@ -14,12 +14,11 @@ import sys
 from collections.abc import Callable, Iterable
 from functools import partial
 from gc import get_referents
-from itertools import chain
-from operator import is_
 from types import FunctionType, ModuleType
 from typing import Any
 
 from . import holders, interpreter
+from .groups import Attributes, Entry, Group, Namespaces
 from .holders import IGNORED_KEYS, SCALARS
 
 EVERYTHING = "everything"
@@ -28,75 +27,6 @@ MODULES = "modules"
 
 # Past this many references a check costs more than the tests that it could spare.
 _LIMIT = 200_000
-_GROUP = 48
-_BOUNDARY = (object(),)
-_MISSING = object()
-
-
-class _Entry:
-    """One object that can change, and what it held."""
-
-    __slots__ = ("copy", "held", "holder", "is_namespace", "piece", "restore")
-
-    def __init__(self, holder: Any, piece: str, *, is_namespace: bool = False) -> None:
-        self.holder, self.piece, self.is_namespace = holder, piece, is_namespace
-        self.restore = holders.restorer(holder)
-        self.record()
-
-    def record(self) -> None:
-        self.held = holders.contents(self.holder)
-        self.copy = self.holder.copy() if type(self.holder) is dict else None
-
-    def changes(self) -> list[str]:
-        now = holders.contents(self.holder)
-        if len(now) == len(self.held) and all(map(is_, now, self.held)):
-            return []
-        if self.copy is None or not all(type(key) in SCALARS for key in (*self.copy, *self.holder)):
-            same = len(now) == len(self.held) and all(map(alike, now, self.held))
-            return [] if same else [self.piece]
-        keys = [
-            key
-            for key in self.copy.keys() | self.holder.keys()
-            if key not in IGNORED_KEYS
-            and not alike(self.copy.get(key, _MISSING), self.holder.get(key, _MISSING))
-            # Importing a submodule binds it in its package.
-            and (key in self.copy or type(self.holder[key]) is not ModuleType)
-        ]
-        if not keys:
-            self.record()
-        return [f"{self.piece}:{key}" if self.is_namespace else self.piece for key in keys]
-
-
-def alike(old: object, new: object) -> bool:
-    if old is new:
-        return True
-    if type(old) is tuple and type(new) is tuple:
-        return len(old) == len(new) and all(map(alike, old, new))
-    return type(old) is type(new) and type(old) in SCALARS and old == new
-
-
-class _Group:
-    """Entries that are checked together, with no loop in Python."""
-
-    def __init__(self, entries: list[_Entry]) -> None:
-        self.entries = entries
-        self._holders: list[Any] = [part for entry in entries for part in (entry.holder, _BOUNDARY)]
-        self._keys = [dict.keys(held) for held in self._holders if issubclass(type(held), dict)]
-        self.held = self.read()
-
-    def read(self) -> list[object]:
-        now = get_referents(*self._holders)
-        now += chain.from_iterable(self._keys)
-        return now
-
-    def changes(self) -> list[tuple[_Entry, list[str]]]:
-        now = self.read()
-        if len(now) == len(self.held) and all(map(is_, now, self.held)):
-            return []
-        changed = [(entry, pieces) for entry in self.entries if (pieces := entry.changes())]
-        if not changed:
-            self.held = now
-        return changed
 
 
 class Watch:
@@ -108,10 +38,10 @@ class Watch:
         self._seen: dict[int, object] = {id(sys.modules): sys.modules}
         self._modules: set[str] = set()
         self._module_count = 0
-        self._groups: list[_Group] = []
+        self._groups: list[Group] = []
         self._readings: list[tuple[str, Callable[[], object], object]] = []
-        self._fixtures: dict[str, tuple[list[_Group], list[int]]] = {}
-        self._pending: list[_Entry] = []
+        self._fixtures: dict[str, tuple[list[Group], list[int]]] = {}
+        self._pending: dict[type[Group], list[Entry]] = {}
         self._size = 0
         # An iterator written in C, whose position cannot be read.
         self.has_hidden_iterator = False
@@ -149,7 +79,7 @@ class Watch:
                     entry.record()
                     entry.restore = None
                     self._walk_entry(entry)
-                group.held = group.read()
+                group.record()
         self._add_modules()
         self._groups += self._group_pending()
         return found
@@ -181,7 +111,7 @@ class Watch:
         groups, keys = self._fixtures.pop(piece, ([], []))
         for group in groups:
             self._groups.remove(group)
-            self._size -= sum(len(entry.held) for entry in group.entries)
+            self._size -= sum(map(group.cost, group.entries))
         for key in keys:
             del self._seen[key]
         self._readings = [reading for reading in self._readings if reading[0] != piece]
@@ -212,9 +142,10 @@ class Watch:
     def _add_modules(self) -> None:
         modules = self._new_modules()
         self._modules |= modules.keys()
+        self._module_count = len(sys.modules)
         fresh = {name: _namespace(module) for name, module in sorted(modules.items())}
         entries = [
-            self._add(namespace, name, is_namespace=True)
+            self._add(namespace, name, Namespaces, is_namespace=True)
             for name, namespace in fresh.items()
             if id(namespace) not in self._seen
         ]
@@ -225,23 +156,29 @@ class Watch:
         """Watches only the names of a module that the project uses, for a patch left in place."""
         namespace = _namespace(module)
         if id(namespace) not in self._seen and module is not sys and not self._is_ours(module):
-            self._add(namespace, f"library {namespace.get('__name__')}").restore = None
+            self._add(namespace, f"library {namespace.get('__name__')}", Namespaces).restore = None
 
-    def _add(self, holder: object, piece: str, *, is_namespace: bool = False) -> _Entry:
-        entry = _Entry(holder, piece, is_namespace=is_namespace)
+    def _add(
+        self, holder: object, piece: str, kind: type[Group] = Group, *, is_namespace: bool = False
+    ) -> Entry:
+        entry = Entry(holder, piece, is_namespace=is_namespace)
         self._seen[id(holder)] = holder
-        self._size += len(entry.held)
-        self._pending.append(entry)
+        self._size += kind.cost(entry)
+        self._pending.setdefault(kind, []).append(entry)
         return entry
 
     def _add_reading(self, piece: str, read: Callable[[], object]) -> None:
         self._readings.append((piece, read, read()))
 
-    def _group_pending(self) -> list[_Group]:
-        entries, self._pending = self._pending, []
-        return [_Group(entries[at : at + _GROUP]) for at in range(0, len(entries), _GROUP)]
+    def _group_pending(self) -> list[Group]:
+        pending, self._pending = self._pending, {}
+        return [
+            kind(entries[at : at + kind.SIZE])
+            for kind, entries in pending.items()
+            for at in range(0, len(entries), kind.SIZE)
+        ]
 
-    def _walk_entry(self, entry: _Entry) -> None:
+    def _walk_entry(self, entry: Entry) -> None:
         if entry.is_namespace:
             for name, value in list(entry.holder.items()):
                 if name not in IGNORED_KEYS and not str(name).startswith("@"):
@@ -266,6 +203,9 @@ class Watch:
         """Starts to watch `value`, and gives what it leads to."""
         cls = type(value)
         if cls is FunctionType:
+            attributes = value.__dict__
+            if type(attributes) is dict and not attributes and id(attributes) not in self._seen:
+                self._add(attributes, piece, Attributes)
             return holders.function_parts(value)
         if issubclass(cls, type):
             return self._visit_class(value, piece)
@@ -285,7 +225,8 @@ class Watch:
         module = namespace.get("__module__")
         if not (isinstance(module, str) and self._is_ours(sys.modules.get(module))):
             return ()
-        self._add(namespace, piece).restore = partial(holders.restore_class, cls, namespace.copy())
+        entry = self._add(namespace, piece, Namespaces)
+        entry.restore = partial(holders.restore_class, cls, namespace.copy())
         members = [value for name, value in namespace.items() if name not in IGNORED_KEYS]
         return [*members, *cls.__bases__, type(cls)]
 

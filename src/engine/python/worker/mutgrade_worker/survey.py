@@ -27,6 +27,7 @@ class Surveyor:
         self._reached: set[int] = set()
         self._depth = 0
         self._shared_seconds = 0.0
+        self._load_seconds = -perf_counter()
         self._load_pieces: set[str] = set()
         self._executed: set[str] = set()
         self._layout = None
@@ -39,6 +40,7 @@ class Surveyor:
 
     def run(self, suite: Suite) -> None:
         host = self._host
+        self._load_seconds += perf_counter()
         self._at_load.update(probes.drain())
         self._modules_at_load = set(sys.modules)
         self._load_pieces = host.effects.drain() | (resources() - self._resources)
@@ -83,6 +85,7 @@ class Surveyor:
             at_load=[*self._at_load.union(probes.drain())],
             shared=[*self._shared],
             shared_ms=1000 * self._shared_seconds,
+            load_ms=1000 * self._load_seconds,
             load_pieces=sorted(self._load_pieces),
             imported=[*host.loader.imported],
             executed=[*self._executed],

@@ -83,6 +83,7 @@ class Tallier(Judge):
         sheet, notes = _Sheet(), self._notes
         seconds = 1 + 4 * (max(notes.ms) + notes.shared_ms) / 1000
         seconds += _IMPORT_SECONDS if server is self._load else 0
+        seconds += self._seconds_to_load(server)
         report = server.ask(job._replace(tally=True), seconds=seconds, on_step=sheet.note)
         sheet.outcome, self._left_files = report.outcome, report.left_files
         return sheet
