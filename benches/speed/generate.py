@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 FUNCTIONS_PER_MODULE = 50
@@ -88,12 +88,38 @@ DIALECTS = {
 }
 
 
-def write(folder: Path, dialect: Dialect, modules: int, tools: Path) -> None:
-    functions = range(1, FUNCTIONS_PER_MODULE + 1)
+# These functions have ten mutants, and their tests miss the one at the boundary.
+_BRANCHING_PYTHON = (
+    "def m{m}f{f}(a, b):\n    if a > b:\n        return a - b\n    return a * b + a\n\n\n"
+)
+_BRANCHING_COMMONJS = (
+    "exports.m{m}f{f} = function (a, b) {{\n  if (a > b) return a - b;\n  return a * b + a;\n}};\n"
+)
+_CALLS = "[lib.m{m}f{f}(5, 3), lib.m{m}f{f}(3, 5)]"
+_NODE_CHECKS = "('m{m} f{f}', () => {{ assert.deepStrictEqual(" + _CALLS + ", [2, 18]); }});\n"
+BRANCHING = {
+    runner: replace(DIALECTS[runner], function=function, test=test)
+    for runner, function, test in [
+        ("node", _BRANCHING_COMMONJS, "test" + _NODE_CHECKS),
+        ("mocha", _BRANCHING_COMMONJS, "it" + _NODE_CHECKS),
+        ("pytest", _BRANCHING_PYTHON, "def test_f{f}():\n    assert " + _CALLS + " == [2, 18]\n"),
+        (
+            "unittest",
+            _BRANCHING_PYTHON,
+            "    def test_f{f}(self):\n        self.assertEqual(" + _CALLS + ", [2, 18])\n",
+        ),
+    ]
+}
+
+
+def write(
+    folder: Path, dialect: Dialect, modules: int, tools: Path, size: int = FUNCTIONS_PER_MODULE
+) -> None:
+    functions = range(1, size + 1)
     for name in ("src", "test"):
         (folder / name).mkdir()
     for m in range(modules):
-        source = "".join(dialect.function.format(f=f) for f in functions)
+        source = "".join(dialect.function.format(m=m, f=f) for f in functions)
         tests = "".join(dialect.test.format(m=m, f=f) for f in functions)
         (folder / dialect.source_file.format(m=m)).write_text(source)
         (folder / dialect.test_file.format(m=m)).write_text(dialect.test_header.format(m=m) + tests)

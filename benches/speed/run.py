@@ -14,13 +14,14 @@ import audits
 import installs
 import ratios
 import scale
+import shards
 from sides import RunError
 
 
 def main() -> int:
-    tables: list[tuple[list[str], Sequence[ratios.Row | scale.Row | audits.Row]]]
+    tables: list[tuple[list[str], Sequence[ratios.Row | scale.Row | audits.Row | shards.Row]]]
     tables = [(ratios.HEADINGS, ratios.rows()), (scale.HEADINGS, scale.rows())]
-    tables.append((audits.HEADINGS, audits.rows()))
+    tables += [(audits.HEADINGS, audits.rows()), (shards.HEADINGS, shards.rows())]
     names = [row.name for _, rows in tables for row in rows]
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"rows: {', '.join(names)}")
     parser.add_argument("rows", nargs="*", default=["*"], help="names or globs; default: all")
