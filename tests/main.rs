@@ -11,6 +11,7 @@ mod cpp_frameworks;
 mod cpp_loops;
 mod cpp_switch;
 mod csv_export;
+mod dask;
 mod detection;
 mod evidence;
 mod examples;
