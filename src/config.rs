@@ -136,6 +136,11 @@ pub struct Config {
     pub no_copy: Vec<String>,
     /// Files and folders that the commands may write beside their sandbox. `/` allows all.
     pub allow_write: Vec<PathBuf>,
+    /// Files and folders outside the project that the tests read, and that the cache must watch.
+    pub cache_inputs: Vec<PathBuf>,
+    /// Globs of the environment variables that change no verdict.
+    #[serde(deserialize_with = "globs")]
+    pub cache_ignore_env: Vec<String>,
     /// The spec whose requirements `run` checks before it judges mutants.
     pub spec: Option<PathBuf>,
     /// A regular expression for the IDs of requirements. They are like `AC-1` when absent.
@@ -210,6 +215,12 @@ fn target_command<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>,
 fn sanitizers<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Sanitizer>, D::Error> {
     let is_sound = |all: &Vec<Sanitizer>| Sanitizer::can_share_a_build(all);
     checked(input, is_sound, Sanitizer::CLASH).map(Option::unwrap_or_default)
+}
+
+fn globs<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    let is_sound = |all: &Vec<String>| all.iter().all(|it| globset::Glob::new(it).is_ok());
+    let rule = "each of `cache_ignore_env` must be a name, or a glob such as `JOB_*`";
+    checked(input, is_sound, rule).map(Option::unwrap_or_default)
 }
 
 fn jobs<'de, D: Deserializer<'de>>(input: D) -> Result<Option<usize>, D::Error> {

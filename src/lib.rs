@@ -39,6 +39,7 @@ mod project;
 mod engine;
 mod report;
 
+mod cache;
 mod compare;
 mod spec;
 

@@ -4,6 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub(crate) const FOLDER: &str = ".mutgrade";
+/// How the name of a report begins until it is whole.
+pub(crate) const DRAFT: &str = ".mutgrade-draft-";
 pub(crate) const REPORT: &str = ".mutgrade/report.json";
 
 /// Makes a folder in it, and gives its path from the root.

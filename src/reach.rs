@@ -16,6 +16,17 @@ pub(crate) struct Reach {
     groups: Vec<Group>,
 }
 
+/// How tests can be affected by code that they do not reach themselves.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Ties {
+    /// The mutants that run outside any test, or of which that is not known.
+    pub at_load: Vec<MutantId>,
+    /// Those whose effect can outlast a test, for a test of another file to meet.
+    pub spilling: Vec<MutantId>,
+    /// The tests that were seen to leave state for any later one.
+    pub spreaders: Vec<String>,
+}
+
 /// Mutants that the same tests reach.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 struct Group {

@@ -112,6 +112,10 @@ pub(crate) enum Distrust {
 }
 
 impl Distrust {
+    pub(crate) fn note(self, test: &str) -> String {
+        format!("not counted, because it {}: {test}", self.reason())
+    }
+
     /// What follows "it".
     pub(crate) fn reason(self) -> &'static str {
         match self {

@@ -2,6 +2,7 @@
 
 mod audit;
 mod baseline;
+mod cache;
 mod catalog;
 mod compare;
 mod completions;

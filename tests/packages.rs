@@ -9,8 +9,8 @@ use std::process::{Command, Stdio};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Value, json};
 
-use crate::processes::eventually;
 use crate::support::builds::Builds;
+use crate::support::eventually;
 use crate::support::{Output, Project, Report, repository};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

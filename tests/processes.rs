@@ -2,11 +2,10 @@
 
 use std::path::Path;
 use std::process::{Child, Stdio};
-use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{Project, program};
+use crate::support::{Project, eventually, program};
 
 /// A line of a test that starts a daemon deaf to SIGTERM, and notes its ID in the folder `$PIDS`.
 const DAEMON: &str = "import subprocess; open(os.environ['PIDS'] + '/%d' % subprocess.Popen(\
@@ -24,15 +23,6 @@ fn daemons(project: &Project) -> Vec<bool> {
     let pids = project.outside("pids").read_dir().unwrap().flatten();
     pids.map(|it| Path::new("/proc").join(it.file_name()).exists())
         .collect()
-}
-
-#[track_caller]
-pub fn eventually(condition: impl Fn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !condition() {
-        assert!(Instant::now() < deadline, "it never happened");
-        std::thread::sleep(Duration::from_millis(10));
-    }
 }
 
 /// Starts a run and returns once the second mutant has made its test hang.

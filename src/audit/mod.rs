@@ -128,6 +128,7 @@ impl Auditor<'_> {
             observer: request.observer,
             cancel: request.cancel.child().map_err(sandbox::failure)?,
             cross_check: None,
+            cache: run::CacheMode::Off,
         };
         run::inquire(request.root, &config, catalog, controls, inquiry).map_err(|it| it.error)
     }

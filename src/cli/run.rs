@@ -19,7 +19,7 @@ pub(super) use crate::own_folder::REPORT;
 use crate::own_folder::hide_from_git;
 use crate::report::part::{Part, Plan};
 use crate::report::{Flags, Report};
-use crate::run::{self, Controls, Requirements, Stopped, Suites};
+use crate::run::{self, CacheMode, Controls, Requirements, Stopped, Suites};
 use crate::sandbox::{self, Cancel};
 
 const PARTIAL_REPORT: &str = ".mutgrade/partial-report.json";
@@ -52,7 +52,7 @@ pub(super) struct Args {
     /// Judge N mutants again with the plain engine, and exit 1 if one would count differently
     #[arg(long, value_name = "N")]
     cross_check: Option<usize>,
-    /// Reuse no verdict of an earlier run, which is also the default
+    /// Reuse no verdict of an earlier run [env: MUTGRADE_NO_CACHE]
     #[arg(long)]
     no_cache: bool,
     /// Exit 1 without a score unless the catalog is the one that `lock --catalog` froze
@@ -101,6 +101,7 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
             observer: &Progress::new(),
             cancel: cancel.clone(),
             cross_check: None,
+            cache: CacheMode::Off,
         };
         run::follow_tests(root, &config, &mut selection, &controls)?;
     }
@@ -148,6 +149,18 @@ impl Args {
             gates.hold_to(root, config, path, &stored)?;
         }
         Ok(gates)
+    }
+
+    fn cache(&self) -> CacheMode {
+        let by_variable = std::env::var_os("MUTGRADE_NO_CACHE");
+        match self.cross_check {
+            // It is about what the engines say today.
+            Some(_) => CacheMode::Off,
+            None if self.no_cache || by_variable.is_some_and(|it| !it.is_empty() && it != "0") => {
+                CacheMode::Replace
+            }
+            None => CacheMode::Reuse,
+        }
     }
 
     fn check_shard(&self) -> Result<()> {
@@ -217,6 +230,7 @@ impl Run<'_> {
             cancel: self.cancel.clone(),
             cross_check: (self.args.cross_check)
                 .map(|all| self.args.shard.map_or(all, |it| it.part_of(all))),
+            cache: self.args.cache(),
         };
         let outcome = run::run_with(self.root, config, &self.catalog, controls);
         drop(progress);

@@ -12,12 +12,15 @@ use std::time::Duration;
 
 use crate::error::{Error, Result};
 use crate::project::Invocation;
-use crate::reach::Reach;
+use crate::reach::{Reach, Ties};
 use crate::sandbox::Sandbox;
 use crate::verdict::Verdict;
 pub(crate) use context::{Baseline, Context, Inquiry};
 pub(crate) use cpp::same_objects;
-pub(crate) use plain::{Plain, Reading, excerpt, outcomes, read, sanitizer_lines, unchecked};
+pub(crate) use plain::{
+    Plain, Reading, disk_is_full, excerpt, outcomes, read, sanitizer_lines, tells_of_no_room,
+    unchecked,
+};
 pub(crate) use roster::{Listed, Roster};
 use warm::{Adapter, Warm};
 
@@ -41,6 +44,11 @@ pub(crate) trait Engine: Sync {
 
     /// What each test reaches, if it has found that out.
     fn reach(&self) -> Option<Reach> {
+        None
+    }
+
+    /// What the same survey showed of how the tests bear on each other.
+    fn ties(&self) -> Option<Ties> {
         None
     }
 

@@ -36,6 +36,8 @@ impl Session<'_> {
             observer: self.observer,
             cancel: self.cancel.clone(),
             cross_check: None,
+            // An agent can write to `.mutgrade`, so its work is judged afresh.
+            cache: run::CacheMode::Off,
         }
     }
 

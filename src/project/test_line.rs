@@ -53,6 +53,11 @@ impl TestLine {
         join(&self.steps)
     }
 
+    /// The steps that it comes down to, with package scripts written out.
+    pub fn in_full(&self) -> String {
+        join(&self.steps)
+    }
+
     /// Whether one step's failure may keep another from running.
     pub fn has_several_steps(&self) -> bool {
         self.steps.iter().filter(|it| !it.is_preamble()).count() > 1

@@ -342,6 +342,7 @@ fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
     std::fs::create_dir_all(folder)?;
     let usual = std::os::unix::fs::PermissionsExt::from_mode(0o666);
     tempfile::Builder::new()
+        .prefix(crate::own_folder::DRAFT)
         .permissions(usual)
         .tempfile_in(folder)
 }

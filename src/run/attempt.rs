@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
+use super::clerk::{self, Clerk};
 use super::cross_check::Withdrawn;
 use super::ledger::Ledger;
 use super::marks::Marks;
+use super::recall::Recall;
 use super::reference::{self, Unsound};
 use super::shift::Shift;
 use super::{Job, Terms, equivalence};
@@ -40,6 +42,7 @@ struct Attempt<'a> {
     context: &'a Context<'a>,
     plain: &'a Plain<'a>,
     ledger: &'a Ledger<'a>,
+    clerk: &'a Clerk<'a>,
     pool: rayon::ThreadPool,
     cancel: Cancel,
 }
@@ -49,6 +52,7 @@ pub(super) fn judge_all(
     job: &Job,
     terms: &Terms,
     ledger: &Ledger,
+    recall: &Recall,
 ) -> Result<Option<CrossCheck>, Setback> {
     let layout = Layout::plan(job.root, job.catalog, &job.config.no_copy, terms.depth)?;
     let mut commands = job.commands.clone();
@@ -72,6 +76,7 @@ pub(super) fn judge_all(
         context: &context,
         plain: &Plain::new(&context),
         ledger,
+        clerk: &Clerk::new(recall, &context, ledger),
         pool: pool.map_err(|cause| sandbox::failure(std::io::Error::other(cause)))?,
         cancel: job.cancel.child().map_err(sandbox::failure)?,
     };
@@ -79,7 +84,10 @@ pub(super) fn judge_all(
     let create = |_: rayon::BroadcastContext| Sandbox::create(&layout, &confinement);
     let sandboxes = attempt.pool.broadcast(create).into_iter();
     let mut sandboxes = sandboxes.collect::<Result<Vec<_>>>()?;
+    recall.with(|it| it.check_copies(recall.subject()))?;
     let outcome = attempt.judge(&mut sandboxes, job.cross_check);
+    // Once the sandboxes are gone, there may be room again.
+    recall.is_short_of_room();
     attempt
         .pool
         .install(|| sandboxes.into_par_iter().for_each(drop));
@@ -108,14 +116,17 @@ impl Attempt<'_> {
             }
         }
         drop(fast);
+        self.clerk.adopt(self.plain)?;
         self.require_names()?;
         self.withdraw_distrusted();
         self.settle_unloaded()?;
         let check = cross_check.map(|count| Withdrawn::choose(self.context, self.ledger, count));
+        self.clerk.save()?;
         self.plain_phase(sandboxes)?;
         self.retry_crowded(sandboxes)?;
         let outcome = check.map(|check| check.compare(self.context, self.ledger));
         equivalence::prove(self.context, self.ledger, self.plain, &mut sandboxes[0])?;
+        self.clerk.finish()?;
         Ok(outcome)
     }
 
@@ -148,7 +159,14 @@ impl Attempt<'_> {
         sandbox: &mut Sandbox,
     ) -> Result<(), Setback> {
         let started = Instant::now();
-        let measured = reference::measure(self.root, self.context, self.plain, engine, sandbox);
+        let measured = reference::measure(
+            self.root,
+            self.terms,
+            self.context,
+            self.plain,
+            engine,
+            sandbox,
+        );
         let time = started.elapsed();
         let marks = Marks::of(sandbox).take()?;
         if !marks.is_empty() {
@@ -194,16 +212,18 @@ impl Attempt<'_> {
         let queue: Vec<_> = (0..mutants.len())
             .filter(|&it| mutants[it].target.is_none())
             .collect();
-        let shift = Shift::new(engine, self.ledger, &queue);
+        let shift = Shift::new(engine, self.clerk, &queue);
         self.on_each(sandboxes, |index, sandbox| {
             if index == 0 {
                 self.reference_baseline(engine, sandbox)?;
+                self.clerk.save()?;
             }
             Ok(shift.work(sandbox)?)
         })?;
         self.ledger.replace_reach(engine.reach());
+        self.clerk.note_ties(engine);
         if let Some(reason) = shift.unfit() {
-            self.ledger.withdraw_all();
+            self.clerk.disown(self.plain)?;
             note(&format!(
                 "engine: plain, because {name} cannot be kept warm: {reason}"
             ));
@@ -263,7 +283,7 @@ impl Attempt<'_> {
     fn plain_phase(&self, sandboxes: &mut [Sandbox]) -> Result<(), Setback> {
         let queue = self.ledger.select(|verdict| verdict.is_none());
         let work = |sandboxes: &mut [Sandbox], queue: &[usize]| {
-            let shift = Shift::new(self.plain, self.ledger, queue);
+            let shift = Shift::new(self.plain, self.clerk, queue);
             self.on_each(sandboxes, |_, sandbox| Ok(shift.work(sandbox)?))
         };
         // A sandbox may need a baseline first, which one or two mutants would not repay.
@@ -281,14 +301,8 @@ impl Attempt<'_> {
 
     /// A port that another worker held is no kill, so those mutants are judged again alone.
     fn retry_crowded(&self, sandboxes: &mut [Sandbox]) -> Result<(), Setback> {
-        let is_crowded = |verdict: Option<&Verdict>| {
-            let output = verdict
-                .and_then(|it| it.output.as_deref())
-                .unwrap_or_default();
-            output.contains("EADDRINUSE") || output.contains("ddress already in use")
-        };
         if sandboxes.len() > 1 {
-            for mutant in self.ledger.select(is_crowded) {
+            for mutant in self.ledger.select(|it| it.is_some_and(clerk::is_crowded)) {
                 self.ledger.withdraw(mutant);
             }
             self.plain_phase(&mut sandboxes[..1])?;

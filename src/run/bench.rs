@@ -64,7 +64,7 @@ impl Bench {
             };
             let plain = Plain::new(&context);
             plain.configure(&mut sandbox)?;
-            match reference::measure(root, &context, &plain, &plain, &mut sandbox) {
+            match reference::measure(root, &terms, &context, &plain, &plain, &mut sandbox) {
                 Ok(baseline) => {
                     let bench = Self {
                         commands,

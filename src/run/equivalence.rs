@@ -18,7 +18,8 @@ pub(super) fn prove(
     plain: &Plain,
     sandbox: &mut Sandbox,
 ) -> Result<()> {
-    let missed = ledger.select(|verdict| verdict.is_some_and(|it| it.status.is_missed()));
+    let mut missed = ledger.select(|verdict| verdict.is_some_and(|it| it.status.is_missed()));
+    missed.retain(|&it| !ledger.is_final(it));
     let record = |mutants: Vec<usize>, reason| {
         for mutant in mutants {
             let verdict = Verdict::because(Status::Equivalent, reason);

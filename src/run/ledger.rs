@@ -1,9 +1,10 @@
 //! The verdicts so far, shared by the workers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard};
 
 use super::Observer;
+use crate::cache::{Change, Stage};
 use crate::reach::Reach;
 use crate::verdict::Verdict;
 
@@ -15,15 +16,68 @@ pub(super) struct Ledger<'a> {
 #[derive(Default)]
 struct State {
     verdicts: Vec<Option<Verdict>>,
+    /// One for each of `verdicts`.
+    standings: Vec<Standing>,
+    /// The mutants whose verdict or stage the cache has yet to hear of.
+    changed: BTreeSet<usize>,
     judged: usize,
+    reused: usize,
+    /// How many kills have awaited a control.
+    kills: usize,
     /// How many mutants the fast engine handed on, for each reason.
     declined: BTreeMap<String, usize>,
     reach: Option<Reach>,
 }
 
+/// How a verdict stands with the cache.
+#[derive(Clone, Copy)]
+struct Standing {
+    stage: Stage,
+    is_reused: bool,
+    is_stored: bool,
+}
+
+impl State {
+    fn put(&mut self, mutant: usize, verdict: Verdict, stage: Stage) {
+        self.judged += usize::from(self.verdicts[mutant].replace(verdict).is_none());
+        self.mark_reused(mutant, false);
+        self.set_stage(mutant, stage);
+    }
+
+    fn mark_reused(&mut self, mutant: usize, is_reused: bool) {
+        let was_reused = std::mem::replace(&mut self.standings[mutant].is_reused, is_reused);
+        self.reused = self.reused + usize::from(is_reused) - usize::from(was_reused);
+    }
+
+    fn set_stage(&mut self, mutant: usize, stage: Stage) {
+        self.standings[mutant].stage = stage;
+        self.changed.insert(mutant);
+    }
+
+    fn unconfirmed(&mut self, worker: usize) -> Stage {
+        self.kills += 1;
+        let order = self.kills;
+        Stage::Unconfirmed { worker, order }
+    }
+
+    fn take(&mut self, mutant: usize) -> Option<Verdict> {
+        let verdict = self.verdicts[mutant].take()?;
+        self.judged -= 1;
+        self.mark_reused(mutant, false);
+        self.changed.insert(mutant);
+        Some(verdict)
+    }
+}
+
 impl<'a> Ledger<'a> {
     pub fn new(mutants: usize, observer: &'a dyn Observer) -> Self {
+        let standing = Standing {
+            stage: Stage::Confirmed,
+            is_reused: false,
+            is_stored: false,
+        };
         let state = State {
+            standings: vec![standing; mutants],
             verdicts: vec![None; mutants],
             ..State::default()
         };
@@ -39,24 +93,88 @@ impl<'a> Ledger<'a> {
 
     pub fn record(&self, mutant: usize, verdict: Verdict) {
         let mut state = self.state();
-        if state.verdicts[mutant].replace(verdict).is_none() {
-            state.judged += 1;
+        state.put(mutant, verdict, Stage::Confirmed);
+        self.show_progress(&state);
+    }
+
+    /// Records a detection that the next control of `worker` has to confirm.
+    pub fn record_kill(&self, mutant: usize, verdict: Verdict, worker: usize) {
+        let mut state = self.state();
+        let stage = state.unconfirmed(worker);
+        state.put(mutant, verdict, stage);
+        self.show_progress(&state);
+    }
+
+    /// Reused verdicts take no time, and would spoil the estimate of what is left.
+    fn show_progress(&self, state: &State) {
+        let reused = state.reused;
+        (self.observer).progress(state.judged - reused, state.verdicts.len() - reused);
+    }
+
+    /// Records a verdict from the cache.
+    pub fn reuse(&self, mutant: usize, verdict: Verdict, stage: Stage) {
+        let mut state = self.state();
+        state.put(mutant, verdict, stage);
+        state.changed.remove(&mutant);
+        state.standings[mutant].is_stored = true;
+        state.mark_reused(mutant, true);
+    }
+
+    pub fn reused(&self) -> usize {
+        self.state().reused
+    }
+
+    pub fn await_control(&self, mutant: usize, worker: usize) {
+        let mut state = self.state();
+        let stage = state.unconfirmed(worker);
+        state.set_stage(mutant, stage);
+    }
+
+    pub fn confirm(&self, kills: &[usize]) {
+        let mut state = self.state();
+        for &mutant in kills {
+            if matches!(state.standings[mutant].stage, Stage::Unconfirmed { .. }) {
+                state.set_stage(mutant, Stage::Confirmed);
+            }
         }
-        self.observer.progress(state.judged, state.verdicts.len());
+    }
+
+    pub fn finalise(&self) {
+        let mut state = self.state();
+        (0..state.verdicts.len()).for_each(|it| state.set_stage(it, Stage::Final));
+    }
+
+    /// Whether its verdict comes from a run that has ended, and so has had every proof tried.
+    pub fn is_final(&self, mutant: usize) -> bool {
+        self.state().standings[mutant].stage == Stage::Final
+    }
+
+    pub fn is_open(&self, mutant: usize) -> bool {
+        self.state().verdicts[mutant].is_none()
+    }
+
+    /// What the cache must store or remove, so as to hold just the verdicts that are `fit`.
+    pub fn take_changes(&self, fit: impl Fn(&Verdict) -> bool) -> Vec<Change> {
+        let state = &mut *self.state();
+        let change = |mutant: usize| {
+            let verdict = state.verdicts[mutant].as_ref().filter(|it| fit(it));
+            let standing = &mut state.standings[mutant];
+            let was_stored = std::mem::replace(&mut standing.is_stored, verdict.is_some());
+            let change = verdict.map(|it| (it.clone(), standing.stage));
+            (was_stored || change.is_some()).then_some((mutant, change))
+        };
+        let changed = std::mem::take(&mut state.changed);
+        changed.into_iter().filter_map(change).collect()
     }
 
     /// Takes a verdict back, so that the mutant is open again.
     pub fn withdraw(&self, mutant: usize) -> Option<Verdict> {
-        let mut state = self.state();
-        let verdict = state.verdicts[mutant].take();
-        state.judged -= usize::from(verdict.is_some());
-        verdict
+        self.state().take(mutant)
     }
 
     pub fn withdraw_all(&self) {
         let mut state = self.state();
-        state.verdicts.fill(None);
-        state.judged = 0;
+        (0..state.verdicts.len()).for_each(|it| drop(state.take(it)));
         state.declined.clear();
         state.reach = None;
     }
@@ -64,6 +182,10 @@ impl<'a> Ledger<'a> {
     /// Stores what the tests reach, and gives what was stored.
     pub fn replace_reach(&self, reach: Option<Reach>) -> Option<Reach> {
         std::mem::replace(&mut self.state().reach, reach)
+    }
+
+    pub fn reach(&self) -> Option<Reach> {
+        self.state().reach.clone()
     }
 
     pub fn decline(&self, reason: String) {

@@ -2,10 +2,12 @@
 
 mod attempt;
 mod bench;
+mod clerk;
 mod cross_check;
 mod equivalence;
 mod ledger;
 mod marks;
+mod recall;
 mod reference;
 mod requirements;
 mod shift;
@@ -17,6 +19,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Mutex;
 
+pub(crate) use crate::cache::Mode as CacheMode;
 use crate::catalog::{Catalog, Mutant};
 use crate::config::Config;
 use crate::engine::Inquiry;
@@ -27,6 +30,7 @@ use crate::sandbox::{self, Cancel};
 use attempt::Setback;
 pub(crate) use bench::{Bench, Trial};
 use ledger::Ledger;
+use recall::Recall;
 pub(crate) use reference::import_roots;
 pub(crate) use requirements::Requirements;
 pub(crate) use since::follow_tests;
@@ -47,6 +51,7 @@ pub(crate) struct Controls<'a> {
     pub observer: &'a dyn Observer,
     pub cancel: Cancel,
     pub cross_check: Option<usize>,
+    pub cache: CacheMode,
 }
 
 /// A run that did not finish.
@@ -79,12 +84,13 @@ struct Job<'a> {
 
 /// Judges every mutant of `catalog` in copies of the project at `root`.
 ///
-/// The unmutated tests must pass first. Nothing under `root` is written.
+/// The unmutated tests must pass first. Nothing under `root` is written, and no cache is used.
 pub fn run(root: &Path, config: &Config, catalog: &Catalog) -> Result<Report> {
     let controls = Controls {
         observer: &(),
         cancel: Cancel::new().map_err(sandbox::failure)?,
         cross_check: None,
+        cache: CacheMode::Off,
     };
     run_with(root, config, catalog, controls).map_err(|stopped| stopped.error)
 }
@@ -130,8 +136,15 @@ pub(crate) fn inquire(
         said: Mutex::default(),
     };
     job.announce();
+    sandbox::remove_abandoned();
+    let recall = Recall::open(&job, controls.cache)?;
+    if let Some(report) = recall.report() {
+        return Ok(report);
+    }
     let ledger = Ledger::new(job.mutants.len(), job.observer);
-    let outcome = job.judge_on_best_terms(&ledger);
+    let outcome = job.judge_on_best_terms(&ledger, &recall);
+    let closed = recall.close(&ledger, outcome.as_ref().err());
+    let outcome = outcome.and_then(|check| closed.map(|()| check));
     let reach = ledger.replace_reach(None);
     let report = |check| {
         let mut report = Report::new(catalog, Some(&job.commands), ledger.into_verdicts(), check);
@@ -204,11 +217,11 @@ impl Job<'_> {
         }
     }
 
-    fn judge_on_best_terms(&self, ledger: &Ledger) -> Result<Option<CrossCheck>> {
+    fn judge_on_best_terms(&self, ledger: &Ledger, recall: &Recall) -> Result<Option<CrossCheck>> {
         let mut terms = Terms::new(self.root, self.config, self.mutants.len());
         loop {
             terms.notes.iter().for_each(|it| self.note(it));
-            let setback = match attempt::judge_all(self, &terms, ledger) {
+            let setback = match attempt::judge_all(self, &terms, ledger, recall) {
                 Ok(check) => {
                     terms.caveat().iter().for_each(|it| self.note(it));
                     return Ok(check);

@@ -5,12 +5,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Terms;
 use crate::engine::{Baseline, Context, Engine, Plain};
 use crate::error::{Error, ErrorKind, Result};
 use crate::sandbox::{Openings, Sandbox, system};
 
 /// How many more times tests that failed in company must pass alone.
 const SOLO_RUNS: usize = 4;
+
+/// How often files must be seen to leak before the run gives up.
+const LEAKS_TO_BELIEVE: usize = 4;
 
 /// Why a baseline cannot be used.
 pub(super) enum Unsound {
@@ -53,9 +57,37 @@ impl Witness<'_> {
 
 /// Builds and tests the unmutated project, watching which of its files are opened.
 ///
+/// An editor or a second run opens the user's files too, but not during every baseline.
+pub(super) fn measure(
+    root: &Path,
+    terms: &Terms,
+    context: &Context,
+    plain: &Plain,
+    engine: &dyn Engine,
+    sandbox: &mut Sandbox,
+) -> Result<Baseline, Unsound> {
+    let (start, mut leaks) = (sandbox.checkpoint(), 0);
+    loop {
+        let outcome = measure_once(root, context, plain, engine, sandbox);
+        let Err(Unsound::Leaks(files)) = &outcome else {
+            return outcome;
+        };
+        leaks += 1;
+        let needed = match terms.redirected {
+            true => LEAKS_TO_BELIEVE,
+            // Other terms cost Python nothing, and the rest a copy of the whole repository.
+            false => 1 + usize::from(files.iter().any(|it| !it.ends_with(".py"))),
+        };
+        if leaks >= needed {
+            return outcome;
+        }
+        sandbox.return_to(&start)?;
+    }
+}
+
 /// The tests meet the sources with a comment appended, so that the same run shows that none of
 /// them reads the text.
-pub(super) fn measure(
+fn measure_once(
     root: &Path,
     context: &Context,
     plain: &Plain,

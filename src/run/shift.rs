@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use super::clerk::Clerk;
 use super::ledger::Ledger;
 use super::marks::Marks;
 use crate::engine::{Engine, Judge, Refusal};
@@ -18,19 +19,21 @@ const CONTROL_SHARE: u32 = 25;
 
 pub(super) struct Shift<'a> {
     engine: &'a dyn Engine,
+    clerk: &'a Clerk<'a>,
     ledger: &'a Ledger<'a>,
-    queue: &'a [usize],
+    queue: Vec<usize>,
     next: AtomicUsize,
     /// Why the engine gave up, if it did.
     unfit: OnceLock<String>,
 }
 
 impl<'a> Shift<'a> {
-    pub fn new(engine: &'a dyn Engine, ledger: &'a Ledger<'a>, queue: &'a [usize]) -> Self {
+    pub fn new(engine: &'a dyn Engine, clerk: &'a Clerk<'a>, queue: &[usize]) -> Self {
         Self {
             engine,
-            ledger,
-            queue,
+            clerk,
+            ledger: clerk.ledger,
+            queue: clerk.ordered(queue.to_vec()),
             next: AtomicUsize::new(0),
             unfit: OnceLock::new(),
         }
@@ -64,15 +67,21 @@ impl<'a> Shift<'a> {
         let marks = Marks::of(sandbox);
         let judge = self.engine.start(sandbox)?;
         let mut judge = marks.attach_to(judge);
+        self.clerk.adopt(self.engine)?;
         let (mut kills, mut confirmed) = (Vec::new(), 0);
         let mut next_control = Instant::now();
         while !self.is_over() {
             let Some(&mutant) = self.queue.get(self.next.fetch_add(1, Ordering::Relaxed)) else {
                 break;
             };
-            if self.judge(&mut *judge, refusals, mutant)? {
-                kills.push(mutant);
+            if !self.ledger.is_open(mutant) {
+                continue;
             }
+            kills.extend(self.judge(&mut *judge, refusals, mutant)?);
+            if self.clerk.has_passed_all(mutant) {
+                self.ledger.confirm(&kills);
+            }
+            self.clerk.save()?;
             let is_early = confirmed < 16 && [1, 4, 16].contains(&(confirmed + kills.len()));
             let is_due = kills.len() >= KILLS_BETWEEN_CONTROLS && Instant::now() >= next_control;
             if !kills.is_empty() && (is_early || is_due) {
@@ -87,28 +96,26 @@ impl<'a> Shift<'a> {
         Ok(())
     }
 
-    /// Records the mutant's verdict, if the engine gives one. True if it was detected.
+    /// Records the mutant's verdict, if the engine gives one. Gives the kills that are new.
     fn judge(
         &self,
         judge: &mut dyn Judge,
         refusals: &Refusals,
         mutant: usize,
-    ) -> Result<bool, Refusal> {
+    ) -> Result<Vec<usize>, Refusal> {
         let (outcome, denied) = refusals.on_mutant(|| judge.judge(mutant));
         match outcome {
             Ok(verdict) => {
                 let verdict = unless_denied(verdict, denied);
-                let detected = verdict.status.is_detected();
                 let engine = verdict
                     .engine
                     .clone()
                     .or(Some(self.engine.name().to_owned()));
-                self.ledger.record(mutant, Verdict { engine, ..verdict });
-                Ok(detected)
+                Ok(self.clerk.record(mutant, Verdict { engine, ..verdict }))
             }
             Err(Refusal::Declined(reason)) => {
                 self.ledger.decline(reason);
-                Ok(false)
+                Ok(Vec::new())
             }
             Err(other) => Err(other),
         }
@@ -123,17 +130,22 @@ impl<'a> Shift<'a> {
     ) -> Result<Duration, Refusal> {
         let started = Instant::now();
         if judge.control()? {
+            self.ledger.confirm(kills);
+            self.clerk.save()?;
             return Ok(started.elapsed());
         }
         for &mutant in kills {
             self.ledger.withdraw(mutant);
         }
+        self.clerk.save()?;
         for &mutant in kills {
-            if self.judge(judge, refusals, mutant)? && !judge.control()? {
+            if !self.judge(judge, refusals, mutant)?.is_empty() && !judge.control()? {
                 self.ledger.withdraw(mutant);
                 self.ledger
                     .decline("it spoils the worker for later tests".into());
             }
+            self.ledger.confirm(&[mutant]);
+            self.clerk.save()?;
         }
         Ok(Duration::ZERO)
     }

@@ -20,7 +20,7 @@ pub(super) struct Terms {
     sanitizers: Vec<Sanitizer>,
     /// Folders of the project that Python must search before an editable install elsewhere.
     python_path: BTreeSet<PathBuf>,
-    redirected: bool,
+    pub redirected: bool,
     /// What may be written beside the sandboxes.
     writable: Vec<PathBuf>,
     usual: Usual,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
 /// Raised once and for all. Nobody reads the socket, so it stays readable for every waiter.
 #[derive(Clone)]
@@ -32,6 +32,8 @@ impl Cancel {
         for signal in [SIGINT, SIGTERM, SIGHUP] {
             signal_hook::low_level::pipe::register(signal, cancel.own.1.try_clone()?)?;
         }
+        // Past a limit on the size of files, a write then fails as it does on a full disk.
+        signal_hook::flag::register(SIGXFSZ, Arc::default())?;
         Ok(cancel)
     }
 

@@ -3,6 +3,7 @@
 mod cancel;
 mod compilers;
 mod fence;
+mod home;
 mod layout;
 mod process;
 mod relocation;
@@ -19,14 +20,14 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
 
-use tempfile::TempDir;
-
 use crate::config::Sanitizer;
 use crate::error::{Error, Result};
 pub(crate) use cancel::Cancel;
 pub(crate) use compilers::CompilerFlags;
 pub(crate) use fence::{Denied, Fence, Refusals, Refused, Usual};
-pub(crate) use layout::{Depth, Layout};
+use home::Home;
+pub(crate) use home::remove_abandoned;
+pub(crate) use layout::{Depth, Layout, Planned};
 pub(crate) use process::{Event, Finished, Process};
 use relocation::Relocation;
 pub(crate) use tree::Checkpoint;
@@ -58,7 +59,7 @@ pub(crate) struct Sandbox {
     confinement: Confinement,
     fence: Option<Fence>,
     refusals: Arc<Refusals>,
-    home: TempDir,
+    home: Home,
 }
 
 impl Sandbox {
@@ -67,10 +68,7 @@ impl Sandbox {
     }
 
     fn try_create(layout: &Layout, confinement: &Confinement) -> io::Result<Self> {
-        let temp = std::env::temp_dir().canonicalize()?;
-        let home = tempfile::Builder::new()
-            .prefix("mutgrade-")
-            .tempdir_in(temp)?;
+        let home = Home::create()?;
         let [top, scratch, store] = ["live", "scratch", "store"].map(|it| home.path().join(it));
         fs::create_dir(&scratch)?;
         fs::create_dir(&store)?;
@@ -238,11 +236,14 @@ impl Sandbox {
     }
 }
 
-impl Drop for Sandbox {
-    fn drop(&mut self) {
-        // Nothing more can be done for a folder that will not go.
-        let _ = tree::remove(self.home.path());
-    }
+/// Runs one of mutgrade's own commands outside any sandbox, to its end or for `limit`.
+pub(crate) fn run_unconfined(
+    command: Command,
+    limit: Duration,
+    cancel: &Cancel,
+) -> Result<Finished> {
+    let process = Process::spawn(command, None, None, None, cancel.clone());
+    process.and_then(|it| it.finish(limit)).map_err(failure)
 }
 
 /// The variables that differ from mutgrade's own.

@@ -8,6 +8,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -35,6 +36,15 @@ pub fn tools(set: &str) -> PathBuf {
         .stdout
         .trim_end()
         .into()
+}
+
+#[track_caller]
+pub fn eventually(condition: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !condition() {
+        assert!(Instant::now() < deadline, "it never happened");
+        std::thread::sleep(Duration::from_millis(10));
+    }
 }
 
 /// A project in a temporary folder whose name has a space and an accent.
@@ -132,6 +142,8 @@ impl Project {
             .env("PATH", &self.path)
             .env("TMPDIR", self.temp())
             .env("MUTGRADE_ALLOW_WRITE", self.outside(""))
+            // A test that runs a project twice means to have it judged twice.
+            .env("MUTGRADE_NO_CACHE", "1")
             .envs(self.env.clone());
         command
     }

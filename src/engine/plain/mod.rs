@@ -19,7 +19,7 @@ use crate::error::Result;
 use crate::sandbox::{Checkpoint, CompilerFlags, Finished, Sandbox, system};
 use crate::verdict::{Status, Verdict};
 pub(crate) use leniency::unchecked;
-pub(crate) use reading::{Reading, excerpt, read, sanitizer_lines};
+pub(crate) use reading::{Reading, disk_is_full, excerpt, read, sanitizer_lines, tells_of_no_room};
 pub(crate) use roll::outcomes;
 use roll::{Attended, Manner};
 

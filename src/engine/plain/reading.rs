@@ -139,7 +139,11 @@ fn failed_to_load(text: &str) -> bool {
     LOAD.is_match(text) || TOP_LEVEL.captures_iter(text).any(in_module)
 }
 
-fn disk_is_full() -> bool {
+pub(crate) fn tells_of_no_room(text: &str) -> bool {
+    NO_ROOM.is_match(text)
+}
+
+pub(crate) fn disk_is_full() -> bool {
     system::free_bytes().is_some_and(|it| it < FULL_DISK_BYTES)
 }
 

@@ -100,7 +100,7 @@ impl<'a> Trials<'a> {
         let roster = &self.context.inquiry.roster;
         tests.retain(|it| roster.trusts(it));
         for test in &tests {
-            (self.context.note)(&format!("not counted, because it {}: {test}", why.reason()));
+            (self.context.note)(&why.note(test));
         }
         roster.distrust(tests, why);
     }

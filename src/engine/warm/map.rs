@@ -47,6 +47,19 @@ impl ReachMap {
         reach::Reach::new(&names, groups)
     }
 
+    pub fn ties(&self, mutants: &[&Mutant]) -> reach::Ties {
+        let those = |wanted: fn(Option<&Reach>) -> bool| {
+            let indices = (0..mutants.len()).filter(|&it| wanted(self.reach(it)));
+            indices.map(|it| mutants[it].id.clone()).collect()
+        };
+        let spreaders = self.tests.iter().filter(|it| it.spreads);
+        reach::Ties {
+            at_load: those(|it| it.is_none_or(|it| it.at_load || it.declined.is_some())),
+            spilling: those(|it| it.is_some_and(|it| it.spills && !it.tests.is_empty())),
+            spreaders: spreaders.map(|it| it.name.to_string()).collect(),
+        }
+    }
+
     pub fn reach(&self, mutant: usize) -> Option<&Reach> {
         Some(&self.groups[self.group_of[mutant]?])
     }

@@ -15,7 +15,7 @@ use std::time::Duration;
 use super::{Context, Engine, Judge, Refusal};
 use crate::error;
 use crate::project::Invocation;
-use crate::reach::Reach;
+use crate::reach::{Reach, Ties};
 use crate::sandbox::{self, Sandbox};
 pub(crate) use adapter::{Adapter, Launch};
 use killers::Killers;
@@ -64,6 +64,10 @@ impl Engine for Warm<'_> {
 
     fn reach(&self) -> Option<Reach> {
         Some(self.map.get()?.as_ref().ok()?.named(self.context.mutants))
+    }
+
+    fn ties(&self) -> Option<Ties> {
+        Some(self.map.get()?.as_ref().ok()?.ties(self.context.mutants))
     }
 
     fn may_rehearse(&self) -> bool {

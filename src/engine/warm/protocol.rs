@@ -124,6 +124,9 @@ pub(super) struct Test {
     pub name: Arc<str>,
     /// How long it took, in milliseconds.
     pub ms: f64,
+    /// It was seen to leave state that any later test may meet.
+    #[serde(default)]
+    pub spreads: bool,
 }
 
 /// Mutants that the same tests reach. With no test and not `at_load`, they are `no-coverage`.
@@ -135,6 +138,9 @@ pub(super) struct Reach {
     /// They run, or can take effect, outside any test: at import, say.
     #[serde(default)]
     pub at_load: bool,
+    /// What they do in those tests can be left for a test of another file to find.
+    #[serde(default)]
+    pub spills: bool,
     /// Why they must go to `plain`.
     pub declined: Option<String>,
 }

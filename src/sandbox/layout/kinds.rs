@@ -48,6 +48,8 @@ pub(super) fn treatment(entry: &DirEntry, zone: Zone, depth: Depth) -> Treatment
     let (name, path) = (entry.file_name(), entry.path());
     let name = &*name.to_string_lossy();
     match entry.file_type() {
+        // Another run is writing its report, and this will be gone in a moment.
+        _ if name.starts_with(crate::own_folder::DRAFT) => Treatment::Skip,
         Ok(kind) if kind.is_symlink() && name == "node_modules" && path.is_dir() => {
             Treatment::Enter(Zone::NodeModules)
         }

@@ -30,6 +30,17 @@ pub(crate) enum Depth {
     Repository,
 }
 
+/// What a path of the project is in a sandbox. A file comes with its mode.
+pub(crate) enum Planned<'a> {
+    Folder,
+    Link(&'a Path),
+    /// The user's file.
+    Copy(u32),
+    Exact(&'a [u8], u32),
+    /// This text, with the user's paths turned into the sandbox's.
+    Relocated(&'a [u8], u32),
+}
+
 /// What every sandbox of a run starts as. Paths are the user's own, absolute.
 pub(crate) struct Layout {
     pub(super) root: PathBuf,
@@ -71,6 +82,29 @@ impl Layout {
         layout.add_sources(catalog)?;
         layout.add_overlay(catalog);
         Ok(layout)
+    }
+
+    /// Each path below the project's root, folders before what is in them.
+    pub fn project(&self) -> impl Iterator<Item = (&Path, Planned<'_>)> {
+        let from_root = self.entries.range(self.root.clone()..).skip(1);
+        let inside = from_root.take_while(|it| it.0.starts_with(&self.root));
+        inside.map(|(path, entry)| {
+            let planned = match entry {
+                Entry::Folder { .. } => Planned::Folder,
+                Entry::Link(target) | Entry::RelocatedLink(target) => Planned::Link(target),
+                Entry::File { content, mode, .. } => match content {
+                    Content::Copy(_) => Planned::Copy(*mode),
+                    Content::Exact(bytes) => Planned::Exact(bytes, *mode),
+                    Content::Relocated(text) => Planned::Relocated(text, *mode),
+                },
+            };
+            (&**path, planned)
+        })
+    }
+
+    /// The checkout or workspace that the project is in, and the highest folder that is mirrored.
+    pub fn surroundings(&self) -> (&Path, &Path) {
+        (repository_of(&self.root), &self.base)
     }
 
     /// The CMake build folders in the project, from its root, without those nested in another.

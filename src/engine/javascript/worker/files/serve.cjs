@@ -15,6 +15,7 @@ const { survey } = require('./survey.cjs');
  *
  * @typedef {object} Runner
  * @property {string[]} units Their names, in the same order in every worker.
+ * @property {boolean} [joinsFiles] Whether any of them is more than one file.
  * @property {(unit: number, job: import('./log.cjs').Job) => Promise<Result>} run
  * @property {(unit: number) => Promise<void>} discard Gives the unit's next run a new realm.
  * @property {() => string[]} usedOutsideTests Sources that the framework's own process loaded.

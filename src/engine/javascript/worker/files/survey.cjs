@@ -73,7 +73,7 @@ async function survey(runner, sources) {
   for (const path of runner.usedOutsideTests()) {
     reach.decline(path, 'the configuration or the global setup uses the file');
   }
-  return { is: 'survey', tests, reach: reach.list(), notes };
+  return { is: 'survey', tests, reach: reach.list(() => runner.joinsFiles === true), notes };
 }
 
 exports.survey = survey;

@@ -89,7 +89,14 @@ class MochaEngine {
       realm.disk.hasChanged();
     const signatures = signaturesOf(run, units.length);
     const islands = isOneIsland ? { islands: [units], islandOf: [] } : this.#islands(groups);
-    return survey.reply(realm, { cost: run.cost, ms, signatures, always, ...islands });
+    const notes = { cost: run.cost, ms, signatures, always, ...islands };
+    const { sources } = this;
+    const places = new Map(sources.files.map((path, index) => [path, islands.islandOf[index] ?? 0]));
+    return survey.reply(
+      realm,
+      notes,
+      (mutant) => islands.islands[places.get(sources.fileOf(mutant)) ?? 0].length > 1,
+    );
   }
 
   /**

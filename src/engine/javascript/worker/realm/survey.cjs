@@ -84,14 +84,16 @@ class Survey {
    * @template {object} T
    * @param {import('./realm.cjs').Realm} realm
    * @param {T} more The engine's own notes.
+   * @param {(mutant: number) => boolean} [isShared] Whether several test files meet in its module.
    */
-  reply({ disk, modules }, more) {
+  reply({ disk, modules }, more, isShared = () => false) {
     const exportNames = [...modules.esModules.exportNames].map(([path, names]) => [
       relative(this.#root, path),
       names,
     ]);
     const notes = { ...this.#notes, exportNames, leavesFiles: disk.hasChanged(), ...more };
-    return { is: 'survey', tests: this.#tests, reach: this.#reach.list(), notes };
+    const reach = this.#reach.list((mutant) => notes.leavesFiles || isShared(mutant));
+    return { is: 'survey', tests: this.#tests, reach, notes };
   }
 }
 

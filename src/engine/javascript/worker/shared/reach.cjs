@@ -1,7 +1,8 @@
 // Turns the sites that each test reached into the survey's list of mutants and their tests.
 'use strict';
 
-/** @typedef {{mutants: number[], tests?: number[], at_load?: boolean, declined?: string}} Group */
+/** @typedef {{mutants: number[], tests?: number[], at_load?: boolean, spills?: boolean,
+ *   declined?: string}} Group */
 
 class Reach {
   #sources;
@@ -44,8 +45,11 @@ class Reach {
     this.#declined.set(path, reason);
   }
 
-  /** @returns {Group[]} */
-  list() {
+  /**
+   * @param {(mutant: number) => boolean} spills Whether a test file can leave its effect to another.
+   * @returns {Group[]}
+   */
+  list(spills) {
     /** @type {Map<number | string, number[]>} */
     const groups = new Map();
     this.#sources.plans.forEach(({ site, declined }, mutant) => {
@@ -58,7 +62,7 @@ class Reach {
       if (typeof key === 'string') return { mutants, declined: key };
       const reachers = new Set([...(this.#bySite.get(key) ?? []), ...this.#everywhere]);
       const tests = [...reachers].filter((test) => test !== null);
-      return { mutants, tests, at_load: reachers.has(null) };
+      return { mutants, tests, at_load: reachers.has(null), spills: mutants.some(spills) };
     });
   }
 }

@@ -41,6 +41,7 @@ async function open(command, sources) {
 
   return {
     units: units.map(({ name }) => name),
+    joinsFiles: units.some(({ files }) => files.length > 1),
     async run(unit, job) {
       const { kind, files } = units[unit];
       const realm = realms.get(kind) ?? new Realm(session, modules, files[0], sources.files);

@@ -11,7 +11,7 @@ from .judge import Steps
 from .launch import DRIVER, Command, launch
 from .messages import Endless, Failed, Findings, Outcome, Passed, Survey, Tally, Unsure
 from .mutants import Mutants
-from .notes import Notes, digest
+from .notes import Notes, digest, spreads
 from .tally import Tallier
 
 Message = dict[str, Any]
@@ -38,7 +38,7 @@ class Session:
             return {"is": "unfit", "reason": _reason(findings)}
         notes, reach = digest(findings, self._mutants, code_cache)
         self._judge = Tallier(self._mutants, notes, self._load)
-        tests = [{"name": record.name, "ms": record.ms} for record in findings.tests]
+        tests = [{"name": it.name, "ms": it.ms, "spreads": spreads(it)} for it in findings.tests]
         return {"is": "survey", "tests": tests, "reach": reach, "notes": notes._asdict()}
 
     def adopt(self, notes: Message) -> Message:

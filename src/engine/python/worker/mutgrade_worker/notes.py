@@ -6,7 +6,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from .effects import NETWORK, PROCESS
-from .messages import Findings, Prepare
+from .messages import Findings, Prepare, TestRecord
 from .mutants import Mutants
 from .state import EVERYTHING, MEMO
 
@@ -78,8 +78,18 @@ def digest(findings: Findings, mutants: Mutants, code_cache: str) -> tuple[Notes
             at_load.append(index)
         else:
             by_statement[probe].append(index)
+    spreaders = [
+        index
+        for index, record in enumerate(findings.tests)
+        if any(_concerns(piece, "") for piece in record.pieces)
+    ]
+    shared, spreading = set(findings.shared), set(spreaders)
     reach = [
-        {"mutants": group, "tests": sorted(by_probe.get(probe, set()) | spawners)}
+        {
+            "mutants": group,
+            "tests": sorted(by_probe.get(probe, set()) | spawners),
+            "spills": probe in shared or not spreading.isdisjoint(by_probe.get(probe, ())),
+        }
         for probe, group in by_statement.items()
     ]
     everywhere = {"mutants": at_load + on_disk, "tests": [*range(len(names))], "at_load": True}
@@ -88,11 +98,7 @@ def digest(findings: Findings, mutants: Mutants, code_cache: str) -> tuple[Notes
         names=names,
         ms=[record.ms for record in findings.tests],
         writers=[index for index, record in enumerate(findings.tests) if record.pieces],
-        spreaders=[
-            index
-            for index, record in enumerate(findings.tests)
-            if any(_concerns(piece, "") for piece in record.pieces)
-        ],
+        spreaders=spreaders,
         preludes=_preludes(findings),
         at_load=at_load + on_disk,
         on_disk=on_disk,
@@ -106,6 +112,11 @@ def digest(findings: Findings, mutants: Mutants, code_cache: str) -> tuple[Notes
         layout=findings.layout,
     )
     return notes, [*reach, everywhere, declined]
+
+
+def spreads(record: TestRecord) -> bool:
+    """Whether a later test may do otherwise for it. A memo gives what would have been computed."""
+    return any(_concerns(piece, "") for piece in set(record.pieces) - {MEMO, PROCESS})
 
 
 def _acts_from_afar(mutants: Mutants, index: int) -> bool:

@@ -1,0 +1,327 @@
+//! The verdicts of earlier runs, kept in `.mutgrade/` under the stamp of all that they rest on.
+
+mod digest;
+mod edits;
+mod stamp;
+mod store;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::Mutant;
+use crate::error::{Error, ErrorKind, Result};
+use crate::own_folder;
+use crate::reach::{Reach, Ties};
+use crate::verdict::{Distrust, Verdict};
+pub(crate) use digest::{Digest, digest};
+use edits::Edit;
+pub(crate) use stamp::Subject;
+use stamp::{Files, Parts, Stamp, differences};
+use store::{Batch, Fault, Shelf, Store};
+
+const FILE: &str = "cache.sqlite";
+/// The rows that belong to no state or run.
+const NONE: &str = "";
+
+/// What a run does with the cache.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Off,
+    /// It reuses nothing, and replaces what an existing cache has for its mutants.
+    Replace,
+    Reuse,
+}
+
+/// A stored verdict.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub verdict: Verdict,
+    pub stage: Stage,
+    pub run: Digest,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Stage {
+    /// A kill that no control has followed yet: the `order`th verdict of the run.
+    Unconfirmed { worker: usize, order: usize },
+    /// A miss may still be proved equivalent.
+    Confirmed,
+    /// Its run has ended.
+    Final,
+}
+
+/// A mutant of the run, with the verdict to store or with none if the stored one must go.
+pub(crate) type Change = (usize, Option<(Verdict, Stage)>);
+
+/// What a run found beside its verdicts.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Findings {
+    pub distrusted: BTreeMap<String, Distrust>,
+    /// The digest of the names of the files that it mutated.
+    pub sources: Digest,
+    /// Those of them that the baseline opened.
+    pub opened: BTreeSet<Arc<str>>,
+    pub reach: Option<Reach>,
+    pub ties: Option<Ties>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Run {
+    tests: Parts,
+    pub findings: Findings,
+}
+
+/// What the cache holds for the mutants of a run.
+#[derive(Default)]
+pub(crate) struct Found {
+    /// One for each mutant. The run of each is in `runs`.
+    pub entries: Vec<Option<Entry>>,
+    pub runs: HashMap<Digest, Run>,
+    /// How the files of tests differ from those of each run, where they do.
+    pub edits: HashMap<Digest, Edit>,
+    /// Why there may be nothing.
+    pub reason: String,
+}
+
+/// Why the cache cannot be used.
+pub(crate) enum Trouble {
+    /// The run goes on without it.
+    Passing(String),
+    /// There is no room to write it.
+    Full(Error),
+    Stop(Error),
+}
+
+impl From<Fault> for Trouble {
+    fn from(fault: Fault) -> Self {
+        let place = format!("{}/{FILE}", own_folder::FOLDER);
+        match fault {
+            // The report would not fit either, and so what is judged from now on would be lost.
+            Fault::Full(cause) => Self::Full(Error::cannot_judge(
+                format!("there is no room to write {place}: {cause}"),
+                "free some space and run again, which takes up the verdicts so far",
+            )),
+            other => Self::Passing(format!("{place}: {other}")),
+        }
+    }
+}
+
+impl From<Error> for Trouble {
+    fn from(error: Error) -> Self {
+        match error.kind() {
+            ErrorKind::Interrupted => Self::Stop(error),
+            _ => Self::Passing(error.message().to_owned()),
+        }
+    }
+}
+
+pub(crate) struct Cache {
+    store: Store,
+    files: Files,
+    stamp: Stamp,
+    state: Digest,
+    run: Digest,
+    /// One for each mutant.
+    keys: Vec<Digest>,
+}
+
+impl Cache {
+    pub fn exists(root: &Path) -> bool {
+        root.join(own_folder::FOLDER).join(FILE).exists()
+    }
+
+    pub fn open(
+        subject: Subject,
+        mutants: &[&Mutant],
+        mode: Mode,
+    ) -> Result<(Self, Found), Trouble> {
+        let folder = own_folder::create(subject.root, "")
+            .and_then(|it| subject.root.join(it).canonicalize())
+            .map_err(|cause| Trouble::Passing(format!("{}: {cause}", own_folder::FOLDER)))?;
+        let mut store = Store::open(&folder.join(FILE))?;
+        let mut was_damaged = false;
+        let memo = mending(&mut store, &mut was_damaged, |store| {
+            store.prepare()?;
+            store.read(Shelf::Files, NONE, |_| true)
+        })?;
+        let mut files = Files::new(memo);
+        let stamp = Stamp::take(subject, &mut files)?;
+        let (state, keys) = (stamp.digest(), keys(subject, mutants));
+        let (new, stale) = files.news();
+        let mut found = mending(&mut store, &mut was_damaged, |store| {
+            let found = match mode {
+                Mode::Reuse => look_up(store, &stamp, &state, &keys)?,
+                _ => Found::default(),
+            };
+            store.write(|batch| {
+                for (key, content) in &new {
+                    batch.put(Shelf::Files, NONE, key, NONE, content)?;
+                }
+                (stale.iter()).try_for_each(|it| batch.remove(Shelf::Files, NONE, it))?;
+                let mut replaced = keys.iter().filter(|_| mode == Mode::Replace);
+                replaced.try_for_each(|it| batch.remove(Shelf::Verdicts, &state, it))?;
+                match found.runs.is_empty() {
+                    true => Ok(()),
+                    false => batch.mark_used(&state),
+                }
+            })?;
+            Ok(found)
+        })?;
+        if was_damaged {
+            found.reason = "it was damaged or of another version, and starts afresh".into();
+        }
+        found.edits = edits::of(subject.root, &stamp, &found.runs);
+        let run = digest([format!("{:?} {}", SystemTime::now(), std::process::id())]);
+        let cache = Self {
+            store,
+            files,
+            stamp,
+            state,
+            run,
+            keys,
+        };
+        Ok((cache, found))
+    }
+
+    /// `findings` are those of this run. Only at its end do they replace those given before.
+    pub fn write(
+        &mut self,
+        findings: &Findings,
+        changes: Vec<Change>,
+        is_end: bool,
+    ) -> Result<(), Trouble> {
+        let (state, run) = (&self.state, &self.run);
+        let write = |batch: &Batch| {
+            // Another run may have pruned or emptied it meanwhile.
+            if is_end || !batch.has(Shelf::Runs, state, run)? {
+                let (tests, findings) = (self.stamp.tests().clone(), findings.clone());
+                batch.put(Shelf::Runs, state, run, run, &Run { tests, findings })?;
+                batch.put(Shelf::States, state, state, NONE, &self.stamp.parts)?;
+                batch.mark_used(state)?;
+            }
+            for (mutant, change) in changes {
+                let key = &self.keys[mutant];
+                let Some((verdict, stage)) = change else {
+                    batch.remove(Shelf::Verdicts, state, key)?;
+                    continue;
+                };
+                let entry = Entry {
+                    verdict,
+                    stage,
+                    run: run.clone(),
+                };
+                batch.put(Shelf::Verdicts, state, key, run, &entry)?;
+            }
+            if is_end { batch.prune(state) } else { Ok(()) }
+        };
+        match self.store.write(write) {
+            Err(Fault::Damaged) => {
+                // Reading may never come upon the damage, and then no later run would mend it.
+                self.store.empty()?;
+                Err(Fault::Damaged.into())
+            }
+            other => Ok(other?),
+        }
+    }
+
+    /// Fails unless the sandboxes, which have just been made, hold the files that were stamped.
+    pub fn check_copies(&self, subject: Subject) -> Result<(), Trouble> {
+        unchanged(&self.stamp.changed_copies(subject, &self.files)?)
+    }
+
+    /// Fails, and takes back what this run has stored, if what it read has changed meanwhile.
+    pub fn check_originals(&mut self, subject: Subject) -> Result<(), Trouble> {
+        // This is also the last thing that an interrupted run does.
+        let cancel = &crate::sandbox::Cancel::new().map_err(crate::sandbox::failure)?;
+        let subject = Subject { cancel, ..subject };
+        let changed = self.stamp.changed_originals(subject, &self.files)?;
+        if !changed.is_empty() {
+            (self.store).write(|it| it.remove_run(&self.state, &self.run))?;
+        }
+        unchanged(&changed)
+    }
+
+    /// Removes every verdict that was reached with just these files, tests included.
+    pub fn forget(&mut self) -> Result<(), Trouble> {
+        let runs = self.store.read::<Run>(Shelf::Runs, &self.state, |_| true)?;
+        let mut same = runs.iter().filter(|it| it.1.tests == *self.stamp.tests());
+        let remove = |batch: &Batch| same.try_for_each(|it| batch.remove_run(&self.state, it.0));
+        Ok(self.store.write(remove)?)
+    }
+}
+
+fn unchanged(changed: &[String]) -> Result<(), Trouble> {
+    match changed {
+        [] => Ok(()),
+        _ => Err(Trouble::Passing(have_changed(changed) + " during the run")),
+    }
+}
+
+/// `a and 2 more changed`.
+pub(crate) fn have_changed(names: &[String]) -> String {
+    let first = names.first().map_or("", |it| it).escape_debug();
+    let first = first.to_string().replace("\\'", "'");
+    match names.len() {
+        0 | 1 => format!("{first} changed"),
+        count => format!("{first} and {} more changed", count - 1),
+    }
+}
+
+/// Does `work`, and again on an emptied store if it comes upon damage.
+fn mending<T>(
+    store: &mut Store,
+    was_damaged: &mut bool,
+    work: impl Fn(&mut Store) -> Result<T, Fault>,
+) -> Result<T, Fault> {
+    match work(store) {
+        Err(Fault::Damaged) => {
+            *was_damaged = true;
+            store.empty()?;
+            work(store)
+        }
+        other => other,
+    }
+}
+
+/// With the stamp, which has each file's bytes, a key fixes the mutated file.
+fn keys(subject: Subject, mutants: &[&Mutant]) -> Vec<Digest> {
+    // `mutate` may name a file of tests, which the stamp leaves out.
+    let sources = subject.catalog.sources.iter();
+    let sources = HashMap::<_, _>::from_iter(sources.map(|(file, it)| (file, digest([&it.bytes]))));
+    let key = |mutant: &&Mutant| {
+        let (id, file, target) = (&mutant.id, &mutant.file, &mutant.target);
+        let place = (id, file, mutant.start_byte, mutant.end_byte, target);
+        let place = format!("{place:?} {}", sources[file]);
+        digest([place.into_bytes(), mutant.replacement_bytes()])
+    };
+    mutants.iter().map(key).collect()
+}
+
+fn look_up(store: &Store, stamp: &Stamp, state: &str, keys: &[Digest]) -> Result<Found, Fault> {
+    let wanted = HashSet::<&str>::from_iter(keys.iter().map(|it| &**it));
+    let mut entries = store.read::<Entry>(Shelf::Verdicts, state, |it| wanted.contains(it))?;
+    let wanted = HashSet::<&str>::from_iter(entries.values().map(|it| &*it.run));
+    let runs = store.read::<Run>(Shelf::Runs, state, |it| wanted.contains(it))?;
+    entries.retain(|_, it| runs.contains_key(&it.run));
+    let mut reason = "it has no verdict of these mutants".to_owned();
+    let states = store.states()?;
+    if let Some(last) = states
+        .first()
+        .filter(|_| !states.iter().any(|it| it == state))
+    {
+        let mut parts = store.read::<Parts>(Shelf::States, last, |_| true)?;
+        if let Some(then) = parts.remove(last) {
+            reason = have_changed(&differences(&then, &stamp.parts));
+        }
+    }
+    Ok(Found {
+        entries: keys.iter().map(|it| entries.remove(it)).collect(),
+        runs,
+        edits: HashMap::new(),
+        reason,
+    })
+}

@@ -1,0 +1,101 @@
+//! What the text of a project's file says about other things that the tests depend on.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::{environment, meddling};
+use crate::cache::digest::Digest;
+use crate::language::{self, paths};
+
+/// A larger file is data, or a bundle.
+pub(super) const MAX_BYTES: u64 = 1 << 20;
+/// How each report of mutgrade's begins.
+pub(super) const REPORT_START: &[u8] = b"{\n  \"schema\": \"mutgrade-";
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(&format!("(?-u){pattern}")).expect("valid")
+}
+
+static VARIABLE: LazyLock<Regex> = LazyLock::new(|| regex(r"\b[A-Z][A-Z0-9_]{2,}\b"));
+/// `../name`, `"..", "name"` or `.parent / "name"`.
+static ABOVE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r#"(?:\.\./|(?:\.\.['"]|parent|parents\[\d\]|pardir) ?[,/] ?['"])(\w[\w.-]*)"#)
+});
+static GIT: LazyLock<Regex> = LazyLock::new(|| {
+    regex(concat!(
+        r#"['"]git['"]|(?:import|from) git\b|GIT_EXECUTABLE|\.git/"#,
+        r"|\bgit (?:-|describe|diff|grep|log|ls-|rev-|show|status|tag)"
+    ))
+});
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Clues {
+    /// The variables that it names, of those that would not count otherwise.
+    pub variables: BTreeSet<String>,
+    /// The names that it seeks in a folder above.
+    pub above: BTreeSet<String>,
+    pub uses_git: bool,
+    /// For a file of tests, the digest of the statements that can change what other tests meet.
+    pub meddling: Option<Digest>,
+}
+
+impl Clues {
+    pub fn of(name: &Path, text: &[u8]) -> Self {
+        let extension = name.extension().and_then(|it| it.to_str());
+        if text.len() as u64 > MAX_BYTES || matches!(extension, Some("md" | "rst" | "html")) {
+            return Self::default();
+        }
+        let is_code = language::for_path(name).is_some()
+            || matches!(extension, Some("sh" | "bash" | "cmake" | "mk"))
+            || ["Makefile", "CMakeLists.txt"]
+                .iter()
+                .any(|it| name.ends_with(it))
+            || text.starts_with(b"#!");
+        let clues = Self::of_line(text);
+        Self {
+            meddling: is_test_file(name)
+                .then(|| meddling::digest_of(name, text))
+                .flatten(),
+            variables: clues.variables.into_iter().filter(|_| is_code).collect(),
+            uses_git: clues.uses_git && is_code,
+            above: clues.above,
+        }
+    }
+
+    /// The clues in a command.
+    pub fn of_line(text: &[u8]) -> Self {
+        let word = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let variables = VARIABLE.find_iter(text).map(|it| word(it.as_bytes()));
+        Self {
+            variables: variables.filter(|it| environment::is_passing(it)).collect(),
+            above: ABOVE.captures_iter(text).map(|it| word(&it[1])).collect(),
+            uses_git: GIT.is_match(text),
+            meddling: None,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.variables.extend(other.variables);
+        self.above.extend(other.above);
+        self.uses_git |= other.uses_git;
+    }
+}
+
+/// Whether it is in a language whose engines know which tests reach a mutant.
+pub(super) fn is_script(name: &Path) -> bool {
+    language::for_path(name).is_some_and(|it| matches!(it.family.name, "python" | "javascript"))
+}
+
+/// Whether it may be a file of tests. Only the runner's list of tests tells it from a helper.
+pub(super) fn is_test_file(name: &Path) -> bool {
+    let serves_others = name.ends_with("conftest.py") || name.ends_with("__init__.py");
+    is_script(name) && paths::is_test(name) && !serves_others
+}

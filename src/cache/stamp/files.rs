@@ -1,0 +1,133 @@
+//! The digests of files, each read only when the file system says that it has changed.
+
+use std::collections::HashMap;
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use super::clues::Clues;
+use crate::cache::digest::{Digest, digest, finish};
+
+/// On a file system with a coarse clock, a file this new can change again and keep its times.
+const SETTLING: Duration = Duration::from_secs(2);
+
+/// What a file holds.
+#[derive(Clone, Serialize, Deserialize)]
+pub(in crate::cache) struct Content {
+    pub digest: Digest,
+    #[serde(default, skip_serializing_if = "Clues::is_empty")]
+    pub(super) clues: Clues,
+}
+
+/// The contents of files, by their path, inode, size and times.
+pub(in crate::cache) type Memo = HashMap<Digest, Content>;
+
+pub(in crate::cache) struct Files {
+    known: Memo,
+    used: Mutex<Memo>,
+    /// The digest of mutgrade itself. Another build may find other clues in a file.
+    reader: Digest,
+}
+
+impl Files {
+    pub fn new(known: Memo) -> Self {
+        Self {
+            known,
+            used: Mutex::default(),
+            reader: Digest::new(),
+        }
+    }
+
+    /// Gives the digest of mutgrade's own `program`, and from now on trusts only what that read.
+    pub(super) fn read_as(&mut self, program: &Path) -> io::Result<Digest> {
+        self.reader = self.digest(program, &fs::metadata(program)?)?;
+        Ok(self.reader.clone())
+    }
+
+    pub(super) fn digest(&self, path: &Path, found: &Metadata) -> io::Result<Digest> {
+        let content = self.recall("bytes", path, found, || {
+            let mut hasher = blake3::Hasher::new();
+            hasher.update_reader(File::open(path)?)?;
+            let (digest, clues) = (finish(&hasher), Clues::default());
+            Ok(Content { digest, clues })
+        });
+        Ok(content?.digest)
+    }
+
+    /// The same with the clues of the project's file that is `name` from the root.
+    pub(super) fn content(
+        &self,
+        path: &Path,
+        name: &Path,
+        found: &Metadata,
+    ) -> io::Result<Content> {
+        let read = || Ok(Content::of(name, &fs::read(path)?));
+        self.recall("clues", path, found, read)
+    }
+
+    fn recall(
+        &self,
+        kind: &str,
+        path: &Path,
+        found: &Metadata,
+        read: impl FnOnce() -> io::Result<Content>,
+    ) -> io::Result<Content> {
+        let key = digest([
+            kind.as_bytes(),
+            self.reader.as_bytes(),
+            path.as_os_str().as_encoded_bytes(),
+            &found.ino().to_le_bytes(),
+            times(found).as_bytes(),
+        ]);
+        let used = || self.used.lock().expect("no worker panicked");
+        if let Some(content) = used().get(&key) {
+            return Ok(content.clone());
+        }
+        let changed =
+            SystemTime::UNIX_EPOCH + Duration::from_secs(found.ctime().unsigned_abs() + 1);
+        let is_settled = changed.elapsed().is_ok_and(|age| age > SETTLING);
+        let content = self.known.get(&key).cloned().map_or_else(read, Ok)?;
+        if is_settled {
+            used().insert(key, content.clone());
+        }
+        Ok(content)
+    }
+
+    /// What to add to the stored memo, and the keys of what no longer serves.
+    pub fn news(&mut self) -> (Memo, Vec<Digest>) {
+        let (known, used) = (&self.known, self.used.get_mut());
+        let used = used.expect("no worker panicked");
+        let new = used.iter().filter(|it| !known.contains_key(it.0));
+        let stale = known.keys().filter(|it| !used.contains_key(*it));
+        (
+            new.map(|it| (it.0.clone(), it.1.clone())).collect(),
+            stale.cloned().collect(),
+        )
+    }
+}
+
+impl Content {
+    pub(super) fn of(name: &Path, bytes: &[u8]) -> Self {
+        Self {
+            digest: finish(blake3::Hasher::new().update(bytes)),
+            clues: Clues::of(name, bytes),
+        }
+    }
+}
+
+/// Any write changes this, even one that puts the modification time back.
+pub(super) fn times(found: &Metadata) -> String {
+    let modified = (found.mtime(), found.mtime_nsec());
+    let changed = (found.ctime(), found.ctime_nsec());
+    format!("{} {modified:?} {changed:?}", found.len())
+}
+
+/// `digest` with the one permission that git keeps. The others follow the umask of a checkout.
+pub(super) fn with_mode(digest: &str, mode: u32) -> Digest {
+    format!("{digest}{}", if mode & 0o100 == 0 { "" } else { "x" })
+}

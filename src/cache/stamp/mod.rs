@@ -1,0 +1,168 @@
+//! The stamp of a project: a digest of each thing that a verdict can depend on.
+
+mod clues;
+mod environment;
+mod files;
+mod meddling;
+mod outside;
+mod project;
+mod tools;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+
+use super::digest::{Digest, digest};
+use crate::catalog::Catalog;
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::project::Commands;
+use crate::sandbox::Cancel;
+pub(super) use files::Files;
+use outside::Outside;
+use project::Project;
+
+/// Digests, each by what a message calls the thing.
+pub(crate) type Parts = BTreeMap<String, Digest>;
+
+/// It changes with any variable, and so is the last thing that a message should name.
+const ENVIRONMENT: &str = "the environment";
+
+/// What a run judges, and how.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'a> {
+    /// A canonical path.
+    pub root: &'a Path,
+    pub config: &'a Config,
+    pub catalog: &'a Catalog,
+    pub commands: &'a Commands,
+    pub cancel: &'a Cancel,
+}
+
+pub(super) struct Stamp {
+    /// Everything but the files of tests. No verdict outlives a change in these.
+    pub parts: Parts,
+    project: Project,
+    outside: Outside,
+    /// The digests of `outside`.
+    installed: Parts,
+}
+
+impl Stamp {
+    pub fn take(subject: Subject, files: &mut Files) -> Result<Self> {
+        let program = std::env::current_exe().and_then(|it| files.read_as(&it));
+        let program = program.map_err(|cause| {
+            Error::cannot_judge(format!("mutgrade cannot read its own file: {cause}"), "")
+        })?;
+        let project = Project::read(subject, files)?;
+        let variables = environment::counted(subject, &project.clues);
+        let (tools, places) = tools::find(subject, &project, &variables)?;
+        let outside = Outside::new(subject, &project, places, &variables);
+        let installed = outside.digests(subject, files)?;
+        let mut parts = project.parts.clone();
+        parts.extend(installed.clone());
+        parts.extend(tools);
+        parts.extend(environment::parts(subject, &variables));
+        parts.extend(settings(subject));
+        parts.insert("the build of mutgrade".into(), program);
+        Ok(Self {
+            parts,
+            project,
+            outside,
+            installed,
+        })
+    }
+
+    /// The JavaScript and Python files that hold or serve tests, by their path from the root.
+    pub fn tests(&self) -> &Parts {
+        &self.project.tests
+    }
+
+    /// The project's other JavaScript and Python files.
+    pub fn code(&self) -> &[String] {
+        &self.project.code
+    }
+
+    pub fn digest(&self) -> Digest {
+        digest(self.parts.iter().flat_map(|(name, it)| [name, it]))
+    }
+
+    /// What is no longer as stamped, of the files that sandboxes are copied from.
+    pub fn changed_copies(&self, subject: Subject, files: &Files) -> Result<Vec<String>> {
+        let now = Project::read(subject, files)?;
+        let mut changed = differences(&self.project.parts, &now.parts);
+        changed.extend(differences(&self.project.tests, &now.tests));
+        Ok(changed)
+    }
+
+    /// The same of what a sandbox goes on reading once it is made: all that it links to, and the
+    /// original of any file that a test overwrites.
+    pub fn changed_originals(&self, subject: Subject, files: &Files) -> Result<Vec<String>> {
+        let (then, now) = (&self.project.parts, Project::read(subject, files)?.parts);
+        let mut changed = differences(then, &now);
+        changed.retain(|it| then.contains_key(it) && now.contains_key(it));
+        let installed = self.outside.digests(subject, files)?;
+        changed.extend(differences(&self.installed, &installed));
+        Ok(changed)
+    }
+}
+
+/// The names that only one of the two has, or that have another digest in each.
+pub(super) fn differences(then: &Parts, now: &Parts) -> Vec<String> {
+    let gone = then.keys().filter(|it| !now.contains_key(*it));
+    let other = now.iter().filter(|(name, it)| then.get(*name) != Some(it));
+    let mut names = Vec::from_iter(other.map(|it| it.0).chain(gone).cloned());
+    if names.len() > 1 {
+        names.retain(|it| it != ENVIRONMENT);
+    }
+    names
+}
+
+fn settings(subject: Subject) -> [(String, Digest); 2] {
+    // A key counts unless it is named here, so that a new one cannot be forgotten.
+    let all = subject.config.clone();
+    let mut config = all.clone();
+    // These choose the mutants,
+    (config.mutate, config.exclude, config.operators) = Default::default();
+    (config.custom_operators, config.no_filter) = Default::default();
+    (config.equivalents, config.mutants) = Default::default();
+    // these are about the report,
+    (config.min_score, config.holdout, config.gates) = Default::default();
+    (config.prompt_template, config.lock) = Default::default();
+    (config.spec_pattern, config.junit) = Default::default();
+    config.spec = all.spec.map(|_| PathBuf::new());
+    // and these have their effect on other parts, or none.
+    (config.configure, config.build, config.test) = Default::default();
+    (config.cache_inputs, config.cache_ignore_env, config.jobs) = Default::default();
+    let root = subject.root;
+    let lines = lines(subject.commands).map(|it| portable(root, it.as_bytes()));
+    [
+        ("a command".into(), digest(lines)),
+        ("a setting".into(), digest([format!("{config:?}")])),
+    ]
+}
+
+/// The shell lines of a run.
+fn lines(commands: &Commands) -> [String; 4] {
+    [
+        commands.configure.clone().unwrap_or_default(),
+        commands.build.clone().unwrap_or_default(),
+        commands.test.given.clone(),
+        commands.test.in_full(),
+    ]
+}
+
+/// `text` without the place of this checkout, which a sandbox replaces with its own.
+fn portable(root: &Path, text: &[u8]) -> Vec<u8> {
+    text.replace(root.as_os_str().as_encoded_bytes(), "\0")
+}
+
+/// What a message calls `path`.
+fn name_of(root: &Path, path: &Path) -> String {
+    let path = path.strip_prefix(root).unwrap_or(path);
+    match path.to_str() {
+        Some(text) => text.to_owned(),
+        None => format!("{path:?}"),
+    }
+}

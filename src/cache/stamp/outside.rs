@@ -1,0 +1,299 @@
+//! What the tests can load that a sandbox holds no copy of: installed packages, tools, the rest of
+//! the repository, and whatever a command, a variable or the code points to.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use ignore::WalkBuilder;
+use rayon::prelude::*;
+use regex::{Captures, Regex};
+
+use super::environment::Variables;
+use super::files::{self, Files};
+use super::project::Project;
+use super::{Parts, Subject, lines, name_of, portable};
+use crate::cache::digest::{Digest, digest};
+use crate::config;
+use crate::error::{Error, Result};
+
+/// The most files that one place may have.
+const MAX_ENTRIES: usize = 500_000;
+/// Around the project, where it is unlikely to matter, a larger file is not worth reading.
+const MAX_BYTES_AROUND: u64 = 16 << 20;
+/// What tools write as they run.
+const CACHES: [&str; 9] = [
+    ".git",
+    ".mutgrade",
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".cache",
+    ".vite",
+    ".vite-temp",
+];
+/// What runners look for in each folder above the project.
+const SOUGHT_ABOVE: [&str; 10] = [
+    "node_modules",
+    "package.json",
+    "tsconfig.json",
+    ".babelrc",
+    "babel.config.js",
+    "conftest.py",
+    "pytest.ini",
+    "pyproject.toml",
+    "setup.cfg",
+    "tox.ini",
+];
+/// The variables that list folders to load code from.
+const SEARCH_PATHS: [&str; 10] = [
+    "PYTHONPATH",
+    "NODE_PATH",
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "CPLUS_INCLUDE_PATH",
+    "LIBRARY_PATH",
+    "LD_LIBRARY_PATH",
+    "LD_PRELOAD",
+    "CMAKE_PREFIX_PATH",
+    "PKG_CONFIG_PATH",
+];
+/// The variables that hold a part of a command line.
+const OPTIONS: [&str; 6] = [
+    "NODE_OPTIONS",
+    "PYTEST_ADDOPTS",
+    "CFLAGS",
+    "CXXFLAGS",
+    "CPPFLAGS",
+    "LDFLAGS",
+];
+
+/// Whether all may have been installed afresh, so that the times of files say nothing.
+pub(super) fn is_new_machine() -> bool {
+    std::env::var_os("CI").is_some_and(|it| !it.is_empty())
+}
+
+/// The words of a shell line that may be programs or paths.
+pub(super) fn words(line: &str) -> impl Iterator<Item = &str> {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(>\s*)?(?:'([^']*)'|"([^"]*)"|([^\s'";&|<>()]+))"#).expect("valid")
+    });
+    // What follows `>` is written, not read.
+    let read = WORD.captures_iter(line).filter(|it| it.get(1).is_none());
+    let whole = read.filter_map(|it| Some(it.iter().skip(2).flatten().next()?.as_str()));
+    whole.flat_map(|word| {
+        let flag = ["-I", "-L"].iter().find_map(|it| word.strip_prefix(it));
+        word.split([' ', '=', ':']).chain([word]).chain(flag)
+    })
+}
+
+/// `word` with the values of its variables, and `~` as the home folder.
+fn expanded(word: &str) -> PathBuf {
+    static VARIABLE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^~|\$\{?(\w+)\}?").expect("valid"));
+    let value = |found: &Captures| {
+        let name = found.get(1).map_or("HOME", |it| it.as_str());
+        std::env::var(name).unwrap_or_else(|_| found[0].to_owned())
+    };
+    VARIABLE.replace_all(word, value).into_owned().into()
+}
+
+pub(super) struct Outside {
+    /// What the project holds and the sandboxes only link to.
+    inside: Vec<PathBuf>,
+    places: Vec<PathBuf>,
+    repository: PathBuf,
+}
+
+impl Outside {
+    pub fn new(
+        subject: Subject,
+        project: &Project,
+        mut places: Vec<PathBuf>,
+        variables: &Variables,
+    ) -> Self {
+        let Subject { root, config, .. } = subject;
+        let is_link = |it: &&PathBuf| it.canonicalize().ok().as_ref() != Some(it);
+        let (links, inside): (Vec<_>, Vec<_>) = project.linked.iter().partition(is_link);
+        places.extend(links.into_iter().cloned());
+        let inputs = config.cache_inputs.iter();
+        places.extend(inputs.map(|it| expanded(&it.to_string_lossy())));
+        let lists = SEARCH_PATHS.iter().filter_map(|it| variables.get(*it));
+        places.extend(lists.flat_map(std::env::split_paths));
+        places.extend(named(subject, variables));
+        let mentioned = project.clues.above.iter().map(|it| &**it);
+        // `../lib` in a file of tests is the project's own.
+        let mentioned = mentioned.filter(|it| !project.names.contains(std::ffi::OsStr::new(it)));
+        let above = root.ancestors().skip(1);
+        for folder in above.take_while(|it| it.starts_with(&project.base)) {
+            places.extend(SOUGHT_ABOVE.map(|it| folder.join(it)));
+            if folder.parent().is_some() {
+                places.extend(mentioned.clone().map(|it| folder.join(it)));
+            }
+        }
+        Self {
+            inside: inside.into_iter().cloned().collect(),
+            places: places.into_iter().map(|it| root.join(it)).collect(),
+            repository: project.repository.clone(),
+        }
+    }
+
+    /// Follows links from place to place, and reads each once.
+    pub fn digests(&self, subject: Subject, files: &Files) -> Result<Parts> {
+        let root = subject.root;
+        let walker = Walker {
+            subject,
+            files,
+            repository: &self.repository,
+        };
+        let (mut parts, mut links) = (Parts::new(), self.places.clone());
+        // Without git nothing bounds it: a stray `node_modules` makes a workspace of a home folder.
+        if self.repository != root && self.repository.join(".git").exists() {
+            let (digest, more) = walker.walk(&self.repository, true)?;
+            parts.insert("the repository around the project".into(), digest);
+            links.extend(more);
+        }
+        let (mut done, mut round) = (HashSet::from([root.to_owned()]), self.inside.clone());
+        loop {
+            let targets = links.drain(..).flat_map(|it| it.canonicalize());
+            // In order, a folder comes before what is in it.
+            for place in BTreeSet::from_iter(targets.map(installation)) {
+                let is_in = |it: &Path| done.contains(it) && !is_apart(it, &place);
+                if !place.ancestors().any(is_in) && is_bounded(root, &place) {
+                    done.insert(place.clone());
+                    round.push(place);
+                }
+            }
+            if round.is_empty() {
+                return Ok(parts);
+            }
+            let walked = round.par_iter().map(|it| walker.walk(it, false));
+            for (place, (digest, more)) in round.iter().zip(walked.collect::<Result<Vec<_>>>()?) {
+                parts.insert(format!("the content of {}", name_of(root, place)), digest);
+                links.extend(more);
+            }
+            round.clear();
+        }
+    }
+}
+
+/// The paths in the commands, and the files that variables name, but for those to be written.
+fn named(subject: Subject, variables: &Variables) -> Vec<PathBuf> {
+    let options = OPTIONS.iter().filter_map(|it| variables.get(*it)?.to_str());
+    let lines = lines(subject.commands);
+    let all = lines.iter().map(|it| &**it).chain(options).flat_map(words);
+    let files = variables.values().map(PathBuf::from);
+    let files = files.filter(|it| it.is_absolute() && it.is_file());
+    let real = |path: PathBuf| subject.root.join(path).canonicalize();
+    let writable = config::allowed_writes(subject.config).into_iter();
+    let writable = Vec::from_iter(writable.flat_map(real));
+    let is_read = |path: &PathBuf| {
+        let is_program = |it: fs::Metadata| it.is_file() && it.mode() & 0o111 != 0;
+        !writable.iter().any(|it| path.starts_with(it))
+            || crate::language::for_path(path).is_some()
+            || path.extension().is_some_and(|it| it == "sh")
+            || fs::metadata(path).is_ok_and(is_program)
+    };
+    let paths = all.map(expanded).chain(files).flat_map(real);
+    paths.filter(is_read).collect()
+}
+
+/// A package or a launcher stands for all that was installed with it.
+fn installation(path: PathBuf) -> PathBuf {
+    let is_one = |it: &&Path| it.ends_with("node_modules") || it.join("pyvenv.cfg").exists();
+    let outermost = path.ancestors().filter(is_one).last();
+    outermost.map(Path::to_owned).unwrap_or(path)
+}
+
+/// False for what would hold the project or its sandboxes, and for the kernel's folders.
+fn is_bounded(root: &Path, place: &Path) -> bool {
+    let is_kernels = ["/dev", "/proc", "/sys"]
+        .iter()
+        .any(|it| place.starts_with(it));
+    !is_kernels && !root.starts_with(place) && !std::env::temp_dir().starts_with(place)
+}
+
+/// Python's own library holds the system's packages, which a virtual environment does not use.
+fn is_apart(place: &Path, path: &Path) -> bool {
+    let first = path
+        .strip_prefix(place)
+        .ok()
+        .and_then(|it| it.iter().next());
+    first.is_some_and(|it| it == "site-packages") && place.join("os.py").exists()
+}
+
+struct Walker<'a> {
+    subject: Subject<'a>,
+    files: &'a Files,
+    repository: &'a Path,
+}
+
+impl Walker<'_> {
+    /// The digest of a file or a folder, and the links in it. Around the project, what git ignores
+    /// is left out.
+    fn walk(&self, place: &Path, is_around: bool) -> Result<(Digest, Vec<PathBuf>)> {
+        let (left_out, top) = (
+            [self.subject.root.to_owned(), std::env::temp_dir()],
+            place.to_owned(),
+        );
+        let mut walk = WalkBuilder::new(place);
+        walk.standard_filters(false).git_ignore(is_around);
+        walk.filter_entry(move |entry| {
+            let is_cache = CACHES.iter().any(|it| entry.file_name() == *it);
+            let stands_apart = entry.depth() == 1 && is_apart(&top, entry.path());
+            !is_cache && !stands_apart && left_out.iter().all(|it| it != entry.path())
+        });
+        let (mut paths, mut links) = (Vec::new(), Vec::new());
+        for entry in walk.build().flatten() {
+            if entry.path_is_symlink() {
+                links.push(entry.path().to_owned());
+            }
+            if entry.file_type().is_some_and(|it| !it.is_dir()) {
+                paths.push(entry.into_path());
+            }
+            if paths.len() > MAX_ENTRIES {
+                let message = format!("{} has over {MAX_ENTRIES} files", place.display());
+                return Err(Error::cannot_judge(message, ""));
+            }
+        }
+        paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        // Times cost no reading, but do not outlast a new checkout or install.
+        let read_up_to = match place.starts_with(self.repository) {
+            _ if is_new_machine() => Some(u64::MAX),
+            true if is_around => Some(MAX_BYTES_AROUND),
+            true => Some(u64::MAX),
+            false => None,
+        };
+        let states = paths.par_chunks(256).map(|some| {
+            if self.subject.cancel.wait(Duration::ZERO) {
+                return Err(Error::interrupted());
+            }
+            Ok(digest(some.iter().flat_map(|path| {
+                let name = &path.as_os_str().as_encoded_bytes()[place.as_os_str().len()..];
+                [
+                    name.to_vec(),
+                    self.state(path, read_up_to).unwrap_or_default(),
+                ]
+            })))
+        });
+        Ok((digest(states.collect::<Result<Vec<_>>>()?), links))
+    }
+
+    fn state(&self, path: &Path, read_up_to: Option<u64>) -> std::io::Result<Vec<u8>> {
+        let found = fs::symlink_metadata(path)?;
+        Ok(if found.is_symlink() {
+            let target = fs::read_link(path)?;
+            portable(self.subject.root, target.as_os_str().as_encoded_bytes())
+        } else if !found.is_file() {
+            Vec::new()
+        } else if read_up_to.is_some_and(|it| found.len() <= it) {
+            files::with_mode(&self.files.digest(path, &found)?, found.mode()).into()
+        } else {
+            files::times(&found).into()
+        })
+    }
+}

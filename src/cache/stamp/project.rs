@@ -1,0 +1,196 @@
+//! The digests of the project's own files, as the plan of a sandbox has them.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::clues::{self, Clues};
+use super::files::{Content, Files, with_mode};
+use super::{Parts, Subject, lines, name_of, portable};
+use crate::cache::digest::digest;
+use crate::error::Result;
+use crate::language::paths;
+use crate::sandbox::{Depth, Layout, Planned};
+
+/// What running the tests or git leaves behind, and what no test's outcome rests on.
+const LEFTOVERS: [&str; 4] = [".git", ".pytest_cache", ".coverage", ".nyc_output"];
+/// Their effect is on the settings and on the catalog.
+const OWN_FILES: [&str; 2] = [crate::config::FILE_NAME, "mutgrade-equivalents.toml"];
+
+#[derive(Default)]
+pub(super) struct Project {
+    pub parts: Parts,
+    pub tests: Parts,
+    pub code: Vec<String>,
+    /// Those of all its files and of the commands.
+    pub clues: Clues,
+    /// The file names that it has, in any folder.
+    pub names: HashSet<OsString>,
+    /// What the sandboxes have links to.
+    pub linked: Vec<PathBuf>,
+    /// The git checkout or the workspace that it is part of.
+    pub repository: PathBuf,
+    /// The highest folder that a sandbox has a mirror of.
+    pub base: PathBuf,
+}
+
+impl Project {
+    pub fn read(subject: Subject, files: &Files) -> Result<Self> {
+        let Subject { root, config, .. } = subject;
+        let layout = Layout::plan(root, subject.catalog, &config.no_copy, Depth::Project)?;
+        let own = OWN_FILES.iter().map(Path::new);
+        let own = own.chain(
+            config
+                .mutants
+                .iter()
+                .chain(&config.equivalents)
+                .map(|it| &**it),
+        );
+        let own = HashSet::<_>::from_iter(own.map(|it| root.join(it)));
+        let mut planned = Vec::from_iter(layout.project());
+        planned.retain(|(path, _)| {
+            let mut names = path.strip_prefix(root).unwrap_or(path).iter();
+            !own.contains(*path) && !names.any(|name| LEFTOVERS.iter().any(|it| name == *it))
+        });
+        let reader = Reader::new(root, files, &planned);
+        let contents = planned
+            .par_iter()
+            .map(|(path, it)| reader.content(path, it));
+        let contents: Vec<_> = contents.collect();
+
+        let (repository, base) = layout.surroundings();
+        let mut project = Self {
+            repository: repository.to_owned(),
+            base: base.to_owned(),
+            clues: Clues::of_line(lines(subject.commands).join("\n").as_bytes()),
+            ..Self::default()
+        };
+        let mut filled = HashSet::new();
+        // Backwards, a folder comes after all that is in it.
+        for ((path, planned), content) in planned.iter().zip(contents).rev() {
+            project.names.extend(path.file_name().map(OsString::from));
+            let name = name_of(root, path);
+            match (planned, content) {
+                // One that holds something is implied, so a new file of tests may bring its own.
+                (Planned::Folder, _) if filled.contains(path) => {}
+                (Planned::Folder, _) => drop(project.parts.insert(name + "/", String::new())),
+                (_, None) => continue,
+                (Planned::Link(_), Some(content)) => {
+                    project.linked.push(path.to_path_buf());
+                    project.parts.insert(name, content.digest);
+                }
+                (_, Some(content)) => project.add(name, content, reader.is_installed(path)),
+            }
+            filled.extend(path.parent());
+        }
+        // A sandbox keeps this name, since some tools take a package's from it.
+        let name = root.file_name().unwrap_or_default().as_encoded_bytes();
+        (project.parts).insert("the name of the project's folder".into(), digest([name]));
+        Ok(project)
+    }
+
+    fn add(&mut self, name: String, Content { digest, clues }: Content, is_installed: bool) {
+        if let Some(meddling) = clues.meddling.clone() {
+            let name = format!("code in {name} that other tests may feel");
+            self.parts.insert(name, meddling);
+        }
+        self.clues.add(clues);
+        if !is_installed && clues::is_test_file(Path::new(&name)) {
+            self.tests.insert(name, digest);
+            return;
+        } else if !is_installed && clues::is_script(Path::new(&name)) {
+            self.code.push(name.clone());
+        }
+        self.parts.insert(name, digest);
+    }
+
+    /// Whether one of its files, tests or not, has one of these endings.
+    pub fn has(&self, endings: &[&str]) -> bool {
+        let mut names = self.parts.keys().chain(self.tests.keys());
+        names.any(|name| endings.iter().any(|it| name.ends_with(it)))
+    }
+}
+
+struct Reader<'a> {
+    root: &'a Path,
+    files: &'a Files,
+    /// The virtual environments and `node_modules`, whose code is not the project's.
+    installed: HashSet<&'a Path>,
+    /// The device and inode of the files that mutgrade's own output goes to.
+    outputs: Vec<(u64, u64)>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(root: &'a Path, files: &'a Files, planned: &[(&'a Path, Planned)]) -> Self {
+        let installed = planned.iter().filter_map(|&(path, _)| match path {
+            _ if path.ends_with("node_modules") => Some(path),
+            _ => path.parent().filter(|_| path.ends_with("pyvenv.cfg")),
+        });
+        let streams =
+            [io::stdout().as_fd(), io::stderr().as_fd()].map(|it| it.try_clone_to_owned());
+        let outputs = streams
+            .into_iter()
+            .flatten()
+            .flat_map(|it| File::from(it).metadata());
+        Self {
+            root,
+            files,
+            installed: installed.filter(|it| *it != root).collect(),
+            outputs: outputs.map(|it| (it.dev(), it.ino())).collect(),
+        }
+    }
+
+    fn is_installed(&self, path: &Path) -> bool {
+        path.ancestors().any(|it| self.installed.contains(it))
+    }
+
+    /// `None` for a folder, for mutgrade's own output, and for a file that has gone.
+    fn content(&self, path: &Path, planned: &Planned) -> Option<Content> {
+        let name = path.strip_prefix(self.root).ok()?;
+        let (mut content, mode) = match *planned {
+            Planned::Folder => return None,
+            Planned::Link(target) => {
+                let target = portable(self.root, target.as_os_str().as_encoded_bytes());
+                (plain(digest([b"link", &target[..]])), 0)
+            }
+            Planned::Exact(bytes, mode) => (Content::of(name, bytes), mode),
+            Planned::Relocated(text, mode) => (plain(digest([portable(self.root, text)])), mode),
+            Planned::Copy(mode) => {
+                let found = fs::metadata(path)
+                    .ok()
+                    .filter(|it| !self.is_output(name, it))?;
+                let content = match found.len() > clues::MAX_BYTES || self.is_installed(path) {
+                    true => self.files.digest(path, &found).map(plain),
+                    false => self.files.content(path, name, &found),
+                };
+                (content.ok()?, mode)
+            }
+        };
+        content.digest = with_mode(&content.digest, mode);
+        Some(content)
+    }
+
+    fn is_output(&self, name: &Path, found: &Metadata) -> bool {
+        let is_report = || {
+            let mut start = [0; clues::REPORT_START.len()];
+            let read =
+                File::open(self.root.join(name)).and_then(|mut it| it.read_exact(&mut start));
+            read.is_ok() && start == clues::REPORT_START
+        };
+        self.outputs.contains(&(found.dev(), found.ino()))
+            || name.extension().is_some_and(|it| it == "json")
+                && !paths::is_test(name)
+                && is_report()
+    }
+}
+
+fn plain(digest: String) -> Content {
+    let clues = Clues::default();
+    Content { digest, clues }
+}

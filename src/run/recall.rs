@@ -1,0 +1,178 @@
+//! A run's use of the cache, from its opening to the line that says what was reused.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock};
+
+use super::Job;
+use super::ledger::Ledger;
+use crate::cache::{self, Cache, Digest, Findings, Found, Mode, Stage, Subject, Trouble};
+use crate::engine;
+use crate::error::{Error, Result};
+use crate::reach::Reach;
+use crate::report::Report;
+
+/// How the errors begin that say the unmutated tests do not pass.
+const RED: [&str; 2] = ["the tests fail", "the tests are flaky"];
+
+pub(super) struct Recall<'a> {
+    job: &'a Job<'a>,
+    mode: Mode,
+    /// `None` once it has given trouble.
+    cache: Mutex<Option<Cache>>,
+    pub found: Found,
+    /// Why an edit to the tests left nothing to reuse.
+    pub obstacle: OnceLock<String>,
+    was_short_of_room: AtomicBool,
+}
+
+impl<'a> Recall<'a> {
+    pub fn open(job: &'a Job<'a>, mode: Mode) -> Result<Self> {
+        let mut recall = Self {
+            job,
+            mode,
+            cache: Mutex::default(),
+            found: Found::default(),
+            obstacle: OnceLock::new(),
+            was_short_of_room: AtomicBool::new(false),
+        };
+        if mode == Mode::Off || mode == Mode::Replace && !Cache::exists(job.root) {
+            return Ok(recall);
+        }
+        match Cache::open(recall.subject(), &job.mutants, mode) {
+            Ok((cache, found)) => (recall.cache, recall.found) = (Mutex::new(Some(cache)), found),
+            Err(trouble) => recall.bear(trouble)?,
+        }
+        if mode == Mode::Reuse && recall.is_on() && recall.found.runs.is_empty() {
+            job.note(&format!("cache: nothing reused: {}", recall.found.reason));
+        }
+        Ok(recall)
+    }
+
+    pub fn subject(&self) -> Subject<'a> {
+        Subject {
+            root: self.job.root,
+            config: self.job.config,
+            catalog: self.job.catalog,
+            commands: &self.job.commands,
+            cancel: &self.job.cancel,
+        }
+    }
+
+    fn cache(&self) -> MutexGuard<'_, Option<Cache>> {
+        self.cache.lock().expect("no worker panicked")
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.cache().is_some()
+    }
+
+    /// Does `work` unless the cache is off. Workers take turns.
+    pub fn with(&self, work: impl FnOnce(&mut Cache) -> Result<(), Trouble>) -> Result<()> {
+        let mut cache = self.cache();
+        match cache.as_mut().map(work) {
+            Some(Err(trouble)) => {
+                *cache = None;
+                self.bear(trouble)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn bear(&self, trouble: Trouble) -> Result<()> {
+        let reason = match trouble {
+            Trouble::Full(error) if self.mode == Mode::Replace => error.message().to_owned(),
+            Trouble::Full(error) | Trouble::Stop(error) => return Err(error),
+            Trouble::Passing(reason) => reason,
+        };
+        self.job.note(&format!("cache: not used: {reason}"));
+        Ok(())
+    }
+
+    /// The digest of the names of the files that this run mutates.
+    pub fn sources(&self) -> Digest {
+        cache::digest(self.job.catalog.sources.keys().map(|it| it.as_bytes()))
+    }
+
+    /// The report, if the cache has all that a run would find. Then no test has to run.
+    pub fn report(&self) -> Option<Report> {
+        let (Found { entries, runs, .. }, job) = (&self.found, self.job);
+        let first = &runs.values().next()?.findings;
+        let (all, sources) = (runs.values().map(|it| &it.findings), self.sources());
+        let agrees = |it: &Findings| {
+            let tests = [it, first].map(|it| it.reach.as_ref().map(|reach| &reach.tests));
+            // Whether a test reads the sources depends on which are mutated.
+            let trusts_alike = it.distrusted.is_empty() || it.sources == sources;
+            tests[0] == tests[1] && it.distrusted == first.distrusted && trusts_alike
+        };
+        let mut opened = all.clone().flat_map(|it| &it.opened);
+        let is_loaded = opened.any(|it| job.catalog.sources.contains_key(it));
+        (self.found.edits.is_empty() && all.clone().all(agrees) && is_loaded).then_some(())?;
+        let finished = entries.iter().map(|entry| {
+            let entry = entry.as_ref().filter(|it| it.stage == Stage::Final)?;
+            Some(Some(entry.verdict.clone()))
+        });
+        let verdicts = finished.collect::<Option<_>>()?;
+        let mut report = Report::new(job.catalog, Some(&job.commands), verdicts, None);
+        report.reach = first.reach.as_ref().map(|it| self.reach(it));
+        report.distrusted = first.distrusted.clone();
+        for (test, why) in &report.distrusted {
+            job.note(&why.note(test));
+        }
+        let count = entries.len();
+        job.note(&format!("cache: reused {count} of {count} verdicts"));
+        Some(report)
+    }
+
+    /// What the tests, which are those of `any` run, reach of this run's mutants.
+    fn reach(&self, any: &Reach) -> Reach {
+        let entries = self.found.entries.iter().flatten().map(|it| &it.run);
+        let run_of =
+            HashMap::<_, _>::from_iter(self.job.mutants.iter().map(|it| &it.id).zip(entries));
+        let groups = self.found.runs.iter().flat_map(|(id, run)| {
+            let groups = run.findings.reach.iter().flat_map(Reach::groups);
+            groups
+                .map(|(tests, mutants)| {
+                    let own = mutants.iter().filter(|it| run_of.get(it) == Some(&id));
+                    (tests, own.cloned().collect())
+                })
+                .collect::<Vec<_>>()
+        });
+        Reach::new(&Vec::from_iter(any.tests.iter().map(|it| &**it)), groups)
+    }
+
+    /// Whether the disk of the sandboxes is full, or was at an earlier call.
+    pub fn is_short_of_room(&self) -> bool {
+        let now = engine::disk_is_full();
+        self.was_short_of_room.fetch_or(now, Ordering::Relaxed) || now
+    }
+
+    /// Takes back what the run has put in doubt, and says what it reused.
+    pub fn close(&self, ledger: &Ledger, failure: Option<&Error>) -> Result<()> {
+        let message = failure.map_or("", Error::message);
+        let is_red = RED.iter().any(|it| message.starts_with(it));
+        if is_red && !engine::tells_of_no_room(message) && !self.is_short_of_room() {
+            self.with(|it| it.forget())?;
+        }
+        self.with(|it| it.check_originals(self.subject()))?;
+        if failure.is_none() && !self.found.runs.is_empty() {
+            self.job.note(&format!("cache: {}", self.account(ledger)));
+        }
+        Ok(())
+    }
+
+    fn account(&self, ledger: &Ledger) -> String {
+        let changed = self.found.edits.values().flat_map(|it| it.changed.clone());
+        let mut changed = Vec::from_iter(HashSet::<_>::from_iter(changed));
+        changed.sort();
+        let edit = (!changed.is_empty()).then(|| cache::have_changed(&changed));
+        let (reused, all) = (ledger.reused(), self.job.mutants.len());
+        match (reused, edit, self.obstacle.get()) {
+            (0, Some(edit), Some(obstacle)) => format!("nothing reused: {edit}, and {obstacle}"),
+            (0, Some(edit), None) => format!("nothing reused: {edit}"),
+            (0, None, _) => "nothing reused: its verdicts could not be confirmed".into(),
+            (_, Some(edit), _) => format!("reused {reused} of {all} verdicts; {edit}"),
+            (_, None, _) => format!("reused {reused} of {all} verdicts"),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! The folder of a sandbox, and the removal of those that a dead mutgrade has left.
+//!
+//! Its owner holds a lock on a file in it. The kernel drops the lock however the owner ends, so
+//! unlike a process ID it can neither be reused nor mean something else in another container.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+
+use super::tree;
+
+const PREFIX: &str = "mutgrade-";
+const LOCK: &str = "mutgrade-sandbox-1.lock";
+
+/// Dropping it removes it.
+pub(super) struct Home {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Home {
+    pub fn create() -> io::Result<Self> {
+        remove_abandoned();
+        let temp = std::env::temp_dir().canonicalize()?;
+        let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(temp)?;
+        let draft = folder.path().join("draft");
+        let lock = File::create_new(&draft)?;
+        // It gets its name only once it is held. A folder without it is never taken for abandoned.
+        if lock.try_lock().is_ok() {
+            fs::rename(draft, folder.path().join(LOCK))?;
+        }
+        Ok(Self {
+            path: folder.keep(),
+            _lock: lock,
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl Drop for Home {
+    fn drop(&mut self) {
+        // If it will not go, a later run tries again.
+        let _ = remove(&self.path);
+    }
+}
+
+/// Removes this user's sandboxes whose mutgrade is dead. Only the first call does anything.
+pub(crate) fn remove_abandoned() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let entries = fs::read_dir(std::env::temp_dir()).into_iter().flatten();
+        let named = |it: &fs::DirEntry| it.file_name().to_string_lossy().starts_with(PREFIX);
+        for entry in entries.flatten().filter(named) {
+            if let Some(_held) = claim(&entry.path()) {
+                let _ = remove(&entry.path());
+            }
+        }
+    });
+}
+
+/// The lock of `folder`, if that is a sandbox of this user's and nobody holds it.
+fn claim(folder: &Path) -> Option<File> {
+    let user = rustix::process::geteuid().as_raw();
+    let own = |path: &Path| path.symlink_metadata().ok().filter(|it| it.uid() == user);
+    let path = folder.join(LOCK);
+    (own(folder)?.is_dir() && own(&path)?.is_file()).then_some(())?;
+    let lock = File::options().write(true).open(path).ok()?;
+    lock.try_lock().ok().map(|()| lock)
+}
+
+/// The lock goes last, so that a removal that is cut short can be taken up again.
+fn remove(home: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(home).into_iter().flatten().flatten() {
+        if entry.file_name() != LOCK {
+            tree::remove(&entry.path())?;
+        }
+    }
+    tree::remove(home)
+}
