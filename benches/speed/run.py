@@ -13,15 +13,19 @@ from pathlib import Path
 import audits
 import installs
 import ratios
+import reruns
 import scale
 import shards
 from sides import RunError
 
+_Row = ratios.Row | scale.Row | audits.Row | shards.Row | reruns.Row
+
 
 def main() -> int:
-    tables: list[tuple[list[str], Sequence[ratios.Row | scale.Row | audits.Row | shards.Row]]]
+    tables: list[tuple[list[str], Sequence[_Row]]]
     tables = [(ratios.HEADINGS, ratios.rows()), (scale.HEADINGS, scale.rows())]
     tables += [(audits.HEADINGS, audits.rows()), (shards.HEADINGS, shards.rows())]
+    tables += [(reruns.HEADINGS, reruns.rows())]
     names = [row.name for _, rows in tables for row in rows]
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"rows: {', '.join(names)}")
     parser.add_argument("rows", nargs="*", default=["*"], help="names or globs; default: all")
