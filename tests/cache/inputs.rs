@@ -77,6 +77,7 @@ fn installed_and_linked_packages_count() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn files_around_the_project_count() {
     let project = Project::checking("require('../../shared/cases.json')");
     assert_counts(&project, "../shared/cases.json", "CASES", "/shared");
@@ -176,6 +177,7 @@ fn settings_count_unless_they_only_choose_mutants_or_gates() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn another_build_of_mutgrade_reuses_nothing() {
     let project = Project::checking(STRONG);
     project.run(&[]);
@@ -194,6 +196,7 @@ fn another_build_of_mutgrade_reuses_nothing() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn the_history_counts_only_for_code_that_uses_git() {
     let commit = "git init -q && git add . && \
                   git -c user.name=a -c user.email=a@example.org commit -qm a --allow-empty";
@@ -239,6 +242,7 @@ fn a_cache_restored_onto_a_new_checkout_in_ci_is_reused() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_copy_in_another_place_reuses_the_cache() {
     let project =
         Project::checking("require('cases')").file("node_modules/cases/index.json", STRONG);

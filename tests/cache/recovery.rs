@@ -209,6 +209,7 @@ fn a_cache_that_cannot_be_opened_is_done_without() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn old_states_are_pruned() {
     let project = Project::checking("[]").file("test/check.sh", "grep -q '> 17' age.js\n");
     let sizes = Vec::from_iter((0..28).map(|state| {
