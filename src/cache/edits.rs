@@ -11,7 +11,7 @@ use super::stamp::{Stamp, differences};
 use super::{Findings, Run};
 use crate::catalog::{Mutant, MutantId};
 use crate::reach::{Reach, Ties};
-use crate::verdict::{Status, Verdict};
+use crate::verdict::Verdict;
 
 /// A file with a name like this is known by that name alone.
 const TEST_AFFIXES: [&str; 6] = ["test_", "_test", ".test", "-test", ".spec", "_spec"];
@@ -211,12 +211,11 @@ impl Comparison<'_> {
     /// Whether the verdict from before the edit holds after it.
     pub fn keeps(&self, mutant: &Mutant, verdict: &Verdict) -> bool {
         let killers = verdict.killed_by.as_deref().unwrap_or_default();
-        let has_its_killers = verdict.status == Status::Killed
-            && !killers.is_empty()
-            && killers.iter().all(|it| self.untouched.contains(&**it));
         // A mutant with a target is judged by a command that no survey has followed.
         mutant.target.is_none()
             && !self.shifted.contains(&mutant.id)
-            && (has_its_killers || killers.is_empty() && !self.exposed.contains(&mutant.id))
+            // Even a kill: an affected test may have left behind what the killer failed on.
+            && !self.exposed.contains(&mutant.id)
+            && killers.iter().all(|it| self.untouched.contains(&**it))
     }
 }

@@ -257,7 +257,9 @@ impl Cache {
 fn unchanged(changed: &[String]) -> Result<(), Trouble> {
     match changed {
         [] => Ok(()),
-        _ => Err(Trouble::Passing(have_changed(changed) + " during the run")),
+        _ => Err(Trouble::Passing(
+            have_changed(changed) + " during the run; name in `no_copy` what no test needs",
+        )),
     }
 }
 

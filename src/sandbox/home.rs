@@ -4,15 +4,19 @@
 //! unlike a process ID it can neither be reused nor mean something else in another container.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
+use std::time::Duration;
 
 use super::tree;
 
 const PREFIX: &str = "mutgrade-";
 const LOCK: &str = "mutgrade-sandbox-1.lock";
+/// Where machines share a folder, one may not see another's locks. So a sandbox from another boot
+/// of any machine is taken for abandoned only at this age.
+const LONGEST_RUN: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 /// Dropping it removes it.
 pub(super) struct Home {
@@ -26,7 +30,8 @@ impl Home {
         let temp = std::env::temp_dir().canonicalize()?;
         let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(temp)?;
         let draft = folder.path().join("draft");
-        let lock = File::create_new(&draft)?;
+        let mut lock = File::create_new(&draft)?;
+        lock.write_all(&boot())?;
         // It gets its name only once it is held. A folder without it is never taken for abandoned.
         if lock.try_lock().is_ok() {
             fs::rename(draft, folder.path().join(LOCK))?;
@@ -69,8 +74,14 @@ fn claim(folder: &Path) -> Option<File> {
     let own = |path: &Path| path.symlink_metadata().ok().filter(|it| it.uid() == user);
     let path = folder.join(LOCK);
     (own(folder)?.is_dir() && own(&path)?.is_file()).then_some(())?;
+    let age = own(&path)?.modified().ok()?.elapsed().unwrap_or_default();
+    (fs::read(&path).ok()? == boot() || age > LONGEST_RUN).then_some(())?;
     let lock = File::options().write(true).open(path).ok()?;
     lock.try_lock().ok().map(|()| lock)
+}
+
+fn boot() -> Vec<u8> {
+    fs::read("/proc/sys/kernel/random/boot_id").unwrap_or_default()
 }
 
 /// The lock goes last, so that a removal that is cut short can be taken up again.

@@ -42,12 +42,11 @@ fn assert_follows_python_edits(runner: &str) {
         .run(&[])
         .says("reused 2 of 4 verdicts; test_age.py changed");
     report.assert_split(3, 1);
-    // Only the survivor is judged again: the kills still have their killers.
     project.write(
         "test_new.py",
         python_tests("from size import adult", &STRONG),
     );
-    project.run(&[]).says("reused 3 of 4").assert_split(4, 0);
+    project.run(&[]).says("reused 2 of 4").assert_split(4, 0);
     std::fs::remove_file(project.path("test_age.py")).unwrap();
     let report = project.run(&[]).says("reused 2 of 4");
     report.assert_equals(&project.cold(&[]));
@@ -172,6 +171,24 @@ fn a_test_that_changes_state_for_others_reruns_all() {
             "survived"
         );
     }
+}
+
+#[test]
+fn a_kill_goes_with_the_test_whose_leftover_caused_it() {
+    let code = "OPEN = []\ndef use(n):\n    OPEN.append(n)\n    if n > 0:\n        OPEN.pop()\n";
+    let project = python("unittest").file("age.py", code);
+    project.write(
+        "test_age.py",
+        python_tests("import age", &["not age.use(1)"]),
+    );
+    project.write(
+        "test_later.py",
+        python_tests("import age", &["not age.OPEN"]),
+    );
+    project.run(&[]).assert_split(2, 2);
+    std::fs::remove_file(project.path("test_age.py")).unwrap();
+    let report = project.run(&[]).says("reused 2 of 4");
+    report.assert_equals(&project.cold(&[]));
 }
 
 #[test]

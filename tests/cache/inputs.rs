@@ -97,6 +97,39 @@ fn files_around_the_project_count() {
 }
 
 #[test]
+fn ignored_files_around_the_project_count_where_it_mentions_them() {
+    for file in [".cases.json", "test/cases.json"] {
+        let project = Project::checking(&format!("require('../../{file}')"));
+        project.write("../.gitignore", "*.json\n");
+        project.shell("git init -q ..").success();
+        assert_counts(&project, &format!("../{file}"), "CASES", "the content of");
+    }
+}
+
+#[test]
+fn an_input_that_stands_for_nothing_turns_the_cache_off() {
+    for (input, fault) in [("../*.json", "does not exist"), ("..", "holds too much")] {
+        let project = Project::checking(STRONG).configured(&format!("cache_inputs = ['{input}']"));
+        project
+            .run(&[])
+            .says(&format!("not used: {input} of `cache_inputs` {fault}"));
+    }
+}
+
+#[test]
+fn what_mutgrade_an_editor_or_an_installer_notes_down_does_not_count() {
+    let project = Project::checking(STRONG).file("node_modules/.modules.yaml", "prunedAt: 1");
+    project.write("node_modules/cases/index.js", "");
+    project.run(&[]);
+    project
+        .mutgrade(&["report", "-o", "mutants.html"])
+        .success();
+    project.write("test/.check.js.swp", "");
+    project.write("node_modules/.modules.yaml", "prunedAt: 2");
+    project.run(&[]).says("reused 2 of 2");
+}
+
+#[test]
 fn a_program_on_the_path_counts() {
     let project = Project::checking("JSON.parse(require('child_process').execSync('cases'))");
     let project = project.script("../tools/bin/cases", "");

@@ -255,7 +255,11 @@ fn only_the_sandboxes_of_a_dead_run_are_removed() {
     );
     fs::create_dir(&other).unwrap();
     fs::create_dir(&linked).unwrap();
-    fs::write(linked.join("mutgrade-sandbox-1.lock"), "").unwrap();
+    let boot = fs::read("/proc/sys/kernel/random/boot_id").unwrap();
+    fs::write(linked.join("mutgrade-sandbox-1.lock"), boot).unwrap();
+    let foreign = project.temp().join("mutgrade-foreign");
+    fs::create_dir(&foreign).unwrap();
+    fs::write(foreign.join("mutgrade-sandbox-1.lock"), "another machine").unwrap();
     std::os::unix::fs::symlink(&linked, project.temp().join("mutgrade-link")).unwrap();
     let all = sandboxes(&project);
     project.run(&["--sample", "1"]);

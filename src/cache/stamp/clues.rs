@@ -13,8 +13,6 @@ use crate::language::{self, paths};
 
 /// A larger file is data, or a bundle.
 pub(super) const MAX_BYTES: u64 = 1 << 20;
-/// How each report of mutgrade's begins.
-pub(super) const REPORT_START: &[u8] = b"{\n  \"schema\": \"mutgrade-";
 
 fn regex(pattern: &str) -> Regex {
     Regex::new(&format!("(?-u){pattern}")).expect("valid")
@@ -23,7 +21,7 @@ fn regex(pattern: &str) -> Regex {
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| regex(r"\b[A-Z][A-Z0-9_]{2,}\b"));
 /// `../name`, `"..", "name"` or `.parent / "name"`.
 static ABOVE: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r#"(?:\.\./|(?:\.\.['"]|parent|parents\[\d\]|pardir) ?[,/] ?['"])(\w[\w.-]*)"#)
+    regex(r#"(?:\.\./|(?:\.\.['"]|parent|parents\[\d\]|pardir) ?[,/] ?['"])(\.?\w[\w.-]*)"#)
 });
 static GIT: LazyLock<Regex> = LazyLock::new(|| {
     regex(concat!(

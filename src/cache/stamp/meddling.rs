@@ -13,6 +13,26 @@ use crate::language::{self, Macros};
 const GLOBALS: [&str; 5] = ["global", "globalThis", "window", "process", "console"];
 /// The calls that do no more than declare tests.
 const DECLARERS: [&str; 6] = ["describe", "it", "test", "suite", "context", "specify"];
+/// The first words of the decorators and calls that register nothing where other tests could look.
+const HARMLESS: [&str; 17] = [
+    "require",
+    "import",
+    "pytest",
+    "unittest",
+    "mark",
+    "fixture",
+    "mock",
+    "patch",
+    "skip",
+    "skipIf",
+    "given",
+    "settings",
+    "example",
+    "dataclass",
+    "dataclasses",
+    "functools",
+    "contextmanager",
+];
 
 /// `None` if there is no such statement.
 pub(super) fn digest_of(name: &Path, text: &[u8]) -> Option<Digest> {
@@ -75,6 +95,33 @@ impl<'a> File<'a> {
         }
     }
 
+    /// Whether loading `node` runs code that may be the project's: by a call, a decorator or a base
+    /// class.
+    fn runs_unknown_code(&self, node: Node) -> bool {
+        let mut left = vec![node];
+        while let Some(node) = left.pop() {
+            let kind = node.kind();
+            let runs = match kind {
+                "call" | "call_expression" | "new_expression" | "decorator" => {
+                    !HARMLESS.map(str::as_bytes).contains(&self.first_word(node))
+                }
+                "class_definition" => node
+                    .child_by_field_name("superclasses")
+                    .is_some_and(|it| !self.text(it).contains_str("Test")),
+                _ => false,
+            };
+            if runs {
+                return true;
+            } else if !["function", "lambda", "method", "class_definition"]
+                .iter()
+                .any(|it| kind.contains(it))
+            {
+                left.extend(children(node));
+            }
+        }
+        false
+    }
+
     /// Whether a statement at the top of the file only names things or declares tests.
     fn is_inert(&self, node: Node) -> bool {
         let text = self.text(node);
@@ -82,17 +129,23 @@ impl<'a> File<'a> {
             // `import 'x'` is there for its effect.
             "import_statement" => node.named_child(0).is_none_or(|it| it.kind() != "string"),
             // Such a fixture may outlast its file.
-            "decorated_definition" => !text.contains_str("autouse"),
+            "decorated_definition" => {
+                !text.contains_str("autouse") && !self.runs_unknown_code(node)
+            }
             "if_statement" => text.starts_with(b"if __name__"),
             "expression_statement" => node.named_child(0).is_some_and(|it| match it.kind() {
                 "string" => true,
-                "assignment" => self.first_word(it) != b"pytest_plugins",
+                "assignment" => {
+                    self.first_word(it) != b"pytest_plugins" && !self.runs_unknown_code(it)
+                }
                 "call_expression" => DECLARERS.map(str::as_bytes).contains(&self.first_word(it)),
                 _ => false,
             }),
             kind => {
                 let endings = ["comment", "definition", "declaration"];
-                kind.contains("import") || endings.iter().any(|it| kind.ends_with(it))
+                let only_names =
+                    kind.contains("import") || endings.iter().any(|it| kind.ends_with(it));
+                only_names && !self.runs_unknown_code(node)
             }
         }
     }
@@ -124,6 +177,9 @@ mod tests {
             "def test_a():\n    box.items.count += 1",
             "@fixture(autouse=True, scope='session')\ndef f(): pass",
             "pytest_plugins = ['x']",
+            "@calc.case\ndef one(): return 3",
+            "SET_UP = calc.configure()",
+            "class Plugin(calc.Registered): pass",
         ] {
             assert!(meddles(meddling), "{meddling}");
         }
@@ -135,12 +191,14 @@ mod tests {
         let meddles = |rest: &str| meddles("a.test.ts", &format!("{head}{rest}\n"));
         for inert in [
             "describe.each([1])('a', () => { beforeEach(f); const own = {}; own.a = 1; });",
+            "const later = () => calc.f();",
             "interface A {}\nfunction f() {} // a",
         ] {
             assert!(!meddles(inert), "{inert}");
         }
         for meddling in [
             "beforeEach(f);",
+            "const stub = sinon.stub(calc, 'f');",
             "import './patch';",
             "it('a', () => { calc.f = g; });",
             "it('a', () => { box['a'] += 1; });",

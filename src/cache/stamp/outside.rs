@@ -36,6 +36,14 @@ const CACHES: [&str; 9] = [
     ".vite",
     ".vite-temp",
 ];
+/// The records of pnpm and uv, which hold the time of the install or a digest of it.
+pub(super) const INSTALL_RECORDS: [&str; 5] = [
+    ".modules.yaml",
+    ".pnpm-workspace-state.json",
+    ".pnpm-workspace-state-v1.json",
+    "uv_cache.json",
+    "RECORD",
+];
 /// What runners look for in each folder above the project.
 const SOUGHT_ABOVE: [&str; 10] = [
     "node_modules",
@@ -126,13 +134,15 @@ impl Outside {
         places.extend(lists.flat_map(std::env::split_paths));
         places.extend(named(subject, variables));
         let mentioned = project.clues.above.iter().map(|it| &**it);
-        // `../lib` in a file of tests is the project's own.
-        let mentioned = mentioned.filter(|it| !project.names.contains(std::ffi::OsStr::new(it)));
+        // Beyond the repository, `../lib` in a file of tests is taken for the project's own.
+        let is_own = |name: &str| project.names.contains(std::ffi::OsStr::new(name));
         let above = root.ancestors().skip(1);
         for folder in above.take_while(|it| it.starts_with(&project.base)) {
             places.extend(SOUGHT_ABOVE.map(|it| folder.join(it)));
             if folder.parent().is_some() {
-                places.extend(mentioned.clone().map(|it| folder.join(it)));
+                let is_near = folder.starts_with(&project.repository);
+                let names = mentioned.clone().filter(|it| is_near || !is_own(it));
+                places.extend(names.map(|it| folder.join(it)));
             }
         }
         Self {
@@ -145,6 +155,7 @@ impl Outside {
     /// Follows links from place to place, and reads each once.
     pub fn digests(&self, subject: Subject, files: &Files) -> Result<Parts> {
         let root = subject.root;
+        check_inputs(subject)?;
         let walker = Walker {
             subject,
             files,
@@ -179,6 +190,22 @@ impl Outside {
             round.clear();
         }
     }
+}
+
+/// An entry of `cache_inputs` that stood for nothing would let verdicts outlive what it was meant for.
+fn check_inputs(Subject { root, config, .. }: Subject) -> Result<()> {
+    for input in &config.cache_inputs {
+        let fault = match root.join(expanded(&input.to_string_lossy())).canonicalize() {
+            Err(_) => "does not exist; name a file or a folder, not a pattern",
+            Ok(place) if !is_bounded(root, &place) => {
+                "holds too much; name what the tests read in it"
+            }
+            Ok(_) => continue,
+        };
+        let message = format!("{} of `cache_inputs` {fault}", input.display());
+        return Err(Error::cannot_judge(message, ""));
+    }
+    Ok(())
 }
 
 /// The paths in the commands, and the files that variables name, but for those to be written.
@@ -243,7 +270,8 @@ impl Walker<'_> {
         let mut walk = WalkBuilder::new(place);
         walk.standard_filters(false).git_ignore(is_around);
         walk.filter_entry(move |entry| {
-            let is_cache = CACHES.iter().any(|it| entry.file_name() == *it);
+            let mut unread = CACHES.iter().chain(&INSTALL_RECORDS);
+            let is_cache = unread.any(|it| entry.file_name() == *it);
             let stands_apart = entry.depth() == 1 && is_apart(&top, entry.path());
             !is_cache && !stands_apart && left_out.iter().all(|it| it != entry.path())
         });

@@ -8,10 +8,12 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use rayon::prelude::*;
 
 use super::clues::{self, Clues};
 use super::files::{Content, Files, with_mode};
+use super::outside::INSTALL_RECORDS;
 use super::{Parts, Subject, lines, name_of, portable};
 use crate::cache::digest::digest;
 use crate::error::Result;
@@ -20,6 +22,9 @@ use crate::sandbox::{Depth, Layout, Planned};
 
 /// What running the tests or git leaves behind, and what no test's outcome rests on.
 const LEFTOVERS: [&str; 4] = [".git", ".pytest_cache", ".coverage", ".nyc_output"];
+/// How each JSON report of mutgrade's begins, and what its page has near the top.
+const REPORT_START: &[u8] = b"{\n  \"schema\": \"mutgrade-";
+const PAGE_TITLE: &str = "<title>mutgrade</title>";
 /// Their effect is on the settings and on the catalog.
 const OWN_FILES: [&str; 2] = [crate::config::FILE_NAME, "mutgrade-equivalents.toml"];
 
@@ -150,9 +155,13 @@ impl<'a> Reader<'a> {
         path.ancestors().any(|it| self.installed.contains(it))
     }
 
-    /// `None` for a folder, for mutgrade's own output, and for a file that has gone.
+    /// `None` for a folder, for what mutgrade, an editor or an installer notes down, and for a file that has gone.
     fn content(&self, path: &Path, planned: &Planned) -> Option<Content> {
         let name = path.strip_prefix(self.root).ok()?;
+        let is_record = INSTALL_RECORDS.iter().any(|it| name.ends_with(it));
+        if is_editors(name) || is_record && self.is_installed(path) {
+            return None;
+        }
         let (mut content, mode) = match *planned {
             Planned::Folder => return None,
             Planned::Link(target) => {
@@ -177,17 +186,27 @@ impl<'a> Reader<'a> {
     }
 
     fn is_output(&self, name: &Path, found: &Metadata) -> bool {
-        let is_report = || {
-            let mut start = [0; clues::REPORT_START.len()];
-            let read =
-                File::open(self.root.join(name)).and_then(|mut it| it.read_exact(&mut start));
-            read.is_ok() && start == clues::REPORT_START
+        let start = || {
+            let mut start = Vec::new();
+            let file = File::open(self.root.join(name));
+            let read = file.and_then(|it| it.take(1024).read_to_end(&mut start));
+            read.map(|_| start).unwrap_or_default()
         };
-        self.outputs.contains(&(found.dev(), found.ino()))
-            || name.extension().is_some_and(|it| it == "json")
-                && !paths::is_test(name)
-                && is_report()
+        let is_report = match name.extension().and_then(|it| it.to_str()) {
+            _ if paths::is_test(name) => false,
+            Some("json") => start().starts_with(REPORT_START),
+            Some("html") => start().contains_str(PAGE_TITLE),
+            _ => false,
+        };
+        is_report || self.outputs.contains(&(found.dev(), found.ino()))
     }
+}
+
+/// What Vim or Emacs keeps beside a file while it is open.
+fn is_editors(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    let is_swap = name.starts_with(b".") && (name.ends_with(b".swp") || name.ends_with(b".swo"));
+    is_swap || name.starts_with(b".#")
 }
 
 fn plain(digest: String) -> Content {
