@@ -52,6 +52,13 @@ fn a_new_test_brings_in_what_it_reaches_and_no_more() {
 }
 
 #[test]
+fn a_test_whose_time_alone_has_changed_brings_in_nothing() {
+    let project = python();
+    project.shell("touch -d 2001-01-01 tests/*.py").success();
+    assert_eq!(judged(&project), "");
+}
+
+#[test]
 fn a_test_that_is_gutted_or_removed_brings_in_what_it_killed() {
     let project = python().file("tests/test_first.py", "def test_it(): pass\n");
     assert_eq!(judged(&project), "first:0");

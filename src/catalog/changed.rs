@@ -20,6 +20,10 @@ const DIFF: &str = "-c core.quotePath=false -c diff.autoRefreshIndex=false diff 
     --inter-hunk-context=0 --relative --no-color --no-ext-diff --no-textconv --text --find-renames \
     --ignore-cr-at-eol --ignore-submodules --src-prefix=a/ --dst-prefix=b/";
 
+/// Lists the files whose contents differ from a commit, for [`counted_paths`].
+pub(super) const EDITED: &str = "-c diff.autoRefreshIndex=false diff -z --numstat --relative \
+    --no-renames --no-ext-diff --no-textconv";
+
 const UNTRACKED: [&str; 4] = ["ls-files", "--others", "--exclude-standard", "-z"];
 
 impl Changed {
@@ -48,18 +52,26 @@ impl Changed {
     }
 }
 
+/// The paths in what `diff -z --numstat` prints. `--name-only` would also list each file of which
+/// only the time has changed, as in a copied checkout, since the index is not refreshed.
+pub(super) fn counted_paths(listed: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let entries = listed.split_str("\0");
+    entries.filter_map(|it| it.splitn_str(3, "\t").nth(2))
+}
+
 /// The files of tests, their helpers and their data that differ from `base`, as they were.
 pub(crate) fn changed_tests(root: &Path, base: &Base) -> Result<Overlay> {
     let commit = &*base.commit;
-    let names = ["--name-only", "--no-renames", "-z", commit, "--"];
-    let mut paths = base.git(root, &Vec::from_iter(DIFF.split(' ').chain(names)))?;
-    paths.extend(base.git(root, &UNTRACKED)?);
+    let names = ["--numstat", "--no-renames", "-z", commit, "--"];
+    let format = DIFF.split(' ').filter(|it| *it != "--unified=0");
+    let edited = base.git(root, &Vec::from_iter(format.chain(names)))?;
+    let untracked = base.git(root, &UNTRACKED)?;
     let matters = |path: &&str| {
         let is_installed = |part| matches!(part, "__pycache__" | "node_modules" | "site-packages");
         is_test(Path::new(path)) && !path.ends_with(".md") && !path.split('/').any(is_installed)
     };
-    let paths = paths
-        .split_str("\0")
+    let paths = counted_paths(&edited)
+        .chain(untracked.split_str("\0"))
         .flat_map(str::from_utf8)
         .filter(matters);
     let old = |path| git(root, &["cat-file", "blob", &format!("{commit}:./{path}")]).ok();

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::changed::git;
+use super::changed::{EDITED, counted_paths, git};
 use crate::language::{self, paths};
 
 /// Files that are neither code nor tests, and say how the tests run.
@@ -23,9 +23,6 @@ const SETTINGS: [&str; 8] = [
     "setup.cfg",
     "tox.ini",
 ];
-/// Unlike `--name-only`, it compares contents where only a file's time has changed.
-const EDITED: &str = "-c diff.autoRefreshIndex=false diff -z --numstat --relative --no-renames \
-    --no-ext-diff --no-textconv HEAD --";
 const REPORT_START: &[u8] = b"{\n  \"schema\": \"mutgrade-";
 
 /// The state of the project's files.
@@ -41,21 +38,17 @@ pub(crate) struct Checkout {
 
 impl Checkout {
     pub fn of(root: &Path) -> Self {
-        let ask = |words: &str| {
-            let answer = git(root, &Vec::from_iter(words.split(' '))).ok()?;
-            let items = answer.split_str("\0").filter(|it| !it.is_empty());
-            Some(Vec::from_iter(
-                items.map(|it| it.to_str_lossy().into_owned()),
-            ))
-        };
+        let ask = |words: &str| git(root, &Vec::from_iter(words.split(' '))).ok();
+        let text = |bytes: &[u8]| bytes.to_str_lossy().into_owned();
         let from_git = || {
             let tracked = ask("ls-files -z").filter(|it| !it.is_empty())?;
-            let commit = ask("rev-parse --verify --quiet HEAD")?.concat();
-            Some((Some(commit.trim().to_owned()), tracked, ask(EDITED)?))
+            let commit = text(ask("rev-parse --verify --quiet HEAD")?.trim());
+            let edited = ask(&format!("{EDITED} {commit} --"))?;
+            Some((Some(commit), tracked, edited))
         };
         let (commit, tracked, edited) = from_git().unwrap_or_default();
-        let tracked = HashSet::<_>::from_iter(tracked);
-        let edited = (edited.iter()).filter_map(|it| Some(it.splitn(3, '\t').nth(2)?.to_owned()));
+        let tracked = HashSet::<_>::from_iter(tracked.split_str("\0").map(text));
+        let edited = counted_paths(&edited).map(text);
         let untracked = telling_files(root).filter(|it| !tracked.contains(it));
         let untracked = untracked.filter(|it| !is_report(&root.join(it)));
         let files = BTreeSet::from_iter(edited.chain(untracked)).into_par_iter();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::changed::{Base, git};
+use super::changed::{Base, EDITED, counted_paths, git};
 use crate::error::Result;
 
 /// Paths are from the project's root.
@@ -21,20 +21,17 @@ impl Revision {
     /// The revision that `--since` means by `name`.
     pub fn find(root: &Path, name: &str) -> Result<Self> {
         let base = Base::find(root, name)?;
-        let paths = |words: &str| -> Result<BTreeSet<String>> {
+        let ask = |words: &str| {
             let arguments = Vec::from_iter(words.split(' ').chain([&*base.commit, "--"]));
-            let listed = base.git(root, &arguments)?;
-            Ok(listed
-                .split_str("\0")
-                .map(|it| it.to_str_lossy().into())
-                .collect())
+            base.git(root, &arguments)
         };
+        let files = ask("ls-tree -r -z --name-only")?;
+        let changed = ask(EDITED)?;
+        let text = |path: &[u8]| path.to_str_lossy().into_owned();
         Ok(Self {
             root: root.to_owned(),
-            files: paths("ls-tree -r -z --name-only")?,
-            changed: paths(
-                "-c diff.autoRefreshIndex=false diff -z --name-only --relative --no-renames",
-            )?,
+            files: files.split_str("\0").map(text).collect(),
+            changed: counted_paths(&changed).map(text).collect(),
             commit: base.commit,
         })
     }
