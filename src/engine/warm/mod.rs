@@ -22,6 +22,9 @@ use killers::Killers;
 use map::ReachMap;
 use session::Session;
 
+/// What each source file adds to the time that a rehearsal may take: less than a process would cost.
+const REHEARSAL_PER_FILE: Duration = Duration::from_millis(15);
+
 pub(super) struct Warm<'a> {
     adapter: &'static dyn Adapter,
     context: &'a Context<'a>,
@@ -82,7 +85,8 @@ impl Engine for Warm<'_> {
             return Ok(None);
         };
         adapter.files().extract(scratch).map_err(sandbox::failure)?;
-        let run = sandbox.run(rehearsal.command(sandbox), Context::GRACE)?;
+        let limit = Context::GRACE + REHEARSAL_PER_FILE * self.context.catalog.files_read as u32;
+        let run = sandbox.run(rehearsal.command(sandbox), limit)?;
         sandbox.reset()?;
         let ms = std::fs::read_to_string(result)
             .ok()
