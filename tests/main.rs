@@ -1,5 +1,6 @@
 //! The integration tests: one module a feature, linked into one program.
 
+mod action;
 mod audit;
 mod baseline;
 mod cache;
