@@ -8,8 +8,9 @@ use walkdir::WalkDir;
 use crate::support::{Output, Project, repository};
 
 /// Code that runs inside the tests' own processes, and so cannot call the sandbox.
-const INSIDE_THE_TESTS: [&str; 2] = [
-    "engine/cpp/switch.hpp",
+const INSIDE_THE_TESTS: [&str; 3] = [
+    "engine/cpp/switch/loops.hpp",
+    "engine/cpp/switch/switch.hpp",
     "engine/python/worker/mutgrade_worker/interpreter.py",
 ];
 

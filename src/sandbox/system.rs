@@ -1,5 +1,7 @@
 //! What the rest of the crate needs to know of the operating system.
 
+use std::path::Path;
+
 use libc::{SIGABRT, SIGBUS, SIGFPE, SIGHUP, SIGILL, SIGKILL, SIGSEGV, SIGTERM};
 
 /// What to do when [`Openings`](super::Openings) cannot watch.
@@ -20,4 +22,10 @@ pub(crate) fn is_from_outside(code: i32) -> bool {
 pub(crate) fn free_bytes() -> Option<u64> {
     let disk = rustix::fs::statvfs(std::env::temp_dir()).ok()?;
     Some(disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
+/// Whether the kernel makes up what is at this path.
+pub(crate) fn is_kernels(path: &Path) -> bool {
+    let folders = ["/dev", "/proc", "/sys"];
+    folders.iter().any(|it| path.starts_with(it))
 }

@@ -19,6 +19,7 @@ use super::{Parts, Subject, lines, name_of, portable};
 use crate::cache::digest::{Digest, digest};
 use crate::config;
 use crate::error::{Error, Result};
+use crate::sandbox::system;
 
 /// The most files that one place may have.
 const MAX_ENTRIES: usize = 500_000;
@@ -238,10 +239,9 @@ fn installation(path: PathBuf) -> PathBuf {
 
 /// False for what would hold the project or its sandboxes, and for the kernel's folders.
 fn is_bounded(root: &Path, place: &Path) -> bool {
-    let is_kernels = ["/dev", "/proc", "/sys"]
-        .iter()
-        .any(|it| place.starts_with(it));
-    !is_kernels && !root.starts_with(place) && !std::env::temp_dir().starts_with(place)
+    !system::is_kernels(place)
+        && !root.starts_with(place)
+        && !std::env::temp_dir().starts_with(place)
 }
 
 /// Python's own library holds the system's packages, which a virtual environment does not use.
