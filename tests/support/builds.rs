@@ -20,10 +20,16 @@ impl Builds {
         fs::create_dir_all(&folder).unwrap();
         let turn = File::create(folder.join("turn")).unwrap();
         turn.lock().unwrap();
-        Self {
+        let builds = Self {
             folder,
             _turn: turn,
-        }
+        };
+        // Nor may another test's build of mutgrade itself, from another copy of the sources.
+        let mut clean = builds.command("cargo");
+        clean.current_dir(repository());
+        clean.args(["clean", "--package", "mutgrade"]);
+        Output::from(clean.output().unwrap()).success();
+        builds
     }
 
     /// The variables that make cargo build there.

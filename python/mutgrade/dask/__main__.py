@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import signal
 import sys
 
 from mutgrade.dask._client import CANNOT_JUDGE, USAGE, ClusterError, run
@@ -82,6 +83,9 @@ def _main(options: argparse.Namespace, arguments: list[str]) -> int:
 
 
 def main() -> int:
+    # As mutgrade itself does, even in a shell's background job, which starts with SIGINT ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     try:
         return _main(*_parse(sys.argv[1:]))
     except ClusterError as error:
