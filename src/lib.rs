@@ -25,6 +25,7 @@ mod verdict;
 mod printable;
 mod suggest;
 mod user_file;
+mod whole_file;
 
 mod config;
 mod language;

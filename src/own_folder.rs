@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub(crate) const FOLDER: &str = ".mutgrade";
-/// How the name of a report begins until it is whole.
+/// How the name of a file begins until it is whole.
 pub(crate) const DRAFT: &str = ".mutgrade-draft-";
 pub(crate) const REPORT: &str = ".mutgrade/report.json";
 

@@ -1,7 +1,6 @@
 //! `mutgrade init`: write down what `run` would detect.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
@@ -15,6 +14,7 @@ use crate::catalog::{self, Selection};
 use crate::config::{Config, FILE_NAME};
 use crate::error::{Error, Result};
 use crate::project::Commands;
+use crate::whole_file;
 
 const SCHEMA: &str = "mutgrade-init/1";
 
@@ -128,8 +128,7 @@ impl Found<'_> {
 
 /// The file appears whole or not at all, and a link of its name is replaced, not followed.
 fn write(path: &Path, text: &str, replace: bool) -> io::Result<()> {
-    let mut file = tempfile::Builder::new().make_in(".", |it| File::create_new(it))?;
-    file.write_all(text.as_bytes())?;
+    let file = whole_file::draft(path, |out| out.write_all(text.as_bytes()))?;
     match replace {
         true => file.persist(path)?,
         false => file.persist_noclobber(path)?,

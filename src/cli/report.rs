@@ -11,8 +11,9 @@ use super::{output, summary};
 use crate::catalog::place_in_repository;
 use crate::error::{Error, Result};
 use crate::printable::harmless;
+use crate::report::Report;
 use crate::report::export::{View, csv, github, html, junit, markdown, sarif, stryker};
-use crate::report::{Report, write_whole};
+use crate::whole_file;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -123,7 +124,7 @@ fn save(
         let message = format!("--output {name} is the report that is being read");
         return Err(Error::usage(message, "name another file"));
     }
-    match write_whole(path, write) {
+    match whole_file::write(path, write) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::usage(
             format!("cannot write {name}: {cause}"),
             "name a file that you may write with `--output`",

@@ -11,7 +11,7 @@ pub(crate) mod requirement;
 mod summary;
 
 use std::collections::{BTreeMap, HashSet};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -24,6 +24,7 @@ use crate::error::{Error, Result};
 use crate::project::Commands;
 use crate::reach::Reach;
 use crate::verdict::{Distrust, Status, Verdict};
+use crate::whole_file;
 use evidence::Evidence;
 pub(crate) use flags::Flags;
 pub(crate) use holdout::Split;
@@ -274,7 +275,7 @@ impl Report {
             serde_json::to_writer_pretty(&mut *out, self)?;
             writeln!(out)
         };
-        write_whole(path, json).map_err(|cause| unwritable(path, &cause))
+        whole_file::write(path, json).map_err(|cause| unwritable(path, &cause))
     }
 
     /// Fails now, before any work is done, if `write` would.
@@ -282,7 +283,7 @@ impl Report {
         let check = || match path.symlink_metadata() {
             _ if path.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
             Ok(found) if !found.is_file() => Ok(()),
-            _ => draft_beside(path).map(drop),
+            _ => whole_file::draft(path, |_| Ok(())).map(drop),
         };
         check().map_err(|cause| unwritable(path, &cause))
     }
@@ -315,36 +316,6 @@ impl Missed {
 
 fn digest(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_string()
-}
-
-/// Writes a file so that its reader never sees half of it.
-pub(crate) fn write_whole(
-    path: &Path,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
-    let fill = |file: &std::fs::File| {
-        let mut out = BufWriter::new(file);
-        write(&mut out)?;
-        out.flush()
-    };
-    // A link or a device such as /dev/stdout must be written to, not replaced.
-    if path.symlink_metadata().is_ok_and(|it| !it.is_file()) {
-        return fill(&std::fs::File::create(path)?);
-    }
-    let draft = draft_beside(path)?;
-    fill(draft.as_file())?;
-    Ok(draft.persist(path).map(drop)?)
-}
-
-fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
-    let path = std::path::absolute(path)?;
-    let folder = path.parent().unwrap_or(&path);
-    std::fs::create_dir_all(folder)?;
-    let usual = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-    tempfile::Builder::new()
-        .prefix(crate::own_folder::DRAFT)
-        .permissions(usual)
-        .tempfile_in(folder)
 }
 
 fn unwritable(path: &Path, cause: &io::Error) -> Error {

@@ -123,3 +123,11 @@ fn the_schemas_refuse_what_is_wrong() {
         project.write(&path, valid);
     }
 }
+
+#[test]
+fn a_file_that_is_replaced_stays_as_private_as_it_was() {
+    let project = one_survivor().file("r.html", "");
+    project.shell("chmod 600 r.html").success();
+    project.mutgrade(&["report", "-o", "r.html"]).success();
+    assert_eq!(project.shell("stat -c %a r.html").stdout, "600\n");
+}

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,6 +12,7 @@ use similar::{Algorithm, ChangeTag, DiffOp};
 
 use crate::catalog::{Overlay, header_path};
 use crate::error::{Error, Result};
+use crate::whole_file;
 
 /// After this long a diff settles for a coarser result.
 const DIFF_TIME: Duration = Duration::from_secs(2);
@@ -156,14 +156,7 @@ fn write_hunks(old: &[u8], new: &[u8], text: &mut Vec<u8>) {
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
-    let mut draft = tempfile::Builder::new();
-    let mut draft = (draft.permissions(PermissionsExt::from_mode(0o666))).tempfile_in(folder)?;
-    if let Ok(old) = path.metadata() {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    draft.write_all(bytes)?;
+    let draft = whole_file::draft(path, |out| out.write_all(bytes))?;
     Ok(draft.persist(path).map(drop)?)
 }
 

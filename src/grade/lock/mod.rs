@@ -4,8 +4,6 @@ mod harness;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -13,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::files;
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
-use crate::user_file;
+use crate::{user_file, whole_file};
 pub(crate) use harness::Harness;
 
 pub(crate) const FILE_NAME: &str = "prompt.lock.json";
@@ -97,12 +95,9 @@ impl Lock {
     /// A reader never sees half of the file.
     pub(crate) fn write(&self, root: &Path) -> Result<()> {
         let write = || -> std::io::Result<()> {
-            let usual = std::fs::Permissions::from_mode(0o666);
-            let mut draft = tempfile::Builder::new()
-                .permissions(usual)
-                .tempfile_in(root)?;
-            writeln!(draft, "{}", serde_json::to_string_pretty(self)?)?;
-            Ok(draft.persist(root.join(FILE_NAME)).map(drop)?)
+            let (path, text) = (root.join(FILE_NAME), serde_json::to_string_pretty(self)?);
+            let draft = whole_file::draft(&path, |out| writeln!(out, "{text}"))?;
+            Ok(draft.persist(path).map(drop)?)
         };
         write().map_err(|cause| {
             let fix = "run mutgrade in a folder that you may write";
