@@ -13,7 +13,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum ErrorKind {
     /// A flag, the configuration or an input file is wrong.
     Usage,
-    /// No verdict could be trusted: the suite is red or flaky, or its runner failed.
+    /// With nothing mutated the tests fail, on every run or on some.
+    RedTests,
+    /// No verdict could be trusted for another reason, such as a runner that failed.
     CannotJudge,
     /// The run was stopped from outside.
     Interrupted,
@@ -36,6 +38,10 @@ impl Error {
         Self::new(ErrorKind::CannotJudge, message, fix)
     }
 
+    pub(crate) fn red_tests(message: impl Display, fix: impl Display) -> Self {
+        Self::new(ErrorKind::RedTests, message, fix)
+    }
+
     pub(crate) fn interrupted() -> Self {
         Self::new(ErrorKind::Interrupted, "interrupted", "")
     }
@@ -50,7 +56,7 @@ impl Error {
         Self::usage(format!("cannot read {}: {cause}", path.display()), fix)
     }
 
-    fn new(kind: ErrorKind, message: impl Display, fix: impl Display) -> Self {
+    pub(crate) fn new(kind: ErrorKind, message: impl Display, fix: impl Display) -> Self {
         let (message, fix) = (message.to_string(), fix.to_string());
         Self { kind, message, fix }
     }
@@ -64,7 +70,7 @@ impl Error {
     pub fn exit_code(&self) -> u8 {
         match self.kind {
             ErrorKind::Usage => 2,
-            ErrorKind::CannotJudge => 3,
+            ErrorKind::RedTests | ErrorKind::CannotJudge => 3,
             ErrorKind::Interrupted => 130,
         }
     }

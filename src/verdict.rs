@@ -208,6 +208,11 @@ impl Verdict {
         }
     }
 
+    /// Its output, which is empty if there is none.
+    pub(crate) fn printed(&self) -> &str {
+        self.output.as_deref().unwrap_or_default()
+    }
+
     pub(crate) fn with_row(self, row: Row) -> Self {
         Self {
             row: Some(Box::new(row)),

@@ -97,13 +97,7 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     let gates = args.gates(root, &config, &selection, &suites)?;
     let cancel = Cancel::on_signals().map_err(sandbox::failure)?;
     if args.suites.is_empty() {
-        let controls = Controls {
-            observer: &Progress::new(),
-            cancel: cancel.clone(),
-            cross_check: None,
-            cache: CacheMode::Off,
-        };
-        run::follow_tests(root, &config, &mut selection, &controls)?;
+        run::follow_tests(root, &config, &mut selection, &Progress::new(), &cancel)?;
     }
     let mut catalog = catalog::build(root, &config, &selection)?;
     catalog.warnings.iter().for_each(output::warning);
@@ -263,7 +257,9 @@ impl Run<'_> {
                         .chain(differences(report));
                     failures.extend(own.map(|it| format!("suite {name}: {it}")));
                 }
-                Err(error) if error.kind() == ErrorKind::CannotJudge => {
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::RedTests | ErrorKind::CannotJudge) =>
+                {
                     output::error(format_args!("suite {name}: {error}"));
                     // An earlier run's report must not pass for this one's. Mostly there is none.
                     let _ = std::fs::remove_file(path);

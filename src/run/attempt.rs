@@ -87,7 +87,7 @@ pub(super) fn judge_all(
     recall.with(|it| it.check_copies(recall.subject()))?;
     let outcome = attempt.judge(&mut sandboxes, job.cross_check);
     // Once the sandboxes are gone, there may be room again.
-    recall.is_short_of_room();
+    recall.note_room();
     attempt
         .pool
         .install(|| sandboxes.into_par_iter().for_each(drop));

@@ -172,10 +172,9 @@ impl<'a> Clerk<'a> {
         let (findings, roster) = (self.findings(baseline), &self.context.inquiry.roster);
         // The attempt may yet judge these again.
         let is_in_doubt = |verdict: &Verdict| {
-            let output = verdict.output.as_deref().unwrap_or_default();
             let mut killers = verdict.killed_by.iter().flatten();
             is_crowded(verdict)
-                || engine::tells_of_no_room(output)
+                || engine::tells_of_no_room(verdict.printed())
                 || killers.any(|it| !roster.trusts(it))
         };
         self.recall.with(|cache| {
@@ -205,9 +204,8 @@ impl<'a> Clerk<'a> {
             let is_short_of_room = self.recall.is_short_of_room();
             self.ledger.finalise();
             let changes = self.ledger.take_changes(|it| {
-                let output = it.output.as_deref().unwrap_or_default();
                 it.status != Status::Error
-                    && !(is_short_of_room && engine::tells_of_no_room(output))
+                    && !(is_short_of_room && engine::tells_of_no_room(it.printed()))
             });
             cache.write(&findings, changes, true)
         })
@@ -221,18 +219,14 @@ fn entries<'a>(recall: &'a Recall) -> impl Iterator<Item = (usize, &'a Entry)> {
 
 /// Whether it may come of a port that another worker held.
 pub(super) fn is_crowded(verdict: &Verdict) -> bool {
-    let output = verdict.output.as_deref().unwrap_or_default();
+    let output = verdict.printed();
     output.contains("EADDRINUSE") || output.contains("ddress already in use")
 }
 
 /// Whether both show the same, but for times and addresses. Silence shows nothing.
 fn is_same_failure(a: &Verdict, b: &Verdict) -> bool {
     let [words_of_a, words_of_b] = [a, b].map(|verdict| {
-        let words = verdict
-            .output
-            .as_deref()
-            .unwrap_or_default()
-            .split_whitespace();
+        let words = verdict.printed().split_whitespace();
         Vec::from_iter(words.filter(|it| !it.contains(|letter: char| letter.is_ascii_digit())))
     });
     (a.status, a.cause, &a.killed_by) == (b.status, b.cause, &b.killed_by)

@@ -8,12 +8,9 @@ use super::Job;
 use super::ledger::Ledger;
 use crate::cache::{self, Cache, Digest, Findings, Found, Mode, Stage, Subject, Trouble};
 use crate::engine;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::reach::Reach;
 use crate::report::Report;
-
-/// How the errors begin that say the unmutated tests do not pass.
-const RED: [&str; 2] = ["the tests fail", "the tests are flaky"];
 
 pub(super) struct Recall<'a> {
     job: &'a Job<'a>,
@@ -141,17 +138,23 @@ impl<'a> Recall<'a> {
         Reach::new(&Vec::from_iter(any.tests.iter().map(|it| &**it)), groups)
     }
 
-    /// Whether the disk of the sandboxes is full, or was at an earlier call.
+    /// Remembers a full disk, which may have room again by the time that it matters.
+    pub fn note_room(&self) {
+        (self.was_short_of_room).fetch_or(engine::disk_is_full(), Ordering::Relaxed);
+    }
+
+    /// Whether the disk of the sandboxes is full, or has been seen to be.
     pub fn is_short_of_room(&self) -> bool {
-        let now = engine::disk_is_full();
-        self.was_short_of_room.fetch_or(now, Ordering::Relaxed) || now
+        self.note_room();
+        self.was_short_of_room.load(Ordering::Relaxed)
     }
 
     /// Takes back what the run has put in doubt, and says what it reused.
     pub fn close(&self, ledger: &Ledger, failure: Option<&Error>) -> Result<()> {
-        let message = failure.map_or("", Error::message);
-        let is_red = RED.iter().any(|it| message.starts_with(it));
-        if is_red && !engine::tells_of_no_room(message) && !self.is_short_of_room() {
+        let is_red = failure.is_some_and(|it| {
+            it.kind() == ErrorKind::RedTests && !engine::tells_of_no_room(it.message())
+        });
+        if is_red && !self.is_short_of_room() {
             self.with(|it| it.forget())?;
         }
         self.with(|it| it.check_originals(self.subject()))?;

@@ -166,7 +166,7 @@ pub(super) fn blame_company(
 }
 
 fn flaky(failure: &Error) -> Error {
-    Error::cannot_judge(
+    Error::red_tests(
         format!(
             "the tests are flaky: they pass on one run, and on another {}",
             failure.message()

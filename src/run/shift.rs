@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use super::clerk::Clerk;
-use super::ledger::Ledger;
 use super::marks::Marks;
 use crate::engine::{Engine, Judge, Refusal};
 use crate::error::Result;
@@ -20,7 +19,6 @@ const CONTROL_SHARE: u32 = 25;
 pub(super) struct Shift<'a> {
     engine: &'a dyn Engine,
     clerk: &'a Clerk<'a>,
-    ledger: &'a Ledger<'a>,
     queue: Vec<usize>,
     next: AtomicUsize,
     /// Why the engine gave up, if it did.
@@ -32,7 +30,6 @@ impl<'a> Shift<'a> {
         Self {
             engine,
             clerk,
-            ledger: clerk.ledger,
             queue: clerk.ordered(queue.to_vec()),
             next: AtomicUsize::new(0),
             unfit: OnceLock::new(),
@@ -74,12 +71,12 @@ impl<'a> Shift<'a> {
             let Some(&mutant) = self.queue.get(self.next.fetch_add(1, Ordering::Relaxed)) else {
                 break;
             };
-            if !self.ledger.is_open(mutant) {
+            if !self.clerk.ledger.is_open(mutant) {
                 continue;
             }
             kills.extend(self.judge(&mut *judge, refusals, mutant)?);
             if self.clerk.has_passed_all(mutant) {
-                self.ledger.confirm(&kills);
+                self.clerk.ledger.confirm(&kills);
             }
             self.clerk.save()?;
             let is_early = confirmed < 16 && [1, 4, 16].contains(&(confirmed + kills.len()));
@@ -114,7 +111,7 @@ impl<'a> Shift<'a> {
                 Ok(self.clerk.record(mutant, Verdict { engine, ..verdict }))
             }
             Err(Refusal::Declined(reason)) => {
-                self.ledger.decline(reason);
+                self.clerk.ledger.decline(reason);
                 Ok(Vec::new())
             }
             Err(other) => Err(other),
@@ -130,21 +127,22 @@ impl<'a> Shift<'a> {
     ) -> Result<Duration, Refusal> {
         let started = Instant::now();
         if judge.control()? {
-            self.ledger.confirm(kills);
+            self.clerk.ledger.confirm(kills);
             self.clerk.save()?;
             return Ok(started.elapsed());
         }
         for &mutant in kills {
-            self.ledger.withdraw(mutant);
+            self.clerk.ledger.withdraw(mutant);
         }
         self.clerk.save()?;
         for &mutant in kills {
             if !self.judge(judge, refusals, mutant)?.is_empty() && !judge.control()? {
-                self.ledger.withdraw(mutant);
-                self.ledger
+                self.clerk.ledger.withdraw(mutant);
+                self.clerk
+                    .ledger
                     .decline("it spoils the worker for later tests".into());
             }
-            self.ledger.confirm(&[mutant]);
+            self.clerk.ledger.confirm(&[mutant]);
             self.clerk.save()?;
         }
         Ok(Duration::ZERO)
@@ -154,7 +152,7 @@ impl<'a> Shift<'a> {
 /// Unconfined, the write would have been made, and nothing shows what the tests would then do.
 fn unless_denied(verdict: Verdict, denied: Denied) -> Verdict {
     // The original copes with its refusal, and the mutant may have broken just that.
-    let output = verdict.output.as_deref().unwrap_or_default();
+    let output = verdict.printed();
     let died_of_it =
         ["EACCES", "PermissionError", "ermission denied"].map(|it| output.contains(it));
     let shared = denied.shared.filter(|_| died_of_it.contains(&true));

@@ -8,21 +8,22 @@ use std::time::Duration;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
-use super::{Bench, Controls, project_files};
+use super::{Bench, Observer, project_files};
 use crate::catalog::{self, Catalog, Mutant, MutantId, Selection, changed_tests};
 use crate::config::Config;
 use crate::engine::{self, Baseline, Context, Refusal};
 use crate::error::Result;
 use crate::language::paths::{self, Reason};
 use crate::project::{Commands, TestLine};
-use crate::sandbox::{self, Openings, Sandbox};
+use crate::sandbox::{self, Cancel, Openings, Sandbox};
 
 /// Adds to `selection` what the tests that changed since its revision reach, now or then.
 pub(crate) fn follow_tests(
     root: &Path,
     config: &Config,
     selection: &mut Selection,
-    controls: &Controls,
+    observer: &dyn Observer,
+    cancel: &Cancel,
 ) -> Result<()> {
     selection.base = selection.base(root)?;
     let before = selection.base.as_ref().map(|it| changed_tests(root, it));
@@ -43,7 +44,7 @@ pub(crate) fn follow_tests(
     let mut reached = HashSet::from_iter(built.map(|it| it.id));
     let changed = Vec::from_iter(before.keys().cloned());
     if !catalog.mutants.is_empty() {
-        let (mut bench, sandbox) = Bench::open(root, config, &catalog, &controls.cancel)?;
+        let (mut bench, sandbox) = Bench::open(root, config, &catalog, cancel)?;
         reached.extend(reached_by(&changed, config, &catalog, &bench, sandbox)?);
         // A test that was weakened or removed may no longer reach what it killed.
         catalog.mutants.retain(|it| !reached.contains(&it.id));
@@ -58,7 +59,7 @@ pub(crate) fn follow_tests(
     }
     let (count, first) = (reached.len(), &changed[0]);
     let more = if changed.len() > 1 { " and more" } else { "" };
-    (controls.observer).note(&format!(
+    observer.note(&format!(
         "since: changed tests may reach {count} mutants ({first}{more})"
     ));
     selection.also = reached;

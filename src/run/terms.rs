@@ -134,7 +134,8 @@ impl Terms {
             }
             Unsound::Failed(error) if !refused.is_empty() => {
                 let (paths, setting) = (Refused::paths(&refused), Refused::setting(&refused));
-                return Err(Error::cannot_judge(
+                return Err(Error::new(
+                    error.kind(),
                     format!(
                         "{}\nconfinement refused a write to {paths}",
                         error.message()

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::reading::{Reading, excerpt, read};
 use super::roll::{Manner, attend};
 use crate::engine::Context;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::project::TestLine;
 use crate::sandbox::{Finished, Sandbox};
 use crate::verdict::Cause;
@@ -61,6 +61,7 @@ pub(super) fn test(context: &Context, sandbox: &mut Sandbox) -> Result<Duration>
     };
     let attended = attend(context, sandbox, &line, manner, false, limit)?;
     let (reading, run) = (attended.reading(roster, false), attended.run);
+    let mut kind = ErrorKind::CannotJudge;
     let (message, fix) = match reading {
         Reading::Passed => {
             keep_caches(sandbox)?;
@@ -87,11 +88,14 @@ pub(super) fn test(context: &Context, sandbox: &mut Sandbox) -> Result<Duration>
             "the tests run out of memory with nothing mutated".into(),
             "raise `memory_limit` in mutgrade.toml, or set it to 0",
         ),
-        _ => (
-            "the tests fail with nothing mutated".into(),
-            "make them pass first, in a copy of the project too: on a red suite every mutant \
-             would look killed",
-        ),
+        _ => {
+            kind = ErrorKind::RedTests;
+            (
+                "the tests fail with nothing mutated".into(),
+                "make them pass first, in a copy of the project too: on a red suite every mutant \
+                 would look killed",
+            )
+        }
     };
     let TestLine {
         given, left_out, ..
@@ -100,7 +104,7 @@ pub(super) fn test(context: &Context, sandbox: &mut Sandbox) -> Result<Duration>
         true => message,
         false => format!("{message}, when run without {}", left_out.join(", ")),
     };
-    let error = Error::cannot_judge(with_run(&message, given, &run, sandbox), fix);
+    let error = Error::new(kind, with_run(&message, given, &run, sandbox), fix);
     sandbox.reset()?;
     Err(error)
 }
@@ -108,7 +112,7 @@ pub(super) fn test(context: &Context, sandbox: &mut Sandbox) -> Result<Duration>
 /// The error for tests that passed on the original and now fail on it.
 pub(super) fn flaky(context: &Context, run: &Finished, sandbox: &Sandbox) -> Error {
     let message = "the tests are flaky: they passed with nothing mutated, and now fail so";
-    Error::cannot_judge(
+    Error::red_tests(
         with_run(message, &context.commands.test.given, run, sandbox),
         FLAKY_FIX,
     )

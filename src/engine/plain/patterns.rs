@@ -5,13 +5,24 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 macro_rules! patterns {
-    ($($(#[$doc:meta])* $name:ident = [$($pattern:literal),+ $(,)?];)+) => {$(
+    ($($(#[$doc:meta])* $name:ident = [$($pattern:expr),+ $(,)?];)+) => {$(
         $(#[$doc])*
         pub(super) static $name: LazyLock<Regex> = LazyLock::new(|| {
             let any = [$($pattern),+].join("|");
             Regex::new(&format!("(?mR){any}")).expect("the pattern is valid")
         });
     )+};
+}
+
+/// A pattern with the extension of a C++ file between its two parts.
+macro_rules! around_cpp_extension {
+    ($before:literal, $after:literal) => {
+        concat!(
+            $before,
+            r"\.(?i:[ch](c|h|pp|xx|\+\+)?|in[cl]|[it]pp|tcc|def)",
+            $after
+        )
+    };
 }
 
 patterns! {
@@ -80,7 +91,7 @@ patterns! {
     ];
     TYPE_ERROR = [r"error TS[0-9]{4,5}:", r"TypeCheckError: "];
     CPP_ERROR = [
-        r"^.*(\.(?i:[ch](c|h|pp|xx|\+\+)?|in[cl]|[it]pp|tcc|def)|include/.+):[0-9]+:[0-9]+: (fatal )?error: ",
+        around_cpp_extension!(r"^.*(", r"|include/.+):[0-9]+:[0-9]+: (fatal )?error: "),
         r"error: ld returned |error: linker command failed",
     ];
     SYNTAX_ERROR = [
@@ -100,7 +111,7 @@ patterns! {
     /// To the end of the line. UBSan names C++ source, where an interpreter would name its script.
     SANITIZER = [
         r"(ERROR|WARNING|SUMMARY): [A-Za-z]+Sanitizer.*",
-        r"\S*(\.(?i:[ch](c|h|pp|xx|\+\+)?|in[cl]|[it]pp|tcc)|/include/\S+):[0-9]+(:[0-9]+)?: runtime error: .*",
+        around_cpp_extension!(r"\S*(", r"|/include/\S+):[0-9]+(:[0-9]+)?: runtime error: .*"),
     ];
     MEMORY = [r"^(E +)?MemoryError| - MemoryError|heap out of memory|std::bad_alloc|[Aa]llocation failed|hard rss limit exhausted"];
     CRASH = [r"Segmentation fault|core dumped|\((SEGFAULT|NUMERICAL|ILLEGAL|Subprocess aborted)\)"];

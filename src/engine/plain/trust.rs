@@ -173,7 +173,7 @@ pub(super) fn find_text_readers(context: &Context, sandbox: &mut Sandbox) -> Res
             ),
             "give a command that runs only the tests, without those that read source text",
         )),
-        _ => Err(Error::cannot_judge(
+        _ => Err(Error::red_tests(
             format!(
                 "the tests are flaky: with nothing mutated, `{given}` fails on one run and passes \
                  on another"

@@ -104,7 +104,13 @@ fn examine(session: &Session, selection: &Selection, tokens: usize) -> Result<Fi
     let Session { root, config, .. } = *session;
     let template = Template::of(root, config)?;
     let mut selection = selection.clone();
-    run::follow_tests(root, config, &mut selection, &session.controls())?;
+    run::follow_tests(
+        root,
+        config,
+        &mut selection,
+        session.observer,
+        &session.cancel,
+    )?;
     let catalog = Catalog::among_all(root, config, &selection)?;
     let requirements = session.requirements(&catalog)?;
     match &requirements {

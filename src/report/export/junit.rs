@@ -105,7 +105,7 @@ fn account(shown: &Shown) -> (String, String) {
         status if status.is_detected() => Default::default(),
         status if status.is_missed() || status.fails_gate() => {
             let place = format!("{}:{}:{}", mutant.file, mutant.line, mutant.column);
-            let output = verdict.output.clone().unwrap_or_default();
+            let output = verdict.printed().to_owned();
             let parts = [harmless(&place), shown.message(), shown.diff(), output];
             (shown.headline(), parts.join("\n").trim_end().into())
         }
