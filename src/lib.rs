@@ -22,6 +22,7 @@ mod error;
 mod own_folder;
 mod verdict;
 
+mod phrase;
 mod printable;
 mod suggest;
 mod user_file;

@@ -136,7 +136,7 @@ fn shards_with_other_flags_are_refused() {
         (["--engine", "plain"], "--engine is `plain`"),
         (["--holdout", "10"], "--holdout is `10`"),
         (["--operators", "core"], "operators is core"),
-        (["--sample", "1"], "the selection is 1 mutants"),
+        (["--sample", "1"], "the selection is 1 mutant ("),
     ] {
         let second = shard(&project, "2/2", &flags);
         merge(&project, &first, &[&second]).exits(2, &[cause, "1 of 2.json", "2 of 2.json"]);

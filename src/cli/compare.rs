@@ -9,6 +9,7 @@ use super::output::{self, Format};
 use super::summary::{BOLD, one_line};
 use crate::compare::Comparison;
 use crate::error::{Error, Result};
+use crate::phrase::counted;
 use crate::report::Report;
 
 #[derive(clap::Args)]
@@ -82,7 +83,8 @@ fn write(out: &mut dyn Write, all: &Comparison) -> io::Result<()> {
         let (a, b) = (a.shared.percent(), b.shared.percent());
         writeln!(
             out,
-            "on the {shared} mutants in both scores: {a} in A, {b} in B"
+            "on the {} in both scores: {a} in A, {b} in B",
+            counted(shared, "mutant")
         )?;
     }
     if a.operators != b.operators {

@@ -6,6 +6,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::diff::harmless;
 use crate::grade::{Audit, Grade, Grading, Reception};
+use crate::phrase::counted;
 
 const BOLD: Style = Style::new().bold();
 
@@ -115,8 +116,9 @@ fn audit(out: &mut dyn Write, audit: &Audit) -> io::Result<()> {
     }
     writeln!(
         out,
-        "\naudit: {grade}, {} of {} case mutants killed",
-        audit.killed, audit.total
+        "\naudit: {grade}, {} of {} killed",
+        audit.killed,
+        counted(audit.total, "case mutant")
     )
 }
 

@@ -13,6 +13,7 @@ use super::output::{self, Format};
 use crate::catalog::{self, Selection};
 use crate::config::{Config, FILE_NAME};
 use crate::error::{Error, Result};
+use crate::phrase::counted;
 use crate::project::Commands;
 use crate::whole_file;
 
@@ -116,9 +117,8 @@ impl Found<'_> {
 
     fn describe(&self, out: &mut dyn Write) -> io::Result<()> {
         let languages = Vec::from_iter(self.languages.iter().copied()).join(", ");
-        let (mutants, files) = (self.mutants, self.files);
-        let noun = if files == 1 { "file" } else { "files" };
-        writeln!(out, "mutants: {mutants} in {files} {noun} ({languages})")?;
+        let (mutants, files) = (self.mutants, counted(self.files, "file"));
+        writeln!(out, "mutants: {mutants} in {files} ({languages})")?;
         for (key, line) in self.commands() {
             writeln!(out, "{key}: {}", harmless(line))?;
         }

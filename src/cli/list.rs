@@ -15,6 +15,7 @@ use crate::catalog::instruction::excerpt;
 use crate::catalog::skipped::Skipped;
 use crate::catalog::{self, Catalog, Checkout, Cut, Mutant, Shard};
 use crate::error::Result;
+use crate::phrase::counted;
 use crate::verdict::Verdict;
 
 const SCHEMA: &str = "mutgrade-catalog/1";
@@ -160,7 +161,7 @@ fn write(
         writeln!(
             out,
             "{BOLD}{heading}{BOLD:#}: {}",
-            count(mutants.len(), "mutant")
+            counted(mutants.len(), "mutant")
         )?;
         for in_scope in mutants.chunk_by(|a, b| a.scope == b.scope) {
             if !in_scope[0].scope.is_empty() {
@@ -182,8 +183,8 @@ fn write(
         write_skipped(out, &catalog.skipped)?;
     }
     let (mutants, files) = (
-        count(catalog.mutants.len(), "mutant"),
-        count(modules.count(), "file"),
+        counted(catalog.mutants.len(), "mutant"),
+        counted(modules.count(), "file"),
     );
     write!(out, "{BOLD}{mutants}{BOLD:#} in {files}")?;
     if let Some(Cut {
@@ -275,8 +276,4 @@ pub(super) fn settled(verdict: &Verdict) -> String {
         verdict.status,
         verdict.reason.as_deref().unwrap_or_default()
     )
-}
-
-fn count(number: usize, thing: &str) -> String {
-    format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
 }

@@ -17,6 +17,7 @@ use crate::feedback::prompt;
 use crate::gate::Gates;
 pub(super) use crate::own_folder::REPORT;
 use crate::own_folder::hide_from_git;
+use crate::phrase::counted;
 use crate::report::part::{Part, Plan};
 use crate::report::{Flags, Report};
 use crate::run::{self, CacheMode, Controls, Requirements, Stopped, Suites};
@@ -180,8 +181,8 @@ impl Args {
         catalog: &mut Catalog,
     ) -> Option<Part> {
         let cut = catalog.cut(self.shard?);
-        let (shard, own, all) = (cut.shard, cut.places.len(), cut.selected);
-        output::note(format_args!("shard: {shard}, with {own} of {all} mutants"));
+        let (shard, own, all) = (cut.shard, cut.places.len(), counted(cut.selected, "mutant"));
+        output::note(format_args!("shard: {shard}, with {own} of {all}"));
         let flags = [
             ("--cross-check", self.cross_check.map(|it| it.to_string())),
             ("--evidence", self.evidence.then(|| "on".into())),

@@ -12,8 +12,9 @@ use super::output::{self, Format};
 use super::summary::{BOLD, one_line};
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::phrase::{quoted, some_of};
 use crate::report::Report;
-use crate::report::requirement::{Outcome, Standing, Trace, some_of};
+use crate::report::requirement::{Outcome, Standing, Trace};
 use crate::spec::{Spec, junit};
 
 #[derive(clap::Args)]
@@ -98,7 +99,7 @@ pub(super) fn conclude(trace: &Trace, report: Option<&Report>, format: Format) -
         })?,
     }
     if !trace.other_failures.is_empty() {
-        let tests = harmless(&some_of(trace.other_failures.iter().map(|it| &**it)));
+        let tests = harmless(&some_of(trace.other_failures.iter().map(quoted)));
         output::warning(format_args!("tests that name no requirement fail: {tests}"));
     }
     faults.iter().for_each(|it| output::error(harmless(it)));

@@ -160,11 +160,7 @@ fn score(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         )?;
     }
     if let Some(check) = &report.cross_check {
-        let (checked, differences) = (check.checked, check.differences.len());
-        writeln!(
-            out,
-            "cross-check: {checked} judged again by plain, {differences} differ"
-        )?;
+        writeln!(out, "cross-check: {check}")?;
     }
     Ok(())
 }

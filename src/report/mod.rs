@@ -11,6 +11,7 @@ pub(crate) mod requirement;
 mod summary;
 
 use std::collections::{BTreeMap, HashSet};
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -134,6 +135,18 @@ pub(crate) struct CrossCheck {
     /// How many mutants were judged twice.
     pub checked: usize,
     pub differences: Vec<Difference>,
+}
+
+impl Display for CrossCheck {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (checked, differences) = (self.checked, self.differences.len());
+        let verb = if differences == 1 {
+            "differs"
+        } else {
+            "differ"
+        };
+        write!(out, "{checked} judged again by plain, {differences} {verb}")
+    }
 }
 
 /// A mutant on which two engines disagree. The report holds the verdict of `plain`.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Summary;
 use crate::catalog::MutantId;
+use crate::phrase::{quoted, some_of};
 pub(crate) use crate::verdict::Outcome;
 
 /// A spec, held against a run of the tests.
@@ -104,7 +105,7 @@ impl Trace {
         let unmet = self.requirements.iter().filter_map(|it| {
             let named = |outcome| {
                 let tests = it.tests.iter().filter(|test| test.outcome == outcome);
-                some_of(tests.map(|test| &*test.name))
+                some_of(tests.map(|test| quoted(&test.name)))
             };
             let fault = match (it.status, named(Outcome::Unclear)) {
                 (Standing::Passed, _) => return None,
@@ -124,18 +125,9 @@ impl Trace {
             Some(format!("{file}:{}: {} {fault}", it.line, it.id))
         });
         let unknown = self.unknown.iter().map(|it| {
-            let tests = some_of(it.tests.iter().map(|it| &**it));
+            let tests = some_of(it.tests.iter().map(quoted));
             format!("{file} has no {}, which these tests name: {tests}", it.id)
         });
         unmet.chain(unknown).collect()
-    }
-}
-
-/// The first few names, quoted.
-pub(crate) fn some_of<'a>(mut names: impl Iterator<Item = &'a str>) -> String {
-    let first = Vec::from_iter(names.by_ref().take(3).map(|it| format!("`{it}`"))).join(", ");
-    match names.count() {
-        0 => first,
-        more => format!("{first} and {more} more"),
     }
 }

@@ -9,6 +9,7 @@ use super::ledger::Ledger;
 use crate::cache::{self, Cache, Digest, Findings, Found, Mode, Stage, Subject, Trouble};
 use crate::engine;
 use crate::error::{Error, ErrorKind, Result};
+use crate::phrase::counted;
 use crate::reach::Reach;
 use crate::report::Report;
 
@@ -117,7 +118,10 @@ impl<'a> Recall<'a> {
             job.note(&why.note(test));
         }
         let count = entries.len();
-        job.note(&format!("cache: reused {count} of {count} verdicts"));
+        job.note(&format!(
+            "cache: reused {count} of {}",
+            counted(count, "verdict")
+        ));
         Some(report)
     }
 
@@ -169,13 +173,13 @@ impl<'a> Recall<'a> {
         let mut changed = Vec::from_iter(HashSet::<_>::from_iter(changed));
         changed.sort();
         let edit = (!changed.is_empty()).then(|| cache::have_changed(&changed));
-        let (reused, all) = (ledger.reused(), self.job.mutants.len());
+        let (reused, all) = (ledger.reused(), counted(self.job.mutants.len(), "verdict"));
         match (reused, edit, self.obstacle.get()) {
             (0, Some(edit), Some(obstacle)) => format!("nothing reused: {edit}, and {obstacle}"),
             (0, Some(edit), None) => format!("nothing reused: {edit}"),
             (0, None, _) => "nothing reused: its verdicts could not be confirmed".into(),
-            (_, Some(edit), _) => format!("reused {reused} of {all} verdicts; {edit}"),
-            (_, None, _) => format!("reused {reused} of {all} verdicts"),
+            (_, Some(edit), _) => format!("reused {reused} of {all}; {edit}"),
+            (_, None, _) => format!("reused {reused} of {all}"),
         }
     }
 }

@@ -14,6 +14,7 @@ use crate::config::Config;
 use crate::engine::{self, Baseline, Context, Refusal};
 use crate::error::Result;
 use crate::language::paths::{self, Reason};
+use crate::phrase::counted;
 use crate::project::{Commands, TestLine};
 use crate::sandbox::{self, Cancel, Openings, Sandbox};
 
@@ -57,10 +58,10 @@ pub(crate) fn follow_tests(
             });
         }
     }
-    let (count, first) = (reached.len(), &changed[0]);
+    let (mutants, first) = (counted(reached.len(), "mutant"), &changed[0]);
     let more = if changed.len() > 1 { " and more" } else { "" };
     observer.note(&format!(
-        "since: changed tests may reach {count} mutants ({first}{more})"
+        "since: changed tests may reach {mutants} ({first}{more})"
     ));
     selection.also = reached;
     Ok(())

@@ -21,7 +21,8 @@ fn a_large_report_fits_githubs_limits_and_says_what_is_left_out() {
     assert!((55_000..=60_000).contains(&project.read("out/markdown").len()));
     let prose = text(&all["markdown"]["prose"][0]);
     let section =
-        regex::Regex::new(r"(?s)\((\d+)\), the first (\d+).*?\n(\d+) more are left out").unwrap();
+        regex::Regex::new(r"(?s)\((\d+)\), the first (\d+).*?\nLeft out for length: (\d+)")
+            .unwrap();
     let sections = section.captures_iter(prose);
     let sections = sections.map(|it| it.extract().1.map(|it| it.parse::<usize>().unwrap()));
     let sections = Vec::from_iter(sections);

@@ -107,7 +107,7 @@ def _wait_for(client: Client, workers: int, timeout: float) -> int:
     while len(threads := client.nthreads()) < workers:
         if time.monotonic() > deadline:
             raise ClusterError(
-                f"after {timeout:g} s the cluster has {len(threads)} workers, not {workers}\n"
+                f"after {timeout:g} s the cluster has {len(threads)} of {workers} workers\n"
                 "fix: start more with `dask worker`, or raise the timeout"
             )
         time.sleep(_POLL_SECONDS)

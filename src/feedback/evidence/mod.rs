@@ -19,6 +19,7 @@ use super::Session;
 use super::test_files::TestFiles;
 use crate::catalog::Catalog;
 use crate::error::{ErrorKind, Result};
+use crate::phrase::counted;
 use crate::report::Report;
 use crate::report::evidence::{Evidence, Gap};
 use crate::run::Bench;
@@ -115,8 +116,8 @@ fn gather(
     let recordable: Vec<_> = subjects.iter().filter(|it| it.is_recordable).collect();
     let mut footage = BTreeMap::new();
     if !recordable.is_empty() {
-        let count = recordable.len();
-        (session.observer).note(&format!("evidence: recording the tests at {count} mutants"));
+        let mutants = counted(recordable.len(), "mutant");
+        (session.observer).note(&format!("evidence: recording the tests at {mutants}"));
         let (bench, sandbox) = Bench::open(session.root, session.config, catalog, &session.cancel)?;
         let studio = Studio::new(&bench, &tests);
         footage = schedule::record(
@@ -140,7 +141,7 @@ fn gather(
         ),
     ] {
         if count > 0 {
-            let line = format!("evidence: {count} of the mutants were not compared: {why}");
+            let line = format!("evidence: no comparison for {count} of the mutants: {why}");
             session.observer.note(&line);
         }
     }

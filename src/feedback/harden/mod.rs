@@ -18,6 +18,7 @@ use super::snapshot::Snapshot;
 use super::{Session, evidence};
 use crate::catalog::{Catalog, MutantId};
 use crate::error::{Error, ErrorKind, Result};
+use crate::phrase::counted;
 use crate::printable::fence;
 use crate::report::{Report, requirement};
 use crate::run::Bench;
@@ -167,8 +168,8 @@ impl<'a> Loop<'a> {
         let file = |name: &str| format!("round-{round}/{name}");
         self.archive.keep(&file("prompt.md"), &text)?;
         let note = format!(
-            "round {round}: the agent has {} mutants to work on",
-            offered.len()
+            "round {round}: the agent has {} to work on",
+            counted(offered.len(), "mutant")
         );
         self.session.observer.note(&note);
 

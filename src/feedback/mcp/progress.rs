@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use rmcp::model::{ProgressNotificationParam, ProgressToken};
 use tokio::sync::mpsc::UnboundedSender;
 
+use crate::phrase::counted;
 use crate::run::Observer;
 
 const GAP: Duration = Duration::from_millis(200);
@@ -63,7 +64,7 @@ impl Observer for Progress {
                 notes,
                 counted_at,
             };
-            self.send(&state, format!("{judged} of {total} mutants"));
+            self.send(&state, format!("{judged} of {}", counted(total, "mutant")));
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Evidence in words. Code is in Markdown spans, and each item of a list is on its own line.
 
 use crate::catalog::instruction::span;
+use crate::phrase::counted;
 use crate::report::evidence::{Case, Difference, Evidence, Gap, Kind, Observed, Outcome};
 use crate::verdict::Status;
 
@@ -17,10 +18,7 @@ pub(crate) fn finding(status: Status, evidence: Option<&Evidence>) -> String {
             _ => "The tests still pass with this change.".into(),
         };
     };
-    let calls = match evidence.calls {
-        1 => "1 call".into(),
-        count => format!("{count} calls"),
-    };
+    let calls = counted(evidence.calls, "call");
     let mut parts = Vec::new();
     match (evidence.case, &evidence.difference) {
         (Case::DifferentResult, Some(difference)) => return unnoticed(difference),

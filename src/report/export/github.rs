@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use super::view::Shown;
 use super::{View, wording};
+use crate::phrase::counted;
 use crate::printable::harmless;
 
 /// The runner keeps this many annotations of each level from one step.
@@ -70,10 +71,7 @@ fn annotate(out: &mut dyn Write, level: &str, mutants: &[Shown], prefix: &str) -
     } else {
         "missed"
     };
-    let title = match mutants.len() {
-        1 => format!("1 mutant {kind}"),
-        count => format!("{count} mutants {kind}"),
-    };
+    let title = format!("{} {kind}", counted(mutants.len(), "mutant"));
     writeln!(out, ",title={title}::{}", data(&message(mutants)))
 }
 

@@ -100,7 +100,7 @@ fn section(
     if kept < count {
         title += &format!(", the first {kept}");
         body += &format!(
-            "\n\n{} more are left out for length. `mutgrade report --format html` has them all.",
+            "\n\nLeft out for length: {}. `mutgrade report --format html` has them all.",
             count - kept
         );
     }

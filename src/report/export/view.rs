@@ -8,7 +8,7 @@ use std::path::Path;
 
 use super::position::{Span, spans};
 use crate::catalog::Mutant;
-use crate::report::requirement::some_of;
+use crate::phrase::{quoted, some_of};
 use crate::report::{Judged, Report, Split, Summary};
 use crate::verdict::Status;
 
@@ -126,7 +126,7 @@ impl<'a> View<'a> {
         if !stale.is_empty() {
             warnings.push(format!(
                 "Changed or gone since the run, and so not annotated: {}. Run `mutgrade run` again.",
-                some_of(stale.into_iter())
+                some_of(stale.into_iter().map(quoted))
             ));
         }
         warnings
@@ -171,10 +171,7 @@ impl<'a> View<'a> {
             ));
         }
         if let Some(check) = &report.cross_check {
-            let (checked, differences) = (check.checked, check.differences.len());
-            remarks.push(format!(
-                "Cross-check: {checked} judged again by plain, {differences} differ."
-            ));
+            remarks.push(format!("Cross-check: {check}."));
         }
         remarks
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::super::Report;
 use super::super::part::Part;
+use crate::phrase::counted;
 
 const SAME_FILES: &str = "run every shard on the same revision, with no edit in between";
 const SAME_FLAGS: &str = "give every shard the same flags, but for K";
@@ -84,7 +85,7 @@ fn same(what: &str, [this, that]: [String; 2], fix: &'static str) -> Result<(), 
 }
 
 fn mutants(count: usize, digest: &str) -> String {
-    format!("{count} mutants (digest {digest})")
+    format!("{} (digest {digest})", counted(count, "mutant"))
 }
 
 fn flags((report, part): (&Report, &Part)) -> BTreeMap<String, String> {

@@ -85,10 +85,7 @@ impl Merger {
         self.mutants.sort_unstable_by_key(|it| it.0);
         if !self.mutants.iter().map(|it| it.0).eq(0..part.cut.selected) {
             return Err(Error::usage(
-                format!(
-                    "the shards do not hold each of their run's {} mutants once, so a report was edited",
-                    part.cut.selected
-                ),
+                "the shards do not hold each mutant of their run once, so a report was edited",
                 "merge the reports as `mutgrade run` wrote them",
             ));
         }
