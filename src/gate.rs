@@ -4,10 +4,10 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use crate::catalog::{self, Pattern, Selection};
+use crate::catalog::{self, Extent, Pattern, Selection};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::report::part::{Extent, Plan};
+use crate::report::part::Plan;
 use crate::report::{Judged, Report, Summary};
 use crate::run::project_files;
 use crate::verdict::Status;
@@ -43,15 +43,21 @@ impl Gates {
 
     /// The gates of a merge, which may have no checkout to look for files in.
     pub fn of_shards(root: &Path, config: &Config, report: &Report, plan: &Plan) -> Result<Self> {
-        let is_unknowable = plan.extent != Extent::Whole
-            && (report.files().next()).is_none_or(|it| !root.join(it).exists());
+        let is_unknowable =
+            !report.is_of_all() && (report.files().next()).is_none_or(|it| !root.join(it).exists());
         let is_known = |pattern: &Pattern| {
             is_unknowable
                 || report.files().any(|it| pattern.covers(it))
                 || (plan.gates.keys())
                     .any(|it| catalog::from_root(root, it).is_ok_and(|it| it == pattern.text))
         };
-        Self::among(root, config, plan.extent == Extent::Changed, &[], is_known)
+        Self::among(
+            root,
+            config,
+            report.extent == Extent::Changed,
+            &[],
+            is_known,
+        )
     }
 
     fn among(

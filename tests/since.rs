@@ -97,6 +97,33 @@ fn an_old_test_that_fails_today_brings_in_the_files_that_it_loads() {
 }
 
 #[test]
+fn a_change_that_selects_nothing_says_why() {
+    let project = python();
+    let says = |flags: &[&str], reason: &str| {
+        for command in ["run", "list"] {
+            let arguments = [&[command, "--since", "HEAD"], flags].concat();
+            (project.mutgrade(&arguments)).exits(0, &["since: nothing selected", reason]);
+        }
+    };
+    says(
+        &[],
+        "no file to mutate has changed since this branch left HEAD",
+    );
+    project.shell("echo '# A remark.' >> age.py").success();
+    says(&[], "1 file to mutate changed");
+    says(&["--function", "first"], "no mutant of the selected code");
+}
+
+#[test]
+fn the_report_of_a_change_is_no_floor_for_the_project() {
+    let project = python();
+    project.run(&["--since", "HEAD", "--report", "change.json"]);
+    project
+        .mutgrade(&["run", "--against", "change.json"])
+        .exits(2, &["is of a `--since` run"]);
+}
+
+#[test]
 fn a_shallow_clone_is_told_to_fetch_its_history() {
     let project = python().file("notes", "");
     project

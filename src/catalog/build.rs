@@ -14,7 +14,7 @@ use super::matcher::Matcher;
 use super::selection::{Sieve, sample};
 use super::sets::Choice;
 use super::skipped::Skipped;
-use super::{Catalog, Holdout, Mutant, Selection, Source, filter, nothing, source};
+use super::{Catalog, Extent, Holdout, Mutant, Selection, Source, filter, nothing, source};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::language::paths::Reason;
@@ -58,6 +58,7 @@ pub(crate) fn gather(root: &Path, config: &Config, selection: &Selection) -> Res
             catalog.warnings.extend(equivalents.stale());
         }
         (catalog.digest, catalog.total) = (digest(&catalog.mutants), catalog.mutants.len());
+        catalog.extent = selection.extent();
         if let Some(size) = selection.sample {
             sample(&mut catalog.mutants, size);
         }
@@ -141,6 +142,7 @@ fn mutate(
         operators: choice.label.clone(),
         digest: String::new(),
         total: 0,
+        extent: Extent::Whole,
         files_read: results
             .iter()
             .flatten()

@@ -49,9 +49,10 @@ pub(crate) use discover::{Pattern, from_root};
 pub(crate) use holdout::Holdout;
 pub use mutant::{Mutant, MutantId};
 pub(crate) use narrow::path_filter;
+pub(crate) use nothing::why_nothing_since;
 pub(crate) use revision::Revision;
 pub use selection::Selection;
-pub(crate) use selection::line_range;
+pub(crate) use selection::{Extent, line_range};
 pub(crate) use shard::{Cut, Shard};
 pub(crate) use source::{Source, read as read_source};
 
@@ -64,6 +65,7 @@ pub struct Catalog {
     pub(crate) digest: String,
     /// How many there were before `--sample` narrowed them.
     pub(crate) total: usize,
+    pub(crate) extent: Extent,
     /// Each file that has a mutant, by its path from the root.
     pub(crate) sources: BTreeMap<Arc<str>, Source>,
     pub(crate) mutants: Vec<Mutant>,
@@ -87,6 +89,7 @@ impl Catalog {
             operators: String::new(),
             digest: String::new(),
             total: 0,
+            extent: Extent::Whole,
             sources: BTreeMap::new(),
             mutants: Vec::new(),
             warnings: Vec::new(),

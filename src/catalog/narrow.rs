@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::discover::Pattern;
-use super::{Catalog, MutantId, Selection, Source, build, gather};
+use super::{Catalog, Extent, MutantId, Selection, Source, build, gather};
 use crate::config::Config;
 use crate::error::Result;
 
@@ -52,7 +52,7 @@ impl Catalog {
     /// loads is missed, where alone it would look like tests that load nothing.
     pub(crate) fn keep(&mut self, ids: &HashSet<MutantId>) {
         self.mutants.retain(|it| ids.contains(&it.id));
-        self.total = self.mutants.len();
+        (self.total, self.extent) = (self.mutants.len(), Extent::Chosen);
         self.digest = build::digest(&self.mutants);
     }
 }

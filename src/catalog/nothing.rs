@@ -4,6 +4,7 @@ use super::discover::Pattern;
 use super::{Catalog, Selection};
 use crate::config::Config;
 use crate::error::Error;
+use crate::phrase::counted;
 
 const LANGUAGES: &str = "JavaScript, TypeScript, Python or C++";
 
@@ -28,6 +29,22 @@ pub(super) fn to_mutate(catalog: &Catalog, config: &Config, selection: &Selectio
         format!("nothing to mutate: {cause}{}", warnings.collect::<String>()),
         fix,
     )
+}
+
+/// Why `--since` has selected no mutant, if that is so.
+pub(crate) fn why_nothing_since(catalog: &Catalog, selection: &Selection) -> Option<String> {
+    let revision = (selection.since.as_ref()).filter(|_| catalog.mutants.is_empty())?;
+    let since = format!("since this branch left {revision}");
+    Some(match catalog.files_read {
+        _ if selection.is_narrowed() => {
+            format!("no mutant of the selected code is on a line that has changed {since}")
+        }
+        0 => format!("no file to mutate has changed {since}"),
+        files => format!(
+            "{} to mutate changed {since}, but no new or edited line has a mutant",
+            counted(files, "file")
+        ),
+    })
 }
 
 fn cause_and_fix(

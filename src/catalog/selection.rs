@@ -5,6 +5,8 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use globset::{Glob, GlobMatcher};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::changed::{Base, Changed};
 use super::discover::Pattern;
@@ -33,7 +35,32 @@ pub struct Selection {
     pub(crate) base: Option<Base>,
 }
 
+/// How much of the project was selected, before any `--sample` or `--shard`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Extent {
+    #[default]
+    Whole,
+    /// Some files, functions or lines.
+    Chosen,
+    /// What `--since` kept, which may rightly be nothing.
+    Changed,
+}
+
 impl Selection {
+    pub(super) fn extent(&self) -> Extent {
+        match self.since {
+            Some(_) => Extent::Changed,
+            None if self.is_narrowed() => Extent::Chosen,
+            None => Extent::Whole,
+        }
+    }
+
+    /// Whether it names files, functions or lines.
+    pub(super) fn is_narrowed(&self) -> bool {
+        !(self.paths.is_empty() && self.functions.is_empty() && self.lines.is_empty())
+    }
+
     /// The commit that `since` compares with.
     pub(crate) fn base(&self, root: &Path) -> Result<Option<Base>> {
         let find = |name| self.base.clone().map_or_else(|| Base::find(root, name), Ok);

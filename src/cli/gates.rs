@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use super::judging::percent;
 use super::output;
+use crate::catalog::Extent;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::gate::Gates;
@@ -63,6 +64,11 @@ impl GateArgs {
             return refusal(
                 "that is the report of one shard",
                 "give the report that `mutgrade merge` makes of them all",
+            );
+        } else if stored.extent == Extent::Changed {
+            return refusal(
+                "that report is of a `--since` run, so its score is only that of one change",
+                "give the report of a run without `--since`",
             );
         }
         Ok(Some((path, stored)))

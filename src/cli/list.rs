@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::diff::harmless;
 use super::output::{self, Format};
-use super::selection::SelectionArgs;
+use super::selection::{SelectionArgs, comment_on};
 use crate::catalog::instruction::excerpt;
 use crate::catalog::skipped::Skipped;
 use crate::catalog::{self, Catalog, Checkout, Cut, Mutant, Shard};
@@ -91,11 +91,8 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
         catalog::build
     };
     let mut catalog = build(root, &config, &selection)?;
+    comment_on(&catalog, &selection);
     let cut = args.shard.map(|it| catalog.cut(it));
-    catalog
-        .warnings
-        .iter()
-        .for_each(|it| output::warning(harmless(it)));
     match args.format {
         Format::Text => output::styled(|out| write(out, &catalog, cut, args.explain))?,
         Format::Json => {

@@ -12,7 +12,7 @@ use crate::config::{self, Config};
 use crate::error::{Error, Result};
 use crate::gate::Gates;
 use crate::own_folder::{REPORT, hide_from_git};
-use crate::report::part::{Extent, Plan};
+use crate::report::part::Plan;
 use crate::report::{Merged, Merger, Report};
 use crate::spec;
 
@@ -70,7 +70,7 @@ impl Args {
         let Some((path, stored)) = self.gates.stored(&self.report)? else {
             return Ok(gates);
         };
-        if plan.extent == Extent::Whole {
+        if report.is_of_all() {
             gates.hold_whole_to(path, &stored);
             return Ok(gates);
         }

@@ -1,6 +1,6 @@
 //! `mutgrade report`: a stored report in another format.
 
-use std::ffi::OsStr;
+use std::cell::LazyCell;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -10,9 +10,10 @@ use anstream::AutoStream;
 use super::{output, summary};
 use crate::catalog::place_in_repository;
 use crate::error::{Error, Result};
+use crate::phrase::quoted;
 use crate::printable::harmless;
 use crate::report::Report;
-use crate::report::export::{View, csv, github, html, junit, markdown, sarif, stryker};
+use crate::report::export::{self, View, csv, github, html, junit, markdown, sarif, stryker};
 use crate::whole_file;
 
 #[derive(clap::Args)]
@@ -77,10 +78,13 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     let report = Report::read(&args.report)?;
     let by_name = args.output.as_deref().map(Format::of_file);
     let format = args.format.or(by_name).unwrap_or(Format::Text);
-    let view = View::new(&report, root, args.all);
-    for warning in view.warnings() {
-        output::warning(harmless(&warning));
-    }
+    // The formats that have no use for it must not pay for placing each mutant.
+    let view = LazyCell::new(|| View::new(&report, root, args.all));
+    let stale = match format {
+        Format::Text | Format::Json => report.stale_files(root),
+        _ => view.stale_files(),
+    };
+    warn(&report, root, &stale);
     let prefix = || match &args.path_prefix {
         Some(folder) => (folder.split('/').filter(|it| !matches!(*it, "" | ".")))
             .flat_map(|it| [it, "/"])
@@ -112,6 +116,20 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
         (Some(path), _) => save(path, &args.report, write)?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn warn(report: &Report, root: &Path, stale: &[&str]) {
+    let is_elsewhere = !stale.is_empty() && report.files().all(|it| !root.join(it).exists());
+    let stale = if is_elsewhere { &[] } else { stale };
+    for warning in export::warnings(report, stale, |it| quoted(it)) {
+        output::warning(harmless(&warning));
+    }
+    if is_elsewhere {
+        output::warning(
+            "None of the report's sources is in this folder. To show them, run `mutgrade report` \
+             at the project's root.",
+        );
+    }
 }
 
 fn save(

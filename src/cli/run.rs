@@ -7,7 +7,7 @@ use super::gates::{self, GateArgs, differences};
 use super::judging::{JudgingArgs, percent};
 use super::output::{self, Format};
 use super::progress::Progress;
-use super::selection::SelectionArgs;
+use super::selection::{SelectionArgs, comment_on};
 use super::spec::SpecArgs;
 use super::{suites, summary};
 use crate::catalog::{self, Catalog, Checkout, Selection, Shard};
@@ -101,13 +101,13 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
         run::follow_tests(root, &config, &mut selection, &Progress::new(), &cancel)?;
     }
     let mut catalog = catalog::build(root, &config, &selection)?;
-    catalog.warnings.iter().for_each(output::warning);
+    comment_on(&catalog, &selection);
     if args.locked && !super::lock::admits(root, &config, &catalog)? {
         return Ok(ExitCode::FAILURE);
     }
     Report::check_writable(&args.report)?;
     hide_from_git(root);
-    let part = args.part(root, &config, &selection, &mut catalog);
+    let part = args.part(root, &config, &mut catalog);
     let run = Run {
         args: &args,
         root,
@@ -173,13 +173,7 @@ impl Args {
     }
 
     /// Narrows `catalog` to the shard, if this is the run of one.
-    fn part(
-        &self,
-        root: &Path,
-        config: &Config,
-        selection: &Selection,
-        catalog: &mut Catalog,
-    ) -> Option<Part> {
+    fn part(&self, root: &Path, config: &Config, catalog: &mut Catalog) -> Option<Part> {
         let cut = catalog.cut(self.shard?);
         let (shard, own, all) = (cut.shard, cut.places.len(), counted(cut.selected, "mutant"));
         output::note(format_args!("shard: {shard}, with {own} of {all}"));
@@ -190,7 +184,7 @@ impl Args {
         ];
         Some(Part {
             cut,
-            plan: Plan::new(Checkout::of(root), config, selection, &flags),
+            plan: Plan::new(Checkout::of(root), config, &flags),
             clues: None,
         })
     }

@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::RangedU64ValueParser;
 
-use crate::catalog::{Selection, line_range};
+use super::output;
+use crate::catalog::{Catalog, Selection, line_range, why_nothing_since};
 use crate::config::{Config, MAX_JOBS};
 use crate::error::Result;
+use crate::printable::harmless;
 
 #[derive(clap::Args, Default)]
 pub(super) struct SelectionArgs {
@@ -58,6 +60,14 @@ impl SelectionArgs {
             ..Selection::default()
         };
         Ok((config, selection))
+    }
+}
+
+/// Prints the catalog's warnings, and why it is empty if `--since` has left nothing.
+pub(super) fn comment_on(catalog: &Catalog, selection: &Selection) {
+    (catalog.warnings.iter()).for_each(|it| output::warning(harmless(it)));
+    if let Some(reason) = why_nothing_since(catalog, selection) {
+        output::note(format_args!("since: nothing selected: {reason}"));
     }
 }
 

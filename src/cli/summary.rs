@@ -6,9 +6,10 @@ use anstyle::{AnsiColor, Style};
 
 use super::diff::{self, harmless};
 use super::output::{self, Format};
-use crate::catalog::{Hunk, Mutant};
+use crate::catalog::{Extent, Hunk, Mutant};
 use crate::error::Result;
 use crate::feedback::prompt::finding;
+use crate::phrase::counted;
 use crate::report::{Judged, Report, Summary};
 use crate::verdict::Status;
 
@@ -122,21 +123,30 @@ fn table(out: &mut dyn Write, report: &Report) -> io::Result<()> {
 
 fn score(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let summary = report.summary();
-    let (detected, counted) = (summary.detected(), summary.counted());
+    let (detected, in_score) = (summary.detected(), summary.counted());
     write!(
         out,
-        "{BOLD}score: {}{BOLD:#} ({detected} of {counted} detected",
+        "{BOLD}score: {}{BOLD:#} ({detected} of {in_score} detected",
         summary.percent()
     )?;
+    let (some, all) = (report.mutants().len(), report.catalog_size);
     if let Some(part) = &report.shard {
         write!(out, ", in shard {}", part.cut.shard)?;
-    } else if report.mutants().len() < report.catalog_size {
+    } else if !report.complete {
         write!(
             out,
-            ", in a sample of {} mutants from {}",
-            report.mutants().len(),
-            report.catalog_size
+            ", in a run that stopped after {some} of {}",
+            counted(all, "mutant")
         )?;
+    } else if some < all {
+        write!(
+            out,
+            ", in a sample of {} from {all}",
+            counted(some, "mutant")
+        )?;
+    }
+    if report.extent == Extent::Changed {
+        write!(out, ", with --since")?;
     }
     writeln!(out, ")")?;
     let apart = Status::ALL

@@ -20,7 +20,7 @@ use base64::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::{Catalog, Mutant, MutantId};
+use crate::catalog::{Catalog, Extent, Mutant, MutantId};
 use crate::error::{Error, Result};
 use crate::project::Commands;
 use crate::reach::Reach;
@@ -49,6 +49,8 @@ pub struct Report {
     catalog_digest: String,
     /// How many mutants the catalog has, before any `--sample`.
     pub(crate) catalog_size: usize,
+    #[serde(default)]
+    pub(crate) extent: Extent,
     /// False if the run stopped early, so that some mutants are missing.
     pub(crate) complete: bool,
     /// With `--shard`: which shard this is, and what `merge` needs.
@@ -191,6 +193,7 @@ impl Report {
             operators: catalog.operators.clone(),
             catalog_digest: catalog.digest.clone(),
             catalog_size: catalog.total,
+            extent: catalog.extent,
             complete: mutants.len() == catalog.mutants.len(),
             test: commands.map(|it| it.test.given.clone()),
             sources: sources
@@ -217,6 +220,11 @@ impl Report {
     /// Every mutant with its verdict, in order of file and position.
     pub fn mutants(&self) -> &[Judged] {
         &self.mutants
+    }
+
+    /// Whether it has a verdict on each mutant of the project.
+    pub(crate) fn is_of_all(&self) -> bool {
+        self.extent == Extent::Whole && self.mutants.len() == self.catalog_size
     }
 
     /// The report of a run that had only these mutants.

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::requirement::Clues;
-use crate::catalog::{Checkout, Cut, Selection};
+use crate::catalog::{Checkout, Cut};
 use crate::config::Config;
 
 /// One shard of a run.
@@ -28,7 +28,6 @@ pub(crate) struct Plan {
     pub checkout: Checkout,
     /// The settings that bear on the result and are nowhere else in the report, by their flags.
     pub settings: BTreeMap<String, String>,
-    pub extent: Extent,
     /// The operators as they were asked for.
     pub operators: Vec<String>,
     pub no_filter: Vec<String>,
@@ -37,26 +36,9 @@ pub(crate) struct Plan {
     pub gates: BTreeMap<String, f64>,
 }
 
-/// How much of the project the shards cover together.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Extent {
-    #[default]
-    Whole,
-    /// Some files, functions or lines, or a sample.
-    Chosen,
-    /// What `--since` kept, which may rightly be nothing.
-    Changed,
-}
-
 impl Plan {
     /// `more` has the flags of the run that `config` does not hold.
-    pub fn new(
-        checkout: Checkout,
-        config: &Config,
-        selection: &Selection,
-        more: &[(&str, Option<String>)],
-    ) -> Self {
+    pub fn new(checkout: Checkout, config: &Config, more: &[(&str, Option<String>)]) -> Self {
         let engine = config.engine.to_possible_value();
         let spec = config.spec.as_ref();
         let settings = [
@@ -65,20 +47,11 @@ impl Plan {
             ("--pattern", config.spec_pattern.clone()),
         ];
         let settings = settings.iter().chain(more).cloned();
-        let is_whole = selection.paths.is_empty()
-            && selection.functions.is_empty()
-            && selection.lines.is_empty()
-            && selection.sample.is_none();
         Self {
             checkout,
             settings: settings
                 .filter_map(|(flag, value)| Some((flag.to_owned(), value?)))
                 .collect(),
-            extent: match selection.since {
-                Some(_) => Extent::Changed,
-                None if is_whole => Extent::Whole,
-                None => Extent::Chosen,
-            },
             operators: config.operators.clone(),
             no_filter: config.no_filter.clone(),
             min_score: config.min_score,

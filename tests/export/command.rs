@@ -131,3 +131,12 @@ fn a_file_that_is_replaced_stays_as_private_as_it_was() {
     project.mutgrade(&["report", "-o", "r.html"]).success();
     assert_eq!(project.shell("stat -c %a r.html").stdout, "600\n");
 }
+
+#[test]
+fn a_report_that_is_read_in_another_folder_points_to_the_root() {
+    let (project, elsewhere) = (one_survivor(), Project::empty());
+    let path = project.path(".mutgrade/report.json");
+    let output = elsewhere.mutgrade(&["report", "--report", path.to_str().unwrap()]);
+    let stderr = output.exits(0, &["at the project's root"]).stderr;
+    assert!(!stderr.contains("again"), "{stderr}");
+}

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::support::sample::FLIPS;
+use crate::support::sample::{ADULT_JS, FLIPS};
 
 fn one_of_each() -> Project {
     let (project, mut draft) = (project(), Draft::default());
@@ -167,6 +167,8 @@ fn a_shard_a_sample_and_a_stopped_run_are_marked() {
     assert_each_format_says(&project, "a sample");
     draft.store(&project, json!({ "catalog_size": 7, "complete": false }));
     let all = assert_each_format_says(&project, "a run that stopped early");
+    let printed = project.mutgrade(&["report"]).success().stdout;
+    assert!(printed.contains("stopped after 1 of 7"), "{printed}");
     assert_eq!(all["junit"]["errors"], "1");
     assert_eq!(
         all["junit"]["children"][0]["children"][0]["children"][0]["tag"],
@@ -174,6 +176,25 @@ fn a_shard_a_sample_and_a_stopped_run_are_marked() {
     );
     let invocation = &all["sarif"]["runs"][0]["invocations"][0];
     assert_eq!(invocation["executionSuccessful"], false);
+}
+
+#[test]
+fn the_score_of_a_change_or_a_selection_does_not_pass_for_the_projects() {
+    let project = Project::javascript().with_tools("reports");
+    let says = |flags: &[&str], words: &str| {
+        project.run(flags);
+        let formats = &FORMATS[1..];
+        let all = read_back(&project, formats, &[]);
+        for format in formats {
+            assert!(all[format].to_string().contains(words), "{format}");
+        }
+    };
+    let commit = "git -c user.name=a -c user.email=a@example.com commit -qm a";
+    (project.shell(&format!("git init -q && git add -A && {commit}"))).success();
+    says(&["--since", "HEAD"], "No mutant is on a changed line");
+    project.write("age.js", ADULT_JS.replace("17", "18"));
+    says(&["--since", "HEAD"], "This score is of the change");
+    says(&["age.js:2"], "This score is of the selected files");
 }
 
 #[test]

@@ -6,6 +6,7 @@ use csv::{QuoteStyle, WriterBuilder};
 use serde::Serialize;
 
 use super::View;
+use super::notes::partiality;
 use crate::printable::{harmless_lines, no_formula};
 use crate::report::Judged;
 use crate::verdict::{Cause, Status};
@@ -52,7 +53,7 @@ pub(crate) fn write(out: &mut dyn Write, view: &View) -> io::Result<()> {
         .quote_style(QuoteStyle::NonNumeric)
         .from_writer(out);
     table.write_record(HEADER).map_err(cause)?;
-    let partiality = view.partiality().into_iter();
+    let partiality = partiality(view.report).into_iter();
     let partiality = Vec::from_iter(partiality.map(|it| format!("from {it}")));
     for (file, module) in &view.modules {
         let mut notes = partiality.clone();

@@ -5,7 +5,7 @@
 use std::io::{self, Write};
 
 use super::view::Shown;
-use super::{View, wording};
+use super::{View, notes, wording};
 use crate::catalog::instruction::span;
 use crate::printable::{fence, harmless, shortened};
 use crate::report::Summary;
@@ -56,24 +56,17 @@ pub(crate) fn write(out: &mut dyn Write, view: &View) -> io::Result<()> {
 fn head(view: &View) -> String {
     let summary = view.report.summary();
     let mut text = format!("## {}\n\n", wording::score(summary));
-    let mut warnings = Vec::from_iter(view.partial());
-    let stale = view.stale_files();
-    if !stale.is_empty() {
-        let mut names = Vec::from_iter(stale.iter().take(3).map(|it| code(it))).join(", ");
-        if stale.len() > 3 {
-            names += &format!(" and {} more", stale.len() - 3);
-        }
-        warnings.push(format!(
-            "Changed or gone since the run, so lines may have moved: {names}."
-        ));
-    }
-    for warning in warnings {
+    for warning in notes::warnings(view.report, &view.stale_files(), code) {
         text += &format!("> [!WARNING]\n> {warning}\n\n");
     }
     if !view.modules.is_empty() {
         text += &format!("{}.\n\n", wording::counts(summary));
     }
-    text.extend(view.remarks().into_iter().map(|it| it + "\n\n"));
+    text.extend(
+        notes::remarks(view.report)
+            .into_iter()
+            .map(|it| it + "\n\n"),
+    );
     text
 }
 

@@ -8,6 +8,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::View;
+use super::notes::remarks;
 use super::view::Shown;
 use crate::printable::harmless;
 use crate::report::Judged;
@@ -58,7 +59,7 @@ pub(crate) fn write(out: &mut dyn Write, view: &View, prefix: &str) -> io::Resul
             left_out.len()
         ));
     }
-    let levels = [("warning", warnings), ("note", view.remarks())];
+    let levels = [("warning", warnings), ("note", remarks(report))];
     let notifications = levels.iter().flat_map(|(level, notes)| {
         (notes.iter()).map(move |it| json!({ "level": level, "message": message(it) }))
     });

@@ -6,10 +6,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::notes;
 use super::position::{Span, spans};
 use crate::catalog::Mutant;
-use crate::phrase::{quoted, some_of};
-use crate::report::{Judged, Report, Split, Summary};
+use crate::phrase::quoted;
+use crate::report::{Judged, Report, Summary};
 use crate::verdict::Status;
 
 pub(crate) struct View<'a> {
@@ -105,79 +106,19 @@ impl<'a> View<'a> {
             .collect()
     }
 
-    /// In what way the report is not of a whole run, in a few words each.
-    pub(super) fn partiality(&self) -> Vec<String> {
-        let report = self.report;
-        let shard = report.shard.as_ref();
-        let mut ways = Vec::from_iter(shard.map(|it| format!("shard {}", it.cut.shard)));
-        if !report.complete {
-            ways.push("a run that stopped early".to_owned());
-        }
-        if ways.is_empty() && report.mutants.len() < report.catalog_size {
-            ways.push("a sample".to_owned());
-        }
-        ways
-    }
-
-    /// What makes the score less than it seems, a sentence each. Names are plain text.
-    pub(crate) fn warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::from_iter(self.partial());
-        let stale = self.stale_files();
-        if !stale.is_empty() {
-            warnings.push(format!(
-                "Changed or gone since the run, and so not annotated: {}. Run `mutgrade run` again.",
-                some_of(stale.into_iter().map(quoted))
-            ));
-        }
-        warnings
-    }
-
-    pub(super) fn stale_files(&self) -> Vec<&'a str> {
+    /// The files that have changed since the run, or are gone.
+    pub(crate) fn stale_files(&self) -> Vec<&'a str> {
         let stale = self.modules.iter().filter(|it| it.1.is_stale);
         stale.map(|it| *it.0).collect()
     }
 
-    pub(super) fn partial(&self) -> Option<String> {
-        let (ways, report) = (self.partiality(), self.report);
-        (!ways.is_empty()).then(|| {
-            let (some, all) = (report.mutants.len(), report.catalog_size);
-            let ways = ways.join(" of ");
-            format!("This report is of {ways}: it has {some} of {all} mutants.")
-        })
-    }
-
-    /// What else a reader should know, a sentence each. They hold no text of the user's.
-    pub(super) fn remarks(&self) -> Vec<String> {
-        let report = self.report;
-        let mut remarks = Vec::new();
-        if report.mutants.is_empty() {
-            remarks.push("No mutant was judged.".to_owned());
-        }
-        if let Some(split) = &report.holdout {
-            let count: usize = self.modules.values().map(|it| it.held_out.len()).sum();
-            remarks.push(format!(
-                "Held-out mutants count in the score and are not shown; there are {count}. \
-                 With 95% intervals, the shown score is {} and the held-out one {}.",
-                split.shown, split.held_out
-            ));
-            if split.only_shown_rose {
-                remarks.push(format!("Warning: {}.", Split::WARNING));
-            }
-        }
-        if !report.distrusted.is_empty() {
-            remarks.push(format!(
-                "Tests whose failures were not counted, as they are flaky or read the source: {}.",
-                report.distrusted.len()
-            ));
-        }
-        if let Some(check) = &report.cross_check {
-            remarks.push(format!("Cross-check: {check}."));
-        }
-        remarks
+    /// In plain text.
+    pub(super) fn warnings(&self) -> Vec<String> {
+        notes::warnings(self.report, &self.stale_files(), |it| quoted(it))
     }
 
     /// The warnings, and then the remarks.
     pub(super) fn notes(&self) -> Vec<String> {
-        [self.warnings(), self.remarks()].concat()
+        [self.warnings(), notes::remarks(self.report)].concat()
     }
 }

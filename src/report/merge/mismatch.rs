@@ -54,11 +54,15 @@ pub(super) fn between(this: (&Report, &Part), that: (&Report, &Part)) -> Result<
         let fix = "give every shard the same MUTGRADE_HOLDOUT_KEY";
         return Err(("the key of `--holdout` differs".into(), fix));
     }
+    let fix = "give every shard the same paths, --since, --function, --lines and --no-filter";
     same(
         "the catalog",
         [report, other_report].map(|it| mutants(it.catalog_size, &it.catalog_digest)),
-        "give every shard the same paths, --since, --function, --lines and --no-filter",
+        fix,
     )?;
+    if report.extent != other_report.extent {
+        return Err(("their mutants were selected in different ways".into(), fix));
+    }
     same(
         "the selection",
         [part, other].map(|it| mutants(it.cut.selected, &it.cut.selection_digest)),

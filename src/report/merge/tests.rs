@@ -96,6 +96,7 @@ fn an_edited_or_foreign_report_is_refused() {
     for (pointer, value, cause) in [
         ("/version", json!("9.0.0"), "version of mutgrade is 9.0.0"),
         ("/complete", json!(false), "1.json is incomplete"),
+        ("/extent", json!("changed"), "selected in different ways"),
         ("/sources/a.py", json!("0"), "a.py differs"),
         ("/holdout/key_digest", json!("0"), "the key"),
         ("/mutants", json!([]), "1.json is damaged"),

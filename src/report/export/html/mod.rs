@@ -6,7 +6,7 @@ use base64::prelude::*;
 use quick_xml::escape::escape;
 use sha2::{Digest, Sha256};
 
-use super::{View, stryker, wording};
+use super::{View, notes, stryker, wording};
 use crate::printable::harmless;
 
 const PAGE: &str = include_str!("page.html");
@@ -16,8 +16,8 @@ const LICENCES: &str = include_str!("../../../../vendor/mutation-testing-element
 
 pub(crate) fn write(out: &mut dyn Write, view: &View) -> io::Result<()> {
     let summary = view.report.summary();
-    let paragraphs = |out: &mut dyn Write, class: &str, notes: Vec<String>| {
-        (notes.iter()).try_for_each(|it| writeln!(out, "<p{class}>{}</p>", escape(harmless(it))))
+    let paragraphs = |out: &mut dyn Write, class: &str, texts: Vec<String>| {
+        (texts.iter()).try_for_each(|it| writeln!(out, "<p{class}>{}</p>", escape(harmless(it))))
     };
     // Each hole is filled as it is reached, so no text of the user's is searched for holes.
     for (index, piece) in PAGE.split("@@").enumerate() {
@@ -27,7 +27,7 @@ pub(crate) fn write(out: &mut dyn Write, view: &View) -> io::Result<()> {
             "score" => write!(out, "{}", wording::score(summary))?,
             "counts" => write!(out, "{}", wording::counts(summary))?,
             "warnings" => paragraphs(out, " class=\"warning\"", view.warnings())?,
-            "remarks" => paragraphs(out, "", view.remarks())?,
+            "remarks" => paragraphs(out, "", notes::remarks(view.report))?,
             "licences" => write!(out, "{}", escape(LICENCES))?,
             "report" => stryker::write(&mut InScript(out), view)?,
             "viewer" => out.write_all(VIEWER.as_bytes())?,
