@@ -30,7 +30,7 @@ pub(super) struct Args {
     /// Leave nothing out to fit GitHub's limits or to keep the file small
     #[arg(long)]
     all: bool,
-    /// The project's folder in its repository, for sarif and github [default: as git says]
+    /// The project's folder in its repository, for sarif, github and junit [default: as git says]
     #[arg(long, value_name = "FOLDER")]
     path_prefix: Option<String>,
 }
@@ -60,8 +60,10 @@ enum Format {
 
 impl Format {
     fn of_file(path: &Path) -> Self {
-        let extension = path.extension().and_then(OsStr::to_str);
-        match extension.unwrap_or_default().to_lowercase().as_str() {
+        let name = path.to_string_lossy().to_lowercase();
+        match name.rsplit_once('.').unwrap_or_default().1 {
+            // SARIF's standard allows this ending too.
+            _ if name.ends_with(".sarif.json") => Self::Sarif,
             "json" => Self::Json,
             "html" | "htm" => Self::Html,
             "md" | "markdown" => Self::Markdown,
@@ -101,7 +103,7 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
         Format::Markdown => markdown::write(out, &view),
         Format::Github => github::write(out, &view, &prefix()),
         Format::Sarif => sarif::write(out, &view, &prefix()),
-        Format::Junit => junit::write(out, &view),
+        Format::Junit => junit::write(out, &view, &prefix()),
         Format::Csv => csv::write(out, &view),
         Format::Stryker => stryker::write(out, &view),
     };

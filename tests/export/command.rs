@@ -43,6 +43,7 @@ fn a_file_gets_what_stdout_would_in_the_format_of_its_extension() {
         ("r.HTML", "html"),
         ("r.md", "markdown"),
         ("r.sarif", "sarif"),
+        ("r.sarif.json", "sarif"),
         ("r.xml", "junit"),
         ("r.csv", "csv"),
         ("r.json", "json"),
@@ -88,10 +89,12 @@ fn a_closed_pipe_is_no_error() {
 }
 
 #[test]
-fn github_gets_paths_from_the_top_of_the_repository() {
+fn ci_servers_get_paths_from_the_top_of_the_repository() {
     let project = one_survivor();
     let paths = |flags| {
-        let all = read_back(&project, &["github", "sarif"], flags);
+        let all = read_back(&project, &["github", "sarif", "junit"], flags);
+        let case = &all["junit"]["children"][0]["children"][0];
+        assert_eq!(case["file"], all["github"][0]["file"]);
         let location = &all["sarif"]["runs"][0]["results"][0]["locations"][0];
         let uri = &location["physicalLocation"]["artifactLocation"]["uri"];
         json!([all["github"][0]["file"], uri])

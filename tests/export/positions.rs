@@ -108,8 +108,8 @@ fn a_file_that_has_changed_or_is_gone_is_not_annotated_and_still_counts() {
         assert_eq!(Vec::from_iter(texts), ["[\n1]", "3"]);
     }
     let results = &all["sarif"]["runs"][0]["results"];
-    let lines = each(results, "/locations/0/physicalLocation/region/startLine");
-    assert_eq!(lines, json!([null, null, 1]));
+    let lines = each(results, "/locations/0/physicalLocation/region/endLine");
+    assert_eq!(lines, json!([null, null, 2]));
     assert_eq!(
         each(&all["github"], "/line"),
         json!([null, null, "1", null])
@@ -133,5 +133,5 @@ fn a_mutant_whose_place_was_edited_in_the_report_gets_none() {
         &all["sarif"]["runs"][0]["results"],
         "/locations/0/physicalLocation/region",
     );
-    assert_eq!(regions, json!([null, null, null, null]));
+    assert_eq!(regions, json!(vec![json!({ "startLine": 1 }); 4]));
 }

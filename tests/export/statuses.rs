@@ -86,7 +86,7 @@ fn each_status_counts_in_each_format_as_it_does_in_the_score() {
         (each(results, "/ruleId"), each(results, "/level")),
         (rules, levels)
     );
-    let lines = json!([9, 10, null, 3, 4]);
+    let lines = json!([9, 10, 1, 3, 4]);
     assert_eq!(
         each(results, "/locations/0/physicalLocation/region/startLine"),
         lines
@@ -207,6 +207,9 @@ fn a_report_without_mutants_has_no_score() {
     }
     assert_eq!(all["sarif"]["runs"][0]["results"], json!([]));
     assert_eq!(viewer_scores(&project), json!([null]));
+    assert_eq!([&all["junit"]["tests"], &all["junit"]["skipped"]], ["1"; 2]);
+    let case = &all["junit"]["children"][0]["children"][0];
+    assert_eq!(case["children"][0]["tag"], "skipped");
 }
 
 #[test]

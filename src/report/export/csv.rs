@@ -50,7 +50,8 @@ struct Row {
 pub(crate) fn write(out: &mut dyn Write, view: &View) -> io::Result<()> {
     let mut table = WriterBuilder::new()
         .has_headers(false)
-        .quote_style(QuoteStyle::NonNumeric)
+        // An ID such as 1234567e890123, or the code `Infinity`, is text all the same.
+        .quote_style(QuoteStyle::Always)
         .from_writer(out);
     table.write_record(HEADER).map_err(cause)?;
     let partiality = partiality(view.report).into_iter();

@@ -16,17 +16,17 @@ type Xml<'a> = Writer<&'a mut dyn Write>;
 /// The name of the whole, and of the suite that tells of the run itself.
 const NAME: &str = "mutgrade";
 
-pub(crate) fn write(out: &mut dyn Write, view: &View) -> io::Result<()> {
+/// `prefix` is the project's folder in its repository.
+pub(crate) fn write(out: &mut dyn Write, view: &View, prefix: &str) -> io::Result<()> {
     let mut xml = Writer::new_with_indent(out, ' ', 2);
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
-    let stopped = usize::from(!view.report.complete);
-    let [tests, failures, errors, skipped] = counts(view.report.summary());
-    let totals = [tests + stopped, failures, errors + stopped, skipped];
+    let (own, all) = (counts_of_run(view), counts(view.report.summary()));
+    let totals = std::array::from_fn(|it| own[it] + all[it]);
     group(&mut xml, "testsuites", NAME, totals, |xml| {
         run(xml, view)?;
         view.modules.iter().try_for_each(|(file, module)| {
             group(xml, "testsuite", file, counts(&module.summary), |xml| {
-                cases(xml, file, module)
+                cases(xml, file, prefix, module)
             })
         })
     })?;
@@ -57,17 +57,39 @@ fn group<'a>(
         .map(drop)
 }
 
-/// The notes, if there are any. A run that stopped early must not look green, so it gets an error.
+/// The case that the run itself gets. One that stopped early must not look green, and CI servers
+/// take a file with no case at all for a fault.
+fn case_of_run(view: &View) -> Option<(&'static str, Status)> {
+    match view.report.complete {
+        false => Some(("the run is complete", Status::Error)),
+        true if view.modules.is_empty() => Some(("there are mutants to judge", Status::Ignored)),
+        true => None,
+    }
+}
+
+fn counts_of_run(view: &View) -> [usize; 4] {
+    match case_of_run(view) {
+        None => [0; 4],
+        Some((_, Status::Error)) => [1, 0, 1, 0],
+        Some(_) => [1, 0, 0, 1],
+    }
+}
+
+/// The notes, if there are any.
 fn run(xml: &mut Xml, view: &View) -> io::Result<()> {
     let notes = view.notes();
-    if notes.is_empty() {
+    let Some(first) = notes.first() else {
         return Ok(());
-    }
-    let stopped = usize::from(!view.report.complete);
-    group(xml, "testsuite", NAME, [stopped, 0, stopped, 0], |xml| {
-        if stopped > 0 {
-            let name = [("classname", NAME), ("name", "the run is complete")];
-            case(xml, &name, Status::Error, &notes[0], "")?;
+    };
+    group(xml, "testsuite", NAME, counts_of_run(view), |xml| {
+        if let Some((name, status)) = case_of_run(view) {
+            case(
+                xml,
+                &[("classname", NAME), ("name", name)],
+                status,
+                first,
+                "",
+            )?;
         }
         let text = Vec::from_iter(notes.iter().map(|it| harmless(it))).join("\n");
         let element = xml.create_element("system-out");
@@ -75,8 +97,8 @@ fn run(xml: &mut Xml, view: &View) -> io::Result<()> {
     })
 }
 
-fn cases(xml: &mut Xml, file: &str, module: &Module) -> io::Result<()> {
-    let file = harmless(file);
+fn cases(xml: &mut Xml, file: &str, prefix: &str, module: &Module) -> io::Result<()> {
+    let (file, path) = (harmless(file), harmless(&format!("{prefix}{file}")));
     for shown in &module.shown {
         let (mutant, status) = (&shown.judged.mutant, shown.judged.verdict.status);
         // With no line in it, so that a CI server can follow the case from run to run.
@@ -85,7 +107,7 @@ fn cases(xml: &mut Xml, file: &str, module: &Module) -> io::Result<()> {
             scope => format!("{} in {scope} [{}]", mutant.operator, mutant.id),
         };
         let (name, line) = (harmless(&name), mutant.line.to_string());
-        let mut attributes = vec![("classname", &*file), ("name", &name), ("file", &file)];
+        let mut attributes = vec![("classname", &*file), ("name", &name), ("file", &path)];
         attributes.extend(shown.span.map(|_| ("line", &*line)));
         let (message, details) = account(shown);
         case(xml, &attributes, status, &message, &details)?;

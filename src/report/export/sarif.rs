@@ -136,15 +136,18 @@ impl Serialize for Results<'_> {
 fn result(shown: &Shown, prefix: &str) -> Value {
     let mutant = &shown.judged.mutant;
     let uri = utf8_percent_encode(&format!("{prefix}{}", mutant.file), ESCAPED).to_string();
-    let mut location = json!({ "physicalLocation": { "artifactLocation": { "uri": uri } } });
-    if let Some(span) = shown.span {
-        location["physicalLocation"]["region"] = json!({
+    // GitHub shows no result without a line, so the first stands for the whole file.
+    let region = shown.span.map_or(json!({ "startLine": 1 }), |span| {
+        json!({
             "startLine": span.start.line,
             "startColumn": span.start.column,
             "endLine": span.end.line,
             "endColumn": span.end.column,
-        });
-    }
+        })
+    });
+    let mut location = json!({
+        "physicalLocation": { "artifactLocation": { "uri": uri }, "region": region },
+    });
     if !mutant.scope.is_empty() {
         location["logicalLocations"] = json!([{ "fullyQualifiedName": mutant.scope }]);
     }
