@@ -128,6 +128,26 @@ fn missing_repeated_and_foreign_reports_are_refused_and_nothing_is_written() {
 }
 
 #[test]
+fn a_test_that_flakes_in_one_shard_kills_nothing_in_another() {
+    let fault = "if os.path.exists(it := os.environ['FAULT']): self.fail(os.remove(it))";
+    let project = Project::python(&[fault]).file("age.py", ADULT_PY.repeat(4));
+    let fault = project.outside("fault");
+    let project = project.env("FAULT", &fault);
+    let flags = ["--repeat", "2", "--operators", "all"];
+    let trusting = shard(&project, "1/2", &flags);
+    let own: Value = serde_json::from_slice(&std::fs::read(&trusting).unwrap()).unwrap();
+    assert!(own["summary"]["killed"].as_u64() > Some(0));
+    std::fs::write(fault, "").unwrap();
+    let reports = [trusting, shard(&project, "2/2", &flags)];
+    merge(&project, &reports, &["--min-score", "0"]).exits(1, &["have no verdict"]);
+    let merged = &stored(&project)["summary"];
+    assert_eq!(
+        [&merged["killed"], &merged["error"]],
+        [&json!(0), &own["summary"]["killed"]]
+    );
+}
+
+#[test]
 fn shards_with_other_flags_are_refused() {
     let project = quick();
     let first = [shard(&project, "1/2", &[])];

@@ -12,6 +12,7 @@ use super::{Judged, Report, Summary};
 use crate::catalog::Shard;
 use crate::error::{Error, Result};
 use crate::reach::Reach;
+use crate::verdict::{Status, Verdict};
 
 /// How many missing shards an error lists.
 const LISTED: usize = 10;
@@ -91,6 +92,7 @@ impl Merger {
         }
         self.clues.ends = self.mutants.iter().map(|it| it.1).collect();
         report.mutants = self.mutants.into_iter().map(|it| it.2).collect();
+        report.withhold_distrusted_kills();
         report.summary = Summary::of(&report.mutants);
         report.holdout = report.holdout.map(|it| it.over(&report.mutants));
         report.reach = Reach::union(&self.reaches).filter(|_| !self.lacks_reach);
@@ -121,6 +123,29 @@ impl Merger {
 }
 
 impl Report {
+    /// A shard that never saw a test flake has counted its failures. Its engine may have stopped
+    /// at that test, so nothing shows what the others would say.
+    fn withhold_distrusted_kills(&mut self) {
+        for Judged { verdict, .. } in &mut self.mutants {
+            let Some(killers) = &mut verdict.killed_by else {
+                continue;
+            };
+            let first = (killers.iter()).find_map(|it| self.distrusted.get_key_value(it));
+            killers.retain(|it| !self.distrusted.contains_key(it));
+            if let Some((test, why)) = first.filter(|_| killers.is_empty()) {
+                let reason = format!(
+                    "it was killed by {test}, and another shard found that this test {}; repair \
+                     or deselect it, and run the shards again",
+                    why.reason()
+                );
+                *verdict = Verdict {
+                    engine: verdict.engine.take(),
+                    ..Verdict::because(Status::Error, reason)
+                };
+            }
+        }
+    }
+
     /// Takes in what another shard found out about the tests.
     fn absorb(&mut self, other: Self, is_lowest: bool) {
         // The order in which the files are named must not show in the result.

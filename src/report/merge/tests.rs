@@ -141,3 +141,25 @@ fn what_any_shard_found_out_about_the_tests_is_kept() {
     let error = merge(shards).unwrap_err();
     assert!(error.message().starts_with("2.json and 1.json"), "{error}");
 }
+
+#[test]
+fn a_kill_stands_only_if_a_test_that_all_shards_trust_has_made_it() {
+    for (killers, status, left) in [
+        (json!(["a"]), "error", json!(null)),
+        (json!(["a", "b"]), "killed", json!(["b"])),
+        (json!([]), "killed", json!([])),
+    ] {
+        let mut shards = shards(2, 0);
+        shards[0]["distrusted"] = json!({"a": "flaky"});
+        let mutant = &mut shards[1]["mutants"][0];
+        (mutant["status"], mutant["killed_by"]) = (json!("killed"), killers);
+        let id = mutant["id"].clone();
+        let merged = merge(shards).unwrap();
+        let mut mutants = merged["mutants"].as_array().unwrap().iter();
+        let mutant = mutants.find(|it| it["id"] == id).unwrap();
+        assert_eq!(
+            [&mutant["status"], &mutant["killed_by"]],
+            [&json!(status), &left]
+        );
+    }
+}
