@@ -179,3 +179,19 @@ fn jest_and_vitest_run_only_the_suites_files() {
         "vitest",
     );
 }
+
+#[test]
+fn a_suite_of_many_files_has_a_short_note_and_the_joint_report_names_its_distrusted_test() {
+    let reads = "self.assertTrue(open('age.py').read().endswith('17\\n'))";
+    let project = python().file("tests/many/test_text.py", unittest(&[reads]));
+    for number in 0..20 {
+        let test = unittest(&["self.assertTrue(adult(30))"]);
+        project.write(&format!("tests/many/test_{number}.py"), test);
+    }
+    let report = project.run(&["--suite", "many=tests/many"]);
+    let note = report.notes.lines().find(|it| it.starts_with("test: "));
+    assert!(note.is_some_and(|it| it.len() < 250 && it.ends_with('…')));
+    assert!(report.json["test"].as_str().unwrap().contains("test_text"));
+    let distrusted = report.json["distrusted"].as_object().unwrap();
+    assert_eq!(Vec::from_iter(distrusted.values()), ["reads-source"]);
+}

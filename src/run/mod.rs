@@ -24,6 +24,7 @@ use crate::catalog::{Catalog, Mutant};
 use crate::config::Config;
 use crate::engine::Inquiry;
 use crate::error::{Error, Result};
+use crate::printable::shortened;
 use crate::project::Commands;
 use crate::report::{CrossCheck, Report};
 use crate::sandbox::{self, Cancel};
@@ -37,6 +38,9 @@ pub(crate) use since::follow_tests;
 pub(crate) use suites::{Suites, project_files};
 use terms::Terms;
 pub(crate) use terms::writable;
+
+/// The characters of a command that a note shows. A suite may put hundreds of files into one.
+const MAX_COMMAND: usize = 200;
 
 /// Hears how a run is going.
 pub(crate) trait Observer: Sync {
@@ -193,7 +197,8 @@ impl Job<'_> {
             ("configure", &self.commands.configure),
             ("build", &self.commands.build),
         ] {
-            line.iter().for_each(|line| note(format!("{step}: {line}")));
+            line.iter()
+                .for_each(|line| note(format!("{step}: {}", shortened(line, MAX_COMMAND))));
         }
         if !self.config.sanitize.is_empty() {
             let names = Vec::from_iter(self.config.sanitize.iter().map(|it| it.name()));
@@ -206,7 +211,7 @@ impl Job<'_> {
         let origin = origin.map(|file| format!(" (found from {file})"));
         note(format!(
             "test: {}{}",
-            test.given,
+            shortened(&test.given, MAX_COMMAND),
             origin.unwrap_or_default()
         ));
         if !test.left_out.is_empty() {

@@ -104,6 +104,8 @@ impl Suites {
             report.flags = reports[0].flags.clone();
             report.flags.test = report.test.clone();
         }
+        let distrusted = reports.iter().flat_map(|it| it.distrusted.clone());
+        report.distrusted = distrusted.collect();
         let mut scored = 0..;
         for ((name, files), outcome) in self.suites.iter().cloned().zip(outcomes) {
             let outcome = match outcome {
