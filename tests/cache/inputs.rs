@@ -288,6 +288,27 @@ fn a_copy_in_another_place_reuses_the_cache() {
 }
 
 #[test]
+fn a_log_that_tee_writes_is_no_input_and_what_another_reader_writes_is() {
+    let project = Project::checking("[[30, true]]");
+    project.shell("git init -q ..").success();
+    let run = |log: &str, reader: &str| {
+        // The reader has its file open once the first line is in it.
+        let wait = format!("echo start; until grep -qs start {log}; do sleep 0.01; done");
+        let program = program();
+        let line = format!("({wait}; '{}' run 2>&1) | {reader}", program.display());
+        project.shell(&format!("rm -f {log}; {line}")).success();
+        String::from_utf8(project.read(log)).unwrap()
+    };
+    for log in ["run.log", "../run.log"] {
+        let says = || run(log, &format!("tee {log}"));
+        assert!(says().contains("cache: nothing reused"));
+        assert!(says().contains("cache: reused 2 of 2"));
+    }
+    let said = run("data.txt", "cat > data.txt");
+    assert!(said.contains("cache: not used: data.txt changed"), "{said}");
+}
+
+#[test]
 fn nothing_is_kept_if_a_package_changes_during_the_run() {
     let project =
         Project::checking("require('cases')").configured("allow_write = ['node_modules']");

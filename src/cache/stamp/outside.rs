@@ -19,7 +19,7 @@ use super::{Parts, Subject, lines, name_of, portable};
 use crate::cache::digest::{Digest, digest};
 use crate::config;
 use crate::error::{Error, Result};
-use crate::sandbox::system;
+use crate::sandbox::{is_own_output, system};
 
 /// The most files that one place may have.
 const MAX_ENTRIES: usize = 500_000;
@@ -280,7 +280,8 @@ impl Walker<'_> {
             if entry.path_is_symlink() {
                 links.push(entry.path().to_owned());
             }
-            if entry.file_type().is_some_and(|it| !it.is_dir()) {
+            let is_log = is_around && entry.metadata().is_ok_and(|it| is_own_output(&it));
+            if entry.file_type().is_some_and(|it| !it.is_dir()) && !is_log {
                 paths.push(entry.into_path());
             }
             if paths.len() > MAX_ENTRIES {

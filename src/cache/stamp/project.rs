@@ -3,9 +3,7 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs::{self, File, Metadata};
-use std::io::{self, Read};
-use std::os::fd::AsFd;
-use std::os::unix::fs::MetadataExt;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -18,7 +16,7 @@ use super::{Parts, Subject, lines, name_of, portable};
 use crate::cache::digest::digest;
 use crate::error::Result;
 use crate::language::paths;
-use crate::sandbox::{Depth, Layout, Planned};
+use crate::sandbox::{Depth, Layout, Planned, is_own_output};
 
 /// What running the tests or git leaves behind, and what no test's outcome rests on.
 const LEFTOVERS: [&str; 4] = [".git", ".pytest_cache", ".coverage", ".nyc_output"];
@@ -127,8 +125,6 @@ struct Reader<'a> {
     files: &'a Files,
     /// The virtual environments and `node_modules`, whose code is not the project's.
     installed: HashSet<&'a Path>,
-    /// The device and inode of the files that mutgrade's own output goes to.
-    outputs: Vec<(u64, u64)>,
 }
 
 impl<'a> Reader<'a> {
@@ -137,17 +133,10 @@ impl<'a> Reader<'a> {
             _ if path.ends_with("node_modules") => Some(path),
             _ => path.parent().filter(|_| path.ends_with("pyvenv.cfg")),
         });
-        let streams =
-            [io::stdout().as_fd(), io::stderr().as_fd()].map(|it| it.try_clone_to_owned());
-        let outputs = streams
-            .into_iter()
-            .flatten()
-            .flat_map(|it| File::from(it).metadata());
         Self {
             root,
             files,
             installed: installed.filter(|it| *it != root).collect(),
-            outputs: outputs.map(|it| (it.dev(), it.ino())).collect(),
         }
     }
 
@@ -198,7 +187,7 @@ impl<'a> Reader<'a> {
             Some("html") => start().contains_str(PAGE_TITLE),
             _ => false,
         };
-        is_report || self.outputs.contains(&(found.dev(), found.ino()))
+        is_report || is_own_output(found)
     }
 }
 
