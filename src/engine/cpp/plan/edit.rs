@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::text::holds;
 use crate::catalog::Mutant;
 use crate::language::is_word;
 
@@ -39,7 +40,7 @@ impl Edit {
     }
 
     pub fn is_within(&self, range: &Range<usize>) -> bool {
-        range.start <= self.range.start && self.range.end <= range.end
+        holds(range, &self.range)
     }
 
     /// The mutated form of `range`, which holds the edit.

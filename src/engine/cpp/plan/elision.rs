@@ -10,7 +10,7 @@ use regex::bytes::Regex;
 use tree_sitter::Node;
 
 use super::Carried;
-use super::text::mentions;
+use super::text::{holds, mentions};
 use super::tree;
 
 /// Moving one of these runs none of the project's code.
@@ -56,7 +56,6 @@ impl Elision {
 
     /// Leaves `mutant` only the carriers that keep the elision as it is on disk. False if none does.
     pub fn restrict(&self, mutant: &mut Carried) -> bool {
-        let holds = |a: &Range<usize>, b: &Range<usize>| a.start <= b.start && b.end <= a.end;
         let edit = &mutant.edit;
         let is_touched = |it: &Range<usize>| it.start < edit.range.end && edit.range.start < it.end;
         let changes_returns =

@@ -108,21 +108,22 @@ impl<'a> FilePlan<'a> {
             };
             plan.carried = mutants.iter().filter_map(carry).collect();
             plan.limit_growth();
-            let outermost = tree::walk(tree.root_node(), |it| !tree::is_function(it));
-            let functions = outermost.into_iter().filter(tree::is_function);
-            let bypass = |it: Node| Some((it.start_byte(), Bypass::of(it, text)?));
-            let mutated = BTreeSet::from_iter(plan.carried.values().map(|it| it.function.start));
-            let functions =
-                Vec::from_iter(functions.filter(|it| mutated.contains(&it.start_byte())));
-            plan.bypasses = functions.iter().copied().filter_map(bypass).collect();
-            let nested = functions.iter().flat_map(|&it| tree::walk(it, |_| true));
-            let elision = |it: Node| Some((it.start_byte(), Elision::of(it, text)?));
-            plan.elisions = nested
-                .filter(tree::is_function)
-                .filter_map(elision)
-                .collect();
+            plan.study_functions(tree.root_node());
         }
         plan
+    }
+
+    /// Finds the bypass and the elisions of each function that holds a carried mutant.
+    fn study_functions(&mut self, root: Node) {
+        let mutated = BTreeSet::from_iter(self.carried.values().map(|it| it.function.start));
+        let mut outermost = tree::walk(root, |it| !tree::is_function(it));
+        outermost.retain(|it| tree::is_function(it) && mutated.contains(&it.start_byte()));
+        let bypass = |it: &Node| Some((it.start_byte(), Bypass::of(*it, self.text)?));
+        self.bypasses = outermost.iter().filter_map(bypass).collect();
+        let nested = outermost.iter().flat_map(|&it| tree::walk(it, |_| true));
+        let functions = nested.filter(tree::is_function);
+        let elision = |it: Node| Some((it.start_byte(), Elision::of(it, self.text)?));
+        self.elisions = functions.filter_map(elision).collect();
     }
 
     /// Leaves out the mutants with the largest copies, where all would swamp the compiler.

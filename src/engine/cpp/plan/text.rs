@@ -1,5 +1,7 @@
 //! What the tokens of some C++ show, where its tree cannot be trusted or there is none.
 
+use std::ops::Range;
+
 use bstr::ByteSlice;
 
 use crate::language::lexer::{Kind, is_word, tokens};
@@ -25,6 +27,10 @@ pub(super) fn start(text: &[u8]) -> usize {
     } else {
         0
     }
+}
+
+pub(super) fn holds(outer: &Range<usize>, inner: &Range<usize>) -> bool {
+    outer.start <= inner.start && inner.end <= outer.end
 }
 
 fn directive_name(directive: &[u8]) -> &[u8] {
