@@ -27,7 +27,7 @@ pub(crate) fn warnings(report: &Report, stale: &[&str], quote: fn(&str) -> Strin
     }
     if !stale.is_empty() {
         warnings.push(format!(
-            "Changed or gone since the run: {}. Run `mutgrade run` again for today's lines.",
+            "Changed or gone since the run: {}. Run `mutgrade run` again.",
             some_of(stale.iter().map(|it| quote(it)))
         ));
     }
