@@ -15,7 +15,7 @@ use crate::verdict::Status;
 pub(crate) struct Gates {
     overall: Option<f64>,
     suites: BTreeMap<String, f64>,
-    /// The longest pattern first, since the first that fits holds.
+    /// The longest pattern first, since the first that fits holds unless one names the very file.
     modules: Vec<(Pattern, f64)>,
     floor: Option<Floor>,
     /// Whether it is right to have no mutant that counts.
@@ -135,7 +135,8 @@ impl Gates {
             .chunk_by(|a, b| a.mutant.file == b.mutant.file)
         {
             let (file, summary) = (&mutants[0].mutant.file, Summary::of(mutants));
-            let gate = self.modules.iter().find(|it| it.0.covers(file));
+            let own = self.modules.iter().find(|it| it.0.text == **file);
+            let gate = own.or_else(|| self.modules.iter().find(|it| it.0.covers(file)));
             // All the mutants of one module may rightly be ignored, or left out by a sample.
             if let Some((_, minimum)) =
                 gate.filter(|_| summary.counted() + summary.count_if(Status::fails_gate) > 0)

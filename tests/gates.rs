@@ -1,7 +1,7 @@
 //! Gates for each module, and against a stored report.
 
 use crate::support::Project;
-use crate::support::sample::{ADULT_PY, unittest};
+use crate::support::sample::{ADULT_PY, FLIPS, unittest};
 
 /// age.py scores 50%, and lib/full.py 100% with these ages.
 fn project(ages: &str) -> Project {
@@ -47,4 +47,27 @@ fn the_score_may_not_fall_below_a_stored_one() {
         .exits(1, &[fell]);
     let replacing = ["run", "--against", "main.json", "--report", "./main.json"];
     project.mutgrade(&replacing).exits(2, &["would replace"]);
+}
+
+#[test]
+fn a_score_does_not_fall_by_being_stored() {
+    // A careless reading of 11 in 12 gives the next larger number.
+    let names = ["a", "b", "c", "d", "e"];
+    let source = names.map(|it| ADULT_PY.replace("adult", it)).concat();
+    let calls = names.map(|it| format!("self.assertEqual([more.{it}(17), more.{it}(18)], [0, 1])"));
+    let project = Project::python(&["import more", &calls.join("; ")]).file("more.py", source);
+    project.run(&["--report", "main.json"]).assert_split(11, 1);
+    project
+        .mutgrade(&["run", "--against", "main.json"])
+        .success();
+}
+
+#[test]
+fn a_files_own_gate_beats_a_longer_glob_and_a_flag_beats_its_key_however_it_is_spelled() {
+    let project = project("18").configured("[gates]\n'./lib' = 100");
+    project.mutgrade(&["run", "--gate", "lib/=50"]).success();
+    project.write("mutgrade.toml", FLIPS);
+    project
+        .mutgrade(&["run", "--gate", "**/*.py=0", "--gate", "age.py=90"])
+        .exits(1, &["age.py: the score, 50.0%, is under 90%"]);
 }

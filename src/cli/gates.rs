@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::judging::percent;
 use super::output;
-use crate::catalog::Extent;
+use crate::catalog::{Extent, from_root};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::gate::Gates;
@@ -40,6 +40,10 @@ impl GateArgs {
 
     pub(super) fn override_in(&self, config: &mut Config) {
         config.min_score = self.min_score.or(config.min_score);
+        // `src/` takes the place of `src`.
+        let path = |name: &str| from_root(Path::new("."), name).ok();
+        let given = Vec::from_iter(self.gates.iter().map(|it| path(&it.0)));
+        config.gates.retain(|name, _| !given.contains(&path(name)));
         config.gates.extend(self.gates.clone());
     }
 
