@@ -6,9 +6,9 @@ import json
 import os
 from typing import Any
 
-from .forks import Server, ServerError
+from .forks import ServerError
 from .judge import Steps
-from .launch import DRIVER, Command, launch
+from .launch import DRIVER, Command, Launcher
 from .messages import Endless, Failed, Findings, Outcome, Passed, Survey, Tally, Unsure
 from .mutants import Mutants
 from .notes import Notes, digest, spreads
@@ -20,16 +20,12 @@ Message = dict[str, Any]
 class Session:
     """Answers the requests that follow `start`."""
 
-    def __init__(self, command: Command, start: Message) -> None:
+    def __init__(self, launcher: Launcher, start: Message) -> None:
         self._scratch = start["scratch"]
         self._mutants = Mutants(start["mutants"])
         self._judge: Tallier | None = None
         self._steps: Steps[Outcome] | None = None
-        originals, excused = self._mutants.originals, set(start["excused"])
-        try:
-            self._load = Server(launch(command, originals, excused, early=False))
-        except ServerError:
-            self._load = Server(launch(command, originals, excused, early=True))
+        self._load = launcher.start(self._mutants.originals, set(start["excused"]))
 
     def survey(self) -> Message:
         code_cache = os.path.join(self._scratch, "code.marshal")
@@ -86,13 +82,13 @@ def _reason(outcome: Outcome) -> str:
 
 def serve(command: Command) -> None:
     os.set_inheritable(DRIVER, False)
-    session = None
+    launcher, session = Launcher(command), None
     with open(DRIVER, "rb", closefd=False) as requests, open(DRIVER, "wb") as replies:
         for line in requests:
             request = json.loads(line)
             if session is None:
                 try:
-                    session, reply = Session(command, request), {"is": "ready"}
+                    session, reply = Session(launcher, request), {"is": "ready"}
                 except ServerError as error:
                     reply = {"is": "unfit", "reason": str(error).rpartition("\n")[2]}
             elif request["do"] == "survey":

@@ -21,6 +21,8 @@ class Jobs:
         self._host, self._suite, self._live = host, suite, live
         self._swaps: list[Swap] = []
         self._has_passed: set[str] = set()
+        # Whether the state was as recorded when the last test had run. A check is dear.
+        self._is_clean = False
         self._stopwatch = Stopwatch(host)
         self._test_ms = host.prepared.test_ms if host.prepared else {}
 
@@ -104,11 +106,14 @@ class Jobs:
                     watch.absorb()
                 elif outside or watch.changes():
                     return Diverged()
+                else:
+                    self._is_clean = True
         if job.tally:
             self._host.report_step(Step(None, failure))
         return Passed()
 
     def _test(self, name: str, following: str | None, *, final: bool) -> Failed | None:
+        self._is_clean = False
         self._stopwatch.start(name, self._test_ms.get(name, 0), final=final)
         failure = self._suite.run(name, following)
         self._stopwatch.stop()
@@ -123,4 +128,7 @@ class Jobs:
 
     def _reset(self) -> bool:
         watch = self._host.watch
-        return not self._host.effects.drain() and watch is not None and watch.restore()
+        if self._host.effects.drain() or watch is None:
+            return False
+        self._is_clean = self._is_clean or watch.restore()
+        return self._is_clean

@@ -69,7 +69,7 @@ class Judge:
         self.indexes = {name: index for index, name in enumerate(notes.names)}
         self._at_load, self._on_disk = set(notes.at_load), set(notes.on_disk)
         self._writers, self._shared = set(notes.writers), set(notes.shared)
-        self._suite_ms = sum(notes.ms)
+        self._suite_ms, self._slowest_ms = sum(notes.ms), max(notes.ms, default=0)
         # Each test with its prelude, and what the two cost.
         trials = [[*prelude, test] for test, prelude in enumerate(notes.preludes)]
         self._trials = [[notes.names[test] for test in trial] for trial in trials]

@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import NamedTuple, NoReturn
 
-from .forks import Channel
+from .forks import Channel, Server, ServerError
 from .host import Host
 from .messages import Unsure
 from .suite import UnsureError, describe
@@ -27,20 +27,41 @@ class Command(NamedTuple):
     isolated: bool
 
 
-def launch(
-    command: Command, originals: dict[str, bytes], excused: set[str], *, early: bool
-) -> Channel:
-    """Forks the load server. If `early`, it pauses before the framework reads any project file."""
-    ours, theirs = Channel.pair()
-    if os.fork() == 0:
-        os.close(DRIVER)
-        ours.end.close()
-        try:
-            _run(command, Host(theirs, originals, excused), early=early)
-        finally:
-            os._exit(1)
-    theirs.end.close()
-    return ours
+class Launcher:
+    """Forks before the mutants are read, since every later fork would pay for their memory."""
+
+    def __init__(self, command: Command) -> None:
+        self._channels: list[Channel] = []
+        # The second pauses before the framework reads any project file.
+        for early in (False, True):
+            ours, theirs = Channel.pair()
+            self._channels.append(ours)
+            if os.fork() == 0:
+                try:
+                    os.close(DRIVER)
+                    self._close()
+                    _run(command, Host(theirs, *theirs.receive()), early=early)
+                finally:
+                    os._exit(1)
+            theirs.end.close()
+
+    def start(self, originals: dict[str, bytes], excused: set[str]) -> Server:
+        """Gives the first that can serve."""
+        while True:
+            channel = self._channels.pop(0)
+            channel.send((originals, excused))
+            try:
+                server = Server(channel)
+            except ServerError:
+                if not self._channels:
+                    raise
+            else:
+                self._close()
+                return server
+
+    def _close(self) -> None:
+        for channel in self._channels:
+            channel.end.close()
 
 
 def _run(command: Command, host: Host, *, early: bool) -> NoReturn:

@@ -37,10 +37,10 @@ class PytestSuite:
 
     def import_simple_files(self, layout: Any, wanted: list[str] | None) -> set[Path]:
         """Imports the files that need no collection, and says which they are."""
-        done = set()
+        done, chosen = set(), set(wanted or ())
         self._stage.set_up()
         for file, contents in layout["files"].items():
-            if wanted is None or not contents[1].keys().isdisjoint(wanted):
+            if wanted is None or not chosen.isdisjoint(contents[1]):
                 path = Path(file).absolute()
                 try:
                     if self._direct.load(self._session, path, contents):

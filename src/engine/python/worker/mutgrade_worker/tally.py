@@ -80,8 +80,8 @@ class Tallier(Judge):
     def _follow(self, server: Server, job: Run) -> Steps[_Sheet]:
         if self._left_files:
             yield
-        sheet, notes = _Sheet(), self._notes
-        seconds = 1 + 4 * (max(notes.ms) + notes.shared_ms) / 1000
+        sheet = _Sheet()
+        seconds = 1 + 4 * (self._slowest_ms + self._notes.shared_ms) / 1000
         seconds += _IMPORT_SECONDS if server is self._load else 0
         seconds += self._seconds_to_load(server)
         report = server.ask(job._replace(tally=True), seconds=seconds, on_step=sheet.note)
