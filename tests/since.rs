@@ -69,6 +69,44 @@ fn a_test_that_is_gutted_or_removed_brings_in_what_it_killed() {
 }
 
 #[test]
+fn a_test_that_inherits_from_a_changed_one_through_another_brings_in_what_it_reaches() {
+    let base = |body| format!("class Base:\n    def test_it(self): {body}\n");
+    let heir = "import age, test_middle\nclass TestHeir(test_middle.Middle):\n    \
+                def get(self): return age.third(30)\n";
+    let middle = "import test_base\nclass Middle(test_base.Base): pass\n";
+    let project = python()
+        .file("tests/test_base.py", base("assert self.get()"))
+        .file("tests/test_middle.py", middle)
+        .file("tests/test_heir.py", heir);
+    project.shell(COMMIT).success();
+    project.write("tests/test_base.py", base("self.get()"));
+    assert_eq!(judged(&project), "third:0");
+}
+
+#[test]
+fn settings_that_may_drop_a_test_bring_in_the_mutants_around_them() {
+    let project = python().file("pyproject.toml", "[project]\nversion = '2'\n");
+    project.write("examples/pytest.ini", "[pytest]\n");
+    assert_eq!(judged(&project), "");
+    project.write("part/pytest.ini", "[pytest]\n");
+    project.write("part/more.py", ADULT_PY);
+    assert_eq!(judged(&project), "adult:0");
+    project.shell(COMMIT).success();
+    let drops = "[tool.pytest.ini_options]\naddopts = '--ignore tests/test_first.py'\n";
+    project.write("pyproject.toml", drops);
+    assert_eq!(judged(&project), "first:0 second:1 third:0 adult:0");
+}
+
+#[test]
+fn a_snapshot_beside_the_code_and_the_fixtures_of_a_package_are_data_of_tests() {
+    for data in ["__snapshots__/age.test.js.snap", "part/fixtures/ages.json"] {
+        let project = committed(Project::javascript().file("part/package.json", "{}"));
+        let report = project.file(data, "").run(&["--since", "HEAD"]);
+        report.assert_split(1, 1);
+    }
+}
+
+#[test]
 #[ignore = "full tier"]
 fn changed_data_brings_in_what_any_test_reaches() {
     assert_eq!(

@@ -57,7 +57,8 @@ pub(super) fn of(root: &Path, stamp: &Stamp, runs: &HashMap<Digest, Run>) -> Has
     edits
 }
 
-fn with_importers(changed: &[String], texts: &[(&String, Vec<u8>)]) -> BTreeSet<String> {
+/// `changed`, with each file of `texts` that may import one of them, directly or through others.
+pub(crate) fn with_importers(changed: &[String], texts: &[(&String, Vec<u8>)]) -> BTreeSet<String> {
     let (mut affected, mut new) = (BTreeSet::from_iter(changed.to_vec()), changed.to_vec());
     while !new.is_empty() {
         let patterns = Vec::from_iter(new.iter().map(|it| mention_of(Path::new(it))));

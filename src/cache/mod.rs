@@ -19,6 +19,7 @@ use crate::reach::{Reach, Ties};
 use crate::verdict::{Distrust, Verdict};
 pub(crate) use digest::{Digest, digest};
 use edits::Edit;
+pub(crate) use edits::with_importers;
 pub(crate) use stamp::Subject;
 use stamp::{Files, Parts, Stamp, differences};
 use store::{Batch, Fault, Shelf, Store};

@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 
 use super::{Mutant, Overlay};
 use crate::error::{Error, Result};
-use crate::language::paths::is_test;
+use crate::language::paths::is_test_in;
 
 /// The changed lines of each file, in order.
 pub(super) struct Changed(HashMap<String, Vec<Range<usize>>>);
@@ -59,25 +59,30 @@ pub(super) fn counted_paths(listed: &[u8]) -> impl Iterator<Item = &[u8]> {
     entries.filter_map(|it| it.splitn_str(3, "\t").nth(2))
 }
 
-/// The files of tests, their helpers and their data that differ from `base`, as they were.
-pub(crate) fn changed_tests(root: &Path, base: &Base) -> Result<Overlay> {
-    let commit = &*base.commit;
-    let names = ["--numstat", "--no-renames", "-z", commit, "--"];
+/// The files that were added, changed or removed since `base`.
+pub(super) fn changed_files(root: &Path, base: &Base) -> Result<Vec<String>> {
+    let names = ["--numstat", "--no-renames", "-z", &base.commit, "--"];
     let format = DIFF.split(' ').filter(|it| *it != "--unified=0");
     let edited = base.git(root, &Vec::from_iter(format.chain(names)))?;
     let untracked = base.git(root, &UNTRACKED)?;
-    let matters = |path: &&str| {
+    let paths = counted_paths(&edited).chain(untracked.split_str("\0"));
+    Ok(paths.flat_map(str::from_utf8).map(str::to_owned).collect())
+}
+
+/// The files of tests, their helpers and their data that differ from `base`, as they were.
+pub(crate) fn changed_tests(root: &Path, base: &Base) -> Result<Overlay> {
+    let mut files = changed_files(root, base)?;
+    files.retain(|file| {
         let is_installed = |part| matches!(part, "__pycache__" | "node_modules" | "site-packages");
-        is_test(Path::new(path)) && !path.ends_with(".md") && !path.split('/').any(is_installed)
+        is_test_in(root, Path::new(file))
+            && !file.ends_with(".md")
+            && !file.split('/').any(is_installed)
+    });
+    let with_old = |file: String| {
+        let old = base.read(root, &file).map(Arc::from);
+        (file, old)
     };
-    let paths = counted_paths(&edited)
-        .chain(untracked.split_str("\0"))
-        .flat_map(str::from_utf8)
-        .filter(matters);
-    let old = |path| git(root, &["cat-file", "blob", &format!("{commit}:./{path}")]).ok();
-    Ok(paths
-        .map(|path| (path.to_owned(), old(path).map(Arc::from)))
-        .collect())
+    Ok(files.into_iter().map(with_old).collect())
 }
 
 /// Whether the file at `path` was added, changed or removed since `base`.
@@ -105,6 +110,12 @@ impl Base {
 
     pub(super) fn git(&self, root: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
         git(root, arguments).map_err(|cause| failure(&self.revision, cause))
+    }
+
+    /// The file as this commit has it, if it does.
+    pub(super) fn read(&self, root: &Path, path: &str) -> Option<Vec<u8>> {
+        let object = format!("{}:./{path}", self.commit);
+        git(root, &["cat-file", "blob", &object]).ok()
     }
 }
 

@@ -35,6 +35,7 @@ mod shard;
 pub(crate) mod skipped;
 mod source;
 mod suppress;
+mod test_settings;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -55,6 +56,7 @@ pub use selection::Selection;
 pub(crate) use selection::{Extent, line_range};
 pub(crate) use shard::{Cut, Shard};
 pub(crate) use source::{Source, read as read_source};
+pub(crate) use test_settings::changed_test_settings;
 
 /// The mutants of a project, in order of file and position.
 #[derive(Clone, Debug)]

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::changed::{Base, EDITED, counted_paths, git};
+use super::changed::{Base, EDITED, counted_paths};
 use crate::error::Result;
 
 /// Paths are from the project's root.
 pub(crate) struct Revision {
     root: PathBuf,
-    commit: String,
+    base: Base,
     files: BTreeSet<String>,
     /// Those of `files` that have been edited or deleted since.
     changed: BTreeSet<String>,
@@ -32,7 +32,7 @@ impl Revision {
             root: root.to_owned(),
             files: files.split_str("\0").map(text).collect(),
             changed: counted_paths(&changed).map(text).collect(),
-            commit: base.commit,
+            base,
         })
     }
 
@@ -49,7 +49,6 @@ impl Revision {
     }
 
     pub fn read(&self, path: &str) -> Option<Vec<u8>> {
-        let object = format!("{}:./{path}", self.commit);
-        git(&self.root, &["cat-file", "blob", &object]).ok()
+        self.base.read(&self.root, path)
     }
 }

@@ -96,3 +96,9 @@ pub(crate) fn is_test(path: &Path) -> bool {
     };
     of_file(path) == Some(Reason::Test) || path.ancestors().skip(1).any(is_test_folder)
 }
+
+/// The same, with a folder such as `spec` at the top of any package in the project at `root`.
+pub(crate) fn is_test_in(root: &Path, path: &Path) -> bool {
+    let mut folders = path.ancestors().skip(1);
+    is_test(path) || folders.any(|it| of_folder(root, it) == Some(Reason::Test))
+}

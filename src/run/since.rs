@@ -5,11 +5,11 @@ use std::path::Path;
 use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
-use bstr::ByteSlice;
 use regex::bytes::Regex;
 
 use super::{Bench, Observer, project_files};
-use crate::catalog::{self, Catalog, Mutant, MutantId, Selection, changed_tests};
+use crate::cache::with_importers;
+use crate::catalog::{self, Catalog, Mutant, MutantId, Selection};
 use crate::config::Config;
 use crate::engine::{self, Baseline, Context, Refusal};
 use crate::error::Result;
@@ -27,10 +27,16 @@ pub(crate) fn follow_tests(
     cancel: &Cancel,
 ) -> Result<()> {
     selection.base = selection.base(root)?;
-    let before = selection.base.as_ref().map(|it| changed_tests(root, it));
-    let Some(before) = before.transpose()?.filter(|it| !it.is_empty()) else {
+    let Some(base) = &selection.base else {
         return Ok(());
     };
+    let before = catalog::changed_tests(root, base)?;
+    let settings = catalog::changed_test_settings(root, base)?;
+    let changed = Vec::from_iter(before.keys().cloned());
+    let causes = Vec::from_iter(settings.iter().chain(&changed));
+    if causes.is_empty() {
+        return Ok(());
+    }
     let mut unbounded = selection.clone();
     (unbounded.since, unbounded.sample) = (None, None);
     let mut catalog = catalog::gather(root, config, &unbounded)?;
@@ -41,10 +47,13 @@ pub(crate) fn follow_tests(
     // What a build opens says nothing of what a test runs.
     let has_build = Commands::of(root, config, &catalog)?.build.is_some();
     let is_built = |it: &Mutant| has_build || &*it.language == "cpp";
-    let built = catalog.mutants.extract_if(.., |it| is_built(it));
-    let mut reached = HashSet::from_iter(built.map(|it| it.id));
-    let changed = Vec::from_iter(before.keys().cloned());
-    if !catalog.mutants.is_empty() {
+    let governed = Vec::from_iter(settings.iter().map(|it| governed_by(it, &catalog)));
+    let taken = catalog.mutants.extract_if(.., |mutant| {
+        let file = Path::new(&*mutant.file);
+        !changed.is_empty() && is_built(mutant) || governed.iter().any(|it| file.starts_with(it))
+    });
+    let mut reached = HashSet::from_iter(taken.map(|it| it.id));
+    if !changed.is_empty() && !catalog.mutants.is_empty() {
         let (mut bench, sandbox) = Bench::open(root, config, &catalog, cancel)?;
         reached.extend(reached_by(&changed, config, &catalog, &bench, sandbox)?);
         // A test that was weakened or removed may no longer reach what it killed.
@@ -58,13 +67,21 @@ pub(crate) fn follow_tests(
             });
         }
     }
-    let (mutants, first) = (counted(reached.len(), "mutant"), &changed[0]);
-    let more = if changed.len() > 1 { " and more" } else { "" };
+    let (mutants, first) = (counted(reached.len(), "mutant"), causes[0]);
+    let more = if causes.len() > 1 { " and more" } else { "" };
     observer.note(&format!(
         "since: changed tests may reach {mutants} ({first}{more})"
     ));
     selection.also = reached;
     Ok(())
+}
+
+/// The nearest folder with sources around a file of settings. Any test of them may have been dropped.
+fn governed_by<'a>(file: &'a str, catalog: &Catalog) -> &'a Path {
+    let sources = || catalog.sources.keys().map(|it| Path::new(&**it));
+    let mut folders = Path::new(file).ancestors().skip(1);
+    let nearest = folders.find(|folder| sources().any(|it| it.starts_with(folder)));
+    nearest.unwrap_or(Path::new(""))
 }
 
 fn reached_by(
@@ -132,25 +149,15 @@ fn affected<'a>(root: &Path, changed: &[String], all: &'a [String]) -> Option<Ve
         Some(Reason::Test) => !file.ends_with("conftest.py"),
         _ => crate::language::for_path(Path::new(file)).is_some() && DECLARES.is_match(&read(file)),
     };
-    let present = Vec::from_iter(changed.iter().filter(|it| all.binary_search(it).is_ok()));
-    present.iter().all(|it| holds_tests(it)).then_some(())?;
-    // One file's tests may inherit from another's.
-    let stems = Vec::from_iter(
-        present
-            .iter()
-            .filter_map(|it| Path::new(it).file_stem()?.to_str()),
-    );
-    let names_one = |file: &str| {
-        let text = read(file);
-        stems.iter().any(|it| text.contains_str(it))
+    let mut present = changed.to_vec();
+    present.retain(|it| all.binary_search(it).is_ok());
+    // One file's tests may inherit from another's, and those from a third's.
+    let is_test_code = |file: &&String| {
+        let path = Path::new(file);
+        crate::language::for_path(path).is_some() && paths::is_test_in(root, path)
     };
-    let tests = all
-        .iter()
-        .filter(|it| paths::is_test(Path::new(it)) && holds_tests(it));
-    Some(
-        tests
-            .filter(|it| present.contains(it) || names_one(it))
-            .map(|it| &**it)
-            .collect(),
-    )
+    let texts = Vec::from_iter(all.iter().filter(is_test_code).map(|it| (it, read(it))));
+    let affected = with_importers(&present, &texts);
+    let files = all.iter().filter(|it| affected.contains(*it));
+    files.map(|it| holds_tests(it).then_some(&**it)).collect()
 }
