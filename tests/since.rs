@@ -1,6 +1,6 @@
 //! `run --since` when tests have changed.
 
-use crate::support::sample::{ADULT_JS, ADULT_PY};
+use crate::support::sample::{ADULT_JS, ADULT_PY, FLIPS};
 use crate::support::{Project, Report};
 
 const COMMIT: &str = "git add -A && git -c user.name=a -c user.email=a@example.com commit -qm a";
@@ -95,6 +95,98 @@ fn settings_that_may_drop_a_test_bring_in_the_mutants_around_them() {
     let drops = "[tool.pytest.ini_options]\naddopts = '--ignore tests/test_first.py'\n";
     project.write("pyproject.toml", drops);
     assert_eq!(judged(&project), "first:0 second:1 third:0 adult:0");
+}
+
+#[test]
+fn a_new_conftest_brings_in_what_the_tests_that_it_drops_killed() {
+    for (file, dropped) in [("tests/conftest.py", ""), ("conftest.py", "tests/")] {
+        let project = python().file(file, format!("collect_ignore = ['{dropped}test_first.py']"));
+        assert_eq!(judged(&project), "first:0 second:1");
+    }
+}
+
+#[test]
+fn a_new_only_brings_in_what_the_tests_that_it_silences_killed() {
+    let test = "it('is', () => require('assert').ok(require('../age.js').adult(30)));\n";
+    let project = Project::empty()
+        .with_tools("mocha")
+        .file(".gitignore", "node_modules")
+        .file("package.json", r#"{"scripts": {"test": "mocha"}}"#)
+        .file("age.js", ADULT_JS)
+        .file("test/age.test.js", test)
+        .configured(FLIPS);
+    let only = "require('../age.js');\nit.only('is idle', () => {});\n";
+    let report = committed(project)
+        .file("test/new.test.js", only)
+        .run(&["--since", "HEAD"]);
+    assert_eq!((report.count("total"), report.count("killed")), (2, 0));
+}
+
+#[test]
+fn a_changed_test_command_or_a_file_that_it_names_brings_in_all() {
+    let project = python().configured("min_score = 0");
+    assert_eq!(judged(&project), "");
+    let project = project
+        .file("ci.ini", "[pytest]\n")
+        .configured("test = 'python -m pytest -c ci.ini'");
+    project
+        .shell("git add ci.ini && git -c user.name=a -c user.email=a@example.com commit -qm a")
+        .success();
+    assert_eq!(judged(&project), "first:1 second:1 third:0");
+    project.shell(COMMIT).success();
+    project.write(
+        "ci.ini",
+        "[pytest]\naddopts = --ignore tests/test_first.py\n",
+    );
+    assert_eq!(judged(&project), "first:0 second:1 third:0");
+}
+
+#[test]
+fn a_doctest_that_is_edited_or_removed_brings_in_all_if_doctests_run() {
+    let example = ">>> import age\n>>> age.third(30)\nTrue\n";
+    let module = |text: &str, end| format!("\"\"\"\n{text}\"\"\"\n{end}\n");
+    let project = python()
+        .file("README.md", example)
+        .file("notes.py", module(example, ""));
+    project.shell(COMMIT).success();
+    project.write("README.md", "");
+    assert_eq!(judged(&project), "");
+
+    project.write("README.md", example);
+    project.write(
+        "pytest.ini",
+        "[pytest]\naddopts = --doctest-modules --doctest-glob=README.md\n",
+    );
+    project.shell(COMMIT).success();
+    project.write(
+        "notes.py",
+        module(&format!("Prose.\n\n{example}>>> 1\n1\n"), "pass"),
+    );
+    assert_eq!(judged(&project), "");
+    project.write("README.md", "");
+    assert_eq!(judged(&project), "first:1 second:1 third:1");
+    project.shell(COMMIT).success();
+    project.write(
+        "notes.py",
+        module(&example.replace("30)", "30)  # doctest: +SKIP"), ""),
+    );
+    assert_eq!(judged(&project), "first:1 second:1 third:0");
+}
+
+#[test]
+fn a_new_comment_that_ignores_unchanged_lines_is_named() {
+    let project = python();
+    project
+        .shell("echo '# mutgrade: ignore-file' >> age.py")
+        .success();
+    let words = ["age.py:7: this `mutgrade:` comment is new", "6 mutants"];
+    project
+        .mutgrade(&["run", "--since", "HEAD"])
+        .exits(0, &words);
+    project
+        .shell(&format!("{COMMIT} && echo '# A remark.' >> age.py"))
+        .success();
+    assert!(!project.run(&["--since", "HEAD"]).notes.contains("comment"));
 }
 
 #[test]

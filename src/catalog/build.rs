@@ -278,6 +278,8 @@ impl Shop<'_> {
                 .extend(task.entries.iter().map(|it| it.mutant(&mut file, &source)));
             made.mutants.sort_by_key(|it| it.start_byte);
         }
+        made.warnings
+            .extend(self.sieve.newly_ignored(path, &source.bytes, &made.mutants));
         // A pattern that was not found has no line, and must not slip out of a gate for that.
         let is_lost = |it: &Mutant| it.settled.as_ref().is_some_and(|it| it.status.fails_gate());
         made.mutants

@@ -45,9 +45,13 @@ impl Changed {
     }
 
     pub(super) fn touches(&self, mutant: &Mutant) -> bool {
-        self.0.get(&*mutant.file).is_some_and(|ranges| {
-            let next = ranges.get(ranges.partition_point(|it| it.end <= mutant.line));
-            next.is_some_and(|it| it.start <= mutant.last_line)
+        self.has_any(&mutant.file, mutant.line, mutant.last_line)
+    }
+
+    pub(super) fn has_any(&self, path: &str, first_line: usize, last_line: usize) -> bool {
+        self.0.get(path).is_some_and(|ranges| {
+            let next = ranges.get(ranges.partition_point(|it| it.end <= first_line));
+            next.is_some_and(|it| it.start <= last_line)
         })
     }
 }

@@ -7,6 +7,7 @@ mod checkout;
 mod compute;
 mod diff;
 mod discover;
+mod doctests;
 mod edit;
 mod equivalents;
 pub(crate) mod examples;
@@ -47,6 +48,7 @@ pub(crate) use changed::{changed_tests, has_changed, has_commit, place_in_reposi
 pub(crate) use checkout::Checkout;
 pub(crate) use diff::{Hunk, header_path};
 pub(crate) use discover::{Pattern, from_root};
+pub(crate) use doctests::changed_doctests;
 pub(crate) use holdout::Holdout;
 pub use mutant::{Mutant, MutantId};
 pub(crate) use narrow::path_filter;

@@ -10,8 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::changed::{Base, Changed};
 use super::discover::Pattern;
-use super::{Mutant, MutantId};
+use super::{Mutant, MutantId, suppress};
 use crate::error::{Error, Result};
+use crate::phrase::counted;
+use crate::verdict::Status;
 
 /// The part of a project's mutants that one command asks for.
 #[derive(Clone, Debug, Default)]
@@ -149,6 +151,30 @@ impl<'a> Sieve<'a> {
                 && (self.changed.as_ref().is_none_or(|it| it.touches(mutant))
                     || self.selection.also.contains(&mutant.id))
         }
+    }
+
+    /// A warning if a changed comment may have set aside mutants that `--since` does not show.
+    pub(super) fn newly_ignored(
+        &self,
+        path: &str,
+        source: &[u8],
+        all: &[Mutant],
+    ) -> Option<String> {
+        let changed = self.changed.as_ref()?;
+        let is_ignored = |it: &&Mutant| {
+            it.settled
+                .as_ref()
+                .is_some_and(|it| it.status == Status::Ignored)
+        };
+        let unseen = all
+            .iter()
+            .filter(is_ignored)
+            .filter(|it| !changed.touches(it));
+        let mutants = counted(Some(unseen.count()).filter(|it| *it > 0)?, "mutant");
+        let line = suppress::comment_lines(source).find(|it| changed.has_any(path, *it, *it))?;
+        Some(format!(
+            "{path}:{line}: this `mutgrade:` comment is new or edited, and the file ignores {mutants} on unchanged lines"
+        ))
     }
 
     /// Whether a function asked for is any run of the parts of this qualified name.

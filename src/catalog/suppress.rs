@@ -121,6 +121,14 @@ impl Suppressions {
     }
 }
 
+/// The numbers of the lines that look like such a comment.
+pub(super) fn comment_lines(source: &[u8]) -> impl Iterator<Item = usize> {
+    let numbered = source.lines().zip(1..);
+    numbered
+        .filter(|it| DIRECTIVE.is_match(it.0))
+        .map(|it| it.1)
+}
+
 fn reason(text: &str, line: usize) -> String {
     match text
         .trim()

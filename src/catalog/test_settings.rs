@@ -7,6 +7,7 @@ use globset::{Glob, GlobMatcher};
 use serde_json::{Value, json};
 
 use super::changed::{Base, changed_files};
+use crate::config::{self, Config};
 use crate::error::Result;
 use crate::language::paths::{self, Reason};
 
@@ -18,9 +19,22 @@ static OWN: LazyLock<GlobMatcher> = LazyLock::new(|| {
 });
 /// Files in which other tools have settings too.
 const SHARED: [&str; 4] = ["package.json", "pyproject.toml", "setup.cfg", "tox.ini"];
+/// The keys of `mutgrade.toml` that change no verdict. Any other counts, so that a new one does.
+const NEUTRAL: &str = "version mutate exclude operators custom_operators no_filter equivalents \
+    mutants engine jobs min_score holdout prompt_template gates cache_inputs cache_ignore_env \
+    spec spec_pattern junit lock";
 
 /// The files in which a runner's settings differ from `base`.
-pub(crate) fn changed_test_settings(root: &Path, base: &Base) -> Result<Vec<String>> {
+pub(crate) fn changed_test_settings(
+    root: &Path,
+    config: &Config,
+    base: &Base,
+) -> Result<Vec<String>> {
+    let words = config
+        .test
+        .iter()
+        .flat_map(|it| it.split([' ', '=', ';', '"', '\'']));
+    let named = Vec::from_iter(words.map(|it| it.trim_start_matches("./")));
     let mut files = changed_files(root, base)?;
     files.retain(|file| {
         let name = file.rsplit('/').next().unwrap_or(file);
@@ -30,8 +44,16 @@ pub(crate) fn changed_test_settings(root: &Path, base: &Base) -> Result<Vec<Stri
             let [then, now] = versions.map(|it| runners_part(name, &it.unwrap_or_default()));
             then != now
         };
-        (OWN.is_match(name) || SHARED.contains(&name) && differs())
-            && !Path::new(file).ancestors().skip(1).any(is_foreign)
+        if file == config::FILE_NAME {
+            return differs();
+        }
+        // Such as a script that starts the runner, or settings under a name of the user's choice.
+        let is_named = named.contains(&&**file)
+            && !SHARED.contains(&name)
+            && crate::language::for_path(Path::new(file)).is_none();
+        is_named
+            || (OWN.is_match(name) || SHARED.contains(&name) && differs())
+                && !Path::new(file).ancestors().skip(1).any(is_foreign)
     });
     Ok(files)
 }
@@ -47,6 +69,11 @@ fn runners_part(name: &str, bytes: &[u8]) -> Value {
             let scripts = all["scripts"].as_object().into_iter().flatten();
             let called = scripts.filter(|it| test.split_whitespace().any(|word| word == it.0));
             json!([all["jest"], all["mocha"], test, Vec::from_iter(called)])
+        }
+        config::FILE_NAME => {
+            let mut all: serde_json::Map<_, _> = toml::from_str(text).unwrap_or_default();
+            all.retain(|key, _| !NEUTRAL.split(' ').any(|it| it == key));
+            all.into()
         }
         "pyproject.toml" => {
             toml::from_str::<Value>(text).unwrap_or_default()["tool"]["pytest"].clone()
@@ -75,6 +102,7 @@ mod tests {
             ("package.json", called),
             ("package.json", r#"{"name": "OTHER", "jest": {"a": "OWN"}}"#),
             ("pyproject.toml", project),
+            ("mutgrade.toml", "exclude = ['OTHER']\nno_copy = ['OWN']"),
             ("tox.ini", "[pytest]\r\naddopts = OWN\r\n[tox]\r\na = OTHER"),
             ("setup.cfg", "[a]\nb = OTHER\n[tool:pytest]\naddopts = OWN"),
         ] {

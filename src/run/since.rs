@@ -31,9 +31,11 @@ pub(crate) fn follow_tests(
         return Ok(());
     };
     let before = catalog::changed_tests(root, base)?;
-    let settings = catalog::changed_test_settings(root, base)?;
+    let settings = catalog::changed_test_settings(root, config, base)?;
+    let mut doctests = catalog::changed_doctests(root, config, base)?;
+    doctests.retain(|it| !before.contains_key(it));
     let changed = Vec::from_iter(before.keys().cloned());
-    let causes = Vec::from_iter(settings.iter().chain(&changed));
+    let causes = Vec::from_iter(settings.iter().chain(&doctests).chain(&changed));
     if causes.is_empty() {
         return Ok(());
     }
@@ -50,19 +52,29 @@ pub(crate) fn follow_tests(
     let governed = Vec::from_iter(settings.iter().map(|it| governed_by(it, &catalog)));
     let taken = catalog.mutants.extract_if(.., |mutant| {
         let file = Path::new(&*mutant.file);
-        !changed.is_empty() && is_built(mutant) || governed.iter().any(|it| file.starts_with(it))
+        // An old doctest cannot be run, since it is of one piece with the old code.
+        !doctests.is_empty() && (&*mutant.language == "python" || is_built(mutant))
+            || !changed.is_empty() && is_built(mutant)
+            || governed.iter().any(|it| file.starts_with(it))
     });
     let mut reached = HashSet::from_iter(taken.map(|it| it.id));
     if !changed.is_empty() && !catalog.mutants.is_empty() {
         let (mut bench, sandbox) = Bench::open(root, config, &catalog, cancel)?;
-        reached.extend(reached_by(&changed, config, &catalog, &bench, sandbox)?);
+        // A file that only one side has can still change what the other tests do there.
+        let is_local = before.iter().all(|(file, then)| {
+            let now = std::fs::read(root.join(file)).ok();
+            let mut versions = [then.as_deref(), now.as_deref()].into_iter().flatten();
+            versions.all(|text| holds_tests(file, text) && !silences_others(text))
+        });
+        let changed = is_local.then_some(&changed[..]);
+        reached.extend(reached_by(changed, config, &catalog, &bench, sandbox)?);
         // A test that was weakened or removed may no longer reach what it killed.
         catalog.mutants.retain(|it| !reached.contains(&it.id));
-        if !catalog.mutants.is_empty() && before.values().any(Option::is_some) {
+        if !catalog.mutants.is_empty() && (!is_local || before.values().any(Option::is_some)) {
             catalog.overlay = before;
             bench = bench.with(config, &catalog)?;
             reached.extend(match bench.sandbox()? {
-                Some(sandbox) => reached_by(&changed, config, &catalog, &bench, sandbox)?,
+                Some(sandbox) => reached_by(changed, config, &catalog, &bench, sandbox)?,
                 None => catalog.mutants.into_iter().map(|it| it.id).collect(),
             });
         }
@@ -84,8 +96,9 @@ fn governed_by<'a>(file: &'a str, catalog: &Catalog) -> &'a Path {
     nearest.unwrap_or(Path::new(""))
 }
 
+/// What the tests reach that `changed` can affect, or without it all the tests.
 fn reached_by(
-    changed: &[String],
+    changed: Option<&[String]>,
     config: &Config,
     catalog: &Catalog,
     bench: &Bench,
@@ -93,7 +106,7 @@ fn reached_by(
 ) -> Result<Vec<MutantId>> {
     let (mut commands, root) = (bench.commands.clone(), &sandbox.root().to_owned());
     let all = project_files(root);
-    match affected(root, changed, &all) {
+    match changed.and_then(|it| affected(root, it, &all)) {
         Some(files) if files.is_empty() => return Ok(Vec::new()),
         Some(files) => {
             let line = commands.line_for(&files, &all, root);
@@ -142,13 +155,7 @@ fn reached_by(
 /// The files of tests that `changed` can affect. `None` if that may be any, since nothing shows
 /// which tests use a helper or a file of data.
 fn affected<'a>(root: &Path, changed: &[String], all: &'a [String]) -> Option<Vec<&'a str>> {
-    static DECLARES: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?m)^(describe|it|suite|test)\(").expect("valid"));
     let read = |file: &str| std::fs::read(root.join(file)).unwrap_or_default();
-    let holds_tests = |file: &str| match paths::of_file(Path::new(file)) {
-        Some(Reason::Test) => !file.ends_with("conftest.py"),
-        _ => crate::language::for_path(Path::new(file)).is_some() && DECLARES.is_match(&read(file)),
-    };
     let mut present = changed.to_vec();
     present.retain(|it| all.binary_search(it).is_ok());
     // One file's tests may inherit from another's, and those from a third's.
@@ -159,5 +166,24 @@ fn affected<'a>(root: &Path, changed: &[String], all: &'a [String]) -> Option<Ve
     let texts = Vec::from_iter(all.iter().filter(is_test_code).map(|it| (it, read(it))));
     let affected = with_importers(&present, &texts);
     let files = all.iter().filter(|it| affected.contains(*it));
-    files.map(|it| holds_tests(it).then_some(&**it)).collect()
+    files
+        .map(|it| holds_tests(it, &read(it)).then_some(&**it))
+        .collect()
+}
+
+fn holds_tests(file: &str, text: &[u8]) -> bool {
+    static DECLARES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)^(describe|it|suite|test)\(").expect("valid"));
+    match paths::of_file(Path::new(file)) {
+        Some(Reason::Test) => !file.ends_with("conftest.py"),
+        _ => crate::language::for_path(Path::new(file)).is_some() && DECLARES.is_match(text),
+    }
+}
+
+/// Under Mocha, one `.only` turns off the tests of every other file.
+fn silences_others(text: &[u8]) -> bool {
+    static ONLY: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)\b(describe|context|it|specify|suite|test)\s*\.only\b").expect("valid")
+    });
+    ONLY.is_match(text)
 }
