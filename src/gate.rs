@@ -1,12 +1,13 @@
 //! The conditions that a run's report must meet.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use crate::catalog::{self, Extent, Pattern, Selection};
+use crate::catalog::{self, Extent, Pattern, Request, Selection};
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::printable::harmless;
 use crate::report::part::Plan;
 use crate::report::{Judged, Report, Summary};
 use crate::run::project_files;
@@ -97,26 +98,34 @@ impl Gates {
         &mut self,
         root: &Path,
         config: &Config,
+        request: &Request,
         name: &Path,
         stored: &Report,
     ) -> Result<()> {
         let whole = catalog::gather(root, config, &Selection::default())?;
+        check_comparable(name, stored, &whole.operators, request)?;
         let mut stored_by_id: HashMap<_, _> = stored
             .mutants()
             .iter()
             .map(|it| (&it.mutant.id, it))
             .collect();
-        let standing = whole
-            .mutants()
-            .iter()
-            .filter_map(|it| stored_by_id.remove(&it.id));
-        self.floor = Some(Floor::new(name, stored, standing.cloned().collect()));
+        let standing = whole.mutants().iter().filter_map(|mutant| {
+            let mut judged = stored_by_id.remove(&mutant.id)?.clone();
+            // One that is ignored by now would not count in a whole run either.
+            if let Some(settled) = &mutant.settled {
+                judged.verdict = (**settled).clone();
+            }
+            Some(judged)
+        });
+        self.floor = Some(Floor::new(name, stored, standing.collect()));
         Ok(())
     }
 
     /// The same for a run of every mutant, which needs none of the stored verdicts.
-    pub fn hold_whole_to(&mut self, name: &Path, stored: &Report) {
+    pub fn hold_whole_to(&mut self, report: &Report, name: &Path, stored: &Report) -> Result<()> {
+        check_comparable(name, stored, &report.operators, &report.request)?;
         self.floor = Some(Floor::new(name, stored, Vec::new()));
+        Ok(())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -173,6 +182,56 @@ impl Gates {
             == 0;
         summary.shortfall(minimum.filter(|_| !(self.may_be_empty && is_idle))?)
     }
+}
+
+/// Refuses a stored score that is of other mutants than those of `operators` and `request`.
+fn check_comparable(
+    name: &Path,
+    stored: &Report,
+    operators: &str,
+    request: &Request,
+) -> Result<()> {
+    let refusal = |cause: String, fix| {
+        let message = format!("--against {}: {}", name.display(), harmless(&cause));
+        Err(Error::usage(message, fix))
+    };
+    let show = |all: &BTreeSet<String>| match all.is_empty() {
+        true => "none".into(),
+        false => format!("`{}`", Vec::from_iter(all.iter().cloned()).join(", ")),
+    };
+    let (judged, all, then) = (stored.mutants().len(), stored.catalog_size, &stored.request);
+    if judged < all {
+        return refusal(
+            format!("that report is of a `--sample` of {judged} in {all} mutants"),
+            "give the report of a run without `--sample`; this run may still take one",
+        );
+    }
+    let is_same_part = !then.places.is_empty() && then.places == request.places;
+    if stored.extent == Extent::Chosen && !is_same_part {
+        let (then, now) = (show(&then.places), show(&request.places));
+        return refusal(
+            format!("that report is of part of the project: it names {then}, and this run {now}"),
+            "give the report of the whole project, or name the same part in both runs",
+        );
+    }
+    let labels =
+        [&*stored.operators, operators].map(|it| it.split(',').map(String::from).collect());
+    for (flag, then, now) in [
+        ("--operators", &labels[0], &labels[1]),
+        ("--no-filter", &then.no_filter, &request.no_filter),
+        ("--mutants", &then.mutants, &request.mutants),
+    ] {
+        if then != now {
+            let (then, now) = (show(then), show(now));
+            return refusal(
+                format!(
+                    "the mutants differ: {flag} is {then} in that report and {now} in this run"
+                ),
+                "give this run the same, or store the report again with the new choice",
+            );
+        }
+    }
+    Ok(())
 }
 
 impl Floor {

@@ -50,6 +50,36 @@ fn the_score_may_not_fall_below_a_stored_one() {
 }
 
 #[test]
+fn a_stored_score_of_other_mutants_is_refused() {
+    let project = project("17, 18");
+    let against =
+        |flags: &[&str]| project.mutgrade(&[&["run", "--against", "main.json"], flags].concat());
+    project.run(&["--report", "main.json", "--sample", "3"]);
+    against(&[]).exits(2, &["a `--sample` of 3 in 4 mutants"]);
+    project.run(&["--report", "main.json", "lib"]);
+    against(&[]).exits(2, &["it names `lib`, and this run none"]);
+    against(&["age.py"]).exits(2, &["part of the project"]);
+    against(&["./lib/"]).success();
+    project.run(&["--report", "main.json"]);
+    against(&["--operators", "core"]).exits(2, &["--operators is `relational-flip` in that"]);
+    against(&["--no-filter", "all"]).exits(2, &["--no-filter is none in that report and `all`"]);
+    against(&["--sample", "1"]).success();
+}
+
+#[test]
+fn a_stored_kill_of_a_mutant_that_is_now_ignored_does_not_count() {
+    let project = project("17, 18");
+    project.run(&["--report", "main.json"]);
+    project.write(
+        "lib/full.py",
+        format!("# mutgrade: ignore-file\n{ADULT_PY}"),
+    );
+    project
+        .mutgrade(&["run", "age.py", "--against", "main.json"])
+        .exits(1, &["to 50.0% (1 of 2)"]);
+}
+
+#[test]
 fn a_score_does_not_fall_by_being_stored() {
     // A careless reading of 11 in 12 gives the next larger number.
     let names = ["a", "b", "c", "d", "e"];

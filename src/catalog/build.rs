@@ -14,7 +14,9 @@ use super::matcher::Matcher;
 use super::selection::{Sieve, sample};
 use super::sets::Choice;
 use super::skipped::Skipped;
-use super::{Catalog, Extent, Holdout, Mutant, Selection, Source, filter, nothing, source};
+use super::{
+    Catalog, Extent, Holdout, Mutant, Request, Selection, Source, filter, nothing, source,
+};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::language::paths::Reason;
@@ -59,6 +61,7 @@ pub(crate) fn gather(root: &Path, config: &Config, selection: &Selection) -> Res
         }
         (catalog.digest, catalog.total) = (digest(&catalog.mutants), catalog.mutants.len());
         catalog.extent = selection.extent();
+        catalog.request = Request::new(root, config, selection);
         if let Some(size) = selection.sample {
             sample(&mut catalog.mutants, size);
         }
@@ -143,6 +146,7 @@ fn mutate(
         digest: String::new(),
         total: 0,
         extent: Extent::Whole,
+        request: Request::default(),
         files_read: results
             .iter()
             .flatten()

@@ -27,6 +27,7 @@ pub(crate) mod operator;
 mod outline;
 mod pattern;
 mod precedence;
+mod request;
 mod revision;
 mod rule;
 mod scope;
@@ -53,6 +54,7 @@ pub(crate) use holdout::Holdout;
 pub use mutant::{Mutant, MutantId};
 pub(crate) use narrow::path_filter;
 pub(crate) use nothing::why_nothing_since;
+pub(crate) use request::Request;
 pub(crate) use revision::Revision;
 pub use selection::Selection;
 pub(crate) use selection::{Extent, line_range};
@@ -70,6 +72,7 @@ pub struct Catalog {
     /// How many there were before `--sample` narrowed them.
     pub(crate) total: usize,
     pub(crate) extent: Extent,
+    pub(crate) request: Request,
     /// Each file that has a mutant, by its path from the root.
     pub(crate) sources: BTreeMap<Arc<str>, Source>,
     pub(crate) mutants: Vec<Mutant>,
@@ -94,6 +97,7 @@ impl Catalog {
             digest: String::new(),
             total: 0,
             extent: Extent::Whole,
+            request: Request::default(),
             sources: BTreeMap::new(),
             mutants: Vec::new(),
             warnings: Vec::new(),

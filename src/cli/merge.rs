@@ -71,7 +71,7 @@ impl Args {
             return Ok(gates);
         };
         if report.is_of_all() {
-            gates.hold_whole_to(path, &stored);
+            gates.hold_whole_to(report, path, &stored)?;
             return Ok(gates);
         }
         if Checkout::of(root).commit != plan.checkout.commit || !report.stale_files(root).is_empty()
@@ -83,7 +83,7 @@ impl Args {
         }
         report.flags.apply(&mut config);
         (config.operators, config.no_filter) = (plan.operators.clone(), plan.no_filter.clone());
-        gates.hold_to(root, &config, path, &stored)?;
+        gates.hold_to(root, &config, &report.request, path, &stored)?;
         Ok(gates)
     }
 }

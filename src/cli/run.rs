@@ -10,7 +10,7 @@ use super::progress::Progress;
 use super::selection::{SelectionArgs, comment_on};
 use super::spec::SpecArgs;
 use super::{suites, summary};
-use crate::catalog::{self, Catalog, Checkout, Selection, Shard};
+use crate::catalog::{self, Catalog, Checkout, Request, Selection, Shard};
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::feedback::prompt;
@@ -141,7 +141,8 @@ impl Args {
     ) -> Result<Gates> {
         let mut gates = Gates::new(root, config, selection, &Vec::from_iter(suites.names()))?;
         if let Some((path, stored)) = self.gates.stored(&self.report)? {
-            gates.hold_to(root, config, path, &stored)?;
+            let request = Request::new(root, config, selection);
+            gates.hold_to(root, config, &request, path, &stored)?;
         }
         Ok(gates)
     }

@@ -20,7 +20,7 @@ use base64::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::{Catalog, Extent, Mutant, MutantId};
+use crate::catalog::{Catalog, Extent, Mutant, MutantId, Request};
 use crate::error::{Error, Result};
 use crate::project::Commands;
 use crate::reach::Reach;
@@ -51,6 +51,8 @@ pub struct Report {
     pub(crate) catalog_size: usize,
     #[serde(default)]
     pub(crate) extent: Extent,
+    #[serde(default, skip_serializing_if = "Request::is_empty")]
+    pub(crate) request: Request,
     /// False if the run stopped early, so that some mutants are missing.
     pub(crate) complete: bool,
     /// With `--shard`: which shard this is, and what `merge` needs.
@@ -194,6 +196,7 @@ impl Report {
             catalog_digest: catalog.digest.clone(),
             catalog_size: catalog.total,
             extent: catalog.extent,
+            request: catalog.request.clone(),
             complete: mutants.len() == catalog.mutants.len(),
             test: commands.map(|it| it.test.given.clone()),
             sources: sources
