@@ -153,6 +153,9 @@ pub struct Config {
     #[serde(deserialize_with = "sanitizers")]
     pub sanitize: Vec<Sanitizer>,
     pub(crate) lock: Locked,
+    /// No key: the canonical folder that this run's report goes to.
+    #[serde(skip)]
+    pub(crate) report_folder: Option<PathBuf>,
 }
 
 /// The `[lock]` table: files, folders and globs. An absent key means the folder of its name.

@@ -106,6 +106,7 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
         return Ok(ExitCode::FAILURE);
     }
     Report::check_writable(&args.report)?;
+    config.report_folder = args.report.parent().and_then(|it| it.canonicalize().ok());
     hide_from_git(root);
     let part = args.part(root, &config, &mut catalog);
     let run = Run {

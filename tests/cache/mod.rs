@@ -132,6 +132,22 @@ fn parts_and_whole_runs_share_their_verdicts() {
 }
 
 #[test]
+fn a_folder_that_holds_only_reports_is_no_change() {
+    let project = two_modules();
+    std::fs::create_dir(project.path("made")).unwrap();
+    project.run(&["--report", "made/x.json"]);
+    project
+        .run(&["--report", "out/new/x.json"])
+        .says("reused 4 of 4");
+    project
+        .mutgrade(&["report", "--report", "made/x.json", "-o", "pages/x.html"])
+        .success();
+    project.run(&[]).says("reused 4 of 4");
+    std::fs::create_dir(project.path("out/empty")).unwrap();
+    project.run(&[]).says("nothing reused: out/empty/ changed");
+}
+
+#[test]
 fn no_cache_judges_again_and_replaces_what_was_stored() {
     let cases = "JSON.parse(require('fs').readFileSync(process.env.MARKS + '.json'))";
     let project = Project::checking(cases);

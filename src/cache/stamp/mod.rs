@@ -130,7 +130,7 @@ fn settings(subject: Subject) -> [(String, Digest); 2] {
     // these are about the report,
     (config.min_score, config.holdout, config.gates) = Default::default();
     (config.prompt_template, config.lock) = Default::default();
-    (config.spec_pattern, config.junit) = Default::default();
+    (config.spec_pattern, config.junit, config.report_folder) = Default::default();
     config.spec = all.spec.map(|_| PathBuf::new());
     // and these have their effect on other parts, or none.
     (config.configure, config.build, config.test) = Default::default();

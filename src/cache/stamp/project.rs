@@ -75,6 +75,8 @@ impl Project {
             ..Self::default()
         };
         let mut filled = HashSet::new();
+        // A folder that is only there for reports is no more an input than they are.
+        let mut for_output = HashSet::<_>::from_iter(config.report_folder.as_deref());
         // Backwards, a folder comes after all that is in it.
         for ((path, planned), content) in planned.iter().zip(contents).rev() {
             project.names.extend(path.file_name().map(OsString::from));
@@ -82,8 +84,13 @@ impl Project {
             match (planned, content) {
                 // One that holds something is implied, so a new file of tests may bring its own.
                 (Planned::Folder, _) if filled.contains(path) => {}
-                (Planned::Folder, _) => drop(project.parts.insert(name + "/", String::new())),
-                (_, None) => continue,
+                (Planned::Folder, _) if !for_output.contains(path) => {
+                    project.parts.insert(name + "/", String::new());
+                }
+                (_, None) => {
+                    for_output.extend(path.parent());
+                    continue;
+                }
                 (Planned::Link(_), Some(content)) => {
                     project.linked.push(path.to_path_buf());
                     project.parts.insert(name, content.digest);
