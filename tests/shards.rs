@@ -120,7 +120,7 @@ fn missing_repeated_and_foreign_reports_are_refused_and_nothing_is_written() {
     merge(&project, &reports, &[&reports[1]]).exits(2, &["shard 2/3 is repeated", "2 of 3.json"]);
     let other = shard(&project, "1/2", &[]);
     merge(&project, &reports, &[&other]).exits(2, &["1 of 2.json", "number of shards is 2"]);
-    merge(&project, &reports, &["gone.json"]).exits(2, &["cannot read gone.json"]);
+    merge(&project, &reports, &["gone.json"]).exits(2, &["there is no report at gone.json"]);
     merge(&project, &reports, &["age.py"]).exits(2, &["age.py is not a mutgrade report"]);
     assert!(!project.path(".mutgrade/report.json").exists());
     merge(&project, &reports, &[]).success();

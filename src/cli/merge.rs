@@ -33,10 +33,9 @@ pub(super) struct Args {
 
 pub(super) fn execute(args: Args) -> Result<ExitCode> {
     let root = Path::new(".");
+    output::check_destination("--report", &args.report)?;
     let mut merger = Merger::default();
     for path in &args.shards {
-        // The usual fix, to run mutgrade, does not fit a download that went elsewhere.
-        (path.metadata()).map_err(|cause| Error::unreadable(path, &cause))?;
         merger.add(harmless(&path.to_string_lossy()), Report::read(path)?)?;
     }
     let Merged {

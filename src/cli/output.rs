@@ -2,11 +2,13 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
 use crate::error::{Error, Result};
+use crate::{config, language};
 
 /// How a command prints its result.
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -33,6 +35,17 @@ pub(super) fn json(value: &impl Serialize) -> Result<()> {
         serde_json::to_writer_pretty(&mut *out, value)?;
         writeln!(out)
     })
+}
+
+/// Refuses to write a report over a source, a test or the settings, through a link or not.
+pub(super) fn check_destination(flag: &str, path: &Path) -> Result<()> {
+    let what = match path.canonicalize() {
+        Ok(found) if found.is_file() && language::for_path(&found).is_some() => "a file of code",
+        Ok(found) if found.ends_with(config::FILE_NAME) => "the project's settings",
+        _ => return Ok(()),
+    };
+    let message = format!("{flag} {} would overwrite {what}", path.display());
+    Err(Error::usage(message, "name another file"))
 }
 
 fn buffered(out: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {

@@ -139,6 +139,7 @@ fn save(
     input: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
+    output::check_destination("--output", path)?;
     let name = path.display();
     if path.is_file() && path.canonicalize().ok() == input.canonicalize().ok() {
         let message = format!("--output {name} is the report that is being read");

@@ -83,6 +83,7 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     args.judging.override_in(&mut config)?;
 
     args.check_shard()?;
+    output::check_destination("--report", &args.report)?;
     args.gates.override_in(&mut config);
     config.holdout = args.holdout.or(config.holdout);
     config.spec = args.spec.clone().or(config.spec);

@@ -72,6 +72,24 @@ fn a_wrong_path_or_report_is_named() {
 }
 
 #[test]
+fn no_report_is_written_over_code() {
+    let project = one_survivor();
+    let source = project.read("a.py");
+    std::os::unix::fs::symlink("a.py", project.path("link.csv")).unwrap();
+    for command in [
+        &["report", "--format", "csv", "-o", "a.py"][..],
+        &["report", "-o", "link.csv"],
+        &["run", "--report", "./a.py"],
+        &["merge", "1.json", "--report", "a.py"],
+    ] {
+        project
+            .mutgrade(command)
+            .exits(2, &["would overwrite a file of code"]);
+    }
+    assert_eq!(project.read("a.py"), source);
+}
+
+#[test]
 fn a_closed_pipe_is_no_error() {
     let (project, mut draft) = (project(), Draft::default());
     for _ in 0..300 {
