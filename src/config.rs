@@ -207,12 +207,22 @@ fn checked<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
 
 fn command<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
     let rule = "a command cannot be empty; give a shell line, or leave the key out";
-    checked(input, |line: &String| !line.trim().is_empty(), rule)
+    shell_line(input, |line| !line.trim().is_empty(), rule)
 }
 
 fn target_command<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
     let rule = "`test_target` must hold `{target}`, which stands for the test's name";
-    checked(input, |line: &String| line.contains("{target}"), rule)
+    shell_line(input, |line| line.contains("{target}"), rule)
+}
+
+fn shell_line<'de, D: Deserializer<'de>>(
+    input: D,
+    is_sound: fn(&String) -> bool,
+    rule: &str,
+) -> Result<Option<String>, D::Error> {
+    let line = checked(input, is_sound, rule)?;
+    let stray = line.as_deref().and_then(user_file::stray_space);
+    stray.map_or(Ok(line), |it| Err(D::Error::custom(it)))
 }
 
 fn sanitizers<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Sanitizer>, D::Error> {
@@ -253,8 +263,23 @@ fn share<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {
 }
 
 fn gates<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, f64>, D::Error> {
-    let is_sound = |all: &BTreeMap<_, f64>| all.values().all(|it| (0.0..=100.0).contains(it));
-    checked(input, is_sound, "each of `gates` must be from 0 to 100").map(Option::unwrap_or_default)
+    #[derive(Deserialize)]
+    struct Gate(#[serde(deserialize_with = "gate")] f64);
+    let all = BTreeMap::<String, Gate>::deserialize(input)?;
+    Ok(all.into_iter().map(|(name, it)| (name, it.0)).collect())
+}
+
+fn gate<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
+    let value = serde_json::Value::deserialize(input)?;
+    let rule = match value.as_f64() {
+        Some(percent) if (0.0..=100.0).contains(&percent) => return Ok(percent),
+        Some(_) => "each of `gates` must be from 0 to 100",
+        None if value.is_object() => "a path with a dot needs quotes, as in `\"src/age.js\" = 80`",
+        None => {
+            "a gate is a number from 0 to 100, with no quotes and no `%`; any other key belongs above `[gates]`"
+        }
+    };
+    Err(D::Error::custom(rule))
 }
 
 fn seconds<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {

@@ -11,6 +11,7 @@ use crate::printable::harmless;
 use crate::report::part::Plan;
 use crate::report::{Judged, Report, Summary};
 use crate::run::project_files;
+use crate::user_file;
 use crate::verdict::Status;
 
 pub(crate) struct Gates {
@@ -76,10 +77,16 @@ impl Gates {
         for (path, minimum) in paths {
             let pattern = Pattern::new(root, &path)?;
             if !is_known(&pattern) && !files.iter().any(|it| pattern.covers(it)) {
-                return Err(Error::usage(
-                    format!("the gate `{path}` names no suite and matches no file"),
-                    "give a name from `--suite`, or a file, a folder or a glob from the project's root",
-                ));
+                let fix = match user_file::has_key::<Config>(&path) {
+                    true => {
+                        "move that key above `[gates]` in mutgrade.toml, since each line below is a gate"
+                    }
+                    false => {
+                        "give a name from `--suite`, or a file, a folder or a glob from the project's root"
+                    }
+                };
+                let message = format!("the gate `{path}` names no suite and matches no file");
+                return Err(Error::usage(message, fix));
             }
             modules.push((pattern, minimum));
         }

@@ -1,13 +1,12 @@
 //! Reads the TOML and JSON files that users write, and says where one is wrong.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 
 use crate::error::{Error, Result};
+use crate::printable::harmless;
 use crate::suggest::nearest;
 
 /// The optional `version` key of each such file. There is one version so far.
@@ -36,8 +35,55 @@ pub(crate) fn toml<T: DeserializeOwned>(root: &Path, path: &Path) -> Result<T> {
     toml::from_str(&text).map_err(|cause| {
         let before = &text.as_bytes()[..cause.span().map_or(0, |it| it.start.min(text.len()))];
         let line = 1 + before.iter().filter(|it| **it == b'\n').count();
-        fault(path, &text, line, cause.message())
+        let cause = cause.message();
+        let code = text.lines().nth(line - 1).unwrap_or_default();
+        let fix = match (stray_space(code), &quoted_in(cause)[..]) {
+            (Some(space), _) => {
+                return Error::usage(format!("{}:{line}: {space}", path.display()), "");
+            }
+            (_, [key, ..]) if cause.starts_with("unknown field") && has_key::<T>(key) => {
+                format!(
+                    "move `{key}` above the first [table], since each line below one is part of it"
+                )
+            }
+            _ if cause.contains("unquoted key") => "put the key in quotes".into(),
+            _ => return fault(path, &text, line, cause),
+        };
+        Error::usage(fault(path, &text, line, cause).message(), fix)
     })
+}
+
+/// Whether a TOML file of this kind takes `key` outside any table.
+pub(crate) fn has_key<T: DeserializeOwned>(key: &str) -> bool {
+    // The refusal of an unknown key lists the known ones.
+    let refusal = toml::from_str::<T>("'?' = 0").err();
+    refusal.is_some_and(|it| quoted_in(it.message()).iter().skip(1).any(|it| *it == key))
+}
+
+/// Names the first character outside quotes and comments that only looks like a space, as text
+/// copied from a page has. Neither TOML nor a shell takes it for one.
+pub(crate) fn stray_space(line: &str) -> Option<String> {
+    let mut quote = None;
+    for (index, found) in line.char_indices() {
+        let name = match (quote, found) {
+            (None, '#') => break,
+            (None, '\u{a0}' | '\u{202f}') => "a non-breaking space",
+            (None, '\u{2000}'..='\u{200b}' | '\u{3000}') => "an unusual space",
+            (None, '"' | '\'') => {
+                quote = Some(found);
+                continue;
+            }
+            _ => {
+                quote.take_if(|it| *it == found);
+                continue;
+            }
+        };
+        let (code, before) = (u32::from(found), harmless(&line[..index]));
+        return Some(format!(
+            "there is {name} (U+{code:04X}) after `{before}`; type a plain space in its place"
+        ));
+    }
+    None
 }
 
 pub(crate) fn json<T: DeserializeOwned>(root: &Path, path: &Path) -> Result<T> {
@@ -51,15 +97,14 @@ pub(crate) fn json<T: DeserializeOwned>(root: &Path, path: &Path) -> Result<T> {
     })
 }
 
-static QUOTED: LazyLock<Regex> = LazyLock::new(|| Regex::new("`([^`]*)`").expect("valid"));
+/// The names in serde's words: "unknown field `x`, expected one of `a`, `b`".
+fn quoted_in(cause: &str) -> Vec<&str> {
+    cause.split('`').skip(1).step_by(2).collect()
+}
 
 fn fault(path: &Path, text: &str, line: usize, cause: &str) -> Error {
     let place = format!("{}:{line}", path.display());
-    // serde's words: "unknown field `x`, expected one of `a`, `b`".
-    let names: Vec<&str> = QUOTED
-        .captures_iter(cause)
-        .map(|it| it.extract::<1>().1[0])
-        .collect();
+    let names = quoted_in(cause);
     if let (true, [name, known @ ..]) = (cause.starts_with("unknown "), &names[..]) {
         let what = if cause.starts_with("unknown field") {
             "key"
@@ -85,6 +130,9 @@ fn fault(path: &Path, text: &str, line: usize, cause: &str) -> Error {
         .collect();
     let cause = cause
         .replace("missing field", "missing key")
+        .replace("expected f64", "expected a number")
+        .replace("expected u64", "expected a whole number")
+        .replace("expected usize", "expected a whole number")
         .replace("a sequence", "a list in [brackets]");
     Error::usage(
         format!("{place}: {cause}\n    {shown}"),

@@ -67,6 +67,21 @@ fn a_stored_score_of_other_mutants_is_refused() {
 }
 
 #[test]
+fn a_stored_report_that_is_missing_or_damaged_gets_a_fix_that_fits_it() {
+    let project = project("18").file("cut.json", "{");
+    for command in [&["run", "--against"][..], &["merge"]] {
+        for (file, fix) in [
+            ("gone.json", "fix: check the path"),
+            ("cut.json", "fetch it again"),
+        ] {
+            project
+                .mutgrade(&[command, &[file]].concat())
+                .exits(2, &[fix]);
+        }
+    }
+}
+
+#[test]
 fn a_stored_kill_of_a_mutant_that_is_now_ignored_does_not_count() {
     let project = project("17, 18");
     project.run(&["--report", "main.json"]);

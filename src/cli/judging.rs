@@ -56,10 +56,10 @@ impl JudgingArgs {
     }
 }
 
-pub(super) fn shell_line(text: &str) -> Result<String, &'static str> {
+pub(super) fn shell_line(text: &str) -> Result<String, String> {
     match text.trim() {
-        "" => Err("a command cannot be empty"),
-        _ => Ok(text.to_owned()),
+        "" => Err("a command cannot be empty".into()),
+        _ => crate::user_file::stray_space(text).map_or_else(|| Ok(text.to_owned()), Err),
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::diff::harmless;
 use super::output::{self, Format};
-use crate::catalog::{self, Catalog, Selection};
+use crate::catalog::{self, Catalog, Extent, Selection};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::grade::lock::{Difference, FILE_NAME, Harness, Lock, Section};
@@ -106,7 +106,23 @@ pub(super) fn admits(root: &Path, config: &Config, catalog: &Catalog) -> Result<
     };
     let mut now = Harness::survey(root, config)?.lock;
     now.freeze(catalog);
-    let differences = locked.differences(&now);
+    let mut differences = locked.differences(&now);
+    let narrowing = match catalog.extent {
+        _ if catalog.mutants.len() < catalog.total => Some("`--sample`"),
+        Extent::Changed => Some("`--since`"),
+        Extent::Chosen => Some("the choice of paths, functions or lines"),
+        Extent::Whole => None,
+    };
+    if let Some(cause) = narrowing.filter(|_| !differences.is_empty()) {
+        now.freeze(&catalog::gather(root, config, &Selection::default())?);
+        differences = locked.differences(&now);
+        if differences.is_empty() {
+            output::error(format_args!(
+                "not scored, because {cause} gives other mutants than {FILE_NAME} froze\nfix: run without it, or without `--locked`"
+            ));
+            return Ok(false);
+        }
+    }
     if !differences.is_empty() {
         let lines = differences
             .iter()

@@ -267,17 +267,28 @@ impl Report {
         struct Version {
             schema: String,
         }
+        // A plain `run` writes only the usual file.
+        let (if_missing, if_damaged) = match path.ends_with(crate::own_folder::REPORT) {
+            true => (
+                "run `mutgrade run` first, or name another report",
+                "run `mutgrade run` again",
+            ),
+            false => (
+                "check the path, or first do the run that writes that file",
+                "check the path; if the file is damaged, fetch it again or repeat the run that wrote it",
+            ),
+        };
         let text = std::fs::read_to_string(path).map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => Error::usage(
                 format!("there is no report at {}", path.display()),
-                "run `mutgrade run` first, or name a report with `--report`",
+                if_missing,
             ),
             _ => Error::unreadable(path, &cause),
         })?;
         let text = text.trim_start_matches('\u{feff}');
         let damaged = |cause| {
             let message = format!("{} is not a mutgrade report: {cause}", path.display());
-            Error::usage(message, "run `mutgrade run` again")
+            Error::usage(message, if_damaged)
         };
         let Version { schema } = serde_json::from_str(text).map_err(damaged)?;
         if schema != SCHEMA {

@@ -30,11 +30,42 @@ fn each_wrong_value_gets_its_line_and_the_rule() {
         ("test_target = 'pytest'", "{target}"),
         ("engine = 'plan'", "did you mean `plain`?"),
         ("mutate = 'a.py'", "a list"),
+        ("min_score = '80%'", "expected a number"),
+        ("jobs\u{a0}= 1", "non-breaking space (U+00A0) after `jobs`"),
+        (
+            "test = 'npm\u{a0}test'",
+            "non-breaking space (U+00A0) after `npm`",
+        ),
     ] {
         project(format!("\n{line}\n"))
             .mutgrade(&["list"])
             .exits(2, &["mutgrade.toml:2", rule]);
     }
+}
+
+#[test]
+fn a_wrong_line_in_a_table_gets_its_own_fix() {
+    for (lines, fix) in [
+        ("[gates]\na.py = 80", "needs quotes"),
+        ("[gates]\nsrc/a = 80", "put the key in quotes"),
+        ("[gates]\n'src' = '80%'", "no quotes and no `%`"),
+        ("[gates]\ntest = 'pytest'", "belongs above `[gates]`"),
+        ("[lock]\nmin_score = 99", "move `min_score` above"),
+    ] {
+        project(lines)
+            .mutgrade(&["list"])
+            .exits(2, &["mutgrade.toml:2", fix]);
+    }
+    project("[gates]\nmin_score = 99")
+        .mutgrade(&["run"])
+        .exits(2, &["move that key above `[gates]`"]);
+}
+
+#[test]
+fn a_non_breaking_space_may_be_quoted_for_the_shell() {
+    project("test = \"pytest 'a\u{a0}b'\"")
+        .mutgrade(&["list"])
+        .success();
 }
 
 #[test]

@@ -98,9 +98,10 @@ fn a_locked_run_scores_only_the_frozen_catalog() {
     run(&[]).exits(2, &["mutgrade lock --catalog"]);
     project.mutgrade(&["lock", "--catalog"]).success();
     run(&["--operators", "all"]).exits(1, &["changed: operators"]);
-    run(&["--sample", "1"]).exits(1, &["changed: the mutants of age.py"]);
+    run(&["--sample", "1"]).exits(1, &["because `--sample` gives other mutants"]);
     project.write("age.py", source.replace("18", "21"));
     run(&[]).exits(1, &["changed: the mutants of age.py"]);
+    run(&["--sample", "1"]).exits(1, &["changed: the mutants of age.py"]);
     assert!(!project.path(".mutgrade/report.json").exists());
     assert_eq!(differences(&project), ["changed: the mutants of age.py"]);
     grade(&project, &[CASE, "good.diff"]).success();
