@@ -168,7 +168,9 @@ fn a_worker_that_is_killed_mid_run_costs_no_verdict_and_leaves_no_process() {
 #[ignore = "full tier"]
 fn a_worker_with_other_files_or_another_mutgrade_is_refused() {
     let (cluster, other) = (Cluster::new(), checkout());
-    cluster.run(&["--timeout", "3"]).exits(3, &["0 workers"]);
+    cluster
+        .run(&["--timeout", "3"])
+        .exits(3, &["0 of 1 workers"]);
     let _worker = cluster.worker(&other);
     other.write("test_age.py", unittest(&["pass"]));
     cluster

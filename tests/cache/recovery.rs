@@ -215,12 +215,13 @@ fn old_states_are_pruned() {
     let sizes = Vec::from_iter((0..28).map(|state| {
         project.write("state.txt", state.to_string());
         project.run(&["--test", "sh test/check.sh", "--sample", "1"]);
-        project.read(FILE).find_iter("\"status\"").count()
+        let cache = rusqlite::Connection::open(project.path(FILE)).unwrap();
+        let query = "SELECT count(DISTINCT state) FROM items WHERE state != ''";
+        cache
+            .query_row(query, [], |it| it.get::<_, u32>(0))
+            .unwrap()
     }));
-    assert!(
-        sizes[20] > sizes[10] && sizes[27] <= sizes[23] + 1,
-        "{sizes:?}"
-    );
+    assert_eq!(sizes, Vec::from_iter((1..=28).map(|it| it.min(24))));
     project.write("state.txt", "0");
     project
         .run(&["--test", "sh test/check.sh", "--sample", "1"])
