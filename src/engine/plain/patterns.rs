@@ -134,5 +134,6 @@ patterns! {
     FAILURE_START = [
         r"^=+ (FAILURES|ERRORS) =+$|^={70}$|^ *not ok |^✖ failing tests|^  ● |^⎯+ Failed ",
         r"^  [0-9]+ failing$|: Failure$|: FAILED:$|: (fatal )?error: |^=+[0-9]+=+ERROR",
+        r"^(\S*[/-])?ld(\.[a-z]+)?: |: undefined reference to ",
     ];
 }
