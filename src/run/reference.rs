@@ -53,6 +53,20 @@ impl Witness<'_> {
         self.seen.extend(openings.opened());
         result
     }
+
+    /// The compiler may read a copy that `configure` made, as with CMake's `configure_file`. Only
+    /// after a change does the build open the file itself. False if there is none to touch.
+    fn touch_unopened_cpp(&self, sandbox: &mut Sandbox) -> Result<bool> {
+        let mut has_touched = false;
+        for (file, source) in &self.context.catalog.sources {
+            if source.language == "cpp" && !self.seen.contains(&Opened::Copy(file.clone())) {
+                sandbox.write(&**file, &source.bytes)?;
+                has_touched = true;
+            }
+        }
+        sandbox.accept()?;
+        Ok(has_touched)
+    }
 }
 
 /// Builds and tests the unmutated project, watching which of its files are opened.
@@ -103,6 +117,9 @@ fn measure_once(
     let mut build_time = Duration::ZERO;
     if context.commands.build.is_some() {
         build_time = witness.during(sandbox, |it| plain.build(it))?;
+    }
+    if context.commands.configure.is_some() && witness.touch_unopened_cpp(sandbox)? {
+        witness.during(sandbox, |it| plain.build(it))?;
     }
     if context.starts_with_repeats() {
         witness.during(sandbox, |it| plain.repeat(it))?;
