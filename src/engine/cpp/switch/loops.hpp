@@ -8,7 +8,7 @@
 // or `clock`. So it makes its own system calls, and other processors wait for the time limit.
 #ifndef MUTGRADE_LOOPS_HPP
 #define MUTGRADE_LOOPS_HPP
-#if !defined(__x86_64__) || defined(__ILP32__)
+#ifndef MUTGRADE_HAS_SYSTEM
 #define MUTGRADE_TURN
 #else
 
@@ -19,36 +19,6 @@
 extern "C" {
 unsigned long long mutgrade_strtoull(const char*, char**, int) __asm__("strtoull");
 char* mutgrade_memmem(const void*, unsigned long, const void*, unsigned long) __asm__("memmem");
-
-enum mutgrade_call {
-  mutgrade_sys_read = 0,
-  mutgrade_sys_open = 2,
-  mutgrade_sys_close = 3,
-  mutgrade_sys_mmap = 9,
-  mutgrade_sys_mprotect = 10,
-  mutgrade_sys_munmap = 11,
-  mutgrade_sys_sigaction = 13,
-  mutgrade_sys_sigprocmask = 14,
-  mutgrade_sys_setitimer = 38,
-  mutgrade_sys_getpid = 39,
-  mutgrade_sys_clone = 56,
-  mutgrade_sys_wait = 61,
-  mutgrade_sys_kill = 62,
-  mutgrade_sys_prctl = 157,
-  mutgrade_sys_clock = 228,
-  mutgrade_sys_exit = 231,
-  mutgrade_sys_waitid = 247
-};
-
-MUTGRADE_COLD long mutgrade_system(mutgrade_call call, long a = 0, long b = 0, long c = 0,
-                                   long d = 0, long e = 0) {
-  long result = call;
-  __asm__ __volatile__("mov %4, %%r10; mov %5, %%r8; xor %%r9d, %%r9d; syscall"
-                       : "+a"(result)
-                       : "D"(a), "S"(b), "d"(c), "r"(d), "r"(e)
-                       : "rcx", "r8", "r9", "r10", "r11", "memory");
-  return result;
-}
 
 enum {
   mutgrade_map_bytes = 1 << 20,
@@ -80,13 +50,13 @@ MUTGRADE_SHARED unsigned long long mutgrade_next_try = 0;
 
 // False unless the whole file fits, with a zero after it.
 MUTGRADE_COLD bool mutgrade_read_text(const char* path, char* text, long room) {
-  const long file = mutgrade_system(mutgrade_sys_open, (long)path);
+  const int file = mutgrade_open(path, 0);
   long length = 0, more = 0;
   do {
     length += more;
-    more = mutgrade_system(mutgrade_sys_read, file, (long)(text + length), room - 1 - length);
+    more = mutgrade_read(file, text + length, room - 1 - length);
   } while (more > 0);
-  mutgrade_system(mutgrade_sys_close, file);
+  mutgrade_close(file);
   text[length] = 0;
   return more == 0 && length < room - 1;
 }
@@ -255,13 +225,13 @@ MUTGRADE_COLD void mutgrade_count_lap() {
   } else if (is_unusual && now >= MUTGRADE_LOAD(mutgrade_next_try)) {
     // So the tries add about a fifth to a long run.
     MUTGRADE_STORE(mutgrade_next_try, 3 * now + 10000);
-    const bool leads = (long)MUTGRADE_LOAD(board->leader) == mutgrade_system(mutgrade_sys_getpid);
+    const bool leads = (long)MUTGRADE_LOAD(board->leader) == mutgrade_getpid();
     if (leads && mutgrade_is_alone()) mutgrade_try_out(now / 8 + 40000);
   }
   if (mutgrade_watching) {
     mutgrade_turns = 1023;
   } else if (MUTGRADE_LOAD(board->stopped)) {
-    mutgrade_system(mutgrade_sys_kill, mutgrade_system(mutgrade_sys_getpid), kill);
+    mutgrade_system(mutgrade_sys_kill, mutgrade_getpid(), kill);
   }
 }
 

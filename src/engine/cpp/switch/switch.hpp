@@ -31,14 +31,59 @@
 #define MUTGRADE_TRIVIAL(name) (void)sizeof(char[__is_trivially_copyable(__decltype(name)) ? 1 : -1])
 
 extern "C" {
+// Tests often put their own `open` or `close` in place of the library's.
+#if defined(__x86_64__) && !defined(__ILP32__)
+#define MUTGRADE_HAS_SYSTEM
+enum mutgrade_call {
+  mutgrade_sys_read = 0,
+  mutgrade_sys_write = 1,
+  mutgrade_sys_open = 2,
+  mutgrade_sys_close = 3,
+  mutgrade_sys_mmap = 9,
+  mutgrade_sys_mprotect = 10,
+  mutgrade_sys_munmap = 11,
+  mutgrade_sys_sigaction = 13,
+  mutgrade_sys_sigprocmask = 14,
+  mutgrade_sys_setitimer = 38,
+  mutgrade_sys_getpid = 39,
+  mutgrade_sys_clone = 56,
+  mutgrade_sys_wait = 61,
+  mutgrade_sys_kill = 62,
+  mutgrade_sys_readlink = 89,
+  mutgrade_sys_prctl = 157,
+  mutgrade_sys_clock = 228,
+  mutgrade_sys_exit = 231,
+  mutgrade_sys_waitid = 247
+};
+
+MUTGRADE_COLD long mutgrade_system(mutgrade_call call, long a = 0, long b = 0, long c = 0,
+                                   long d = 0, long e = 0) {
+  long result = call;
+  __asm__ __volatile__("mov %4, %%r10; mov %5, %%r8; xor %%r9d, %%r9d; syscall"
+                       : "+a"(result)
+                       : "D"(a), "S"(b), "d"(c), "r"(d), "r"(e)
+                       : "rcx", "r8", "r9", "r10", "r11", "memory");
+  return result;
+}
+
+#define mutgrade_open(path, flags) (int)mutgrade_system(mutgrade_sys_open, (long)(path), flags)
+#define mutgrade_close(file) mutgrade_system(mutgrade_sys_close, file)
+#define mutgrade_read(file, to, room) mutgrade_system(mutgrade_sys_read, file, (long)(to), room)
+#define mutgrade_write(file, from, size) mutgrade_system(mutgrade_sys_write, file, (long)(from), size)
+#define mutgrade_readlink(path, to, room) \
+  mutgrade_system(mutgrade_sys_readlink, (long)(path), (long)(to), room)
+#define mutgrade_getpid() (int)mutgrade_system(mutgrade_sys_getpid)
+#else
 int mutgrade_open(const char*, int, ...) __asm__("open");
 int mutgrade_close(int) __asm__("close");
 long mutgrade_read(int, void*, unsigned long) __asm__("read");
 long mutgrade_write(int, const void*, unsigned long) __asm__("write");
 long mutgrade_readlink(const char*, char*, unsigned long) __asm__("readlink");
+int mutgrade_getpid() __asm__("getpid");
+#endif
+// Sanitizers have to hear of these two.
 void* mutgrade_mmap(void*, unsigned long, int, int, int, long) __asm__("mmap");
 int mutgrade_munmap(void*, unsigned long) __asm__("munmap");
-int mutgrade_getpid() __asm__("getpid");
 int* mutgrade_errno() __asm__("__errno_location");
 
 enum mutgrade_mode { mutgrade_judge, mutgrade_survey, mutgrade_trace };
