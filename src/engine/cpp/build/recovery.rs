@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::super::plan::Shape;
 use super::super::rig::Rig;
 use super::unit::Unit;
 use super::{Compilation, blame, diagnostics};
@@ -41,13 +42,15 @@ pub(super) fn recover(units: &mut [Unit], rig: &Rig, failure: &Compilation) -> R
         || on_each(&|unit| !unit.plan.drop_bypasses(|_| true).is_empty())
         || on_each(&|unit| unit.give_up(|_, it| it.may_spoil_a_constant()))
         || on_each(&|unit| is_named(unit) && unit.give_up(|_, _| true))
+        // Each copy of a block may get its own room on the stack.
+        || on_each(&|unit| unit.give_up(|_, it| it.carrier().shape == Shape::Tail))
     {
         return Ok(());
     }
     let message = errors.first().map_or(&**output, |it| it.message);
+    let (line, said) = (&failure.line, excerpt(&rig.sandbox.in_users_terms(message)));
+    let colon = if said.is_empty() { "" } else { ":\n" };
     Err(Refusal::Unfit(format!(
-        "`{}` fails with the mutants compiled in and switched off:\n{}",
-        failure.line,
-        excerpt(&rig.sandbox.in_users_terms(message))
+        "`{line}` fails with the mutants compiled in and switched off{colon}{said}"
     )))
 }

@@ -1,6 +1,7 @@
 //! Which mutants of a file one build can carry, and the source text that carries them.
 
 mod bypass;
+mod capture;
 mod carrier;
 mod edit;
 mod elision;
@@ -43,6 +44,8 @@ pub(super) struct Carried {
     pub function: Range<usize>,
     /// The function is declared `constexpr`.
     pub is_constexpr: bool,
+    /// On disk, a lambda would no longer hold a copy of some variable.
+    pub drops_a_capture: bool,
     /// Where a compiler would complain of the mutant alone.
     pub statement: Range<usize>,
     /// The code that it may keep from compiling: for a declaration, the rest of its block too.
@@ -94,7 +97,7 @@ impl<'a> FilePlan<'a> {
         let mut plan = Self {
             text,
             lines: LineIndex::new(text),
-            loops: tree::loop_bodies(tree.root_node()),
+            loops: tree::loop_bodies(tree.root_node(), text),
             arm_ends: text::arm_ends(text),
             carried: BTreeMap::new(),
             suspects: BTreeMap::new(),
@@ -214,6 +217,7 @@ fn carry(source: &Source, root: Node, mutant: &Mutant) -> Option<Carried> {
     let statement = statement.start.max(carrier.start)..statement.end.min(carrier.end);
     Some(Carried {
         is_constexpr: path.iter().any(|it| tree::is_constexpr(it, text)),
+        drops_a_capture: capture::is_dropped(&path, &edit, text),
         function: function.map_or(carrier.clone(), Node::byte_range),
         sway: statement.start..if declares { carrier.end } else { statement.end },
         statement,

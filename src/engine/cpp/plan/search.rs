@@ -7,7 +7,7 @@ use tree_sitter::Node;
 
 use super::carrier::{Carrier, Shape};
 use super::edit::Edit;
-use super::text::{can_be_copied, mentions};
+use super::text::{can_be_copied, holds, mentions};
 use super::tree::{self, is_field};
 use crate::catalog::Source;
 
@@ -25,10 +25,11 @@ pub(super) fn ladder(source: &Source, path: &[Node], edit: &Edit) -> Vec<Carrier
     if search.changes_how_the_function_ends(path) {
         return Vec::new();
     }
+    let bounds = search.parallel_bodies(path);
     let rungs = (0..path.len().saturating_sub(1)).filter_map(|at| {
         let mut carrier = search
             .carrier(&path[at..])
-            .filter(|it| search.is_sound(it))?;
+            .filter(|it| search.is_sound(it) && bounds.iter().all(|body| holds(body, &it.range)))?;
         if carrier.shape == Shape::Condition || tree::is_simple(&path[at]) {
             carrier.operand = search.operand(&path[..=at]);
         }
@@ -51,6 +52,15 @@ impl Search<'_> {
         let drops = |words| mentions(old, words) && !mentions(&self.edit.replacement, words);
         drops(&["co_await", "co_return", "co_yield"])
             || drops(&["throw", "return"]) && tree::ends_valued_function(path, self.text)
+    }
+
+    /// The innermost body of each nest of parallel loops on `path`, which no carrier may leave.
+    fn parallel_bodies(&self, path: &[Node]) -> Vec<Range<usize>> {
+        let innermost = |it: &Node| {
+            let last = tree::parallel_nest(*it, self.text).pop()?;
+            Some(last.child_by_field_name("body")?.byte_range())
+        };
+        path.iter().filter_map(innermost).collect()
     }
 
     fn is_sound(&self, carrier: &Carrier) -> bool {

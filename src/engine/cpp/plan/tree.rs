@@ -1,5 +1,6 @@
 //! Questions about C++ syntax trees.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use bstr::ByteSlice;
@@ -136,9 +137,33 @@ pub(super) fn label_names(labels: &[Node], text: &[u8]) -> Vec<String> {
     labels.iter().filter_map(name).collect()
 }
 
+/// The loops, from `node` inwards, that a directive of OpenMP or OpenACC before it governs. Their
+/// heads must keep a set form, and nothing may stand between them.
+pub(super) fn parallel_nest<'a>(node: Node<'a>, text: &[u8]) -> Vec<Node<'a>> {
+    let before = (node.kind() == "for_statement").then(|| node.prev_named_sibling());
+    let before = std::iter::successors(before.flatten(), Node::prev_named_sibling);
+    let directive = before.into_iter().find(|it| it.kind() != "comment");
+    let directive = directive.filter(|it| it.kind() == "preproc_call");
+    let words = directive.and_then(|it| it.child_by_field_name("argument"));
+    let words = words.map_or(&[][..], |it| &text[it.byte_range()]);
+    if !mentions(words, &["omp", "acc"]) {
+        return Vec::new();
+    }
+    let goes_deeper = mentions(words, &["collapse", "ordered", "tile"]);
+    let inner = |outer: &Node<'a>| {
+        let body = outer.child_by_field_name("body").filter(|_| goes_deeper)?;
+        let inside = walk(body, |it| it.kind() == "compound_statement");
+        inside.into_iter().find(is_loop)
+    };
+    std::iter::successors(Some(node), inner).collect()
+}
+
 /// Where the body of each loop starts, in order.
-pub(super) fn loop_bodies(root: Node) -> Vec<usize> {
-    let loops = walk(root, |_| true).into_iter().filter(is_loop);
+pub(super) fn loop_bodies(root: Node, text: &[u8]) -> Vec<usize> {
+    let loops = Vec::from_iter(walk(root, |_| true).into_iter().filter(is_loop));
+    let nests = loops.iter().map(|it| parallel_nest(*it, text));
+    let outer = HashSet::<Node>::from_iter(nests.flat_map(|it| it.into_iter().rev().skip(1)));
+    let loops = loops.iter().filter(|it| !outer.contains(it));
     let bodies = loops.filter_map(|it| it.child_by_field_name("body"));
     let bodies =
         bodies.filter(|it| !it.is_missing() && it.prev_sibling().is_some_and(|it| !it.has_error()));

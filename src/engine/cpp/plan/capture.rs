@@ -1,0 +1,33 @@
+//! A lambda with `[=]` copies each variable that it names, and behind a switch it still names them all.
+
+use std::collections::HashSet;
+
+use tree_sitter::Node;
+
+use super::edit::Edit;
+use super::tree;
+use crate::language::lexer::{is_word, tokens};
+
+/// Whether the edit may take the last use of a variable out of such a lambda.
+pub(super) fn is_dropped(path: &[Node], edit: &Edit, text: &[u8]) -> bool {
+    let Some(outermost) = path.iter().rfind(|it| tree::is_function(it)) else {
+        return false;
+    };
+    let copies_by_default = |node: &&Node| {
+        let captures = node.child_by_field_name("captures");
+        let first = captures.and_then(|it| it.named_child(0));
+        first.is_some_and(|it| &text[it.byte_range()] == b"=") && edit.is_within(&node.byte_range())
+    };
+    path.iter().filter(copies_by_default).any(|lambda| {
+        let range = lambda.byte_range();
+        let mutated = edit.applied(text, &range);
+        let dropped = &words(&text[range.clone()]) - &words(&mutated);
+        !dropped.is_disjoint(&words(&text[outermost.start_byte()..range.start]))
+    })
+}
+
+fn words(text: &[u8]) -> HashSet<&[u8]> {
+    let all = tokens(text).map(|it| &text[it.range]);
+    all.filter(|it| is_word(it[0]) && !it[0].is_ascii_digit())
+        .collect()
+}
