@@ -190,3 +190,81 @@ fn equal_optimised_objects_prove_a_mutant_equivalent() {
     let plain = project.run(&["--engine", "plain"]);
     assert_eq!((plain.count("equivalent"), plain.count("survived")), (1, 2));
 }
+
+#[test]
+fn a_program_that_the_command_replaces_or_removes_still_kills() {
+    let project = project(CHECK).file("smoke.cpp", "int area(int);\nint main() { area(1); }\n");
+    let twice = |output: &str, program: &str| {
+        let step = |main| format!("g++ area.cpp {main} {output} && {program}");
+        format!("{} && {}", step("main.cpp"), step("smoke.cpp"))
+    };
+    let removing = "g++ area.cpp main.cpp && ./a.out && rm a.out".to_owned();
+    for test in [twice("", "./a.out"), twice("-o t", "./t"), removing] {
+        let report = project.run(&["--test", &test]);
+        let mutant = report.mutant(&project, "area.cpp", "side * side", "side / side");
+        assert_eq!(mutant["status"], "killed", "{test}");
+    }
+}
+
+const INLINE: &str = "inline int twice(int n) {\n\
+    return n + n; // trap: + => - is killed\n}\n\
+    inline int same(int n) { return n + 0 * n; }\n";
+
+fn with_header() -> Project {
+    let main = "#include \"twice.hpp\"\nint main() { return twice(2) != 4; }\n";
+    Project::empty()
+        .file("twice.hpp", INLINE)
+        .file("main.cpp", main)
+        .file(
+            "mutgrade.toml",
+            "mutate = ['twice.hpp']\noperators = ['arithmetic-swap']\n",
+        )
+}
+
+#[test]
+fn a_header_that_the_makefile_does_not_name_is_compiled_again() {
+    let makefile = "check: main.o\n\t$(CXX) $^ -o $@\ntest: check\n\t./check\n";
+    let project = with_header().file("Makefile", makefile);
+    assert_marks(&project, &["--test", "make test"]).assert_judged_by("cpp");
+    let apart = ["--build", "make", "--test", "./check", "--engine", "plain"];
+    assert_marks(&project, &apart);
+}
+
+#[test]
+fn a_header_that_cmake_copies_is_mutated() {
+    let cmake = "cmake_minimum_required(VERSION 3.20)\nproject(twice CXX)\nenable_testing()\n\
+        configure_file(twice.hpp copy.hpp COPYONLY)\nadd_executable(check main.cpp)\n\
+        target_include_directories(check PRIVATE ${CMAKE_BINARY_DIR})\n\
+        add_test(NAME check COMMAND check)\n";
+    let main = "#include <copy.hpp>\nint main() { return twice(2) != 4; }\n";
+    let project = with_header().file("CMakeLists.txt", cmake);
+    assert_marks(&project.file("main.cpp", main).with_tools("python"), &[]);
+}
+
+#[test]
+fn a_test_may_mock_the_librarys_file_functions() {
+    let main = format!(
+        "{HEAD}int calls;\nextern \"C\" int __wrap_open() {{ return -++calls; }}\n\
+         extern \"C\" int close(int) {{ return -++calls; }}\n\
+         int main() {{ if (calls) return 1; {CHECK} }}\n"
+    );
+    let build = "g++ area.cpp main.cpp -Wl,--wrap=open";
+    let project = project("").file("main.cpp", main);
+    assert_marks(&project, &["--build", build, "--test", "./a.out"]);
+}
+
+#[test]
+fn a_failing_link_shows_the_linkers_message_after_much_other_output() {
+    let build = "seq 5000 && g++ main.cpp";
+    project(CHECK)
+        .mutgrade(&["run", "--build", build, "--test", "./a.out"])
+        .exits(3, &["undefined reference to", "area(int)", build]);
+}
+
+#[test]
+fn a_build_that_runs_the_tests_is_pointed_out() {
+    let build = "g++ area.cpp main.cpp && ./a.out";
+    project(CHECK)
+        .mutgrade(&["run", "--build", build, "--test", "./a.out"])
+        .exits(0, &["if the build runs tests"]);
+}

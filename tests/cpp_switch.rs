@@ -198,3 +198,41 @@ fn both_compilers_carry_mutants_from_cpp11_to_cpp20() {
     }
     assert_marks(&constants().with_tools("cpp").env("CXX", "clang++"), &[]);
 }
+
+#[test]
+fn a_lambda_no_longer_copies_what_a_mutant_takes_out_of_it() {
+    let code = "int copies;\nstruct Counted { Counted() {} Counted(const Counted&) { ++copies; } };\n\
+        void ping(const Counted&) {}\n\
+        auto later(const Counted& it) { return [=] { ping(it); }; }\n\
+        int twice(int n) { return n + n; }\n";
+    let project = program(code, "later({})(); return copies != 1 || twice(2) != 4;");
+    let report = project.run(&[]);
+    let mutant = report.mutant(&project, "code.hpp", "ping(it);", "{}");
+    assert_eq!(mutant["status"], "killed");
+    report.assert_agrees_with(&project.run(&["--engine", "plain"]));
+}
+
+#[test]
+fn loops_that_openmp_collapses_stay_together() {
+    let code = "int grid[4][4];\nvoid fill() {\n#pragma omp parallel for collapse(2)\n\
+        for (int i = 0; i < 2; ++i) {\nfor (int j = 0; j < 2; ++j)\n\
+        grid[i][j] = i + j; // trap: + => - is killed by cpp\n}\n}\n";
+    let project = program(code, "fill(); return grid[1][1] != 2;");
+    let build = ["--build", "g++ -fopenmp main.cpp"];
+    let plain = project.run(&[&build[..], &["--engine", "plain"]].concat());
+    assert_marks(&project, &build).assert_agrees_with(&plain);
+}
+
+#[test]
+#[ignore = "full tier"]
+fn copies_that_overflow_the_stack_cost_only_their_own_mutants() {
+    let code = "int depth(int n) {\nint a = n + 1;\nint b = a - 2;\nchar path[4096];\npath[0] = 1;\n\
+        if (n == 0) return 0;\nreturn depth(b) + path[0];\n}\n\
+        int twice(int n) {\nreturn n + n; // trap: + => - is killed by cpp\n}\n";
+    let project = program(code, "return depth(1000) != 1000 || twice(2) != 4;");
+    let test = "ulimit -s 8192 && ./a.out";
+    assert_marks(
+        &project.with_tools("cpp"),
+        &["--build", "clang++ main.cpp", "--test", test],
+    );
+}

@@ -7,6 +7,7 @@ mod home;
 mod layout;
 mod outputs;
 mod process;
+mod products;
 mod relocation;
 pub(crate) mod system;
 mod tree;
@@ -31,6 +32,7 @@ pub(crate) use home::remove_abandoned;
 pub(crate) use layout::{Depth, Layout, Planned};
 pub(crate) use outputs::is_own_output;
 pub(crate) use process::{Event, Finished, Process};
+pub(crate) use products::{is_binary, is_header};
 use relocation::Relocation;
 pub(crate) use tree::Checkpoint;
 use tree::{Entry, Tree};
@@ -159,6 +161,14 @@ impl Sandbox {
             file.set_modified(std::time::SystemTime::now())
         };
         write().map_err(failure)
+    }
+
+    /// The same, and the next build sees it as a build from scratch would.
+    pub fn write_to_build(&mut self, file: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
+        if is_header(file.as_ref()) {
+            products::outdate(&Vec::from_iter(self.tree.files())).map_err(failure)?;
+        }
+        self.write(file, bytes)
     }
 
     /// Undoes every change to the project's copy and to its temporary folder, times included.

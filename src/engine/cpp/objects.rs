@@ -7,12 +7,11 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
-use super::rig::is_binary;
 use super::{LANGUAGE, build, plan};
 use crate::catalog::Mutant;
 use crate::engine::Context;
 use crate::error::Result;
-use crate::sandbox::{CompilerFlags, Sandbox, failure};
+use crate::sandbox::{CompilerFlags, Sandbox, failure, is_binary, is_header};
 use crate::verdict::{Status, Verdict};
 
 /// A function that is fitted to its callers would be compared only on the tests' inputs.
@@ -68,14 +67,9 @@ pub(crate) fn same_objects(
 
 /// No flag keeps clang++ from fitting a header's `static` function to the tests that call it.
 fn is_fitted_to_callers(context: &Context, mutant: &Mutant) -> bool {
-    let is_header = !mutant
-        .file
-        .rsplit('.')
-        .next()
-        .is_some_and(|it| it.starts_with(['c', 'C']));
     let head =
         &context.source(mutant)[mutant.context.start.min(mutant.start_byte)..mutant.start_byte];
-    is_header && head.contains_str("static")
+    is_header((*mutant.file).as_ref()) && head.contains_str("static")
 }
 
 struct Comparer<'a> {
@@ -111,7 +105,7 @@ impl<'a> Comparer<'a> {
 
     fn products(&mut self, file: &str, text: &[u8]) -> Result<Option<Products>> {
         let (commands, sandbox) = (self.context.commands, &mut *self.sandbox);
-        sandbox.write(file, text)?;
+        sandbox.write_to_build(file, text)?;
         let mut command = sandbox.shell(
             &commands
                 .build

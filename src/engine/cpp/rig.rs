@@ -16,7 +16,7 @@ use bstr::ByteSlice;
 use super::switch::{Flag, Launch, Patience, Setting, Switch};
 use crate::engine::Context;
 use crate::error::Result;
-use crate::sandbox::{CompilerFlags, Finished, Sandbox, failure};
+use crate::sandbox::{CompilerFlags, Finished, Sandbox, failure, is_binary};
 
 /// Every error is wanted, and no warning. Carriers nest more deeply than clang++ expects.
 const FLAGS: CompilerFlags = CompilerFlags {
@@ -157,14 +157,6 @@ impl<'a> Rig<'a> {
         })?;
         Ok(found.get())
     }
-}
-
-/// An object file, a program or a library.
-pub(super) fn is_binary(path: &Path) -> bool {
-    let mut magic = [0; 4];
-    path.is_file()
-        && fs::File::open(path).is_ok_and(|mut it| it.read_exact(&mut magic).is_ok())
-        && matches!(&magic, b"\x7fELF" | b"!<ar")
 }
 
 /// What tells make, Ninja and CMake that there is nothing left to build.

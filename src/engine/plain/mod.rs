@@ -215,8 +215,9 @@ impl OnDisk<'_> {
             mutated = leniency::unchecked(&mutated);
         }
         self.ended_from_outside = false;
-        self.sandbox.write(&*mutant.file, &mutated)?;
-        if let Some(refused) = self.build()? {
+        self.sandbox.write_to_build(&*mutant.file, &mutated)?;
+        let is_cpp = &*mutant.language == "cpp";
+        if let Some(refused) = self.build(is_cpp)? {
             self.sandbox.reset()?;
             return Ok(refused);
         }
@@ -224,7 +225,7 @@ impl OnDisk<'_> {
         let run = &attended.run;
         self.sandbox.reset()?;
         self.ended_from_outside = run.code.is_some_and(system::is_from_outside);
-        let reading = attended.reading(&inquiry.roster, &*mutant.language == "cpp");
+        let reading = attended.reading(&inquiry.roster, is_cpp);
         if reading == Reading::TypeErrors && self.types == Types::Checked {
             self.stop_checking_types()?;
             return self.try_mutant(mutant, line, limit);
@@ -248,7 +249,7 @@ impl OnDisk<'_> {
     }
 
     /// Runs the build command, if there is one. Gives a verdict if it fails.
-    fn build(&self) -> Result<Option<Verdict>> {
+    fn build(&self, is_cpp: bool) -> Result<Option<Verdict>> {
         let Some(line) = &self.context.commands.build else {
             return Ok(None);
         };
@@ -257,7 +258,14 @@ impl OnDisk<'_> {
         if run.passed() {
             return Ok(None);
         }
-        let verdict = match read(&run, true) {
+        let reading = read(&run, true);
+        if matches!(&reading, Reading::Failed(..)) && is_cpp {
+            (self.context.note)(
+                "a mutant fails the build with no compiler error, and so is invalid: if the build \
+                 runs tests, make it part of the test command",
+            );
+        }
+        let verdict = match reading {
             Reading::TimedOut => Verdict::because(Status::Error, "the build did not end"),
             Reading::MissingRunner => Verdict::because(Status::Error, "the build did not start"),
             Reading::Broken(reason) => Verdict::because(Status::Error, reason),
@@ -300,7 +308,7 @@ impl OnDisk<'_> {
         let checked = self.sandbox.checkpoint();
         leniency::uncheck_all(self.sandbox)?;
         self.types = Types::Unchecked;
-        if self.build()?.is_some() || baseline::test(self.context, self.sandbox).is_err() {
+        if self.build(false)?.is_some() || baseline::test(self.context, self.sandbox).is_err() {
             self.sandbox.return_to(&checked)?;
             self.types = Types::Needed;
         }

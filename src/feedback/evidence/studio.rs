@@ -60,12 +60,12 @@ impl<'a> Studio<'a> {
         for (file, bytes) in &self.marked {
             // `no_copy` may have left it out.
             if sandbox.root().join(file).is_file() {
-                sandbox.write(file, bytes)?;
+                sandbox.write_to_build(file, bytes)?;
             }
         }
         let mut write = |subject: &Subject, bytes: &[u8], plan: &Plan| {
             let bytes = instrument(subject.source.grammar, bytes, plan, &folder);
-            sandbox.write(&*subject.judged.mutant.file, &bytes)
+            sandbox.write_to_build(&*subject.judged.mutant.file, &bytes)
         };
         match scene {
             Scene::Mutant(subject) => {

@@ -170,7 +170,7 @@ impl Standing {
         };
         for file in mutants.chunk_by(|a, b| a.file == b.file) {
             let source = &self.catalog.sources[&file[0].file];
-            sandbox.write(&*file[0].file, &disguised(&self.catalog, source, file))?;
+            sandbox.write_to_build(&*file[0].file, &disguised(&self.catalog, source, file))?;
         }
         Ok(
             match self

@@ -24,7 +24,7 @@ pub(super) fn confirm(
         let batches: Vec<_> = units.iter().map(batch).collect();
         for (unit, batch) in units.iter().zip(&batches).filter(|it| !it.1.is_empty()) {
             rig.sandbox
-                .write(&*unit.file, &unit.plan.verbatim(batch, &unit.alias))?;
+                .write_to_build(&*unit.file, &unit.plan.verbatim(batch, &unit.alias))?;
         }
         let before = verdicts.len();
         let failure = Compilation::first_failure(rig, steps)?;

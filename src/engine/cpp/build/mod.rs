@@ -196,6 +196,8 @@ impl<'a> Build<'a> {
                 let lines = |text: &str| text.matches('\n').count();
                 let doubt = if carried.is_constexpr {
                     Some("the compiler may also evaluate their function, so each is built alone")
+                } else if carried.drops_a_capture {
+                    Some("they may change what a lambda captures, so each is built alone")
                 } else if shows_lines && lines(&mutant.original) != lines(&mutant.replacement) {
                     Some("they move lines whose numbers the code can see, so each is built alone")
                 } else {
@@ -229,7 +231,7 @@ impl<'a> Build<'a> {
     pub fn repeat(&self, rig: &mut Rig) -> Result<bool> {
         for unit in self.units.iter().filter(|it| !it.plan.carried.is_empty()) {
             let rendering = unit.plan.render(&rig.switch.header(), Lines::Original);
-            rig.sandbox.write(&*unit.file, &rendering.text)?;
+            rig.sandbox.write_to_build(&*unit.file, &rendering.text)?;
         }
         let line = rig.context.commands.build.as_slice();
         let failure = Compilation::first_failure(rig, line)?;

@@ -41,7 +41,7 @@ impl<'a> Unit<'a> {
         let rendering = self.plan.render(&rig.switch.header(), lines);
         let hash = blake3::hash(&rendering.text);
         if std::mem::replace(&mut self.written, hash) != hash {
-            rig.sandbox.write(&*self.file, &rendering.text)?;
+            rig.sandbox.write_to_build(&*self.file, &rendering.text)?;
         }
         self.draft = is_draft.then_some(rendering);
         self.wants_draft = false;

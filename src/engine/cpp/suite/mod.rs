@@ -154,6 +154,10 @@ impl Program {
 
     /// Runs it alone, and counts its processes that hold mutants. `None` if it fails so.
     fn survey(rig: &mut Rig, step: &Step, launch: Launch) -> Result<Option<(Self, usize)>> {
+        // The command may have cleaned up after itself.
+        if !(launch.program.is_file() && launch.folder.is_dir()) {
+            return Ok(None);
+        }
         let (home, limit) = (rig.sandbox.home().to_owned(), build::limit(rig.context)?);
         let survey = rig.survey(rig.relaunch(&launch, &home), limit)?;
         if step.rule.passes(&survey.run) != Some(true) {

@@ -6,17 +6,20 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::super::build;
-use super::super::rig::{Rig, is_binary};
+use super::super::rig::Rig;
 use super::super::switch::Launch;
 use super::ctest::{self, Rule};
 use crate::error::Result;
 use crate::project::{Call, TestLine, quoted};
+use crate::sandbox::is_binary;
 
-/// Programs that neither test anything nor leave what a test needs, once all is built.
+static COMPILER: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"^(\S+-)?(gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(-[0-9.]+)?$";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+/// Other commands that neither test anything nor leave what a test needs, once all is built.
 static BUILDS: LazyLock<Regex> = LazyLock::new(|| {
-    let compiler = r"(\S+-)?(gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(-[0-9.]+)?";
-    let pattern = format!(r"^({compiler}|ar|ranlib|echo|true|ninja)( |$)|^cmake (--build|-[SB])");
-    Regex::new(&pattern).expect("the pattern is valid")
+    Regex::new(r"^ninja( |$)|^cmake (--build|-[SB])").expect("the pattern is valid")
 });
 /// In make's database, whatever may let a recipe's line fail without failing make.
 static FORGIVES: LazyLock<Regex> = LazyLock::new(|| {
@@ -47,41 +50,68 @@ impl Step {
 
 /// `None` if some part of the command is not understood.
 pub(super) fn of_test_command(rig: &mut Rig) -> Result<Option<Vec<Step>>> {
-    let steps = of_line(rig, &rig.context.commands.test, None)?;
+    let mut steps = Vec::new();
+    let is_understood = add_line(rig, &rig.context.commands.test, None, &mut steps)?;
     rig.sandbox.reset()?;
-    Ok(steps)
+    Ok(is_understood.then_some(steps))
 }
 
 /// `recipe` is there for a line of a makefile: shell text that leads to where make runs it.
-fn of_line(rig: &Rig, line: &TestLine, recipe: Option<&str>) -> Result<Option<Vec<Step>>> {
+fn add_line(
+    rig: &Rig,
+    line: &TestLine,
+    recipe: Option<&str>,
+    steps: &mut Vec<Step>,
+) -> Result<bool> {
     let calls = line.calls();
-    let mut steps = Vec::new();
     for call in &calls {
         let text = format!("{} {}", call.program(), call.words[1..].join(" "));
-        let found = match call.program() {
+        let is_understood = match call.program() {
             "ctest" => {
                 let line = call.with_arguments("--show-only=json-v1");
                 let listing = output(rig, &format!("{}{line}", recipe.unwrap_or_default()))?;
-                listing.and_then(|it| ctest::steps(&call.words, &it))
+                let found = listing.and_then(|it| ctest::steps(&call.words, &it));
+                found.map(|it| steps.extend(it)).is_some()
             }
-            "make" | "gmake" if recipe.is_none() => of_make(rig, call)?,
-            _ if BUILDS.is_match(&text) => Some(Vec::new()),
-            _ => Some(vec![Step {
-                name: None,
-                argv: call.words.clone(),
-                rule: Rule::default(),
-                is_independent: false,
-            }]),
+            "make" | "gmake" if recipe.is_none() => add_make(rig, call, steps)?,
+            "echo" | "true" | "ar" | "ranlib" => true,
+            _ if COMPILER.is_match(call.program()) => !steps.iter().any(|it| replaces(call, it)),
+            // Nothing says what these write.
+            _ if BUILDS.is_match(&text) => steps.is_empty(),
+            _ => {
+                steps.push(Step {
+                    name: None,
+                    argv: call.words.clone(),
+                    rule: Rule::default(),
+                    is_independent: false,
+                });
+                true
+            }
         };
-        match found {
-            Some(found) => steps.extend(found),
-            None => return Ok(None),
+        if !is_understood {
+            return Ok(false);
         }
     }
-    Ok((!calls.is_empty()).then_some(steps))
+    Ok(!calls.is_empty())
 }
 
-fn of_make(rig: &Rig, call: &Call) -> Result<Option<Vec<Step>>> {
+/// Whether a compiler may write over what an earlier step ran, which is then gone when the command ends.
+fn replaces(compiler: &Call, earlier: &Step) -> bool {
+    let words = &compiler.words;
+    let output = words.iter().zip(1..).find_map(|(word, next)| {
+        let joined = word.strip_prefix("-o")?;
+        Some(
+            words
+                .get(next)
+                .filter(|_| joined.is_empty())
+                .map_or(joined, |it| it),
+        )
+    });
+    let name = Path::new(output.unwrap_or("a.out")).file_name();
+    name == Path::new(&earlier.argv[0]).file_name() || words.iter().any(|it| it == "-shared")
+}
+
+fn add_make(rig: &Rig, call: &Call, steps: &mut Vec<Step>) -> Result<bool> {
     let database = output(rig, &call.with_arguments("--dry-run --print-data-base"))?;
     let is_harmless = |line: &str| {
         ["-rm ", "-@rm ", "-$(RM) ", "-mkdir "]
@@ -89,12 +119,12 @@ fn of_make(rig: &Rig, call: &Call) -> Result<Option<Vec<Step>>> {
             .any(|it| line.contains(it))
     };
     if !database.is_some_and(|it| FORGIVES.find_iter(&it).all(|it| is_harmless(it.as_str()))) {
-        return Ok(None);
+        return Ok(false);
     }
     let Some(recipes) = output(rig, &call.with_arguments("--dry-run --print-directory"))? else {
-        return Ok(None);
+        return Ok(false);
     };
-    let (mut steps, mut recipe) = (Vec::new(), String::new());
+    let mut recipe = String::new();
     for line in recipes
         .replace("\\\n", " ")
         .lines()
@@ -104,17 +134,13 @@ fn of_make(rig: &Rig, call: &Call) -> Result<Option<Vec<Step>>> {
             recipe = format!("cd {} && ", quoted(folder.trim_end_matches('\'')));
         } else if !line.starts_with(&format!("{}: ", call.program())) && !line.starts_with("make[")
         {
-            match of_line(
-                rig,
-                &TestLine::parse(line, rig.sandbox.root()),
-                Some(&recipe),
-            )? {
-                Some(found) => steps.extend(found),
-                None => return Ok(None),
+            let line = TestLine::parse(line, rig.sandbox.root());
+            if !add_line(rig, &line, Some(&recipe), steps)? {
+                return Ok(false);
             }
         }
     }
-    Ok(Some(steps))
+    Ok(true)
 }
 
 /// `None` if the line fails.
