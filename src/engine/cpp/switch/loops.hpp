@@ -17,8 +17,10 @@
   if (!__builtin_is_constant_evaluated() && !(++mutgrade_turns & 1023) && mutgrade_lap()) {} else
 
 extern "C" {
-unsigned long long mutgrade_strtoull(const char*, char**, int) __asm__("strtoull");
-char* mutgrade_memmem(const void*, unsigned long, const void*, unsigned long) __asm__("memmem");
+unsigned long long mutgrade_strtoull(const char*, char**, int) MUTGRADE_NOEXCEPT
+    __asm__("strtoull");
+char* mutgrade_memmem(const void*, unsigned long, const void*, unsigned long) MUTGRADE_NOEXCEPT
+    __asm__("memmem");
 
 enum {
   mutgrade_map_bytes = 1 << 20,

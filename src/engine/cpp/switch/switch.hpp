@@ -12,7 +12,13 @@
 #endif
 
 #define MUTGRADE_SHARED __attribute__((__weak__, __visibility__("hidden")))
-#define MUTGRADE_COLD inline __attribute__((__noinline__, __visibility__("hidden")))
+#define MUTGRADE_COLD inline __attribute__((__noinline__, __nothrow__, __visibility__("hidden")))
+// A switch in a member's initial value must leave its class's constructor noexcept.
+#if __cplusplus >= 201103L
+#define MUTGRADE_NOEXCEPT noexcept
+#else
+#define MUTGRADE_NOEXCEPT throw()
+#endif
 // Relaxed atomics give ThreadSanitizer no race to report, and no ordering that would hide one.
 #define MUTGRADE_LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define MUTGRADE_STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
@@ -82,9 +88,9 @@ long mutgrade_readlink(const char*, char*, unsigned long) __asm__("readlink");
 int mutgrade_getpid() __asm__("getpid");
 #endif
 // Sanitizers have to hear of these two.
-void* mutgrade_mmap(void*, unsigned long, int, int, int, long) __asm__("mmap");
-int mutgrade_munmap(void*, unsigned long) __asm__("munmap");
-int* mutgrade_errno() __asm__("__errno_location");
+void* mutgrade_mmap(void*, unsigned long, int, int, int, long) MUTGRADE_NOEXCEPT __asm__("mmap");
+int mutgrade_munmap(void*, unsigned long) MUTGRADE_NOEXCEPT __asm__("munmap");
+int* mutgrade_errno() MUTGRADE_NOEXCEPT __asm__("__errno_location");
 
 enum mutgrade_mode { mutgrade_judge, mutgrade_survey, mutgrade_trace };
 enum mutgrade_stop { mutgrade_outruns = 1, mutgrade_repeats };
@@ -187,7 +193,7 @@ MUTGRADE_COLD void mutgrade_sight(mutgrade_board* board, unsigned flag) {
   board->sightings[index].flag = flag;
 }
 
-MUTGRADE_COLD bool mutgrade_ask(unsigned flag) {
+MUTGRADE_COLD bool mutgrade_ask(unsigned flag) MUTGRADE_NOEXCEPT {
   mutgrade_board* const board = mutgrade_connect();
   if (board->active == flag + 1) return true;
   MUTGRADE_STORE(board->reached[flag], 1);
@@ -215,7 +221,7 @@ __attribute__((__constructor__(101))) static void mutgrade_start() { mutgrade_co
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Winvalid-constexpr"
 #endif
-extern "C++" constexpr bool mutgrade_on(unsigned flag, bool at_run_time = true) {
+extern "C++" constexpr bool mutgrade_on(unsigned flag, bool at_run_time = true) noexcept {
   return at_run_time && MUTGRADE_ON(flag);
 }
 #endif
