@@ -84,7 +84,10 @@ impl Blame {
             }
         }
         for mutant in &self.copies {
-            plan.suspects.extend(plan.carried.remove_entry(mutant));
+            // Beside others, one that sways any code could bring an error on them.
+            let suspect = plan.carried.remove_entry(mutant);
+            plan.suspects
+                .extend(suspect.filter(|it| it.1.sway.is_some()));
         }
         self.elisions.iter().for_each(|&it| plan.keep_elision(it));
         unit.give_up(|_, it| evaluated.contains(&it.function.start))

@@ -49,7 +49,7 @@ pub(super) fn confirm(
 fn batch(unit: &Unit) -> Vec<usize> {
     let suspects = unit.plan.suspects.iter();
     let mut spans: Vec<_> = suspects
-        .map(|(&mutant, it)| (unit.plan.lines_of(&it.sway), mutant))
+        .filter_map(|(&mutant, it)| Some((unit.plan.lines_of(it.sway.as_ref()?), mutant)))
         .collect();
     spans.sort_by_key(|(lines, _)| *lines.end());
     let mut taken = 0;

@@ -49,7 +49,8 @@ pub(super) struct Carried {
     /// Where a compiler would complain of the mutant alone.
     pub statement: Range<usize>,
     /// The code that it may keep from compiling: for a declaration, the rest of its block too.
-    pub sway: Range<usize>,
+    /// `None` if it may change a return type, and so any caller.
+    pub sway: Option<Range<usize>>,
 }
 
 impl Carried {
@@ -215,11 +216,17 @@ fn carry(source: &Source, root: Node, mutant: &Mutant) -> Option<Carried> {
     let declares = statement.is_some_and(|it| it.kind() == "declaration");
     let statement = statement.map_or(carrier.clone(), Node::byte_range);
     let statement = statement.start.max(carrier.start)..statement.end.min(carrier.end);
+    let own = statement.start..if declares { carrier.end } else { statement.end };
+    let sway = match path.iter().rfind(|it| tree::deduces_its_type(it, text)) {
+        None => Some(own),
+        // A lambda's type goes no further than the function that it is in.
+        Some(deduced) => function.filter(|it| *it != deduced).map(Node::byte_range),
+    };
     Some(Carried {
         is_constexpr: path.iter().any(|it| tree::is_constexpr(it, text)),
         drops_a_capture: capture::is_dropped(&path, &edit, text),
         function: function.map_or(carrier.clone(), Node::byte_range),
-        sway: statement.start..if declares { carrier.end } else { statement.end },
+        sway,
         statement,
         edit,
         ladder,

@@ -110,6 +110,21 @@ pub(super) fn is_constexpr(node: &Node, text: &[u8]) -> bool {
     is_function(node) && mentions(head(node, text), &["constexpr", "consteval"])
 }
 
+/// Whether it is a function whose `return` statements give it its return type.
+pub(super) fn deduces_its_type(node: &Node, text: &[u8]) -> bool {
+    let declared = node
+        .child_by_field_name("type")
+        .map(|it| &text[it.byte_range()]);
+    let is_open =
+        node.kind() == "lambda_expression" || declared.is_some_and(|it| mentions(it, &["auto"]));
+    is_function(node) && is_open && {
+        let declarator = node.child_by_field_name("declarator");
+        let parts = declarator.into_iter().flat_map(|it| walk(it, |_| true));
+        let mut stated = parts.filter(|it| it.kind() == "trailing_return_type");
+        stated.all(|it| mentions(&text[it.byte_range()], &["auto"]))
+    }
+}
+
 /// An `if` with `constexpr`, or a macro that may stand for it, before its condition.
 pub(super) fn is_static_if(node: &Node, text: &[u8]) -> bool {
     node.kind() == "if_statement" && head(node, text).trim_ascii() != b"if"
