@@ -87,10 +87,14 @@ fn workers_share_one_build_and_make_is_not_run_for_each_mutant() {
 
 #[test]
 fn a_failure_that_make_ignores_is_no_kill() {
-    let makefile = "test: check\n\t-./check\ncheck: area.o main.o\n\t$(CXX) $^ -o $@\n";
-    let report = project(CHECK).file("Makefile", makefile).run(&[]);
-    report.assert_judged_by("cpp");
-    assert_eq!(report.count("killed"), 0);
+    for recipe in ["-./check", "$(QUIET)-./check", "$(TRY) ./check"] {
+        let makefile = format!(
+            "QUIET = @\nTRY = -\ntest: check\n\t{recipe}\ncheck: area.o main.o\n\t$(CXX) $^ -o $@\n"
+        );
+        let report = project(CHECK).file("Makefile", makefile).run(&[]);
+        report.assert_judged_by("cpp");
+        assert_eq!(report.count("killed"), 0, "{recipe}");
+    }
 }
 
 #[test]
@@ -200,9 +204,7 @@ fn a_program_that_the_command_replaces_or_removes_still_kills() {
     };
     let removing = "g++ area.cpp main.cpp && ./a.out && rm a.out".to_owned();
     for test in [twice("", "./a.out"), twice("-o t", "./t"), removing] {
-        let report = project.run(&["--test", &test]);
-        let mutant = report.mutant(&project, "area.cpp", "side * side", "side / side");
-        assert_eq!(mutant["status"], "killed", "{test}");
+        assert_killed(&project, &["--test", &test]);
     }
 }
 
@@ -267,4 +269,54 @@ fn a_build_that_runs_the_tests_is_pointed_out() {
     project(CHECK)
         .mutgrade(&["run", "--build", build, "--test", "./a.out"])
         .exits(0, &["if the build runs tests"]);
+}
+
+#[track_caller]
+fn assert_killed(project: &Project, arguments: &[&str]) {
+    let report = project.run(arguments);
+    let mutant = report.mutant(project, "area.cpp", "side * side", "side / side");
+    assert_eq!(mutant["status"], "killed", "{arguments:?}");
+}
+
+#[test]
+fn what_a_mutant_leaves_for_a_later_program_counts() {
+    let main = "if (argc > 2) return unlink(argv[1]) == 0;\
+        if (area(3) != 9) fopen(argv[1], \"w\");";
+    let (confined, open) = (project(main).env("MUTGRADE_ALLOW_WRITE", ""), project(main));
+    for (project, file) in [(&confined, "left".into()), (&open, open.outside("left"))] {
+        let test = format!("./a.out '{0}' && ./a.out '{0}' look", file.display());
+        assert_killed(
+            project,
+            &["-j1", "--build", "g++ area.cpp main.cpp", "--test", &test],
+        );
+    }
+}
+
+#[test]
+fn a_generator_that_the_test_command_runs_is_given_the_mutant() {
+    let makefile = "test: check\n\t./check\ncheck: main.o area.o table.o\n\t$(CXX) $^ -o $@\n\
+        gen: gen.o area.o\n\t$(CXX) $^ -o $@\n%.cpp: %.spec gen\n\t./gen >$@\n";
+    let generator = format!("{HEAD}int main() {{ printf(\"int nine = %d;\", area(3)); }}\n");
+    let project = project("extern int nine; area(1); return nine != 9;")
+        .file("gen.cpp", generator)
+        .file("table.spec", "")
+        .file("Makefile", makefile);
+    assert_killed(&project, &[]);
+}
+
+#[test]
+fn two_ctest_tests_with_one_command_keep_their_own_rules() {
+    let twins = "add_test(NAME smoke COMMAND check)\nadd_test(NAME strict COMMAND check)\n\
+        set_tests_properties(strict PROPERTIES ENVIRONMENT STRICT=1 FAIL_REGULAR_EXPRESSION bad COST 9)";
+    let project = project("if (area(3) != 9 && getenv(\"STRICT\")) puts(\"bad\");");
+    let project = project.file("CMakeLists.txt", format!("{CMAKE}{twins}"));
+    assert_killed(&project.with_tools("python"), &[]);
+}
+
+#[test]
+fn a_source_that_a_test_includes_is_compiled_again_whatever_other_builds_record() {
+    let main = format!("#include \"area.cpp\"\nint main() {{ {CHECK} }}\n");
+    let project = project("").file("main.cpp", main).file("other/lib.d", "");
+    let project = project.file("Makefile", "main: main.cpp\n");
+    assert_marks(&project, &["--build", "make", "--test", "./main"]);
 }

@@ -92,3 +92,20 @@ fn doctest_runs_the_tests_that_reach_a_mutant_first() {
         #define CASE(name) TEST_CASE(#name \", <b>\")\n#define HOLDS CHECK\n";
     assert_selects(head, "", "./check", "square, <b>");
 }
+
+#[test]
+#[ignore = "full tier"]
+fn a_failure_that_doctest_expects_hides_no_later_one() {
+    let tests = "#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN\n#include <doctest/doctest.h>\nint area(int);\n\
+        TEST_CASE(\"known\" * doctest::expected_failures(1)) { CHECK(false); CHECK(area(3) == 9); }\n";
+    let project = Project::empty()
+        .file("code.cpp", CODE)
+        .file("tests.cpp", tests);
+    let build = format!(
+        "g++ -I{}/include code.cpp tests.cpp",
+        tools("cpp").display()
+    );
+    let report = project.run(&["code.cpp", "--build", &build, "--test", "./a.out"]);
+    let mutant = report.mutant(&project, "code.cpp", "side * side", "side / side");
+    assert_eq!([&mutant["status"], &mutant["engine"]], ["killed", "cpp"]);
+}

@@ -236,3 +236,21 @@ fn copies_that_overflow_the_stack_cost_only_their_own_mutants() {
         &["--build", "clang++ main.cpp", "--test", test],
     );
 }
+
+#[test]
+fn a_mutant_that_changes_a_deduced_type_makes_no_other_invalid() {
+    let code = "template <class T> T larger(T a, T b) { return a < b ? b : a; }\n\
+        auto empty(int n) { return !n; }\nint pick(bool b) { return b; }\n\
+        auto none(int n) { return !pick(larger(empty(n), false)); }\n";
+    let project = program(code, "return !none(1);");
+    let plain = project.run(&["--engine", "plain"]);
+    project.run(&[]).assert_agrees_with(&plain);
+}
+
+#[test]
+fn a_members_initial_value_leaves_its_constructor_noexcept() {
+    let code = "struct Options { int size = 3; };\nint twice(int n) {\n\
+        if (!noexcept(Options())) return 2 * n;\n\
+        return n + n; // trap: + => - is killed by cpp\n}\n";
+    assert_marks(&program(code, "return twice(Options().size) != 6;"), &[]);
+}

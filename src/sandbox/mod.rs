@@ -13,7 +13,7 @@ pub(crate) mod system;
 mod tree;
 mod watch;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
@@ -63,6 +63,8 @@ pub(crate) struct Sandbox {
     confinement: Confinement,
     fence: Option<Fence>,
     refusals: Arc<Refusals>,
+    /// The names of the sources that others include, once they have been looked for.
+    included: Option<HashSet<OsString>>,
     home: Home,
 }
 
@@ -113,6 +115,7 @@ impl Sandbox {
             confinement: confinement.clone(),
             fence,
             refusals,
+            included: None,
             home,
         })
     }
@@ -165,7 +168,14 @@ impl Sandbox {
 
     /// The same, and the next build sees it as a build from scratch would.
     pub fn write_to_build(&mut self, file: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
-        if is_header(file.as_ref()) {
+        let file = file.as_ref();
+        let mut is_included = |name| {
+            let find = || products::included_sources(self.tree.files());
+            self.included.get_or_insert_with(find).contains(name)
+        };
+        if is_header(file)
+            || products::is_cpp(file) && file.file_name().is_some_and(&mut is_included)
+        {
             products::outdate(&Vec::from_iter(self.tree.files())).map_err(failure)?;
         }
         self.write(file, bytes)
@@ -174,6 +184,16 @@ impl Sandbox {
     /// Undoes every change to the project's copy and to its temporary folder, times included.
     pub fn reset(&mut self) -> Result<()> {
         self.tree.reset().map_err(failure)
+    }
+
+    /// The same. True if something was left or removed, which a later program could have noticed.
+    pub fn reset_finds_traces(&mut self) -> Result<bool> {
+        self.tree.reset_finds_traces().map_err(failure)
+    }
+
+    /// Whether its processes have leave to write where `reset` does not look.
+    pub fn is_open(&self) -> bool {
+        !self.confinement.writable.is_empty()
     }
 
     /// Makes the files as they are now the state that `reset` returns to.

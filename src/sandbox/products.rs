@@ -1,10 +1,14 @@
 //! What builds leave in a sandbox, and having them make it afresh.
 
-use std::ffi::OsStr;
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
+
+use regex::bytes::Regex;
 
 /// An object file, a program or a library.
 pub(crate) fn is_binary(path: &Path) -> bool {
@@ -16,29 +20,51 @@ pub(crate) fn is_binary(path: &Path) -> bool {
 
 /// Whether it is C++ that a build compiles only where another file includes it.
 pub(crate) fn is_header(path: &Path) -> bool {
-    let is_cpp = crate::language::for_path(path).is_some_and(|it| it.name == "cpp");
-    is_cpp && !extension(path).starts_with(['c', 'C'])
+    is_cpp(path) && !extension(path).starts_with(['c', 'C'])
 }
 
-/// Makes all that was compiled older than its sources, unless the build records which file includes
-/// which. A makefile that was written by hand seldom names every header.
-pub(super) fn outdate(files: &[&Path]) -> io::Result<()> {
-    let records_includes = |path: &&Path| {
-        matches!(extension(path), "d" | "Po" | "Plo")
-            || path.ends_with(".ninja_deps")
-            || path.ends_with("CMakeCache.txt")
-    };
-    if files.iter().any(records_includes) {
-        return Ok(());
+/// The names of the files that are no headers by their name, and that one of `files` includes.
+pub(super) fn included_sources<'a>(files: impl Iterator<Item = &'a Path>) -> HashSet<OsString> {
+    let pattern =
+        r#"(?m)^[ \t]*#[ \t]*include[ \t]*["<](?:[^">\n]*/)?([^">/\n]+\.[cC][^">/\n]*)[">]"#;
+    let include = Regex::new(pattern).expect("the pattern is valid");
+    let mut names = HashSet::new();
+    for text in files.filter(|it| is_cpp(it)).flat_map(std::fs::read) {
+        let found = include.captures_iter(&text);
+        names.extend(found.map(|it| OsStr::from_bytes(&it[1]).to_owned()));
     }
+    names
+}
+
+/// Makes all that was compiled older than its sources, except where the build has recorded what it
+/// includes. A makefile that was written by hand seldom names every header.
+pub(super) fn outdate(files: &[&Path]) -> io::Result<()> {
+    let is_record = |it: &&&Path| it.ends_with(".ninja_deps") || it.ends_with("CMakeCache.txt");
+    let managed =
+        HashSet::<_>::from_iter(files.iter().filter(is_record).flat_map(|it| it.parent()));
+    let is_recorded = |path: &Path| {
+        let automake = path
+            .with_file_name(".deps")
+            .join(path.file_name().unwrap_or_default());
+        path.ancestors().any(|it| managed.contains(it))
+            || path.with_extension("d").is_file()
+            || automake.with_extension("Po").is_file()
+    };
     let is_compiled = |path: &&&Path| {
-        let is_built = matches!(extension(path), "gch" | "pch") && path.is_file();
-        (is_built || is_binary(path)) && path.canonicalize().is_ok_and(|it| it == **path)
+        let is_built = || matches!(extension(path), "gch" | "pch") && path.is_file();
+        !is_cpp(path)
+            && !is_recorded(path)
+            && (is_built() || is_binary(path))
+            && path.canonicalize().is_ok_and(|it| it == **path)
     };
     // To make, time zero means that a file is missing.
     let long_ago = UNIX_EPOCH + Duration::from_secs(2);
     let mut compiled = files.iter().filter(is_compiled);
     compiled.try_for_each(|path| File::open(path)?.set_modified(long_ago))
+}
+
+pub(super) fn is_cpp(path: &Path) -> bool {
+    crate::language::for_path(path).is_some_and(|it| it.name == "cpp")
 }
 
 fn extension(path: &Path) -> &str {

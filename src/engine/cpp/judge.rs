@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use super::build::Fate;
 use super::rig::{Rig, Usual};
-use super::suite::Suite;
+use super::suite::{Cover, Suite};
 use super::switch::{Flag, Setting};
 use super::tally::Tally;
 use crate::engine::plain::{Reading, read};
@@ -43,6 +43,8 @@ pub(super) struct Switched<'a> {
     killers: HashMap<(usize, Arc<str>), usize>,
     /// What has failed since the last control.
     failed: BTreeSet<Trial>,
+    /// A run on the present mutant has left something in the sandbox.
+    found_traces: bool,
     tally: Option<Tally<'a>>,
 }
 
@@ -95,16 +97,18 @@ impl<'a> Switched<'a> {
             apart: HashMap::new(),
             killers: HashMap::new(),
             failed: BTreeSet::new(),
+            found_traces: false,
         }
     }
 
     fn run_tests(&mut self, mutant: usize, reach: Flag) -> Result<Verdict, Refusal> {
         let suite = self.suite;
+        self.found_traces = false;
         let programs = suite.programs.iter().enumerate();
         let reaching: Vec<_> = programs
             .filter(|(_, it)| it.usual.reached.contains(&reach))
             .collect();
-        let mut is_settled = suite.is_complete && !reaching.is_empty();
+        let mut is_settled = suite.cover != Cover::Part && !reaching.is_empty();
         for (index, program) in reaching {
             let place = (index, self.rig.context.mutants[mutant].scope.clone());
             let killer = self.killers.get(&place).copied();
@@ -130,7 +134,7 @@ impl<'a> Switched<'a> {
                 }
             }
         }
-        if is_settled {
+        if is_settled && !(self.found_traces && suite.cover == Cover::UnlessTraces) {
             return Ok(Verdict::new(Status::Survived));
         } else if suite.reads_sources {
             return Err(Refusal::Declined(
@@ -210,7 +214,7 @@ impl<'a> Switched<'a> {
 
     fn run(&mut self, trial: &Trial, setting: Setting, limit: Duration) -> Result<Finished> {
         let run = self.rig.run(self.command(trial), setting, limit)?;
-        self.rig.sandbox.reset()?;
+        self.found_traces |= self.rig.sandbox.reset_finds_traces()?;
         Ok(run)
     }
 

@@ -147,16 +147,6 @@ impl<'a> Rig<'a> {
         })?;
         Ok(built.get())
     }
-
-    /// Resets. True if a file was left behind, which another program could have read.
-    pub fn reset_finds_files(&mut self) -> Result<bool> {
-        let (home, found) = (self.sandbox.home().to_owned(), Cell::new(false));
-        self.sandbox.accept_only(|path| {
-            found.set(found.get() || home.join(path).is_file());
-            false
-        })?;
-        Ok(found.get())
-    }
 }
 
 /// What tells make, Ninja and CMake that there is nothing left to build.

@@ -117,5 +117,5 @@ pub(super) fn join(rig: &mut Rig, prepared: &Prepared) -> Result<(), Refusal> {
 fn works(rig: &mut Rig, prepared: &Prepared) -> Result<bool> {
     let survey = rig.survey(rig.test_command(), build::limit(rig.context)?)?;
     rig.keep_products()?;
-    Ok(survey.run.passed() && survey.launches.len() >= prepared.suite.launches)
+    Ok(survey.run.passed() && survey.launches.len() >= prepared.suite.launches.len())
 }

@@ -106,6 +106,16 @@ impl Tree {
         self.restore(changed)
     }
 
+    /// The same. True if there was one that had not undone itself, as a temporary file does.
+    pub fn reset_finds_traces(&mut self) -> io::Result<bool> {
+        let changed = self.changed();
+        let found = changed.iter().any(|path| match self.entries.get(path) {
+            None => fs::symlink_metadata(path).is_ok(),
+            Some(entry) => !self.holds(path, entry),
+        });
+        self.restore(changed).map(|()| found)
+    }
+
     /// Makes the changes that `keep` picks part of the known state, and undoes the others.
     pub fn accept(&mut self, keep: &dyn Fn(&Path) -> bool) -> io::Result<()> {
         let mut changed = self.changed();

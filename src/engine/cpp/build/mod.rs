@@ -4,6 +4,7 @@
 
 mod blame;
 mod diagnostics;
+mod findings;
 mod invalid;
 mod recovery;
 mod unit;
@@ -24,6 +25,7 @@ use crate::engine::{Context, Refusal};
 use crate::error::Result;
 use crate::sandbox::Finished;
 use crate::verdict::{Status, Verdict};
+use findings::Findings;
 use unit::Unit;
 
 /// What is to be done with a mutant.
@@ -76,16 +78,6 @@ pub(super) fn limit(context: &Context) -> Result<Duration> {
     Ok(Duration::from_secs(300) + 20 * (baseline.build_time + baseline.test_time))
 }
 
-/// What the rounds have shown so far.
-#[derive(Default)]
-struct Findings {
-    /// Flags reached by programs that the build itself runs, such as generators.
-    reached_in_build: BTreeSet<Flag>,
-    /// Flags reached by the last run of the test command.
-    reached_in_test: BTreeSet<Flag>,
-    test_builds: bool,
-}
-
 impl<'a> Build<'a> {
     /// Leaves the build accepted in the rig's sandbox.
     pub fn make(context: &'a Context<'a>, rig: &mut Rig) -> Result<(Self, Suite), Refusal> {
@@ -98,9 +90,7 @@ impl<'a> Build<'a> {
                 Ok(None) => {}
             }
         };
-        // What only the first of two runs reaches has gone into something that is now built.
-        let once = &findings.reached_in_test - &suite.whole.reached;
-        let baked = &once | &findings.reached_in_build;
+        let baked = findings.baked(rig, &suite)?;
         let commands = context.commands;
         let test = findings.test_builds.then(|| commands.test.line());
         let steps: Vec<_> = commands.build.iter().cloned().chain(test).collect();
@@ -173,6 +163,7 @@ impl<'a> Build<'a> {
         let reads_sources = !readers.opened().is_empty();
         findings.test_builds |= rig.keep_products()? || reads_sources;
         findings.reached_in_test.clone_from(&survey.usual.reached);
+        findings.launches_in_test.push(survey.launches.clone());
         Ok(if !survey.run.passed() {
             let run = survey.run;
             Err(Compilation { line, run })

@@ -1,5 +1,6 @@
 //! CTest's list of its tests, and its rules for whether one has passed.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use regex::Regex;
@@ -145,8 +146,11 @@ pub(super) fn steps(words: &[String], listing: &str) -> Option<Vec<Step>> {
         .tests
         .into_iter()
         .filter(|it| !it.properties.iter().any(is_disabled));
+    let mut commands = HashSet::new();
     let step = |test: Test| {
         test.command.first()?;
+        // A process is matched to its test by its command, and CTest may change their order.
+        commands.insert(test.command.clone()).then_some(())?;
         Some(Step {
             rule: test
                 .properties

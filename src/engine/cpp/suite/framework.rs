@@ -18,6 +18,8 @@ static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
         r"|^\[doctest\] test cases: +([0-9]+) "
     ))
 });
+static FAILED_ASSERTIONS: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?m)^\[doctest\] assertions:.*\| +[1-9][0-9]* failed"));
 static START: LazyLock<Regex> = LazyLock::new(|| {
     regex(r#"\[ RUN      \] (.+)|<TestCase name="([^"]*)"(?:[^>]* skipped="(true)")?"#)
 });
@@ -51,6 +53,11 @@ impl Framework {
         let only = summaries.next().filter(|_| summaries.next().is_none())?;
         let mut counts = Self::ALL.into_iter().zip(only.iter().skip(1));
         counts.find_map(|(it, count)| Some((it, count?.as_bytes().to_str_lossy().into_owned())))
+    }
+
+    /// Whether a run that passed had failures all the same. doctest would stop at the first of those.
+    pub fn expects_failures(output: &str) -> bool {
+        FAILED_ASSERTIONS.is_match(output.as_bytes())
     }
 
     pub fn changes_arguments(self) -> bool {

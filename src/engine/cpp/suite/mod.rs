@@ -25,14 +25,23 @@ use steps::Step;
 pub(super) struct Suite {
     /// The user's own command.
     pub whole: Usual,
-    /// How many processes that hold mutants it starts.
-    pub launches: usize,
+    /// The processes with mutants that it starts.
+    pub launches: Vec<Launch>,
     /// A failure of any of these fails the command.
     pub programs: Vec<Program>,
-    /// If these programs pass, the command does.
-    pub is_complete: bool,
+    pub cover: Cover,
     /// Each run of the command compiles or reads the sources.
     pub reads_sources: bool,
+}
+
+/// What it shows that the programs pass, each on its own.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Cover {
+    #[default]
+    Part,
+    /// The command passes, unless one has left something behind for another to find.
+    UnlessTraces,
+    Whole,
 }
 
 pub(super) struct Program {
@@ -74,6 +83,7 @@ impl Suite {
 
     /// `known` is a run of the command that passed, built nothing and read no source.
     pub fn survey(rig: &mut Rig, known: Option<Survey>) -> Result<Self, Refusal> {
+        let may_build = known.is_none();
         let (whole, reads_sources) = match known {
             Some(survey) => (survey, false),
             None => {
@@ -91,20 +101,23 @@ impl Suite {
                 "no program that the tests start holds the mutants".into(),
             ));
         }
-        let (programs, is_complete) = programs(rig, &whole.launches)?.unwrap_or_default();
+        let (programs, cover) = programs(rig, &whole.launches, may_build)?.unwrap_or_default();
         Ok(Self {
             whole: whole.usual,
-            launches: whole.launches.len(),
+            launches: whole.launches,
             programs,
-            is_complete,
+            cover,
             reads_sources,
         })
     }
 }
 
-/// The command's programs, quickest first, and whether they are all that it does.
-/// `None` if one cannot be trusted apart from the rest.
-fn programs(rig: &mut Rig, launches: &[Launch]) -> Result<Option<(Vec<Program>, bool)>> {
+/// The command's programs, quickest first. `None` if one cannot be trusted apart from the rest.
+fn programs(
+    rig: &mut Rig,
+    launches: &[Launch],
+    may_build: bool,
+) -> Result<Option<(Vec<Program>, Cover)>> {
     let Some(steps) = steps::of_test_command(rig)? else {
         return Ok(None);
     };
@@ -122,17 +135,27 @@ fn programs(rig: &mut Rig, launches: &[Launch]) -> Result<Option<(Vec<Program>, 
             rig.sandbox.reset()?;
             return Ok(None);
         };
-        if rig.reset_finds_files()? && steps.len() > 1 {
+        if rig.sandbox.reset_finds_traces()? && steps.len() > 1 {
             return Ok(None);
         }
         started += processes;
         programs.push(program);
     }
+    // A process that no program explains may be a generator, whose output they were built from.
+    if may_build && started < launches.len() {
+        return Ok(None);
+    }
     for program in &mut programs {
         program.selection = Selection::trace(rig, program)?;
     }
     programs.sort_by_key(|it| it.usual.elapsed);
-    Ok(Some((programs, is_complete && started == launches.len())))
+    let cover = match steps.len() {
+        _ if !is_complete || started != launches.len() => Cover::Part,
+        1 => Cover::Whole,
+        _ if rig.sandbox.is_open() => Cover::Part,
+        _ => Cover::UnlessTraces,
+    };
+    Ok(Some((programs, cover)))
 }
 
 impl Program {
@@ -154,8 +177,7 @@ impl Program {
 
     /// Runs it alone, and counts its processes that hold mutants. `None` if it fails so.
     fn survey(rig: &mut Rig, step: &Step, launch: Launch) -> Result<Option<(Self, usize)>> {
-        // The command may have cleaned up after itself.
-        if !(launch.program.is_file() && launch.folder.is_dir()) {
+        if !launch.can_start() {
             return Ok(None);
         }
         let (home, limit) = (rig.sandbox.home().to_owned(), build::limit(rig.context)?);
@@ -163,6 +185,7 @@ impl Program {
         if step.rule.passes(&survey.run) != Some(true) {
             return Ok(None);
         }
+        let output = &survey.run.output;
         let mut program = Self {
             name: step.name.clone(),
             usual: survey.usual,
@@ -170,7 +193,8 @@ impl Program {
             launch,
             home,
             rule: step.rule.clone(),
-            framework: Framework::of(&survey.run.output).filter(|_| step.rule.is_by_exit_code()),
+            framework: Framework::of(output)
+                .filter(|_| step.rule.is_by_exit_code() && !Framework::expects_failures(output)),
         };
         if program
             .framework

@@ -1,5 +1,6 @@
 //! Seeing through the shell, make and CTest to the programs that a test command runs.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -23,7 +24,12 @@ static BUILDS: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// In make's database, whatever may let a recipe's line fail without failing make.
 static FORGIVES: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?m)^\t[@+ ]*-.*|^\.(IGNORE|ONESHELL):|^MAKEFLAGS = [A-Za-z]*i";
+    let pattern = r"(?m)^\t[@+ ]*(\$[({]\w+[)}])*-.*|^\.(IGNORE|ONESHELL):|^MAKEFLAGS = [A-Za-z]*i";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+/// A variable that starts a recipe's line, or one whose value starts like a forgiving line.
+static LEADING: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?m)^\t[@+ ]*\$[({](\w+)[)}]|^(\w+) :?= [@+ ]*-.*";
     Regex::new(pattern).expect("the pattern is valid")
 });
 
@@ -111,14 +117,24 @@ fn replaces(compiler: &Call, earlier: &Step) -> bool {
     name == Path::new(&earlier.argv[0]).file_name() || words.iter().any(|it| it == "-shared")
 }
 
+fn may_forgive(database: &str) -> bool {
+    let variables = Vec::from_iter(LEADING.captures_iter(database));
+    let leading =
+        HashSet::<_>::from_iter(variables.iter().filter_map(|it| Some(it.get(1)?.as_str())));
+    let hidden = variables.iter().filter(|it| {
+        it.get(2)
+            .is_some_and(|name| leading.contains(name.as_str()))
+    });
+    let mut lines = FORGIVES
+        .find_iter(database)
+        .chain(hidden.map(|it| it.get_match()));
+    let harmless = ["-rm ", "-@rm ", "-$(RM) ", "-mkdir "];
+    lines.any(|line| !harmless.iter().any(|it| line.as_str().contains(it)))
+}
+
 fn add_make(rig: &Rig, call: &Call, steps: &mut Vec<Step>) -> Result<bool> {
     let database = output(rig, &call.with_arguments("--dry-run --print-data-base"))?;
-    let is_harmless = |line: &str| {
-        ["-rm ", "-@rm ", "-$(RM) ", "-mkdir "]
-            .iter()
-            .any(|it| line.contains(it))
-    };
-    if !database.is_some_and(|it| FORGIVES.find_iter(&it).all(|it| is_harmless(it.as_str()))) {
+    if database.is_none_or(|it| may_forgive(&it)) {
         return Ok(false);
     }
     let Some(recipes) = output(rig, &call.with_arguments("--dry-run --print-directory"))? else {

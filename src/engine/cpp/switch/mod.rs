@@ -72,6 +72,13 @@ pub(super) struct Launch {
     pub env: Vec<OsString>,
 }
 
+impl Launch {
+    /// False if the command that started it has cleaned up after itself.
+    pub fn can_start(&self) -> bool {
+        self.program.is_file() && self.folder.is_dir()
+    }
+}
+
 pub(super) struct Switch {
     folder: PathBuf,
     board: File,
