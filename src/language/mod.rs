@@ -1,9 +1,6 @@
 //! The languages, as `grammars/` describes them: which files are theirs, and how to parse those.
 
-mod directives;
-pub(crate) mod lexer;
-mod macros;
-mod misparse;
+mod cpp;
 mod parse;
 pub(crate) mod paths;
 pub(crate) mod syntax;
@@ -16,9 +13,8 @@ use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-pub(crate) use directives::Arms;
-pub(crate) use lexer::is_word;
-pub(crate) use macros::Macros;
+pub(crate) use cpp::lexer::{self, is_word};
+pub(crate) use cpp::{Arms, Macros};
 
 static GRAMMARS: Dir = include_dir!("$CARGO_MANIFEST_DIR/grammars");
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use tree_sitter::{Parser, Tree};
 
-use super::{Arms, Language, Macros, directives, misparse};
+use super::{Arms, Language, Macros, cpp};
 
 impl Language {
     /// Parses a file. Read a node's text from `bytes`, and an operator from its text, not its kind.
@@ -25,18 +25,7 @@ impl Language {
         if !self.family.preprocessor {
             return (parse(&text), Arms::default());
         }
-        let text = text.to_mut();
-        macros.blank(text);
-        let (mut tree, mut arms) = (parse(text), Arms::default());
-        if tree.root_node().has_error() && text.contains(&b'#') {
-            arms = directives::keep_arm(text, reading);
-            directives::simplify(text);
-            tree = parse(text);
-        }
-        if misparse::repair(&tree, text) {
-            tree = parse(text);
-        }
-        (tree, arms)
+        cpp::read(text.to_mut(), macros, reading, parse)
     }
 }
 

@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 use regex::bytes::Regex;
 
 use super::lexer::{Kind, Token, is_word, tokens};
-use super::parse::blank;
+use crate::language::parse::blank;
 
 const SPECIFIERS: &str = "inline static extern constexpr consteval constinit const volatile \
     virtual explicit override final noexcept thread_local __thread __inline __inline__ \

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::lexer::{Kind, Token, tokens};
-use super::parse::blank;
+use crate::language::parse::blank;
 
 /// The directives of one `#if`, down to its `#endif`.
 struct Conditional {
