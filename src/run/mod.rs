@@ -4,6 +4,7 @@ mod attempt;
 mod bench;
 mod clerk;
 mod cross_check;
+mod denial;
 mod equivalence;
 mod ledger;
 mod marks;

@@ -5,11 +5,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use super::clerk::Clerk;
+use super::denial::unless_denied;
 use super::marks::Marks;
 use crate::engine::{Engine, Judge, Refusal};
 use crate::error::Result;
-use crate::sandbox::{Denied, Refusals, Refused, Sandbox};
-use crate::verdict::{Status, Verdict};
+use crate::sandbox::{Refusals, Sandbox};
+use crate::verdict::Verdict;
 
 /// Controls come after 1, 4 and 16 kills, and from then on after at least this many more.
 const KILLS_BETWEEN_CONTROLS: usize = 20;
@@ -147,20 +148,4 @@ impl<'a> Shift<'a> {
         }
         Ok(Duration::ZERO)
     }
-}
-
-/// Unconfined, the write would have been made, and nothing shows what the tests would then do.
-fn unless_denied(verdict: Verdict, denied: Denied) -> Verdict {
-    // The original copes with its refusal, and the mutant may have broken just that.
-    let output = verdict.printed();
-    let died_of_it =
-        ["EACCES", "PermissionError", "ermission denied"].map(|it| output.contains(it));
-    let shared = denied.shared.filter(|_| died_of_it.contains(&true));
-    let Some(refused) = denied.own.or(shared) else {
-        return verdict;
-    };
-    let refused = [refused];
-    let (path, setting) = (Refused::paths(&refused), Refused::setting(&refused));
-    let reason = format!("confinement refused it a write to {path}; `{setting}` would allow that");
-    Verdict::because(Status::Error, reason)
 }
