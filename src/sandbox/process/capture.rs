@@ -22,15 +22,19 @@ impl Capture {
         self.dropped += excess;
     }
 
-    /// The text without terminal escapes.
-    pub fn into_text(mut self) -> String {
+    pub fn into_bytes(mut self) -> Vec<u8> {
         if self.dropped > 0 {
             let gap = format!("\n[{} bytes left out]\n", self.dropped);
             self.head.extend(gap.as_bytes());
         }
         self.head.extend(self.tail);
-        anstream::adapter::strip_str(&String::from_utf8_lossy(&self.head)).to_string()
+        self.head
     }
+}
+
+/// Output as text, without terminal escapes.
+pub(super) fn text(bytes: &[u8]) -> String {
+    anstream::adapter::strip_str(&String::from_utf8_lossy(bytes)).to_string()
 }
 
 #[cfg(test)]
@@ -45,7 +49,7 @@ mod tests {
             capture.push(&[b'x'; 10_000]);
         }
         capture.push(b" last");
-        let text = capture.into_text();
+        let text = text(&capture.into_bytes());
         assert!(text.starts_with("first x") && text.ends_with("x last"));
         assert!(text.contains("bytes left out") && text.len() < HEAD_BYTES + TAIL_BYTES + 100);
     }

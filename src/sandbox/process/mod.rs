@@ -40,6 +40,8 @@ pub(crate) struct Finished {
     pub code: Option<i32>,
     /// Standard output and error together, with the middle of a flood left out.
     pub output: String,
+    /// The same as the command wrote it, with its terminal escapes.
+    pub raw: Vec<u8>,
     pub elapsed: Duration,
 }
 
@@ -122,9 +124,11 @@ impl Process {
         let elapsed = self.started.elapsed();
         self.lifeline = None;
         let status = self.keeper.wait()?;
+        let raw = std::mem::take(&mut self.capture).into_bytes();
         Ok(Finished {
             code: ended.then(|| status.code().unwrap_or(128 + libc::SIGKILL)),
-            output: std::mem::take(&mut self.capture).into_text(),
+            output: capture::text(&raw),
+            raw,
             elapsed,
         })
     }
