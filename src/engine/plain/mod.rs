@@ -8,6 +8,7 @@ mod roll;
 mod targets;
 mod trust;
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -99,6 +100,27 @@ impl<'a> Plain<'a> {
         matches!(stages[sandbox.root()], Stage::Tested(_))
     }
 
+    /// Gets ready to judge in `sandbox`, with a baseline of its own if it has had none.
+    pub fn start_on_disk<'s>(&'s self, sandbox: &'s mut Sandbox) -> Result<OnDisk<'s>, Refusal> {
+        let stages = self.stages.lock().expect("no worker panicked");
+        let stage = stages[sandbox.root()].clone();
+        drop(stages);
+        match &stage {
+            Stage::Tested(checkpoint) => sandbox.return_to(checkpoint)?,
+            Stage::Configured(checkpoint) => {
+                sandbox.return_to(checkpoint)?;
+                self.baseline(sandbox)?;
+            }
+        }
+        Ok(OnDisk {
+            context: self.context,
+            sandbox,
+            types: Types::Checked,
+            ended_from_outside: false,
+            targets: HashMap::new(),
+        })
+    }
+
     fn reach(&self, sandbox: &Sandbox, stage: Stage) {
         let mut stages = self.stages.lock().expect("no worker panicked");
         stages.insert(sandbox.root().to_owned(), stage);
@@ -111,23 +133,7 @@ impl Engine for Plain<'_> {
     }
 
     fn start<'a>(&'a self, sandbox: &'a mut Sandbox) -> Result<Box<dyn Judge + 'a>, Refusal> {
-        let stages = self.stages.lock().expect("no worker panicked");
-        let stage = stages[sandbox.root()].clone();
-        drop(stages);
-        match &stage {
-            Stage::Tested(checkpoint) => sandbox.return_to(checkpoint)?,
-            Stage::Configured(checkpoint) => {
-                sandbox.return_to(checkpoint)?;
-                self.baseline(sandbox)?;
-            }
-        }
-        Ok(Box::new(OnDisk {
-            context: self.context,
-            sandbox,
-            types: Types::Checked,
-            ended_from_outside: false,
-            targets: HashMap::new(),
-        }))
+        Ok(Box::new(self.start_on_disk(sandbox)?))
     }
 }
 
@@ -140,7 +146,7 @@ enum Types {
     Needed,
 }
 
-struct OnDisk<'a> {
+pub(crate) struct OnDisk<'a> {
     context: &'a Context<'a>,
     sandbox: &'a mut Sandbox,
     types: Types,
@@ -161,17 +167,17 @@ impl Judge for OnDisk<'_> {
             },
         };
         let limit = self.context.time_limit()?;
-        let verdict = self.try_mutant(mutant, &line, limit)?;
+        let verdict = self.try_mutants(&[mutant], &line, limit)?;
         if self.ended_from_outside {
             // Only a second such end shows that the mutant brings it about.
-            return Ok(self.try_mutant(mutant, &line, limit)?);
+            return Ok(self.try_mutants(&[mutant], &line, limit)?);
         } else if verdict.status != Status::Timeout {
             return Ok(verdict);
         }
         // A busy machine slows the original too, and then the mutant gets that much longer.
         let fair = self.context.limit_for(self.time_original()?);
         if fair > limit.mul_f64(1.5) {
-            return Ok(self.try_mutant(mutant, &line, fair)?);
+            return Ok(self.try_mutants(&[mutant], &line, fair)?);
         }
         Ok(verdict)
     }
@@ -183,6 +189,13 @@ impl Judge for OnDisk<'_> {
 }
 
 impl OnDisk<'_> {
+    /// One run of the whole command with all of these mutants, which must not overlap.
+    pub fn judge_together(&mut self, mutants: &[usize]) -> Result<Verdict> {
+        let mutants: Vec<_> = mutants.iter().map(|&it| self.context.mutants[it]).collect();
+        let line = self.context.commands.test.line();
+        self.try_mutants(&mutants, &line, self.context.time_limit()?)
+    }
+
     fn run(&self, line: &str, limit: Duration) -> Result<Finished> {
         let mut command = self.sandbox.shell(line);
         CompilerFlags::QUIET.add_to(&mut command, self.sandbox);
@@ -209,14 +222,28 @@ impl OnDisk<'_> {
         }
     }
 
-    fn try_mutant(&mut self, mutant: &Mutant, line: &str, limit: Duration) -> Result<Verdict> {
-        let mut mutated = mutant.apply(self.context.source(mutant));
-        if self.types == Types::Unchecked && leniency::is_typescript(Path::new(&*mutant.file)) {
-            mutated = leniency::unchecked(&mutated);
+    fn write(&mut self, mutants: &[&Mutant]) -> Result<()> {
+        // From the end of each file to its start, so that no edit moves the place of the next.
+        let mut mutants = mutants.to_vec();
+        mutants.sort_by_key(|it| Reverse((&it.file, it.start_byte, it.end_byte)));
+        for in_file in mutants.chunk_by(|a, b| a.file == b.file) {
+            let (file, mut text) = (&*in_file[0].file, self.context.source(in_file[0]).to_vec());
+            for mutant in in_file {
+                let bytes = mutant.start_byte..mutant.end_byte;
+                text.splice(bytes, mutant.replacement_bytes());
+            }
+            if self.types == Types::Unchecked && leniency::is_typescript(Path::new(file)) {
+                text = leniency::unchecked(&text);
+            }
+            self.sandbox.write_to_build(file, &text)?;
         }
+        Ok(())
+    }
+
+    fn try_mutants(&mut self, mutants: &[&Mutant], line: &str, limit: Duration) -> Result<Verdict> {
         self.ended_from_outside = false;
-        self.sandbox.write_to_build(&*mutant.file, &mutated)?;
-        let is_cpp = &*mutant.language == "cpp";
+        self.write(mutants)?;
+        let is_cpp = mutants.iter().any(|it| &*it.language == "cpp");
         if let Some(refused) = self.build(is_cpp)? {
             self.sandbox.reset()?;
             return Ok(refused);
@@ -228,7 +255,7 @@ impl OnDisk<'_> {
         let reading = attended.reading(&inquiry.roster, is_cpp);
         if reading == Reading::TypeErrors && self.types == Types::Checked {
             self.stop_checking_types()?;
-            return self.try_mutant(mutant, line, limit);
+            return self.try_mutants(mutants, line, limit);
         }
         let reading = match reading {
             // With the checks off, these words come from a test that is about TypeScript.
