@@ -1,5 +1,7 @@
-//! Reads the TOML and JSON files that users write, and says where one is wrong.
+//! Reads the files that users write, and says where one in TOML or JSON is wrong.
 
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::path::Path;
 
 use serde::de::{DeserializeOwned, Error as _};
@@ -24,9 +26,34 @@ impl<'de> Deserialize<'de> for Version {
     }
 }
 
+/// Opens a file of the project. A named pipe or a device is refused, since it may never answer.
+pub(crate) fn open(path: impl AsRef<Path>) -> io::Result<File> {
+    match fs::metadata(&path)?.is_file() {
+        true => File::open(path),
+        false => Err(io::Error::other("it is not a regular file")),
+    }
+}
+
+/// All of a file that [`open`] accepts.
+pub(crate) fn bytes(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open(path)?.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The same, as UTF-8.
+pub(crate) fn text(path: impl AsRef<Path>) -> io::Result<String> {
+    io::read_to_string(open(path)?)
+}
+
 pub(crate) fn read(root: &Path, path: &Path) -> Result<String> {
-    let text =
-        std::fs::read_to_string(root.join(path)).map_err(|it| Error::unreadable(path, &it))?;
+    let full = root.join(path);
+    let text = match full.starts_with(root) {
+        true => text(full),
+        // The user has named it, and it may be a pipe that the shell made.
+        false => fs::read_to_string(full),
+    };
+    let text = text.map_err(|it| Error::unreadable(path, &it))?;
     Ok(text.trim_start_matches('\u{feff}').into())
 }
 

@@ -199,7 +199,7 @@ fn test_files<'a>(root: &'a Path, extensions: &'a [&str]) -> impl Iterator<Item 
 
 /// Empty for a file that cannot be read, which then shows nothing.
 fn text_of(path: &Path) -> String {
-    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
+    String::from_utf8_lossy(&crate::user_file::bytes(path).unwrap_or_default()).into_owned()
 }
 
 fn on_path(program: &str) -> Option<PathBuf> {
