@@ -45,11 +45,11 @@ use std::sync::Arc;
 use crate::error::{Error, Result};
 pub use build::build;
 pub(crate) use build::gather;
-pub(crate) use changed::{changed_tests, has_changed, has_commit, place_in_repository};
+pub(crate) use changed::*;
 pub(crate) use checkout::Checkout;
 pub(crate) use diff::{Hunk, header_path};
-pub(crate) use discover::{Pattern, from_root};
-pub(crate) use doctests::changed_doctests;
+pub(crate) use discover::*;
+pub(crate) use doctests::*;
 pub(crate) use holdout::Holdout;
 pub use mutant::{Mutant, MutantId};
 pub(crate) use narrow::path_filter;
@@ -60,7 +60,7 @@ pub use selection::Selection;
 pub(crate) use selection::{Extent, line_range};
 pub(crate) use shard::{Cut, Shard};
 pub(crate) use source::{Source, read as read_source};
-pub(crate) use test_settings::changed_test_settings;
+pub(crate) use test_settings::*;
 
 /// The mutants of a project, in order of file and position.
 #[derive(Clone, Debug)]
