@@ -42,6 +42,17 @@ impl Bench {
         catalog: &Catalog,
         cancel: &Cancel,
     ) -> Result<(Self, Sandbox)> {
+        Self::open_with(root, config, catalog, cancel, &mut |_| Ok(()))
+    }
+
+    /// The same, and `prepare` sees each sandbox before any command runs in it.
+    pub fn open_with(
+        root: &Path,
+        config: &Config,
+        catalog: &Catalog,
+        cancel: &Cancel,
+        prepare: &mut dyn FnMut(&Sandbox) -> Result<()>,
+    ) -> Result<(Self, Sandbox)> {
         let root = &root
             .canonicalize()
             .map_err(|cause| Error::unreadable(root, &cause))?;
@@ -52,6 +63,7 @@ impl Bench {
             commands.regenerate(&layout.cmake_folders());
             let confinement = terms.confinement(cancel.clone());
             let mut sandbox = Sandbox::create(&layout, &confinement)?;
+            prepare(&sandbox)?;
             let context = Context {
                 inquiry: &Inquiry::default(),
                 config,
