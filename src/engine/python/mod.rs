@@ -68,8 +68,10 @@ impl Adapter for Framework {
     }
 
     fn roll_call(&self, test: &Invocation, scratch: &Path) -> Option<Invocation> {
-        let (mut command, plugin) = (test.clone(), ["-p".into(), "mutgrade_roll_pytest".into()]);
-        let mut path = vec![scratch.join("roll").to_string_lossy().into_owned()];
+        let mut command = test.clone();
+        let plugin = ["-p", "mutgrade_pytest", "-p", "mutgrade_roll_pytest"].map(String::from);
+        let in_scratch = |name| scratch.join(name).to_string_lossy().into_owned();
+        let mut path = vec![in_scratch("roll"), in_scratch("plugin")];
         path.extend(variable(test, "PYTHONPATH").map(str::to_owned));
         command.env.push(("PYTHONPATH".into(), path.join(":")));
         command.argv = match CommandLine::parse(test)? {
