@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use include_dir::Dir;
+use serde_json::Value;
 
 use super::tool_call::{ToolCall, is_among};
 use crate::engine::Context;
@@ -44,16 +45,20 @@ impl Adapter for Jest {
         &super::WORKER
     }
 
+    fn plan(&self, context: &Context) -> Value {
+        super::plan(context)
+    }
+
     fn launch(
         &self,
         test: &Invocation,
         scratch: &Path,
-        context: &Context,
+        _context: &Context,
     ) -> Result<Launch, String> {
         let mut call = ToolCall::find(test, PROGRAM).ok_or("the command does not call Jest")?;
         call.args = without_reporting(&call.args);
         call.check_options(OPTIONS)?;
-        Ok(call.launch(&scratch.join("jest/worker.cjs"), context))
+        Ok(call.launch(&scratch.join("jest/worker.cjs")))
     }
 
     fn roll_call(&self, test: &Invocation, scratch: &Path) -> Option<Invocation> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use include_dir::Dir;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::engine::Context;
 use crate::engine::warm::{Adapter, Launch};
@@ -34,11 +34,15 @@ impl Adapter for Mocha {
         &super::WORKER
     }
 
+    fn plan(&self, context: &Context) -> Value {
+        super::plan(context)
+    }
+
     fn launch(
         &self,
         test: &Invocation,
         scratch: &Path,
-        context: &Context,
+        _context: &Context,
     ) -> Result<Launch, String> {
         let call = mocha_call(test).ok_or("the command does not call Mocha")?;
         if super::preloads(test) {
@@ -47,7 +51,6 @@ impl Adapter for Mocha {
         Ok(Launch {
             command: super::realm_command(test, &[], &scratch.join("mocha/main.cjs")),
             setup: json!({
-                "plan": super::plan(context),
                 "program": call[0],
                 "args": call[1..],
                 "flags": [],

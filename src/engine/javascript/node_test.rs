@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use include_dir::Dir;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::engine::Context;
 use crate::engine::warm::{Adapter, Launch};
@@ -60,11 +60,15 @@ impl Adapter for NodeTest {
         &super::WORKER
     }
 
+    fn plan(&self, context: &Context) -> Value {
+        super::plan(context)
+    }
+
     fn launch(
         &self,
         test: &Invocation,
         scratch: &Path,
-        context: &Context,
+        _context: &Context,
     ) -> Result<Launch, String> {
         let line = CommandLine::parse(&test.argv[1..])?;
         let inherited = line.options(&[Treatment::Inherited]);
@@ -74,7 +78,6 @@ impl Adapter for NodeTest {
         Ok(Launch {
             command: super::realm_command(test, &inherited, &main),
             setup: json!({
-                "plan": super::plan(context),
                 "command": command,
                 "flags": inherited,
                 "operands": line.operands,

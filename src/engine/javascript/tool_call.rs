@@ -4,7 +4,6 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::engine::Context;
 use crate::engine::warm::Launch;
 use crate::project::Invocation;
 
@@ -79,7 +78,7 @@ impl<'a> ToolCall<'a> {
     }
 
     /// Starts `worker`, which will give the framework these arguments.
-    pub fn launch(&self, worker: &Path, context: &Context) -> Launch {
+    pub fn launch(&self, worker: &Path) -> Launch {
         let mut argv = self.node.to_vec();
         if argv.is_empty() {
             argv.push("node".into());
@@ -89,7 +88,7 @@ impl<'a> ToolCall<'a> {
         let env = self.test.env.clone();
         Launch {
             command: Invocation { env, argv },
-            setup: json!({"plan": super::plan(context), "program": self.program, "args": self.args}),
+            setup: json!({"program": self.program, "args": self.args}),
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use include_dir::Dir;
+use serde_json::Value;
 
 use super::tool_call::ToolCall;
 use crate::engine::Context;
@@ -37,18 +38,22 @@ impl Adapter for Vitest {
         &super::WORKER
     }
 
+    fn plan(&self, context: &Context) -> Value {
+        super::plan(context)
+    }
+
     fn launch(
         &self,
         test: &Invocation,
         scratch: &Path,
-        context: &Context,
+        _context: &Context,
     ) -> Result<Launch, String> {
         let call = ToolCall::find(test, PROGRAM).ok_or("the command does not call Vitest")?;
         if let Some(command) = call.args.first().filter(|it| OTHER_COMMANDS.contains(it)) {
             return Err(format!("it does not know the command `vitest {command}`"));
         }
         call.check_options(OPTIONS)?;
-        Ok(call.launch(&scratch.join("vitest/worker.cjs"), context))
+        Ok(call.launch(&scratch.join("vitest/worker.cjs")))
     }
 
     fn roll_call(&self, test: &Invocation, scratch: &Path) -> Option<Invocation> {

@@ -19,6 +19,11 @@ pub(crate) trait Adapter: Sync {
     /// The worker's source files, which the driver unpacks into each sandbox's scratch folder.
     fn files(&self) -> &'static Dir<'static>;
 
+    /// What every worker has to know of the sources. It is worked out once for a run.
+    fn plan(&self, _context: &Context) -> Value {
+        Value::Null
+    }
+
     /// How to start the worker, or in one line why this command cannot be served.
     fn launch(
         &self,

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::protocol::{Answer, Edit, Request};
 use super::worker::{Heard, Worker};
-use super::{Adapter, Launch};
+use super::{Launch, Warm};
 use crate::engine::{Context, Refusal};
 use crate::project::Invocation;
 use crate::sandbox::{self, Checkpoint, Sandbox};
@@ -21,6 +21,7 @@ const TALLY_PATIENCE: u32 = 4;
 const TIMEOUT_VARIABLE: &str = "MUTGRADE_TIMEOUT";
 
 pub(super) struct Link<'a> {
+    engine: &'a Warm<'a>,
     context: &'a Context<'a>,
     pub sandbox: &'a mut Sandbox,
     before_start: Checkpoint,
@@ -37,11 +38,8 @@ pub(super) enum Outcome {
 }
 
 impl<'a> Link<'a> {
-    pub fn new(
-        adapter: &dyn Adapter,
-        context: &'a Context<'a>,
-        sandbox: &'a mut Sandbox,
-    ) -> Result<Self, Refusal> {
+    pub fn new(engine: &'a Warm<'a>, sandbox: &'a mut Sandbox) -> Result<Self, Refusal> {
+        let (adapter, context) = (engine.adapter, engine.context);
         let test = Invocation::resolve(&context.commands.test, sandbox)?;
         let test = test.ok_or_else(|| Refusal::Unfit("its command cannot be expanded".into()))?;
         let (scratch, files) = (sandbox.scratch(), adapter.files());
@@ -53,6 +51,7 @@ impl<'a> Link<'a> {
             launch.command.env.push(variable);
         }
         Ok(Self {
+            engine,
             context,
             before_start: sandbox.checkpoint(),
             sandbox,
@@ -91,6 +90,7 @@ impl<'a> Link<'a> {
             scratch: &scratch,
             mutants: &edits.collect::<Vec<_>>(),
             setup: &self.launch.setup.clone(),
+            plan: self.engine.plan(),
             excused: &Vec::from_iter(self.context.inquiry.roster.distrusted().into_keys()),
         };
         expect_ready(self.exchange(&request, PATIENCE)?)?;

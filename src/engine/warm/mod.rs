@@ -12,6 +12,8 @@ mod worker;
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::{Context, Engine, Judge, Refusal};
 use crate::error;
 use crate::project::Invocation;
@@ -28,6 +30,7 @@ const REHEARSAL_PER_FILE: Duration = Duration::from_millis(15);
 pub(super) struct Warm<'a> {
     adapter: &'static dyn Adapter,
     context: &'a Context<'a>,
+    plan: OnceLock<Value>,
     /// Made by the first worker that is ready.
     map: OnceLock<Result<ReachMap, Refusal>>,
     killers: Mutex<Killers>,
@@ -38,9 +41,14 @@ impl<'a> Warm<'a> {
         Self {
             adapter,
             context,
+            plan: OnceLock::new(),
             map: OnceLock::new(),
             killers: Mutex::default(),
         }
+    }
+
+    fn plan(&self) -> &Value {
+        self.plan.get_or_init(|| self.adapter.plan(self.context))
     }
 
     /// Whether the tests run each mutant's code. `None` where the worker cannot say.

@@ -26,6 +26,8 @@ pub(super) enum Request<'a> {
         mutants: &'a [Edit<'a>],
         /// Whatever the adapter has to tell its worker.
         setup: &'a Value,
+        /// What the adapter has worked out about the sources.
+        plan: &'a Value,
         /// The names of the tests whose failures it must pass over.
         excused: &'a [String],
     },

@@ -24,7 +24,7 @@ pub(super) struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub fn start(engine: &'a Warm<'a>, sandbox: &'a mut Sandbox) -> Result<Self, Refusal> {
-        let mut link = Link::new(engine.adapter, engine.context, sandbox)?;
+        let mut link = Link::new(engine, sandbox)?;
         link.start()?;
         let mut surveyed_here = false;
         let map = engine.map.get_or_init(|| {

@@ -9,6 +9,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use tree_sitter::{InputEdit, Node, Parser, Point, Tree};
 
+use super::excerpt::Excerpt;
 use super::{descendants, is_function, is_loop};
 use crate::catalog::Mutant;
 
@@ -22,7 +23,9 @@ const CHECKED_AT_LOAD: [&str; 6] = [
     "yield",
 ];
 
+/// Its nodes and offsets are those of the excerpt.
 pub(super) struct Change<'a> {
+    pub excerpt: &'a Excerpt,
     pub source: &'a [u8],
     pub mutated: Vec<u8>,
     /// The nodes around the replaced bytes, innermost first.
@@ -31,20 +34,20 @@ pub(super) struct Change<'a> {
 }
 
 impl<'a> Change<'a> {
-    pub(super) fn new(
-        parser: &mut Parser,
-        tree: &'a Tree,
-        source: &'a [u8],
-        mutant: &Mutant,
-    ) -> Option<Self> {
-        let (start, end) = (mutant.start_byte, mutant.end_byte);
-        source.get(start..end)?;
+    pub(super) fn new(parser: &mut Parser, excerpt: &'a Excerpt, mutant: &Mutant) -> Option<Self> {
+        let Range { start, end } = excerpt.range_of(mutant.start_byte..mutant.end_byte);
+        let (source, tree) = (&excerpt.text[..], &excerpt.tree);
         let root = tree.root_node();
         let innermost = root.descendant_for_byte_range(start, end)?;
         let mut path = lineage(root, innermost);
         path.retain(|it| *it == root || (it.start_byte() <= start && end <= it.end_byte()));
 
-        let mutated = mutant.apply(source);
+        let mutated = [
+            &source[..start],
+            &mutant.replacement_bytes(),
+            &source[end..],
+        ]
+        .concat();
         let new_end = end + mutated.len() - source.len();
         let mut edited = tree.clone();
         edited.edit(&InputEdit {
@@ -57,6 +60,7 @@ impl<'a> Change<'a> {
         });
         let tree = parser.parse(&mutated, Some(&edited))?;
         Some(Self {
+            excerpt,
             source,
             mutated,
             path,

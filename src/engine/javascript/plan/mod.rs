@@ -4,6 +4,7 @@
 //! `worker/shared/sources.cjs` renders it.
 
 mod change;
+mod excerpt;
 mod loops;
 mod site;
 mod swap;
@@ -11,22 +12,25 @@ mod swap;
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::Path;
 
 use serde::Serialize;
+use serde_json::{Value, json};
 use tree_sitter::{Node, Parser, Tree};
 
 use crate::catalog::Mutant;
 use crate::engine::Context;
 use crate::language;
 use change::Change;
+use excerpt::Excerpts;
 use loops::Loop;
 use site::Site;
 use swap::Swap;
 
 /// What a worker needs to know of the sources' syntax.
 #[derive(Serialize)]
-pub(super) struct Plan {
+struct Plan {
     files: Vec<FilePlan>,
     /// In the order of [`Context::mutants`].
     mutants: Vec<MutantPlan>,
@@ -63,7 +67,7 @@ impl MutantPlan {
 }
 
 /// Plans the files of the mutants that need a run.
-pub(super) fn plan(context: &Context) -> Plan {
+pub(super) fn plan(context: &Context) -> Value {
     let mut by_file: BTreeMap<&str, Vec<(usize, &Mutant)>> = BTreeMap::new();
     for (index, mutant) in context.mutants.iter().enumerate() {
         by_file
@@ -82,13 +86,13 @@ pub(super) fn plan(context: &Context) -> Plan {
             plan.add(file, &mutants);
         }
     }
-    plan
+    json!(plan)
 }
 
 impl Plan {
     fn add(&mut self, file: File, mutants: &[(usize, &Mutant)]) {
-        let mut parser = parser(file.grammar);
-        let places = Vec::from_iter(mutants.iter().map(|(_, it)| file.place(&mut parser, it)));
+        let mut placer = Placer::new(&file);
+        let places = Vec::from_iter(mutants.iter().map(|(_, it)| placer.place(it)));
         let root = file.tree.root_node();
         let used = places.iter().flatten().map(|(site, _)| *site);
         let sites = Vec::from_iter(BTreeSet::from_iter(used.chain([Site::of_file(root)])));
@@ -137,18 +141,45 @@ impl<'a> File<'a> {
             tree,
         })
     }
+}
 
-    fn place(
-        &self,
-        parser: &mut Parser,
-        mutant: &Mutant,
-    ) -> Result<(Site, Option<Swap>), &'static str> {
-        let change = Change::new(parser, &self.tree, self.source.as_bytes(), mutant)
-            .ok_or("it has no place in its file")?;
-        if change.enclosing().any(is_const_enum) {
+/// Finds the site and the swap for each mutant of one file.
+struct Placer<'a> {
+    parser: Parser,
+    excerpts: Excerpts<'a>,
+    length: usize,
+    file_site: Site,
+    const_enums: Vec<Range<usize>>,
+}
+
+impl<'a> Placer<'a> {
+    fn new(file: &'a File) -> Self {
+        let root = file.tree.root_node();
+        let searched = file.source.contains("enum").then_some(root).into_iter();
+        let nodes = searched.flat_map(|root| descendants(root, |_| true));
+        let const_enums = nodes.filter(|it| is_const_enum(*it));
+        Self {
+            parser: parser(file.grammar),
+            excerpts: Excerpts::new(file.source.as_bytes(), &file.tree),
+            length: file.source.len(),
+            file_site: Site::of_file(root),
+            const_enums: const_enums.map(|it| it.byte_range()).collect(),
+        }
+    }
+
+    fn place(&mut self, mutant: &Mutant) -> Result<(Site, Option<Swap>), &'static str> {
+        let range = mutant.start_byte..mutant.end_byte;
+        let holds = |it: &Range<usize>| it.start <= range.start && range.end <= it.end;
+        if range.start > range.end || range.end > self.length {
+            return Err("it has no place in its file");
+        } else if self.const_enums.iter().any(holds) {
             return Err("a const enum is copied into the files that use it");
         }
-        Ok((Site::of_change(&change), Swap::of_change(&change)))
+        let excerpt = self.excerpts.around(&range, &mut self.parser);
+        let change = excerpt.and_then(|it| Change::new(&mut self.parser, it, mutant));
+        let site = change.as_ref().and_then(Site::of_change);
+        let swap = change.as_ref().and_then(Swap::of_change);
+        Ok((site.unwrap_or(self.file_site), swap))
     }
 }
 

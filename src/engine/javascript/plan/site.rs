@@ -23,15 +23,25 @@ impl Site {
         Self::InList(start_of_code(root))
     }
 
-    pub(super) fn of_change(change: &Change) -> Self {
+    /// `None` where nothing short of the file's own site is sure to fire in time.
+    pub(super) fn of_change(change: &Change) -> Option<Self> {
+        let excerpt = change.excerpt;
         let confined = |(node, parent)| {
             let site = Self::at(node, parent, change.source)?;
             change.confined_to(node, parent).map(|_| site)
         };
-        change
+        // The part of a block that is left out may declare a name that the mutant declares too.
+        let is_known = |node: Node| node.kind() != "statement_block" || excerpt.is_whole(node);
+        let mut known = change
             .with_parents()
-            .find_map(confined)
-            .unwrap_or_else(|| Self::of_file(change.enclosing().last().expect("a tree has a root")))
+            .take_while(|(node, _)| is_known(*node));
+        Some(match known.find_map(confined)? {
+            Self::InList(start) => Self::InList(excerpt.start_in_file(start)),
+            Self::Branch(start) => Self::Branch(excerpt.start_in_file(start)),
+            Self::Expression(start, end) => {
+                Self::Expression(excerpt.start_in_file(start), excerpt.end_in_file(end))
+            }
+        })
     }
 
     fn at(node: Node, parent: Node, source: &[u8]) -> Option<Self> {

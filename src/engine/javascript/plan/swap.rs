@@ -29,10 +29,18 @@ impl Swap {
         if change.enclosing().any(|it| it.kind() == "enum_declaration") {
             return None;
         }
+        let excerpt = change.excerpt;
+        let is_short = |node| change.range(node).len() <= MAX_COPY_BYTES && excerpt.is_whole(node);
         let mut candidates = change
             .with_parents()
-            .take_while(|(node, _)| change.range(*node).len() <= MAX_COPY_BYTES);
-        candidates.find_map(|(node, parent)| Self::at(change, node, parent))
+            .take_while(|(node, _)| is_short(*node));
+        let Self(start, end, shape) =
+            candidates.find_map(|(node, parent)| Self::at(change, node, parent))?;
+        Some(Self(
+            excerpt.start_in_file(start),
+            excerpt.end_in_file(end),
+            shape,
+        ))
     }
 
     fn at(change: &Change, node: Node, parent: Node) -> Option<Self> {

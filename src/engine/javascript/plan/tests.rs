@@ -162,6 +162,78 @@ fn watches_only_loops_that_nothing_unseen_can_end() {
     }
 }
 
+/// Code that is long enough to be thinned out: each `#` of `item` becomes a number.
+fn many(item: &str) -> String {
+    (0..600)
+        .map(|it| item.replace('#', &it.to_string()))
+        .collect()
+}
+
+#[test]
+fn plans_an_item_of_a_long_list_as_it_would_in_a_short_one() {
+    for (open, item, marked, close, probed, switched) in [
+        (
+            "x = {",
+            "k#: 't#',",
+            "m: a && b «+» 1,",
+            "}",
+            "b + 1",
+            "b + 1",
+        ),
+        (
+            "function f() {",
+            "g(#);",
+            "h(a «+» 1);",
+            "}",
+            "h(a + 1);",
+            "a + 1",
+        ),
+        (
+            "class A {",
+            "m#() {}",
+            "n() { return a «+» 1 }",
+            "}",
+            "return a + 1",
+            "a + 1",
+        ),
+        (
+            "f = () => [",
+            "'text #',",
+            "a «+» 1,",
+            "]",
+            "['text 0'",
+            "a + 1",
+        ),
+    ] {
+        let marked = [open, &many(item), marked, &many(item), close].concat();
+        assert!(after_probe(&marked, "-").starts_with(probed), "{open}");
+        let (source, plan) = plan_marked(&marked, "-");
+        let swap = json!(plan.mutants[0].swap);
+        let [start, end] = [0, 1].map(|index| swap[index].as_u64().unwrap() as usize);
+        assert_eq!(&source[start..end], switched);
+    }
+}
+
+#[test]
+fn a_name_that_may_clash_far_away_in_its_block_is_probed_with_the_file() {
+    let calls = many("g(#);");
+    let marked = format!("a(); function f() {{ {calls} let c; {calls} let «d»; {calls} }}");
+    assert!(after_probe(&marked, "c").starts_with("a();"));
+}
+
+#[test]
+fn the_excerpt_of_a_table_does_not_grow_with_the_table() {
+    let source = format!(
+        "x = {{ {} }}",
+        many(&format!("k#: [{}],", "'text',".repeat(9)))
+    );
+    let file = File::parse("a.js", source.as_bytes()).unwrap();
+    let mut excerpts = Excerpts::new(source.as_bytes(), &file.tree);
+    let start = source.find("k300").unwrap();
+    let excerpt = excerpts.around(&(start..start + 4), &mut parser(file.grammar));
+    assert!(excerpt.unwrap().text.len() < 500);
+}
+
 const AWKWARD: &str = include_str!("../../../../tests/fixtures/javascript/syntax/src/syntax.js");
 
 proptest! {
@@ -174,20 +246,23 @@ proptest! {
 
     #[test]
     fn probes_for_any_edits_keep_the_syntax_and_the_lines(
-        edits in prop::collection::vec((0..AWKWARD.len(), 0..12usize, "[;(){}a1+ ]{0,3}"), 40),
+        edits in prop::collection::vec((0..3 * AWKWARD.len(), 0..12usize, "[;(){}a1+ ]{0,3}"), 40),
     ) {
+        // Three copies make a file that is thinned out.
+        let source = [AWKWARD; 3].join(&many("g(#);"));
+        let place = |at: usize| at + at / AWKWARD.len() * many("g(#);").len();
         let mutants = edits.iter().map(|(start, length, replacement)| {
-            mutant(*start..AWKWARD.len().min(start + length), replacement)
+            mutant(place(*start)..source.len().min(place(*start) + length), replacement)
         });
-        let mut plan = plan_of("a.js", AWKWARD, &Vec::from_iter(mutants));
+        let mut plan = plan_of("a.js", &source, &Vec::from_iter(mutants));
         prop_assert!(plan.mutants.iter().all(|it| it.site.is_some()));
-        let (mut probes, mut probed) = (plan.files.remove(0).probes, AWKWARD.to_owned());
+        let (mut probes, mut probed) = (plan.files.remove(0).probes, source.clone());
         probes.sort_by_key(|(offset, _)| *offset);
         for (offset, text) in probes.iter().rev() {
             probed.insert_str(*offset, text);
         }
         let tree = File::parse("a.js", probed.as_bytes()).unwrap().tree;
         prop_assert!(!tree.root_node().has_error(), "{probed}");
-        prop_assert_eq!(probed.lines().count(), AWKWARD.lines().count());
+        prop_assert_eq!(probed.lines().count(), source.lines().count());
     }
 }

@@ -34,7 +34,9 @@ function demandGreen(unit, { failure, doubt }) {
  */
 async function survey(runner, sources) {
   const reach = new Reach(sources);
-  /** @type {{name: string, ms: number}[]} */
+  // Files that share a process can keep state in a closure, which nothing shows.
+  const spreads = runner.joinsFiles === true;
+  /** @type {{name: string, ms: number, spreads: boolean}[]} */
   const tests = [];
   /** @type {Note[]} */
   const notes = [];
@@ -55,7 +57,7 @@ async function survey(runner, sources) {
     for (const { name, ms, sites } of records) {
       const earlier = counts.get(name) ?? 0;
       counts.set(name, earlier + 1);
-      reach.add(sites, tests.push({ name: numbered(name, earlier).toWellFormed(), ms }) - 1);
+      reach.add(sites, tests.push({ name: numbered(name, earlier).toWellFormed(), ms, spreads }) - 1);
     }
     reach.add(outcome.outsideSites, null);
     if (outcome.spawned || outcome.lingering) reach.addAll(first);
@@ -73,7 +75,7 @@ async function survey(runner, sources) {
   for (const path of runner.usedOutsideTests()) {
     reach.decline(path, 'the configuration or the global setup uses the file');
   }
-  return { is: 'survey', tests, reach: reach.list(() => runner.joinsFiles === true), notes };
+  return { is: 'survey', tests, reach: reach.list(() => spreads), notes };
 }
 
 exports.survey = survey;

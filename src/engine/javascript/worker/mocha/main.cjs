@@ -92,11 +92,13 @@ class MochaEngine {
     const notes = { cost: run.cost, ms, signatures, always, ...islands };
     const { sources } = this;
     const places = new Map(sources.files.map((path, index) => [path, islands.islandOf[index] ?? 0]));
-    return survey.reply(
+    const reply = survey.reply(
       realm,
       notes,
       (mutant) => islands.islands[places.get(sources.fileOf(mutant)) ?? 0].length > 1,
     );
+    // All files share one process, in which a closure can keep state that nothing shows.
+    return { ...reply, tests: reply.tests.map((test) => ({ ...test, spreads: true })) };
   }
 
   /**

@@ -19,7 +19,7 @@ const NEWLINE = 10;
  * @property {string} replacement
  * @property {string} [replacement_base64]
  *
- * @typedef {{root: string, scratch: string, mutants: Edit[], setup: any}} Start
+ * @typedef {{root: string, scratch: string, mutants: Edit[], setup: any, plan: any}} Start
  * @typedef {{is: string, dirty?: boolean, [field: string]: unknown}} Reply
  * @typedef {Promise<Reply | void> | Reply | void} Answer Nothing means `ready`.
  *

@@ -55,11 +55,11 @@ class Sources {
   #edits;
 
   /** @param {import('./channel.cjs').Start} start */
-  constructor({ root, mutants, setup }) {
+  constructor({ root, mutants, plan: whole }) {
     /** @type {Map<string, string>} */
     const real = new Map();
     let watches = 0;
-    for (const plan of /** @type {FilePlan[]} */ (setup.plan.files)) {
+    for (const plan of /** @type {FilePlan[]} */ (whole.files)) {
       const path = realpathSync(resolve(root, plan.path));
       real.set(plan.path, path);
       for (const { watch } of plan.loops) if (watch) watch.id = watches++;
@@ -70,7 +70,7 @@ class Sources {
     this.#paths.forEach((path, mutant) => this.#files.get(path)?.mutants.push(mutant));
     this.files = [...this.#files.keys()];
     /** @type {MutantPlan[]} */
-    this.plans = setup.plan.mutants;
+    this.plans = whole.mutants;
   }
 
   /** @param {string} path */
