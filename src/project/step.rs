@@ -60,6 +60,21 @@ const RUNNERS: &[&str] = &[
     "yarn",
 ];
 
+/// What a step's failure says of a mutant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// It only sets up the shell for the steps after it.
+    Setup,
+    /// A known test runner, whose report decides.
+    Runner,
+    /// Another program that runs the code, so that its exit code decides.
+    Program,
+    /// The tests may need it, but its failure is no test's.
+    Support,
+    /// It may hold anything, a runner and a linter too.
+    Unknown,
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Step {
     /// `NAME=value` words that hold for this step, in order.
