@@ -18,6 +18,7 @@ use crate::error::Result;
 pub(crate) use call::Call;
 pub(crate) use invocation::Invocation;
 pub(crate) use shell::quoted;
+pub(crate) use step::Role;
 pub(crate) use target::Narrowed;
 pub(crate) use test_line::TestLine;
 

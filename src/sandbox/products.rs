@@ -10,12 +10,48 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use regex::bytes::Regex;
 
+/// How long after time zero a stale file is dated. To make, time zero means that it is missing.
+pub(super) const LONG_AGO: Duration = Duration::from_secs(2);
+
+/// What a sandbox knows of the project's builds.
+pub(super) struct Builds {
+    programs: Vec<std::path::PathBuf>,
+}
+
+impl Builds {
+    pub fn new(layout: &super::Layout) -> Self {
+        let programs = layout.programs.clone();
+        Self { programs }
+    }
+}
+
+/// Overwrites a file so that the next build sees it as a build from scratch would.
+pub(super) fn write_to_build(
+    sandbox: &mut super::Sandbox,
+    file: &Path,
+    bytes: &[u8],
+) -> crate::error::Result<()> {
+    let is_included = |name| included_sources(sandbox.tree.files()).contains(name);
+    if is_header(file) || is_cpp(file) && file.file_name().is_some_and(is_included) {
+        outdate(&Vec::from_iter(sandbox.tree.files())).map_err(super::failure)?;
+    }
+    sandbox.write(file, bytes)
+}
+
 /// An object file, a program or a library.
 pub(crate) fn is_binary(path: &Path) -> bool {
     let mut magic = [0; 4];
     path.is_file()
         && File::open(path).is_ok_and(|mut it| it.read_exact(&mut magic).is_ok())
-        && matches!(&magic, b"\x7fELF" | b"!<ar")
+        && starts_binary(&magic)
+}
+
+pub(super) fn starts_binary(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"\x7fELF") || bytes.starts_with(b"!<ar")
+}
+
+pub(super) fn is_precompiled(path: &Path) -> bool {
+    matches!(extension(path), "gch" | "pch")
 }
 
 /// Whether it is C++ that a build compiles only where another file includes it.
@@ -51,16 +87,14 @@ pub(super) fn outdate(files: &[&Path]) -> io::Result<()> {
             || automake.with_extension("Po").is_file()
     };
     let is_compiled = |path: &&&Path| {
-        let is_built = || matches!(extension(path), "gch" | "pch") && path.is_file();
+        let is_built = || is_precompiled(path) && path.is_file();
         !is_cpp(path)
             && !is_recorded(path)
             && (is_built() || is_binary(path))
             && path.canonicalize().is_ok_and(|it| it == **path)
     };
-    // To make, time zero means that a file is missing.
-    let long_ago = UNIX_EPOCH + Duration::from_secs(2);
     let mut compiled = files.iter().filter(is_compiled);
-    compiled.try_for_each(|path| File::open(path)?.set_modified(long_ago))
+    compiled.try_for_each(|path| File::open(path)?.set_modified(UNIX_EPOCH + LONG_AGO))
 }
 
 pub(super) fn is_cpp(path: &Path) -> bool {

@@ -1,7 +1,6 @@
 //! What to do with each kind of folder that points back at the user's tree or is costly to copy.
 
 use std::fs::DirEntry;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use super::Depth;
@@ -24,10 +23,10 @@ pub(super) enum Zone {
     /// Editable installs are `.pth` files and finders that name the project by absolute path.
     SitePackages,
     Git,
-    /// A CMake build folder keeps its settings and is configured and built again.
-    CmakeBuild,
-    /// The same, where the sources are in it too.
-    CmakeInSource,
+    /// Where compilers run, so that any file may be a build's and name the user's tree.
+    Native,
+    /// The same, in a folder that holds only the project's build. That is made again.
+    Build,
 }
 
 pub(super) enum Treatment {
@@ -36,6 +35,8 @@ pub(super) enum Treatment {
     Copy,
     /// Copy, with the user's paths in its text turned into the sandbox's.
     Relocate,
+    /// What it holds decides.
+    Inspect,
     /// It is a link: make one like it.
     CopyLink,
     /// Make a link to it.
@@ -81,22 +82,15 @@ fn of_folder(name: &str, path: &Path, zone: Zone, depth: Depth) -> Treatment {
         _ if holds("pyvenv.cfg") => Enter(Zone::Venv),
         (Zone::Around, _) => Link,
         _ if holds("conda-meta") => Link,
-        (Zone::CmakeBuild | Zone::CmakeInSource, "CMakeFiles") => Skip,
-        // What FetchContent downloaded.
-        (Zone::CmakeBuild, _) if name.ends_with("-src") => Enter(Zone::Project),
-        (Zone::CmakeBuild | Zone::CmakeInSource, _) => Enter(zone),
-        _ if holds("CMakeCache.txt") && holds("CMakeLists.txt") => Enter(Zone::CmakeInSource),
-        _ if holds("CMakeCache.txt") => Enter(Zone::CmakeBuild),
+        (Zone::Native | Zone::Build, _) => Enter(zone),
         _ => Enter(Zone::Project),
     }
 }
 
 fn of_file(name: &str, entry: &DirEntry, zone: Zone) -> Treatment {
-    use Treatment::{Copy, Link, Relocate, Skip};
+    use Treatment::{Copy, Inspect, Link, Relocate};
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-    let (bytes, mode) = entry
-        .metadata()
-        .map_or((0, 0), |it| (it.len(), it.permissions().mode()));
+    let bytes = entry.metadata().map_or(0, |it| it.len());
     match zone {
         Zone::Around if bytes > MAX_SCRIPT_BYTES => Link,
         Zone::Launchers if bytes > MAX_SCRIPT_BYTES && name.starts_with("python") => Copy,
@@ -106,14 +100,7 @@ fn of_file(name: &str, entry: &DirEntry, zone: Zone) -> Treatment {
         Zone::SitePackages if name.contains("editable") && extension == "py" => Relocate,
         Zone::SitePackages => Link,
         Zone::Git if name == "config" => Relocate,
-        Zone::CmakeBuild | Zone::CmakeInSource if name.starts_with(".ninja_") => Skip,
-        Zone::CmakeBuild | Zone::CmakeInSource
-            if matches!(name, "CMakeCache.txt" | "Makefile")
-                || matches!(extension, "cmake" | "ninja" | "tcl") =>
-        {
-            Relocate
-        }
-        Zone::CmakeBuild if extension == "a" || mode & 0o100 != 0 => Skip,
+        Zone::Native | Zone::Build => Inspect,
         // A compiler's list of the headers that an object file depends on.
         Zone::Project if extension == "d" && bytes <= 16 * MAX_SCRIPT_BYTES => Relocate,
         _ => Copy,

@@ -1,5 +1,7 @@
 //! The plan of a sandbox: which of the user's files are copied, linked, rewritten or left out.
 
+mod build_folder;
+mod generated;
 mod kinds;
 
 use std::collections::BTreeMap;
@@ -13,7 +15,9 @@ use globset::{Glob, GlobSet, GlobSetBuilder};
 
 use super::tree::{Content, Entry};
 use crate::catalog::Catalog;
+use crate::config::Config;
 use crate::error::{Error, Result};
+use build_folder::Record;
 use kinds::{Treatment, Zone};
 
 const MAX_ENTRIES: usize = 1_000_000;
@@ -47,14 +51,27 @@ pub(crate) struct Layout {
     pub(super) base: PathBuf,
     pub(super) copied: Vec<PathBuf>,
     pub(super) entries: BTreeMap<PathBuf, Entry>,
+    /// The compiled programs and libraries among the user's files, which no test may run in place.
+    pub(super) programs: Vec<PathBuf>,
+    /// The C++ files to mutate, from the root.
+    pub(super) cpp_sources: Vec<Arc<str>>,
+    /// Other paths by which build folders know the root.
+    aliases: Vec<PathBuf>,
     depth: Depth,
     no_copy: GlobSet,
     bytes: u64,
 }
 
 impl Layout {
-    /// Reads the project at `root`, which is a canonical path.
+    /// The same as `of`, where only `no_copy` is known.
     pub fn plan(root: &Path, catalog: &Catalog, no_copy: &[String], depth: Depth) -> Result<Self> {
+        let mut config = Config::default();
+        config.no_copy.extend_from_slice(no_copy);
+        Self::of(root, catalog, &config, depth)
+    }
+
+    /// Reads the project at `root`, which is a canonical path.
+    pub fn of(root: &Path, catalog: &Catalog, config: &Config, depth: Depth) -> Result<Self> {
         let repository = repository_of(root);
         let top = match depth {
             Depth::Project => root,
@@ -63,22 +80,33 @@ impl Layout {
         let parent = root.parent().filter(|parent| {
             fs::read_dir(parent).is_ok_and(|mut entries| entries.nth(MAX_NEIGHBOURS).is_none())
         });
-        let base = parent.filter(|_| repository == root).unwrap_or(repository);
+        let mut base = parent.filter(|_| repository == root).unwrap_or(repository);
+        let cpp = catalog.sources.iter().filter(|it| it.1.language == "cpp");
+        let cpp_sources = Vec::from_iter(cpp.map(|it| it.0.clone()));
+        let (mut tops, mut zone) = (vec![top.to_owned()], Zone::Project);
+        // A patch that is graded comes with no catalog, and may be C++ as well.
+        if !cpp_sources.is_empty() || catalog.sources.is_empty() {
+            let lines = [&config.configure, &config.build, &config.test];
+            let lines = Vec::from_iter(lines.into_iter().flat_map(Option::as_deref));
+            tops.extend(build_folder::outside(root, top, &lines));
+            zone = Zone::Native;
+        }
+        while !tops.iter().all(|it| it.starts_with(base)) {
+            base = base.parent().unwrap_or(Path::new("/"));
+        }
         let mut layout = Self {
             root: root.to_owned(),
             base: base.to_owned(),
-            copied: vec![top.to_owned()],
+            copied: tops.clone(),
             entries: BTreeMap::new(),
+            programs: Vec::new(),
+            cpp_sources,
+            aliases: Vec::new(),
             depth,
-            no_copy: globs(no_copy)?,
+            no_copy: globs(&config.no_copy)?,
             bytes: 0,
         };
-        let zone = if base == top {
-            Zone::Project
-        } else {
-            Zone::Around
-        };
-        layout.add_folders(base, zone, top, repository)?;
+        layout.add_folders(&tops, zone, repository)?;
         layout.add_sources(catalog)?;
         layout.add_overlay(catalog);
         Ok(layout)
@@ -93,7 +121,7 @@ impl Layout {
                 Entry::Folder { .. } => Planned::Folder,
                 Entry::Link(target) | Entry::RelocatedLink(target) => Planned::Link(target),
                 Entry::File { content, mode, .. } => match content {
-                    Content::Copy(_) => Planned::Copy(*mode),
+                    Content::Copy(_) | Content::Program(_) => Planned::Copy(*mode),
                     Content::Exact(bytes) => Planned::Exact(bytes, *mode),
                     Content::Relocated(text) => Planned::Relocated(text, *mode),
                 },
@@ -123,20 +151,21 @@ impl Layout {
         all.iter().copied().filter(|it| !nested(it)).collect()
     }
 
-    fn add_folders(&mut self, base: &Path, zone: Zone, top: &Path, repo: &Path) -> Result<()> {
-        let mut pending = vec![(base.to_owned(), zone)];
+    /// Each of `tops` is copied as `inner`, and the folders that lead to them hold links.
+    fn add_folders(&mut self, tops: &[PathBuf], inner: Zone, repo: &Path) -> Result<()> {
+        let mut pending = vec![(self.base.clone(), Zone::Around)];
         while let Some((folder, zone)) = pending.pop() {
+            let zone = self.zone_of(&folder, if tops.contains(&folder) { inner } else { zone });
             let mode = fs::metadata(&folder).map_or(0o755, |it| it.permissions().mode());
             self.entries.insert(folder.clone(), Entry::folder(mode));
             // What the user cannot read, the user's tests cannot need.
             let children = fs::read_dir(&folder).into_iter().flatten().flatten();
             for child in children {
                 let path = child.path();
-                let treatment = if path == top {
-                    Treatment::Enter(zone_of_top(top))
-                } else if top.starts_with(&path) {
+                let leads_to_top = tops.iter().any(|it| it.starts_with(&path));
+                let treatment = if leads_to_top {
                     Treatment::Enter(Zone::Around)
-                } else if !path.starts_with(repo) {
+                } else if zone == Zone::Around && !path.starts_with(repo) {
                     Treatment::Link
                 } else if self.is_left_out(&path) {
                     Treatment::Skip
@@ -145,12 +174,12 @@ impl Layout {
                 };
                 match treatment {
                     Treatment::Enter(inner) => {
-                        if zone == Zone::Around && !top.starts_with(&path) {
+                        if zone == Zone::Around && !leads_to_top {
                             self.copied.push(path.clone());
                         }
                         pending.push((path, inner));
                     }
-                    other => self.add(&child, other),
+                    other => self.add(&child, other, zone),
                 }
             }
             self.check_size(&folder)?;
@@ -158,12 +187,27 @@ impl Layout {
         Ok(())
     }
 
+    /// A build folder changes the zone, and may know the project by another path.
+    fn zone_of(&mut self, folder: &Path, zone: Zone) -> Zone {
+        let may_build = matches!(zone, Zone::Project | Zone::Native | Zone::Build);
+        let Some(record) = may_build.then(|| Record::of(folder)).flatten() else {
+            return zone;
+        };
+        let alias = record.alias(folder, &self.root);
+        let new = alias.filter(|it| !self.aliases.contains(it));
+        self.aliases.extend(new);
+        match record.is_only_for(folder, &self.root) {
+            true => Zone::Build,
+            false => Zone::Native,
+        }
+    }
+
     fn is_left_out(&self, path: &Path) -> bool {
         let inside = path.strip_prefix(&self.root);
         inside.is_ok_and(|inside| self.no_copy.is_match(inside))
     }
 
-    fn add(&mut self, child: &DirEntry, treatment: Treatment) {
+    fn add(&mut self, child: &DirEntry, treatment: Treatment, zone: Zone) {
         let path = child.path();
         let file = |content| Some(Entry::file(content, &child.metadata().ok()?));
         let entry = match treatment {
@@ -175,6 +219,7 @@ impl Layout {
                 file(Content::Copy(path.clone()))
             }
             Treatment::Copy => None,
+            Treatment::Inspect => self.inspect(child, zone).ok().flatten(),
             Treatment::Relocate => fs::read(&path)
                 .ok()
                 .and_then(|text| file(Content::Relocated(text.into()))),
@@ -264,14 +309,6 @@ impl Layout {
             ),
             "list what the tests do not need under `no_copy` in mutgrade.toml",
         ))
-    }
-}
-
-fn zone_of_top(top: &Path) -> Zone {
-    if top.join("CMakeCache.txt").exists() {
-        Zone::CmakeInSource
-    } else {
-        Zone::Project
     }
 }
 

@@ -30,6 +30,8 @@ pub(super) enum Entry {
 #[derive(Clone, PartialEq)]
 pub(super) enum Content {
     Copy(PathBuf),
+    /// The same, but read only once, so that a later opening of the user's file shows a test's.
+    Program(PathBuf),
     Exact(Arc<[u8]>),
     Relocated(Arc<[u8]>),
 }
@@ -88,6 +90,17 @@ impl Tree {
             stored: 0,
         };
         tree.restore(BTreeSet::from([top]))?;
+        let programs = tree.entries.iter().filter_map(|(path, entry)| match entry {
+            Entry::File {
+                content: Content::Program(_),
+                ..
+            } => Some(path.clone()),
+            _ => None,
+        });
+        for path in Vec::from_iter(programs) {
+            let kept = tree.record(&path)?;
+            tree.entries.extend(kept.map(|it| (path, it)));
+        }
         Ok(tree)
     }
 
@@ -234,9 +247,9 @@ impl Tree {
             } => {
                 let mut file = File::create_new(path)?;
                 match content {
-                    Content::Copy(from) => copy(from, &mut file)?,
+                    Content::Copy(from) | Content::Program(from) => copy(from, &mut file)?,
                     Content::Exact(bytes) => file.write_all(bytes)?,
-                    Content::Relocated(text) => file.write_all(&self.relocation.text(text))?,
+                    Content::Relocated(text) => file.write_all(&self.relocation.file(text))?,
                 }
                 file.set_permissions(Permissions::from_mode(*mode))?;
                 file.set_modified(*modified)
