@@ -58,7 +58,7 @@ impl Bench {
             .map_err(|cause| Error::unreadable(root, &cause))?;
         let mut terms = Terms::new(root, config, 0);
         loop {
-            let layout = Layout::plan(root, catalog, &config.no_copy, terms.depth)?;
+            let layout = Layout::of(root, catalog, config, terms.depth)?;
             let mut commands = Commands::of(root, config, catalog)?;
             commands.regenerate(&layout.cmake_folders());
             let confinement = terms.confinement(cancel.clone());
@@ -96,7 +96,7 @@ impl Bench {
     /// The same terms for other tests, which need not pass.
     pub fn with(&self, config: &Config, catalog: &Catalog) -> Result<Self> {
         Ok(Self {
-            layout: Layout::plan(&self.root, catalog, &config.no_copy, self.depth)?,
+            layout: Layout::of(&self.root, catalog, config, self.depth)?,
             commands: self.commands.clone(),
             root: self.root.clone(),
             confinement: self.confinement.clone(),
