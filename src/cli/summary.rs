@@ -24,7 +24,10 @@ const COLUMNS: [Status; 4] = [
 
 pub(super) fn print(report: &Report, format: Format) -> Result<()> {
     match format {
-        Format::Json => output::json(report),
+        Format::Json => {
+            report.confirmation.iter().for_each(output::note);
+            output::json(report)
+        }
         Format::Text => output::styled(|out| write(out, report)),
     }
 }
@@ -171,6 +174,9 @@ fn score(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     }
     if let Some(check) = &report.cross_check {
         writeln!(out, "cross-check: {check}")?;
+    }
+    if let Some(confirmation) = &report.confirmation {
+        writeln!(out, "{confirmation}")?;
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The result of a run, as it is stored and read.
 
 pub(crate) mod candidate;
+mod confirmation;
 pub(crate) mod evidence;
 pub(crate) mod export;
 mod flags;
@@ -26,6 +27,7 @@ use crate::project::Commands;
 use crate::reach::Reach;
 use crate::verdict::{Distrust, Status, Verdict};
 use crate::whole_file;
+pub(crate) use confirmation::Confirmation;
 use evidence::Evidence;
 pub(crate) use flags::Flags;
 pub(crate) use holdout::Split;
@@ -78,6 +80,8 @@ pub struct Report {
     /// The outcome of `--cross-check`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) cross_check: Option<CrossCheck>,
+    #[serde(skip)]
+    pub(crate) confirmation: Option<Confirmation>,
     /// The tests whose failures were not counted, each with the reason.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) distrusted: BTreeMap<String, Distrust>,
@@ -131,6 +135,13 @@ pub(crate) struct Missed {
     /// Why it was missed, once `prompt`, `show` or `run --evidence` has asked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Evidence>,
+}
+
+/// What a run found when it held its shortcuts against the disk.
+#[derive(Default)]
+pub(crate) struct Checks {
+    pub cross_check: Option<CrossCheck>,
+    pub confirmation: Option<Confirmation>,
 }
 
 /// Verdicts of a fast engine that `plain` judged again.
@@ -206,6 +217,7 @@ impl Report {
             summary: Summary::of(&mutants),
             holdout: catalog.holdout.map(|it| Split::new(&it, &mutants)),
             cross_check,
+            confirmation: None,
             distrusted: BTreeMap::new(),
             mutants,
             reach: None,

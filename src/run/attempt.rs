@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 use super::clerk::{self, Clerk};
+use super::confirm::{self, ReachingTests, Search};
 use super::cross_check::Withdrawn;
 use super::ledger::Ledger;
 use super::marks::Marks;
@@ -17,7 +18,7 @@ use super::{Job, Terms, equivalence};
 use crate::config::EngineChoice;
 use crate::engine::{self, Context, Engine, Plain};
 use crate::error::{Error, ErrorKind, Result};
-use crate::report::CrossCheck;
+use crate::report::{Checks, Confirmation, CrossCheck};
 use crate::sandbox::{self, Cancel, Layout, Sandbox};
 use crate::verdict::{Status, Verdict};
 
@@ -45,15 +46,16 @@ struct Attempt<'a> {
     clerk: &'a Clerk<'a>,
     pool: rayon::ThreadPool,
     cancel: Cancel,
+    started: Instant,
 }
 
-/// Fills the ledger. Gives the outcome of the cross-check, if one was asked for.
+/// Fills the ledger. Gives what the checks of the shortcuts found.
 pub(super) fn judge_all(
     job: &Job,
     terms: &Terms,
     ledger: &Ledger,
     recall: &Recall,
-) -> Result<Option<CrossCheck>, Setback> {
+) -> Result<Checks, Setback> {
     let layout = Layout::plan(job.root, job.catalog, &job.config.no_copy, terms.depth)?;
     let mut commands = job.commands.clone();
     commands.regenerate(&layout.cmake_folders());
@@ -79,6 +81,7 @@ pub(super) fn judge_all(
         clerk: &Clerk::new(recall, &context, ledger),
         pool: pool.map_err(|cause| sandbox::failure(std::io::Error::other(cause)))?,
         cancel: job.cancel.child().map_err(sandbox::failure)?,
+        started: job.started,
     };
     let confinement = terms.confinement(attempt.cancel.clone());
     let create = |_: rayon::BroadcastContext| Sandbox::create(&layout, &confinement);
@@ -99,7 +102,7 @@ impl Attempt<'_> {
         &self,
         sandboxes: &mut [Sandbox],
         cross_check: Option<usize>,
-    ) -> Result<Option<CrossCheck>, Setback> {
+    ) -> Result<Checks, Setback> {
         self.on_each(sandboxes, |_, sandbox| {
             Marks::install(self.context.inquiry, sandbox)?;
             Ok(self.plain.configure(sandbox)?)
@@ -121,13 +124,66 @@ impl Attempt<'_> {
         self.withdraw_distrusted();
         self.settle_unloaded()?;
         let check = cross_check.map(|count| Withdrawn::choose(self.context, self.ledger, count));
+        self.judge_the_rest(sandboxes)?;
+        let cross_check = check.map(|check| check.compare(self.context, self.ledger));
+        equivalence::prove(self.context, self.ledger, self.plain, &mut sandboxes[0])?;
+        let confirmation = self.confirm(sandboxes, cross_check.as_ref())?;
+        self.clerk.finish()?;
+        Ok(Checks {
+            cross_check,
+            confirmation,
+        })
+    }
+
+    /// Has `plain` judge each mutant that is still open.
+    fn judge_the_rest(&self, sandboxes: &mut [Sandbox]) -> Result<(), Setback> {
         self.clerk.save()?;
         self.plain_phase(sandboxes)?;
-        self.retry_crowded(sandboxes)?;
-        let outcome = check.map(|check| check.compare(self.context, self.ledger));
-        equivalence::prove(self.context, self.ledger, self.plain, &mut sandboxes[0])?;
-        self.clerk.finish()?;
-        Ok(outcome)
+        self.retry_crowded(sandboxes)
+    }
+
+    /// Puts missed mutants on disk for a while. If one proves wrong, `plain` judges all again.
+    fn confirm(
+        &self,
+        sandboxes: &mut [Sandbox],
+        cross_check: Option<&CrossCheck>,
+    ) -> Result<Option<Confirmation>, Setback> {
+        let (context, ledger) = (self.context, self.ledger);
+        let all = ledger.select(|it| it.is_some_and(confirm::rests_on_shortcut));
+        let new = Vec::from_iter(all.iter().copied().filter(|&it| !ledger.is_final(it)));
+        // Rewritten tests are run for the marks that they leave, and are meant to kill nothing.
+        if new.is_empty() || !context.inquiry.rewritten.is_empty() {
+            return Ok(None);
+        }
+        let reaching = ReachingTests::of(context, ledger, &new);
+        let elapsed = self.started.elapsed();
+        let search = Search::new(context, ledger, self.plain, (&new, &reaching), elapsed)?;
+        self.on_each(sandboxes, |worker, it| Ok(search.work(worker, it)?))?;
+        let finding = search.finish();
+        let mut differences = cross_check.iter().flat_map(|it| &it.differences);
+        let crossed = differences.find(|it| it.status.is_missed() && it.plain_status.is_detected());
+        let found = finding.contradicted.map(|it| &context.mutants[it].id);
+        let Some(wrong) = found.or(crossed.map(|it| &it.id)) else {
+            return Ok(Some(Confirmation {
+                missed: new.len(),
+                confirmed: finding.confirmed.len(),
+                runs: finding.runs,
+                corrected: 0,
+            }));
+        };
+        (context.note)(&format!(
+            "engine: plain for {} of the mutants: {wrong} seemed missed and on disk is not, so no \
+             missed verdict stands on a shortcut",
+            all.len()
+        ));
+        let withdrawn = Withdrawn::all(ledger, &all);
+        self.judge_the_rest(sandboxes)?;
+        Ok(Some(Confirmation {
+            missed: all.len(),
+            confirmed: all.len(),
+            runs: finding.runs + all.len(),
+            corrected: withdrawn.compare(context, ledger).differences.len(),
+        }))
     }
 
     /// Gives each sandbox to a thread. The first failure stops the others, and is the result.

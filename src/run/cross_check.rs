@@ -1,4 +1,4 @@
-//! `--cross-check`: some verdicts of a fast engine, held against those of `plain`.
+//! Verdicts that rest on a shortcut, held against those of `plain`.
 
 use super::ledger::Ledger;
 use crate::engine::{Context, Plain};
@@ -25,16 +25,17 @@ impl Withdrawn {
             ranked.extend(group.into_iter().enumerate());
         }
         ranked.sort_by_key(|&(rank, _)| rank);
-        let chosen = ranked.into_iter().take(count);
+        let chosen = Vec::from_iter(ranked.into_iter().take(count).map(|it| it.1));
         let count = chosen.len();
         (context.note)(&format!(
             "cross-check: plain judges {count} of the mutants again"
         ));
-        Self(
-            chosen
-                .filter_map(|(_, it)| Some((it, ledger.withdraw(it)?)))
-                .collect(),
-        )
+        Self::all(ledger, &chosen)
+    }
+
+    pub fn all(ledger: &Ledger, mutants: &[usize]) -> Self {
+        let withdraw = |&mutant: &usize| Some((mutant, ledger.withdraw(mutant)?));
+        Self(mutants.iter().filter_map(withdraw).collect())
     }
 
     /// Where `plain` differs its verdict stands. Elsewhere the withdrawn one comes back.

@@ -3,6 +3,7 @@
 mod attempt;
 mod bench;
 mod clerk;
+mod confirm;
 mod cross_check;
 mod denial;
 mod equivalence;
@@ -19,6 +20,7 @@ mod terms;
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Mutex;
+use std::time::Instant;
 
 pub(crate) use crate::cache::Mode as CacheMode;
 use crate::catalog::{Catalog, Mutant};
@@ -27,7 +29,7 @@ use crate::engine::Inquiry;
 use crate::error::{Error, Result};
 use crate::printable::shortened;
 use crate::project::Commands;
-use crate::report::{CrossCheck, Report};
+use crate::report::{Checks, Report};
 use crate::sandbox::{self, Cancel};
 use attempt::Setback;
 pub(crate) use bench::{Bench, Trial};
@@ -85,6 +87,7 @@ struct Job<'a> {
     cancel: Cancel,
     cross_check: Option<usize>,
     said: Mutex<HashSet<String>>,
+    started: Instant,
 }
 
 /// Judges every mutant of `catalog` in copies of the project at `root`.
@@ -139,6 +142,7 @@ pub(crate) fn inquire(
         cancel: controls.cancel,
         cross_check: controls.cross_check,
         said: Mutex::default(),
+        started: Instant::now(),
     };
     job.announce();
     sandbox::remove_abandoned();
@@ -151,8 +155,10 @@ pub(crate) fn inquire(
     let closed = recall.close(&ledger, outcome.as_ref().err());
     let outcome = outcome.and_then(|check| closed.map(|()| check));
     let reach = ledger.replace_reach(None);
-    let report = |check| {
-        let mut report = Report::new(catalog, Some(&job.commands), ledger.into_verdicts(), check);
+    let report = |checks: Checks| {
+        let verdicts = ledger.into_verdicts();
+        let mut report = Report::new(catalog, Some(&job.commands), verdicts, checks.cross_check);
+        report.confirmation = checks.confirmation;
         report.reach = reach;
         report.distrusted = inquiry.roster.distrusted();
         report
@@ -160,7 +166,7 @@ pub(crate) fn inquire(
     match outcome {
         Ok(check) => Ok(report(check)),
         Err(error) => {
-            let partial = Some(Box::new(report(None)));
+            let partial = Some(Box::new(report(Checks::default())));
             let partial =
                 partial.filter(|it| it.mutants().iter().any(|it| it.verdict.engine.is_some()));
             Err(Stopped { error, partial })
@@ -223,7 +229,7 @@ impl Job<'_> {
         }
     }
 
-    fn judge_on_best_terms(&self, ledger: &Ledger, recall: &Recall) -> Result<Option<CrossCheck>> {
+    fn judge_on_best_terms(&self, ledger: &Ledger, recall: &Recall) -> Result<Checks> {
         let mut terms = Terms::new(self.root, self.config, self.mutants.len());
         loop {
             terms.notes.iter().for_each(|it| self.note(it));
