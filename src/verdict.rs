@@ -7,6 +7,8 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::secrets::masked_name;
+
 /// What became of a mutant.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
@@ -203,7 +205,7 @@ impl Verdict {
     pub(crate) fn killed(cause: Cause, killed_by: Vec<String>) -> Self {
         Self {
             cause: Some(cause),
-            killed_by: Some(killed_by),
+            killed_by: Some(killed_by.iter().map(|it| masked_name(it)).collect()),
             ..Self::new(Status::Killed)
         }
     }

@@ -9,6 +9,8 @@ use crate::config::{Config, EngineChoice, MAX_REPEATS, Sanitizer};
 use crate::error::{Error, Result};
 use crate::feedback::Session;
 use crate::sandbox::{self, Cancel};
+use crate::secrets::with_variables_named;
+use crate::user_file::stray_space;
 
 #[derive(clap::Args)]
 pub(super) struct JudgingArgs {
@@ -59,7 +61,7 @@ impl JudgingArgs {
 pub(super) fn shell_line(text: &str) -> Result<String, String> {
     match text.trim() {
         "" => Err("a command cannot be empty".into()),
-        _ => crate::user_file::stray_space(text).map_or_else(|| Ok(text.to_owned()), Err),
+        _ => stray_space(text).map_or_else(|| Ok(with_variables_named(text)), Err),
     }
 }
 

@@ -11,6 +11,7 @@ use super::schedule::Footage;
 use super::subject::Subject;
 use crate::feedback::test_files::{Spot, TestFiles};
 use crate::report::evidence::{Case, Difference, Evidence, Gap, Kind, Observed, Outcome};
+use crate::secrets::masked;
 use crate::verdict::Status;
 
 const MAX_INPUTS: usize = 4;
@@ -43,13 +44,23 @@ pub(super) fn explain(
         let is_exposed = contrast.original.kind != Kind::Expression;
         *exposed.entry(identity(contrast.call)).or_default() += usize::from(is_exposed);
     }
+    // The mutants of one function share a search of the tests.
+    let mut samples = HashMap::new();
     let explain = |(subject, comparison): (&Subject, &Option<Comparison>)| {
         let (mut evidence, spot) = match footage.get(&subject.index) {
             Some(footage) => recorded(subject, footage, comparison.as_ref(), &exposed, tests),
             None => (unrecorded(subject), None),
         };
-        let spot = spot.or_else(|| nearest(subject, &evidence.tests, tests));
-        evidence.sample = spot.map(|it| it.sample());
+        let mutant = &subject.judged.mutant;
+        evidence.sample = spot.map(|it| it.sample()).or_else(|| {
+            let key = (
+                mutant.file.clone(),
+                mutant.scope.clone(),
+                evidence.tests.clone(),
+            );
+            let search = || nearest(subject, &evidence.tests, tests).map(|it| it.sample());
+            samples.entry(key).or_insert_with(search).clone()
+        });
         evidence
     };
     subjects.iter().zip(&comparisons).map(explain).collect()
@@ -196,7 +207,8 @@ fn difference(subject: &Subject, contrast: &Contrast, spot: Option<Spot>) -> Dif
         original,
         mutant,
     } = contrast;
-    let pairs = original.value.chars().zip(mutant.value.chars());
+    let [old, new] = [original, mutant].map(|it| masked(&it.value));
+    let pairs = old.chars().zip(new.chars());
     let shared = pairs.take_while(|(a, b)| a == b).count();
     let around = |it: &Outcome| Outcome {
         kind: it.kind,
@@ -213,8 +225,10 @@ fn difference(subject: &Subject, contrast: &Contrast, spot: Option<Spot>) -> Dif
     }
 }
 
-/// The part of `text` that holds its character at `focus`.
-fn window(text: &str, focus: usize) -> String {
+/// The part of a recorded value that holds its character at `focus`. Secrets are masked only here,
+/// after the comparison, as a mutant may change nothing else.
+fn window(value: &str, focus: usize) -> String {
+    let text = masked(value);
     let skipped = match focus < MAX_WIDTH * 3 / 4 {
         true => 0,
         false => focus - MAX_WIDTH / 3,
