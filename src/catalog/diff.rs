@@ -6,6 +6,8 @@ use super::{Catalog, Mutant};
 
 /// Unchanged lines on each side. `git apply` wants some.
 const CONTEXT: usize = 3;
+/// What those lines may hold on each side of a compact diff.
+const MAX_SIDE_BYTES: usize = 2048;
 
 /// The lines around a mutant, each with its line ending.
 pub(crate) struct Hunk<'a> {
@@ -20,7 +22,28 @@ pub(crate) struct Hunk<'a> {
 impl Catalog {
     /// None for a mutant that changes nothing, as a `bad-pattern` one does.
     pub(crate) fn hunk(&self, mutant: &Mutant) -> Option<Hunk<'_>> {
-        let source = &self.sources.get(&mutant.file)?.bytes;
+        Hunk::of(mutant, &self.sources.get(&mutant.file)?.bytes)
+    }
+
+    /// The mutant as a unified diff that `git apply` accepts at the project's root.
+    pub fn diff(&self, mutant: &Mutant) -> Vec<u8> {
+        (self.hunk(mutant)).map_or_else(Vec::new, |it| it.diff(&mutant.file))
+    }
+}
+
+impl<'a> Hunk<'a> {
+    /// Whether the lines around a mutant are of an ordinary length. A diff repeats them whole, so
+    /// the diffs of one long line grow as the square of its length.
+    pub(crate) fn is_compact(mutant: &Mutant, source: &[u8]) -> bool {
+        let (head, tail) = (&source[..mutant.start_byte], &source[mutant.end_byte..]);
+        let has_context = |near: &[u8]| {
+            near.len() < MAX_SIDE_BYTES || near.find_iter("\n").nth(CONTEXT).is_some()
+        };
+        has_context(&head[head.len().saturating_sub(MAX_SIDE_BYTES)..])
+            && has_context(&tail[..tail.len().min(MAX_SIDE_BYTES)])
+    }
+
+    pub(crate) fn of(mutant: &Mutant, source: &'a [u8]) -> Option<Self> {
         let (head, tail) = (
             source.get(..mutant.start_byte)?,
             source.get(mutant.end_byte..)?,
@@ -58,17 +81,11 @@ impl Catalog {
         })
     }
 
-    /// The mutant as a unified diff that `git apply` accepts at the project's root.
-    pub fn diff(&self, mutant: &Mutant) -> Vec<u8> {
-        let Some(hunk) = self.hunk(mutant) else {
-            return Vec::new();
-        };
-        let (old, new) = (
-            header_path("a", &mutant.file),
-            header_path("b", &mutant.file),
-        );
-        let mut diff = format!("--- {old}\n+++ {new}\n{}\n", hunk.header()).into_bytes();
-        for (sign, line) in hunk.lines() {
+    /// As a unified diff of `file`.
+    pub(crate) fn diff(&self, file: &str) -> Vec<u8> {
+        let (old, new) = (header_path("a", file), header_path("b", file));
+        let mut diff = format!("--- {old}\n+++ {new}\n{}\n", self.header()).into_bytes();
+        for (sign, line) in self.lines() {
             diff.push(sign);
             diff.extend(line);
             if !line.ends_with(b"\n") {
@@ -77,9 +94,7 @@ impl Catalog {
         }
         diff
     }
-}
 
-impl<'a> Hunk<'a> {
     /// Reads back what [`Catalog::diff`] wrote.
     pub(crate) fn parse(diff: &'a [u8]) -> Option<Self> {
         let mut lines = diff.lines_with_terminator().skip(2);

@@ -6,11 +6,11 @@ use anstyle::{AnsiColor, Style};
 
 use super::diff::{self, harmless};
 use super::output::{self, Format};
-use crate::catalog::{Extent, Hunk, Mutant};
+use crate::catalog::{Extent, Mutant};
 use crate::error::Result;
 use crate::feedback::prompt::finding;
 use crate::phrase::counted;
-use crate::report::{Judged, Report, Summary};
+use crate::report::{Judged, Missed, Report, Summary};
 use crate::verdict::Status;
 
 pub(super) const BOLD: Style = Style::new().bold();
@@ -39,9 +39,9 @@ pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     };
     for judged in with(Status::is_missed) {
         heading(out, judged)?;
-        if let Some(hunk) = (judged.missed.as_ref()).and_then(|it| Hunk::parse(it.diff.as_bytes()))
-        {
-            diff::write(out, hunk, &judged.mutant)?;
+        match judged.missed.as_ref().and_then(Missed::hunk) {
+            Some(hunk) => diff::write(out, hunk, &judged.mutant)?,
+            None => writeln!(out, "  {}", change(&judged.mutant))?,
         }
         if let Some(evidence) = judged.evidence() {
             let finding = finding(judged.verdict.status, Some(evidence));
@@ -83,6 +83,11 @@ fn heading(out: &mut dyn Write, judged: &Judged) -> io::Result<()> {
 
 /// A mutant's ID, place and change, shortened to fit a line.
 pub(super) fn one_line(mutant: &Mutant) -> String {
+    let Mutant { id, file, line, .. } = mutant;
+    harmless(&format!("{id}  {file}:{line}  {}", change(mutant)))
+}
+
+fn change(mutant: &Mutant) -> String {
     let short = |text: &str| {
         let text = Vec::from_iter(text.split_whitespace()).join(" ");
         match text.char_indices().nth(60) {
@@ -92,8 +97,7 @@ pub(super) fn one_line(mutant: &Mutant) -> String {
         }
     };
     let (old, new) = (short(&mutant.original), short(&mutant.replacement));
-    let Mutant { id, file, line, .. } = mutant;
-    harmless(&format!("{id}  {file}:{line}  {old}  →  {new}"))
+    harmless(&format!("{old}  →  {new}"))
 }
 
 fn table(out: &mut dyn Write, report: &Report) -> io::Result<()> {

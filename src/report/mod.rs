@@ -7,6 +7,7 @@ pub(crate) mod export;
 mod flags;
 mod holdout;
 mod merge;
+mod missed;
 pub(crate) mod part;
 pub(crate) mod requirement;
 mod summary;
@@ -17,7 +18,6 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use base64::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,12 +26,13 @@ use crate::error::{Error, Result};
 use crate::project::Commands;
 use crate::reach::Reach;
 use crate::verdict::{Distrust, Status, Verdict};
-use crate::whole_file;
+use crate::{user_file, whole_file};
 pub(crate) use confirmation::Confirmation;
 use evidence::Evidence;
 pub(crate) use flags::Flags;
 pub(crate) use holdout::Split;
 pub(crate) use merge::{Merged, Merger};
+pub(crate) use missed::{Diff, Missed};
 pub use summary::Summary;
 
 /// The version of the report's format. Adding a field does not raise it.
@@ -118,23 +119,6 @@ impl Judged {
     pub(crate) fn evidence(&self) -> Option<&Evidence> {
         self.missed.as_ref()?.evidence.as_ref()
     }
-}
-
-/// What is kept of a missed mutant that is not held out, for `prompt`.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Missed {
-    /// For a missed mutant, a unified diff that `git apply` accepts.
-    pub diff: String,
-    /// The exact diff, only where its bytes are not UTF-8.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub diff_base64: Option<String>,
-    /// For a missed mutant, what a test must do to kill it.
-    pub instruction: String,
-    /// For a missed mutant, the first byte of its function and the byte after the last.
-    pub scope_bytes: [usize; 2],
-    /// Why it was missed, once `prompt`, `show` or `run --evidence` has asked.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub evidence: Option<Evidence>,
 }
 
 /// What a run found when it held its shortcuts against the disk.
@@ -337,27 +321,12 @@ impl Report {
 
     /// The bytes of a mutated file, which must be what they were during the run.
     pub(crate) fn source(&self, root: &Path, file: &str) -> Result<Vec<u8>> {
-        let bytes = std::fs::read(root.join(file)).ok();
+        let bytes = user_file::bytes(&root.join(file)).ok();
         let unchanged = bytes.filter(|it| self.sources.get(file) == Some(&digest(it)));
         unchanged.ok_or_else(|| {
             let message = format!("{file} has changed since the report was written");
             Error::usage(message, "run `mutgrade run` again")
         })
-    }
-}
-
-impl Missed {
-    fn new(catalog: &Catalog, mutant: &Mutant) -> Self {
-        let diff = catalog.diff(mutant);
-        Self {
-            diff_base64: str::from_utf8(&diff)
-                .is_err()
-                .then(|| BASE64_STANDARD.encode(&diff)),
-            diff: String::from_utf8_lossy(&diff).into_owned(),
-            instruction: mutant.instruction(),
-            scope_bytes: [mutant.context.start, mutant.context.end],
-            evidence: None,
-        }
     }
 }
 

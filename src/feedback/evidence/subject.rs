@@ -114,10 +114,7 @@ impl<'a> Subject<'a> {
 
     pub fn add_to(&self, plan: &mut Plan) {
         let function = self.function.as_ref().map(|it| (it.id, it.start));
-        let is_new = |probe: &Probe| plan.probes.iter().all(|it| it.id != probe.id);
-        let probe = self.probe.clone().filter(is_new);
-        plan.probes.extend(probe);
-        let function = function.filter(|it| !plan.functions.contains(it));
+        plan.probes.extend(self.probe.clone().map(|it| (it.id, it)));
         plan.functions.extend(function);
     }
 
@@ -127,8 +124,8 @@ impl<'a> Subject<'a> {
         let (bytes, mut plan) = (mutant.apply(original), Plan::default());
         self.add_to(&mut plan);
         plan.probes
-            .retain(|it| it.is_value && mutant.end_byte <= it.range.end);
-        for probe in &mut plan.probes {
+            .retain(|_, it| it.is_value && mutant.end_byte <= it.range.end);
+        for probe in plan.probes.values_mut() {
             probe.range.end = probe.range.end + bytes.len() - original.len();
         }
         (bytes, plan)

@@ -24,7 +24,7 @@ use super::verify;
 use crate::catalog::MutantId;
 use crate::error::Result;
 use crate::report::evidence::{Evidence, Sample};
-use crate::report::{Flags, Judged, Report};
+use crate::report::{Diff, Flags, Judged, Report};
 use crate::verdict::Status;
 use excerpt::excerpt;
 pub(crate) use finding::finding;
@@ -41,6 +41,9 @@ const RULES: [&str; 4] = [
      internals to kill a mutant that changes no behaviour: report it as equivalent.",
     "The values below are what the code does today. Check that each is what it should do.",
 ];
+
+/// Once a file's diffs of very long lines hold this much, its other such mutants are left out.
+const MAX_LONG_DIFF_BYTES: usize = 256 << 10;
 
 /// The missed mutants of a report. Serialise it for JSON, or display it for Markdown.
 #[derive(Clone, Debug)]
@@ -71,9 +74,8 @@ struct Entry {
     line: usize,
     operator: Arc<str>,
     status: Status,
-    diff: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    diff_base64: Option<String>,
+    #[serde(flatten)]
+    diff: Diff,
     /// The evidence, in words.
     finding: String,
     instruction: String,
@@ -95,15 +97,23 @@ impl Prompt {
     /// The prompt for some of [`missed`].
     pub(crate) fn new(root: &Path, report: &Report, wanted: &[usize]) -> Result<Self> {
         let missed = Vec::from_iter(wanted.iter().map(|&it| &report.mutants()[it]));
-        let mut ranked = Vec::new();
+        let (mut ranked, mut left_out) = (Vec::new(), 0);
         for file in missed.chunk_by(|a, b| a.mutant.file == b.mutant.file) {
             let source = report.source(root, &file[0].mutant.file)?;
-            let neighbours = Neighbours::new(&file[0].mutant.file, &source);
+            let tree = related::parse(&file[0].mutant.file, &source);
+            let neighbours = Neighbours::new(tree.as_ref(), &source);
             let mut functions = BTreeMap::<_, Vec<_>>::new();
+            let mut long_diffs = 0;
             for &judged in file {
                 let Some(missed) = &judged.missed else {
                     continue;
                 };
+                if missed.diff.is_none() && long_diffs > MAX_LONG_DIFF_BYTES {
+                    left_out += 1;
+                    continue;
+                } else if missed.diff.is_none() {
+                    long_diffs += Diff::of(&judged.mutant, &source).size();
+                }
                 let window = excerpt::window(missed.scope_bytes, judged.mutant.start_byte);
                 let group = functions.entry((missed.scope_bytes, window));
                 group.or_default().push(judged);
@@ -122,7 +132,7 @@ impl Prompt {
             test: report.test.clone(),
             flags: report.flags.clone(),
             functions,
-            left_out: 0,
+            left_out,
         })
     }
 
@@ -189,7 +199,7 @@ impl Function {
             let ids = followers[at]
                 .iter()
                 .map(|&it| mutants[it].mutant.id.clone());
-            Entry::new(mutants[at], ids.collect())
+            Entry::new(mutants[at], source, ids.collect())
         });
         let entries: Vec<_> = entries.collect();
         let sample = entries.iter().find_map(|it| it.sample.clone());
@@ -211,15 +221,14 @@ impl Function {
 }
 
 impl Entry {
-    fn new(judged: &Judged, takes_along: Vec<MutantId>) -> Option<Self> {
+    fn new(judged: &Judged, source: &[u8], takes_along: Vec<MutantId>) -> Option<Self> {
         let (mutant, mut missed) = (&judged.mutant, judged.missed.clone()?);
         Some(Self {
             id: mutant.id.clone(),
             line: mutant.line,
             operator: mutant.operator.clone(),
             status: judged.verdict.status,
-            diff: missed.diff,
-            diff_base64: missed.diff_base64,
+            diff: missed.diff.unwrap_or_else(|| Diff::of(mutant, source)),
             finding: finding(judged.verdict.status, missed.evidence.as_ref()),
             instruction: missed.instruction.replace(['\r', '\n'], " "),
             sample: missed.evidence.as_mut().and_then(|it| it.sample.take()),

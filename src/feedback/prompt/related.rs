@@ -1,20 +1,22 @@
 //! The other code of a file that one needs to write a test for a function in it.
 
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 
 use bstr::ByteSlice;
 use serde::Serialize;
-use tree_sitter::{Node, Tree};
+use tree_sitter::{Node, Point, Tree};
 
 use super::excerpt::excerpt;
-use crate::feedback::test_files::mentions;
-use crate::feedback::tree::{below, line_start, outward, parts, text};
+use crate::feedback::tree::{below, line_start, outward, text};
 use crate::language;
 
 /// Of each relation.
 const MAX_COUNT: usize = 2;
 const MAX_BYTES: usize = 3_500;
+/// Of a name that is used more often, only the first uses are looked at.
+const MAX_USES: usize = 50;
 
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct Related {
@@ -41,16 +43,48 @@ enum Relation {
     NamedIn,
 }
 
+/// The tree of a file, in the languages whose related code is shown.
+pub(super) fn parse(file: &str, source: &[u8]) -> Option<Tree> {
+    let language = language::for_path(Path::new(file)).filter(|it| it.name != "cpp");
+    language.map(|it| it.parse(source, &Default::default()))
+}
+
+/// A file, indexed once for all its functions.
 pub(super) struct Neighbours<'a> {
     source: &'a [u8],
-    tree: Option<Tree>,
+    top: Option<Node<'a>>,
+    /// Where each name stands, but for its definitions.
+    uses: HashMap<&'a [u8], Vec<Node<'a>>>,
+    /// Each function by its class and its name.
+    functions: HashMap<(Option<Node<'a>>, &'a [u8]), Node<'a>>,
 }
 
 impl<'a> Neighbours<'a> {
-    pub fn new(file: &str, source: &'a [u8]) -> Self {
-        let language = language::for_path(Path::new(file)).filter(|it| it.name != "cpp");
-        let tree = language.map(|it| it.parse(source, &Default::default()));
-        Self { source, tree }
+    pub fn new(tree: Option<&'a Tree>, source: &'a [u8]) -> Self {
+        let top = tree.map(Tree::root_node);
+        let (mut uses, mut functions) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
+        let mut defined = HashSet::new();
+        for node in top.into_iter().flat_map(|it| below(it, |_| false)) {
+            let declares = is_function(node) || node.kind() == "variable_declarator";
+            if let Some(name) = node.child_by_field_name("name").filter(|_| declares) {
+                defined.insert(name);
+                let value = node.child_by_field_name("value").unwrap_or(node);
+                // Overloads come before the function itself, so the last one stays.
+                if is_function(value) {
+                    functions.insert((class_of(value), &source[name.byte_range()]), value);
+                }
+            } else if node.kind().ends_with("identifier") && !defined.contains(&node) {
+                uses.entry(&source[node.byte_range()])
+                    .or_default()
+                    .push(node);
+            }
+        }
+        Self {
+            source,
+            top,
+            uses,
+            functions,
+        }
     }
 
     /// For the code at these bytes, which has mutants on `lines`. Its users are given only where
@@ -61,7 +95,7 @@ impl<'a> Neighbours<'a> {
         lines: &[usize],
         is_tested: impl Fn(&str) -> bool,
     ) -> Vec<Related> {
-        let Some(top) = self.tree.as_ref().map(Tree::root_node) else {
+        let Some(top) = self.top else {
             return Vec::new();
         };
         let Some(own) = top.named_descendant_for_byte_range(start, end) else {
@@ -82,25 +116,22 @@ impl<'a> Neighbours<'a> {
             Relation::Decorates,
             Vec::from_iter(decorated.and_then(|it| it.child_by_field_name("definition"))),
         );
-        let members = class_of(own)
-            .and_then(|it| it.child_by_field_name("body"))
-            .map(parts);
-        let makes = |it: &Node| {
-            matches!(
-                self.defined_by(*it).as_deref(),
-                Some("__init__" | "constructor")
-            )
-        };
-        add(
-            Relation::Constructor,
-            members.into_iter().flatten().filter(makes).collect(),
-        );
-        add(Relation::Calls, self.callees(top, own, lines));
+        let class = class_of(own);
+        let makers = ["__init__", "constructor"].map(|it| self.function(class, it));
+        let makers = makers.into_iter().flatten().filter(|_| class.is_some());
+        add(Relation::Constructor, makers.collect());
+        add(Relation::Calls, self.callees(own, lines));
         let Some(name) = self.defined_by(own).filter(|it| !is_tested(it)) else {
             return found;
         };
-        let mut uses = self.identifiers(top, &name);
-        uses.retain(|it| !(start..end).contains(&it.start_byte()) && !is_definition(*it));
+        let uses = self
+            .uses
+            .get(name.as_bytes())
+            .into_iter()
+            .flatten()
+            .copied();
+        let uses = uses.filter(|it| !(start..end).contains(&it.start_byte()));
+        let uses = Vec::from_iter(uses.take(MAX_USES));
         let user = |it: &Node<'_>| {
             outward(*it)
                 .filter(|it| is_function(*it))
@@ -139,41 +170,34 @@ impl<'a> Neighbours<'a> {
     }
 
     /// The functions that `own` calls on these lines, where the name leaves no doubt.
-    fn callees<'b>(&self, top: Node<'b>, own: Node<'b>, lines: &[usize]) -> Vec<Node<'b>> {
-        let calls = below(own, |_| false).into_iter();
+    fn callees(&self, own: Node<'a>, lines: &[usize]) -> Vec<Node<'a>> {
+        let row = |point: Point| point.row + 1;
+        let (first, last) = (lines.iter().min(), lines.iter().max());
+        let is_elsewhere = |it: Node| {
+            Some(&row(it.end_position())) < first || last < Some(&row(it.start_position()))
+        };
+        let calls = below(own, is_elsewhere).into_iter();
         let calls = calls.filter(|it| {
-            it.kind().starts_with("call") && lines.contains(&(it.start_position().row + 1))
+            it.kind().starts_with("call") && lines.contains(&row(it.start_position()))
         });
-        let definition = |call: Node<'b>| {
+        let definition = |call: Node| {
             let callee = text(call.child_by_field_name("function")?, self.source);
             let method = ["self.", "this.", "cls."]
                 .iter()
                 .find_map(|it| callee.strip_prefix(it));
-            let (name, class) = (
-                method.unwrap_or(&callee),
+            self.function(
                 method.and_then(|_| class_of(own)),
-            );
-            let names = self.identifiers(class.unwrap_or(top), name).into_iter();
-            let holders = names
-                .filter(|it| is_definition(*it))
-                .filter_map(|it| it.parent());
-            let functions = holders.map(|it| it.child_by_field_name("value").unwrap_or(it));
-            // Overloads come before the function itself.
-            functions
-                .rev()
-                .find(|it| is_function(*it) && class_of(*it) == class)
+                method.unwrap_or(&callee),
+            )
         };
-        let mut found = Vec::new();
-        for function in calls.filter_map(definition) {
-            found.extend((!found.contains(&function)).then_some(function));
-        }
-        found
+        let mut seen = HashSet::new();
+        let functions = calls.filter_map(definition);
+        functions.filter(|it| seen.insert(*it)).collect()
     }
 
-    fn identifiers<'b>(&self, top: Node<'b>, name: &str) -> Vec<Node<'b>> {
-        let mut nodes = below(top, |it| !mentions(&self.source[it.byte_range()], name));
-        nodes.retain(|it| it.kind().ends_with("identifier") && text(*it, self.source) == name);
-        nodes
+    fn function(&self, class: Option<Node<'a>>, name: &str) -> Option<Node<'a>> {
+        let functions: &HashMap<(_, &[u8]), _> = &self.functions;
+        functions.get(&(class, name.as_bytes())).copied()
     }
 
     fn defined_by(&self, node: Node) -> Option<String> {
@@ -194,12 +218,6 @@ impl<'a> Neighbours<'a> {
 
 fn is_function(node: Node) -> bool {
     node.is_named() && (node.kind().contains("function") || node.kind() == "method_definition")
-}
-
-/// Whether this name is that of the function or the variable that is declared here.
-fn is_definition(name: Node) -> bool {
-    let declares = |it: &Node| is_function(*it) || it.kind() == "variable_declarator";
-    (name.parent().filter(declares)).is_some_and(|it| it.child_by_field_name("name") == Some(name))
 }
 
 fn class_of(node: Node<'_>) -> Option<Node<'_>> {

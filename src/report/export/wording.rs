@@ -1,7 +1,6 @@
 //! The sentences that several formats share.
 
 use super::view::Shown;
-use crate::catalog::Hunk;
 use crate::catalog::instruction::{excerpt, span};
 use crate::printable::{harmless, shortened, visible};
 use crate::report::{Judged, Summary};
@@ -92,7 +91,7 @@ impl Shown<'_> {
             }
         };
         let stored = self.judged.missed.as_ref();
-        if let Some(hunk) = stored.and_then(|it| Hunk::parse(it.diff.as_bytes())) {
+        if let Some(hunk) = stored.and_then(|it| it.hunk()) {
             add(' ', &hunk.before[hunk.before.len().saturating_sub(1)..], 1);
             add('-', &hunk.removed, mutant.column);
             let added = Vec::from_iter(hunk.added.iter().map(Vec::as_slice));

@@ -7,6 +7,7 @@ mod javascript;
 mod python;
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
@@ -16,11 +17,11 @@ use crate::feedback::tree::{fills, outward};
 use crate::language::Language;
 pub(super) use javascript::mark_tests;
 
-/// What is to be recorded in one file. A function goes by its first byte.
+/// What is to be recorded in one file, by number. A function goes by its first byte.
 #[derive(Default)]
 pub(super) struct Plan {
-    pub functions: Vec<(usize, usize)>,
-    pub probes: Vec<Probe>,
+    pub functions: BTreeMap<usize, usize>,
+    pub probes: BTreeMap<usize, Probe>,
 }
 
 /// An expression or a statement whose reach is logged.
@@ -108,11 +109,11 @@ pub(super) fn instrument(
         let first = top.descendant_for_byte_range(start, start + 1).into_iter();
         (first.flat_map(outward)).take_while(move |it| it.start_byte() == start)
     };
-    let functions = plan.functions.iter().filter_map(|&(id, start)| {
+    let functions = plan.functions.iter().filter_map(|(&id, &start)| {
         let mut found = starting_at(start).filter(|it| dialect.is_function(*it));
         Some((id, found.next()?))
     });
-    let probes = plan.probes.iter().filter_map(|probe| {
+    let probes = plan.probes.values().filter_map(|probe| {
         let fits = |node: &Node| match probe.is_value {
             true => dialect.is_value(*node),
             false => dialect.statement(*node) == Some(*node),
