@@ -20,6 +20,9 @@
 // Each group uses only the groups above it.
 mod error;
 mod own_folder;
+mod secrets;
+mod unsaved;
+
 mod verdict;
 
 mod phrase;

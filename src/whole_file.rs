@@ -8,16 +8,18 @@ use std::path::Path;
 use tempfile::NamedTempFile;
 
 use crate::own_folder::DRAFT;
+use crate::unsaved::Unsaved;
 
 /// Replaces a file. A link, or a device such as /dev/stdout, is written to and not replaced.
 pub(crate) fn write(
     path: &Path,
     content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
-    match path.symlink_metadata() {
-        Ok(found) if !found.is_file() => fill(&File::create(path)?, content),
-        _ => Ok(draft(path, content)?.persist(path).map(drop)?),
+    if path.symlink_metadata().is_ok_and(|it| !it.is_file()) {
+        return fill(&File::create(path)?, content);
     }
+    let _unsaved = Unsaved::new();
+    Ok(draft(path, content)?.persist(path).map(drop)?)
 }
 
 /// A file beside `path` that is ready to take its place, with the permissions of the one there.

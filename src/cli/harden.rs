@@ -16,6 +16,7 @@ use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::feedback::harden::{Hardened, Plan, harden};
 use crate::own_folder;
+use crate::unsaved::Unsaved;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -63,6 +64,8 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
         max_tokens: args.max_tokens.get(),
         tests: &args.tests,
     };
+    // A stop keeps the tests that have been accepted so far.
+    let _unsaved = Unsaved::new();
     let Hardened {
         mut outcome,
         patch,

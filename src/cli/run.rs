@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Mutex;
 
 use super::gates::{self, GateArgs, differences};
 use super::judging::{JudgingArgs, percent};
@@ -20,8 +21,9 @@ use crate::own_folder::hide_from_git;
 use crate::phrase::counted;
 use crate::report::part::{Part, Plan};
 use crate::report::{Flags, Report};
-use crate::run::{self, CacheMode, Controls, Requirements, Stopped, Suites};
+use crate::run::{self, CacheMode, Controls, Observer, Requirements, Stopped, Suites};
 use crate::sandbox::{self, Cancel};
+use crate::unsaved::Unsaved;
 
 const PARTIAL_REPORT: &str = ".mutgrade/partial-report.json";
 
@@ -75,6 +77,26 @@ struct Run<'a> {
     part: Option<Part>,
     gates: Gates,
     cancel: Cancel,
+    /// Set from the first verdict until the report is written.
+    unsaved: Mutex<Option<Unsaved>>,
+}
+
+/// Shows a run's progress, and has Ctrl-C wait for its verdicts to be stored.
+struct Watcher<'a> {
+    progress: Progress,
+    unsaved: &'a Mutex<Option<Unsaved>>,
+}
+
+impl Observer for Watcher<'_> {
+    fn note(&self, line: &str) {
+        self.progress.note(line);
+    }
+
+    fn progress(&self, judged: usize, total: usize) {
+        let mut unsaved = self.unsaved.lock().expect("no worker panicked");
+        unsaved.get_or_insert_with(Unsaved::new);
+        self.progress.progress(judged, total);
+    }
 }
 
 pub(super) fn execute(args: Args) -> Result<ExitCode> {
@@ -117,6 +139,7 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
         part,
         gates,
         cancel,
+        unsaved: Mutex::default(),
     };
     if !args.suites.is_empty() {
         return run.score_suites(&config, &suites);
@@ -216,16 +239,19 @@ impl Run<'_> {
 
     fn judge(&self, config: &Config, requirements: Option<Requirements>) -> Result<Report> {
         let flags = Flags::between(&Config::load(self.root)?, config);
-        let progress = Progress::new();
+        let watcher = Watcher {
+            progress: Progress::new(),
+            unsaved: &self.unsaved,
+        };
         let controls = Controls {
-            observer: &progress,
+            observer: &watcher,
             cancel: self.cancel.clone(),
             cross_check: (self.args.cross_check)
                 .map(|all| self.args.shard.map_or(all, |it| it.part_of(all))),
             cache: self.args.cache(),
         };
         let outcome = run::run_with(self.root, config, &self.catalog, controls);
-        drop(progress);
+        drop(watcher);
         let mut report = outcome.map_err(|stopped| keep_partial(self.root, stopped))?;
         report.flags = flags;
         report.shard = self.part.clone().map(Box::new);
@@ -298,6 +324,10 @@ impl Run<'_> {
         report.follow(&args.report);
         // A full disk must not cost the user the printed result too.
         let written = report.write(&args.report);
+        self.unsaved.lock().expect("no worker panicked").take();
+        if written.is_ok() && !args.report.ends_with(PARTIAL_REPORT) {
+            forget_partial(self.root);
+        }
         if args.evidence {
             let missed = prompt::missed(&report);
             super::prompt::explain(config, &mut report, &args.report, &missed, None)?;
@@ -315,6 +345,11 @@ impl Run<'_> {
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// A finished run outdates the verdicts of one that stopped. Mostly there is none.
+fn forget_partial(root: &Path) {
+    let _ = std::fs::remove_file(root.join(PARTIAL_REPORT));
 }
 
 fn keep_partial(root: &Path, stopped: Stopped) -> Error {

@@ -56,7 +56,7 @@ pub(super) fn judge_all(
     ledger: &Ledger,
     recall: &Recall,
 ) -> Result<Checks, Setback> {
-    let layout = Layout::plan(job.root, job.catalog, &job.config.no_copy, terms.depth)?;
+    let layout = Layout::of(job.root, job.catalog, job.config, terms.depth)?;
     let mut commands = job.commands.clone();
     commands.regenerate(&layout.cmake_folders());
     let context = Context {

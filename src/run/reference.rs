@@ -211,7 +211,10 @@ fn watch(root: &Path, context: &Context, sandbox: &Sandbox) -> Result<Openings<O
 }
 
 /// Python opens a module's cached bytecode in place of its source. Each folder is listed once.
-fn bytecode_of(source: &Path, listings: &mut HashMap<PathBuf, BTreeSet<String>>) -> Vec<PathBuf> {
+pub(super) fn bytecode_of(
+    source: &Path,
+    listings: &mut HashMap<PathBuf, BTreeSet<String>>,
+) -> Vec<PathBuf> {
     let (Some(stem), Some("py")) = (
         source.file_stem(),
         source.extension().and_then(|it| it.to_str()),

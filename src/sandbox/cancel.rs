@@ -3,11 +3,18 @@
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+
+use super::home;
+use crate::error::Error;
+use crate::unsaved::Unsaved;
+
+/// How long a process has to end by itself after a signal.
+const PATIENCE: Duration = Duration::from_millis(300);
 
 /// Raised once and for all. Nobody reads the socket, so it stays readable for every waiter.
 #[derive(Clone)]
@@ -26,15 +33,48 @@ impl Cancel {
         })
     }
 
-    /// A flag that Ctrl-C, `kill` and a closed terminal raise.
+    /// A flag that Ctrl-C, `kill` and a closed terminal raise. If the process does not heed it
+    /// soon, and has no result to store, it is ended.
     pub fn on_signals() -> io::Result<Self> {
+        static FLAG: Mutex<Option<Cancel>> = Mutex::new(None);
+        let mut flag = FLAG.lock().expect("no thread panicked");
+        // Each caller gets a child, which it may raise without ending the process.
+        match &*flag {
+            Some(flag) => flag.child(),
+            None => flag.insert(Self::watch_signals()?).child(),
+        }
+    }
+
+    fn watch_signals() -> io::Result<Self> {
         let cancel = Self::new()?;
         for signal in [SIGINT, SIGTERM, SIGHUP] {
             signal_hook::low_level::pipe::register(signal, cancel.own.1.try_clone()?)?;
         }
         // Past a limit on the size of files, a write then fails as it does on a full disk.
         signal_hook::flag::register(SIGXFSZ, Arc::default())?;
+        let watched = cancel.clone();
+        std::thread::Builder::new().spawn(move || watched.end_process())?;
         Ok(cancel)
+    }
+
+    /// Work that only computes, such as parsing, never looks at the flag.
+    fn end_process(&self) {
+        if !self.wait(Duration::MAX) {
+            return;
+        }
+        // Once a result is stored, the process gets the same time again to say so.
+        let mut due = Instant::now() + PATIENCE;
+        while Instant::now() < due {
+            std::thread::sleep(PATIENCE / 10);
+            if Unsaved::is_any() {
+                due = Instant::now() + PATIENCE;
+            }
+        }
+        home::remove_abandoned();
+        let error = Error::interrupted();
+        // A closed terminal must not keep the process from ending.
+        let _ = writeln!(io::stderr(), "error: {error}");
+        std::process::exit(error.exit_code().into());
     }
 
     /// A flag that is raised with this one, and can also be raised alone.
