@@ -16,7 +16,7 @@ fn pattern(text: &str) -> Regex {
 
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        "(?i-u)token|secret|passw|passphrase|passcode|credential|authoriz|cookie|bearer|private|mnemonic",
+        "(?i)token|secret|passw|passphrase|passcode|credential|authoriz|cookie|bearer|private|mnemonic",
         "|keys?(?:$|[^a-z])|pass(?:$|[^a-z])|[^a-z]pwd|(?:^|[^a-z])(?:o?auth|pat|pw|pin|jwt|salt|dsn)(?:$|[^a-z])",
     ))
 });
