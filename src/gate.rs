@@ -1,18 +1,21 @@
 //! The conditions that a run's report must meet.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
-use crate::catalog::{self, Extent, Pattern, Request, Selection};
+use crate::catalog::{self, Extent, Mutant, Pattern, Request, Selection};
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::phrase::counted;
 use crate::printable::harmless;
 use crate::report::part::Plan;
 use crate::report::{Judged, Report, Summary};
-use crate::run::project_files;
 use crate::user_file;
 use crate::verdict::Status;
+
+/// Of how many of a stored report's files git is asked for earlier versions.
+const MAX_FILES_SOUGHT: usize = 8;
 
 pub(crate) struct Gates {
     overall: Option<f64>,
@@ -72,7 +75,7 @@ impl Gates {
         let all = config.gates.clone().into_iter();
         let (suites, paths): (BTreeMap<_, _>, BTreeMap<_, _>) =
             all.partition(|it| suites.contains(&&*it.0));
-        let files = LazyCell::new(|| project_files(root));
+        let files = LazyCell::new(|| catalog::project_files(root));
         let mut modules = Vec::new();
         for (path, minimum) in paths {
             let pattern = Pattern::new(root, &path)?;
@@ -111,6 +114,7 @@ impl Gates {
     ) -> Result<()> {
         let whole = catalog::gather(root, config, &Selection::default())?;
         check_comparable(name, stored, &whole.operators, request)?;
+        check_kinship(root, name, stored, whole.mutants().iter())?;
         let mut stored_by_id: HashMap<_, _> = stored
             .mutants()
             .iter()
@@ -131,6 +135,8 @@ impl Gates {
     /// The same for a run of every mutant, which needs none of the stored verdicts.
     pub fn hold_whole_to(&mut self, report: &Report, name: &Path, stored: &Report) -> Result<()> {
         check_comparable(name, stored, &report.operators, &report.request)?;
+        let own = report.mutants().iter().map(|it| &it.mutant);
+        check_kinship(Path::new("."), name, stored, own)?;
         self.floor = Some(Floor::new(name, stored, Vec::new()));
         Ok(())
     }
@@ -189,6 +195,75 @@ impl Gates {
             == 0;
         summary.shortfall(minimum.filter(|_| !(self.may_be_empty && is_idle))?)
     }
+}
+
+/// A warning for each gate that looks like a fraction, and so would let nearly any score pass.
+pub(crate) fn fractions(config: &Config) -> Vec<String> {
+    let overall = config.min_score.map(|it| ("`min_score`".to_owned(), it));
+    let others = (config.gates.iter()).map(|(name, it)| (format!("the gate `{name}`"), *it));
+    let all = overall.into_iter().chain(others);
+    let warning = |(name, value): (String, f64)| {
+        let meant = (value * 1e6).round() / 1e4;
+        format!(
+            "{name} is in percent, so {value} asks for only {value}%; for {meant}%, write {meant}"
+        )
+    };
+    all.filter(|it| it.1 > 0.0 && it.1 <= 1.0)
+        .map(warning)
+        .collect()
+}
+
+/// Refuses the report of another project. An ID outlives edits elsewhere and a text outlives a move,
+/// and after a rewrite git still knows the code that the report is of.
+fn check_kinship<'a>(
+    root: &Path,
+    name: &Path,
+    stored: &Report,
+    own: impl Iterator<Item = &'a Mutant>,
+) -> Result<()> {
+    let text = |it: &Mutant| {
+        (
+            it.scope.clone(),
+            it.original.clone(),
+            it.replacement.clone(),
+        )
+    };
+    let (ids, texts): (HashSet<_>, HashSet<_>) = own.map(|it| (&it.id, text(it))).unzip();
+    let all = Vec::from_iter(stored.mutants().iter().map(|it| &it.mutant));
+    // Any two projects have `1` turned into `2` at the top of some file.
+    let is_moved = |it: &Mutant| !it.scope.starts_with('<') && texts.contains(&text(it));
+    let is_kept = |it: &&Mutant| ids.contains(&it.id) || is_moved(it);
+    let kept = all.iter().copied().filter(is_kept).count();
+    if 2 * kept >= all.len() {
+        return Ok(());
+    }
+    let files = Vec::from_iter(all.chunk_by(|a, b| a.file == b.file));
+    let sample = Vec::from_iter(files.iter().step_by(files.len().div_ceil(MAX_FILES_SOUGHT)));
+    let is_known = |mutants: &&&&[&Mutant]| {
+        let fits = |text: Vec<u8>| {
+            let is_there = |it: &&&Mutant| {
+                let found = text.get(it.start_byte..it.end_byte);
+                found.is_some_and(|found| String::from_utf8_lossy(found) == *it.original)
+            };
+            2 * mutants.iter().filter(is_there).count() > mutants.len()
+        };
+        catalog::versions(root, &mutants[0].file).any(fits)
+    };
+    // With no history to ask, whatever is left must do.
+    let is_akin = 2 * sample.iter().filter(is_known).count() >= sample.len()
+        || kept > 0 && !catalog::has_history(root);
+    if is_akin {
+        return Ok(());
+    }
+    let (name, all) = (name.display(), counted(all.len(), "mutant"));
+    let example = harmless(&files[0][0].file);
+    Err(Error::usage(
+        format!(
+            "--against {name}: that report seems to be of another project: this one has {kept} of \
+             its {all}, and git knows no earlier version with the rest, as in {example}"
+        ),
+        "give a report of this project; after a rewrite, fetch the history or store the report again",
+    ))
 }
 
 /// Refuses a stored score that is of other mutants than those of `operators` and `request`.

@@ -116,3 +116,53 @@ fn a_files_own_gate_beats_a_longer_glob_and_a_flag_beats_its_key_however_it_is_s
         .mutgrade(&["run", "--gate", "**/*.py=0", "--gate", "age.py=90"])
         .exits(1, &["age.py: the score, 50.0%, is under 90%"]);
 }
+
+#[test]
+fn the_report_of_another_project_is_refused_and_one_from_before_a_rewrite_is_not() {
+    let project = Project::python(&[]);
+    let commit = "git add . && git -c user.name=a -c user.email=a@example.com commit -qm a";
+    project.shell(&format!("git init -q && {commit}")).success();
+    project.run(&["--report", "../own.json"]);
+    // The other project even has a file of the same name.
+    let other =
+        Project::python(&[]).file("age.py", "def grown(n): return 18 <= n\nadult = grown\n");
+    let stored = project.path("../other.json");
+    other.run(&["--report", stored.to_str().unwrap()]);
+    project
+        .mutgrade(&["run", "--against", "../other.json"])
+        .exits(
+            2,
+            &["seems to be of another project", "has 0 of its 2 mutants"],
+        );
+
+    project.write("years.py", "def is_grown(n):\n    return 18 <= n\n");
+    let test = unittest(&["self.assertTrue(adult(30))"]);
+    project.write(
+        "test_age.py",
+        test.replace("age import", "years import is_grown as"),
+    );
+    project.shell(&format!("rm age.py && {commit}")).success();
+    project
+        .mutgrade(&["run", "--against", "../own.json"])
+        .success();
+}
+
+#[test]
+fn a_gate_that_looks_like_a_fraction_is_warned_of() {
+    let project = Project::python(&[]).configured("min_score = 0.8");
+    let words = [
+        "`min_score` is in percent",
+        "for 80%, write 80",
+        "the gate `age.py`",
+        "write 57",
+    ];
+    project
+        .mutgrade(&["run", "--gate", "age.py=0.57"])
+        .exits(0, &words);
+    assert!(
+        !project
+            .run(&["--min-score", "0"])
+            .notes
+            .contains("in percent")
+    );
+}

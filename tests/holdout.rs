@@ -77,3 +77,20 @@ fn tests_that_learn_only_the_shown_mutants_get_a_warning() {
     assert_eq!(split["only_shown_rose"], false);
     assert_eq!(split["held_out"]["score"], 100.0);
 }
+
+#[test]
+fn an_audit_names_no_held_out_mutant() {
+    let project = edges(&[]).file("mutgrade.toml", crate::support::sample::FLIPS);
+    let idle = test_of(&[]).replace("assert over(99)", "over(99); assert age.over1(9)");
+    project.write("test_age.py", idle);
+    let report = project.run(&["--holdout", "50"]);
+    let audit = project.mutgrade(&["audit", "--format=json", "--no-weaken", "--repeat=1"]);
+    let audit = audit.success().json();
+    let named = |key: &str| {
+        let all = audit[key].as_array().unwrap().iter();
+        BTreeSet::from_iter(all.map(|it| it["line"].as_u64().unwrap()))
+    };
+    assert_eq!(named("mutants"), lines(&report, false));
+    assert!(named("emptied").is_disjoint(&lines(&report, true)) && !named("emptied").is_empty());
+    assert_eq!(audit["summary"]["total"], 24);
+}

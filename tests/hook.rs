@@ -143,3 +143,26 @@ fn one_call_compares_with_one_commit() {
     let trace = std::fs::read_to_string(trace).unwrap();
     assert_eq!(trace.matches("git merge-base").count(), 1, "{trace}");
 }
+
+#[test]
+fn it_judges_the_worktree_that_the_agent_is_in() {
+    let project = Project::python(&[]).file("sub/notes", "");
+    let commit = "git -c user.name=t -c user.email=t@example.com commit -qm start";
+    let tree = project.outside("tree");
+    let add = format!("git worktree add -q '{}'", tree.display());
+    project
+        .shell(&format!("git init -q .. && git add . && {commit} && {add}"))
+        .success();
+    let own = tree.join(project.root().file_name().unwrap());
+    std::fs::write(own.join("old.py"), ADULT_PY).unwrap();
+    let at = |cwd| {
+        hook_with(
+            &project,
+            &json!({ "cwd": cwd, "stop_hook_active": false }).to_string(),
+            &[],
+        )
+    };
+    at(tree).exits(2, &["old.py"]);
+    at(own.join("sub")).exits(2, &["old.py"]);
+    at(project.path("sub")).success();
+}

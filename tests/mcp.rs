@@ -41,3 +41,13 @@ fn it_ends_quietly_when_its_input_does() {
     let output = Project::python(&[]).mutgrade(&["mcp"]).success();
     assert_eq!(output.stdout + &output.stderr, "");
 }
+
+#[test]
+fn a_run_since_a_revision_follows_a_weakened_test() {
+    let project = Project::python(&[]);
+    let commit = "git -c user.name=t -c user.email=t@example.com commit -qm start";
+    project
+        .shell(&format!("git init -q && git add . && {commit}"))
+        .success();
+    play(&project, "since");
+}

@@ -1,4 +1,7 @@
-//! `run --since` when tests have changed.
+//! `run --since` when more than the sources has changed.
+
+mod others;
+mod paths;
 
 use crate::support::sample::{ADULT_JS, ADULT_PY, FLIPS};
 use crate::support::{Project, Report};
@@ -84,17 +87,14 @@ fn a_test_that_inherits_from_a_changed_one_through_another_brings_in_what_it_rea
 }
 
 #[test]
-fn settings_that_may_drop_a_test_bring_in_the_mutants_around_them() {
-    let project = python().file("pyproject.toml", "[project]\nversion = '2'\n");
-    project.write("examples/pytest.ini", "[pytest]\n");
+fn settings_count_only_where_the_runner_reads_them() {
+    let project = python().file("examples/pytest.ini", "[pytest]\n");
     assert_eq!(judged(&project), "");
-    project.write("part/pytest.ini", "[pytest]\n");
-    project.write("part/more.py", ADULT_PY);
-    assert_eq!(judged(&project), "adult:0");
-    project.shell(COMMIT).success();
-    let drops = "[tool.pytest.ini_options]\naddopts = '--ignore tests/test_first.py'\n";
-    project.write("pyproject.toml", drops);
-    assert_eq!(judged(&project), "first:0 second:1 third:0 adult:0");
+    project.write(
+        "tox.ini",
+        "[pytest]\naddopts = --ignore tests/test_first.py\n",
+    );
+    assert_eq!(judged(&project), "first:0 second:1 third:0");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::findings::Emptied;
-use crate::catalog::{self, Catalog, MutantId, Selection};
+use crate::catalog::{self, Catalog, Mutant, MutantId, Selection};
 use crate::config::Config;
 use crate::error::Result;
 use crate::report::Judged;
@@ -44,9 +44,16 @@ impl Bodies {
     }
 
     /// Takes the added mutants out of `mutants` again.
-    pub fn unnoticed(self, mutants: &mut Vec<Judged>) -> Vec<Emptied> {
-        let is_wanted =
-            |it: &&Judged| it.verdict.status.is_missed() && self.all.contains(&it.mutant.id);
+    pub fn unnoticed(
+        self,
+        mutants: &mut Vec<Judged>,
+        is_shown: impl Fn(&Mutant) -> bool,
+    ) -> Vec<Emptied> {
+        let is_wanted = |it: &&Judged| {
+            it.verdict.status.is_missed()
+                && self.all.contains(&it.mutant.id)
+                && is_shown(&it.mutant)
+        };
         let found = mutants.iter().filter(is_wanted).map(|it| Emptied {
             scope: it.mutant.scope.clone(),
             inner: it.mutant.end_byte < it.mutant.context.end,

@@ -13,10 +13,11 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::catalog::{self, Catalog, Revision, Selection};
+use crate::catalog::{self, Catalog, Mutant, Revision, Selection};
 use crate::config::Config;
 use crate::engine::{Inquiry, Listed, Roster};
 use crate::error::{Error, ErrorKind, Result};
+use crate::own_folder;
 use crate::report::{Judged, Report, Summary};
 use crate::run::{self, Controls, Observer};
 use crate::sandbox::{self, Cancel};
@@ -73,7 +74,9 @@ pub(crate) fn audit(request: Request) -> Result<Audit> {
     };
     let report = auditor.judge(&catalog, &inquiry, config.repeat.unwrap_or(REPEATS))?;
     let mut mutants = report.into_mutants();
-    let emptied = bodies.unnoticed(&mut mutants);
+    let hidden = held_out_lines(root, &catalog);
+    let is_shown = |it: &Mutant| !hidden.contains(&(it.file.clone(), it.line));
+    let emptied = bodies.unnoticed(&mut mutants, is_shown);
     let summary = Summary::of(&mutants);
     if summary.counted() == 0 {
         return Err(Error::cannot_judge(
@@ -102,6 +105,7 @@ pub(crate) fn audit(request: Request) -> Result<Audit> {
     let hard = dominators.len().max(summary.detected().min(1));
     let missed = summary.counted() - summary.detected();
     let rows = mutants.into_iter().zip(matrix.killers).enumerate();
+    let rows = rows.filter(|(_, (it, _))| is_shown(&it.mutant));
     let rows = rows.map(|(at, (it, killers))| row(it, &killers, &listed, dominators.contains(&at)));
     Ok(Audit {
         schema: findings::SCHEMA,
@@ -113,6 +117,16 @@ pub(crate) fn audit(request: Request) -> Result<Audit> {
         assertions: assertions.listed,
         mutants: rows.collect(),
     })
+}
+
+/// The lines that the settings hold out, or that the last run did, which may have had the key.
+fn held_out_lines(root: &Path, catalog: &Catalog) -> HashSet<(Arc<str>, usize)> {
+    let last = Report::read(&root.join(own_folder::REPORT)).ok();
+    let judged = last.iter().flat_map(Report::mutants);
+    let known = HashSet::<_>::from_iter(judged.filter(|it| !it.is_shown()).map(|it| &it.mutant.id));
+    let all = catalog.mutants.iter();
+    let held = all.filter(|it| catalog.is_held_out(it) || known.contains(&it.id));
+    held.map(|it| (it.file.clone(), it.line)).collect()
 }
 
 impl Auditor<'_> {

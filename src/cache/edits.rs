@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
 use super::digest::Digest;
 use super::stamp::{Stamp, differences};
-use super::{Findings, Run};
+use super::{Findings, Run, loading};
 use crate::catalog::{Mutant, MutantId};
 use crate::reach::{Reach, Ties};
 use crate::verdict::Verdict;
@@ -25,15 +26,30 @@ pub(crate) struct Edit {
     affected: BTreeSet<String>,
     /// Every file of code, then or now, and whether it was there then and is there now.
     files: HashMap<String, [bool; 2]>,
+    /// Whether the same code runs as Python imports the tests.
+    loads_alike: bool,
 }
 
 /// The edit since each of `runs` that had other tests.
 pub(super) fn of(root: &Path, stamp: &Stamp, runs: &HashMap<Digest, Run>) -> HashMap<Digest, Edit> {
     let (now, mut texts) = (stamp.tests(), None);
     let (mut edits, mut known) = (HashMap::new(), HashMap::new());
+    let mut steps = HashMap::new();
+    let mut steps_of = |file: &str| {
+        let text = || crate::user_file::bytes(root.join(file)).unwrap_or_default();
+        let entry = steps.entry(file.to_owned());
+        entry
+            .or_insert_with(|| loading::steps(Path::new(file), &text()))
+            .clone()
+    };
     for (id, run) in runs.iter().filter(|it| it.1.tests != *now) {
         let texts = texts.get_or_insert_with(|| {
-            let read = |file| (file, std::fs::read(root.join(file)).unwrap_or_default());
+            let read = |file| {
+                (
+                    file,
+                    crate::user_file::bytes(root.join(file)).unwrap_or_default(),
+                )
+            };
             Vec::from_iter(now.keys().chain(stamp.code()).map(read))
         });
         let edit = known.entry(&run.tests).or_insert_with(|| {
@@ -46,8 +62,15 @@ pub(super) fn of(root: &Path, stamp: &Stamp, runs: &HashMap<Digest, Run>) -> Has
                 )
             });
             let code = stamp.code().iter().map(|it| (it.clone(), [true; 2]));
+            let [before, after] = [&run.loaded, stamp.loaded()]
+                .map(|tests| loading::sequence(tests, stamp.code(), &mut steps_of));
+            let finders = texts
+                .iter()
+                .filter(|it| now.contains_key(it.0) && finds_files(&it.1));
+            let seeds = changed.iter().chain(finders.map(|it| it.0));
             Edit {
-                affected: with_importers(&changed, texts),
+                affected: with_importers(&Vec::from_iter(seeds.cloned()), texts),
+                loads_alike: before == after,
                 changed,
                 files: tests.chain(code).collect(),
             }
@@ -55,6 +78,19 @@ pub(super) fn of(root: &Path, stamp: &Stamp, runs: &HashMap<Digest, Run>) -> Has
         edits.insert(id.clone(), edit.clone());
     }
     edits
+}
+
+/// Whether this code loads a module by a name that it computes, or lists a folder.
+fn finds_files(text: &[u8]) -> bool {
+    static FINDS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(concat!(
+            r#"(?-u)\b(?:require|import|import_module|__import__|requireActual|importActual)"#,
+            r#"\((?:\s*[^\s'")]|\s*['"][^'"\n]*['"]\s*[+%.])"#,
+            r"|\b(?:listdir|scandir|iterdir|readdir(?:Sync)?|r?glob(?:Sync)?|os\.walk)\("
+        ))
+        .expect("valid")
+    });
+    FINDS.is_match(text)
 }
 
 /// `changed`, with each file of `texts` that may import one of them, directly or through others.
@@ -137,6 +173,8 @@ impl Edit {
         let untouched = self.untouched(then, 0)?;
         if untouched != self.untouched(now, 1)? {
             return Err("other files now have other tests".into());
+        } else if !self.loads_alike {
+            return Err("other code now runs as the tests are imported".into());
         }
         let (mut exposed, mut at_load) = (HashSet::new(), HashSet::<&MutantId>::new());
         let reached = [then, now].map(|(reach, ties)| {
@@ -202,7 +240,7 @@ impl Edit {
             });
         }
         match ties.spreaders.iter().find(|it| !untouched.contains(&***it)) {
-            Some(test) => Err(format!("{test} leaves state for other tests")),
+            Some(test) => Err(format!("{test} may leave state for other tests")),
             None => Ok(untouched),
         }
     }

@@ -2,6 +2,7 @@
 
 mod digest;
 mod edits;
+mod loading;
 mod stamp;
 mod store;
 
@@ -20,8 +21,9 @@ use crate::verdict::{Distrust, Verdict};
 pub(crate) use digest::{Digest, digest};
 use edits::Edit;
 pub(crate) use edits::with_importers;
-pub(crate) use stamp::Subject;
+use loading::Loaded;
 use stamp::{Files, Parts, Stamp, differences};
+pub(crate) use stamp::{Subject, Touched};
 use store::{Batch, Fault, Shelf, Store};
 
 const FILE: &str = "cache.sqlite";
@@ -73,6 +75,9 @@ pub(crate) struct Findings {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Run {
     tests: Parts,
+    loaded: BTreeMap<String, Loaded>,
+    /// When it began, until it has made sure that no input was touched since.
+    unchecked_since: Option<SystemTime>,
     pub findings: Findings,
 }
 
@@ -126,6 +131,7 @@ pub(crate) struct Cache {
     stamp: Stamp,
     state: Digest,
     run: Digest,
+    started: SystemTime,
     /// One for each mutant.
     keys: Vec<Digest>,
 }
@@ -140,6 +146,7 @@ impl Cache {
         mutants: &[&Mutant],
         mode: Mode,
     ) -> Result<(Self, Found), Trouble> {
+        let started = SystemTime::now();
         let folder = own_folder::create(subject.root, "")
             .and_then(|it| subject.root.join(it).canonicalize())
             .map_err(|cause| Trouble::Passing(format!("{}: {cause}", own_folder::FOLDER)))?;
@@ -175,14 +182,16 @@ impl Cache {
         if was_damaged {
             found.reason = "it was damaged or of another version, and starts afresh".into();
         }
+        drop_disturbed(subject, &stamp, &mut found)?;
         found.edits = edits::of(subject.root, &stamp, &found.runs);
-        let run = digest([format!("{:?} {}", SystemTime::now(), std::process::id())]);
+        let run = digest([format!("{:?} {}", started, std::process::id())]);
         let cache = Self {
             store,
             files,
             stamp,
             state,
             run,
+            started,
             keys,
         };
         Ok((cache, found))
@@ -199,8 +208,13 @@ impl Cache {
         let write = |batch: &Batch| {
             // Another run may have pruned or emptied it meanwhile.
             if is_end || !batch.has(Shelf::Runs, state, run)? {
-                let (tests, findings) = (self.stamp.tests().clone(), findings.clone());
-                batch.put(Shelf::Runs, state, run, run, &Run { tests, findings })?;
+                let record = Run {
+                    tests: self.stamp.tests().clone(),
+                    loaded: self.stamp.loaded().clone(),
+                    unchecked_since: Some(self.started),
+                    findings: findings.clone(),
+                };
+                batch.put(Shelf::Runs, state, run, run, &record)?;
                 batch.put(Shelf::States, state, state, NONE, &self.stamp.parts)?;
                 batch.mark_used(state)?;
             }
@@ -234,14 +248,25 @@ impl Cache {
         unchanged(&self.stamp.changed_copies(subject, &self.files)?)
     }
 
-    /// Fails, and takes back what this run has stored, if what it read has changed meanwhile.
-    pub fn check_originals(&mut self, subject: Subject) -> Result<(), Trouble> {
-        // This is also the last thing that an interrupted run does.
-        let cancel = &crate::sandbox::Cancel::new().map_err(crate::sandbox::failure)?;
-        let subject = Subject { cancel, ..subject };
-        let changed = self.stamp.changed_originals(subject, &self.files)?;
-        if !changed.is_empty() {
-            (self.store).write(|it| it.remove_run(&self.state, &self.run))?;
+    /// What has been touched outside the sandboxes since the stamp was taken.
+    pub fn touched(&self, subject: Subject) -> Result<Touched> {
+        self.stamp.touched_since(subject, self.started)
+    }
+
+    /// Vouches for what this run has stored. Fails, and takes that back, if `changed` names anything
+    /// or one of the project's files has changed meanwhile.
+    pub fn settle(&mut self, subject: Subject, mut changed: Vec<String>) -> Result<(), Trouble> {
+        if changed.is_empty() {
+            changed = self.stamp.changed_originals(subject, &self.files)?;
+        }
+        let (state, run) = (&self.state, &self.run);
+        let own = self.store.read::<Run>(Shelf::Runs, state, |it| it == run)?;
+        if let Some(mut record) = own.into_values().next() {
+            record.unchecked_since = None;
+            self.store.write(|batch| match changed.is_empty() {
+                true => batch.put(Shelf::Runs, state, run, run, &record),
+                false => batch.remove_run(state, run),
+            })?;
         }
         unchanged(&changed)
     }
@@ -253,6 +278,24 @@ impl Cache {
         let remove = |batch: &Batch| same.try_for_each(|it| batch.remove_run(&self.state, it.0));
         Ok(self.store.write(remove)?)
     }
+}
+
+/// Leaves out the verdicts of a run that was stopped, if an input has been touched since it began.
+fn drop_disturbed(subject: Subject, stamp: &Stamp, found: &mut Found) -> Result<()> {
+    let starts = found.runs.iter();
+    let starts = starts.filter_map(|(id, run)| Some((run.unchecked_since?, id.clone())));
+    for (started, run) in BTreeSet::from_iter(starts) {
+        let Touched { places, inputs } = stamp.touched_since(subject, started)?;
+        let inputs = inputs.iter().map(|it| it.display().to_string());
+        let Some(first) = places.into_iter().chain(inputs).next() else {
+            // Nor has one been touched since any later start.
+            break;
+        };
+        found.reason = have_changed(&[first]) + " during or after a run that was stopped";
+        found.runs.remove(&run);
+        (found.entries.iter_mut()).for_each(|it| drop(it.take_if(|it| it.run == run)));
+    }
+    Ok(())
 }
 
 fn unchanged(changed: &[String]) -> Result<(), Trouble> {

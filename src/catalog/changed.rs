@@ -1,16 +1,17 @@
 //! The lines that differ from a git revision, uncommitted and untracked files included.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use bstr::ByteSlice;
 
+use super::discover::has_own_folder;
 use super::{Mutant, Overlay};
 use crate::error::{Error, Result};
-use crate::language::paths::is_test_in;
+use crate::language::paths::{self, Reason};
 
 /// The changed lines of each file, in order.
 pub(super) struct Changed(HashMap<String, Vec<Range<usize>>>);
@@ -63,30 +64,96 @@ pub(super) fn counted_paths(listed: &[u8]) -> impl Iterator<Item = &[u8]> {
     entries.filter_map(|it| it.splitn_str(3, "\t").nth(2))
 }
 
-/// The files that were added, changed or removed since `base`.
-pub(super) fn changed_files(root: &Path, base: &Base) -> Result<Vec<String>> {
-    let names = ["--numstat", "--no-renames", "-z", &base.commit, "--"];
-    let format = DIFF.split(' ').filter(|it| *it != "--unified=0");
-    let edited = base.git(root, &Vec::from_iter(format.chain(names)))?;
-    let untracked = base.git(root, &UNTRACKED)?;
-    let paths = counted_paths(&edited).chain(untracked.split_str("\0"));
-    Ok(paths.flat_map(str::from_utf8).map(str::to_owned).collect())
+/// A file of the repository that differs from a revision.
+pub(crate) struct ChangedFile {
+    /// From the project's root, and so starting with `..` if the file is outside the project.
+    pub path: PathBuf,
+    pub is_new: bool,
+    pub is_gone: bool,
 }
 
-/// The files of tests, their helpers and their data that differ from `base`, as they were.
-pub(crate) fn changed_tests(root: &Path, base: &Base) -> Result<Overlay> {
-    let mut files = changed_files(root, base)?;
-    files.retain(|file| {
-        let is_installed = |part| matches!(part, "__pycache__" | "node_modules" | "site-packages");
-        is_test_in(root, Path::new(file))
-            && !file.ends_with(".md")
-            && !file.split('/').any(is_installed)
-    });
-    let with_old = |file: String| {
-        let old = base.read(root, &file).map(Arc::from);
-        (file, old)
+impl ChangedFile {
+    /// Its path, if it is in the project.
+    pub(crate) fn name(&self) -> Option<&str> {
+        self.path.to_str().filter(|_| !self.path.starts_with(".."))
+    }
+}
+
+/// The files that were added, changed or removed since `base`, anywhere in the repository. What an
+/// installer or a build has left untracked is no change.
+pub(crate) fn changed_files(root: &Path, base: &Base) -> Result<Vec<ChangedFile>> {
+    let diff = |format: &[&str]| {
+        let words = "-c diff.autoRefreshIndex=false -c diff.relative=false diff -z --no-renames \
+            --no-ext-diff --no-textconv --ignore-cr-at-eol --ignore-submodules=untracked";
+        let words = words.split(' ').chain(format.iter().copied());
+        base.git(root, &Vec::from_iter(words.chain([&*base.commit, "--"])))
     };
-    Ok(files.into_iter().map(with_old).collect())
+    let (edited, added) = (
+        diff(&["--numstat"])?,
+        diff(&["--name-only", "--diff-filter=A"])?,
+    );
+    let added = HashSet::<_>::from_iter(added.split_str("\0"));
+    let untracked = base.git(root, &[&UNTRACKED[..], &["--full-name", ":/"]].concat())?;
+    let place = PathBuf::from(place_in_repository(root));
+    let file = |from_top: &[u8], is_new| {
+        let path = relative(&from_top.to_path_lossy(), &place);
+        let is_gone = root.join(&path).symlink_metadata().is_err();
+        ChangedFile {
+            path,
+            is_new,
+            is_gone,
+        }
+    };
+    let edited = counted_paths(&edited).map(|it| file(it, added.contains(it)));
+    let untracked = untracked.split_str("\0").filter(|it| !it.is_empty());
+    let mut known = HashMap::new();
+    let untracked = untracked.map(|it| file(it, true)).filter(|file| {
+        !file.path.ancestors().any(|folder| {
+            let is_made = || {
+                is_installed(root, folder)
+                    || paths::of_folder(root, folder) == Some(Reason::Generated)
+                        && root.join(folder).is_dir()
+            };
+            *known.entry(folder.to_owned()).or_insert_with(is_made)
+        })
+    });
+    let is_cache =
+        |name: &std::ffi::OsStr| name == "__pycache__" || name == crate::own_folder::FOLDER;
+    let all = edited.chain(untracked);
+    Ok(all.filter(|it| !it.path.iter().any(is_cache)).collect())
+}
+
+/// The way from `folder` to `path`, which both start at the top of the repository.
+fn relative(path: &Path, folder: &Path) -> PathBuf {
+    let shared = path
+        .iter()
+        .zip(folder)
+        .take_while(|it| it.0 == it.1)
+        .count();
+    let up = folder.iter().skip(shared).map(|_| "..".as_ref());
+    up.chain(path.iter().skip(shared)).collect()
+}
+
+/// Whether this folder from `root` holds installed packages.
+pub(crate) fn is_installed(root: &Path, folder: &Path) -> bool {
+    let names = ["node_modules", "site-packages"];
+    let holds = |name: &&str| root.join(folder).join(name).exists();
+    names.iter().any(|it| folder.ends_with(it))
+        || folder.file_name().is_some() && ["pyvenv.cfg", "conda-meta"].iter().any(holds)
+}
+
+/// Those of `changed` that are tests, their helpers or their data, as they were at `base`.
+pub(crate) fn changed_tests(root: &Path, base: &Base, changed: &[ChangedFile]) -> Overlay {
+    let with_old = |file: &ChangedFile| {
+        let (name, path) = (file.name()?, &file.path);
+        let is_test = paths::is_test_in(root, path)
+            && !name.ends_with(".md")
+            && has_own_folder(root, path)
+            && !root.join(path).is_dir();
+        let old = || (!file.is_new).then(|| base.read(root, name)).flatten();
+        is_test.then(|| (name.to_owned(), old().map(Arc::from)))
+    };
+    changed.iter().filter_map(with_old).collect()
 }
 
 /// Whether the file at `path` was added, changed or removed since `base`.
@@ -117,7 +184,7 @@ impl Base {
     }
 
     /// The file as this commit has it, if it does.
-    pub(super) fn read(&self, root: &Path, path: &str) -> Option<Vec<u8>> {
+    pub(crate) fn read(&self, root: &Path, path: &str) -> Option<Vec<u8>> {
         let object = format!("{}:./{path}", self.commit);
         git(root, &["cat-file", "blob", &object]).ok()
     }
@@ -165,6 +232,31 @@ fn failure(revision: &str, cause: String) -> Error {
 /// Whether `root` is in a repository that has a commit to compare with.
 pub(crate) fn has_commit(root: &Path) -> bool {
     git(root, &["rev-parse", "--verify", "--quiet", "HEAD"]).is_ok()
+}
+
+/// Whether `root` is in a repository with all of its commits.
+pub(crate) fn has_history(root: &Path) -> bool {
+    let answer = git(root, &["rev-parse", "--is-shallow-repository"]);
+    answer.is_ok_and(|it| it.trim() == b"false") && has_commit(root)
+}
+
+/// The latest versions of the file at `path` that git has, on any branch.
+pub(crate) fn versions(root: &Path, path: &str) -> impl Iterator<Item = Vec<u8>> {
+    let words = "--literal-pathspecs rev-list --all --full-history --max-count=50 --";
+    let commits = git(root, &Vec::from_iter(words.split(' ').chain([path])));
+    let commits = commits.unwrap_or_default().to_str_lossy().into_owned();
+    let objects = Vec::from_iter(commits.lines().map(|it| format!("{it}:./{path}")));
+    (objects.into_iter()).flat_map(move |it| git(root, &["cat-file", "blob", &it]))
+}
+
+/// The top of the checkout that holds `folder`, and the git folder that its worktrees share.
+pub(crate) fn checkout_of(folder: &Path) -> Option<[PathBuf; 2]> {
+    let ask = |flag| {
+        let answer = git(folder, &["rev-parse", flag]).ok()?;
+        let path = answer.strip_suffix(b"\n")?.to_path().ok()?;
+        folder.join(path).canonicalize().ok()
+    };
+    Some([ask("--show-toplevel")?, ask("--git-common-dir")?])
 }
 
 /// The path of `root` from the top of its repository, ending in `/`. Empty at the top, or in none.

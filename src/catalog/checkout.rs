@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::changed::{EDITED, counted_paths, git};
+use super::discover::ignored_from_above;
 use crate::language::{self, paths};
 
 /// Files that are neither code nor tests, and say how the tests run.
@@ -64,17 +65,18 @@ impl Checkout {
 }
 
 fn telling_files(root: &Path) -> impl Iterator<Item = String> {
-    let base = root.to_owned();
+    let (base, ignored) = (root.to_owned(), ignored_from_above(root));
     let is_made = move |entry: &ignore::DirEntry| {
         let path = entry.path().strip_prefix(&base).unwrap_or(entry.path());
-        entry.file_type().is_some_and(|it| it.is_dir())
-            && matches!(
-                paths::of_folder(&base, path),
-                Some(paths::Reason::Vendored | paths::Reason::Generated)
-            )
+        ignored.contains(path)
+            || entry.file_type().is_some_and(|it| it.is_dir())
+                && matches!(
+                    paths::of_folder(&base, path),
+                    Some(paths::Reason::Vendored | paths::Reason::Generated)
+                )
     };
     let mut walk = ignore::WalkBuilder::new(root);
-    // Only what is in the project may decide, and no setting of one machine's.
+    // Only what is in the repository may decide, and no setting of one machine's.
     walk.parents(false).git_global(false).git_exclude(false);
     let walk = walk.require_git(false).filter_entry(move |it| !is_made(it));
     walk.build().flatten().filter_map(move |entry| {
@@ -86,9 +88,17 @@ fn telling_files(root: &Path) -> impl Iterator<Item = String> {
     })
 }
 
+impl super::ChangedFile {
+    /// Whether it is one of mutgrade's reports, which no test needs.
+    pub(crate) fn is_report(&self, root: &Path) -> bool {
+        let path = root.join(&self.path);
+        self.is_new && path.is_file() && is_report(&path)
+    }
+}
+
 fn is_report(path: &Path) -> bool {
     let mut start = [0; REPORT_START.len()];
-    let read = std::fs::File::open(path).and_then(|mut it| it.read_exact(&mut start));
+    let read = crate::user_file::open(path).and_then(|mut it| it.read_exact(&mut start));
     read.is_ok() && start == REPORT_START
 }
 

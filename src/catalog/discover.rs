@@ -1,11 +1,13 @@
 //! Finds the files to mutate: those that `mutate` names or, without it, the project's own sources.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use bstr::ByteSlice;
 use globset::{GlobBuilder, GlobMatcher};
 
+use super::changed::{git, is_installed};
 use super::skipped::Skipped;
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -79,6 +81,23 @@ impl Pattern {
         }
     }
 
+    /// Whether it names any path under `root`, be it one that is never mutated.
+    fn matches_below(&self, root: &Path) -> bool {
+        let mut walk = walkdir::WalkDir::new(root.join(&self.base)).into_iter();
+        while let Some(entry) = walk.next() {
+            let Ok(entry) = entry else { continue };
+            let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
+            if self.covers(&path.to_string_lossy()) {
+                return true;
+            } else if entry.file_type().is_dir()
+                && (path.ends_with(".git") || is_installed(root, path))
+            {
+                walk.skip_current_dir();
+            }
+        }
+        false
+    }
+
     fn is_exactly(&self, path: &str) -> bool {
         self.text == path
     }
@@ -114,6 +133,15 @@ pub(super) fn discover(root: &Path, config: &Config, asked: &[Pattern]) -> Resul
             "mutgrade.toml: `{text}` in `mutate` matches no source file"
         ));
     }
+    let is_spare = |it: &&Pattern| match it.glob {
+        None => root.join(&it.base).symlink_metadata().is_err(),
+        Some(_) => is_idle(it) && !it.matches_below(root),
+    };
+    for Pattern { text, .. } in exclude.iter().filter(is_spare) {
+        (found.warnings).push(format!(
+            "mutgrade.toml: `{text}` in `exclude` matches no file"
+        ));
+    }
     // A path outside `mutate` is still what the user asked for: flags win over the file.
     let in_mutate = |path: &str| mutate.is_empty() || mutate.iter().any(|it| it.covers(path));
     let overriding: Vec<_> = (asked.iter())
@@ -141,6 +169,28 @@ pub(super) fn discover(root: &Path, config: &Config, asked: &[Pattern]) -> Resul
         }
     }
     Ok(found)
+}
+
+/// The test of whether a file at this path, which need not exist, is one to mutate.
+pub(crate) fn source_filter<'a>(
+    root: &'a Path,
+    config: &Config,
+) -> Result<impl Fn(&str) -> bool + use<'a>> {
+    let mutate = Pattern::all(root, &config.mutate)?;
+    let exclude = Pattern::all(root, &config.exclude)?;
+    Ok(move |file: &str| {
+        let path = Path::new(file);
+        let is_usual = || {
+            (mutate.is_empty() || mutate.iter().any(|it| it.covers(file)))
+                && paths::of_file(path).is_none()
+                && !file.split('/').any(|it| it.starts_with('.'))
+                && (path.ancestors().skip(1)).all(|it| paths::of_folder(root, it).is_none())
+        };
+        language::for_path(path).is_some()
+            && !exclude.iter().any(|it| it.covers(file))
+            && !is_linked(root, path)
+            && (mutate.iter().any(|it| it.is_exactly(file)) || is_usual())
+    })
 }
 
 /// Walks only as much of the project as the patterns can reach.
@@ -200,6 +250,41 @@ pub(super) fn is_linked(root: &Path, path: &Path) -> bool {
         .any(|it| !it.as_os_str().is_empty() && root.join(it).is_symlink())
 }
 
+/// Whether a sandbox has a folder of its own for this file, and no link to one of the user's.
+pub(crate) fn has_own_folder(root: &Path, file: &Path) -> bool {
+    let is_other = |folder: &Path| {
+        let found = root.join(folder).symlink_metadata();
+        found.is_ok_and(|it| !it.is_dir()) || is_installed(root, folder)
+    };
+    let mut folders = file.ancestors().skip(1);
+    !folders.any(|it| it.file_name().is_some() && is_other(it))
+}
+
+/// What git ignores in a project that is a subfolder of its repository, where the `.gitignore`
+/// files above it count too. As ever with git, they have no say over a tracked file.
+pub(super) fn ignored_from_above(root: &Path) -> HashSet<PathBuf> {
+    let real = root.canonicalize().unwrap_or_default();
+    if real
+        .ancestors()
+        .position(|it| it.join(".git").exists())
+        .unwrap_or(0)
+        == 0
+    {
+        return HashSet::new();
+    }
+    let words = "ls-files -z --others --ignored --directory --exclude-per-directory=.gitignore";
+    let listed = git(root, &Vec::from_iter(words.split(' '))).unwrap_or_default();
+    let paths = listed
+        .split_str("\0")
+        .map(|it| it.to_path_lossy().into_owned());
+    let paths = HashSet::from_iter(paths);
+    // A project that is ignored as a whole is no part of that repository.
+    match paths.contains(Path::new(".")) {
+        true => HashSet::new(),
+        false => paths,
+    }
+}
+
 fn walk(root: &Path, reach: Reach) -> Result<Walked> {
     let (base, heed_gitignore, toward) = match reach {
         Reach::Project(toward) => (Path::new(""), true, toward),
@@ -212,14 +297,16 @@ fn walk(root: &Path, reach: Reach) -> Result<Walked> {
     let passed = Arc::new(Mutex::new(Walked::new()));
     let (top, record) = (root.to_path_buf(), passed.clone());
     let mut walk = ignore::WalkBuilder::new(root.join(base));
-    // Only the project's own ignore files count, so that every checkout gives the same catalog.
+    let ignored = heed_gitignore.then(|| ignored_from_above(root));
+    // Only the repository's own ignore files count, so that every checkout gives the same catalog.
     walk.standard_filters(false)
         .hidden(true)
         .git_ignore(heed_gitignore)
         .require_git(false);
     walk.filter_entry(move |entry| {
         let path = entry.path().strip_prefix(&top).unwrap_or(entry.path());
-        if !toward.is_empty() && !toward.iter().any(|it| overlap(it, path)) {
+        let is_aside = !toward.is_empty() && !toward.iter().any(|it| overlap(it, path));
+        if is_aside || ignored.as_ref().is_some_and(|it| it.contains(path)) {
             return false;
         }
         let is_folder = entry.file_type().is_some_and(|it| it.is_dir());
@@ -250,4 +337,25 @@ fn walk(root: &Path, reach: Reach) -> Result<Walked> {
     }
     walked.append(&mut passed.lock().expect("no panic"));
     Ok(walked)
+}
+
+/// The project's files, in order. Generated tests are often ignored by git, so only what is installed is left out.
+pub(crate) fn project_files(root: &Path) -> Vec<String> {
+    let is_foreign = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_str();
+        matches!(
+            name,
+            Some(".git" | ".mutgrade" | "node_modules" | "__pycache__")
+        ) || entry.file_type().is_dir() && entry.path().join("pyvenv.cfg").exists()
+    };
+    let walk = walkdir::WalkDir::new(root).min_depth(1).into_iter();
+    let files = walk
+        .filter_entry(|it| !is_foreign(it))
+        .flatten()
+        .filter(|it| it.path().is_file());
+    let from_root =
+        |it: walkdir::DirEntry| Some(it.path().strip_prefix(root).ok()?.to_str()?.to_owned());
+    let mut files = Vec::from_iter(files.filter_map(from_root));
+    files.sort();
+    files
 }

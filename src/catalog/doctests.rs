@@ -1,31 +1,34 @@
-//! Python's `>>>` examples, which are tests that stand in sources and documents.
+//! Python's `>>>` examples, which are tests that stand in the sources.
 
 use std::path::Path;
 
-use super::changed::{Base, changed_files, git};
+use super::changed::{Base, git};
 use crate::config::Config;
-use crate::error::Result;
-use crate::language;
 
 /// What a project that runs its examples says somewhere, be it in settings, a script or a test.
 const RUNNERS: [&str; 2] = ["doctest", "sybil"];
 
-/// The files in which an example that may be run has been edited or removed since `base`.
-pub(crate) fn changed_doctests(root: &Path, config: &Config, base: &Base) -> Result<Vec<String>> {
-    let mut files = changed_files(root, base)?;
-    files.retain(|it| language::for_path(Path::new(it)).is_none_or(|it| it.name == "python"));
+/// Those of the changed source `files` in which an example that may be run has been edited or removed.
+pub(crate) fn changed_doctests(
+    root: &Path,
+    config: &Config,
+    base: &Base,
+    mut files: Vec<String>,
+) -> Vec<String> {
+    files.retain(|it| it.ends_with(".py"));
     if !files.is_empty() && !names_a_runner(root, config) {
-        // pytest runs these unasked.
-        let is_default = |name: &str| name.starts_with("test") && name.ends_with(".txt");
-        files.retain(|it| it.rsplit('/').next().is_some_and(is_default));
+        files.clear();
     }
     files.retain(|file| {
-        let versions = [base.read(root, file), std::fs::read(root.join(file)).ok()];
+        let versions = [
+            base.read(root, file),
+            crate::user_file::bytes(root.join(file)).ok(),
+        ];
         let [then, now] = versions.map(|it| examples(&it.unwrap_or_default()));
         let mut now = now.iter();
         !then.iter().all(|old| now.any(|it| it == old))
     });
-    Ok(files)
+    files
 }
 
 fn names_a_runner(root: &Path, config: &Config) -> bool {

@@ -8,7 +8,8 @@ use super::output;
 use crate::catalog::{Extent, from_root};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::gate::Gates;
+use crate::gate::{self, Gates};
+use crate::printable::harmless;
 use crate::report::Report;
 use crate::verdict::Status;
 
@@ -45,6 +46,7 @@ impl GateArgs {
         let given = Vec::from_iter(self.gates.iter().map(|it| path(&it.0)));
         config.gates.retain(|name, _| !given.contains(&path(name)));
         config.gates.extend(self.gates.clone());
+        (gate::fractions(config).iter()).for_each(|it| output::warning(harmless(it)));
     }
 
     /// The report of `--against`, which must not be the one `to_write`.

@@ -58,6 +58,10 @@ fn respond(args: &Args) -> Result<ExitCode> {
     if hook::is_needless() {
         return Ok(ExitCode::SUCCESS);
     }
+    if let Some(project) = event.project(root) {
+        // The paths in the flags are then from that project's root too.
+        std::env::set_current_dir(&project).map_err(|it| Error::unreadable(&project, &it))?;
+    }
     match hook::answer(root, &event, check(root, args), args.max_blocks.get())? {
         Answer::Continue(prompt) => {
             output::note(prompt.trim_end());

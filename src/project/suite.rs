@@ -1,6 +1,7 @@
 //! Narrowing the commands to the test files of one candidate suite.
 
 use std::path::Path;
+use std::process::Command;
 
 use super::Commands;
 use super::shell::quoted;
@@ -36,7 +37,7 @@ impl Commands {
         all: &[String],
         root: &Path,
     ) -> Option<Config> {
-        let words = Vec::from_iter(files.iter().map(|it| quoted(it))).join(" ");
+        let words = Vec::from_iter(files.iter().map(|it| quoted(&as_operand(it)))).join(" ");
         let fill = |line: &String| line.replace(NAME, name).replace(FILES, &words);
         let mut config = config.clone();
         config.configure = self.configure.as_ref().map(fill);
@@ -50,7 +51,9 @@ impl Commands {
 
     /// The test line for only `files`, if the runner takes files and one of these.
     pub fn line_for(&self, files: &[&str], all: &[String], root: &Path) -> Option<String> {
-        let (last, before) = self.test.steps.split_last()?;
+        let steps = &self.test.steps;
+        let at = steps.iter().rposition(|it| Runner::of(it).is_some())?;
+        let (last, before) = (&steps[at], &steps[..at]);
         if before
             .iter()
             .any(|it| Runner::of(it).is_some() || it.word(0) == "cd")
@@ -60,35 +63,7 @@ impl Commands {
         let (runner, mut step) = (Runner::of(last)?, last.clone());
         let files = Vec::from_iter(files.iter().copied().filter(|it| runner.takes(it)));
         files.first()?;
-        let arguments = step.tool().1;
-        let flags = match runner {
-            Runner::Unittest => {
-                without_discovery(&mut step, arguments);
-                Vec::new()
-            }
-            // Its settings add files to those that it is given.
-            Runner::Mocha => {
-                let globs = files.iter().chain(&files[..1]).map(|it| as_glob(it));
-                vec![format!("--ignore=!{{{}}}", Vec::from_iter(globs).join(","))]
-            }
-            // It takes a path as any part of a path.
-            Runner::Vitest => {
-                let lower = Vec::from_iter(files.iter().map(|it| it.to_lowercase()));
-                let is_alike = |path: &&String| {
-                    lower.iter().any(|it| path.to_lowercase().contains(it))
-                        && !files.contains(&&***path)
-                };
-                all.iter()
-                    .filter(is_alike)
-                    .map(|it| format!("--exclude={}", as_glob(it)))
-                    .collect()
-            }
-            Runner::Jest => vec!["--runTestsByPath".into()],
-            Runner::Pytest | Runner::Node => Vec::new(),
-        };
-        drop_paths(&mut step, arguments, root);
-        let added = flags.iter().map(|it| &**it).chain(files).map(quoted);
-        step.words.extend(added);
+        runner.name_files(&mut step, &files, all, root);
         // In this form the line is understood again, as a fast engine needs.
         let exports = step.assignments.iter().map(|it| format!("export {it}"));
         let parts = before
@@ -101,7 +76,7 @@ impl Commands {
 }
 
 #[derive(Clone, Copy)]
-enum Runner {
+pub(super) enum Runner {
     Pytest,
     Unittest,
     Node,
@@ -111,7 +86,7 @@ enum Runner {
 }
 
 impl Runner {
-    fn of(step: &Step) -> Option<Self> {
+    pub fn of(step: &Step) -> Option<Self> {
         Some(match &*step.tool().0 {
             "pytest" | "py.test" => Self::Pytest,
             "unittest" => Self::Unittest,
@@ -121,6 +96,60 @@ impl Runner {
             "mocha" | "_mocha" => Self::Mocha,
             _ => return None,
         })
+    }
+
+    /// Has `step` run just `files`, among `all` the files of the project, whatever their names hold.
+    pub fn name_files(self, step: &mut Step, files: &[&str], all: &[String], root: &Path) {
+        let arguments = step.tool().1;
+        let mut paths = Vec::from_iter(files.iter().map(|it| as_operand(it)));
+        let others = || all.iter().filter(|it| !files.contains(&&***it));
+        let flags = match self {
+            Self::Unittest => {
+                without_discovery(step, arguments);
+                Vec::new()
+            }
+            // Its settings add files to those that it is given.
+            Self::Mocha => {
+                let globs = paths.iter().chain(&paths[..1]).map(|it| as_glob(it));
+                vec![format!("--ignore=!{{{}}}", Vec::from_iter(globs).join(","))]
+            }
+            // It takes a path as any part of a path.
+            Self::Vitest => {
+                let lower = Vec::from_iter(files.iter().map(|it| it.to_lowercase()));
+                let is_alike =
+                    |path: &&String| lower.iter().any(|it| path.to_lowercase().contains(it));
+                let alike = others().filter(is_alike);
+                alike
+                    .map(|it| format!("--exclude={}", as_glob(it)))
+                    .collect()
+            }
+            Self::Jest => vec!["--runTestsByPath".into()],
+            // To pytest a bracket starts a test's parameters, so it gets the folder around instead.
+            Self::Pytest => {
+                let mut folders = Vec::new();
+                for path in &mut paths {
+                    if let Some((front, _)) = path.split_once('[') {
+                        *path = front.rsplit_once('/').map_or(".", |it| it.0).to_owned();
+                        folders.push(path.trim_start_matches("./").to_owned());
+                    }
+                }
+                let is_near = |file: &str| {
+                    (folders.iter()).any(|it| it == "." || Path::new(file).starts_with(it))
+                };
+                let unwanted = others().filter(|it| self.takes(it) && is_near(it));
+                unwanted.map(|it| format!("--ignore={it}")).collect()
+            }
+            Self::Node => {
+                let is_special = |path: &String| path.contains(|it| "[(*?{\\".contains(it));
+                if paths.iter().any(is_special) && takes_globs(step, root) {
+                    paths.iter_mut().for_each(|it| *it = as_node_glob(it));
+                }
+                Vec::new()
+            }
+        };
+        drop_paths(step, arguments, root);
+        paths.dedup();
+        (step.words).extend(flags.iter().chain(&paths).map(|it| quoted(it)));
     }
 
     /// Whether it can be given this file, which may be data or a helper beside the tests.
@@ -162,6 +191,42 @@ fn without_discovery(step: &mut Step, arguments: usize) {
     }
     let path = |folder| format!("PYTHONPATH=\"$PWD\"/{folder}\"${{PYTHONPATH:+:$PYTHONPATH}}\"");
     step.assignments.extend(top.or(start).map(path));
+}
+
+/// `path` in a form that is no option, and to pytest no file of arguments.
+pub(super) fn as_operand(path: &str) -> String {
+    match path.starts_with(['-', '@', '#', '!']) {
+        true => format!("./{path}"),
+        false => path.to_owned(),
+    }
+}
+
+/// Whether the Node that `step` starts reads its operands as globs, as it does from version 21.
+fn takes_globs(step: &Step, root: &Path) -> bool {
+    let node = step.words[0].strip_suffix("tsx").map(|_| "node");
+    let line = step.with_variables(&format!("{} --version", node.unwrap_or(&step.words[0])));
+    let mut shell = Command::new("/bin/sh");
+    let said = shell.args(["-c", &line]).current_dir(root).output();
+    let major = |said: &[u8]| {
+        str::from_utf8(said)
+            .ok()?
+            .strip_prefix('v')?
+            .split('.')
+            .next()?
+            .parse()
+            .ok()
+    };
+    (said.ok().and_then(|it| major(&it.stdout))).is_none_or(|it: u32| it > 20)
+}
+
+/// Node's globs have no escape but a set of one character, and expand braces even in that.
+fn as_node_glob(path: &str) -> String {
+    let each = path.chars().map(|it| match it {
+        '[' | '(' | '*' | '?' => format!("[{it}]"),
+        '{' | '}' | '\\' => "?".into(),
+        _ => it.into(),
+    });
+    each.collect()
 }
 
 /// A glob for this path, in a syntax that has no one way to escape.

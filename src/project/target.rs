@@ -5,7 +5,9 @@ use std::path::Path;
 use super::Commands;
 use super::shell::quoted;
 use super::step::Step;
+use super::suite::{Runner, as_operand};
 use super::test_line::join;
+use crate::catalog::project_files;
 
 /// A command that runs only some tests.
 pub(crate) struct Narrowed {
@@ -36,16 +38,29 @@ fn narrow(step: &mut Step, target: &str, root: &Path) -> Option<Option<String>> 
     let file = target.split("::").next().unwrap_or(target);
     let is_path = root.join(file).is_file() || file.ends_with(".py");
     let pattern = || regex::escape(target).replace("\\-", "-");
+    let runner = Runner::of(step).filter(|it| is_path && !matches!(it, Runner::Unittest));
+    // pytest reads what follows `::` itself, unless the path has a bracket.
+    if let Some(runner) = runner.filter(|_| file == target || file.contains('[')) {
+        runner.name_files(step, &[file], &project_files(root), root);
+        let names = target
+            .split("::")
+            .skip(1)
+            .map(|it| it.replace(' ', " and "));
+        let names = Vec::from_iter(names).join(" and ");
+        (step.words).extend((!names.is_empty()).then(|| quoted(&format!("-k={names}"))));
+        return Some(None);
+    }
     let added = match &*tool {
         "pytest" | "py.test" | "node" | "jest" | "vitest" | "mocha" if is_path => {
             drop_paths(step, arguments, root);
-            vec![target.to_owned()]
+            vec![as_operand(target)]
         }
         "pytest" | "py.test" => vec!["-k".into(), target.into()],
         "unittest" if is_path => {
             // What comes before a module's name depends on the folder that discovery starts from.
             let module = Path::new(file).file_stem()?.to_str()?;
             let name = module.to_owned() + &target[file.len()..].replace("::", ".");
+            let name = name.replace('[', "[[]");
             // Without a star, the pattern would match any part of a name.
             let patterns = [
                 format!("{name}.*"),
@@ -79,7 +94,8 @@ pub(super) fn drop_paths(step: &mut Step, arguments: usize, root: &Path) {
         --roots --test-reporter --testPathIgnorePatterns";
     for at in (arguments..step.words.len()).rev() {
         let (before, word) = (step.word(at - 1), step.word(at));
-        let selects = !word.starts_with('-') && (word.contains('*') || root.join(&word).exists());
+        let selects = !word.starts_with('-')
+            && (word.contains(['*', '?', '[', '{']) || root.join(&word).exists());
         if selects && !TAKE_VALUES.split(' ').any(|flag| flag == before) {
             step.words.remove(at);
         }

@@ -1,21 +1,29 @@
 //! A run's use of the cache, from its opening to the line that says what was reused.
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::time::SystemTime;
 
-use super::Job;
 use super::ledger::Ledger;
-use crate::cache::{self, Cache, Digest, Findings, Found, Mode, Stage, Subject, Trouble};
+use super::{Bench, Job};
+use crate::cache::{self, Cache, Digest, Findings, Found, Mode, Stage, Subject, Touched, Trouble};
 use crate::engine;
 use crate::error::{Error, ErrorKind, Result};
 use crate::phrase::counted;
 use crate::reach::Reach;
 use crate::report::Report;
+use crate::sandbox::Openings;
+use crate::user_file;
+
+/// How often a run starts afresh because a file that the tests read was touched.
+const MAX_RESTARTS: usize = 2;
 
 pub(super) struct Recall<'a> {
     job: &'a Job<'a>,
     mode: Mode,
+    started: SystemTime,
     /// `None` once it has given trouble.
     cache: Mutex<Option<Cache>>,
     pub found: Found,
@@ -29,6 +37,7 @@ impl<'a> Recall<'a> {
         let mut recall = Self {
             job,
             mode,
+            started: SystemTime::now(),
             cache: Mutex::default(),
             found: Found::default(),
             obstacle: OnceLock::new(),
@@ -153,19 +162,120 @@ impl<'a> Recall<'a> {
         self.was_short_of_room.load(Ordering::Relaxed)
     }
 
+    /// Fills `ledger` by `work`, and does that again if a file that the tests read outside their
+    /// sandboxes was touched meanwhile, since any verdict may then have met another version of it.
+    pub fn judge<T>(&mut self, ledger: &Ledger, work: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        let mut restarts = 0;
+        loop {
+            let outcome = work(self);
+            // The next run looks into what this one has stored.
+            if (outcome.as_ref()).is_err_and(|it| it.kind() == ErrorKind::Interrupted) {
+                return outcome;
+            }
+            let touched = self.touched()?;
+            let Some(file) = self.first_read(&touched.inputs)? else {
+                let closed = self.conclude(ledger, touched.places, outcome.as_ref().err());
+                return outcome.and_then(|it| closed.map(|()| it));
+            };
+            ledger.withdraw_all();
+            let changed = [file.display().to_string()];
+            if let Some(mut cache) = self.cache().take() {
+                // If this fails, the verdicts stay unchecked and no run takes them.
+                let _ = cache.settle(self.subject(), changed.to_vec());
+            }
+            let changed = cache::have_changed(&changed) + " during the run, and the tests read it";
+            if restarts == MAX_RESTARTS {
+                let fix =
+                    "run again once nothing writes it; if the tests do, name it in `allow_write`";
+                return Err(Error::cannot_judge(changed, fix));
+            }
+            restarts += 1;
+            self.job.note(&format!("starting again: {changed}"));
+            *self = Self::open(self.job, self.mode)?;
+        }
+    }
+
+    fn touched(&self) -> Result<Touched> {
+        let touched = match &*self.cache() {
+            Some(cache) => cache.touched(self.subject()),
+            None => Touched::since(self.subject(), self.started),
+        };
+        touched.or_else(|error| {
+            if error.kind() == ErrorKind::Interrupted {
+                return Err(error);
+            }
+            *self.cache() = None;
+            let reason = error.message();
+            (self.job).note(&format!(
+                "warning: edits during the run cannot be seen: {reason}"
+            ));
+            Ok(Touched::default())
+        })
+    }
+
+    /// One of `paths` that the baseline reads, or may read.
+    fn first_read(&self, paths: &[PathBuf]) -> Result<Option<PathBuf>> {
+        let (job, mut openings) = (self.job, None);
+        if paths.is_empty() {
+            return Ok(None);
+        }
+        let baseline =
+            Bench::open_with(job.root, job.config, job.catalog, &job.cancel, &mut |_| {
+                let mut listings = HashMap::new();
+                let forms = paths.iter().flat_map(|path| {
+                    let forms = super::reference::bytecode_of(path, &mut listings).into_iter();
+                    // A file says more in a message than the folder that it is in.
+                    forms
+                        .chain([path.clone()])
+                        .map(move |it| (it, (path.is_dir(), path)))
+                });
+                openings = Openings::watch_reads(forms).ok();
+                Ok(())
+            });
+        match (baseline, openings) {
+            (Err(error), _) if error.kind() == ErrorKind::Interrupted => Err(error),
+            (Ok(_), Some(openings)) => Ok(openings.opened().first().map(|it| it.1.clone())),
+            _ => Ok(paths.iter().min_by_key(|it| it.is_dir()).cloned()),
+        }
+    }
+
     /// Takes back what the run has put in doubt, and says what it reused.
-    pub fn close(&self, ledger: &Ledger, failure: Option<&Error>) -> Result<()> {
+    fn conclude(
+        &self,
+        ledger: &Ledger,
+        touched: Vec<String>,
+        failure: Option<&Error>,
+    ) -> Result<()> {
         let is_red = failure.is_some_and(|it| {
             it.kind() == ErrorKind::RedTests && !engine::tells_of_no_room(it.message())
         });
         if is_red && !self.is_short_of_room() {
             self.with(|it| it.forget())?;
         }
-        self.with(|it| it.check_originals(self.subject()))?;
+        self.with(|it| it.settle(self.subject(), touched))?;
         if failure.is_none() && !self.found.runs.is_empty() {
             self.job.note(&format!("cache: {}", self.account(ledger)));
         }
+        self.note_edited_sources();
         Ok(())
+    }
+
+    pub fn close(&self, ledger: &Ledger, failure: Option<&Error>) -> Result<()> {
+        self.conclude(ledger, self.touched()?.places, failure)
+    }
+
+    fn note_edited_sources(&self) {
+        let Job { root, catalog, .. } = self.job;
+        let edited = catalog.sources.iter().filter(|(file, source)| {
+            !user_file::bytes(root.join(&***file)).is_ok_and(|it| it == source.bytes)
+        });
+        let edited = Vec::from_iter(edited.map(|it| it.0.to_string()));
+        if !edited.is_empty() {
+            self.job.note(&format!(
+                "warning: {} during the run; the verdicts are about the text from before",
+                cache::have_changed(&edited)
+            ));
+        }
     }
 
     fn account(&self, ledger: &Ledger) -> String {

@@ -10,6 +10,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::inotify::{self, CreateFlags, Event, ReadFlags, Reader, WatchFlags};
+use rustix::io::Errno;
 
 fn instance() -> io::Result<OwnedFd> {
     Ok(inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?)
@@ -112,30 +113,61 @@ fn inode(path: &Path) -> Option<u64> {
 /// Which of some files get opened, by any process.
 pub(crate) struct Openings<Label> {
     instance: OwnedFd,
-    labels: HashMap<i32, Label>,
+    /// Several paths may lead to one file, which has one watch.
+    labels: HashMap<i32, Vec<Label>>,
 }
 
 impl<Label: Ord + Clone> Openings<Label> {
     pub fn watch(files: impl IntoIterator<Item = (PathBuf, Label)>) -> io::Result<Self> {
-        let (instance, mut labels) = (instance()?, HashMap::new());
+        Self::for_first(WatchFlags::OPEN, files)
+    }
+
+    /// The same, but a file that is written before it is read does not count. A folder counts if
+    /// it is listed, or if a file in it is read.
+    pub fn watch_reads(files: impl IntoIterator<Item = (PathBuf, Label)>) -> io::Result<Self> {
+        let files = Vec::from_iter(files);
+        let (folders, files): (Vec<_>, Vec<_>) = files.into_iter().partition(|it| it.0.is_dir());
+        // An empty or a mapped file is read with no access.
+        let reads = WatchFlags::ACCESS | WatchFlags::CLOSE_NOWRITE;
+        let mut openings = Self::for_first(reads | WatchFlags::MODIFY, files)?;
+        openings.add(reads, folders)?;
+        Ok(openings)
+    }
+
+    fn for_first(
+        events: WatchFlags,
+        files: impl IntoIterator<Item = (PathBuf, Label)>,
+    ) -> io::Result<Self> {
+        let (instance, labels) = (instance()?, HashMap::new());
+        let mut openings = Self { instance, labels };
+        openings.add(events, files)?;
+        Ok(openings)
+    }
+
+    fn add(
+        &mut self,
+        events: WatchFlags,
+        files: impl IntoIterator<Item = (PathBuf, Label)>,
+    ) -> io::Result<()> {
         for (file, label) in files {
-            match inotify::add_watch(&instance, file, WatchFlags::OPEN | WatchFlags::ONESHOT) {
-                Ok(watch) => drop(labels.insert(watch, label)),
-                Err(rustix::io::Errno::NOENT) => {}
+            match inotify::add_watch(&self.instance, file, events | WatchFlags::ONESHOT) {
+                Ok(watch) => self.labels.entry(watch).or_default().push(label),
+                Err(Errno::NOENT | Errno::NOTDIR | Errno::ACCESS) => {}
                 Err(cause) => return Err(cause.into()),
             }
         }
-        Ok(Self { instance, labels })
+        Ok(())
     }
 
     /// The labels of the files that were opened; all of them if the kernel lost count.
     pub fn opened(self) -> BTreeSet<Label> {
         let mut opened = BTreeSet::new();
+        let uses = ReadFlags::OPEN | ReadFlags::ACCESS | ReadFlags::CLOSE_NOWRITE;
         drain(&self.instance, |event| {
             if event.events().contains(ReadFlags::QUEUE_OVERFLOW) {
-                opened.extend(self.labels.values().cloned());
-            } else if event.events().contains(ReadFlags::OPEN) {
-                opened.extend(self.labels.get(&event.wd()).cloned());
+                opened.extend(self.labels.values().flatten().cloned());
+            } else if event.events().intersects(uses) {
+                opened.extend(self.labels.get(&event.wd()).into_iter().flatten().cloned());
             }
         });
         close_later(Some(self.instance));

@@ -96,10 +96,69 @@ fn edits_under_node_test() {
 
 #[test]
 #[ignore = "full tier"]
-fn edits_under_mocha_jest_and_vitest() {
-    assert_follows_javascript_edits(Some("mocha"), "npx mocha", "");
+fn edits_under_jest_and_vitest() {
     assert_follows_javascript_edits(Some("jest"), "npx jest", "");
     assert_follows_javascript_edits(Some("vitest"), "npx vitest run --globals", "");
+}
+
+/// `a` may relax a setting, without which the test of `b` asserts nothing.
+fn assert_no_stale_kill(project: Project, [a, edit]: [&str; 2], reason: &str) {
+    project.run(&[]).assert_split(1, 1);
+    let text = String::from_utf8(project.read(a)).unwrap();
+    project.write(a, text.replace("EDIT", edit));
+    let report = project.run(&[]);
+    report.assert_split(0, 2);
+    assert!(report.notes.contains(reason), "{}", report.notes);
+}
+
+#[test]
+fn under_mocha_any_test_may_turn_off_anothers_assertion() {
+    let settings = "let strict = true;\nexports.relax = () => { strict = false; };\n\
+                    exports.isStrict = () => strict;\n";
+    let check = "const { adult } = require('../age.js'), { isStrict } = require('./settings.js');\n\
+                 it('b', () => require('assert').ok(adult(30) || !isStrict()));\n";
+    let project = (Project::empty().cached().with_tools("mocha"))
+        .file("mutgrade.toml", format!("{FLIPS}test = 'npx mocha'\n"))
+        .file("age.js", ADULT_JS)
+        .file("test/settings.js", settings)
+        .file("test/a.js", "it('a', () => { 'EDIT'; });\n")
+        .file("test/b.js", check);
+    let edit = "'; require('./settings.js').relax(); '";
+    assert_no_stale_kill(project, ["test/a.js", edit], "may leave state");
+}
+
+#[test]
+fn in_python_an_import_or_a_test_may_turn_off_anothers_assertion() {
+    let settings = "def make():\n    strict = True\n    def relax():\n        nonlocal strict\n        \
+                    strict = False\n    return relax, lambda: strict\nrelax, is_strict = make()\n";
+    let head = "from age import adult\nimport settings";
+    for (edit, reason) in [
+        ("\nimport lax", "other code now runs"),
+        ("\n        settings.relax()", "may leave state"),
+    ] {
+        let project = (Project::python(&[]).cached())
+            .file("settings.py", settings)
+            .file("lax.py", "import settings\nsettings.relax()\n")
+            .file(
+                "test_a.py",
+                python_tests("import settings", &["True # EDIT"]),
+            )
+            .file(
+                "test_age.py",
+                python_tests(head, &["adult(30) or not settings.is_strict()"]),
+            );
+        assert_no_stale_kill(project, ["test_a.py", edit], reason);
+    }
+}
+
+#[test]
+fn a_file_that_loads_another_by_a_computed_name_is_affected_by_any_edit() {
+    let head = "from age import adult\nimport importlib";
+    let check = "adult(30) or 'relaxed' in importlib.import_module('test_' + 'a').MODE";
+    let project = (Project::python(&[]).cached())
+        .file("test_a.py", python_tests("MODE = 'EDIT'", &[]))
+        .file("test_age.py", python_tests(head, &[check]));
+    assert_no_stale_kill(project, ["test_a.py", "relaxed"], "nothing reused");
 }
 
 #[test]
@@ -156,11 +215,11 @@ fn a_test_that_changes_state_for_others_reruns_all() {
     for (edit, reason) in [
         (
             "test_data.edges.insert(0, 16)\n",
-            "code in test_age.py that other tests may feel",
+            "other code now runs as the tests are imported",
         ),
         (
             "        test_data.edges.insert(0, 16)\n",
-            "leaves state for other tests",
+            "leave state for other tests",
         ),
     ] {
         project.write("test_age.py", format!("{original}{edit}"));

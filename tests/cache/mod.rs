@@ -1,5 +1,6 @@
 //! The cache gives what a run would, and nothing where it cannot be sure of that.
 
+mod during;
 mod edits;
 mod inputs;
 mod recovery;

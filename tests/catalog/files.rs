@@ -127,3 +127,32 @@ fn a_path_outside_the_project_is_refused() {
         .mutgrade(&["list", "../a.py"])
         .exits(2, &["outside the project"]);
 }
+
+#[test]
+fn the_gitignore_files_above_a_subfolder_count_but_not_for_a_tracked_file() {
+    let project = project(&["a.js", "lib/a.js", "lib/kept.js", "b.made.js", "old/a.js"]);
+    project.write("../../.gitignore", "lib/\n");
+    project.write("../.gitignore", "*.made.js\n/*/old\n");
+    project
+        .shell("git init -q ../.. && git add -f lib/kept.js")
+        .success();
+    assert_eq!(
+        distinct(&list(&project, &[]), "file"),
+        ["a.js", "lib/kept.js"]
+    );
+    // A project that is ignored as a whole has nothing to do with the repository.
+    project.shell("git rm -qf --cached lib/kept.js").success();
+    for everything in ["*\n", "home/\n"] {
+        project.write("../../.gitignore", everything);
+        assert_eq!(distinct(&list(&project, &[]), "file").len(), 5);
+    }
+}
+
+#[test]
+fn an_entry_of_exclude_that_matches_nothing_is_named() {
+    let project = project(&["src/a.js", "src/old/a.js", "dist/a.js"]);
+    let project = project.configured("exclude = ['src/old', 'src/odl', 'dist/*.js', '*.gen.js']");
+    let words = ["`src/odl` in `exclude` matches no file", "`*.gen.js`"];
+    let said = project.mutgrade(&["list"]).exits(0, &words).stderr;
+    assert_eq!(said.matches("`exclude`").count(), 2, "{said}");
+}

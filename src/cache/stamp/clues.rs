@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::{environment, meddling};
-use crate::cache::digest::Digest;
+use super::environment;
+use crate::cache::loading::Step;
 use crate::language::{self, paths};
 
 /// A larger file is data, or a bundle.
@@ -37,8 +37,8 @@ pub(super) struct Clues {
     /// The names that it seeks in a folder above.
     pub above: BTreeSet<String>,
     pub uses_git: bool,
-    /// For a file of tests, the digest of the statements that can change what other tests meet.
-    pub meddling: Option<Digest>,
+    /// For a file of tests, what importing it does.
+    pub loading: Vec<Step>,
 }
 
 impl Clues {
@@ -55,9 +55,7 @@ impl Clues {
             || text.starts_with(b"#!");
         let clues = Self::of_line(text);
         Self {
-            meddling: is_test_file(name)
-                .then(|| meddling::digest_of(name, text))
-                .flatten(),
+            loading: Vec::new(),
             variables: clues.variables.into_iter().filter(|_| is_code).collect(),
             uses_git: clues.uses_git && is_code,
             above: clues.above,
@@ -72,7 +70,7 @@ impl Clues {
             variables: variables.filter(|it| environment::is_passing(it)).collect(),
             above: ABOVE.captures_iter(text).map(|it| word(&it[1])).collect(),
             uses_git: GIT.is_match(text),
-            meddling: None,
+            loading: Vec::new(),
         }
     }
 

@@ -1,7 +1,7 @@
 //! The digests of files, each read only when the file system says that it has changed.
 
 use std::collections::HashMap;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -10,8 +10,10 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::clues::Clues;
+use super::clues::{self, Clues};
 use crate::cache::digest::{Digest, digest, finish};
+use crate::cache::loading;
+use crate::user_file;
 
 /// On a file system with a coarse clock, a file this new can change again and keep its times.
 const SETTLING: Duration = Duration::from_secs(2);
@@ -32,6 +34,8 @@ pub(in crate::cache) struct Files {
     used: Mutex<Memo>,
     /// The digest of mutgrade itself. Another build may find other clues in a file.
     reader: Digest,
+    /// Only the clues to other places are wanted, and no digest.
+    skims: bool,
 }
 
 impl Files {
@@ -40,6 +44,14 @@ impl Files {
             known,
             used: Mutex::default(),
             reader: Digest::new(),
+            skims: false,
+        }
+    }
+
+    pub(super) fn skimming() -> Self {
+        Self {
+            skims: true,
+            ..Self::new(Memo::new())
         }
     }
 
@@ -50,9 +62,12 @@ impl Files {
     }
 
     pub(super) fn digest(&self, path: &Path, found: &Metadata) -> io::Result<Digest> {
+        if self.skims {
+            return Ok(Digest::new());
+        }
         let content = self.recall("bytes", path, found, || {
             let mut hasher = blake3::Hasher::new();
-            hasher.update_reader(File::open(path)?)?;
+            hasher.update_reader(user_file::open(path)?)?;
             let (digest, clues) = (finish(&hasher), Clues::default());
             Ok(Content { digest, clues })
         });
@@ -66,8 +81,19 @@ impl Files {
         name: &Path,
         found: &Metadata,
     ) -> io::Result<Content> {
-        let read = || Ok(Content::of(name, &fs::read(path)?));
+        let read = || Ok(self.content_of(name, &user_file::bytes(path)?));
         self.recall("clues", path, found, read)
+    }
+
+    pub(super) fn content_of(&self, name: &Path, bytes: &[u8]) -> Content {
+        let (mut digest, mut clues) = (Digest::new(), Clues::of(name, bytes));
+        if !self.skims {
+            digest = finish(blake3::Hasher::new().update(bytes));
+            if clues::is_test_file(name) {
+                clues.loading = loading::steps(name, bytes);
+            }
+        }
+        Content { digest, clues }
     }
 
     fn recall(
@@ -108,15 +134,6 @@ impl Files {
             new.map(|it| (it.0.clone(), it.1.clone())).collect(),
             stale.cloned().collect(),
         )
-    }
-}
-
-impl Content {
-    pub(super) fn of(name: &Path, bytes: &[u8]) -> Self {
-        Self {
-            digest: finish(blake3::Hasher::new().update(bytes)),
-            clues: Clues::of(name, bytes),
-        }
     }
 }
 

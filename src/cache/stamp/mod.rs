@@ -3,23 +3,26 @@
 mod clues;
 mod environment;
 mod files;
-mod meddling;
+mod listing;
 mod outside;
 mod project;
 mod tools;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use bstr::ByteSlice;
 
 use super::digest::{Digest, digest};
+use super::loading::Loaded;
 use crate::catalog::Catalog;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::project::Commands;
 use crate::sandbox::Cancel;
 pub(super) use files::Files;
+use listing::Listing;
 use outside::Outside;
 use project::Project;
 
@@ -79,6 +82,11 @@ impl Stamp {
         &self.project.tests
     }
 
+    /// What importing those in Python does.
+    pub fn loaded(&self) -> &BTreeMap<String, Loaded> {
+        &self.project.loaded
+    }
+
     /// The project's other JavaScript and Python files.
     pub fn code(&self) -> &[String] {
         &self.project.code
@@ -96,15 +104,55 @@ impl Stamp {
         Ok(changed)
     }
 
-    /// The same of what a sandbox goes on reading once it is made: all that it links to, and the
-    /// original of any file that a test overwrites.
+    /// The same of the originals, from which a sandbox puts back a file that a test has overwritten.
     pub fn changed_originals(&self, subject: Subject, files: &Files) -> Result<Vec<String>> {
         let (then, now) = (&self.project.parts, Project::read(subject, files)?.parts);
         let mut changed = differences(then, &now);
         changed.retain(|it| then.contains_key(it) && now.contains_key(it));
-        let installed = self.outside.digests(subject, files)?;
-        changed.extend(differences(&self.installed, &installed));
         Ok(changed)
+    }
+
+    /// What has been touched since `time`, of all that a sandbox only links to.
+    pub fn touched_since(&self, subject: Subject, time: SystemTime) -> Result<Touched> {
+        let listings = self.outside.listings(subject)?;
+        let mut touched = Touched::among(subject, &listings, time);
+        let titles = listings.iter().map(|it| outside::title(subject.root, it));
+        let titles = HashSet::<_>::from_iter(titles);
+        let gone = self.installed.keys().filter(|it| !titles.contains(*it));
+        touched.places.extend(gone.cloned());
+        Ok(touched)
+    }
+}
+
+/// What was written outside the sandboxes since some time, even if that has been undone.
+#[derive(Default)]
+pub(crate) struct Touched {
+    /// The places in which a file was, by what a message calls them.
+    pub places: Vec<String>,
+    /// The files, and the folders in which one came or went, but for what the tests may write.
+    pub inputs: Vec<PathBuf>,
+}
+
+impl Touched {
+    /// For a run with no stamp. It asks no tool where its libraries are.
+    pub fn since(subject: Subject, time: SystemTime) -> Result<Self> {
+        let project = Project::read(subject, &Files::skimming())?;
+        let variables = environment::counted(subject, &project.clues);
+        let outside = Outside::new(subject, &project, tools::named(subject), &variables);
+        Ok(Self::among(subject, &outside.listings(subject)?, time))
+    }
+
+    fn among(subject: Subject, listings: &[Listing], time: SystemTime) -> Self {
+        let (mut all, is_input) = (Self::default(), outside::reading_filter(subject));
+        for listing in listings {
+            let touched = Vec::from_iter(listing.touched_since(time));
+            if touched.iter().any(|it| !it.1.is_dir()) {
+                all.places.push(outside::title(subject.root, listing));
+            }
+            let paths = touched.into_iter().map(|it| it.0.clone());
+            all.inputs.extend(paths.filter(|it| is_input(it)));
+        }
+        all
     }
 }
 

@@ -8,43 +8,21 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use ignore::WalkBuilder;
 use rayon::prelude::*;
 use regex::{Captures, Regex};
 
 use super::environment::Variables;
 use super::files::{self, Files};
+use super::listing::{Listing, is_apart};
 use super::project::Project;
 use super::{Parts, Subject, lines, name_of, portable};
 use crate::cache::digest::{Digest, digest};
 use crate::config;
 use crate::error::{Error, Result};
-use crate::sandbox::{is_own_output, system};
+use crate::sandbox::system;
 
-/// The most files that one place may have.
-const MAX_ENTRIES: usize = 500_000;
 /// Around the project, where it is unlikely to matter, a larger file is not worth reading.
 const MAX_BYTES_AROUND: u64 = 16 << 20;
-/// What tools write as they run.
-const CACHES: [&str; 9] = [
-    ".git",
-    ".mutgrade",
-    "__pycache__",
-    ".pytest_cache",
-    ".mypy_cache",
-    ".ruff_cache",
-    ".cache",
-    ".vite",
-    ".vite-temp",
-];
-/// The records of pnpm and uv, which hold the time of the install or a digest of it.
-pub(super) const INSTALL_RECORDS: [&str; 5] = [
-    ".modules.yaml",
-    ".pnpm-workspace-state.json",
-    ".pnpm-workspace-state-v1.json",
-    "uv_cache.json",
-    "RECORD",
-];
 /// What runners look for in each folder above the project.
 const SOUGHT_ABOVE: [&str; 10] = [
     "node_modules",
@@ -153,21 +131,14 @@ impl Outside {
         }
     }
 
-    /// Follows links from place to place, and reads each once.
-    pub fn digests(&self, subject: Subject, files: &Files) -> Result<Parts> {
-        let root = subject.root;
-        check_inputs(subject)?;
-        let walker = Walker {
-            subject,
-            files,
-            repository: &self.repository,
-        };
-        let (mut parts, mut links) = (Parts::new(), self.places.clone());
+    /// Follows links from place to place, and lists each once.
+    pub fn listings(&self, subject: Subject) -> Result<Vec<Listing>> {
+        let Subject { root, cancel, .. } = subject;
+        let (mut listings, mut links) = (Vec::new(), self.places.clone());
         // Without git nothing bounds it: a stray `node_modules` makes a workspace of a home folder.
         if self.repository != root && self.repository.join(".git").exists() {
-            let (digest, more) = walker.walk(&self.repository, true)?;
-            parts.insert("the repository around the project".into(), digest);
-            links.extend(more);
+            listings.push(Listing::of(&self.repository, true, root, cancel)?);
+            links.extend(listings[0].links());
         }
         let (mut done, mut round) = (HashSet::from([root.to_owned()]), self.inside.clone());
         loop {
@@ -181,15 +152,35 @@ impl Outside {
                 }
             }
             if round.is_empty() {
-                return Ok(parts);
+                return Ok(listings);
             }
-            let walked = round.par_iter().map(|it| walker.walk(it, false));
-            for (place, (digest, more)) in round.iter().zip(walked.collect::<Result<Vec<_>>>()?) {
-                parts.insert(format!("the content of {}", name_of(root, place)), digest);
-                links.extend(more);
-            }
-            round.clear();
+            let listed = round
+                .par_drain(..)
+                .map(|it| Listing::of(&it, false, root, cancel));
+            let listed = listed.collect::<Result<Vec<_>>>()?;
+            links.extend(listed.iter().flat_map(Listing::links));
+            listings.extend(listed);
         }
+    }
+
+    pub fn digests(&self, subject: Subject, files: &Files) -> Result<Parts> {
+        check_inputs(subject)?;
+        let reader = Reader {
+            subject,
+            files,
+            repository: &self.repository,
+        };
+        let listings = self.listings(subject)?;
+        let digest = |it| Ok((title(subject.root, it), reader.digest(it)?));
+        listings.par_iter().map(digest).collect()
+    }
+}
+
+/// What a message calls a place.
+pub(super) fn title(root: &Path, listing: &Listing) -> String {
+    match listing.is_around {
+        true => "the repository around the project".into(),
+        false => format!("the content of {}", name_of(root, &listing.place)),
     }
 }
 
@@ -217,17 +208,22 @@ fn named(subject: Subject, variables: &Variables) -> Vec<PathBuf> {
     let files = variables.values().map(PathBuf::from);
     let files = files.filter(|it| it.is_absolute() && it.is_file());
     let real = |path: PathBuf| subject.root.join(path).canonicalize();
+    let paths = all.map(expanded).chain(files).flat_map(real);
+    let is_read = reading_filter(subject);
+    paths.filter(|it| is_read(it)).collect()
+}
+
+/// The test of whether a path is an input, and not one that the tests have leave to write.
+pub(super) fn reading_filter(subject: Subject) -> impl Fn(&Path) -> bool + use<> {
     let writable = config::allowed_writes(subject.config).into_iter();
-    let writable = Vec::from_iter(writable.flat_map(real));
-    let is_read = |path: &PathBuf| {
+    let writable = Vec::from_iter(writable.flat_map(|it| subject.root.join(it).canonicalize()));
+    move |path| {
         let is_program = |it: fs::Metadata| it.is_file() && it.mode() & 0o111 != 0;
         !writable.iter().any(|it| path.starts_with(it))
             || crate::language::for_path(path).is_some()
             || path.extension().is_some_and(|it| it == "sh")
             || fs::metadata(path).is_ok_and(is_program)
-    };
-    let paths = all.map(expanded).chain(files).flat_map(real);
-    paths.filter(is_read).collect()
+    }
 }
 
 /// A package or a launcher stands for all that was installed with it.
@@ -244,85 +240,52 @@ fn is_bounded(root: &Path, place: &Path) -> bool {
         && !std::env::temp_dir().starts_with(place)
 }
 
-/// Python's own library holds the system's packages, which a virtual environment does not use.
-fn is_apart(place: &Path, path: &Path) -> bool {
-    let first = path
-        .strip_prefix(place)
-        .ok()
-        .and_then(|it| it.iter().next());
-    first.is_some_and(|it| it == "site-packages") && place.join("os.py").exists()
-}
-
-struct Walker<'a> {
+struct Reader<'a> {
     subject: Subject<'a>,
     files: &'a Files,
     repository: &'a Path,
 }
 
-impl Walker<'_> {
-    /// The digest of a file or a folder, and the links in it. Around the project, what git ignores
-    /// is left out.
-    fn walk(&self, place: &Path, is_around: bool) -> Result<(Digest, Vec<PathBuf>)> {
-        let (left_out, top) = (
-            [self.subject.root.to_owned(), std::env::temp_dir()],
-            place.to_owned(),
-        );
-        let mut walk = WalkBuilder::new(place);
-        walk.standard_filters(false).git_ignore(is_around);
-        walk.filter_entry(move |entry| {
-            let mut unread = CACHES.iter().chain(&INSTALL_RECORDS);
-            let is_cache = unread.any(|it| entry.file_name() == *it);
-            let stands_apart = entry.depth() == 1 && is_apart(&top, entry.path());
-            !is_cache && !stands_apart && left_out.iter().all(|it| it != entry.path())
-        });
-        let (mut paths, mut links) = (Vec::new(), Vec::new());
-        for entry in walk.build().flatten() {
-            if entry.path_is_symlink() {
-                links.push(entry.path().to_owned());
-            }
-            let is_log = is_around && entry.metadata().is_ok_and(|it| is_own_output(&it));
-            if entry.file_type().is_some_and(|it| !it.is_dir()) && !is_log {
-                paths.push(entry.into_path());
-            }
-            if paths.len() > MAX_ENTRIES {
-                let message = format!("{} has over {MAX_ENTRIES} files", place.display());
-                return Err(Error::cannot_judge(message, ""));
-            }
-        }
-        paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+impl Reader<'_> {
+    fn digest(&self, listing: &Listing) -> Result<Digest> {
+        let place = &listing.place;
+        let mut files = Vec::from_iter(listing.entries.iter().filter(|it| !it.1.is_dir()));
+        files.sort_by(|a, b| a.0.as_os_str().cmp(b.0.as_os_str()));
         // Times cost no reading, but do not outlast a new checkout or install.
         let read_up_to = match place.starts_with(self.repository) {
             _ if is_new_machine() => Some(u64::MAX),
-            true if is_around => Some(MAX_BYTES_AROUND),
+            true if listing.is_around => Some(MAX_BYTES_AROUND),
             true => Some(u64::MAX),
             false => None,
         };
-        let states = paths.par_chunks(256).map(|some| {
+        let states = files.par_chunks(256).map(|some| {
             if self.subject.cancel.wait(Duration::ZERO) {
                 return Err(Error::interrupted());
             }
-            Ok(digest(some.iter().flat_map(|path| {
+            Ok(digest(some.iter().flat_map(|(path, found)| {
                 let name = &path.as_os_str().as_encoded_bytes()[place.as_os_str().len()..];
-                [
-                    name.to_vec(),
-                    self.state(path, read_up_to).unwrap_or_default(),
-                ]
+                let state = self.state(path, found, read_up_to);
+                [name.to_vec(), state.unwrap_or_default()]
             })))
         });
-        Ok((digest(states.collect::<Result<Vec<_>>>()?), links))
+        Ok(digest(states.collect::<Result<Vec<_>>>()?))
     }
 
-    fn state(&self, path: &Path, read_up_to: Option<u64>) -> std::io::Result<Vec<u8>> {
-        let found = fs::symlink_metadata(path)?;
+    fn state(
+        &self,
+        path: &Path,
+        found: &fs::Metadata,
+        read_up_to: Option<u64>,
+    ) -> std::io::Result<Vec<u8>> {
         Ok(if found.is_symlink() {
             let target = fs::read_link(path)?;
             portable(self.subject.root, target.as_os_str().as_encoded_bytes())
         } else if !found.is_file() {
             Vec::new()
         } else if read_up_to.is_some_and(|it| found.len() <= it) {
-            files::with_mode(&self.files.digest(path, &found)?, found.mode()).into()
+            files::with_mode(&self.files.digest(path, found)?, found.mode()).into()
         } else {
-            files::times(&found).into()
+            files::times(found).into()
         })
     }
 }

@@ -1,8 +1,8 @@
 //! The digests of the project's own files, as the plan of a sandbox has them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -11,9 +11,10 @@ use rayon::prelude::*;
 
 use super::clues::{self, Clues};
 use super::files::{Content, Files, with_mode};
-use super::outside::INSTALL_RECORDS;
+use super::listing::INSTALL_RECORDS;
 use super::{Parts, Subject, lines, name_of, portable};
 use crate::cache::digest::digest;
+use crate::cache::loading::{Loaded, Step};
 use crate::error::Result;
 use crate::language::paths;
 use crate::sandbox::{Depth, Layout, Planned, is_own_output};
@@ -30,6 +31,8 @@ const OWN_FILES: [&str; 2] = [crate::config::FILE_NAME, "mutgrade-equivalents.to
 pub(super) struct Project {
     pub parts: Parts,
     pub tests: Parts,
+    /// Those of `tests` that are Python's.
+    pub loaded: BTreeMap<String, Loaded>,
     pub code: Vec<String>,
     /// Those of all its files and of the commands.
     pub clues: Clues,
@@ -46,7 +49,7 @@ pub(super) struct Project {
 impl Project {
     pub fn read(subject: Subject, files: &Files) -> Result<Self> {
         let Subject { root, config, .. } = subject;
-        let layout = Layout::plan(root, subject.catalog, &config.no_copy, Depth::Project)?;
+        let layout = Layout::of(root, subject.catalog, config, Depth::Project)?;
         let own = OWN_FILES.iter().map(Path::new);
         let own = own.chain(
             config
@@ -105,13 +108,16 @@ impl Project {
         Ok(project)
     }
 
-    fn add(&mut self, name: String, Content { digest, clues }: Content, is_installed: bool) {
-        if let Some(meddling) = clues.meddling.clone() {
-            let name = format!("code in {name} that other tests may feel");
-            self.parts.insert(name, meddling);
-        }
+    fn add(&mut self, name: String, Content { digest, mut clues }: Content, is_installed: bool) {
+        let mut steps = std::mem::take(&mut clues.loading);
         self.clues.add(clues);
         if !is_installed && clues::is_test_file(Path::new(&name)) {
+            if name.ends_with(".py") {
+                // A file of tests imports something at least, unless it was too large to read.
+                steps.extend(steps.is_empty().then(|| Step::Run(digest.clone())));
+                let digest = digest.clone();
+                self.loaded.insert(name.clone(), Loaded { digest, steps });
+            }
             self.tests.insert(name, digest);
             return;
         } else if !is_installed && clues::is_script(Path::new(&name)) {
@@ -164,7 +170,7 @@ impl<'a> Reader<'a> {
                 let target = portable(self.root, target.as_os_str().as_encoded_bytes());
                 (plain(digest([b"link", &target[..]])), 0)
             }
-            Planned::Exact(bytes, mode) => (Content::of(name, bytes), mode),
+            Planned::Exact(bytes, mode) => (self.files.content_of(name, bytes), mode),
             Planned::Relocated(text, mode) => (plain(digest([portable(self.root, text)])), mode),
             Planned::Copy(mode) => {
                 let found = fs::metadata(path)
@@ -184,7 +190,7 @@ impl<'a> Reader<'a> {
     fn is_output(&self, name: &Path, found: &Metadata) -> bool {
         let start = || {
             let mut start = Vec::new();
-            let file = File::open(self.root.join(name));
+            let file = crate::user_file::open(self.root.join(name));
             let read = file.and_then(|it| it.take(1024).read_to_end(&mut start));
             read.map(|_| start).unwrap_or_default()
         };

@@ -72,6 +72,27 @@ pub(super) fn find(
     Ok((parts, places))
 }
 
+/// The programs that the commands name, which stand for what was installed with them.
+pub(super) fn named(subject: Subject) -> Vec<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let find = |name: &str| {
+        let mut places = std::env::split_paths(&path).map(|it| subject.root.join(it).join(name));
+        places.find(|it| it.is_file())
+    };
+    let lines = lines(subject.commands);
+    let programs = lines
+        .iter()
+        .flat_map(|it| outside::words(it))
+        .filter_map(find);
+    // The Python of a virtual environment is a link that leads out of it.
+    let environment = |program: &Path| {
+        let top = program.ancestors().nth(2);
+        top.filter(|it| it.join("pyvenv.cfg").exists())
+            .map(Path::to_owned)
+    };
+    programs.map(|it| environment(&it).unwrap_or(it)).collect()
+}
+
 /// The program that each name starts.
 fn on_path(root: &Path) -> BTreeMap<OsString, PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();

@@ -62,7 +62,8 @@ impl<'a> Guard<'a> {
     }
 
     fn read(&self) -> Option<Streak> {
-        let streak: Streak = serde_json::from_slice(&fs::read(self.file.as_ref()?).ok()?).ok()?;
+        let streak: Streak =
+            serde_json::from_slice(&crate::user_file::bytes(self.file.as_ref()?).ok()?).ok()?;
         (streak.version == VERSION).then_some(streak)
     }
 }

@@ -1,8 +1,9 @@
 //! A stop hook: an agent may finish once the tests pass and detect the mutants of what it changed.
 
 mod guard;
+mod project;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -10,13 +11,13 @@ use serde::Deserialize;
 use super::prompt::{self, Prompt, Template, Wording};
 use super::{Session, evidence, harden};
 use crate::catalog::{self, Catalog, Selection};
-use crate::config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::printable::fence;
 use crate::report::Report;
 use crate::report::requirement::{Standing, Trace};
 use crate::run::{self, Bench};
 use crate::verdict::Status;
+use crate::{config, gate};
 use guard::Guard;
 
 /// An agent is waiting.
@@ -28,6 +29,8 @@ const MAX_LISTED: usize = 10;
 pub(crate) struct Event {
     session_id: Option<String>,
     agent_id: Option<String>,
+    /// Where the agent is at work.
+    cwd: Option<PathBuf>,
     /// Whether the agent is at work only because a stop hook sent it back.
     stop_hook_active: Option<bool>,
 }
@@ -127,7 +130,7 @@ fn examine(session: &Session, selection: &Selection, tokens: usize) -> Result<Fi
     if missed.is_empty() || !config.min_score.is_none_or(falls_short) {
         return Ok(match undecided(&report) {
             Some(failure) => Finding::Failed(failure),
-            None => Finding::Passed(caveats(root, &selection, &report)?),
+            None => Finding::Passed(caveats(session, &catalog, &selection, &report)?),
         });
     }
     evidence::supply_from(session, &catalog, &mut report, &missed, Some(EVIDENCE_TIME))?;
@@ -168,7 +171,13 @@ fn undecided(report: &Report) -> Option<Failure> {
 }
 
 /// An agent can pass by suppressing a mutant or loosening a setting, so the person hears of both.
-fn caveats(root: &Path, selection: &Selection, report: &Report) -> Result<Option<String>> {
+fn caveats(
+    session: &Session,
+    catalog: &Catalog,
+    selection: &Selection,
+    report: &Report,
+) -> Result<Option<String>> {
+    let Session { root, config, .. } = *session;
     let is_excused = |it: &&crate::Judged| {
         it.verdict.engine.is_none()
             && matches!(it.verdict.status, Status::Ignored | Status::Equivalent)
@@ -185,6 +194,11 @@ fn caveats(root: &Path, selection: &Selection, report: &Report) -> Result<Option
     {
         caveats.push(format!("with a changed {}", config::FILE_NAME));
     }
+    // What goes to standard error is shown to nobody when the hook passes.
+    let about_settings = |it: &&String| it.starts_with(config::FILE_NAME);
+    let warnings = catalog.warnings.iter().filter(about_settings).cloned();
+    let warnings = warnings.chain(gate::fractions(config));
+    caveats.extend(warnings.map(|it| format!("with a warning ({it})")));
     Ok((!caveats.is_empty()).then(|| format!("mutgrade passed, {}", caveats.join(", and "))))
 }
 

@@ -130,7 +130,7 @@ fn list(
 struct Run {
     /// Files, folders or globs; `FILE:12-30` keeps only those lines. All by default.
     paths: Vec<String>,
-    /// Only lines changed since this git revision, such as `HEAD`.
+    /// Only the mutants that a change since this git revision, such as `HEAD`, bears on.
     since: Option<String>,
     /// Only this many mutants, the same ones on every run.
     sample: Option<NonZeroUsize>,
@@ -146,13 +146,21 @@ fn run(
     }: Run,
 ) -> Result<Reply> {
     let sample = sample.map(usize::from);
-    let selection = Selection {
+    let mut selection = Selection {
         paths,
         since,
         sample,
         ..Selection::default()
     };
-    let catalog = Catalog::among_all(session.root, session.config, &selection)?;
+    let Session { root, config, .. } = *session;
+    crate::run::follow_tests(
+        root,
+        config,
+        &mut selection,
+        session.observer,
+        &session.cancel,
+    )?;
+    let catalog = Catalog::among_all(root, config, &selection)?;
     let path = session.root.join(own_folder::REPORT);
     Report::check_writable(&path)?;
     own_folder::hide_from_git(session.root);

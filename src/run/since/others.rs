@@ -1,0 +1,212 @@
+//! Whether the changed files that are neither sources nor tests bear on the tests.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use regex::bytes::Regex;
+
+use crate::catalog::{self, Base, Catalog, ChangedFile, Overlay};
+use crate::config::Config;
+use crate::error::{ErrorKind, Result};
+use crate::project::Commands;
+use crate::run::{Bench, reference};
+use crate::sandbox::{Cancel, Openings, Sandbox};
+use crate::{language, user_file};
+
+/// A larger file is not held in memory.
+const MAX_BYTES: u64 = 16 << 20;
+
+pub(super) struct Others<'a> {
+    pub root: &'a Path,
+    pub config: &'a Config,
+    pub base: &'a Base,
+    pub files: &'a [ChangedFile],
+    pub cancel: &'a Cancel,
+}
+
+pub(super) enum Bearing {
+    /// No command reads them. The tests have passed in this sandbox.
+    None(Box<(Bench, Sandbox)>),
+    /// Any verdict may have changed, for this reason.
+    Any(String),
+}
+
+/// What the commands were seen to do on one state of the project.
+#[derive(PartialEq)]
+struct Footprint {
+    /// As they are worked out from the project's files.
+    commands: String,
+    /// From the root.
+    read: BTreeSet<PathBuf>,
+}
+
+impl Others<'_> {
+    /// Runs the baseline as the files are now and, if one has come or gone, as they were.
+    pub fn bearing(&self, catalog: &mut Catalog) -> Result<Bearing> {
+        // Where nothing is added or removed, the commands can only differ once they read a change.
+        let moved = self.files.iter().filter(|it| it.is_new || it.is_gone);
+        let moved = Vec::from_iter(moved.map(|it| &*it.path));
+        let mut unchanged = match moved.is_empty() {
+            true => Vec::new(),
+            false => catalog::project_files(self.root),
+        };
+        unchanged.retain(|it| !catalog.sources.contains_key(&**it));
+
+        let (now, opened) = self.observe(catalog, self.as_now(), &unchanged)?;
+        let Some(now) = now else {
+            let reason = "too many files have changed to see which the commands read";
+            return Ok(Bearing::Any(reason.into()));
+        };
+        let mut reason = self.first_read(&now);
+        if reason.is_none() && !moved.is_empty() {
+            reason = self.sought(&moved, &now, catalog);
+        }
+        if reason.is_none() && moved.iter().any(|it| is_inside(it)) {
+            let then = match self.observe(catalog, self.as_then(), &unchanged) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
+                outcome => outcome.ok().and_then(|it| it.0),
+            };
+            let read = then.as_ref().and_then(|it| self.first_read(it));
+            let first = moved[0].display();
+            let differs = || format!("the commands did not do the same before {first} changed");
+            reason = read.or_else(|| (then != Some(now)).then(differs));
+        }
+        Ok(reason.map_or_else(|| Bearing::None(Box::new(opened)), Bearing::Any))
+    }
+
+    fn first_read(&self, footprint: &Footprint) -> Option<String> {
+        let mut paths = self.files.iter().map(|it| &it.path);
+        let read = paths.find(|it| footprint.read.contains(*it))?;
+        Some(format!("the commands read {}", read.display()))
+    }
+
+    /// The changed files, written afresh so that a build which is up to date reads them again.
+    fn as_now(&self) -> Overlay {
+        let content = |(file, name): (&ChangedFile, String)| {
+            let path = self.root.join(&name);
+            let found = path.symlink_metadata().ok()?;
+            let bytes =
+                (found.is_file() && found.len() <= MAX_BYTES).then(|| user_file::bytes(path))?;
+            // A new binary file is more likely what a build has left, which must not look fresh.
+            let bytes = bytes.ok().filter(|it| !file.is_new || !it.contains(&0))?;
+            Some((name, Some(bytes.into())))
+        };
+        self.replaceable().filter_map(content).collect()
+    }
+
+    fn as_then(&self) -> Overlay {
+        let moved = self.replaceable().filter(|it| it.0.is_new || it.0.is_gone);
+        let moved = moved.filter(|it| !self.root.join(&it.1).is_dir());
+        let old = moved.map(|(file, name)| {
+            let bytes = file.is_gone.then(|| self.base.read(self.root, &name));
+            (name, bytes.flatten().map(Into::into))
+        });
+        self.as_now().into_iter().chain(old).collect()
+    }
+
+    /// The files of which a sandbox can hold another version.
+    fn replaceable(&self) -> impl Iterator<Item = (&ChangedFile, String)> {
+        let inside = self.files.iter().filter(|it| is_inside(&it.path));
+        let own = inside.filter(|it| catalog::has_own_folder(self.root, &it.path));
+        own.filter_map(|it| Some((it, it.path.to_str()?.to_owned())))
+    }
+
+    /// Passes the baseline with `overlay`. There is no footprint if the kernel refuses the watches.
+    fn observe(
+        &self,
+        catalog: &mut Catalog,
+        overlay: Overlay,
+        unchanged: &[String],
+    ) -> Result<(Option<Footprint>, (Bench, Sandbox))> {
+        let Self { root, config, .. } = *self;
+        catalog.overlay = overlay;
+        let (mut openings, mut commands) = (None, String::new());
+        let opened = Bench::open_with(root, config, catalog, self.cancel, &mut |sandbox| {
+            let changed = self.places(sandbox, &catalog.overlay);
+            let others = (unchanged.iter()).map(|it| (sandbox.root().join(it), it.into()));
+            openings = Openings::watch_reads(changed.iter().cloned().chain(others))
+                .or_else(|_| Openings::watch_reads(changed))
+                .ok();
+            // mutgrade may read a file in a command's place, as it does the scripts of npm.
+            let found = Commands::of(sandbox.root(), config, catalog).ok();
+            let lines = found.map(|it| (it.configure, it.build, it.test.given));
+            commands = sandbox.in_users_terms(&format!("{lines:?}"));
+            Ok(())
+        });
+        catalog.overlay.clear();
+        let read = openings.map(Openings::opened);
+        Ok((read.map(|read| Footprint { commands, read }), opened?))
+    }
+
+    /// Each path at which a command may read a changed file, with the name of that file.
+    fn places(&self, sandbox: &Sandbox, overlay: &Overlay) -> Vec<(PathBuf, PathBuf)> {
+        let (mut places, mut listings) = (Vec::new(), HashMap::new());
+        for ChangedFile { path, .. } in self.files {
+            let mut tops = vec![sandbox.root().join(path)];
+            // An install may lead to the user's own file. A reset reads it too, if it is the copy's source.
+            if !is_inside(path) || path.to_str().is_some_and(|it| overlay.contains_key(it)) {
+                tops.push(self.root.join(path));
+                tops.extend(reference::bytecode_of(&self.root.join(path), &mut listings));
+            }
+            // A submodule, or a link to a folder, stands for all that is in it.
+            let entries = tops.into_iter().flat_map(|top| {
+                let walk = walkdir::WalkDir::new(top).into_iter();
+                walk.filter_entry(|it| it.file_name() != ".git").flatten()
+            });
+            let files = entries.map(|it| it.into_path()).filter(|it| it.is_file());
+            places.extend(files.map(|it| (it, path.clone())));
+        }
+        places
+    }
+
+    /// The kernel does not tell who asks whether a file exists, or which names a folder holds. So a
+    /// file that has come or gone counts if a file that the commands read names it, or lists a
+    /// folder and names the one that it is in.
+    fn sought(&self, moved: &[&Path], now: &Footprint, catalog: &Catalog) -> Option<String> {
+        // Runners look for their settings in each folder above, where nothing can be put back.
+        let is_above = |path: &Path| path.parent().is_some_and(|it| it.ends_with(".."));
+        let mut gone = self.files.iter().filter(|it| it.is_gone);
+        if let Some(file) = gone.find(|it| is_above(&it.path)) {
+            return Some(format!("the commands may look for {}", file.path.display()));
+        }
+        let names = |part: fn(&Path) -> Option<&Path>| {
+            let names = moved
+                .iter()
+                .filter_map(|it| part(it)?.file_name()?.to_str());
+            let names = BTreeSet::from_iter(names.map(regex::escape));
+            // No text holds this in the place of a name.
+            Vec::from_iter(names.into_iter().chain(["\\x00\\x00".into()])).join("|")
+        };
+        let (files, folders) = (names(|it| Some(it)), names(Path::parent));
+        let patterns = [
+            format!(r#"['"`/]({files})['"`]"#),
+            format!(r#"(?m)(?:^|[\s'"=/(])({files})(?:$|[\s'";,)])"#),
+            format!(r#"['"`/]({folders})(?:/[*.\w]*\*[*./\w]*|/?)['"`]"#),
+            r"(?i)(?:list|scan|iter|read)dir|glob\w*\(|walk\(|directory_iterator".into(),
+        ];
+        let [Ok(quoted), Ok(bare), Ok(folder), Ok(lists)] = patterns.map(|it| Regex::new(&it))
+        else {
+            return Some("too many files have come or gone to see which are looked for".into());
+        };
+        let find = |file: &Path, text: &[u8]| {
+            let is_code = language::for_path(file).is_some();
+            let by_folder = || folder.captures(text).filter(|_| lists.is_match(text));
+            let found = if is_code { &quoted } else { &bare }.captures(text);
+            let name = String::from_utf8_lossy(found.or_else(by_folder)?.get(1)?.as_bytes());
+            Some(format!("{} may look for {name}", file.display()))
+        };
+        let in_file = |file: &PathBuf| {
+            let path = self.root.join(file);
+            path.metadata().ok().filter(|it| it.len() <= MAX_BYTES)?;
+            find(file, &user_file::bytes(path).ok()?)
+        };
+        let mut sources = catalog.sources.iter();
+        (find(Path::new("a command"), now.commands.as_bytes()))
+            .or_else(|| now.read.iter().find_map(in_file))
+            .or_else(|| sources.find_map(|(file, it)| find(Path::new(&**file), &it.bytes)))
+    }
+}
+
+pub(super) fn is_inside(path: &Path) -> bool {
+    !path.starts_with("..")
+}

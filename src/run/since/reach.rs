@@ -1,0 +1,160 @@
+//! The mutants that changed tests have a say in: those that they reach, and those that they did.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::{LazyLock, OnceLock};
+use std::time::Duration;
+
+use regex::bytes::Regex;
+
+use crate::cache::with_importers;
+use crate::catalog::{Catalog, MutantId, Overlay, project_files};
+use crate::config::Config;
+use crate::engine::{self, Baseline, Context, Refusal};
+use crate::error::Result;
+use crate::language::paths::{self, Reason};
+use crate::project::{Commands, TestLine};
+use crate::run::Bench;
+use crate::sandbox::{self, Openings, Sandbox};
+
+/// What the tests reach that were `before` at the revision, now or then.
+pub(super) fn of_tests(
+    root: &Path,
+    config: &Config,
+    mut catalog: Catalog,
+    before: &Overlay,
+    (bench, sandbox): (Bench, Sandbox),
+) -> Result<HashSet<MutantId>> {
+    // A file that only one side has can still change what the other tests do there.
+    let is_local = before.iter().all(|(file, then)| {
+        let now = crate::user_file::bytes(root.join(file)).ok();
+        let mut versions = [then.as_deref(), now.as_deref()].into_iter().flatten();
+        versions.all(|text| holds_tests(file, text) && !silences_others(text))
+    });
+    let changed = Vec::from_iter(before.keys().cloned());
+    let changed = is_local.then_some(&changed[..]);
+    let mut reached = HashSet::from_iter(reached_by(changed, config, &catalog, &bench, sandbox)?);
+    // A test that was weakened or removed may no longer reach what it killed.
+    catalog.mutants.retain(|it| !reached.contains(&it.id));
+    if !catalog.mutants.is_empty() && (!is_local || before.values().any(Option::is_some)) {
+        catalog.overlay = before.clone();
+        let bench = bench.with(config, &catalog)?;
+        reached.extend(match bench.sandbox()? {
+            Some(sandbox) => reached_by(changed, config, &catalog, &bench, sandbox)?,
+            None => catalog.mutants.into_iter().map(|it| it.id).collect(),
+        });
+    }
+    Ok(reached)
+}
+
+/// What the tests reach that `changed` can affect, or without it all the tests.
+fn reached_by(
+    changed: Option<&[String]>,
+    config: &Config,
+    catalog: &Catalog,
+    bench: &Bench,
+    mut sandbox: Sandbox,
+) -> Result<Vec<MutantId>> {
+    let root = &sandbox.root().to_owned();
+    let all = project_files(root);
+    let files = changed.and_then(|it| affected(root, it, &all));
+    if files.as_ref().is_some_and(Vec::is_empty) {
+        return Ok(Vec::new());
+    }
+    let narrowed = files.and_then(|it| Some((bench.commands.line_for(&it, &all, root)?, it)));
+    if let Some((line, files)) = narrowed {
+        let mut commands = bench.commands.clone();
+        commands.test = TestLine::parse(&line, root);
+        let named = Openings::watch(files.iter().map(|it| (root.join(it), it)));
+        let named = named.map_err(sandbox::failure)?;
+        let reached = reached_under(&commands, config, catalog, bench, &mut sandbox)?;
+        // A runner that takes a path for a pattern, or passes over it, says nothing of that file.
+        if named.opened().len() == files.len() {
+            return Ok(reached);
+        }
+    }
+    reached_under(&bench.commands, config, catalog, bench, &mut sandbox)
+}
+
+fn reached_under(
+    commands: &Commands,
+    config: &Config,
+    catalog: &Catalog,
+    bench: &Bench,
+    sandbox: &mut Sandbox,
+) -> Result<Vec<MutantId>> {
+    let root = &sandbox.root().to_owned();
+    let baseline = Baseline {
+        build_time: Duration::ZERO,
+        test_time: bench.usual,
+        rehearsed: false,
+        opened: catalog.sources.keys().cloned().collect(),
+    };
+    let context = Context {
+        inquiry: &engine::Inquiry::default(),
+        config,
+        catalog,
+        commands,
+        mutants: &Vec::from_iter(&catalog.mutants),
+        note: &|_| {},
+        baseline: OnceLock::from(Some(baseline)),
+        repeated: OnceLock::from(()),
+    };
+    let start = sandbox.checkpoint();
+    let answers = match engine::is_reached(&context, sandbox) {
+        Ok(answers) => answers,
+        Err(Refusal::Stop(error)) => return Err(error),
+        Err(_) => vec![None; catalog.mutants.len()],
+    };
+    // Where the engine cannot say, a mutant counts if the tests open its file.
+    sandbox.return_to(&start)?;
+    let watched = catalog
+        .sources
+        .keys()
+        .map(|file| (root.join(&**file), file.clone()));
+    let openings = Openings::watch(watched).map_err(sandbox::failure)?;
+    if answers.contains(&None) {
+        bench.trial(sandbox, &commands.test.line(), &[])?;
+    }
+    let opened = openings.opened();
+    sandbox.return_to(&start)?;
+    let mutants = catalog.mutants.iter().zip(answers);
+    let reached = mutants.filter(|(it, answer)| answer.unwrap_or(opened.contains(&it.file)));
+    Ok(reached.map(|it| it.0.id.clone()).collect())
+}
+
+/// The files of tests that `changed` can affect. `None` if that may be any, since nothing shows
+/// which tests use a helper or a file of data.
+fn affected<'a>(root: &Path, changed: &[String], all: &'a [String]) -> Option<Vec<&'a str>> {
+    let read = |file: &str| crate::user_file::bytes(root.join(file)).unwrap_or_default();
+    let mut present = changed.to_vec();
+    present.retain(|it| all.binary_search(it).is_ok());
+    // One file's tests may inherit from another's, and those from a third's.
+    let is_test_code = |file: &&String| {
+        let path = Path::new(file);
+        crate::language::for_path(path).is_some() && paths::is_test_in(root, path)
+    };
+    let texts = Vec::from_iter(all.iter().filter(is_test_code).map(|it| (it, read(it))));
+    let affected = with_importers(&present, &texts);
+    let files = all.iter().filter(|it| affected.contains(*it));
+    files
+        .map(|it| holds_tests(it, &read(it)).then_some(&**it))
+        .collect()
+}
+
+fn holds_tests(file: &str, text: &[u8]) -> bool {
+    static DECLARES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)^(describe|it|suite|test)\(").expect("valid"));
+    match paths::of_file(Path::new(file)) {
+        Some(Reason::Test) => !file.ends_with("conftest.py"),
+        _ => crate::language::for_path(Path::new(file)).is_some() && DECLARES.is_match(text),
+    }
+}
+
+/// Under Mocha, one `.only` turns off the tests of every other file.
+fn silences_others(text: &[u8]) -> bool {
+    static ONLY: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)\b(describe|context|it|specify|suite|test)\s*\.only\b").expect("valid")
+    });
+    ONLY.is_match(text)
+}
