@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::MutantId;
+use crate::secrets::masked_name;
 
 /// What each test reaches.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -38,10 +39,11 @@ struct Group {
 impl Reach {
     /// Each of `groups` has indices of `names`, and the mutants that those tests reach.
     pub fn new(names: &[&str], groups: impl Iterator<Item = (Vec<usize>, Vec<MutantId>)>) -> Self {
-        let sorted = Vec::from_iter(BTreeSet::from_iter(names.iter().copied()));
+        let names = Vec::from_iter(names.iter().map(|it| masked_name(it)));
+        let sorted = Vec::from_iter(BTreeSet::from_iter(&names));
         let places: Vec<_> = names
             .iter()
-            .map(|name| sorted.partition_point(|it| it < name))
+            .map(|name| sorted.partition_point(|it| *it < name))
             .collect();
         let mut merged: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         for (tests, mutants) in groups.filter(|it| !it.0.is_empty() && !it.1.is_empty()) {
@@ -60,7 +62,7 @@ impl Reach {
             mutants: Vec::from_iter(mutants),
         };
         Self {
-            tests: sorted.into_iter().map(str::to_owned).collect(),
+            tests: sorted.into_iter().cloned().collect(),
             groups: merged.into_iter().map(group).collect(),
         }
     }
