@@ -5,8 +5,16 @@ use crate::support::{Project, Report};
 const PYTEST: &str = "python3 -m pytest -q";
 const UNITTEST: &str = "python3 -m unittest -q";
 /// The fixtures whose tests both frameworks can run, and those that need pytest.
-const COMMON: [&str; 5] = ["state", "loading", "processes", "threads", "loops"];
-const PYTEST_ONLY: [&str; 2] = ["pytest", "shared"];
+const COMMON: [&str; 7] = [
+    "state",
+    "libraries",
+    "loading",
+    "rewritten",
+    "processes",
+    "threads",
+    "loops",
+];
+const PYTEST_ONLY: [&str; 4] = ["pytest", "shared", "results", "checks"];
 
 const SUM: &str = "\
 def checked(x):
@@ -71,13 +79,21 @@ fn state_that_one_test_leaves_for_another_decides_as_on_disk() {
 }
 
 #[test]
-fn a_quick_suite_runs_whole_so_that_state_inside_a_library_counts() {
-    let source = "import mimetypes\ndef add(x):\n    if x + 1 < 1:  # trap: + => - is killed\n        \
-                  mimetypes.suffix_map['.left'] = '.txt'\n";
-    let tests = "import lib\ndef test_a(): lib.add(1)\n\
-                 def test_b(): assert '.left' not in lib.mimetypes.suffix_map\n";
-    let project = sum("python").file("lib.py", source);
-    check(&project.file("test_lib.py", tests), PYTEST);
+fn state_inside_a_library_and_the_order_of_the_tests_decide_as_on_disk() {
+    check_both("libraries");
+}
+
+#[test]
+fn code_that_is_read_compiled_again_or_copied_holds_the_mutant() {
+    check_both("rewritten");
+}
+
+#[test]
+fn a_module_imported_as_the_interpreter_starts_falls_back() {
+    let project = sum("python").file("start/sitecustomize.py", "import lib\n");
+    let report = run(&project, &format!("PYTHONPATH=start:. {PYTEST}"), &[]);
+    report.assert_marks(&project);
+    report.assert_judged_by("plain");
 }
 
 #[test]
@@ -123,6 +139,82 @@ fn marks_fixtures_parameters_and_doctests_keep_their_meaning() {
 }
 
 #[test]
+fn skips_and_wrapped_tests_end_as_they_do_under_pytest() {
+    check(&fixture("results", "python"), PYTEST);
+}
+
+#[test]
+fn a_skip_inside_a_subtest_ends_the_test_only_before_pytest_9() {
+    let tests = "\
+import lib, unittest
+class A(unittest.TestCase):
+    def test_runs(self): lib.add(1)
+    def test_rows(self):
+        for x in (0, 2):
+            with self.subTest(x):
+                if not x: self.skipTest('')
+                assert lib.add(x) == 3
+";
+    for (tools, status) in [("pytest-plugins", "survived"), ("python", "killed")] {
+        let source = format!("def add(x):\n    return x + 1  # trap: + => - is {status}\n");
+        let project = sum(tools).file("lib.py", source);
+        check(&project.file("test_lib.py", tests), PYTEST);
+    }
+}
+
+#[test]
+fn an_item_kills_only_if_it_runs_the_code() {
+    check(&fixture("checks", "python"), PYTEST);
+}
+
+#[test]
+#[ignore = "full tier"]
+fn real_plugins_kill_only_by_running_the_code() {
+    let source = "\
+from typeguard import typechecked
+@typechecked
+def checked(x: int) -> int:
+    y = x
+    return y
+def unchecked(x):
+    z = x
+    return z
+";
+    let conftest = "\
+from sybil import Sybil
+from sybil.parsers.rest import DocTestParser
+pytest_collect_file = Sybil([DocTestParser()], pattern='*.rst').pytest()
+";
+    let example = ">>> import lib\n>>> lib.checked(2)\n2\n>>> _ = lib.unchecked(2)\n";
+    let project = Project::empty()
+        .with_tools("pytest-plugins")
+        .file("ruff.toml", "lint.select = ['F841']\n")
+        .file("lib.py", source)
+        .file("conftest.py", conftest)
+        .file("guide.rst", example);
+    for engine in ["auto", "plain"] {
+        let test = "python3 -m pytest --ruff -p no:doctest";
+        let report = project.run(&["--test", test, "--engine", engine, "--jobs", "1"]);
+        for (old, status) in [("return y", "killed"), ("return z", "survived")] {
+            let mutant = report.mutant(&project, "lib.py", old, "return None");
+            assert_eq!(mutant["status"], status, "{mutant}");
+        }
+    }
+}
+
+#[test]
+fn a_stale_cache_narrows_nothing() {
+    let project = sum("python").file("pytest.ini", "[pytest]\ncache_dir = kept\n");
+    let project = project
+        .file(
+            "kept/v/cache/lastfailed",
+            r#"{"test_lib.py::test_unchecked": true}"#,
+        )
+        .env("PYTEST_ADDOPTS", "--lf");
+    check(&project, PYTEST);
+}
+
+#[test]
 fn a_shared_fixture_carries_a_mutant_to_later_tests() {
     check(&fixture("shared", "python"), PYTEST);
 }
@@ -132,14 +224,27 @@ fn a_plugin_that_takes_part_in_tests_sees_them_run() {
     let conftest = "\
 import lib, pytest
 def pytest_runtest_teardown(): assert lib.in_hook(2) == 3
-def pytest_sessionfinish(session): session.exitstatus |= lib.at_the_end(2) != 3
 ";
-    let hooked = ["in_hook", "at_the_end"]
-        .map(|name| format!("def {name}(x):\n    return x + 1  # trap: + => - is killed\n"));
+    let hooked = "def in_hook(x):\n    return x + 1  # trap: + => - is killed\n";
     let project = sum("python").file("conftest.py", conftest);
-    check(
-        &project.file("lib.py", SUM.to_owned() + &hooked.concat()),
-        PYTEST,
+    check(&project.file("lib.py", SUM.to_owned() + hooked), PYTEST);
+}
+
+#[test]
+fn an_exit_code_with_no_failed_test_is_left_to_plain() {
+    let conftest = "\
+import lib
+def pytest_sessionfinish(session): session.exitstatus |= lib.unchecked(2) != 3
+";
+    let project = sum("python").file("conftest.py", conftest);
+    let report = run(&project, PYTEST, &[]);
+    let (old, new) = (
+        "unchecked(x):\n    return x +",
+        "unchecked(x):\n    return x -",
+    );
+    assert_eq!(
+        report.mutant(&project, "lib.py", old, new)["engine"],
+        "plain"
     );
 }
 

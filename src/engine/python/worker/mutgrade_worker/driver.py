@@ -29,7 +29,8 @@ class Session:
 
     def survey(self) -> Message:
         code_cache = os.path.join(self._scratch, "code.marshal")
-        findings = self._load.ask(Survey(self._mutants.probed(), code_cache=code_cache)).outcome
+        job = Survey(self._mutants.probed(), self._mutants.probe_lines(), code_cache)
+        findings = self._load.ask(job).outcome
         if not isinstance(findings, Findings):
             return {"is": "unfit", "reason": _reason(findings)}
         notes, reach = digest(findings, self._mutants, code_cache)

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from os.path import abspath, basename, dirname, lexists
+from types import FrameType
 from typing import Any
 
 FILES = "files"
@@ -26,10 +27,12 @@ _MARKS = "mutgrade-marks"
 class Effects:
     """Collects the pieces of outside state that have changed since `drain` was last called."""
 
-    def __init__(self, before_spawn: Callable[[], None]) -> None:
+    def __init__(
+        self, before_spawn: Callable[[], None], before_read: Callable[[object, FrameType], None]
+    ) -> None:
         # Whether the sandbox may differ from how it began.
         self.left_files = False
-        self._before_spawn = before_spawn
+        self._before_spawn, self._before_read = before_spawn, before_read
         self._root = os.getcwd() + os.sep
         self._pieces: set[str] = set()
         self._existed: dict[str, bool] = {}
@@ -91,6 +94,9 @@ class Effects:
         return folder in existed or (os.path.isdir(path) and not existed[path])
 
     def _open(self, path: object, _mode: object, flags: int) -> None:
+        if not flags & os.O_WRONLY:
+            # The frames are this one, the audit hook and the caller.
+            self._before_read(path, sys._getframe(1).f_back or sys._getframe(1))
         # A folder is opened for writing to make a file that has no name.
         if flags & _WRITING and not (isinstance(path, str) and os.path.isdir(path)):
             self._touch(path)

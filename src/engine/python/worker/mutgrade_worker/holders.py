@@ -113,10 +113,18 @@ def function_parts(function: FunctionType) -> Iterable[object]:
     return (function.__dict__, *defaults, *(function.__closure__ or ()))
 
 
-def settle(value: object) -> None:
-    """Makes an instance's dictionary now. Made later, it would look like a change."""
+def module_dict(module: object) -> dict[str, Any]:
+    """A module's globals, read without waking a lazy module."""
+    namespace: dict[str, Any] = object.__getattribute__(module, "__dict__")
+    return namespace
+
+
+def settle(value: object) -> dict[str, Any] | None:
+    """Makes and gives an instance's dictionary. Made later, it would look like a change."""
     with suppress(Exception):
-        object.__getattribute__(value, "__dict__")
+        attributes: dict[str, Any] = object.__getattribute__(value, "__dict__")
+        return attributes
+    return None
 
 
 def contents(holder: object) -> list[object]:

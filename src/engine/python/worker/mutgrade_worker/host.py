@@ -14,13 +14,15 @@ from . import preload
 from .effects import Effects, resources
 from .forks import Channel, serve_forks
 from .jobs import Jobs
+from .library_names import LibraryNames
+from .library_use import LibraryUse
 from .loader import Loader
 from .messages import (
     BecomeWarm,
-    Failed,
     Job,
     Outcome,
     Passed,
+    Patch,
     Prepare,
     Report,
     Run,
@@ -28,6 +30,7 @@ from .messages import (
     Survey,
     Unsure,
 )
+from .readers import Readers
 from .state import Watch
 from .suite import Suite
 from .survey import Surveyor
@@ -42,12 +45,15 @@ class Host:
         self.excused = excused
         self.root = os.getcwd()
         self.loader = Loader(originals, before_import=self.pause)
-        self.effects = Effects(before_spawn=self._write_mutant)
+        self._readers = Readers(self)
+        self.effects = Effects(self.write_mutant, before_read=self._readers.before_open)
         self.prepared: Prepare | None = None
         self.job: Job | None = None
         self.watch: Watch | None = None
         self.surveyor: Surveyor | None = None
+        self.library_use: LibraryUse | None = None
         self._channel = channel
+        self._written: Patch | None = None
         self._pid = getpid()
         self._ran_tests = False
         self._random_state = random.getstate()
@@ -55,6 +61,7 @@ class Host:
     def install(self) -> None:
         self.loader.install()
         self.effects.install()
+        self._readers.install()
 
     def pause(self) -> None:
         """Becomes the load server, the first time. Returns in a child that has a job."""
@@ -70,7 +77,7 @@ class Host:
         elif isinstance(job, Run) and job.patch:
             self.loader.patch = job.patch
             if job.patch.on_disk:
-                self._write_mutant()
+                self.write_mutant()
 
     def collected(self, suite: Suite) -> None:
         """Does the job. Returns only if the framework is to go through its own ending."""
@@ -102,7 +109,7 @@ class Host:
         if self.surveyor:
             self.answer(self.surveyor.findings(exit_code))
         if exit_code:
-            self.answer(Failed("exit", f"The tests passed, but the exit status is {exit_code}."))
+            self.answer(Unsure(f"no test failed, but the exit status is {exit_code}"))
         self.answer(Passed() if self._ran_tests else Unsure("the test framework ran no tests"))
 
     def end_tests(self) -> NoReturn:
@@ -157,6 +164,7 @@ class Host:
 
     def _prepare(self, prepared: Prepare) -> None:
         self.prepared = prepared
+        self.library_use = LibraryUse(self.root, LibraryNames(*prepared.library_names))
         self.loader.load_cache(prepared.code_cache)
         preload.load(prepared.modules, prepared.patterns)
 
@@ -167,9 +175,10 @@ class Host:
         if self.effects.drain() or resources() - in_use or len(self.loader.imported) > imported:
             self.answer(Unsure("importing a library has side effects"))
 
-    def _write_mutant(self) -> None:
-        """Another interpreter can only find the mutant on disk."""
-        if patch := self.loader.patch:
+    def write_mutant(self) -> None:
+        """Another interpreter, or whoever opens its file, can only find the mutant on disk."""
+        if (patch := self.loader.patch) and patch is not self._written:
+            self._written = patch
             data = self.loader.mutated_source(patch)
             # A test may have replaced `open`, and a running process may be reading the file.
             draft = f"{patch.path}.{getpid()}.mutant"

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import _locale
 import _signal  # type: ignore[import-not-found]
+import abc
+import copyreg
 import gc
 import os
 import sys
@@ -34,6 +36,11 @@ def settings() -> object:
         _configured(logging.root.manager.loggerDict) if logging else [],
         (context.prec, context.rounding) if context else (28, "ROUND_HALF_EVEN"),
     )
+
+
+def registrations() -> object:
+    """What `isinstance` and `pickle` go by. Many an import changes it, so it is no setting."""
+    return abc.get_cache_token(), [*copyreg.dispatch_table.items()]
 
 
 def _umask(*, is_alone: bool) -> int:

@@ -15,6 +15,7 @@ from .messages import Unsure
 from .suite import UnsureError, describe
 
 DRIVER = 3
+_PLUGIN_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "plugin")
 
 
 class Command(NamedTuple):
@@ -73,8 +74,11 @@ def _run(command: Command, host: Host, *, early: bool) -> NoReturn:
         # `multiprocessing` would run the worker again in each process that it spawns.
         main = sys.modules["__main__"] = ModuleType("__main__")
         main.__spec__ = ModuleSpec(f"{command.framework}.__main__", None)
+        _refuse_imported_modules(host)
         host.install()
+        sys.path.append(_PLUGIN_FOLDER)
         framework = importlib.import_module(f"{__package__}.{command.framework}_main")
+        sys.path.remove(_PLUGIN_FOLDER)
         if early:
             host.pause()
         host.finish(framework.main(host, command))
@@ -84,6 +88,13 @@ def _run(command: Command, host: Host, *, early: bool) -> NoReturn:
         host.finish(error.code)
     except BaseException as error:
         host.answer(Unsure(describe(error).output.rpartition("\n")[2]))
+
+
+def _refuse_imported_modules(host: Host) -> None:
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__file__", None)
+        if isinstance(file, str) and file.startswith(host.root) and host.loader.mutated_file(file):
+            raise UnsureError(f"{name} is imported as the interpreter starts")
 
 
 def _refuse_shadowed_modules() -> None:

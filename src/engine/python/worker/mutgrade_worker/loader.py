@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
+from os.path import realpath
 from types import CodeType
 from typing import Any
 
@@ -23,8 +24,6 @@ class Loader:
         self.probed: dict[str, bytes] = {}
         # The code that each mutated file was imported with.
         self.imported: dict[str, list[CodeType]] = {}
-        # Whether a compilation under way is the loader's own.
-        self.compiling = False
         self._before_import = before_import
         self._names = {os.path.basename(path) for path in originals}
         self._cache: dict[tuple[str, str], tuple[bytes, CodeType]] = {}
@@ -36,9 +35,10 @@ class Loader:
         def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
             path = self.mutated_file(loader.path)
             # A subclass may transform the source, so its work counts as another way to run it.
+            if path is not None:
+                self._before_import()
             if path is None or type(loader) is not SourceFileLoader:
                 return usual_code(loader, name)
-            self._before_import()
             code = self._code(path)
             set_filename(code, loader.path)
             self.imported.setdefault(path, []).append(code)
@@ -58,8 +58,8 @@ class Loader:
         """The real path of `path`, if it is a file with mutants."""
         if path in self.originals:
             return path
-        if os.path.basename(path) in self._names or path.endswith(".py"):
-            real = os.path.realpath(path)
+        if path.rpartition(os.sep)[2] in self._names or path.endswith(".py"):
+            real = realpath(path)
             return real if real in self.originals else None
         return None
 
@@ -93,15 +93,12 @@ class Loader:
         if marshalled := patch.module if patch else self.probed.get(path):
             code: CodeType = marshal.loads(marshalled)
             return code
-        return self._compile(self.mutated_source(patch), path) if patch else self._original(path)
+        return _compile(self.mutated_source(patch), path) if patch else self._original(path)
 
     def _original(self, path: str) -> CodeType:
         data = self.originals[path]
-        return self.cached("import", path, data, lambda: self._compile(data, path))
+        return self.cached("import", path, data, lambda: _compile(data, path))
 
-    def _compile(self, data: bytes, path: str) -> CodeType:
-        self.compiling = True
-        try:
-            return compile(data, path, "exec", dont_inherit=True)
-        finally:
-            self.compiling = False
+
+def _compile(data: bytes, path: str) -> CodeType:
+    return compile(data, path, "exec", dont_inherit=True)

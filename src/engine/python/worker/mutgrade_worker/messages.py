@@ -37,6 +37,9 @@ class Prepare(NamedTuple):
     test_ms: dict[str, float]
     # What the framework's suite kept of the survey, to find its tests without collecting.
     layout: Any
+    library_names: Any
+    # The items that only check the source's text, and are not run.
+    static_checks: list[str]
 
 
 class Fork(NamedTuple):
@@ -53,19 +56,21 @@ class BecomeWarm(NamedTuple):
 
 
 class Survey(NamedTuple):
-    """Runs every test with probes in the mutated files, and goes on after a failure."""
+    """Runs every test with probes in the mutated files."""
 
     probed: dict[str, bytes]
-    backwards: bool = False
-    code_cache: str | None = None
+    # For each file, the line and the number of each probe.
+    lines: dict[str, list[tuple[int, int]]]
+    code_cache: str
 
 
 class Hunt(NamedTuple):
-    """Tries tests one at a time in a child that is used again and again."""
+    """Runs the first few tests that matter, in a child that is used again and again."""
 
     patch: Patch
-    # Each is a test after its prelude: the tests that leave the state which it starts from.
-    trials: list[list[str]]
+    tests: list[str]
+    # Those of them that reach the mutant. The others leave the state which these start from.
+    reaching: frozenset[str]
 
 
 class Run(NamedTuple):
@@ -73,7 +78,7 @@ class Run(NamedTuple):
 
     patch: Patch | None
     tests: list[str] | None
-    # Where given, only these tests may leave state behind.
+    # Where given, only these tests may leave state behind, and none may use a library.
     writers: frozenset[str] | None = None
     # Whether a pass will be the verdict. If not, a slow test is given up.
     final: bool = False
@@ -127,6 +132,12 @@ class Diverged(NamedTuple):
     """A test left state behind that it does not leave without the mutant."""
 
 
+class UsedLibrary(NamedTuple):
+    """A test may have met or left state that cannot be seen, so it cannot be run out of turn."""
+
+    test: str
+
+
 class Unswappable(NamedTuple):
     """The mutant cannot be put into the loaded project."""
 
@@ -145,7 +156,6 @@ class TestRecord(NamedTuple):
     probes: list[int]
     # The pieces of state that it left changed.
     pieces: list[str]
-    failure: Failed | None
 
 
 class Findings(NamedTuple):
@@ -164,6 +174,10 @@ class Findings(NamedTuple):
     imported: list[str]
     # Mutated files that were run by some other way than an import.
     executed: list[str]
+    # Mutated files whose text was read.
+    read: list[str]
+    static_checks: list[str]
+    library_names: Any
     modules: list[str]
     libraries: list[str]
     patterns: list[tuple[str, int]]
@@ -171,7 +185,8 @@ class Findings(NamedTuple):
 
 
 Job = BecomeWarm | Survey | Hunt | Run
-Outcome = Passed | Failed | Stalled | Endless | Diverged | Unswappable | Unsure | Findings | Tally
+Doubt = Diverged | UsedLibrary | Unsure
+Outcome = Passed | Failed | Stalled | Endless | Doubt | Unswappable | Findings | Tally
 
 
 class Report(NamedTuple):

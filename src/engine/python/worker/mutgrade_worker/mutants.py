@@ -54,6 +54,13 @@ class Mutants:
         sources = filter(None, map(self.source, self.originals))
         return {source.path: source.probed(self._probes[source.path]) for source in sources}
 
+    def probe_lines(self) -> dict[str, list[tuple[int, int]]]:
+        """For each file, the line and the number of each probe, in order."""
+        return {
+            path: sorted((line, number) for (line, _), number in self._probes[path].items())
+            for path in filter(self.source, self.originals)
+        }
+
     def compile(self, index: int, *, whole: bool = False) -> Compiled:
         patch = self.patches[index]
         source = self.source(patch.path)

@@ -10,7 +10,7 @@ from .messages import Findings, Prepare, TestRecord
 from .mutants import Mutants
 from .state import EVERYTHING, MEMO
 
-# A test that runs alone is first given the state that at most this many earlier tests left.
+# A test that runs alone is first given the shared state that this many earlier tests left.
 _PRELUDE = 4
 # Running a test for these would change nothing that a control does not check.
 _NOT_IN_PRELUDE = {EVERYTHING, MEMO, NETWORK, PROCESS}
@@ -29,6 +29,8 @@ class Notes(NamedTuple):
     # Mutants that must be there from the import, and those of them that must be on disk.
     at_load: list[int]
     on_disk: list[int]
+    # Mutants whose text is read, which may matter even if they compile to the original.
+    read: list[int]
     # Probes that a shared fixture reaches.
     shared: list[int]
     shared_ms: float
@@ -39,28 +41,38 @@ class Notes(NamedTuple):
     libraries: list[str]
     patterns: list[tuple[str, int]]
     layout: Any
+    library_names: Any
+    static_checks: list[str]
 
     def prepare(self) -> Prepare:
         test_ms = dict(zip(self.names, self.ms, strict=True))
-        return Prepare(self.code_cache, self.modules, self.patterns, test_ms, self.layout)
+        return Prepare(
+            self.code_cache,
+            self.modules,
+            self.patterns,
+            test_ms,
+            self.layout,
+            self.library_names,
+            self.static_checks,
+        )
 
 
-def tests_by_probe(findings: Findings, indexes: dict[str, int]) -> dict[int, set[int]]:
+def _tests_by_probe(findings: Findings) -> dict[int, set[int]]:
     reach: dict[int, set[int]] = defaultdict(set)
-    for record in findings.tests:
+    for index, record in enumerate(findings.tests):
         for probe in record.probes:
-            reach[probe].add(indexes.get(record.name, -1))
+            reach[probe].add(index)
     return reach
 
 
 def digest(findings: Findings, mutants: Mutants, code_cache: str) -> tuple[Notes, list[Any]]:
     """Gives the notes, and the `reach` of the protocol."""
     names = [record.name for record in findings.tests]
-    by_probe = tests_by_probe(findings, {name: index for index, name in enumerate(names)})
+    by_probe = _tests_by_probe(findings)
     # What another process reaches is unknown, so it counts as everything.
     spawners = {index for index, record in enumerate(findings.tests) if PROCESS in record.pieces}
     loaded, executed = set(findings.at_load), set(findings.executed)
-    imported = set(findings.imported)
+    imported, read = set(findings.imported), executed.union(findings.read)
     at_load, on_disk, unreadable = [], [], []
     by_statement: dict[int, list[int]] = defaultdict(list)
     for index, patch in enumerate(mutants.patches):
@@ -102,6 +114,7 @@ def digest(findings: Findings, mutants: Mutants, code_cache: str) -> tuple[Notes
         preludes=_preludes(findings),
         at_load=at_load + on_disk,
         on_disk=on_disk,
+        read=[index for index, patch in enumerate(mutants.patches) if patch.path in read],
         shared=findings.shared,
         shared_ms=findings.shared_ms,
         load_ms=findings.load_ms,
@@ -110,6 +123,8 @@ def digest(findings: Findings, mutants: Mutants, code_cache: str) -> tuple[Notes
         libraries=findings.libraries,
         patterns=findings.patterns,
         layout=findings.layout,
+        library_names=findings.library_names,
+        static_checks=findings.static_checks,
     )
     return notes, [*reach, everywhere, declined]
 
@@ -134,7 +149,8 @@ def _preludes(findings: Findings) -> list[list[int]]:
         last_writer = {
             piece: writer for piece, writer in last_writer.items() if _concerns(piece, record.name)
         }
-        preludes.append(sorted(set(last_writer.values()))[-_PRELUDE:])
+        own = {writer for piece, writer in last_writer.items() if not _concerns(piece, "")}
+        preludes.append(sorted(own.union(sorted(set(last_writer.values()))[-_PRELUDE:])))
         last_writer |= dict.fromkeys(set(record.pieces) - _NOT_IN_PRELUDE, index)
     return preludes
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 import builtins
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 # A name that ends in two underscores is not mangled inside a class.
 _NAME = "__mutgrade_reached__"
@@ -56,6 +56,11 @@ def _probe(number: int, statement: ast.stmt) -> ast.stmt:
 
 def install() -> None:
     setattr(builtins, _NAME, _reached)
+
+
+def mark(numbers: Iterable[int]) -> None:
+    """Counts these probes as reached."""
+    _reached.update(dict.fromkeys(numbers))
 
 
 def drain() -> list[int]:

@@ -8,20 +8,37 @@ from __future__ import annotations
 import inspect
 import unittest
 from collections.abc import Generator
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import pytest
+from _pytest.python import pytest_pyfunc_call
+from _pytest.unittest import TestCaseFunction
 
 from . import pytest_recipe
 from .messages import Failed
 from .pytest_recipe import NAMESPACE, Case, Recipe
-from .pytest_stage import Stage
-from .suite import UnsureError, describe
+from .pytest_stage import SKIPS, Stage
+from .suite import describe
 from .unittest_suite import Result
+
+
+class _Result(Result):
+    """Stands in for pytest's item, which is the result that a `TestCase` reports to."""
+
+    def addError(self, test: object, err: Any) -> None:  # noqa: N802
+        # A skip must not hide the error of a `tearDown` that follows it.
+        if not isinstance(err[1], SKIPS):
+            super().addError(test, err)
+
+    @property
+    def addSubTest(self) -> Any:  # noqa: N802
+        """Where pytest lacks this, unittest ends a test at its first subtest to skip or fail."""
+        if not hasattr(TestCaseFunction, "addSubTest"):
+            raise AttributeError("addSubTest")
+        return super().addSubTest
 
 
 class DirectTests:
@@ -33,7 +50,7 @@ class DirectTests:
         self._recipes: dict[str, Recipe] = {}
         self._modules: dict[str, ModuleType] = {}
         self._cases: dict[object, list[Case] | None] = {}
-        self._result = Result()
+        self._result = _Result()
 
     def __contains__(self, name: str) -> bool:
         return name in self._recipes
@@ -60,18 +77,23 @@ class DirectTests:
         function = getattr(holder, recipe.function)
         values = {NAMESPACE: self._namespace, **(self._cases_of(function) or [])[recipe.case]}
         instance = [holder()] if recipe.cls else []
-        with ExitStack() as teardown:
+        unfinished: list[Generator[object, None, None]] = []
+        errors: list[BaseException] = []
+        try:
             for name, file, attribute, arguments in recipe.fixtures:
                 fixture = getattr(self._modules[file], attribute).__wrapped__
                 value = fixture(**{argument: values[argument] for argument in arguments})
                 if fixture.__code__.co_flags & inspect.CO_GENERATOR:
                     steps, value = value, next(value)
-                    teardown.callback(_finish, steps)
+                    unfinished.append(steps)
                 values[name] = value
             returned = function(*instance, **{name: values[name] for name in recipe.arguments})
-        if hasattr(returned, "__await__") or hasattr(returned, "__aiter__"):
-            raise UnsureError("a test returned something to await")
-        return None
+            if returned is not None:
+                _check_returned(returned, recipe.function)
+        except BaseException as error:
+            errors.append(error)
+        errors += [one for one in map(_finish, reversed(unfinished)) if one is not None]
+        return next((error for error in errors if not isinstance(error, SKIPS)), None)
 
     def _cases_of(self, function: object) -> list[Case] | None:
         if function not in self._cases:
@@ -122,6 +144,17 @@ class DirectTests:
         return shape
 
 
-def _finish(fixture: Generator[object, None, None]) -> None:
-    for _ in fixture:
-        pytest.fail("a fixture yields more than once")
+def _check_returned(value: object, name: str) -> None:
+    """Asks pytest, whose versions differ on whether a test that returns a value has failed."""
+    item: Any = SimpleNamespace(obj=lambda: value, funcargs={}, nodeid=name)
+    item._fixtureinfo = SimpleNamespace(argnames=())
+    pytest_pyfunc_call(item)
+
+
+def _finish(fixture: Generator[object, None, None]) -> BaseException | None:
+    try:
+        for _ in fixture:
+            pytest.fail("a fixture yields more than once")
+    except BaseException as error:
+        return error
+    return None

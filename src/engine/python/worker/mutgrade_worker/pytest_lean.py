@@ -2,33 +2,47 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import pytest
 from _pytest.doctest import DoctestItem
 
+from .pytest_recipe import has_nose_fixture
 from .pytest_stage import SKIPS
+from .pytest_tuning import is_pytests_own
 
-# pytest's plugins act on these marks, and serve these fixtures, from the hooks that are left out.
+# pytest's plugins act on these marks from the hooks that are left out.
 _MARKS = {"filterwarnings", "skip", "skipif", "xfail"}
-_FIXTURES = {"caplog", "capfd", "capfdbinary", "capsys", "capsysbinary", "capteesys", "subtests"}
-_FIXTURES |= {"tmp_path", "tmpdir"}
+# Those of pytest's own fixtures that need none of those hooks.
+_PLAIN_FIXTURES = {"doctest_namespace", "monkeypatch", "pytestconfig", "recwarn"}
+_PLAIN_FIXTURES |= {"tmp_path_factory", "tmpdir_factory"}
 
 
 def qualifies(item: Any) -> bool:
     return (
         type(item) in (pytest.Function, DoctestItem)
-        and _FIXTURES.isdisjoint(item.fixturenames)
+        and all(map(_PLAIN_FIXTURES.__contains__, _pytests_fixtures(item)))
+        and not has_nose_fixture(getattr(item, "function", None))
         and not any(mark.name in _MARKS for mark in item.iter_markers())
         # With `request`, a test or a fixture can add a mark or a fixture as it runs.
         and not _takes_request(item)
     )
 
 
+def _pytests_fixtures(item: Any) -> Iterator[str]:
+    """Those that a test asks for by name, and not the ones that stand for its parameters."""
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    for name, chain in item._fixtureinfo.name2fixturedefs.items():
+        is_named = name not in parameters and not name.startswith("_")
+        if is_named and any(is_pytests_own(one.func) for one in chain):
+            yield name
+
+
 def _takes_request(item: Any) -> bool:
     info = item._fixtureinfo
     definitions = (one for chain in info.name2fixturedefs.values() for one in chain)
-    ours = (one for one in definitions if not str(one.func.__module__).startswith("_pytest"))
+    ours = (one for one in definitions if not is_pytests_own(one.func))
     return any("request" in one.argnames for one in (info, *ours))
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
+from mutgrade_pytest import ignore_the_cache
 
 from . import pytest_tuning
 from .messages import Failed, Run
@@ -56,6 +57,7 @@ class Plugin:
             if getattr(config.option, option, False):
                 raise UnsureError(f"{flag} is not supported")
         pytest_tuning.turn_off_xdist(config)
+        ignore_the_cache(config)
         yield
 
     @pytest.hookimpl(tryfirst=True)
@@ -64,6 +66,8 @@ class Plugin:
         pytest_tuning.quieten(config)
         suite = self._suite = PytestSuite(session)
         host.pause()
+        if host.surveyor:
+            config.pluginmanager.register(suite.static_checks)
         if not (isinstance(host.job, Run) and host.prepared):
             return
         wanted, layout = host.job.tests, host.prepared.layout
@@ -118,6 +122,9 @@ class Plugin:
     def pytest_fixture_setup(self, fixturedef: Any) -> Wrapper:
         host = self._host
         is_namespace = fixturedef.argname == NAMESPACE and not fixturedef.baseid
+        if host.surveyor:
+            # A plugin's fixture can hand a library to code that never imports it.
+            host.surveyor.libraries.add({fixturedef.argname: fixturedef.func})
         if is_namespace:
             fixturedef.func = self._namespace
         if fixturedef.scope == "function" or is_namespace:
@@ -140,7 +147,7 @@ class Plugin:
         self._error = call.excinfo.value if call.excinfo else None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.failed and not self._suite.failure:
+        if report.failed and not hasattr(report, "wasxfail") and not self._suite.failure:
             # With no error it is, say, a strict `xfail` that passed.
             text = Failed("assertion", report.longreprtext)
             self._suite.failure = (

@@ -18,6 +18,8 @@ from typing import Any, NamedTuple
 import pytest
 from _pytest.unittest import TestCaseFunction
 
+from .pytest_tuning import is_pytests_own
+
 NAMESPACE = "doctest_namespace"
 _PACKAGE_FIXTURES = ("setUpModule", "setup_module", "tearDownModule", "teardown_module")
 _PARAMETER_SET = type(pytest.param())
@@ -72,8 +74,18 @@ def recipes(
                 recipe = None
         elif recipe:
             recipe = recipe._replace(case=recipe.case + 1)
-        if recipe and recipe.case < len(table) and _matches(item, table[recipe.case]):
+        is_listed = recipe and recipe.case < len(table) and _matches(item, table[recipe.case])
+        if recipe and is_listed and _is_as_collected(item):
             yield name, recipe
+
+
+def _is_as_collected(item: Any) -> bool:
+    """A plugin can put a wrapper in the place of an item's function, or of its methods."""
+    held = vars(item).get("_obj")
+    function = inspect.getattr_static(item.cls or item.module, item.originalname, None)
+    return (held is None or getattr(held, "__func__", held) is function) and all(
+        is_pytests_own(getattr(item, method)) for method in ("setup", "runtest", "teardown")
+    )
 
 
 def _matches(item: Any, case: Case) -> bool:
@@ -89,6 +101,7 @@ def _first_recipe(item: Any, modules: dict[str, ModuleType]) -> tuple[Recipe, li
         not table
         or (cls and vars(module).get(cls.__name__) is not cls)
         or not _is_plain(function)
+        or has_nose_fixture(function)
         or len(list(item.iter_markers())) != len(getattr(function, "pytestmark", ()))
         or _has_package_fixture(module)
     ):
@@ -129,6 +142,11 @@ def _fixture(definition: Any, modules: dict[str, ModuleType]) -> Fixture:
     if getattr(decorated, "__wrapped__", None) is not function:
         raise _NotSimpleError
     return definition.argname, file, definition.func.__name__, [*definition.argnames]
+
+
+def has_nose_fixture(function: object) -> bool:
+    """pytest 7 calls these from one of the hooks that are left out."""
+    return hasattr(function, "setup") or hasattr(function, "teardown")
 
 
 def _is_plain(function: object) -> bool:

@@ -20,7 +20,7 @@ from _pytest.warnings import catch_warnings_for_item
 from .suite import UnsureError
 
 SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
-_RUNNING_HOOKS = ("runtest", "exception_interact", "warning_recorded")
+_RUNNING_HOOKS = ("runtest", "exception_interact", "warning_recorded", "assertion_pass")
 _CURRENT_TEST = "PYTEST_CURRENT_TEST"
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pytest
+from _pytest.doctest import DoctestItem
+from mutgrade_pytest import StaticChecks
 
 from . import pytest_lean, pytest_tuning
 from .messages import Failed
@@ -28,6 +31,8 @@ class PytestSuite:
         self.state: dict[str, Any] = {}
         # What the protocol has said of the current test.
         self.failure: Failed | None = None
+        # Only the survey has pytest call this plugin.
+        self.static_checks = StaticChecks()
         self._session = session
         self._items: dict[str, pytest.Item] = {}
         self._stage = Stage(session.config)
@@ -98,6 +103,24 @@ class PytestSuite:
         if not failure and (item.session.shouldstop or item.session.shouldfail):
             raise UnsureError("a plugin stopped the session")
         return failure
+
+    def tear_down(self) -> bool:
+        state: Any = self._session._setupstate
+        is_idle = not state.stack
+        return is_idle or self._stage.perform("", partial(state.teardown_exact, None)) is None
+
+    def is_static_check(self, name: str) -> bool:
+        return self._items.get(name) in self.static_checks.found
+
+    def is_run_by_library(self, name: str) -> bool:
+        item = self._items.get(name)
+        return item is not None and not isinstance(item, pytest.Function | DoctestItem)
+
+    def namespaces(self) -> Iterator[Mapping[str, object]]:
+        yield self.state
+        for item in self._items.values():
+            if hasattr(item, "callspec"):
+                yield item.callspec.params
 
     def stand_down(self) -> None:
         self._stage.clear()

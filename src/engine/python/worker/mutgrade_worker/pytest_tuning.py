@@ -61,9 +61,14 @@ def quieten(config: pytest.Config) -> None:
         compare._remove_plugin(implementation.plugin)
 
 
+def is_pytests_own(function: object) -> bool:
+    """Goes by its globals, which a wrapper cannot take over as it does the name of a module."""
+    return str(getattr(function, "__globals__", {}).get("__name__")).startswith("_pytest.")
+
+
 def _is_foreign(implementation: Any) -> bool:
     module = str(getattr(implementation.function, "__module__", ""))
-    return module.partition(".")[0] not in ("_pytest", __package__)
+    return module.partition(".")[0] not in ("_pytest", "mutgrade_pytest", __package__)
 
 
 def foreign_hooks(config: pytest.Config) -> set[str]:

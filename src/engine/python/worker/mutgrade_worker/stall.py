@@ -39,8 +39,8 @@ class Proof(Protocol):
 class Stopwatch:
     """Counts processor time, so a busy machine makes no difference."""
 
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, host: Host, on_stall: Callable[[], None]) -> None:
+        self._host, self._on_stall = host, on_stall
         self._test: str | None = None
         self._final = False
         self._is_proving = False
@@ -65,6 +65,7 @@ class Stopwatch:
             self._host.answer(Stalled(self._test))
 
     def _on_timer(self, _signal: int, frame: FrameType | None) -> None:
+        self._on_stall()
         # Another thread could end any loop, and another tracer must not be displaced.
         is_alone = threading.active_count() == 1 and not (sys.gettrace() or sys.getprofile())
         if is_alone and not self._traced:

@@ -17,9 +17,10 @@ from gc import get_referents
 from types import FunctionType, ModuleType
 from typing import Any
 
-from . import holders, interpreter
+from . import holders, interpreter, stateless
 from .groups import Attributes, Entry, Group, Namespaces
 from .holders import IGNORED_KEYS, SCALARS
+from .stateless import package
 
 EVERYTHING = "everything"
 MEMO = "memo"
@@ -27,6 +28,8 @@ MODULES = "modules"
 
 # Past this many references a check costs more than the tests that it could spare.
 _LIMIT = 200_000
+# The flag of a class that is not built into the interpreter, and so can be changed.
+_HEAP_TYPE = 1 << 9
 
 
 class Watch:
@@ -135,7 +138,7 @@ class Watch:
     def _is_ours(self, module: object) -> bool:
         if not issubclass(type(module), ModuleType):
             return False
-        file = _namespace(module).get("__file__")
+        file = holders.module_dict(module).get("__file__")
         inside = isinstance(file, str) and os.path.abspath(file).startswith(self._root)
         return inside and "site-packages" not in str(file)
 
@@ -143,7 +146,7 @@ class Watch:
         modules = self._new_modules()
         self._modules |= modules.keys()
         self._module_count = len(sys.modules)
-        fresh = {name: _namespace(module) for name, module in sorted(modules.items())}
+        fresh = {name: holders.module_dict(module) for name, module in sorted(modules.items())}
         entries = [
             self._add(namespace, name, Namespaces, is_namespace=True)
             for name, namespace in fresh.items()
@@ -153,10 +156,17 @@ class Watch:
             self._walk_entry(entry)
 
     def _add_library(self, module: object) -> None:
-        """Watches only the names of a module that the project uses, for a patch left in place."""
-        namespace = _namespace(module)
+        """Watches only the names in a module that the project uses, for a patch left in place."""
+        namespace = holders.module_dict(module)
         if id(namespace) not in self._seen and module is not sys and not self._is_ours(module):
-            self._add(namespace, f"library {namespace.get('__name__')}", Namespaces).restore = None
+            name = str(namespace.get("__name__"))
+            # A test that uses any other library is not run without the rest of the suite.
+            members = namespace.values() if stateless.has_stateless_part(package(name)) else ()
+            classes = [one for one in members if issubclass(type(one), type)]
+            changeable = [holders.class_dict(cls) for cls in classes if cls.__flags__ & _HEAP_TYPE]
+            for names in (namespace, *changeable):
+                if id(names) not in self._seen:
+                    self._add(names, f"library {name}", Namespaces).restore = None
 
     def _add(
         self, holder: object, piece: str, kind: type[Group] = Group, *, is_namespace: bool = False
@@ -196,6 +206,9 @@ class Watch:
             if kind is holders.MEMO:
                 stack.append((value.__wrapped__, piece))  # type: ignore[attr-defined]
                 piece = MEMO
+            elif issubclass(kind, type) and type.__subclasses__(value):  # type: ignore[arg-type]
+                # What a class of tests hands down concerns the tests of other classes.
+                piece += ":base"
             stack += [(inner, piece) for inner in self._visit(value, piece)]
             self._seen[id(value)] = value
 
@@ -229,9 +242,3 @@ class Watch:
         entry.restore = partial(holders.restore_class, cls, namespace.copy())
         members = [value for name, value in namespace.items() if name not in IGNORED_KEYS]
         return [*members, *cls.__bases__, type(cls)]
-
-
-def _namespace(module: object) -> dict[str, Any]:
-    """A module's globals, read without waking a lazy module."""
-    namespace: dict[str, Any] = object.__getattribute__(module, "__dict__")
-    return namespace

@@ -5,7 +5,7 @@ from __future__ import annotations
 import linecache
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Protocol
 
 from mutgrade_cause import cause_of
@@ -35,6 +35,18 @@ class Suite(Protocol):
 
     def run(self, name: str, following: str | None) -> Failed | None:
         """Runs one test, and tears down the fixtures that `following` does not need."""
+
+    def tear_down(self) -> bool:
+        """Tears down what was kept for a test that will not follow. Says whether that went well."""
+
+    def is_static_check(self, name: str) -> bool:
+        """Whether this item, which the survey has run, only checks the source's text."""
+
+    def is_run_by_library(self, name: str) -> bool:
+        """Whether a plugin runs this test in its own way, and so may keep state for it."""
+
+    def namespaces(self) -> Iterable[Mapping[str, object]]:
+        """The values that the framework hands to tests by name."""
 
     def layout(self) -> Any:
         """Plain data that later loads get back, to find the tests by."""

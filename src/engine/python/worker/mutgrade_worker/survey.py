@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import sys
+from bisect import bisect_left
 from time import perf_counter
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import TYPE_CHECKING
 
-from . import bytecode, preload, probes
+from . import bytecode, interpreter, preload, probes, readers
 from .effects import PROCESS, resources
+from .library_names import Search
 from .messages import Findings, Survey, TestRecord, Unsure
 from .suite import Suite
 
@@ -33,9 +35,11 @@ class Surveyor:
         self._layout = None
         self._modules_at_load: set[str] = set()
         self._resources = resources()
-        self._by_text = {_essence(data): path for path, data in host.loader.originals.items()}
+        self._read: set[str] = set()
+        self._static_checks: list[str] = []
+        self.libraries = Search(host.root)
         host.loader.probed = job.probed
-        host.effects.handlers |= {"compile": self._on_compile, "exec": self._on_exec}
+        host.effects.handlers |= {"exec": self._on_exec, "object.__getattr__": self._on_getattr}
         probes.install()
 
     def run(self, suite: Suite) -> None:
@@ -44,20 +48,33 @@ class Surveyor:
         self._at_load.update(probes.drain())
         self._modules_at_load = set(sys.modules)
         self._load_pieces = host.effects.drain() | (resources() - self._resources)
-        if not self._job.backwards:
-            self._layout = suite.layout()
-            host.start_watch(suite)
-        names = suite.names[::-1] if self._job.backwards else suite.names
-        for name, following in zip(names, [*names[1:], None], strict=False):
-            started = perf_counter()
+        self._layout = suite.layout()
+        host.start_watch(suite)
+        assert host.watch
+        self.libraries.add_modules()
+        for name, following in zip(suite.names, [*suite.names[1:], None], strict=False):
+            modules, registrations = len(sys.modules), interpreter.registrations()
+            started, read = perf_counter(), self._read.copy()
             failure = suite.run(name, following)
             ms = 1000 * (perf_counter() - started)
-            pieces = host.effects.drain() | (host.watch.absorb() if host.watch else set())
+            pieces = host.effects.drain() | host.watch.absorb()
+            if modules == len(sys.modules) and registrations != interpreter.registrations():
+                pieces.add("registrations")
             reached, self._reached = self._reached.union(probes.drain()), set()
-            self._records.append(TestRecord(name, ms, [*reached], sorted(pieces), failure))
-            if failure and not self._job.backwards and name not in host.excused:
+            if suite.is_static_check(name):
+                self._static_checks.append(name)
+                ms, reached, pieces, self._read = 0, set(), set(), read
+            self._records.append(TestRecord(name, ms, [*reached], sorted(pieces)))
+            if failure and name not in host.excused:
                 last_line = failure.output.rpartition("\n")[2]
                 host.answer(Unsure(f"{name} fails in the worker: {last_line}"))
+        self.libraries.add_modules()
+        for namespace in suite.namespaces():
+            self.libraries.add(namespace)
+
+    def text_was_read(self, path: str) -> None:
+        self._read.add(path)
+        probes.mark(number for _, number in self._job.lines.get(path, ()))
 
     def enter_shared(self) -> None:
         if self._depth == 0:
@@ -74,12 +91,11 @@ class Surveyor:
             self._reached.update(reached)
 
     def findings(self, exit_code: object) -> Findings | Unsure:
-        if exit_code and not self._job.backwards:
+        if exit_code:
             return Unsure(f"the unmutated tests end with status {exit_code} in the worker")
         host = self._host
         self._load_pieces |= host.effects.drain() & {PROCESS}
-        if self._job.code_cache:
-            host.loader.save_cache(self._job.code_cache)
+        host.loader.save_cache(self._job.code_cache)
         return Findings(
             tests=self._records,
             at_load=[*self._at_load.union(probes.drain())],
@@ -89,20 +105,28 @@ class Surveyor:
             load_pieces=sorted(self._load_pieces),
             imported=[*host.loader.imported],
             executed=[*self._executed],
+            read=[*self._read],
+            static_checks=self._static_checks,
+            library_names=self.libraries.result(),
             modules=preload.standard_modules(),
             libraries=preload.libraries(self._modules_at_load),
             patterns=preload.patterns(),
             layout=self._layout,
         )
 
-    def _on_compile(self, source: object, _filename: object) -> None:
-        """Catches a file's text being run under another name, as by `exec` or from a copy."""
-        if self._host.loader.compiling or not isinstance(source, str | bytes):
+    def _on_getattr(self, owner: object, name: str) -> None:
+        """Counts a function as reached by whoever takes its code, to copy or translate it."""
+        if name != "__code__" or type(owner) is not FunctionType:
             return
-        path = self._by_text.get(_essence(source.encode() if isinstance(source, str) else source))
-        # Parsing runs nothing. The frames are this one, the audit hook and the caller.
-        if path and sys._getframe(2).f_globals.get("__name__") != "ast":
-            self._executed.add(path)
+        # The frames are this one, the audit hook and the caller.
+        if readers.only_inspects(sys._getframe(2)):
+            return
+        code = owner.__code__
+        if places := self._job.lines.get(self._host.loader.mutated_file(code.co_filename) or ""):
+            lines = (line for one in bytecode.family(code) for _, _, line in one.co_lines())
+            last = max(filter(None, lines), default=0)
+            start, end = (bisect_left(places, (at,)) for at in (code.co_firstlineno, last + 1))
+            probes.mark(number for _, number in places[start:end])
 
     def _on_exec(self, code: object) -> None:
         """Catches code of a mutated file that the loader did not supply."""
@@ -113,8 +137,3 @@ class Surveyor:
             )
             if not any(one is code for one in supplied):
                 self._executed.add(path)
-
-
-def _essence(source: bytes) -> bytes:
-    """What is left of a file however it was decoded: its ASCII, without line endings."""
-    return source.translate(None, b"\r\n" + bytes(range(128, 256)))

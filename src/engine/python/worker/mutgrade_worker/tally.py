@@ -7,7 +7,7 @@ from time import monotonic
 from .forks import Server
 from .judge import Judge, Steps
 from .messages import (
-    Diverged,
+    Doubt,
     Endless,
     Failed,
     Outcome,
@@ -59,8 +59,8 @@ class Tallier(Judge):
             return (yield from super()._swapped(mutant, patch, tests))
         server = self._warm = self._warm or self._warm_up()
         if sum(self._notes.ms[test] for test in tests) < _CHOSEN_SHARE * self._suite_ms:
-            job = yield from self._sufficient(server, mutant, patch, tests)
-            sheet = job and (yield from self._follow(server, job))
+            job = self._worthwhile(patch, tests, is_all=self._suffice(mutant, tests))
+            sheet = (yield from self._follow(server, job)) if job and job.final else None
             if sheet and (yield from self._holds_for_the_suite(server, sheet)):
                 return (yield from self._complete(server, patch, tests, sheet))
         return (yield from self._tally_suite(server, patch, tests))
@@ -85,14 +85,15 @@ class Tallier(Judge):
         seconds += _IMPORT_SECONDS if server is self._load else 0
         seconds += self._seconds_to_load(server)
         report = server.ask(job._replace(tally=True), seconds=seconds, on_step=sheet.note)
-        sheet.outcome, self._left_files = report.outcome, report.left_files
+        sheet.outcome = report.outcome
+        self._take_note(report)
         return sheet
 
     def _holds_for_the_suite(self, server: Server, sheet: _Sheet) -> Steps[bool]:
         for failure in sheet.failures:
             if not (yield from self._is_credible(server, failure)):
                 return False
-        return not isinstance(sheet.outcome, Diverged | Unsure)
+        return not isinstance(sheet.outcome, Doubt)
 
     def _complete(
         self, server: Server, patch: Patch, tests: list[int], sheet: _Sheet

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unittest
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from .messages import Failed
@@ -88,6 +89,19 @@ class UnittestSuite:
         self._host.shared_fixture_ended()
         error = result.take_error()
         return None if error is None else describe(error)
+
+    def tear_down(self) -> bool:
+        self._fixtures.leave(None, self._result)
+        return self._result.take_error() is None
+
+    def is_static_check(self, name: str) -> bool:
+        return False
+
+    def is_run_by_library(self, name: str) -> bool:
+        return False
+
+    def namespaces(self) -> Iterable[Mapping[str, object]]:
+        return map(vars, self._tests.values())
 
     def layout(self) -> None:
         return None

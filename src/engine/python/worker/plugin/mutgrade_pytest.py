@@ -149,7 +149,18 @@ def ignore_the_cache(config: pytest.Config) -> None:
     options.update(dict.fromkeys(options.keys() & _CACHE_OPTIONS, False))
 
 
+def _stay_out_of_child_sessions(config: pytest.Config) -> None:
+    """A session that a test starts is the test's own affair, but those of xdist are not."""
+    has_workers = getattr(config.option, "dist", "no") != "no"
+    names = os.environ.get("PYTEST_PLUGINS", "").split(",")
+    if __name__ in names and (hasattr(config, "workerinput") or not has_workers):
+        del os.environ["PYTEST_PLUGINS"]
+        if others := [name for name in names if name != __name__]:
+            os.environ["PYTEST_PLUGINS"] = ",".join(others)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
+    _stay_out_of_child_sessions(config)
     ignore_the_cache(config)
     config.pluginmanager.register(StaticChecks())

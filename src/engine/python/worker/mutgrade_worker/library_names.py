@@ -1,0 +1,200 @@
+"""Finds the names by which the project's code can get at a library that may keep state.
+
+A name is a global, an attribute or an argument. Where it is bound makes no difference, so a name
+that leads to a library in one place counts everywhere.
+"""
+
+from __future__ import annotations
+
+import builtins
+import os
+import sys
+import types
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from gc import get_referents
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+from . import bytecode, holders, stateless
+from .holders import IGNORED_KEYS, SCALARS
+
+# Past this many objects the search gives up, and all code counts as using a library.
+_LIMIT = 1_000_000
+# These lead to any module, or to the objects of pytest that last for the session.
+_GATEWAYS = ["__import__", "importorskip", "pytestconfig"]
+_REQUEST = ["cls", "config", "getfixturevalue", "module", "node", "session"]
+_SEEDING = {"seed", "setstate"}
+_BUILT_IN = {id(kind) for module in (builtins, types) for kind in vars(module).values()}
+_UNKNOWN = "unknown"
+
+
+class LibraryNames(NamedTuple):
+    """Plain data, which workers share."""
+
+    # Each is a name, or the `function_key` of a function whose defaults or closure lead there.
+    names: list[str]
+    # Names of modules that are stateless in part, each with its other members.
+    members: dict[str, list[str]]
+    # Whether the project seeds `random`, whose state then matters.
+    is_seeded: bool
+    is_complete: bool
+
+
+def function_key(code: CodeType) -> str:
+    """Holds no line number, which a mutant can move."""
+    arguments = ", ".join(code.co_varnames[: code.co_argcount])
+    return f"{os.path.basename(code.co_filename)}:{code.co_name}({arguments})"
+
+
+def is_project_file(file: object, root: str) -> bool:
+    """Code that was compiled from a string has no file, and may be the project's."""
+    if not isinstance(file, str):
+        return False
+    if file.startswith("<"):
+        return not file.startswith("<frozen ")
+    is_inside = os.path.abspath(file).startswith(root + os.sep)
+    return is_inside and "-packages" not in file and not file.endswith(".so")
+
+
+def is_project_module(module: object, root: str) -> bool:
+    if not issubclass(type(module), ModuleType):
+        return False
+    namespace = holders.module_dict(module)
+    # A namespace package has folders and no file.
+    files = [namespace.get("__file__"), *namespace.get("__path__", ())]
+    return is_project_file(next(filter(None, files), None), root)
+
+
+def stateful_members(module: object) -> list[str] | None:
+    """The members that may keep state, or `None` if any may."""
+    if not issubclass(type(module), ModuleType):
+        return None
+    namespace = holders.module_dict(module)
+    package = stateless.package(str(namespace.get("__name__")))
+    if not stateless.has_stateless_part(package):
+        return None
+    return [name for name in namespace if not stateless.is_stateless(package, name)]
+
+
+class Search:
+    """Goes through the project's namespaces, each once."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._packages: dict[str, set[str]] = defaultdict(set)
+        self._members = {"request": {*_REQUEST}}
+        self._is_seeded = False
+        self._pending: list[tuple[str, object]] = []
+        # The values keep their ids in use.
+        self._opened: dict[int, object] = {}
+        self._results: dict[int, tuple[object, set[str]]] = {}
+        self._ours: dict[object, bool] = {}
+        self._kinds: dict[type, holders.Kind] = {}
+        self._steps = 0
+
+    def add_modules(self) -> None:
+        for name, module in list(sys.modules.items()):
+            if id(module) not in self._opened and self._is_ours(name):
+                self._open(module, holders.module_dict(module))
+        self.add({})
+
+    def add(self, namespace: Mapping[str, object]) -> None:
+        self._pending += namespace.items()
+        while self._pending and self._steps < _LIMIT:
+            name, value = self._pending.pop()
+            if type(value) in SCALARS:
+                continue
+            if issubclass(type(value), ModuleType) and (members := stateful_members(value)):
+                self._members.setdefault(name, set()).update(members)
+                continue
+            if id(value) not in self._results:
+                self._results[id(value)] = value, self._packages_behind(value)
+            self._packages[name] |= self._results[id(value)][1]
+
+    def result(self) -> LibraryNames:
+        stateful = {_UNKNOWN, "random"} if self._is_seeded else {_UNKNOWN}
+        names = [name for name, packages in self._packages.items() if packages & stateful]
+        members = {name: sorted(members) for name, members in self._members.items()}
+        return LibraryNames(names + _GATEWAYS, members, self._is_seeded, self._steps < _LIMIT)
+
+    def _packages_behind(self, start: object) -> set[str]:
+        """Goes through all that has no name of its own, such as the items of a list."""
+        found: set[str] = set()
+        stack, seen = [start], set()
+        while stack and _UNKNOWN not in found:
+            value = stack.pop()
+            self._steps += 1
+            if type(value) not in SCALARS and id(value) not in seen:
+                seen.add(id(value))
+                stack += self._visit(value, found)
+        return found
+
+    def _visit(self, value: Any, found: set[str]) -> Iterable[object]:
+        """Notes the package that `value` is from, and gives what it leads to."""
+        cls = type(value)
+        if issubclass(cls, ModuleType):
+            if not is_project_module(value, self._root):
+                _note(found, holders.module_dict(value).get("__name__"), "")
+            return ()
+        if issubclass(cls, type):
+            return self._visit_class(value, found)
+        if cls is FunctionType:
+            return self._visit_function(value, found)
+        if cls is BuiltinFunctionType and value.__module__:
+            _note(found, value.__module__, value.__name__)
+            return ()
+        kind = self._kinds.get(cls) or self._kinds.setdefault(cls, holders.Kind(cls))
+        if kind.is_hidden_iterator:
+            found.add(_UNKNOWN)
+        if kind.is_dead_end or (cls is dict and "__spec__" in value):
+            return (cls,)
+        attributes = holders.settle(value) if self._is_ours(cls.__module__) else None
+        if attributes is not None:
+            self._open(value, attributes)
+        return [cls, *(part for part in get_referents(value) if part is not attributes)]
+
+    def _visit_class(self, cls: type, found: set[str]) -> Iterable[object]:
+        if self._is_ours(cls.__module__):
+            self._open(cls, holders.class_dict(cls))
+            return [*cls.__bases__, type(cls)]
+        # An extension may leave the module of its function type unnamed.
+        is_disguised = cls.__module__ == "builtins" and id(cls) not in _BUILT_IN
+        if is_disguised and "__call__" in vars(cls):
+            found.add(_UNKNOWN)
+        elif not issubclass(cls, BaseException):
+            _note(found, cls.__module__, cls.__name__)
+        return ()
+
+    def _visit_function(self, function: FunctionType, found: set[str]) -> Iterable[object]:
+        code, parts = function.__code__, holders.function_parts(function)
+        if not is_project_file(code.co_filename, self._root):
+            _note(found, function.__globals__.get("__name__"), code.co_name)
+            return parts
+        if id(function) not in self._opened:
+            self._open(function, function.__dict__)
+            self._pending.append((function_key(code), tuple(parts)[1:]))
+            names = (name for inner in bytecode.family(code) for name in inner.co_names)
+            self._is_seeded |= not _SEEDING.isdisjoint(names)
+        return ()
+
+    def _open(self, owner: object, namespace: dict[Any, object]) -> None:
+        if id(owner) not in self._opened:
+            self._opened[id(owner)] = owner
+            self._pending += [
+                (name, value)
+                for name, value in namespace.items()
+                if type(name) is str and name not in IGNORED_KEYS and not name.startswith("@")
+            ]
+
+    def _is_ours(self, module: object) -> bool:
+        if type(module) is not str or module not in sys.modules:
+            return False
+        if module not in self._ours:
+            self._ours[module] = is_project_module(sys.modules[module], self._root)
+        return self._ours[module]
+
+
+def _note(found: set[str], module: object, member: str) -> None:
+    package = stateless.package(str(module))
+    found.add(package if stateless.is_stateless(package, member) else _UNKNOWN)

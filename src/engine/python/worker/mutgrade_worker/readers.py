@@ -1,0 +1,95 @@
+"""Notices who reads the text of a mutated file, or the code of one of its functions.
+
+A decorator, an import hook or a just-in-time compiler can make other code out of either, which has
+no probes and cannot be swapped. So to read code counts as reaching all of it, and whoever reads the
+text is given the mutant.
+"""
+
+from __future__ import annotations
+
+import io
+import linecache
+import os
+import sys
+from importlib.util import decode_source
+from types import FrameType
+from typing import TYPE_CHECKING, Any
+
+from .messages import BecomeWarm, Unswappable
+
+if TYPE_CHECKING:
+    from .host import Host
+
+# These read a file for their caller.
+_HELPERS = {"codecs", "inspect", "linecache", "pathlib", "tokenize"}
+# These look up where a test is, and run nothing that they read.
+_FRAMEWORKS = {"_pytest", "doctest", __package__}
+# These quote a line that is running, which a probe has seen.
+_QUOTERS = {"_py_warnings", "traceback", "warnings"}
+# These ask a function's code only for its signature, its kind and its place.
+_INSPECTORS = {"annotationlib", "asyncio", "dataclasses", "functools", "inspect", "pluggy"}
+_INSPECTORS |= {"typing", "unittest", *_FRAMEWORKS}
+
+
+class Readers:
+    """Hooks `linecache` too, since it opens a file only for the first to ask."""
+
+    def __init__(self, host: Host) -> None:
+        self._host, self._loader = host, host.loader
+
+    def install(self) -> None:
+        usual = linecache.getlines
+
+        def getlines(filename: str, module_globals: Any = None) -> list[str]:
+            return self._mutated_lines(filename) or usual(filename, module_globals)
+
+        linecache.getlines = getlines
+
+    def before_open(self, file: object, caller: FrameType) -> None:
+        is_named = isinstance(file, str | bytes | os.PathLike)
+        path = is_named and self._loader.mutated_file(os.fsdecode(file))  # type: ignore[arg-type]
+        if path and self._is_mutant_wanted(path, caller):
+            self._host.write_mutant()
+
+    def _mutated_lines(self, file: object) -> list[str] | None:
+        path = isinstance(file, str) and self._loader.mutated_file(file)
+        if not (path and self._is_mutant_wanted(path, sys._getframe(2))):
+            return None
+        assert self._loader.patch
+        text = self._loader.mutated_source(self._loader.patch)
+        moves_lines = text.count(b"\n") != self._loader.originals[path].count(b"\n")
+        if moves_lines and isinstance(self._host.job, BecomeWarm):
+            # The functions that were not swapped keep their old line numbers.
+            self._host.answer(Unswappable())
+        return io.StringIO(decode_source(text)).readlines()
+
+    def _is_mutant_wanted(self, path: str, caller: FrameType) -> bool:
+        """Notes the reading, and says whether the reader must be given a mutant of this file."""
+        reader = _reader(caller)
+        if reader in _FRAMEWORKS:
+            return False
+        if reader not in _QUOTERS:
+            self._host.pause()
+            if self._host.surveyor:
+                self._host.surveyor.text_was_read(path)
+        patch = self._loader.patch
+        return patch is not None and patch.path == path
+
+
+def only_inspects(caller: FrameType) -> bool:
+    return _module(caller).partition(".")[0] in _INSPECTORS
+
+
+def _module(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
+def _reader(frame: FrameType) -> str:
+    """The package for which a file is read."""
+    while _module(frame).partition(".")[0] in _HELPERS and frame.f_back:
+        if frame.f_code.co_name == "getframeinfo":
+            return "traceback"
+        frame = frame.f_back
+    module = _module(frame)
+    # Unlike the rest of pytest, this compiles what it reads.
+    return module if module == "_pytest.assertion.rewrite" else module.partition(".")[0]
