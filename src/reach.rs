@@ -1,11 +1,13 @@
 //! Which tests run the code of which mutants, with nothing mutated.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::MutantId;
+use crate::language::paths::{self, Reason};
 use crate::secrets::masked_name;
 
 /// What each test reaches.
@@ -80,6 +82,26 @@ impl Reach {
             })
         });
         (!parts.is_empty()).then(|| Self::new(&names, groups))
+    }
+
+    /// Those of `files` that are named as tests and in which no test ran, where the tests' names
+    /// show their files.
+    pub fn idle_files<'a>(&self, files: &'a [String]) -> Vec<&'a str> {
+        let has_test = |file: &str| {
+            let is_its = |test: &String| {
+                let mut rests = test
+                    .match_indices(file)
+                    .map(|it| &test[it.0 + file.len()..]);
+                rests.any(|it| it.is_empty() || it.starts_with("::") || it.starts_with(" > "))
+            };
+            self.tests.iter().any(is_its)
+        };
+        let is_test = |it: &&str| {
+            paths::of_file(Path::new(it)) == Some(Reason::Test) && !it.ends_with("conftest.py")
+        };
+        let tests = files.iter().map(|it| &**it).filter(is_test);
+        let (busy, idle): (Vec<_>, Vec<_>) = tests.partition(|it| has_test(it));
+        if busy.is_empty() { Vec::new() } else { idle }
     }
 
     /// Indices of `tests`, each with the mutants that just those tests reach.
