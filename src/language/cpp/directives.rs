@@ -2,31 +2,61 @@
 
 use std::ops::Range;
 
+use super::Macros;
 use super::lexer::{Kind, Token, tokens};
+use super::statements::Tokens;
 use crate::language::parse::blank;
 
 /// The directives of one `#if`, down to its `#endif`.
 struct Conditional {
     directives: Vec<Range<usize>>,
+    /// Whether it follows the start of a statement, or comes before the rest of one.
+    is_in_statement: bool,
 }
 
-fn conditionals(text: &[u8]) -> Vec<Conditional> {
-    let (mut open, mut closed) = (Vec::new(), Vec::new());
-    for token in tokens(text).filter(|token| token.kind == Kind::Directive) {
-        let name = text[token.range.clone()][1..].trim_ascii_start();
-        if name.starts_with(b"if") {
-            let directives = vec![token.range];
-            open.push(Conditional { directives });
-        } else if let Some(innermost) = open.last_mut()
-            && (name.starts_with(b"el") || name.starts_with(b"endif"))
-        {
-            innermost.directives.push(token.range);
+fn conditionals(text: &[u8], macros: Option<&Macros>) -> Vec<Conditional> {
+    let code = Tokens::new(text);
+    let (mut open, mut closed) = (Vec::<Conditional>::new(), Vec::new());
+    let (mut last_code, mut just_closed) = (None, 0);
+    for at in 0..code.len() {
+        let name = code.get(at)[1..].trim_ascii_start();
+        if !code.is(at, Kind::Directive) {
+            if macros.is_some() && code.is_any(at, "else catch") {
+                let before: &mut [Conditional] = &mut closed[just_closed..];
+                before.iter_mut().for_each(|it| it.is_in_statement = true);
+            }
+            (last_code, just_closed) = (Some(at), closed.len());
+        } else if name.starts_with(b"if") {
+            open.push(Conditional {
+                directives: vec![code.bytes(at..at + 1)],
+                is_in_statement: last_code
+                    .zip(macros)
+                    .is_some_and(|(it, macros)| !may_end_statement(&code, it, macros)),
+            });
+        } else if let Some(innermost) = open.last_mut().filter(|_| code.is_conditional(at)) {
+            innermost.directives.push(code.bytes(at..at + 1));
             if name.starts_with(b"endif") {
                 closed.extend(open.pop());
             }
         }
     }
     closed
+}
+
+/// Whether the grammar can take an `#if` after this token, once any macro is seen to.
+fn may_end_statement(code: &Tokens, at: usize, macros: &Macros) -> bool {
+    let is_macro = |at: usize| code.is(at, Kind::Word) && macros.may_be_one(code.get(at));
+    match code.get(at) {
+        b";" | b"{" | b"}" | b"," => true,
+        b")" => code.mate(at).is_some_and(|it| is_macro(it.wrapping_sub(1))),
+        // It can after a `case` or `public`, but not after the label of a `goto`.
+        b":" => {
+            !code.follows(at.wrapping_sub(1), "; { }")
+                || code.follows(at, "public protected private default")
+                || is_macro(at - 1)
+        }
+        _ => is_macro(at),
+    }
 }
 
 impl Conditional {
@@ -97,13 +127,21 @@ pub(crate) struct Arms {
     pub fresh: Vec<Range<usize>>,
     /// Whether the next reading would keep any other.
     pub has_more: bool,
+    /// Whether a reading without repairs would differ.
+    pub is_repaired: bool,
 }
 
 /// Where `#if` cuts through a statement or a declaration, keeps only one arm, as plain code.
-pub(super) fn keep_arm(text: &mut [u8], reading: usize) -> Arms {
-    let mut split = conditionals(text);
-    split.retain(|it| !it.is_whole(text));
+///
+/// Without `macros`, this goes only by what the arms hold, and not by where they stand.
+pub(super) fn keep_arm(text: &mut [u8], macros: Option<&Macros>, reading: usize) -> Arms {
+    let mut split = conditionals(text, macros);
     let mut seen = Arms::default();
+    split.retain(|it| {
+        let is_whole = it.is_whole(text);
+        seen.is_repaired |= is_whole && it.is_in_statement;
+        it.is_in_statement || !is_whole
+    });
     for conditional in split {
         let live = conditional.live_arms(text);
         seen.fresh.extend(live.get(reading).cloned());

@@ -21,6 +21,11 @@ pub(crate) fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
 }
 
+/// Whether `word` is in a list that spaces part.
+pub(super) fn is_listed(list: &str, word: &[u8]) -> bool {
+    list.split(' ').any(|it| it.as_bytes() == word)
+}
+
 /// The tokens of `text`, without its comments.
 pub(crate) fn tokens(text: &[u8]) -> impl Iterator<Item = Token> {
     let mut at = if text.starts_with(b"\xef\xbb\xbf") {

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
-use super::lexer::{Kind, Token, is_word, tokens};
+use super::lexer::{Kind, Token, is_listed, is_word, tokens};
 use crate::language::parse::blank;
 
 const SPECIFIERS: &str = "inline static extern constexpr consteval constinit const volatile \
@@ -19,6 +19,8 @@ const SPECIFIERS: &str = "inline static extern constexpr consteval constinit con
 const CALLED: &str = "__attribute__ __declspec alignas noexcept throw _Pragma __pragma";
 /// How export macros end. Build systems often define these outside the sources.
 const EXPORT_ENDINGS: [&str; 5] = ["_API", "_EXPORT", "_EXPORTS", "_DLL", "_DEPRECATED"];
+/// Macros of the standard library and of Qt that are not spelt as macros are.
+const LOWER_CASE: &str = "assert va_arg offsetof emit foreach forever signals slots";
 
 static DEFINE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)#[ \t]*define[ \t]+(\w+)(\([^)]*\))?((?:\\\r?\n|[^\n])*)").expect("valid")
@@ -109,12 +111,20 @@ impl Macros {
         }
     }
 
+    /// Whether the project defines this word, or it is spelt as only macros and extensions are.
+    pub(super) fn may_be_one(&self, word: &[u8]) -> bool {
+        let capitals = word.iter().take_while(|it| !it.is_ascii_lowercase());
+        let capitals = &word[..capitals.count()];
+        capitals.len() > 1 && (capitals == word || capitals.contains(&b'_'))
+            || self.defined.contains(word)
+            || is_listed(LOWER_CASE, word)
+    }
+
     fn are_specifiers(&self, body: &[u8]) -> bool {
-        let listed = |list: &str, word: &[u8]| list.split(' ').any(|it| it.as_bytes() == word);
         let mut rest = tokens(body).peekable();
         while let Some(token) = rest.next() {
             let word = &body[token.range.clone()];
-            let known = listed(SPECIFIERS, word) || listed(CALLED, word);
+            let known = is_listed(SPECIFIERS, word) || is_listed(CALLED, word);
             if word == b"[" {
                 closing(&mut rest, body, b"[]");
             } else if known || self.specifier(word).is_some() {
