@@ -274,6 +274,10 @@ impl Run<'_> {
             match &outcome {
                 Ok(report) => {
                     report.write(&path).unwrap_or_else(output::warning);
+                    for file in suites.idle_files(index, report) {
+                        let file = super::diff::harmless(file);
+                        output::warning(format_args!("suite {name}: no test ran in {file}"));
+                    }
                     let own = self
                         .gates
                         .failure_of_suite(name, report)

@@ -1,6 +1,7 @@
 //! What the engines of one run share.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
@@ -30,6 +31,8 @@ pub(crate) struct Inquiry {
     pub rewritten: Vec<(String, Vec<u8>)>,
     /// The marks that they left with nothing mutated, which stop the run.
     pub marks_on_original: Mutex<BTreeSet<usize>>,
+    /// The paths outside the sandbox that the baseline has tried to open for reading.
+    pub opened_outside: Mutex<BTreeSet<PathBuf>>,
 }
 
 impl Inquiry {

@@ -38,7 +38,7 @@ use recall::Recall;
 pub(crate) use reference::import_roots;
 pub(crate) use requirements::Requirements;
 pub(crate) use since::follow_tests;
-pub(crate) use suites::{Suites, project_files};
+pub(crate) use suites::Suites;
 use terms::Terms;
 pub(crate) use terms::writable;
 
@@ -146,14 +146,12 @@ pub(crate) fn inquire(
     };
     job.announce();
     sandbox::remove_abandoned();
-    let recall = Recall::open(&job, controls.cache)?;
+    let mut recall = Recall::open(&job, controls.cache)?;
     if let Some(report) = recall.report() {
         return Ok(report);
     }
     let ledger = Ledger::new(job.mutants.len(), job.observer);
-    let outcome = job.judge_on_best_terms(&ledger, &recall);
-    let closed = recall.close(&ledger, outcome.as_ref().err());
-    let outcome = outcome.and_then(|check| closed.map(|()| check));
+    let outcome = recall.judge(&ledger, |recall| job.judge_on_best_terms(&ledger, recall));
     let reach = ledger.replace_reach(None);
     let report = |checks: Checks| {
         let verdicts = ledger.into_verdicts();

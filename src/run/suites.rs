@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::catalog::project_files;
 use crate::catalog::{Catalog, Pattern};
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -85,6 +86,12 @@ impl Suites {
         }
     }
 
+    /// The files of this suite in which `report` shows no test.
+    pub fn idle_files(&self, suite: usize, report: &Report) -> Vec<&str> {
+        let files = &self.suites[suite].1;
+        Vec::from_iter(report.reach.iter().flat_map(|it| it.idle_files(files)))
+    }
+
     /// The report of all the suites that have one, with each suite's own standing.
     pub fn together(
         &self,
@@ -163,25 +170,4 @@ fn merged<'a>(lists: impl IntoIterator<Item = &'a Vec<String>>) -> Vec<String> {
     Vec::from_iter(std::collections::BTreeSet::from_iter(
         lists.into_iter().flatten().cloned(),
     ))
-}
-
-/// In order. Generated tests are often ignored by git, so only what is installed is left out.
-pub(crate) fn project_files(root: &Path) -> Vec<String> {
-    let is_foreign = |entry: &walkdir::DirEntry| {
-        let name = entry.file_name().to_str();
-        matches!(
-            name,
-            Some(".git" | ".mutgrade" | "node_modules" | "__pycache__")
-        ) || entry.file_type().is_dir() && entry.path().join("pyvenv.cfg").exists()
-    };
-    let walk = walkdir::WalkDir::new(root).min_depth(1).into_iter();
-    let files = walk
-        .filter_entry(|it| !is_foreign(it))
-        .flatten()
-        .filter(|it| it.path().is_file());
-    let from_root =
-        |it: walkdir::DirEntry| Some(it.path().strip_prefix(root).ok()?.to_str()?.to_owned());
-    let mut files = Vec::from_iter(files.filter_map(from_root));
-    files.sort();
-    files
 }

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -15,6 +16,13 @@ use crate::unsaved::Unsaved;
 
 /// How long a process has to end by itself after a signal.
 const PATIENCE: Duration = Duration::from_millis(300);
+
+static SIGNALLED: AtomicBool = AtomicBool::new(false);
+
+/// Whether the process has been told to stop.
+pub(crate) fn is_signalled() -> bool {
+    SIGNALLED.load(Ordering::Relaxed)
+}
 
 /// Raised once and for all. Nobody reads the socket, so it stays readable for every waiter.
 #[derive(Clone)]
@@ -62,6 +70,7 @@ impl Cancel {
         if !self.wait(Duration::MAX) {
             return;
         }
+        SIGNALLED.store(true, Ordering::Relaxed);
         // Once a result is stored, the process gets the same time again to say so.
         let mut due = Instant::now() + PATIENCE;
         while Instant::now() < due {

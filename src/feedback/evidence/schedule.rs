@@ -13,10 +13,10 @@ use super::compare::{compare, steady_calls};
 use super::log::{Call, Log};
 use super::studio::{Scene, Studio, Take};
 use super::subject::Subject;
+use crate::catalog::project_files;
 use crate::error::Result;
 use crate::feedback::Session;
 use crate::report::evidence::Gap;
-use crate::run::project_files;
 use crate::sandbox::Sandbox;
 
 /// A quicker suite is run whole: a selection of its files needs two more runs of the original.
