@@ -11,6 +11,7 @@ use super::equivalents::Equivalents;
 use super::generate::{ParsedFile, Yield};
 use super::hand_written::{self, Entry};
 use super::matcher::Matcher;
+use super::minified::is_minified;
 use super::selection::{Sieve, sample};
 use super::sets::Choice;
 use super::skipped::Skipped;
@@ -274,7 +275,12 @@ impl Shop<'_> {
             }
         }
         let mut file = ParsedFile::new(path, &source, &self.matchers[task.language.dialect])?;
-        if task.generates && !is_generated {
+        if task.generates && !task.is_named && !is_generated && is_minified(&file.outline) {
+            made.skipped.add_file(path.to_string(), Reason::Minified);
+            if task.entries.is_empty() {
+                return Ok((None, made));
+            }
+        } else if task.generates && !is_generated {
             made = file.generate(self.filters, made.skipped)?;
         }
         if !task.entries.is_empty() {

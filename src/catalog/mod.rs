@@ -20,6 +20,7 @@ pub(crate) mod instruction;
 mod lines;
 mod literal;
 mod matcher;
+mod minified;
 mod mutant;
 mod narrow;
 mod nothing;

@@ -78,15 +78,11 @@ impl Suppressions {
                 warn(format!("this `{name}` comment has no code to apply to"));
                 continue;
             };
-            let names = found
-                .get(2)
-                .map(|it| it.as_bytes().to_str_lossy())
-                .unwrap_or_default();
-            let operators: Vec<_> = names
-                .replace(',', " ")
-                .split_whitespace()
-                .map(String::from)
-                .collect();
+            let rest = found[3].to_str_lossy();
+            let (operators, rest) = match found.get(2) {
+                Some(names) => (words(&names.as_bytes().to_str_lossy()), &*rest),
+                None => leading_operators(&rest, &file.matcher.operator_names),
+            };
             let known = || file.matcher.operator_names.iter().map(String::as_str);
             for name in operators
                 .iter()
@@ -94,7 +90,7 @@ impl Suppressions {
             {
                 warn(unknown("operator", name, known()));
             }
-            let reason = reason(&found[3].to_str_lossy(), line);
+            let reason = reason(rest, line);
             all.push(Suppression {
                 range,
                 operators,
@@ -127,6 +123,32 @@ pub(super) fn comment_lines(source: &[u8]) -> impl Iterator<Item = usize> {
     numbered
         .filter(|it| DIRECTIVE.is_match(it.0))
         .map(|it| it.1)
+}
+
+fn words(list: &str) -> Vec<String> {
+    Vec::from_iter(list.replace(',', " ").split_whitespace().map(String::from))
+}
+
+/// The operators that follow a directive without brackets, as in `ignore: a, b`, and the rest.
+///
+/// A name that is nearly an operator's counts too, so that it gets a warning and does not pass for
+/// a reason to ignore them all.
+fn leading_operators<'t>(mut text: &'t str, known: &[String]) -> (Vec<String>, &'t str) {
+    let mut operators = Vec::new();
+    loop {
+        let rest = text.trim_start_matches([' ', '\t', ':', '=', ',', '(', ')', '[', ']']);
+        let is_in_name = |it: char| it.is_alphanumeric() || it == '-' || it == '_';
+        let (word, after) = rest.split_at(rest.find(|it| !is_in_name(it)).unwrap_or(rest.len()));
+        let is_near = |name: &String| {
+            name == word || word.contains(['-', '_']) && strsim::osa_distance(name, word) <= 2
+        };
+        if !known.iter().any(is_near) {
+            let rest = if operators.is_empty() { text } else { rest };
+            return (operators, rest);
+        }
+        operators.push(word.into());
+        text = after;
+    }
 }
 
 fn reason(text: &str, line: usize) -> String {

@@ -3,6 +3,7 @@
 mod cpp;
 mod parse;
 pub(crate) mod paths;
+mod repair;
 pub(crate) mod syntax;
 
 use std::collections::BTreeMap;

@@ -1,10 +1,10 @@
-//! Bytes to a tree. Repairs are made on a copy of equal length, so every position stays true.
+//! Bytes to a tree. Repairs are made on a copy, and every position in the tree is that of the bytes.
 
 use std::borrow::Cow;
 
 use tree_sitter::{Parser, Tree};
 
-use super::{Arms, Language, Macros, cpp};
+use super::{Arms, Language, Macros, cpp, repair};
 
 impl Language {
     /// Parses a file. Read a node's text from `bytes`, and an operator from its text, not its kind.
@@ -16,16 +16,26 @@ impl Language {
 
     /// Where `#if` cuts through a statement, each reading from 0 on keeps another of its arms.
     pub(crate) fn read(&self, bytes: &[u8], macros: &Macros, reading: usize) -> (Tree, Arms) {
+        if !self.family.preprocessor {
+            return (self.parse_script(bytes, None), Arms::default());
+        }
+        let mut parser = self.parser();
+        let parse = |text: &[u8]| parser.parse(text, None).expect("nothing cancels a parse");
+        cpp::read(as_utf8(bytes).to_mut(), macros, reading, parse)
+    }
+
+    /// Parses a language that has no preprocessor. `earlier` is a tree, edited to fit `bytes`,
+    /// whose unchanged parts are used again.
+    pub(crate) fn parse_script(&self, bytes: &[u8], earlier: Option<&Tree>) -> Tree {
+        repair::read(self, &mut self.parser(), &as_utf8(bytes), earlier)
+    }
+
+    fn parser(&self) -> Parser {
         let mut parser = Parser::new();
         parser
             .set_language(&self.grammar)
             .expect("the grammar suits this tree-sitter");
-        let mut parse = |text: &[u8]| parser.parse(text, None).expect("nothing cancels a parse");
-        let mut text = as_utf8(bytes);
-        if !self.family.preprocessor {
-            return (parse(&text), Arms::default());
-        }
-        cpp::read(text.to_mut(), macros, reading, parse)
+        parser
     }
 }
 

@@ -14,6 +14,8 @@ pub(crate) enum Reason {
     Test,
     Vendored,
     Generated,
+    /// Its content shows it, whatever its name.
+    Minified,
     Tooling,
     /// The `exclude` key names it.
     Excluded,

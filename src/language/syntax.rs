@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use tree_sitter::Tree;
 
+use super::repair::is_inserted_wrapper;
+
 /// The deepest tree that is read. A chain of operators or of `else if` takes a level or two a link.
 pub(crate) const MAX_DEPTH: usize = 5_000;
 
@@ -49,7 +51,9 @@ impl<'a> Syntax<'a> {
         };
         let has_error = tree.root_node().has_error();
         let mut cursor = tree.walk();
-        let mut open: Vec<NodeId> = Vec::new();
+        // The nodes above the cursor. A wrapper that a repair inserted is left out: it stands here
+        // as its parent, with the field that it hands on to what it wraps.
+        let mut open: Vec<(NodeId, Option<u16>)> = Vec::new();
         loop {
             let (node, id) = (cursor.node(), syntax.nodes.len());
             if open.len() > MAX_DEPTH {
@@ -57,35 +61,43 @@ impl<'a> Syntax<'a> {
                 return Err(TooDeep { line });
             }
             let is_error = has_error && (node.is_error() || node.is_missing());
+            let (parent, handed_on) = open.last().copied().unwrap_or_default();
+            let field = cursor.field_id().map_or(0, u16::from);
+            let field = handed_on.filter(|_| field == 0).unwrap_or(field);
             if node.is_extra() && !is_error {
                 syntax.comments.push(node.byte_range());
+            } else if handed_on.is_some() && node.byte_range().is_empty() {
+                // This is the wrapper's own token.
+            } else if is_inserted_wrapper(node) && cursor.goto_first_child() {
+                open.push((parent, Some(field)));
+                continue;
             } else {
                 syntax.errors.extend(is_error.then_some(id));
                 syntax.nodes.push(Node {
                     kind: node.kind_id(),
-                    field: cursor.field_id().map_or(0, u16::from),
+                    field,
                     is_named: node.is_named(),
                     has_fields: false,
                     start: node.start_byte() as u32,
                     end: node.end_byte() as u32,
-                    parent: open.last().map_or(0, |parent| *parent as u32),
+                    parent: parent as u32,
                     after: id as u32 + 1,
                     key: node.id(),
                 });
-                if let Some(parent) = open.last() {
-                    syntax.nodes[*parent].has_fields |= syntax.nodes[id].field != 0;
-                }
+                syntax.nodes[parent].has_fields |= field != 0;
                 if cursor.goto_first_child() {
-                    open.push(id);
+                    open.push((id, None));
                     continue;
                 }
             }
             while !cursor.goto_next_sibling() {
-                let Some(parent) = open.pop() else {
+                let Some((parent, handed_on)) = open.pop() else {
                     return Ok(syntax);
                 };
                 cursor.goto_parent();
-                syntax.close(parent);
+                if handed_on.is_none() {
+                    syntax.close(parent);
+                }
             }
         }
     }

@@ -1,0 +1,162 @@
+//! What Python's grammar needs beyond the rules of `repairs.toml`.
+
+use bstr::ByteSlice;
+use tree_sitter::Node;
+
+use super::{Repair, chain_end, parts};
+use crate::language::is_word;
+
+/// Repairs an expression that is grouped wrongly, with no error to show for it.
+pub(super) fn regroup(node: Node, above: &[Node], source: &[u8]) -> Option<Vec<Repair>> {
+    match node.kind() {
+        "binary_operator" => bitwise(node, above, source),
+        // `await a ** b` is read as `await (a ** b)`.
+        "await" => {
+            let power = parts(node)
+                .pop()
+                .filter(|it| it.kind() == "binary_operator")?;
+            Some(Repair::group(node, power.child(0)?).into())
+        }
+        "conditional_expression" => conditional(node),
+        "list_splat" | "unary_operator" if source[node.start_byte()] == b'*' => {
+            starred(node, above)
+        }
+        _ => None,
+    }
+}
+
+/// The grammar binds `^` more tightly than `&`, so where they meet, each is shown as the other.
+fn bitwise(node: Node, above: &[Node], source: &[u8]) -> Option<Vec<Repair>> {
+    let operator = |it: Node<'_>| {
+        let found = it.child_by_field_name("operator")?;
+        matches!(found.kind(), "&" | "^").then(|| found.byte_range())
+    };
+    let is_outermost = operator(*above.last()?).is_none();
+    if !is_outermost || source[operator(node)?.start] != b'&' {
+        return None;
+    }
+    let (mut waiting, mut repairs) = (vec![node], Vec::new());
+    while let Some(next) = waiting.pop() {
+        if let Some(range) = operator(next) {
+            let other = if source[range.start] == b'&' {
+                "^"
+            } else {
+                "&"
+            };
+            repairs.push(Repair::new(range, other));
+            waiting.extend(parts(next));
+        }
+    }
+    repairs.iter().any(|it| it.text == b"&").then_some(repairs)
+}
+
+/// `x := a if b else c` is read as `(x := a) if b else c`, and `… else c as d` as `… else (c as d)`.
+fn conditional(node: Node) -> Option<Vec<Repair>> {
+    let (first, last) = (node.child(0)?, parts(node).pop()?);
+    let group = match (first.kind(), last.kind()) {
+        ("named_expression", _) => Repair::group(first.child_by_field_name("value")?, node),
+        (_, "as_pattern") => Repair::group(node, last.child(0)?),
+        _ => return None,
+    };
+    Some(group.into())
+}
+
+/// `*a.b()` may be read as `(*a).b()`. Where the grammar stars only names, the star is shown as a sign.
+fn starred(node: Node, above: &[Node]) -> Option<Vec<Repair>> {
+    let is_link = |it: Node| {
+        matches!(
+            it.kind(),
+            "attribute" | "binary_operator" | "call" | "subscript"
+        )
+    };
+    let last = Some(chain_end(node, above, is_link)).filter(|it| *it != node)?;
+    let outer = above.iter().rev().skip_while(|it| **it != last).nth(1)?;
+    let takes_any = matches!(outer.kind(), "argument_list" | "list" | "set" | "tuple");
+    let sign = (node.kind() == "list_splat" && !takes_any).then_some(node.child(0)?.byte_range());
+    let group = Repair::group(parts(node).pop()?, last);
+    Some(Vec::from_iter(
+        sign.map(|it| Repair::new(it, "-")).into_iter().chain(group),
+    ))
+}
+
+/// What the scan is inside of.
+#[derive(Clone, Copy, PartialEq)]
+enum Open<'s> {
+    Bracket,
+    TypeParameters,
+    Text {
+        quote: &'s [u8],
+        has_fields: bool,
+    },
+    /// The expression of an f-string's field.
+    Field,
+    /// The rest of that field, after its colon.
+    Format,
+}
+
+/// The repairs that depend on which brackets are open, which a tree with errors does not tell.
+///
+/// A line in brackets gets its statement's indentation, as the grammar ends the block at one with
+/// less. The `=` before a type parameter's default is shown as the `:` before a bound.
+pub(super) fn by_brackets(source: &[u8]) -> Vec<Repair> {
+    let (mut repairs, mut closed) = (Vec::new(), 0);
+    let (mut open, mut at, mut indentation) = (Vec::new(), 0, indentation_of(source));
+    while let Some(rest @ [byte, ..]) = source.get(at..) {
+        let (before, mut length) = (&source[..at], 1);
+        match (open.last().copied(), byte) {
+            (Some(Open::Text { quote, .. }), _) if rest.starts_with(quote) => {
+                length = quote.len();
+                open.pop();
+            }
+            (Some(Open::Text { has_fields, .. }), b'{') if has_fields => match rest {
+                [_, b'{', ..] => length = 2,
+                _ => open.push(Open::Field),
+            },
+            (_, b'\\') if rest.starts_with(b"\\\r\n") => length = 3,
+            (_, b'\\') if !rest.starts_with(b"\\{") => length = 2,
+            (Some(Open::Format), b'{') => open.push(Open::Field),
+            (Some(Open::Format), b'}') => drop(open.pop()),
+            (Some(Open::Text { .. } | Open::Format), _) => {}
+            (Some(Open::Field), b':') => *open.last_mut().expect("matched") = Open::Format,
+            (Some(Open::TypeParameters), b'=') => repairs.push(Repair::new(at..at + 1, ":")),
+            (_, b'#') => length = rest.find_byte(b'\n').unwrap_or(rest.len()),
+            (_, b'"' | b'\'') => {
+                length = if rest.starts_with(&[*byte; 3]) { 3 } else { 1 };
+                let prefix = last_word(before).to_ascii_lowercase();
+                let has_fields = matches!(prefix.trim_with(|it| it == 'r'), b"f" | b"t");
+                let quote = &rest[..length];
+                open.push(Open::Text { quote, has_fields });
+            }
+            (None, b'[') if ends_with_declared_name(before) => open.push(Open::TypeParameters),
+            (_, b'(' | b'[' | b'{') => open.push(Open::Bracket),
+            (_, b')' | b']' | b'}') => drop(open.pop()),
+            (None, b'\n') => indentation = indentation_of(&rest[1..]),
+            (Some(_), b'\n') if !rest[1..].starts_with(indentation) => {
+                repairs.push(Repair::new(at + 1..at + 1, indentation));
+            }
+            _ => {}
+        }
+        at += length;
+        if open.is_empty() {
+            closed = repairs.len();
+        }
+    }
+    // A bracket that never closes is a true error, which must not spread.
+    repairs.truncate(closed);
+    repairs
+}
+
+fn indentation_of(line: &[u8]) -> &[u8] {
+    &line[..line.find_not_byteset(" \t").unwrap_or(0)]
+}
+
+fn last_word(text: &[u8]) -> &[u8] {
+    text.rsplit(|it| !is_word(*it)).next().unwrap_or_default()
+}
+
+fn ends_with_declared_name(text: &[u8]) -> bool {
+    let text = text.trim_ascii_end();
+    let name = last_word(text);
+    let before = text[..text.len() - name.len()].trim_end_with(|it| it == ' ' || it == '\t');
+    !name.is_empty() && matches!(last_word(before), b"class" | b"def" | b"type")
+}

@@ -1,0 +1,81 @@
+//! Expressions that TypeScript's grammar groups wrongly, with no error to show for it.
+
+use tree_sitter::Node;
+
+use super::{Repair, chain_end, parts};
+
+/// The operators that bind less tightly than `as` and `satisfies`.
+const LOOSER_THAN_CAST: [&str; 10] = ["??", "||", "&&", "|", "^", "&", "==", "!=", "===", "!=="];
+
+pub(super) fn regroup(node: Node, above: &[Node], _source: &[u8]) -> Option<Vec<Repair>> {
+    match node.kind() {
+        "await_expression" => await_of_cast(node),
+        "as_expression" | "satisfies_expression" => cast(node, above),
+        "instantiation_expression" => comparisons(node, above).or_else(|| postfix(node, above)),
+        "call_expression" | "non_null_expression" => postfix(node, above),
+        _ => None,
+    }
+}
+
+/// `a + b!.c` is read as `(a + b)!.c`, and `await f<T>()` as `(await f)<T>()`.
+fn postfix(node: Node, above: &[Node]) -> Option<Vec<Repair>> {
+    let (operand, outer) = last_operand(node.child(0)?, |it| match it.kind() {
+        "await_expression" | "binary_expression" | "type_assertion" | "unary_expression" => true,
+        "update_expression" => it.child(0).is_some_and(|first| !first.is_named()),
+        "new_expression" => it.child_by_field_name("arguments").is_none(),
+        _ => false,
+    })?;
+    // In `new a!.b(c)`, the arguments belong to `new`.
+    let is_constructor = outer.kind() == "new_expression";
+    let is_link = |it: Node| match it.kind() {
+        "member_expression" | "non_null_expression" | "subscript_expression" => true,
+        "call_expression" | "instantiation_expression" => !is_constructor,
+        _ => false,
+    };
+    is_link(node).then(|| Repair::group(operand, chain_end(node, above, is_link)).into())
+}
+
+/// `a && b as T` is read as `(a && b) as T`.
+fn cast(node: Node, above: &[Node]) -> Option<Vec<Repair>> {
+    let (operand, _) = last_operand(node.child(0)?, |it| {
+        let operator = it.child_by_field_name("operator");
+        operator.is_some_and(|it| LOOSER_THAN_CAST.contains(&it.kind()))
+    })?;
+    Some(Repair::group(operand, chain_end(node, above, is_cast)).into())
+}
+
+/// `await a as T` is read as `await (a as T)`.
+fn await_of_cast(node: Node) -> Option<Vec<Repair>> {
+    let is_loose = |it: &Node| is_cast(*it) || it.kind() == "binary_expression";
+    let mut operand = parts(node).pop().filter(is_loose)?;
+    while is_loose(&operand) {
+        operand = operand.child(0)?;
+    }
+    Some(Repair::group(node, operand).into())
+}
+
+/// `f(a < b, c > -d)` is read as if `a` had type arguments, which no sign may follow.
+fn comparisons(node: Node, above: &[Node]) -> Option<Vec<Repair>> {
+    let operator = above.last()?.child_by_field_name("operator")?;
+    let has_sign = matches!(operator.kind(), "+" | "-") && operator.start_byte() >= node.end_byte();
+    let bracket = node.child_by_field_name("type_arguments")?.child(0)?;
+    has_sign.then(|| vec![Repair::new(bracket.byte_range(), "<=")])
+}
+
+fn is_cast(node: Node) -> bool {
+    matches!(node.kind(), "as_expression" | "satisfies_expression")
+}
+
+/// The operand that a loose `node` ends with, and the loose node that holds it.
+fn last_operand<'t>(
+    node: Node<'t>,
+    is_loose: impl Fn(Node) -> bool,
+) -> Option<(Node<'t>, Node<'t>)> {
+    let (mut operand, mut outer) = (node, None);
+    while is_loose(operand) {
+        outer = Some(operand);
+        let constructor = operand.child_by_field_name("constructor");
+        operand = constructor.or_else(|| parts(operand).pop())?;
+    }
+    Some((operand, outer?))
+}
