@@ -15,7 +15,7 @@ use super::outline::Outline;
 use super::scope::Scopes;
 use super::skipped::Skipped;
 use super::suppress::Suppressions;
-use super::{Mutant, MutantId, Source, filter};
+use super::{Mutant, MutantId, Source, filter, unrepaired};
 use crate::error::{Error, Result};
 use crate::language::Arms;
 use crate::language::syntax::{MAX_DEPTH, NodeId, Syntax};
@@ -42,6 +42,7 @@ pub(super) struct ParsedFile<'a> {
     source: &'a Source,
     /// Which arm of each statement-cutting `#if` was parsed.
     reading: usize,
+    repairs: bool,
     arms: Arms,
 }
 
@@ -61,7 +62,7 @@ impl<'a> ParsedFile<'a> {
         source: &'a Source,
         matcher: &'a Matcher,
     ) -> Result<Self> {
-        Self::read(path, source, matcher, 0)
+        Self::read(path, source, matcher, 0, true)
     }
 
     fn read(
@@ -69,8 +70,11 @@ impl<'a> ParsedFile<'a> {
         source: &'a Source,
         matcher: &'a Matcher,
         reading: usize,
+        repairs: bool,
     ) -> Result<Self> {
-        let (tree, arms) = source.grammar.read(&source.bytes, &source.macros, reading);
+        let (tree, arms) = source
+            .grammar
+            .read(&source.bytes, &source.macros, reading, repairs);
         let syntax = Syntax::new(&tree, &source.bytes).map_err(|deep| {
             let message = format!(
                 "{path}:{}: nested more than {MAX_DEPTH} levels deep",
@@ -98,17 +102,50 @@ impl<'a> ParsedFile<'a> {
             lines,
             source,
             reading,
+            repairs,
             arms,
         })
     }
 
     /// Every mutant that the enabled `filters` let through, in order of position.
     pub(super) fn generate(&mut self, filters: u64, skipped: Skipped) -> Result<Yield> {
+        let mut made = self.generate_arms(filters, skipped)?;
+        if self.arms.is_repaired
+            && let Ok(mut plain) =
+                Self::read(self.path, self.source, self.outline.matcher, 0, false)
+            && let Ok(found) = plain.generate_arms(filters, Skipped::new(true))
+        {
+            let misread =
+                |it: &Mutant| plain.operation(it).is_some() && self.operation(it).is_none();
+            unrepaired::merge(&mut made, found, misread);
+        }
+        Ok(made)
+    }
+
+    /// The expression with an operator that a mutant replaces, or whose operator it replaces.
+    fn operation(&self, mutant: &Mutant) -> Option<NodeId> {
+        let (file, syntax) = (&self.outline, &self.outline.syntax);
+        let node = syntax.covering(&(mutant.start_byte..mutant.end_byte));
+        let node = syntax
+            .parent(node)
+            .filter(|_| !syntax.nodes[node].is_named)
+            .unwrap_or(node);
+        (!file.matcher.precedence.is_primary(file, node)).then_some(node)
+    }
+
+    fn generate_arms(&mut self, filters: u64, skipped: Skipped) -> Result<Yield> {
         let mut made = self.generate_reading(filters, skipped);
         let (mut reading, mut has_more) = (0, self.arms.has_more);
         while has_more && reading + 1 < MAX_READINGS {
             reading += 1;
-            let mut other = Self::read(self.path, self.source, self.outline.matcher, reading)?;
+            let mut other = Self::read(
+                self.path,
+                self.source,
+                self.outline.matcher,
+                reading,
+                self.repairs,
+            )?;
+            self.arms.is_repaired |= other.arms.is_repaired;
             let more = other.generate_reading(filters, made.skipped);
             (made.skipped, has_more) = (more.skipped, other.arms.has_more);
             made.mutants.extend(more.mutants);

@@ -39,6 +39,7 @@ pub(crate) mod skipped;
 mod source;
 mod suppress;
 mod test_settings;
+mod unrepaired;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -11,17 +11,24 @@ impl Language {
     ///
     /// `macros` matters only to C++, where it says which names to read past.
     pub(crate) fn parse(&self, bytes: &[u8], macros: &Macros) -> Tree {
-        self.read(bytes, macros, 0).0
+        self.read(bytes, macros, 0, true).0
     }
 
     /// Where `#if` cuts through a statement, each reading from 0 on keeps another of its arms.
-    pub(crate) fn read(&self, bytes: &[u8], macros: &Macros, reading: usize) -> (Tree, Arms) {
+    /// Without `repairs`, the C++ statements that the grammar cannot read stay as they are.
+    pub(crate) fn read(
+        &self,
+        bytes: &[u8],
+        macros: &Macros,
+        reading: usize,
+        repairs: bool,
+    ) -> (Tree, Arms) {
         if !self.family.preprocessor {
             return (self.parse_script(bytes, None), Arms::default());
         }
         let mut parser = self.parser();
         let parse = |text: &[u8]| parser.parse(text, None).expect("nothing cancels a parse");
-        cpp::read(as_utf8(bytes).to_mut(), macros, reading, parse)
+        cpp::read_with(as_utf8(bytes).to_mut(), macros, reading, repairs, parse)
     }
 
     /// Parses a language that has no preprocessor. `earlier` is a tree, edited to fit `bytes`,
