@@ -1,5 +1,7 @@
 //! `mutgrade.toml`: its keys, and reading it.
 
+mod peer;
+
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -10,6 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::error::Result;
 use crate::user_file::{self, Version};
+pub(crate) use peer::{Host, Peer};
 
 pub(crate) const FILE_NAME: &str = "mutgrade.toml";
 
@@ -136,6 +139,11 @@ pub struct Config {
     pub no_copy: Vec<String>,
     /// Files and folders that the commands may write beside their sandbox. `/` allows all.
     pub allow_write: Vec<PathBuf>,
+    /// Addresses and Unix sockets that a mutant may reach though the unmutated tests do not.
+    pub(crate) allow_connect: Vec<Peer>,
+    /// The names of the programs outside its sandbox that a mutant may signal. `*` allows all.
+    #[serde(deserialize_with = "programs")]
+    pub allow_signal: Vec<String>,
     /// Files and folders outside the project that the tests read, and that the cache must watch.
     pub cache_inputs: Vec<PathBuf>,
     /// Globs of the environment variables that change no verdict.
@@ -184,11 +192,15 @@ pub(crate) fn allowed_writes(config: &Config) -> Vec<PathBuf> {
         .iter()
         .cloned()
         .chain(std::env::split_paths(&more));
-    let expanded = |path: PathBuf| match (path.strip_prefix("~"), std::env::home_dir()) {
+    all.filter(|it| it != "").map(at_home).collect()
+}
+
+/// `path` with the home folder for a first `~`.
+pub(crate) fn at_home(path: PathBuf) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path,
-    };
-    all.filter(|it| it != "").map(expanded).collect()
+    }
 }
 
 /// Reads a value and holds it to a rule, here where the parser still knows its line.
@@ -234,6 +246,14 @@ fn globs<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
     let is_sound = |all: &Vec<String>| all.iter().all(|it| globset::Glob::new(it).is_ok());
     let rule = "each of `cache_ignore_env` must be a name, or a glob such as `JOB_*`";
     checked(input, is_sound, rule).map(Option::unwrap_or_default)
+}
+
+fn programs<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    let is_name = |it: &String| {
+        !it.is_empty() && it.trim() == it && !it.starts_with('/') && it.parse::<i64>().is_err()
+    };
+    let rule = "each of `allow_signal` must be a program's name as `ps -e` shows it, or `*`";
+    checked(input, |all: &Vec<String>| all.iter().all(is_name), rule).map(Option::unwrap_or_default)
 }
 
 fn jobs<'de, D: Deserializer<'de>>(input: D) -> Result<Option<usize>, D::Error> {

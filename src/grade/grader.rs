@@ -18,7 +18,7 @@ use crate::catalog::{Catalog, Pattern};
 use crate::config::{Config, DEFAULT_MEMORY_MIB};
 use crate::error::{Error, Result};
 use crate::run::{self, Observer, import_roots};
-use crate::sandbox::{Cancel, Confinement, Depth, Layout, Sandbox, Usual};
+use crate::sandbox::{Allowed, Cancel, Confinement, Depth, Layout, Sandbox, Usual};
 
 pub(crate) struct Options<'a> {
     pub keep_going: bool,
@@ -172,6 +172,7 @@ impl<'a> Grader<'a> {
         let confinement = Confinement {
             memory_bytes: (has_data_limit && mib > 0).then(|| mib.saturating_mul(1 << 20)),
             writable: self.writable.clone(),
+            allowed: Allowed::new(&self.root, self.config),
             usual: Usual::default(),
             env,
             sanitizers: Vec::new(),

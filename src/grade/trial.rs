@@ -11,7 +11,7 @@ use super::grading::{Finding, Grading, Layer};
 use super::patch::{Applied, Fault, Patch};
 use super::{build, symptoms};
 use crate::error::{Error, ErrorKind, Result};
-use crate::sandbox::{self, Refused, Sandbox};
+use crate::sandbox::{self, Denial, Sandbox};
 
 /// Each patch gets a new sandbox, since its code could leave anything in a used one.
 pub(super) struct Trial<'a> {
@@ -108,15 +108,10 @@ impl<'a> Trial<'a> {
             };
         }
         let finding = outcome?;
-        if let Some(refused) = denied.own.filter(|_| finding.stops()) {
-            let (path, setting) = (refused.path.clone(), Refused::setting(&[refused]));
+        if let Some(Denial { what, setting }) = denied.denial(false).filter(|_| finding.stops()) {
             return Err(Error::cannot_judge(
-                format!(
-                    "{}, but confinement had refused a write to {}",
-                    finding.reason,
-                    path.display()
-                ),
-                format!("if the case needs that write, set `{setting}` in mutgrade.toml"),
+                format!("{}, but confinement had refused {what}", finding.reason),
+                format!("if the case needs that, set `{setting}` in mutgrade.toml"),
             ));
         }
         if let (Layer::Compile | Layer::Behavior, Recipe::Compile(compile)) = (layer, case.recipe())

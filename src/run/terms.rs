@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::reference::{self, Unsound};
 use crate::config::{self, Config, DEFAULT_MEMORY_MIB, Sanitizer};
 use crate::error::{Error, Result};
-use crate::sandbox::{Cancel, Confinement, Depth, Fence, Refused, Usual};
+use crate::sandbox::{Allowed, Cancel, Confinement, Depth, Fence, Refused, Usual};
 
 pub(super) struct Terms {
     pub jobs: usize,
@@ -23,6 +23,7 @@ pub(super) struct Terms {
     pub redirected: bool,
     /// What may be written beside the sandboxes.
     writable: Vec<PathBuf>,
+    allowed: Allowed,
     usual: Usual,
     /// What the user should know of the confinement.
     pub notes: Vec<String>,
@@ -36,6 +37,7 @@ impl Terms {
         let (writable, notes) = writable(root, config);
         Self {
             writable,
+            allowed: Allowed::new(root, config),
             usual: Usual::default(),
             notes,
             // With a single mutant, a second worker still starts the engine during the baseline.
@@ -83,6 +85,7 @@ impl Terms {
         Confinement {
             memory_bytes: limited.then(|| self.memory_mib.saturating_mul(1 << 20)),
             writable: self.writable.clone(),
+            allowed: self.allowed.clone(),
             usual: self.usual.clone(),
             env,
             sanitizers: self.sanitizers.clone(),

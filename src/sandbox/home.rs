@@ -7,10 +7,10 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Once;
+use std::sync::Mutex;
 use std::time::Duration;
 
-use super::tree;
+use super::{system, tree};
 
 const PREFIX: &str = "mutgrade-";
 const LOCK: &str = "mutgrade-sandbox-1.lock";
@@ -25,9 +25,10 @@ pub(super) struct Home {
 }
 
 impl Home {
-    pub fn create() -> io::Result<Self> {
+    /// A folder for a copy of the project at `root`.
+    pub fn create(root: &Path) -> io::Result<Self> {
+        let temp = system::choose_temp_dir(root)?;
         remove_abandoned();
-        let temp = std::env::temp_dir().canonicalize()?;
         let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(temp)?;
         let draft = folder.path().join("draft");
         let mut lock = File::create_new(&draft)?;
@@ -54,18 +55,23 @@ impl Drop for Home {
     }
 }
 
-/// Removes this user's sandboxes whose mutgrade is dead. Only the first call does anything.
+/// Removes this user's sandboxes whose mutgrade is dead. It looks in each folder only once.
 pub(crate) fn remove_abandoned() {
-    static ONCE: Once = Once::new();
-    ONCE.call_once(|| {
-        let entries = fs::read_dir(std::env::temp_dir()).into_iter().flatten();
-        let named = |it: &fs::DirEntry| it.file_name().to_string_lossy().starts_with(PREFIX);
-        for entry in entries.flatten().filter(named) {
-            if let Some(_held) = claim(&entry.path()) {
-                let _ = remove(&entry.path());
-            }
+    static SWEPT: Mutex<Option<PathBuf>> = Mutex::new(None);
+    let (temp, mut swept) = (
+        system::temp_dir(),
+        SWEPT.lock().expect("no worker panicked"),
+    );
+    if swept.replace(temp.clone()).as_ref() == Some(&temp) {
+        return;
+    }
+    let entries = fs::read_dir(temp).into_iter().flatten();
+    let named = |it: &fs::DirEntry| it.file_name().to_string_lossy().starts_with(PREFIX);
+    for entry in entries.flatten().filter(named) {
+        if let Some(_held) = claim(&entry.path()) {
+            let _ = remove(&entry.path());
         }
-    });
+    }
 }
 
 /// The lock of `folder`, if that is a sandbox of this user's and nobody holds it.

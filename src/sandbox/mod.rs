@@ -26,7 +26,7 @@ use crate::config::Sanitizer;
 use crate::error::{Error, Result};
 pub(crate) use cancel::Cancel;
 pub(crate) use compilers::CompilerFlags;
-pub(crate) use fence::{Denied, Fence, Refusals, Refused, Usual};
+pub(crate) use fence::{Allowed, Denial, Denied, Fence, Refusals, Refused, Usual};
 use home::Home;
 pub(crate) use home::remove_abandoned;
 pub(crate) use layout::{Depth, Layout, Planned};
@@ -44,7 +44,9 @@ pub(crate) struct Confinement {
     pub memory_bytes: Option<u64>,
     /// The canonical paths that may be written beside the sandbox. `/` lifts the fence.
     pub writable: Vec<PathBuf>,
-    /// Gathers the writes that are refused with nothing mutated.
+    /// What a mutant may touch beyond what the original does.
+    pub allowed: Allowed,
+    /// Gathers what is touched and what is refused with nothing mutated.
     pub usual: Usual,
     /// Variables to set. Paths of the user's tree in them become the sandbox's.
     pub env: Vec<(OsString, OsString)>,
@@ -74,7 +76,7 @@ impl Sandbox {
     }
 
     fn try_create(layout: &Layout, confinement: &Confinement) -> io::Result<Self> {
-        let home = Home::create()?;
+        let home = Home::create(&layout.root)?;
         let [top, scratch, store] = ["live", "scratch", "store"].map(|it| home.path().join(it));
         fs::create_dir(&scratch)?;
         fs::create_dir(&store)?;
@@ -94,7 +96,7 @@ impl Sandbox {
         let mut env = environment(&relocation, confinement, &root, &tmp);
         let refusals = Arc::new(Refusals::new(confinement.usual.clone()));
         let fence = Fence::new(home.path(), confinement, &refusals)?;
-        if fence.is_some() {
+        if fence.as_ref().and_then(Fence::rules).is_some() {
             env.extend(Fence::variables(&scratch));
         }
         compilers::install(&scratch, &confinement.sanitizers, &mut env)?;
@@ -135,7 +137,7 @@ impl Sandbox {
         &self.scratch
     }
 
-    /// The writes that its processes are refused.
+    /// What its processes are refused.
     pub fn refusals(&self) -> Arc<Refusals> {
         Arc::clone(&self.refusals)
     }
@@ -305,9 +307,9 @@ pub(crate) fn failure(cause: io::Error) -> Error {
     if cause.kind() == io::ErrorKind::Interrupted {
         return Error::interrupted();
     }
-    let temp = std::env::temp_dir();
+    let temp = system::temp_dir();
     Error::cannot_judge(
         format!("a sandbox in {} failed: {cause}", temp.display()),
-        "set TMPDIR to a folder with room, or use fewer `--jobs`",
+        "set TMPDIR to a folder that exists and has room, or use fewer `--jobs`",
     )
 }

@@ -1,19 +1,17 @@
-//! The system calls that write by a path: a filter that picks them, and what one is about to write.
+//! The system calls that can act outside a sandbox, and a filter that reports them.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use libc::{c_long, sock_filter};
 
-use bstr::ByteSlice;
-use libc::{c_long, seccomp_notif, sock_filter};
+use Does::*;
+use Kind::*;
+use Place::*;
+use When::*;
 
-/// A write that a process is about to try.
-pub(super) struct Write {
-    /// Absolute, and perhaps through links.
-    pub path: PathBuf,
-    pub kind: Kind,
-}
+/// As a third argument of `kill`, this keeps the call from being reported. A reported call fails
+/// once mutgrade is dead, which is just when a keeper must end its command.
+pub(in crate::sandbox) const UNREPORTED: u32 = 0x6b65_6570;
 
+/// What a write does to its path.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     /// Changes a file that is there.
@@ -27,81 +25,173 @@ pub(super) enum Kind {
     Put,
 }
 
-/// Where a call has a path. Arguments go by their index.
+/// Where a call has a path to write. Here and below, arguments go by their index.
 #[derive(Clone, Copy)]
-enum Place {
+pub(super) enum Place {
     Path(usize),
     /// A folder's descriptor, and after it a path from there.
     At(usize),
-    /// A socket's address.
-    Address(usize),
 }
 
-struct Call {
-    number: c_long,
-    /// The argument that holds the flags of `open`.
-    flags: Option<usize>,
-    writes: &'static [(Place, Kind)],
+/// How the first arguments of a call name a file.
+#[derive(Clone, Copy)]
+pub(super) enum File {
+    Path,
+    /// A path whose last link is not followed.
+    Link,
+    Descriptor,
+    /// A folder's descriptor and a path, and perhaps flags that say how to follow it.
+    At(Option<usize>),
 }
 
-const fn call(number: c_long, writes: &'static [(Place, Kind)]) -> Call {
-    let flags = None;
-    Call {
-        number,
-        flags,
-        writes,
-    }
+/// What a call does.
+#[derive(Clone, Copy)]
+pub(super) enum Does {
+    Writes(&'static [(Place, Kind)]),
+    /// With the place of its flags.
+    Opens(Place, usize),
+    Binds,
+    Listens,
+    /// With the place of the address, which its length follows.
+    Reaches(usize),
+    SendsMessage,
+    SendsMessages,
+    /// As `kill` does, to a process or a group. With the place of the signal, as in the next two.
+    Kills(usize),
+    SignalsProcess(usize),
+    SignalsByDescriptor(usize),
+    /// Picks who gets the `SIGIO` of a descriptor.
+    DirectsSignals,
+    SetsMode(File, usize),
+    /// With the place of the owner, which the group follows.
+    SetsOwner(File, usize),
+    SetsTimes(File),
+    SetsAttributes(File),
+    /// Uses a System V object of the kind that has this name in `/proc/sysvipc`.
+    UsesObject(&'static str),
+    UsesQueue,
+    /// Changes what only root may, which has this name in a message.
+    Administers(&'static str),
 }
 
-const fn open(number: c_long, flags: usize, writes: &'static [(Place, Kind)]) -> Call {
-    let flags = Some(flags);
-    Call {
-        number,
-        flags,
-        writes,
-    }
+/// What the low half of an argument must be for a call to be reported.
+#[derive(Clone, Copy)]
+enum When {
+    AnyBit(usize, u32),
+    OneOf(usize, &'static [u32]),
+    Not(usize, u32),
 }
 
-const CALLS: &[Call] = {
-    use {Kind::*, Place::*};
-    &[
-        open(libc::SYS_openat, 2, &[(At(0), Change)]),
-        call(libc::SYS_truncate, &[(Path(0), Change)]),
-        call(libc::SYS_mkdirat, &[(At(0), Create)]),
-        call(libc::SYS_mknodat, &[(At(0), Create)]),
-        call(libc::SYS_symlinkat, &[(At(1), Create)]),
-        call(libc::SYS_bind, &[(Address(1), Create)]),
-        call(libc::SYS_unlinkat, &[(At(0), Take)]),
-        call(libc::SYS_linkat, &[(At(0), Take), (At(2), Create)]),
-        call(RENAMEAT, &[(At(0), Take), (At(2), Put)]),
-        call(libc::SYS_renameat2, &[(At(0), Take), (At(2), Put)]),
-        #[cfg(target_arch = "x86_64")]
-        open(libc::SYS_open, 1, &[(Path(0), Change)]),
-        #[cfg(target_arch = "x86_64")]
-        call(libc::SYS_creat, &[(Path(0), ChangeOrCreate)]),
-        #[cfg(target_arch = "x86_64")]
-        call(libc::SYS_mkdir, &[(Path(0), Create)]),
-        #[cfg(target_arch = "x86_64")]
-        call(libc::SYS_mknod, &[(Path(0), Create)]),
-        #[cfg(target_arch = "x86_64")]
-        call(libc::SYS_symlink, &[(Path(1), Create)]),
-        #[cfg(target_arch = "x86_64")]
-        call(libc::SYS_unlink, &[(Path(0), Take)]),
-        #[cfg(target_arch = "x86_64")]
-        call(libc::SYS_rmdir, &[(Path(0), Take)]),
-        #[cfg(target_arch = "x86_64")]
-        call(libc::SYS_link, &[(Path(0), Take), (Path(1), Create)]),
-        #[cfg(target_arch = "x86_64")]
-        call(libc::SYS_rename, &[(Path(0), Take), (Path(1), Put)]),
-    ]
-};
+type Call = (c_long, Does, &'static [When]);
 
-/// The `libc` crate lacks this number for some targets.
+const WRITING: u32 = (libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC) as u32;
+pub(super) const F_SETOWN: u32 = 8;
+const F_SETOWN_EX: u32 = 15;
+/// `FS_IOC_SETFLAGS` and `FS_IOC_FSSETXATTR`, which `chattr` uses.
+const SET_FLAGS: [u32; 2] = [0x4008_6602, 0x401c_5820];
+
+// The `libc` crate lacks these numbers for some targets.
 const RENAMEAT: c_long = if cfg!(target_arch = "x86_64") {
     264
 } else {
     38
 };
+const FCHMODAT2: c_long = 452;
+const SETXATTRAT: c_long = 463;
+const REMOVEXATTRAT: c_long = 466;
+const FILE_SETATTR: c_long = 469;
+
+#[rustfmt::skip]
+const CALLS: &[Call] = &[
+    (libc::SYS_openat, Opens(At(0), 2), &[AnyBit(2, WRITING)]),
+    (libc::SYS_truncate, Writes(&[(Path(0), Change)]), &[]),
+    (libc::SYS_mkdirat, Writes(&[(At(0), Create)]), &[]),
+    (libc::SYS_mknodat, Writes(&[(At(0), Create)]), &[]),
+    (libc::SYS_symlinkat, Writes(&[(At(1), Create)]), &[]),
+    (libc::SYS_unlinkat, Writes(&[(At(0), Take)]), &[]),
+    (libc::SYS_linkat, Writes(&[(At(0), Take), (At(2), Create)]), &[]),
+    (RENAMEAT, Writes(&[(At(0), Take), (At(2), Put)]), &[]),
+    (libc::SYS_renameat2, Writes(&[(At(0), Take), (At(2), Put)]), &[]),
+
+    (libc::SYS_bind, Binds, &[]),
+    (libc::SYS_listen, Listens, &[]),
+    (libc::SYS_connect, Reaches(1), &[]),
+    // With no address it is `send`, which goes where the socket was allowed to connect.
+    (libc::SYS_sendto, Reaches(4), &[Not(5, 0)]),
+    (libc::SYS_sendmsg, SendsMessage, &[]),
+    (libc::SYS_sendmmsg, SendsMessages, &[]),
+
+    // The signal 0 only asks whether a process exists.
+    (libc::SYS_kill, Kills(1), &[Not(1, 0), Not(2, UNREPORTED)]),
+    (libc::SYS_tkill, SignalsProcess(1), &[Not(1, 0)]),
+    (libc::SYS_tgkill, SignalsProcess(2), &[Not(2, 0)]),
+    (libc::SYS_rt_sigqueueinfo, SignalsProcess(1), &[Not(1, 0)]),
+    (libc::SYS_rt_tgsigqueueinfo, SignalsProcess(2), &[Not(2, 0)]),
+    (libc::SYS_pidfd_send_signal, SignalsByDescriptor(1), &[Not(1, 0)]),
+    (libc::SYS_fcntl, DirectsSignals, &[OneOf(1, &[F_SETOWN, F_SETOWN_EX])]),
+
+    (libc::SYS_fchmod, SetsMode(File::Descriptor, 1), &[]),
+    (libc::SYS_fchmodat, SetsMode(File::At(None), 2), &[]),
+    (FCHMODAT2, SetsMode(File::At(Some(3)), 2), &[]),
+    (libc::SYS_fchown, SetsOwner(File::Descriptor, 1), &[]),
+    (libc::SYS_fchownat, SetsOwner(File::At(Some(4)), 2), &[]),
+    (libc::SYS_utimensat, SetsTimes(File::At(Some(3))), &[]),
+    (libc::SYS_setxattr, SetsAttributes(File::Path), &[]),
+    (libc::SYS_lsetxattr, SetsAttributes(File::Link), &[]),
+    (libc::SYS_fsetxattr, SetsAttributes(File::Descriptor), &[]),
+    (SETXATTRAT, SetsAttributes(File::At(Some(2))), &[]),
+    (libc::SYS_removexattr, SetsAttributes(File::Path), &[]),
+    (libc::SYS_lremovexattr, SetsAttributes(File::Link), &[]),
+    (libc::SYS_fremovexattr, SetsAttributes(File::Descriptor), &[]),
+    (REMOVEXATTRAT, SetsAttributes(File::At(Some(2))), &[]),
+    (FILE_SETATTR, SetsAttributes(File::At(Some(4))), &[]),
+    (libc::SYS_ioctl, SetsAttributes(File::Descriptor), &[OneOf(1, &SET_FLAGS)]),
+
+    (libc::SYS_shmat, UsesObject("shm"), &[]),
+    (libc::SYS_shmctl, UsesObject("shm"), &[]),
+    (libc::SYS_semctl, UsesObject("sem"), &[]),
+    (libc::SYS_semop, UsesObject("sem"), &[]),
+    (libc::SYS_semtimedop, UsesObject("sem"), &[]),
+    (libc::SYS_msgctl, UsesObject("msg"), &[]),
+    (libc::SYS_msgsnd, UsesObject("msg"), &[]),
+    (libc::SYS_msgrcv, UsesObject("msg"), &[]),
+    (libc::SYS_mq_open, UsesQueue, &[]),
+    (libc::SYS_mq_unlink, UsesQueue, &[]),
+
+    (libc::SYS_reboot, Administers("the machine's power"), &[]),
+    (libc::SYS_settimeofday, Administers("the clock"), &[]),
+    (libc::SYS_clock_settime, Administers("the clock"), &[]),
+    (libc::SYS_sethostname, Administers("the machine's name"), &[]),
+    (libc::SYS_setdomainname, Administers("the machine's name"), &[]),
+    (libc::SYS_init_module, Administers("the kernel's modules"), &[]),
+    (libc::SYS_finit_module, Administers("the kernel's modules"), &[]),
+    (libc::SYS_delete_module, Administers("the kernel's modules"), &[]),
+    (libc::SYS_swapon, Administers("the swap space"), &[]),
+    (libc::SYS_swapoff, Administers("the swap space"), &[]),
+];
+
+/// The older forms, which AArch64 never had.
+#[cfg(target_arch = "x86_64")]
+#[rustfmt::skip]
+const OLDER_CALLS: &[Call] = &[
+    (libc::SYS_open, Opens(Path(0), 1), &[AnyBit(1, WRITING)]),
+    (libc::SYS_creat, Writes(&[(Path(0), ChangeOrCreate)]), &[]),
+    (libc::SYS_mkdir, Writes(&[(Path(0), Create)]), &[]),
+    (libc::SYS_mknod, Writes(&[(Path(0), Create)]), &[]),
+    (libc::SYS_symlink, Writes(&[(Path(1), Create)]), &[]),
+    (libc::SYS_unlink, Writes(&[(Path(0), Take)]), &[]),
+    (libc::SYS_rmdir, Writes(&[(Path(0), Take)]), &[]),
+    (libc::SYS_link, Writes(&[(Path(0), Take), (Path(1), Create)]), &[]),
+    (libc::SYS_rename, Writes(&[(Path(0), Take), (Path(1), Put)]), &[]),
+    (libc::SYS_chmod, SetsMode(File::Path, 1), &[]),
+    (libc::SYS_chown, SetsOwner(File::Path, 1), &[]),
+    (libc::SYS_lchown, SetsOwner(File::Link, 1), &[]),
+    (libc::SYS_utime, SetsTimes(File::Path), &[]),
+    (libc::SYS_utimes, SetsTimes(File::Path), &[]),
+    (libc::SYS_futimesat, SetsTimes(File::At(None)), &[]),
+];
+#[cfg(not(target_arch = "x86_64"))]
+const OLDER_CALLS: &[Call] = &[];
 
 /// `AUDIT_ARCH_X86_64` or `AUDIT_ARCH_AARCH64`, for which the numbers above hold.
 const ARCHITECTURE: Option<u32> = if cfg!(target_arch = "x86_64") {
@@ -112,108 +202,48 @@ const ARCHITECTURE: Option<u32> = if cfg!(target_arch = "x86_64") {
     None
 };
 
-const WRITING: i32 = libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC;
+/// What the call of this number does.
+pub(super) fn find(number: c_long) -> Option<Does> {
+    let mut all = CALLS.iter().chain(OLDER_CALLS);
+    all.find(|it| it.0 == number).map(|it| it.1)
+}
 
-/// A seccomp program that reports these calls and refuses nothing.
+/// A seccomp program that reports these calls, and itself refuses nothing.
 pub(super) fn filter() -> Option<Vec<sock_filter>> {
     use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W};
-    let step = |code: u32, k, jt, jf| sock_filter {
+    let step = |code: u32, k, jt: usize, jf: usize| sock_filter {
         code: code as u16,
-        jt,
-        jf,
+        jt: jt as u8,
+        jf: jf as u8,
         k,
     };
     // The offsets are those of `seccomp_data`: the number, the architecture, then the arguments.
     let load = |offset| step(BPF_LD | BPF_W | BPF_ABS, offset, 0, 0);
+    let argument = |at: usize| load(16 + 8 * at as u32);
+    let skip_if = |value, equal, other| step(BPF_JMP | BPF_JEQ, value, equal, other);
     let allow = step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0, 0);
-    let report = step(BPF_RET, libc::SECCOMP_RET_USER_NOTIF, 0, 0);
-    let is_ours = step(BPF_JMP | BPF_JEQ, ARCHITECTURE?, 1, 0);
-    let mut program = vec![load(4), is_ours, allow, load(0)];
-    for call in CALLS {
-        let writes = step(BPF_JMP | BPF_JSET, WRITING as u32, 0, 1);
-        let body = match call.flags {
-            Some(flags) => vec![load(16 + 8 * flags as u32), writes, report, allow],
-            None => vec![report],
-        };
-        program.push(step(
-            BPF_JMP | BPF_JEQ,
-            call.number as u32,
-            0,
-            body.len() as u8,
-        ));
+    let mut program = vec![load(4), skip_if(ARCHITECTURE?, 1, 0), allow, load(0)];
+    for (number, _, conditions) in CALLS.iter().chain(OLDER_CALLS) {
+        let mut body = Vec::new();
+        for condition in *conditions {
+            // A condition that holds skips the `allow` after it.
+            match *condition {
+                AnyBit(at, bits) => {
+                    body.extend([argument(at), step(BPF_JMP | BPF_JSET, bits, 1, 0)]);
+                }
+                Not(at, value) => body.extend([argument(at), skip_if(value, 0, 1)]),
+                OneOf(at, values) => {
+                    body.push(argument(at));
+                    let tests = values.iter().zip((1..=values.len()).rev());
+                    body.extend(tests.map(|(&value, left)| skip_if(value, left, 0)));
+                }
+            }
+            body.push(allow);
+        }
+        body.push(step(BPF_RET, libc::SECCOMP_RET_USER_NOTIF, 0, 0));
+        program.push(skip_if(*number as u32, 0, body.len()));
         program.extend(body);
     }
     program.push(allow);
     Some(program)
-}
-
-/// What a reported call would write. Its process waits meanwhile.
-pub(super) fn writes(notice: &seccomp_notif) -> impl Iterator<Item = Write> {
-    let call = CALLS
-        .iter()
-        .find(|it| it.number == c_long::from(notice.data.nr));
-    let flags = call
-        .and_then(|it| it.flags)
-        .map(|at| notice.data.args[at] as i32);
-    let writes = call.into_iter().flat_map(|it| it.writes);
-    writes.filter_map(move |&(place, kind)| {
-        let kind = match flags.map(|it| (it & libc::O_CREAT != 0, it & libc::O_EXCL != 0)) {
-            Some((true, true)) => Kind::Create,
-            Some((true, false)) => Kind::ChangeOrCreate,
-            _ => kind,
-        };
-        let path = path(notice, place)?;
-        Some(Write { path, kind })
-    })
-}
-
-fn path(notice: &seccomp_notif, place: Place) -> Option<PathBuf> {
-    let (process, arguments) = (notice.pid, &notice.data.args);
-    let mut buffer = [0; libc::PATH_MAX as usize];
-    let (folder, bytes) = match place {
-        Place::Path(at) => (libc::AT_FDCWD, peek(process, arguments[at], &mut buffer)),
-        Place::At(at) => (
-            arguments[at] as i32,
-            peek(process, arguments[at + 1], &mut buffer),
-        ),
-        Place::Address(at) => {
-            let length = (arguments[at + 1] as usize).min(size_of::<libc::sockaddr_un>());
-            let address = peek(process, arguments[at], &mut buffer[..length]);
-            let family = (libc::AF_UNIX as u16).to_ne_bytes();
-            (libc::AT_FDCWD, address.strip_prefix(&family)?)
-        }
-    };
-    let bytes = &bytes[..bytes.find_byte(0).unwrap_or(bytes.len())];
-    // These name the caller's own descriptors, and here they would name mutgrade's.
-    let own = ["/proc/self/", "/proc/thread-self/", "/dev/fd/", "/dev/std"];
-    if bytes.is_empty() || own.iter().any(|it| bytes.starts_with_str(it)) {
-        return None;
-    }
-    let start = match folder {
-        libc::AT_FDCWD => format!("/proc/{process}/cwd"),
-        _ => format!("/proc/{process}/fd/{folder}"),
-    };
-    Some(Path::new(&start).join(OsStr::from_bytes(bytes)))
-}
-
-/// As much of the process's memory at `address` as can be read and fits.
-fn peek(process: u32, address: u64, buffer: &mut [u8]) -> &[u8] {
-    let span = |start: usize, iov_len| libc::iovec {
-        iov_base: start as *mut _,
-        iov_len,
-    };
-    // The next page may not be mapped, and a read is sure to stop short only between two spans.
-    let (address, page) = (address as usize, 4096);
-    let first = (page - address % page).min(buffer.len());
-    let theirs = [
-        span(address, first),
-        span(address.wrapping_add(first), buffer.len() - first),
-    ];
-    let ours = libc::iovec {
-        iov_base: buffer.as_mut_ptr().cast(),
-        iov_len: buffer.len(),
-    };
-    // SAFETY: the kernel writes only to `buffer`, and checks the other process's addresses.
-    let length = unsafe { libc::process_vm_readv(process as i32, &ours, 1, theirs.as_ptr(), 2, 0) };
-    &buffer[..usize::try_from(length).unwrap_or(0)]
 }

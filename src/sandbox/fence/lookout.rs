@@ -1,7 +1,8 @@
-//! Sees each write that a sandbox's processes try, because Landlock refuses without telling.
+//! Sees each call by which a sandbox's processes could act outside it. Landlock refuses a write
+//! without telling, and cannot tell a test's own server from another's.
 //!
 //! A seccomp filter holds for one thread and for what that thread starts. So one thread takes on
-//! the filter and starts the processes, and another hears of their calls and lets each go on.
+//! the filter and starts the processes, and another hears of their calls and answers each.
 
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
@@ -12,7 +13,9 @@ use std::thread;
 
 use rustix::event::{PollFlags, poll};
 
-use super::calls::{self, Write};
+use super::caller::Caller;
+use super::calls::{self, Does};
+use super::processes::Keepers;
 use crate::sandbox::cancel::readable;
 
 /// `SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP`: caller and listener take turns on one core.
@@ -23,30 +26,37 @@ type Order = (Command, Sender<io::Result<Child>>);
 /// Its threads end once it is dropped and its processes are gone.
 pub(super) struct Lookout {
     orders: Sender<Order>,
+    pub keepers: Keepers,
 }
 
 impl Lookout {
     pub fn is_available() -> bool {
-        static ANSWER: LazyLock<bool> = LazyLock::new(|| Lookout::post(drop).is_ok());
+        static ANSWER: LazyLock<bool> =
+            LazyLock::new(|| Caller::can_be_read() && Lookout::post(|_, _, _| None).is_ok());
         *ANSWER
     }
 
-    /// `note` hears of each write before it is tried.
-    pub fn post(note: impl Fn(Write) + Send + 'static) -> io::Result<Self> {
+    /// `objection` hears of each call before it is made, and may give it an error.
+    pub fn post(
+        objection: impl Fn(Does, &Caller, Keepers) -> Option<i32> + Send + 'static,
+    ) -> io::Result<Self> {
         let (orders, inbox) = channel::<Order>();
         let (ready, listener) = channel();
         thread::Builder::new().spawn(move || {
+            // SAFETY: the call takes nothing and cannot fail.
+            let thread = unsafe { libc::syscall(libc::SYS_gettid) } as i32;
             // A send fails only where nobody waits for the answer.
-            let _ = ready.send(take_on_filter());
+            let _ = ready.send(take_on_filter().map(|it| (it, Keepers { thread })));
             for (mut command, answer) in inbox {
                 let child = command.spawn();
                 drop(command);
                 let _ = answer.send(child);
             }
         })?;
-        let listener = listener.recv().map_err(io::Error::other)??;
-        thread::Builder::new().spawn(move || listen(&listener, note))?;
-        Ok(Self { orders })
+        let (listener, keepers) = listener.recv().map_err(io::Error::other)??;
+        let objection = move |does, caller: &Caller| objection(does, caller, keepers);
+        thread::Builder::new().spawn(move || listen(&listener, objection))?;
+        Ok(Self { orders, keepers })
     }
 
     pub fn start(&self, command: Command) -> io::Result<Child> {
@@ -65,7 +75,7 @@ fn take_on_filter() -> io::Result<OwnedFd> {
     };
     let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER
         | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
-        // The filter guards nothing, so the tests need not be slowed as if it did.
+        // The filter is no guard against hostile code, so the tests need not be slowed for that.
         | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
     // SAFETY: `program` outlives the call, which gives a new descriptor.
     unsafe {
@@ -79,13 +89,13 @@ fn take_on_filter() -> io::Result<OwnedFd> {
         if listener < 0 {
             return Err(io::Error::last_os_error());
         }
-        // Before Linux 6.6 this fails, and each write takes a little longer.
+        // Before Linux 6.6 this fails, and each call takes a little longer.
         libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, TAKE_TURNS);
         Ok(OwnedFd::from_raw_fd(listener))
     }
 }
 
-fn listen(listener: &OwnedFd, note: impl Fn(Write)) {
+fn listen(listener: &OwnedFd, objection: impl Fn(Does, &Caller) -> Option<i32>) {
     let descriptor = listener.as_raw_fd();
     loop {
         let mut waits = [readable(listener.as_fd())];
@@ -100,11 +110,15 @@ fn listen(listener: &OwnedFd, note: impl Fn(Write)) {
         unsafe {
             let mut notice: libc::seccomp_notif = std::mem::zeroed();
             if libc::ioctl(descriptor, libc::SECCOMP_IOCTL_NOTIF_RECV, &mut notice) == 0 {
-                calls::writes(&notice).for_each(&note);
-                let mut go_on: libc::seccomp_notif_resp = std::mem::zeroed();
-                (go_on.id, go_on.flags) =
-                    (notice.id, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32);
-                libc::ioctl(descriptor, libc::SECCOMP_IOCTL_NOTIF_SEND, &mut go_on);
+                let caller = Caller::new(notice.pid as i32, notice.data.args);
+                let does = calls::find(notice.data.nr.into());
+                let mut answer: libc::seccomp_notif_resp = std::mem::zeroed();
+                answer.id = notice.id;
+                match does.and_then(|it| objection(it, &caller)) {
+                    Some(error) => answer.error = -error,
+                    None => answer.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
+                }
+                libc::ioctl(descriptor, libc::SECCOMP_IOCTL_NOTIF_SEND, &mut answer);
             }
         }
     }

@@ -1,8 +1,15 @@
-//! Where a sandbox's processes may write, which Landlock holds them to.
+//! What a sandbox's processes may touch. Landlock holds their writes, and a seccomp listener the rest.
 
+mod action;
+mod allowed;
+mod caller;
 mod calls;
+mod contact;
+mod guard;
 mod lookout;
+mod processes;
 mod refusals;
+mod sockets;
 
 use std::ffi::OsString;
 use std::io;
@@ -17,10 +24,13 @@ use landlock::{
 };
 
 use super::Confinement;
+pub(crate) use allowed::Allowed;
+pub(super) use calls::UNREPORTED;
+use guard::Guard;
 use lookout::Lookout;
-pub(crate) use refusals::{Denied, Refusals, Refused, Usual};
+pub(crate) use refusals::{Denial, Denied, Refusals, Refused, Usual};
 
-/// Later versions count device controls and socket connections as writes, and those stay free.
+/// Later versions count device controls and socket connections as writes, and the guard decides on those.
 const RIGHTS: ABI = ABI::V3;
 /// Under the first version no file can move between folders, which would change verdicts.
 const OLDEST: ABI = ABI::V2;
@@ -34,31 +44,41 @@ const DEVICES: [&str; 9] = [
     "/dev/urandom",
     "/dev/tty",
     "/dev/ptmx",
-    "/dev/pts",
-    "/dev/shm",
+    guard::TERMINALS,
+    guard::SHARED_MEMORY,
 ];
 
 /// The rules of one sandbox, as the kernel holds them.
 pub(crate) struct Fence {
-    rules: OwnedFd,
+    rules: Option<OwnedFd>,
     lookout: Option<Lookout>,
+    guard: Arc<Guard>,
+}
+
+impl Drop for Fence {
+    fn drop(&mut self) {
+        self.guard.clean_up();
+    }
 }
 
 impl Fence {
     /// What this system lacks for confinement, in words for the user.
     pub fn shortcoming() -> Option<&'static str> {
-        if !has_landlock() {
-            Some(
+        match (has_landlock(), Lookout::is_available()) {
+            (true, true) => None,
+            (true, false) => Some(
+                "confinement: writes only, because this system has no seccomp listener to spare; \
+                 a mutant may reach any server and signal any process, and a test that fails on \
+                 a refused write counts as a kill",
+            ),
+            (false, true) => Some(
+                "confinement: none for writes, because this system lacks Landlock; the tests may \
+                 write wherever you may",
+            ),
+            (false, false) => Some(
                 "confinement: none, because this system lacks Landlock as of Linux 5.19; \
-                 the tests may write wherever you may",
-            )
-        } else if !Lookout::is_available() {
-            Some(
-                "confinement: this system has no seccomp listener to spare, so a test that \
-                 fails on a refused write counts as a kill",
-            )
-        } else {
-            None
+                 the tests may do whatever you may",
+            ),
         }
     }
 
@@ -69,33 +89,36 @@ impl Fence {
         refusals: &Arc<Refusals>,
     ) -> io::Result<Option<Self>> {
         let allowed = &confinement.writable;
-        if !has_landlock() || allowed.iter().any(|it| it == "/") {
+        if !has_landlock() && !Lookout::is_available() || allowed.iter().any(|it| it == "/") {
             return Ok(None);
         }
+        let own = Vec::from_iter([home.into()].into_iter().chain(allowed.iter().cloned()));
         let devices = DEVICES.iter().flat_map(|it| Path::new(it).canonicalize());
-        let writable = [home.into()].into_iter().chain(devices);
-        let writable: Vec<PathBuf> = writable.chain(allowed.iter().cloned()).collect();
-        let rules = path_beneath_rules(&writable, AccessFs::from_write(RIGHTS));
-        let ruleset = ruleset().and_then(|it| it.add_rules(rules));
-        let rules: Option<OwnedFd> = ruleset.map_err(io::Error::other)?.into();
-        let refusals = Arc::clone(refusals);
-        let note = move |write: calls::Write| {
-            if let Some(refused) = Refused::of(&write, &writable) {
-                refusals.add(refused);
-            }
-        };
+        let writable = has_landlock().then(|| Vec::from_iter(devices.chain(own.clone())));
+        let rules = writable.as_deref().map(rules).transpose()?;
+        let allowed = confinement.allowed.clone();
+        let guard = Arc::new(Guard::new(home, own, writable, allowed, refusals));
+        let lookout = Lookout::is_available().then(|| {
+            let guard = Arc::clone(&guard);
+            Lookout::post(move |does, caller, keepers| guard.objection(does, caller, keepers))
+        });
+        let lookout = lookout.transpose()?;
+        if let Some(lookout) = &lookout {
+            refusals.keepers.get_or_init(|| lookout.keepers);
+        }
         Ok(Some(Self {
-            rules: rules.ok_or(io::ErrorKind::Unsupported)?,
-            lookout: (Lookout::is_available().then(|| Lookout::post(note))).transpose()?,
+            rules,
+            lookout,
+            guard,
         }))
     }
 
-    /// The rules, for a new process to take on.
-    pub(super) fn rules(&self) -> BorrowedFd<'_> {
-        self.rules.as_fd()
+    /// Landlock's rules, for a new process to take on.
+    pub(super) fn rules(&self) -> Option<BorrowedFd<'_>> {
+        self.rules.as_ref().map(AsFd::as_fd)
     }
 
-    /// Starts `command` where the writes that it tries are seen.
+    /// Starts `command` where its calls are seen.
     pub(super) fn start(&self, mut command: Command) -> io::Result<Child> {
         match &self.lookout {
             Some(lookout) => lookout.start(command),
@@ -117,6 +140,13 @@ impl Fence {
         ]
         .map(|(name, value)| (name.into(), value))
     }
+}
+
+fn rules(writable: &[PathBuf]) -> io::Result<OwnedFd> {
+    let rules = path_beneath_rules(writable, AccessFs::from_write(RIGHTS));
+    let ruleset = ruleset().and_then(|it| it.add_rules(rules));
+    let rules: Option<OwnedFd> = ruleset.map_err(io::Error::other)?.into();
+    Ok(rules.ok_or(io::ErrorKind::Unsupported)?)
 }
 
 fn has_landlock() -> bool {

@@ -1,15 +1,21 @@
-//! The writes that only confinement refused, and whether a mutant or the original tried them.
+//! What only confinement refused, and whether a mutant or the original tried it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use rustix::fs::{Access, access};
 
-use super::calls::{Kind, Write};
+use super::action::Write;
+use super::caller::unfollowed;
+use super::calls::Kind;
+use super::contact::Contact;
+use super::guard::Made;
+use super::processes::{Keepers, keeper_of};
 
 /// As many places as anyone would look at. It bounds what a test that tries everything can cost.
 const MAX_PLACES: usize = 10_000;
+const MAX_CONTACTS: usize = 100_000;
 
 /// A write that the user could have made.
 #[derive(Clone)]
@@ -20,8 +26,8 @@ pub(crate) struct Refused {
 }
 
 impl Refused {
-    /// `None` for a write that is allowed, or that would fail unconfined too.
-    pub(super) fn of(write: &Write, writable: &[PathBuf]) -> Option<Self> {
+    /// Where a write would really go. `None` if it leads nowhere.
+    pub(super) fn target(write: &Write) -> Option<Self> {
         let Write { path, kind } = write;
         let changed =
             matches!(kind, Kind::Change | Kind::ChangeOrCreate).then(|| path.canonicalize());
@@ -37,19 +43,22 @@ impl Refused {
                 let path = path
                     .parent()?
                     .join(target.unwrap_or(path.file_name()?.into()));
-                let folder = path.parent()?.canonicalize().ok()?;
-                (folder.join(path.file_name()?), folder)
+                let path = unfollowed(&path)?;
+                let folder = path.parent()?.to_owned();
+                (path, folder)
             }
         };
-        let fails_anyway = || match kind {
-            Kind::Create => path.symlink_metadata().is_ok(),
-            Kind::Take => path.symlink_metadata().is_err(),
-            Kind::Change | Kind::ChangeOrCreate | Kind::Put => false,
+        Some(Self { path, place })
+    }
+
+    /// Whether a write of this kind would be made, if nothing confined it.
+    pub(super) fn would_succeed(&self, kind: Kind) -> bool {
+        let is_possible = match kind {
+            Kind::Create => self.path.symlink_metadata().is_err(),
+            Kind::Take => self.path.symlink_metadata().is_ok(),
+            Kind::Change | Kind::ChangeOrCreate | Kind::Put => true,
         };
-        let is_refused = !writable.iter().any(|it| place.starts_with(it))
-            && !fails_anyway()
-            && access(&place, Access::WRITE_OK).is_ok();
-        is_refused.then_some(Self { path, place })
+        is_possible && access(&self.place, Access::WRITE_OK).is_ok()
     }
 
     /// The line of `mutgrade.toml` that allows these.
@@ -67,14 +76,19 @@ impl Refused {
     }
 }
 
-/// What was refused with nothing mutated, in any sandbox of a run: the first write at each place.
+/// What happens with nothing mutated, in any sandbox of a run.
 #[derive(Clone, Default)]
-pub(crate) struct Usual(Arc<Mutex<BTreeMap<PathBuf, Refused>>>);
+pub(crate) struct Usual {
+    /// The first write that was refused at each place.
+    refused: Arc<Mutex<BTreeMap<PathBuf, Refused>>>,
+    contacts: Arc<Mutex<HashSet<Contact>>>,
+    made: Arc<Mutex<Made>>,
+}
 
 impl Usual {
-    /// The first few, in order of place.
+    /// The first few refused writes, in order of place.
     pub fn some(&self) -> Vec<Refused> {
-        let places = self.0.lock().expect("no worker panicked");
+        let places = self.refused.lock().expect("no worker panicked");
         places.values().take(5).cloned().collect()
     }
 }
@@ -82,51 +96,152 @@ impl Usual {
 /// What is refused in one sandbox.
 pub(crate) struct Refusals {
     usual: Usual,
+    /// Unset where no call is seen.
+    pub(super) keepers: OnceLock<Keepers>,
     blame: Mutex<Blame>,
 }
 
-enum Blame {
-    Original,
-    Mutant(Denied),
+#[derive(Default)]
+struct Blame {
+    /// `None` between mutants.
+    mutant: Option<Denied>,
+    /// The keepers that have outlived a mutant. A timer or a thread of that mutant may still run
+    /// there, so what their processes do is not taken for the original's.
+    used: Vec<i32>,
+    /// What one of those was refused between mutants, which may yet fail a test of the next.
+    late: Option<(i32, Contact)>,
 }
 
-/// The first writes that were refused while one mutant was judged.
+/// The first things that were refused while one mutant was judged.
 #[derive(Default)]
 pub(crate) struct Denied {
-    /// At a place where the original tries none.
-    pub own: Option<Refused>,
-    /// At a place where the original is refused too, and does without.
-    pub shared: Option<Refused>,
+    /// A write at a place where the original tries none.
+    own: Option<Refused>,
+    /// A write at a place where the original is refused too, and does without.
+    shared: Option<Refused>,
+    contact: Option<Contact>,
+}
+
+/// A refusal, in words for the user.
+pub(crate) struct Denial {
+    /// The object of "confinement refused".
+    pub what: String,
+    /// The line of `mutgrade.toml` that allows it.
+    pub setting: String,
+}
+
+impl Denied {
+    /// Whether nothing was refused that the original is not refused too.
+    pub fn is_empty(&self) -> bool {
+        self.own.is_none() && !self.has_contact()
+    }
+
+    /// Whether something other than a write was refused.
+    pub fn has_contact(&self) -> bool {
+        self.contact.is_some()
+    }
+
+    /// Whether it met a server or a process of another worker.
+    pub fn is_crowded(&self) -> bool {
+        matches!(self.contact, Some(Contact::Worker(_)))
+    }
+
+    /// The refusal to tell of. One that the original meets too counts only `with_shared`.
+    pub fn denial(self, with_shared: bool) -> Option<Denial> {
+        if let Some(contact) = self.contact {
+            let (what, setting) = (contact.in_words(), contact.setting());
+            return Some(Denial { what, setting });
+        }
+        let refused = [self.own.or(self.shared.filter(|_| with_shared))?];
+        Some(Denial {
+            what: format!("a write to {}", Refused::paths(&refused)),
+            setting: Refused::setting(&refused),
+        })
+    }
 }
 
 impl Refusals {
     pub(in crate::sandbox) fn new(usual: Usual) -> Self {
-        let blame = Mutex::new(Blame::Original);
-        Self { usual, blame }
+        Self {
+            usual,
+            keepers: OnceLock::new(),
+            blame: Mutex::default(),
+        }
+    }
+
+    fn blame(&self) -> MutexGuard<'_, Blame> {
+        self.blame.lock().expect("no worker panicked")
+    }
+
+    pub(super) fn made(&self) -> Arc<Mutex<Made>> {
+        Arc::clone(&self.usual.made)
+    }
+
+    pub(super) fn is_on_mutant(&self) -> bool {
+        self.blame().mutant.is_some()
     }
 
     pub(super) fn add(&self, refused: Refused) {
-        let mut usual = self.usual.0.lock().expect("no worker panicked");
-        match &mut *self.blame.lock().expect("no worker panicked") {
-            Blame::Mutant(denied) if usual.contains_key(&refused.place) => {
+        let mut usual = self.usual.refused.lock().expect("no worker panicked");
+        match &mut self.blame().mutant {
+            Some(denied) if usual.contains_key(&refused.place) => {
                 denied.shared.get_or_insert(refused);
             }
-            Blame::Mutant(denied) => drop(denied.own.get_or_insert(refused)),
-            Blame::Original if usual.len() < MAX_PLACES => {
+            Some(denied) => drop(denied.own.get_or_insert(refused)),
+            None if usual.len() < MAX_PLACES => {
                 usual.entry(refused.place.clone()).or_insert(refused);
             }
-            Blame::Original => {}
+            None => {}
         }
+    }
+
+    /// Whether the thread `caller` may make this contact. The original may, and mutants after it.
+    pub(super) fn admits(&self, contact: &Contact, caller: i32) -> bool {
+        let mut usual = self.usual.contacts.lock().expect("no worker panicked");
+        let blame = &mut *self.blame();
+        if usual.contains(contact) {
+            return true;
+        } else if let Some(denied) = &mut blame.mutant {
+            denied.contact.get_or_insert_with(|| contact.clone());
+            return false;
+        } else if let Contact::Worker(_) | Contact::Everyone = contact {
+            return *contact != Contact::Everyone;
+        } else if let Some(keeper) = keeper_of(caller).filter(|it| blame.used.contains(it)) {
+            blame.late = Some((keeper, contact.clone()));
+            return false;
+        } else if usual.len() < MAX_CONTACTS {
+            usual.insert(contact.clone());
+        }
+        true
     }
 
     /// Does `work` on a mutant, and gives what was refused meanwhile.
     pub fn on_mutant<T>(&self, work: impl FnOnce() -> T) -> (T, Denied) {
-        let turn = |to| std::mem::replace(&mut *self.blame.lock().expect("no worker panicked"), to);
-        turn(Blame::Mutant(Denied::default()));
+        let keepers = || self.keepers.get().map_or_else(Vec::new, |it| it.all());
+        let mut blame = self.blame();
+        let late = blame.late.take().filter(|it| keepers().contains(&it.0));
+        blame.mutant = Some(Denied {
+            contact: late.map(|it| it.1),
+            ..Denied::default()
+        });
+        drop(blame);
         let outcome = work();
-        match turn(Blame::Original) {
-            Blame::Mutant(denied) => (outcome, denied),
-            Blame::Original => (outcome, Denied::default()),
-        }
+        let mut blame = self.blame();
+        blame.used = keepers();
+        (outcome, blame.mutant.take().unwrap_or_default())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn not_even_the_original_may_signal_every_process() {
+        let refusals = Refusals::new(Usual::default());
+        let admits = || refusals.admits(&Contact::Everyone, 0);
+        assert!(!admits());
+        let (is_admitted, denied) = refusals.on_mutant(admits);
+        assert!(!is_admitted && denied.has_contact());
     }
 }

@@ -11,6 +11,8 @@ use std::ptr::null_mut;
 
 use libc::{c_int, pid_t};
 
+use crate::sandbox::fence::UNREPORTED;
+
 /// How long a command has between SIGTERM and SIGKILL.
 const GRACE_MS: c_int = 200;
 /// No file that a command writes may be larger.
@@ -105,7 +107,7 @@ unsafe fn keep(command: pid_t, lifeline: RawFd) -> ! {
                 break code;
             }
             if waits[1].revents != 0 {
-                libc::kill(-command, libc::SIGTERM);
+                kill(-command, libc::SIGTERM);
                 libc::poll(waits.as_mut_ptr(), 1, GRACE_MS);
                 break 128 + libc::SIGKILL;
             }
@@ -114,10 +116,15 @@ unsafe fn keep(command: pid_t, lifeline: RawFd) -> ! {
             let size = size_of::<libc::signalfd_siginfo>();
             libc::read(deaths, (&raw mut death).cast(), size);
         };
-        libc::kill(-command, libc::SIGKILL);
+        kill(-command, libc::SIGKILL);
         while kill_children() && libc::waitpid(-1, null_mut(), 0) > 0 {}
         libc::_exit(code)
     }
+}
+
+/// Sends a signal without asking mutgrade, which may be dead. True if it was sent.
+unsafe fn kill(process: pid_t, signal: c_int) -> bool {
+    unsafe { libc::syscall(libc::SYS_kill, process, signal, UNREPORTED) == 0 }
 }
 
 /// Collects the children that have ended. Gives the command's exit code if it is one of them.
@@ -148,7 +155,7 @@ unsafe fn kill_children() -> bool {
         .filter_map(|id| str::from_utf8(id.strip_suffix(b" ")?).ok()?.parse().ok());
     let mut killed = false;
     for child in children {
-        killed |= unsafe { libc::kill(child, libc::SIGKILL) } == 0;
+        killed |= unsafe { kill(child, libc::SIGKILL) };
     }
     killed
 }

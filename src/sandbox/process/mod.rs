@@ -64,7 +64,7 @@ impl Process {
         let orders = keeper::Orders {
             lifeline: lifeline_end.as_raw_fd(),
             channel: channel.map(|channel| channel.as_raw_fd()),
-            rules: fence.map(|fence| fence.rules().as_raw_fd()),
+            rules: fence.and_then(Fence::rules).map(|it| it.as_raw_fd()),
             memory_bytes,
         };
         command.stdin(Stdio::null());

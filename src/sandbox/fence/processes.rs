@@ -1,0 +1,118 @@
+//! Tells a sandbox's processes from all others.
+//!
+//! Each descends from a keeper, since keepers adopt orphans. The keepers of one sandbox are the
+//! children of one thread of mutgrade's.
+
+use std::fs;
+
+use bstr::ByteSlice;
+
+use super::action::Receiver;
+use super::contact::Contact;
+
+#[derive(Clone, Copy)]
+pub(super) struct Keepers {
+    /// The thread that starts them.
+    pub thread: i32,
+}
+
+impl Keepers {
+    pub fn all(self) -> Vec<i32> {
+        let list = fs::read_to_string(format!("/proc/self/task/{}/children", self.thread));
+        let ids = list.iter().flat_map(|it| it.split_whitespace());
+        ids.flat_map(str::parse).collect()
+    }
+
+    /// What outside the sandbox would get the `signal` that its thread `caller` sends.
+    pub fn outsiders(self, caller: i32, receiver: Receiver, signal: i32) -> Vec<Contact> {
+        let outsider = |process| self.outsider(caller, process, signal);
+        match receiver {
+            Receiver::Everyone => vec![Contact::Everyone],
+            Receiver::Process(process) => Vec::from_iter(outsider(process)),
+            // A group lies within one session, and so does the process that began it.
+            Receiver::Group(group) if is_beside(caller, group) => Vec::new(),
+            Receiver::Group(group) => members(group).into_iter().filter_map(outsider).collect(),
+        }
+    }
+
+    /// `None` also where the signal would fail unconfined.
+    fn outsider(self, caller: i32, process: i32, signal: i32) -> Option<Contact> {
+        if is_beside(caller, process) {
+            return None;
+        }
+        let status = Status::of(process)?;
+        let process = status.number("Tgid:")?;
+        match keeper_of(process) {
+            Some(keeper) if !self.all().contains(&keeper) => {
+                Some(Contact::Worker("a signal to another worker".into()))
+            }
+            Some(keeper) => (keeper == process).then_some(Contact::Keeper(signal)),
+            None => {
+                let user = rustix::process::geteuid();
+                let mut users = status.line("Uid:")?.split_whitespace();
+                let may = user.is_root() || users.any(|it| it.parse() == Ok(user.as_raw()));
+                // It may have ended while its parents were looked for.
+                let program = Status::of(process)?.line("Name:")?.to_owned();
+                may.then_some(Contact::Signal {
+                    signal,
+                    process,
+                    program,
+                })
+            }
+        }
+    }
+}
+
+/// The child of mutgrade's that `process` is or descends from.
+pub(super) fn keeper_of(process: i32) -> Option<i32> {
+    let mut ancestor = process;
+    // An ancestor that ends meanwhile leaves its children to another, so the walk starts again.
+    for _ in 0..10_000 {
+        match Status::of(ancestor).and_then(|it| it.number("PPid:")) {
+            Some(parent) if parent as u32 == std::process::id() => return Some(ancestor),
+            Some(0) if ancestor == 1 => break,
+            Some(parent @ 1..) => ancestor = parent,
+            _ if ancestor == process => break,
+            _ => ancestor = process,
+        }
+    }
+    None
+}
+
+/// Whether `process` is in the session of `caller`, and is not the keeper that began it.
+fn is_beside(caller: i32, process: i32) -> bool {
+    // SAFETY: the call takes a number and gives one.
+    let [ours, theirs] = [caller, process].map(|it| unsafe { libc::getsid(it) });
+    process > 0 && ours > 0 && ours == theirs && theirs != process
+}
+
+fn members(group: i32) -> Vec<i32> {
+    let leader = rustix::process::Pid::from_raw(group.max(0));
+    // This fails for a group with no member, and costs far less than a look at each process.
+    if leader.is_none() || rustix::process::getpriority_pgrp(leader).is_err() {
+        return Vec::new();
+    }
+    let all = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let all = all.filter_map(|it| it.file_name().to_str()?.parse().ok());
+    // SAFETY: the call takes a number and gives one.
+    all.filter(|&it| unsafe { libc::getpgid(it) } == group)
+        .collect()
+}
+
+/// What `/proc` says of a process or a thread.
+struct Status(String);
+
+impl Status {
+    fn of(process: i32) -> Option<Self> {
+        let text = fs::read(format!("/proc/{process}/status")).ok()?;
+        Some(Self(text.to_str_lossy().into_owned()))
+    }
+
+    fn line(&self, key: &str) -> Option<&str> {
+        Some(self.0.lines().find_map(|it| it.strip_prefix(key))?.trim())
+    }
+
+    fn number(&self, key: &str) -> Option<i32> {
+        self.line(key)?.parse().ok()
+    }
+}
