@@ -3,11 +3,12 @@
 //! Its owner holds a lock on a file in it. The kernel drops the lock however the owner ends, so
 //! unlike a process ID it can neither be reused nor mean something else in another container.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::{system, tree};
@@ -17,6 +18,8 @@ const LOCK: &str = "mutgrade-sandbox-1.lock";
 /// Where machines share a folder, one may not see another's locks. So a sandbox from another boot
 /// of any machine is taken for abandoned only at this age.
 const LONGEST_RUN: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+static LIVE: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 /// Dropping it removes it.
 pub(super) struct Home {
@@ -30,6 +33,7 @@ impl Home {
         let temp = system::choose_temp_dir(root)?;
         remove_abandoned();
         let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(temp)?;
+        live().insert(folder.path().to_owned());
         let draft = folder.path().join("draft");
         let mut lock = File::create_new(&draft)?;
         lock.write_all(&boot())?;
@@ -52,6 +56,19 @@ impl Drop for Home {
     fn drop(&mut self) {
         // If it will not go, a later run tries again.
         let _ = remove(&self.path);
+        live().remove(&self.path);
+    }
+}
+
+fn live() -> MutexGuard<'static, BTreeSet<PathBuf>> {
+    LIVE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Removes the sandboxes of this process, which is about to exit without dropping them.
+pub(super) fn remove_all() {
+    for home in live().iter() {
+        // If it will not go, a later run tries again.
+        let _ = remove(home);
     }
 }
 

@@ -299,7 +299,13 @@ fn environment(
     ];
     let inherited = std::env::vars_os().chain(confinement.env.clone());
     let fixed = fixed.map(|(name, value)| (name.into(), value.into()));
-    inherited.map(relocated).chain(fixed).collect()
+    let mut env = Vec::from_iter(inherited.map(relocated).chain(fixed));
+    let own = env.iter().rfind(|it| it.0 == "UBSAN_OPTIONS");
+    let own = own.map(|it| it.1.clone()).unwrap_or_default();
+    // With this, a report of UBSan's can be told from a program's own "runtime error:" line.
+    let options = OsString::from_iter(["print_summary=1:".into(), own]);
+    env.push(("UBSAN_OPTIONS".into(), options));
+    env
 }
 
 /// The error for a sandbox or a process that the system would not give.
