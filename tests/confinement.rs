@@ -1,5 +1,9 @@
 //! Tests write only in their sandbox, and ordinary programs work all the same.
 
+mod files;
+mod network;
+mod signals;
+
 use std::os::unix::process::CommandExt;
 
 use crate::support::sample::FLIPS;
@@ -11,6 +15,33 @@ const ENGINES: [[&str; 2]; 2] = [["--engine", "auto"], ["--engine", "plain"]];
 fn at_home(project: Project) -> Project {
     let home = project.root().parent().unwrap().to_owned();
     project.env("HOME", home)
+}
+
+/// Runs each line of Python as a mutant, after the lines of `usual`, which the original runs too.
+/// A line with words must be refused for a reason that has them, and any other must survive.
+#[track_caller]
+fn assert_refusals(project: &Project, usual: &str, lines: &[(impl AsRef<str>, Option<&str>)]) {
+    let source = format!(
+        "import ctypes, fcntl, os, signal, struct, subprocess, sys\nfrom socket import *\n\
+         libc = ctypes.CDLL(None)\n{usual}\ndef adult(age):\n    try:\n        pass # try\n    \
+         except (PermissionError, FileExistsError, FileNotFoundError, ProcessLookupError, \
+         ConnectionRefusedError):\n        pass\n    return True\n"
+    );
+    project.write("age.py", source);
+    let mutant = |(at, (line, _)): (usize, &(_, _))| {
+        let new = serde_json::Value::from(AsRef::<str>::as_ref(line));
+        format!("[[mutant]]\nid = 'm{at}'\nfile = 'age.py'\nold = 'pass # try'\nnew = {new}\n")
+    };
+    let mutants = String::from_iter(lines.iter().enumerate().map(mutant));
+    project.write("lines.toml", mutants);
+    let report = project.run(&["--operators", "none", "--mutants", "lines.toml"]);
+    for (line, words) in lines {
+        let mutant = report.mutant(project, "age.py", "pass # try", line.as_ref());
+        let status = words.map_or("survived", |_| "error");
+        assert_eq!(mutant["status"], status, "{mutant}");
+        let reason = mutant["reason"].as_str().unwrap_or_default();
+        assert!(reason.contains(words.unwrap_or_default()), "{mutant}");
+    }
 }
 
 #[test]
@@ -125,36 +156,10 @@ fn each_kind_of_write_is_noticed_unless_it_would_fail_anyway() {
         ("os.remove('../out/new')", false),
         ("os.remove('dangling')", false),
     ];
-    let table = |(at, (write, _)): (usize, &(&str, bool))| {
-        format!(
-            "[[mutant]]\nid = 'm{at}'\nfile = 'age.py'\nold = 'pass # try'\nnew = \"{write}\"\n"
-        )
-    };
-    let source = "import os, socket\ndef adult(age):\n    try:\n        pass # try\n    except OSError:\n        pass\n    return True\n";
-    let project = Project::python(&[])
-        .file("age.py", source)
-        .file("../out/old", "")
-        .file(
-            "writes.toml",
-            String::from_iter(writes.iter().enumerate().map(table)),
-        );
+    let project = Project::python(&[]).file("../out/old", "");
     std::os::unix::fs::symlink("../out/new", project.path("dangling")).unwrap();
-    let report = project.run(&[
-        "--operators",
-        "none",
-        "--mutants",
-        "writes.toml",
-        "--engine",
-        "plain",
-    ]);
-    for (write, is_noticed) in writes {
-        let status = &report.mutant(&project, "age.py", "pass # try", write)["status"];
-        assert_eq!(
-            status,
-            if is_noticed { "error" } else { "survived" },
-            "{write}"
-        );
-    }
+    let setting = |is_noticed: bool| is_noticed.then_some("allow_write");
+    assert_refusals(&project, "", &writes.map(|it| (it.0, setting(it.1))));
 }
 
 #[test]

@@ -154,3 +154,14 @@ fn no_copy_keeps_files_out() {
         .configured("no_copy = ['videos/']");
     project.run(&[]).assert_split(1, 1);
 }
+
+#[test]
+fn a_tmpdir_that_is_empty_or_in_the_project_puts_no_sandbox_there() {
+    let check = "self.assertEqual(os.getcwd().count('my project'), 1)";
+    let project = || Project::python(&[check]).file("temp/kept", "");
+    for temp in ["", ".", "temp", "../../tmp"] {
+        project().env("TMPDIR", temp).run(&[]).assert_split(1, 1);
+    }
+    let missing = project().env("TMPDIR", "missing");
+    missing.mutgrade(&["run"]).exits(3, &["missing", "TMPDIR"]);
+}

@@ -65,7 +65,7 @@ impl<'a> Grader<'a> {
         let no_threads =
             |it| Error::cannot_judge(format!("cannot start threads: {it}"), "lower --jobs");
         Ok(Self {
-            layout: Layout::plan(&root, &Catalog::empty(), &config.no_copy, Depth::Project)?,
+            layout: Layout::of(&root, &Catalog::empty(), config, Depth::Project)?,
             pool: pool.build().map_err(no_threads)?,
             sound: Mutex::default(),
             root,

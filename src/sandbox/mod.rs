@@ -13,7 +13,7 @@ pub(crate) mod system;
 mod tree;
 mod watch;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
@@ -65,8 +65,7 @@ pub(crate) struct Sandbox {
     confinement: Confinement,
     fence: Option<Fence>,
     refusals: Arc<Refusals>,
-    /// The names of the sources that others include, once they have been looked for.
-    included: Option<HashSet<OsString>>,
+    builds: products::Builds,
     home: Home,
 }
 
@@ -117,7 +116,7 @@ impl Sandbox {
             confinement: confinement.clone(),
             fence,
             refusals,
-            included: None,
+            builds: products::Builds::new(layout),
             home,
         })
     }
@@ -140,6 +139,19 @@ impl Sandbox {
     /// What its processes are refused.
     pub fn refusals(&self) -> Arc<Refusals> {
         Arc::clone(&self.refusals)
+    }
+
+    /// Does `work`, and gives the paths outside the sandbox that the processes which it starts try
+    /// to open for reading. There are none where no call is seen.
+    pub fn noting_reads<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> Result<(T, BTreeSet<PathBuf>)> {
+        let noting = self.fence.as_mut().map(Fence::note_reads);
+        noting.transpose().map_err(failure)?;
+        let outcome = work(self);
+        let reads = self.fence.as_mut().map(Fence::take_reads);
+        Ok((outcome, reads.unwrap_or_default()))
     }
 
     /// The regular files of the project's copy, from its root.
@@ -170,17 +182,7 @@ impl Sandbox {
 
     /// The same, and the next build sees it as a build from scratch would.
     pub fn write_to_build(&mut self, file: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
-        let file = file.as_ref();
-        let mut is_included = |name| {
-            let find = || products::included_sources(self.tree.files());
-            self.included.get_or_insert_with(find).contains(name)
-        };
-        if is_header(file)
-            || products::is_cpp(file) && file.file_name().is_some_and(&mut is_included)
-        {
-            products::outdate(&Vec::from_iter(self.tree.files())).map_err(failure)?;
-        }
-        self.write(file, bytes)
+        products::write_to_build(self, file.as_ref(), bytes)
     }
 
     /// Undoes every change to the project's copy and to its temporary folder, times included.
@@ -299,7 +301,7 @@ fn environment(
     ];
     let inherited = std::env::vars_os().chain(confinement.env.clone());
     let fixed = fixed.map(|(name, value)| (name.into(), value.into()));
-    let mut env = Vec::from_iter(inherited.map(relocated).chain(fixed));
+    let mut env = Vec::<(OsString, OsString)>::from_iter(inherited.map(relocated).chain(fixed));
     let own = env.iter().rfind(|it| it.0 == "UBSAN_OPTIONS");
     let own = own.map(|it| it.1.clone()).unwrap_or_default();
     // With this, a report of UBSan's can be told from a program's own "runtime error:" line.

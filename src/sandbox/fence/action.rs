@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use bstr::ByteSlice;
 
 use super::caller::{Caller, field, unfollowed};
-use super::calls::{Does, F_SETOWN, File, Kind, Place};
+use super::calls::{Does, F_SETOWN, File, Kind, Place, WRITING};
 use super::contact::Aspect;
 
 /// The kernel takes no more messages in one call.
@@ -17,6 +17,8 @@ const F_OWNER_PGRP: i32 = 2;
 const TO_GROUP: u64 = 4;
 
 pub(super) enum Action {
+    /// Opens this path, which is absolute and perhaps through links, only to read it.
+    Read(PathBuf),
     Write(Write),
     /// Lets others reach the socket of this descriptor, and perhaps names it.
     Serve(i32, Option<Address>),
@@ -72,7 +74,11 @@ pub(super) fn read(does: Does, caller: &Caller) -> Vec<Action> {
                 (true, false) => Kind::ChangeOrCreate,
                 (false, _) => Kind::Change,
             };
-            write(caller, place, kind)
+            match has(WRITING as i32) {
+                true => write(caller, place, kind),
+                false if has(libc::O_DIRECTORY) => None,
+                false => file_read(caller, place).map(Action::Read),
+            }
         }
         Does::Binds => {
             let address = address(caller, arguments[1], caller.int(2));
@@ -104,14 +110,28 @@ pub(super) fn read(does: Does, caller: &Caller) -> Vec<Action> {
     Vec::from_iter(action)
 }
 
-fn write(caller: &Caller, place: Place, kind: Kind) -> Option<Action> {
+/// The descriptor of a folder and a path from there. `None` for a path to the caller's own state.
+fn path_at(caller: &Caller, place: Place) -> Option<(i32, Vec<u8>)> {
     let (folder, path) = match place {
         Place::Path(at) => (libc::AT_FDCWD, caller.text(at)),
         Place::At(at) => (caller.int(at), caller.text(at + 1)),
     };
-    let is_elsewhere = !path.is_empty() && !Caller::is_own(&path);
-    let path = is_elsewhere.then(|| caller.path(folder, &path))?;
+    (!path.is_empty() && !Caller::is_own(&path)).then_some((folder, path))
+}
+
+fn write(caller: &Caller, place: Place, kind: Kind) -> Option<Action> {
+    let (folder, path) = path_at(caller, place)?;
+    let path = caller.path(folder, &path);
     Some(Action::Write(Write { path, kind }))
+}
+
+/// A path that still holds when the caller has ended.
+fn file_read(caller: &Caller, place: Place) -> Option<PathBuf> {
+    let (folder, path) = path_at(caller, place)?;
+    match path.to_path().ok()? {
+        path if path.is_absolute() => Some(path.into()),
+        path => Some(caller.open_file(folder)?.join(path)),
+    }
 }
 
 /// `None` if there is no such file.

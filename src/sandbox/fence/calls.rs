@@ -84,7 +84,8 @@ enum When {
 
 type Call = (c_long, Does, &'static [When]);
 
-const WRITING: u32 = (libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC) as u32;
+pub(super) const WRITING: u32 =
+    (libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC) as u32;
 pub(super) const F_SETOWN: u32 = 8;
 const F_SETOWN_EX: u32 = 15;
 /// `FS_IOC_SETFLAGS` and `FS_IOC_FSSETXATTR`, which `chattr` uses.
@@ -208,8 +209,9 @@ pub(super) fn find(number: c_long) -> Option<Does> {
     all.find(|it| it.0 == number).map(|it| it.1)
 }
 
-/// A seccomp program that reports these calls, and itself refuses nothing.
-pub(super) fn filter() -> Option<Vec<sock_filter>> {
+/// A seccomp program that reports these calls, and itself refuses nothing. `with_reads`, it
+/// reports each file that is opened.
+pub(super) fn filter(with_reads: bool) -> Option<Vec<sock_filter>> {
     use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W};
     let step = |code: u32, k, jt: usize, jf: usize| sock_filter {
         code: code as u16,
@@ -223,9 +225,10 @@ pub(super) fn filter() -> Option<Vec<sock_filter>> {
     let skip_if = |value, equal, other| step(BPF_JMP | BPF_JEQ, value, equal, other);
     let allow = step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0, 0);
     let mut program = vec![load(4), skip_if(ARCHITECTURE?, 1, 0), allow, load(0)];
-    for (number, _, conditions) in CALLS.iter().chain(OLDER_CALLS) {
+    for (number, does, conditions) in CALLS.iter().chain(OLDER_CALLS) {
         let mut body = Vec::new();
-        for condition in *conditions {
+        let is_always = with_reads && matches!(does, Opens(..));
+        for condition in conditions.iter().filter(|_| !is_always) {
             // A condition that holds skips the `allow` after it.
             match *condition {
                 AnyBit(at, bits) => {

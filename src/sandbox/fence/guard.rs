@@ -1,10 +1,10 @@
 //! Decides on each reported call of one sandbox: whose is it that the call would touch?
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::CString;
 use std::fs;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
@@ -47,6 +47,7 @@ pub(super) struct Guard {
     made: Arc<Mutex<Made>>,
     refusals: Arc<Refusals>,
     began: SystemTime,
+    reads: Mutex<BTreeSet<PathBuf>>,
 }
 
 impl Guard {
@@ -66,6 +67,7 @@ impl Guard {
             made: refusals.made(),
             refusals: Arc::clone(refusals),
             began: SystemTime::now() - CLOCK_LAG,
+            reads: Mutex::default(),
         }
     }
 
@@ -74,6 +76,7 @@ impl Guard {
         let mut contacts = Vec::new();
         for action in action::read(does, caller) {
             match action {
+                Action::Read(path) => self.read(path),
                 Action::Write(write) => contacts.extend(self.write(&write)),
                 Action::Serve(socket, address) => self.serve(caller, socket, address),
                 Action::Reach(socket, address) => {
@@ -108,6 +111,17 @@ impl Guard {
                 // What will not go is left.
                 let _ = crate::sandbox::tree::remove(path);
             }
+        }
+    }
+
+    /// The paths that may lead out of the sandbox, of those opened for reading since the last call.
+    pub fn take_reads(&self) -> BTreeSet<PathBuf> {
+        std::mem::take(&mut self.reads.lock().expect("no worker panicked"))
+    }
+
+    fn read(&self, path: PathBuf) {
+        if !path.starts_with(&self.home) || path.components().any(|it| it == Component::ParentDir) {
+            self.reads.lock().expect("no worker panicked").insert(path);
         }
     }
 

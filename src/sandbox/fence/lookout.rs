@@ -32,12 +32,13 @@ pub(super) struct Lookout {
 impl Lookout {
     pub fn is_available() -> bool {
         static ANSWER: LazyLock<bool> =
-            LazyLock::new(|| Caller::can_be_read() && Lookout::post(|_, _, _| None).is_ok());
+            LazyLock::new(|| Caller::can_be_read() && Lookout::post(false, |_, _, _| None).is_ok());
         *ANSWER
     }
 
     /// `objection` hears of each call before it is made, and may give it an error.
     pub fn post(
+        with_reads: bool,
         objection: impl Fn(Does, &Caller, Keepers) -> Option<i32> + Send + 'static,
     ) -> io::Result<Self> {
         let (orders, inbox) = channel::<Order>();
@@ -46,7 +47,7 @@ impl Lookout {
             // SAFETY: the call takes nothing and cannot fail.
             let thread = unsafe { libc::syscall(libc::SYS_gettid) } as i32;
             // A send fails only where nobody waits for the answer.
-            let _ = ready.send(take_on_filter().map(|it| (it, Keepers { thread })));
+            let _ = ready.send(take_on_filter(with_reads).map(|it| (it, Keepers { thread })));
             for (mut command, answer) in inbox {
                 let child = command.spawn();
                 drop(command);
@@ -67,8 +68,8 @@ impl Lookout {
     }
 }
 
-fn take_on_filter() -> io::Result<OwnedFd> {
-    let mut steps = calls::filter().ok_or(io::ErrorKind::Unsupported)?;
+fn take_on_filter(with_reads: bool) -> io::Result<OwnedFd> {
+    let mut steps = calls::filter(with_reads).ok_or(io::ErrorKind::Unsupported)?;
     let program = libc::sock_fprog {
         len: steps.len() as u16,
         filter: steps.as_mut_ptr(),

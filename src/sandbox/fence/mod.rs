@@ -11,6 +11,7 @@ mod processes;
 mod refusals;
 mod sockets;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -52,6 +53,8 @@ const DEVICES: [&str; 9] = [
 pub(crate) struct Fence {
     rules: Option<OwnedFd>,
     lookout: Option<Lookout>,
+    /// It takes the other's place while reads are noted, so that no mutant pays for that.
+    lookout_for_reads: Option<Lookout>,
     guard: Arc<Guard>,
 }
 
@@ -98,17 +101,14 @@ impl Fence {
         let rules = writable.as_deref().map(rules).transpose()?;
         let allowed = confinement.allowed.clone();
         let guard = Arc::new(Guard::new(home, own, writable, allowed, refusals));
-        let lookout = Lookout::is_available().then(|| {
-            let guard = Arc::clone(&guard);
-            Lookout::post(move |does, caller, keepers| guard.objection(does, caller, keepers))
-        });
-        let lookout = lookout.transpose()?;
+        let lookout = post(&guard, false)?;
         if let Some(lookout) = &lookout {
             refusals.keepers.get_or_init(|| lookout.keepers);
         }
         Ok(Some(Self {
             rules,
             lookout,
+            lookout_for_reads: None,
             guard,
         }))
     }
@@ -118,9 +118,20 @@ impl Fence {
         self.rules.as_ref().map(AsFd::as_fd)
     }
 
+    /// Notes what the processes that start from now on open for reading, until `take_reads`.
+    pub(super) fn note_reads(&mut self) -> io::Result<()> {
+        self.lookout_for_reads = post(&self.guard, true)?;
+        Ok(())
+    }
+
+    pub(super) fn take_reads(&mut self) -> BTreeSet<PathBuf> {
+        self.lookout_for_reads = None;
+        self.guard.take_reads()
+    }
+
     /// Starts `command` where its calls are seen.
     pub(super) fn start(&self, mut command: Command) -> io::Result<Child> {
-        match &self.lookout {
+        match self.lookout_for_reads.as_ref().or(self.lookout.as_ref()) {
             Some(lookout) => lookout.start(command),
             None => command.spawn(),
         }
@@ -140,6 +151,13 @@ impl Fence {
         ]
         .map(|(name, value)| (name.into(), value))
     }
+}
+
+fn post(guard: &Arc<Guard>, with_reads: bool) -> io::Result<Option<Lookout>> {
+    let guard = Arc::clone(guard);
+    let objection = move |does, caller: &_, keepers| guard.objection(does, caller, keepers);
+    let lookout = Lookout::is_available().then(|| Lookout::post(with_reads, objection));
+    lookout.transpose()
 }
 
 fn rules(writable: &[PathBuf]) -> io::Result<OwnedFd> {
