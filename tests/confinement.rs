@@ -148,7 +148,7 @@ fn each_kind_of_write_is_noticed_unless_it_would_fail_anyway() {
         ("os.remove('../out/old')", true),
         ("os.rename('test_age.py', '../out/new')", true),
         ("os.symlink('a', '../out/new')", true),
-        ("socket.socket(socket.AF_UNIX).bind('../out/new')", true),
+        ("socket(AF_UNIX).bind('../out/new')", true),
         ("open('../out/new', 'r+')", false),
         ("open('../out/old', 'x')", false),
         ("open('../out/no/new', 'w')", false),

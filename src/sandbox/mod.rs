@@ -75,6 +75,7 @@ impl Sandbox {
     }
 
     fn try_create(layout: &Layout, confinement: &Confinement) -> io::Result<Self> {
+        crate::secrets::learn(&layout.root, layout.entries.keys().map(|it| &**it));
         let home = Home::create(&layout.root)?;
         let [top, scratch, store] = ["live", "scratch", "store"].map(|it| home.path().join(it));
         fs::create_dir(&scratch)?;
@@ -261,8 +262,13 @@ impl Sandbox {
         process.finish(limit).map_err(failure)
     }
 
-    /// `text` with the sandbox's paths turned back into the user's.
+    /// `text` as the user may see it: with their own paths, and with no secret.
     pub fn in_users_terms(&self, text: &str) -> String {
+        crate::secrets::masked(&self.with_users_paths(text))
+    }
+
+    /// `text` with the sandbox's paths turned back into the user's.
+    pub fn with_users_paths(&self, text: &str) -> String {
         let root = format!("{}/", self.root.display());
         let Relocation { base, mirror, .. } = &self.relocation;
         let text = text
