@@ -49,6 +49,11 @@ impl CompilerFlags<'_> {
 }
 
 impl Sandbox {
+    /// Whether sanitizers were asked for, and no compiler has been given them since `configure`.
+    pub fn lacks_sanitizers(&self) -> bool {
+        !self.confinement.sanitizers.is_empty() && !log(self.scratch()).exists()
+    }
+
     /// `-g0` does not reach gcc's assembler, which would record the name of a temporary file.
     pub fn omit_assembler_records(&self) -> io::Result<()> {
         write_script(
@@ -56,6 +61,11 @@ impl Sandbox {
             include_bytes!("assemble.sh"),
         )
     }
+}
+
+/// A compiler that gets the sanitizers' flags creates this.
+pub(super) fn log(scratch: &Path) -> PathBuf {
+    folder(scratch).join("log")
 }
 
 fn folder(scratch: &Path) -> PathBuf {
@@ -84,6 +94,12 @@ pub(super) fn install(
     let libraries: Vec<_> = sanitizers.iter().map(|it| it.library()).collect();
 
     env.push(("MUTGRADE_GCC_LIBRARIES".into(), libraries.join(" ").into()));
+    env.push(("MUTGRADE_GCC_LOG".into(), log(scratch).into()));
+    env.push(("CC_PRINT_OPTIONS".into(), "1".into()));
+    env.push(("CC_PRINT_OPTIONS_FILE".into(), log(scratch).into()));
+    // A compiler on another machine would not get the flags.
+    env.push(("DISTCC_HOSTS".into(), "localhost".into()));
+    env.push(("ICECC".into(), "no".into()));
     // A cache would file these objects under the build's own flags.
     env.push(("CCACHE_DISABLE".into(), "1".into()));
     // Without its output, a sanitizer's report would pass for any other failure.

@@ -14,7 +14,7 @@ use std::time::SystemTime;
 use globset::{Glob, GlobSet, GlobSetBuilder};
 
 use super::tree::{Content, Entry};
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Source};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use build_folder::Record;
@@ -63,13 +63,6 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    /// The same as `of`, where only `no_copy` is known.
-    pub fn plan(root: &Path, catalog: &Catalog, no_copy: &[String], depth: Depth) -> Result<Self> {
-        let mut config = Config::default();
-        config.no_copy.extend_from_slice(no_copy);
-        Self::of(root, catalog, &config, depth)
-    }
-
     /// Reads the project at `root`, which is a canonical path.
     pub fn of(root: &Path, catalog: &Catalog, config: &Config, depth: Depth) -> Result<Self> {
         let repository = repository_of(root);
@@ -90,6 +83,12 @@ impl Layout {
             let lines = Vec::from_iter(lines.into_iter().flat_map(Option::as_deref));
             tops.extend(build_folder::outside(root, top, &lines));
             zone = Zone::Native;
+        }
+        // Node looks for packages above a checkout too, as from a worktree inside another.
+        let is_script = |it: &Source| it.language.ends_with("script");
+        let packages = root.ancestors().find(|it| it.join("node_modules").is_dir());
+        if catalog.sources.values().any(is_script) {
+            base = packages.filter(|it| base.starts_with(it)).unwrap_or(base);
         }
         while !tops.iter().all(|it| it.starts_with(base)) {
             base = base.parent().unwrap_or(Path::new("/"));

@@ -19,7 +19,7 @@ pub(in crate::sandbox) fn may_be_pickle(bytes: &[u8]) -> bool {
     matches!(bytes, [PROTOCOL, 2..=5, ..])
 }
 
-/// `None` unless `bytes` are one whole pickle.
+/// `None` unless `bytes` are whole pickles, one after another.
 pub(super) fn with_strings(bytes: &[u8], change: impl Fn(&[u8]) -> Vec<u8>) -> Option<Vec<u8>> {
     let (mut rest, mut result) = (may_be_pickle(bytes).then_some(bytes)?, Vec::new());
     loop {
@@ -50,8 +50,8 @@ pub(super) fn with_strings(bytes: &[u8], change: impl Fn(&[u8]) -> Vec<u8>) -> O
             _ if opcode == FRAME => {}
             _ => result.extend([opcode].iter().chain(value)),
         }
-        if opcode == STOP {
-            return rest.is_empty().then_some(result);
+        if opcode == STOP && rest.is_empty() {
+            return Some(result);
         }
     }
 }
@@ -87,6 +87,8 @@ mod tests {
         let longer = |text: &[u8]| [b"/box", text].concat();
         let expected = b"\x80\x04]\x94(X\x06\0\0\0/box/a\x94K\x07e.";
         assert_eq!(with_strings(pickle, longer).unwrap(), expected);
+        let two = with_strings(&pickle.repeat(2), longer);
+        assert_eq!(two.unwrap(), expected.repeat(2));
         assert!((0..pickle.len()).all(|end| with_strings(&pickle[..end], longer).is_none()));
     }
 }

@@ -1,15 +1,24 @@
 //! A folder held to a known state: what each path should be, and putting it back.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 use std::fs::{self, File, Metadata, Permissions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
+use super::cancel;
 use super::relocation::Relocation;
 use super::watch::Changes;
+use crate::user_file;
+
+/// A signal is heeded between pieces of a copy.
+const CHUNK_BYTES: u64 = 16 << 20;
+/// Even after a signal, a removal goes on for this many entries and this long.
+const SMALL_FOLDER: usize = 1000;
+const REMOVAL_GRACE: Duration = Duration::from_millis(100);
 
 /// What a path should be.
 #[derive(Clone, PartialEq)]
@@ -71,6 +80,8 @@ pub(super) struct Tree {
     /// Where copies of accepted files go, and how many have gone there.
     store: PathBuf,
     stored: usize,
+    /// When the user's files had all been copied.
+    filled: Option<SystemTime>,
 }
 
 impl Tree {
@@ -88,8 +99,10 @@ impl Tree {
             changes: Changes::new(),
             store,
             stored: 0,
+            filled: None,
         };
         tree.restore(BTreeSet::from([top]))?;
+        tree.filled = Some(SystemTime::now());
         let programs = tree.entries.iter().filter_map(|(path, entry)| match entry {
             Entry::File {
                 content: Content::Program(_),
@@ -152,6 +165,15 @@ impl Tree {
 
     pub fn checkpoint(&self) -> Checkpoint {
         Checkpoint(self.entries.clone())
+    }
+
+    /// The paths that are not as they were at a checkpoint, each with whether it was there at all.
+    pub fn differences(&self, Checkpoint(before): &Checkpoint) -> Vec<(PathBuf, bool)> {
+        let differ = self
+            .entries
+            .iter()
+            .filter(|it| before.get(it.0) != Some(it.1));
+        Vec::from_iter(differ.map(|(path, _)| (path.clone(), before.contains_key(path))))
     }
 
     pub fn return_to(&mut self, Checkpoint(entries): &Checkpoint) -> io::Result<()> {
@@ -231,6 +253,7 @@ impl Tree {
     }
 
     fn write(&mut self, path: &Path) -> io::Result<()> {
+        stop_if_signalled()?;
         match &self.entries[path] {
             Entry::Folder { mode } => {
                 fs::create_dir(path)?;
@@ -247,7 +270,7 @@ impl Tree {
             } => {
                 let mut file = File::create_new(path)?;
                 match content {
-                    Content::Copy(from) | Content::Program(from) => copy(from, &mut file)?,
+                    Content::Copy(from) | Content::Program(from) => self.copy(from, &mut file)?,
                     Content::Exact(bytes) => file.write_all(bytes)?,
                     Content::Relocated(text) => file.write_all(&self.relocation.file(text))?,
                 }
@@ -259,6 +282,7 @@ impl Tree {
 
     /// The entry for what is at `path` now.
     fn record(&mut self, path: &Path) -> io::Result<Option<Entry>> {
+        stop_if_signalled()?;
         Ok(match fs::symlink_metadata(path) {
             Ok(found) if found.is_dir() => {
                 self.changes.watch(path);
@@ -268,17 +292,41 @@ impl Tree {
             Ok(found) if found.is_file() => {
                 self.stored += 1;
                 let saved = self.store.join(self.stored.to_string());
-                fs::copy(path, &saved)?;
+                copy(File::open(path)?, &mut File::create_new(&saved)?)?;
                 Some(Entry::file(Content::Copy(saved), &found))
             }
             _ => None,
         })
     }
+
+    fn copy(&self, from: &Path, to: &mut File) -> io::Result<()> {
+        let named = |cause: &dyn Display| io::Error::other(format!("{}: {cause}", from.display()));
+        let file = user_file::open(from).map_err(|cause| named(&cause))?;
+        let changed = file.metadata()?.modified()?;
+        let is_later = self.filled.is_some_and(|it| changed > it) && changed <= SystemTime::now();
+        if is_later && !from.starts_with(&self.store) {
+            return Err(named(
+                &"it has changed during the run, so the copy that the tests overwrite cannot be \
+                  put back; run again",
+            ));
+        }
+        copy(file, to)
+    }
 }
 
-fn copy(from: &Path, to: &mut File) -> io::Result<()> {
-    let named = |cause: io::Error| io::Error::other(format!("{}: {cause}", from.display()));
-    io::copy(&mut File::open(from).map_err(named)?, to).map(drop)
+/// Fails with [`io::ErrorKind::Interrupted`] once the process has been told to stop.
+pub(super) fn stop_if_signalled() -> io::Result<()> {
+    match cancel::is_signalled() {
+        true => Err(io::ErrorKind::Interrupted.into()),
+        false => Ok(()),
+    }
+}
+
+fn copy(from: File, to: &mut File) -> io::Result<()> {
+    while io::copy(&mut (&from).take(CHUNK_BYTES), to)? == CHUNK_BYTES {
+        stop_if_signalled()?;
+    }
+    Ok(())
 }
 
 /// `path` and everything under it, without following a link.
@@ -292,14 +340,35 @@ pub(super) fn remove(path: &Path) -> io::Result<()> {
     match fs::symlink_metadata(path) {
         Err(_) => Ok(()),
         Ok(found) if !found.is_dir() => fs::remove_file(path),
-        Ok(_) => fs::remove_dir_all(path).or_else(|_| {
-            fs::set_permissions(path, Permissions::from_mode(0o700))?;
-            for child in fs::read_dir(path)? {
-                remove(&child?.path())?;
-            }
-            fs::remove_dir(path)
-        }),
+        Ok(_) => {
+            empty(path)?;
+            fs::remove_dir_all(path).or_else(|_| {
+                fs::set_permissions(path, Permissions::from_mode(0o700))?;
+                for child in fs::read_dir(path)? {
+                    remove(&child?.path())?;
+                }
+                fs::remove_dir(path)
+            })
+        }
     }
+}
+
+/// Removes what it can below `folder`. After a signal, the rest of a large one is left to a later run.
+fn empty(folder: &Path) -> io::Result<()> {
+    let started = Instant::now();
+    let entries = walkdir::WalkDir::new(folder)
+        .min_depth(1)
+        .contents_first(true);
+    for (count, entry) in entries.into_iter().flatten().enumerate() {
+        if count > SMALL_FOLDER && started.elapsed() > REMOVAL_GRACE {
+            stop_if_signalled()?;
+        }
+        let _ = match entry.file_type().is_dir() {
+            true => fs::remove_dir(entry.path()),
+            false => fs::remove_file(entry.path()),
+        };
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -1,41 +1,75 @@
 //! What builds leave in a sandbox, and having them make it afresh.
 
+mod configured;
+
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use regex::bytes::Regex;
+
+use super::{Layout, Sandbox, failure};
+use crate::error::Result;
+use configured::Configured;
 
 /// How long after time zero a stale file is dated. To make, time zero means that it is missing.
 pub(super) const LONG_AGO: Duration = Duration::from_secs(2);
 
 /// What a sandbox knows of the project's builds.
 pub(super) struct Builds {
-    programs: Vec<std::path::PathBuf>,
+    programs: Vec<PathBuf>,
+    cpp_sources: Vec<Arc<str>>,
+    /// The names of the sources that others include, once they have been looked for.
+    included: Option<HashSet<OsString>>,
+    configured: Configured,
 }
 
 impl Builds {
-    pub fn new(layout: &super::Layout) -> Self {
-        let programs = layout.programs.clone();
-        Self { programs }
+    pub fn new(layout: &Layout) -> Self {
+        Self {
+            programs: layout.programs.clone(),
+            cpp_sources: layout.cpp_sources.clone(),
+            included: None,
+            configured: Configured::default(),
+        }
+    }
+}
+
+impl Sandbox {
+    /// For long work on its files. Fails once the process has been told to stop.
+    pub fn stop_if_signalled() -> io::Result<()> {
+        super::tree::stop_if_signalled()
+    }
+
+    /// What was built in the user's tree, perhaps from files to mutate. No test may run it there.
+    pub fn users_programs(&self) -> &[PathBuf] {
+        match self.builds.cpp_sources.is_empty() {
+            true => &[],
+            false => &self.builds.programs,
+        }
     }
 }
 
 /// Overwrites a file so that the next build sees it as a build from scratch would.
-pub(super) fn write_to_build(
-    sandbox: &mut super::Sandbox,
-    file: &Path,
-    bytes: &[u8],
-) -> crate::error::Result<()> {
-    let is_included = |name| included_sources(sandbox.tree.files()).contains(name);
-    if is_header(file) || is_cpp(file) && file.file_name().is_some_and(is_included) {
-        outdate(&Vec::from_iter(sandbox.tree.files())).map_err(super::failure)?;
+pub(super) fn write_to_build(sandbox: &mut Sandbox, file: &Path, bytes: &[u8]) -> Result<()> {
+    let mut is_included = |name| {
+        let find = || included_sources(sandbox.tree.files());
+        sandbox
+            .builds
+            .included
+            .get_or_insert_with(find)
+            .contains(name)
+    };
+    if is_header(file) || is_cpp(file) && file.file_name().is_some_and(&mut is_included) {
+        outdate(&Vec::from_iter(sandbox.tree.files())).map_err(failure)?;
     }
-    sandbox.write(file, bytes)
+    sandbox.write(file, bytes)?;
+    sandbox.renew_copies(file, bytes)
 }
 
 /// An object file, a program or a library.
@@ -60,7 +94,7 @@ pub(crate) fn is_header(path: &Path) -> bool {
 }
 
 /// The names of the files that are no headers by their name, and that one of `files` includes.
-pub(super) fn included_sources<'a>(files: impl Iterator<Item = &'a Path>) -> HashSet<OsString> {
+fn included_sources<'a>(files: impl Iterator<Item = &'a Path>) -> HashSet<OsString> {
     let pattern =
         r#"(?m)^[ \t]*#[ \t]*include[ \t]*["<](?:[^">\n]*/)?([^">/\n]+\.[cC][^">/\n]*)[">]"#;
     let include = Regex::new(pattern).expect("the pattern is valid");
@@ -74,7 +108,7 @@ pub(super) fn included_sources<'a>(files: impl Iterator<Item = &'a Path>) -> Has
 
 /// Makes all that was compiled older than its sources, except where the build has recorded what it
 /// includes. A makefile that was written by hand seldom names every header.
-pub(super) fn outdate(files: &[&Path]) -> io::Result<()> {
+fn outdate(files: &[&Path]) -> io::Result<()> {
     let is_record = |it: &&&Path| it.ends_with(".ninja_deps") || it.ends_with("CMakeCache.txt");
     let managed =
         HashSet::<_>::from_iter(files.iter().filter(is_record).flat_map(|it| it.parent()));
