@@ -1,5 +1,9 @@
 //! The C++ engine under the ways in which projects build and run their tests.
 
+mod ctest;
+mod differences;
+mod folders;
+
 use std::fs;
 
 use crate::support::{Project, Report};
@@ -264,11 +268,9 @@ fn a_failing_link_shows_the_linkers_message_after_much_other_output() {
 }
 
 #[test]
-fn a_build_that_runs_the_tests_is_pointed_out() {
+fn a_test_that_the_build_runs_kills() {
     let build = "g++ area.cpp main.cpp && ./a.out";
-    project(CHECK)
-        .mutgrade(&["run", "--build", build, "--test", "./a.out"])
-        .exits(0, &["if the build runs tests"]);
+    assert_killed(&project(CHECK), &["--build", build, "--test", "./a.out"]);
 }
 
 #[track_caller]

@@ -1,17 +1,17 @@
-//! Judging a mutant in the shared build: a few tests, then whole programs, then the user's command.
+//! Judging a mutant in the shared build: each program that reaches it, then the user's command.
 //!
-//! Only a kill may come from a few tests. A mutant survives only by passing every test that it
-//! could affect, in the order in which they always run.
+//! A program's tests always run from the first and in their order, since one may leave something
+//! that decides whether a later one fails.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::process::Command;
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::build::Fate;
-use super::rig::{Rig, Usual};
+use super::plan::Reason;
+use super::rig::{Rig, Usual, with_deep_stack};
 use super::suite::{Cover, Suite};
-use super::switch::{Flag, Setting};
+use super::switch::{Endless, Flag, Setting};
 use super::tally::Tally;
 use crate::engine::plain::{Reading, read};
 use crate::engine::{Judge, Refusal, excerpt};
@@ -19,10 +19,22 @@ use crate::error::Result;
 use crate::sandbox::{Finished, failure, system};
 use crate::verdict::{Status, Verdict};
 
-/// Something to run. Programs and tests go by their index.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+const OPTIMISED: Reason = "an optimiser may shorten their loops, so each is built alone";
+const DEEP: Reason = "they overflow the stack only with its larger frames, so each is built alone";
+/// The exit code that a shell gives for SIGSEGV.
+const SEGMENTATION_FAULT: i32 = 128 + 11;
+/// How shells, test runners and sanitizers report one in a process that they have started.
+const FAULT_WORDS: [&str; 5] = [
+    "Segmentation",
+    "SEGV",
+    "SEGFAULT",
+    "signal 11",
+    "stack-overflow",
+];
+
+/// Something to run. A program goes by its index.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Trial {
-    Tests(usize, Vec<usize>),
     Program(usize),
     Command,
 }
@@ -31,16 +43,14 @@ enum Outcome {
     Passed,
     Detected(Verdict),
     Unsure,
+    /// The switches may be to blame for the failure.
+    Suspect(Reason),
 }
 
 pub(super) struct Switched<'a> {
     rig: Rig<'a>,
     fates: &'a [Fate],
     suite: &'a Suite,
-    /// What each set of tests does on the original, or `None` if it cannot be trusted apart.
-    apart: HashMap<Trial, Option<Usual>>,
-    /// By program and function, the test that last killed there.
-    killers: HashMap<(usize, Arc<str>), usize>,
     /// What has failed since the last control.
     failed: BTreeSet<Trial>,
     /// A run on the present mutant has left something in the sandbox.
@@ -75,8 +85,12 @@ impl Judge for Switched<'_> {
     fn control(&mut self) -> Result<bool, Refusal> {
         let mut is_sound = true;
         for trial in std::mem::take(&mut self.failed) {
-            let run = self.run(&trial, Setting::Control, 10 * self.time_limit())?;
-            is_sound &= self.passes(&trial, &run) == Some(true);
+            let run = self.run(
+                self.command(trial),
+                Setting::Control,
+                10 * self.time_limit(),
+            )?;
+            is_sound &= self.passes(trial, &run) == Some(true);
         }
         Ok(is_sound)
     }
@@ -94,8 +108,6 @@ impl<'a> Switched<'a> {
             rig,
             fates,
             suite,
-            apart: HashMap::new(),
-            killers: HashMap::new(),
             failed: BTreeSet::new(),
             found_traces: false,
         }
@@ -109,29 +121,12 @@ impl<'a> Switched<'a> {
             .filter(|(_, it)| it.usual.reached.contains(&reach))
             .collect();
         let mut is_settled = suite.cover != Cover::Part && !reaching.is_empty();
-        for (index, program) in reaching {
-            let place = (index, self.rig.context.mutants[mutant].scope.clone());
-            let killer = self.killers.get(&place).copied();
-            let tries = program
-                .selection
-                .iter()
-                .flat_map(|it| it.tries(reach, killer));
-            for trial in tries
-                .map(|it| Trial::Tests(index, it))
-                .chain([Trial::Program(index)])
-            {
-                match self.attempt(mutant, &trial)? {
-                    Outcome::Detected(verdict) => {
-                        let name = verdict.killed_by.iter().flatten().next();
-                        let test = name
-                            .zip(program.selection.as_ref())
-                            .and_then(|(name, it)| it.find(name));
-                        self.killers.extend(test.map(|it| (place, it)));
-                        return Ok(verdict);
-                    }
-                    Outcome::Unsure if trial == Trial::Program(index) => is_settled = false,
-                    Outcome::Unsure | Outcome::Passed => {}
-                }
+        for (index, _) in reaching {
+            match self.attempt(mutant, reach, Trial::Program(index))? {
+                Outcome::Detected(verdict) => return Ok(verdict),
+                Outcome::Suspect(reason) => return Err(Refusal::Declined(reason.into())),
+                Outcome::Unsure => is_settled = false,
+                Outcome::Passed => {}
             }
         }
         if is_settled && !(self.found_traces && suite.cover == Cover::UnlessTraces) {
@@ -141,7 +136,8 @@ impl<'a> Switched<'a> {
                 "the test command compiles or reads the sources each time".into(),
             ));
         }
-        match self.attempt(mutant, &Trial::Command)? {
+        match self.attempt(mutant, reach, Trial::Command)? {
+            Outcome::Suspect(reason) => Err(Refusal::Declined(reason.into())),
             Outcome::Detected(verdict) => Ok(verdict),
             Outcome::Passed => Ok(Verdict::new(Status::Survived)),
             Outcome::Unsure => Err(Refusal::Declined(
@@ -150,43 +146,67 @@ impl<'a> Switched<'a> {
         }
     }
 
-    fn attempt(&mut self, mutant: usize, trial: &Trial) -> Result<Outcome> {
-        let context = self.rig.context;
-        let Some(usual) = self.usual(trial)? else {
-            return Ok(Outcome::Unsure);
+    fn attempt(&mut self, mutant: usize, reach: Flag, trial: Trial) -> Result<Outcome> {
+        let (context, suite) = (self.rig.context, self.suite);
+        let (usual, program) = match trial {
+            Trial::Program(index) => (&suite.programs[index].usual, suite.programs.get(index)),
+            Trial::Command => (&suite.whole, None),
         };
         let mut patience = usual.patience(context);
-        patience.usual.take_if(|_| *trial == Trial::Command);
+        patience.usual.take_if(|_| trial == Trial::Command);
         let setting = Setting::Mutant(mutant, patience);
+        // A loop in one of the first tests need not be given the time of all the others.
+        let early = program.and_then(|it| it.early(reach));
+        let hurried = early.map(|it| it.patience(context));
         let mut limit = self.time_limit();
-        let mut run = self.run(trial, setting, limit)?;
+        let first = Setting::Mutant(mutant, hurried.unwrap_or(patience));
+        let mut run = self.run(self.command(trial), first, limit)?;
         let mut endless = self.rig.switch.stopped_loop().map_err(failure)?;
-        if endless.is_none()
-            && let Some(fair) = self.second_chance(trial, &run, limit)?
-        {
+        let was_hasty = || hurried.is_some() && program.is_some_and(|it| !it.ended_early(&run));
+        let again = match endless {
+            None => self.second_chance(trial, &run, limit)?,
+            Some(Endless::Outruns) if was_hasty() => Some(limit),
+            Some(_) => None,
+        };
+        if let Some(fair) = again {
             limit = fair;
-            run = self.run(trial, setting, limit)?;
+            run = self.run(self.command(trial), setting, limit)?;
             endless = self.rig.switch.stopped_loop().map_err(failure)?;
         }
-        let timeout = |reason| Outcome::Detected(Verdict::because(Status::Timeout, reason));
+        let timeout = |reason| match suite.whole.is_optimised {
+            true => Outcome::Suspect(OPTIMISED),
+            false => Outcome::Detected(Verdict::because(Status::Timeout, reason)),
+        };
         let outcome = match (self.passes(trial, &run), endless) {
             (Some(true), None) => Outcome::Passed,
             (Some(true), Some(_)) => Outcome::Unsure,
             (_, Some(endless)) => timeout(endless.reason().to_owned()),
             _ if run.code.is_none() => timeout(format!("still running after {limit:.1?}")),
+            (Some(false), _) if self.lacks_stack(trial, &run, setting)? => Outcome::Suspect(DEEP),
             (Some(false), _) => self.kill(trial, run),
             (None, _) => Outcome::Unsure,
         };
         if matches!(outcome, Outcome::Detected(_)) {
-            self.failed.insert(trial.clone());
+            self.failed.insert(trial);
         }
         Ok(outcome)
+    }
+
+    /// Whether a run that has failed by a fault passes with a much larger stack.
+    fn lacks_stack(&mut self, trial: Trial, run: &Finished, setting: Setting) -> Result<bool> {
+        let tells = |word: &&str| run.output.contains(word);
+        if run.code != Some(SEGMENTATION_FAULT) && !FAULT_WORDS.iter().any(tells) {
+            return Ok(false);
+        }
+        let command = with_deep_stack(&self.command(trial), trial != Trial::Command);
+        let run = self.run(command, setting, self.time_limit())?;
+        Ok(self.passes(trial, &run) == Some(true))
     }
 
     /// The time limit for another try, if the machine may be to blame for how `run` ended.
     fn second_chance(
         &mut self,
-        trial: &Trial,
+        trial: Trial,
         run: &Finished,
         limit: Duration,
     ) -> Result<Option<Duration>> {
@@ -204,24 +224,22 @@ impl<'a> Switched<'a> {
         self.rig.context.limit_for(self.suite.whole.elapsed)
     }
 
-    fn command(&self, trial: &Trial) -> Command {
+    fn command(&self, trial: Trial) -> Command {
         match trial {
-            Trial::Tests(program, tests) => self.suite.programs[*program].command(&self.rig, tests),
-            Trial::Program(program) => self.suite.programs[*program].command(&self.rig, &[]),
+            Trial::Program(program) => self.suite.programs[program].command(&self.rig),
             Trial::Command => self.rig.test_command(),
         }
     }
 
-    fn run(&mut self, trial: &Trial, setting: Setting, limit: Duration) -> Result<Finished> {
-        let run = self.rig.run(self.command(trial), setting, limit)?;
+    fn run(&mut self, command: Command, setting: Setting, limit: Duration) -> Result<Finished> {
+        let run = self.rig.run(command, setting, limit)?;
         self.found_traces |= self.rig.sandbox.reset_finds_traces()?;
         Ok(run)
     }
 
-    fn passes(&self, trial: &Trial, run: &Finished) -> Option<bool> {
+    fn passes(&self, trial: Trial, run: &Finished) -> Option<bool> {
         match trial {
-            Trial::Tests(program, _) => self.suite.programs[*program].passes_in_part(run),
-            Trial::Program(program) => self.suite.programs[*program].passes(run),
+            Trial::Program(program) => self.suite.programs[program].passes(run),
             Trial::Command => match read(run, false) {
                 Reading::Passed => Some(true),
                 Reading::Failed(..) => Some(false),
@@ -230,46 +248,25 @@ impl<'a> Switched<'a> {
         }
     }
 
-    fn kill(&self, trial: &Trial, mut run: Finished) -> Outcome {
+    fn kill(&self, trial: Trial, mut run: Finished) -> Outcome {
         // CTest can fail a program by its output alone.
         run.code = run.code.map(|it| it.max(1));
         let Reading::Failed(cause, mut tests) = read(&run, false) else {
             return Outcome::Unsure;
         };
-        if let (Trial::Tests(program, _) | Trial::Program(program), []) = (trial, &tests[..]) {
-            tests.extend(self.suite.programs[*program].culprit(&run));
+        if let (Trial::Program(program), []) = (trial, &tests[..]) {
+            tests.extend(self.suite.programs[program].culprit(&run));
         }
         let output = excerpt(&self.rig.sandbox.in_users_terms(&run.output));
         Outcome::Detected(Verdict::killed(cause, tests).with_output(output))
     }
 
     /// `None` if it fails.
-    fn on_original(&mut self, trial: &Trial) -> Result<Option<Usual>> {
+    fn on_original(&mut self, trial: Trial) -> Result<Option<Usual>> {
         let survey = self
             .rig
             .survey(self.command(trial), 10 * self.time_limit())?;
         self.rig.sandbox.reset()?;
         Ok((self.passes(trial, &survey.run) == Some(true)).then_some(survey.usual))
-    }
-
-    /// `None` for tests that fail, or behave otherwise, when they run apart from the others.
-    fn usual(&mut self, trial: &Trial) -> Result<Option<&Usual>> {
-        let programs = &self.suite.programs;
-        let (program, tests) = match trial {
-            Trial::Command => return Ok(Some(&self.suite.whole)),
-            Trial::Program(program) => return Ok(Some(&programs[*program].usual)),
-            Trial::Tests(program, tests) => (&programs[*program], tests),
-        };
-        if !self.apart.contains_key(trial) {
-            let is_alike = |usual: &Usual| {
-                program
-                    .selection
-                    .iter()
-                    .all(|it| it.behave_alike(tests, &usual.reached))
-            };
-            let usual = self.on_original(trial)?.filter(is_alike);
-            self.apart.insert(trial.clone(), usual);
-        }
-        Ok(self.apart[trial].as_ref())
     }
 }

@@ -32,6 +32,8 @@ pub(super) struct Usual {
     pub reached: BTreeSet<Flag>,
     pub laps: u64,
     pub elapsed: Duration,
+    /// A file with mutants was compiled with optimisation.
+    pub is_optimised: bool,
 }
 
 impl Usual {
@@ -114,6 +116,7 @@ impl<'a> Rig<'a> {
             reached: self.switch.reached().map_err(failure)?,
             laps: self.switch.laps().map_err(failure)?,
             elapsed: run.elapsed,
+            is_optimised: self.switch.is_optimised().map_err(failure)?,
         };
         let launches = self.switch.launches().map_err(failure)?;
         Ok(Survey {
@@ -142,21 +145,53 @@ impl<'a> Rig<'a> {
         let (home, built) = (self.sandbox.home().to_owned(), Cell::new(false));
         self.sandbox.accept_only(|path| {
             let is_binary = is_binary(&home.join(path));
-            built.set(built.get() || is_binary);
+            // CTest may ask a program for its tests on the first run, and keep the list.
+            let is_list = path.extension().is_some_and(|it| it == "cmake");
+            built.set(built.get() || is_binary || is_list);
             is_binary || is_bookkeeping(path)
         })?;
         Ok(built.get())
     }
 }
 
-/// What tells make, Ninja and CMake that there is nothing left to build.
+/// `plain`, started by a shell `script` that has `zero` as `$0`. `is_whole` says that `plain` names
+/// all of its environment.
+pub(super) fn wrapped(plain: &Command, script: &str, zero: &Path, is_whole: bool) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", script]).arg(zero);
+    command.arg(plain.get_program()).args(plain.get_args());
+    if let Some(folder) = plain.get_current_dir() {
+        command.current_dir(folder);
+    }
+    if is_whole {
+        command.env_clear();
+    }
+    for (name, value) in plain.get_envs() {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    command
+}
+
+/// `plain` with 32 times its stack, or all that the system allows.
+pub(super) fn with_deep_stack(plain: &Command, is_whole: bool) -> Command {
+    let script = r#"size=$(ulimit -S -s)
+        [ "$size" = unlimited ] || ulimit -S -s $((32 * size)) || ulimit -S -s "$(ulimit -H -s)"
+        exec "$@""#;
+    wrapped(plain, script, Path::new("sh"), is_whole)
+}
+
+/// What tells make, Ninja, CMake and Automake that there is nothing left to build.
 fn is_bookkeeping(path: &Path) -> bool {
     let extension = path.extension().and_then(OsStr::to_str);
     let name = path.file_name().and_then(OsStr::to_str);
-    matches!(extension, Some("d" | "gch" | "pch" | "cmake" | "ninja"))
-        || matches!(
-            name,
-            Some(".ninja_log" | ".ninja_deps" | "CMakeCache.txt" | "Makefile")
-        )
-        || path.iter().any(|it| it == "CMakeFiles")
+    matches!(
+        extension,
+        Some("d" | "gch" | "pch" | "cmake" | "ninja" | "lo" | "la" | "Po" | "Plo")
+    ) || matches!(
+        name,
+        Some(".ninja_log" | ".ninja_deps" | ".dirstamp" | "CMakeCache.txt" | "Makefile")
+    ) || path.iter().any(|it| it == "CMakeFiles")
 }

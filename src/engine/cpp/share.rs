@@ -69,6 +69,7 @@ fn copy(
     change: impl Fn(Vec<u8>) -> Vec<u8>,
 ) -> io::Result<()> {
     for entry in walkdir::WalkDir::new(from) {
+        Sandbox::stop_if_signalled()?;
         let entry = entry?;
         let (found, path) = (fs::symlink_metadata(entry.path())?, entry.path());
         let target = to.join(path.strip_prefix(from).unwrap_or(path));

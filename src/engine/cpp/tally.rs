@@ -34,7 +34,7 @@ impl Listing {
             if is_red || tests.iter().any(|it| matches!(it.1, Ending::Unfinished)) {
                 tests.clear();
             }
-            if tests.is_empty() {
+            if tests.is_empty() && !program.is_skipped {
                 names.push(program.label());
             }
             tests.retain(|it| !matches!(it.1, Ending::Skipped));
@@ -107,7 +107,9 @@ impl<'a> Tally<'a> {
                 false => row.unknown.push(name.into()),
             };
             if names.is_empty() {
-                if passes != Some(true) {
+                if passes != Some(true) && program.is_skipped {
+                    row.outside = true;
+                } else if passes != Some(true) {
                     blame(
                         &program.label(),
                         cause,

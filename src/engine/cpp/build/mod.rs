@@ -7,6 +7,7 @@ mod diagnostics;
 mod findings;
 mod invalid;
 mod recovery;
+mod statics;
 mod unit;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -97,7 +98,7 @@ impl<'a> Build<'a> {
         for (mutant, verdict) in invalid::confirm(rig, &mut build.units, &steps)? {
             build.fates[mutant] = Fate::Settled(verdict);
         }
-        build.admit_carried(context, &baked);
+        build.admit_carried(context, &baked, statics::run_code(rig, &suite));
         build.announce(context)?;
         Ok((build, suite))
     }
@@ -175,7 +176,7 @@ impl<'a> Build<'a> {
         })
     }
 
-    fn admit_carried(&mut self, context: &Context, baked: &BTreeSet<Flag>) {
+    fn admit_carried(&mut self, context: &Context, baked: &BTreeSet<Flag>, has_statics: bool) {
         let sources = context.catalog.sources.values();
         let shows_lines = sources.into_iter().any(|source| {
             let words = ["__LINE__", "__builtin_LINE", "source_location"];
@@ -191,6 +192,8 @@ impl<'a> Build<'a> {
                     Some("they may change what a lambda captures, so each is built alone")
                 } else if shows_lines && lines(&mutant.original) != lines(&mutant.replacement) {
                     Some("they move lines whose numbers the code can see, so each is built alone")
+                } else if has_statics {
+                    Some("they may leave a template's static member out, so each is built alone")
                 } else {
                     None
                 };

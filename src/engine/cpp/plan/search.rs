@@ -10,6 +10,7 @@ use super::edit::Edit;
 use super::text::{can_be_copied, holds, mentions};
 use super::tree::{self, is_field};
 use crate::catalog::Source;
+use crate::language::is_word;
 
 /// How many carriers are tried for one mutant before it is built alone.
 const RUNGS: usize = 2;
@@ -147,6 +148,13 @@ impl Search<'_> {
             || is_field(&node, "consequence", &parent)
             || tree::is_loop(&parent) && is_field(&node, "body", &parent);
         if !(is_whole(&node) && (in_block || is_branch) && tree::labels(node).is_empty()) {
+            return None;
+        }
+        // A macro that was read as the head of an `if` may declare something for later statements.
+        let keyword = self.text[node.start_byte()..]
+            .split(|it| !is_word(*it))
+            .next();
+        if node.kind() == "if_statement" && keyword != Some(b"if") {
             return None;
         }
         let name = callee(node, self.text);

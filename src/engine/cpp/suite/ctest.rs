@@ -1,12 +1,15 @@
 //! CTest's list of its tests, and its rules for whether one has passed.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::time::Duration;
 
-use regex::Regex;
+use bstr::ByteSlice;
+use regex::bytes::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::ctest_pattern;
 use super::steps::Step;
 use crate::sandbox::Finished;
 
@@ -74,14 +77,19 @@ impl Rule {
     /// `None` where only CTest itself can say.
     pub fn passes(&self, run: &Finished) -> Option<bool> {
         let code = run.code?;
-        let shows = |patterns: &[Regex]| patterns.iter().any(|it| it.is_match(&run.output));
         let reads_output = !(self.is_by_exit_code() && self.skipping.is_empty());
-        if shows(&self.skipping)
-            || self.skipping_code == Some(code.into())
-            || self.timeout.is_some_and(|it| run.elapsed > it)
-            || reads_output && run.output.contains(" bytes left out]")
-        {
-            None
+        // CTest takes some of its own tags out of the output, and which depends on its version.
+        let is_unknown = [" bytes left out]", "<CTest"].map(|it| run.raw.contains_str(it));
+        let is_late = self.timeout.is_some_and(|it| run.elapsed > it);
+        if is_late || reads_output && is_unknown.contains(&true) {
+            return None;
+        }
+        let output = reads_output.then(|| as_read(&run.raw)).unwrap_or_default();
+        let shows = |patterns: &[Regex]| patterns.iter().any(|it| it.is_match(&output));
+        // A signal fails the test whatever it printed, and looks like such an exit code.
+        let unless_signalled = (code <= 128).then_some(true);
+        if self.skips(run) {
+            unless_signalled
         } else if shows(&self.forbidden) {
             Some(false)
         } else if self.required.is_empty() {
@@ -89,9 +97,19 @@ impl Rule {
         } else if !shows(&self.required) {
             Some(false)
         } else {
-            // A signal fails the test whatever it printed, and looks like such an exit code.
-            (code <= 128).then_some(true)
+            unless_signalled
         }
+    }
+
+    /// Whether CTest reports the run as skipped, which fails nothing.
+    pub fn skips(&self, run: &Finished) -> bool {
+        let is_told = |code| self.skipping_code == Some(i64::from(code));
+        let mut patterns = self.skipping.iter();
+        run.code.is_some_and(is_told) || patterns.any(|it| it.is_match(&as_read(&run.raw)))
+    }
+
+    pub fn may_skip(&self) -> bool {
+        self.skipping_code.is_some() || !self.skipping.is_empty()
     }
 
     /// Whether a run of part of the program can be judged by it too.
@@ -113,23 +131,29 @@ impl Rule {
     }
 }
 
-/// Only patterns that CMake's dialect and ours read alike. In CMake's, `.` matches a newline.
 fn patterns(value: &Value) -> Option<Vec<Regex>> {
-    let pattern = |it: &Value| {
-        let text = it.as_str()?;
-        let mut escaped = text.split('\\').skip(1);
-        let is_common = !text.contains(['{', '&', '~'])
-            && !text.contains("[[")
-            && escaped.all(|it| it.starts_with(|next| "[]().*+?^$|".contains(next)));
-        Regex::new(&format!("(?s){text}"))
-            .ok()
-            .filter(|_| is_common)
-    };
-    value.as_array()?.iter().map(pattern).collect()
+    let patterns = value.as_array()?.iter();
+    patterns
+        .map(|it| ctest_pattern::compile(it.as_str()?))
+        .collect()
+}
+
+/// Output as CTest holds it. A zero byte ends a line too, a finished line loses its carriage
+/// returns, and an unfinished one is ended.
+fn as_read(raw: &[u8]) -> Vec<u8> {
+    let mut output = Vec::with_capacity(raw.len() + 1);
+    for line in raw.split_inclusive(|it| matches!(it, b'\n' | 0)) {
+        output.extend(match line {
+            [text @ .., b'\n' | 0] => text.trim_end_with(|it| it == '\r'),
+            _ => line,
+        });
+        output.push(b'\n');
+    }
+    output
 }
 
 /// The tests in the output of `--show-only=json-v1`. `None` unless all are understood.
-pub(super) fn steps(words: &[String], listing: &str) -> Option<Vec<Step>> {
+pub(super) fn steps(words: &[String], listing: &str, home: &Path) -> Option<Vec<Step>> {
     if words
         .iter()
         .any(|word| OTHER_MODES.iter().any(|it| word.starts_with(it)))
@@ -149,6 +173,11 @@ pub(super) fn steps(words: &[String], listing: &str) -> Option<Vec<Step>> {
     let mut commands = HashSet::new();
     let step = |test: Test| {
         test.command.first()?;
+        // Such a pattern would match in this sandbox alone.
+        let home = home.file_name()?.to_str()?;
+        let is_local =
+            |it: &Property| it.name.ends_with("_EXPRESSION") && it.value.to_string().contains(home);
+        (!test.properties.iter().any(is_local)).then_some(())?;
         // A process is matched to its test by its command, and CTest may change their order.
         commands.insert(test.command.clone()).then_some(())?;
         Some(Step {
@@ -162,4 +191,18 @@ pub(super) fn steps(words: &[String], listing: &str) -> Option<Vec<Step>> {
         })
     };
     enabled.map(step).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_end_as_in_ctest() {
+        assert_eq!(
+            as_read(b"a\r\r\nb\0\x1b[1mc\rd\r").as_bstr(),
+            "a\nb\n\x1b[1mc\rd\r\n"
+        );
+        assert_eq!(as_read(b"").as_bstr(), "");
+    }
 }

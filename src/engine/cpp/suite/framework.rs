@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
+use crate::sandbox::Finished;
+
 fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is valid")
 }
@@ -20,6 +22,9 @@ static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
 });
 static FAILED_ASSERTIONS: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?m)^\[doctest\] assertions:.*\| +[1-9][0-9]* failed"));
+/// Catch2's summary where every test has skipped itself, for which it exits with an error.
+static ALL_SKIPPED: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?m)^test cases: +[0-9]+ \| +[0-9]+ skipped$"));
 static START: LazyLock<Regex> = LazyLock::new(|| {
     regex(r#"\[ RUN      \] (.+)|<TestCase name="([^"]*)"(?:[^>]* skipped="(true)")?"#)
 });
@@ -58,6 +63,10 @@ impl Framework {
     /// Whether a run that passed had failures all the same. doctest would stop at the first of those.
     pub fn expects_failures(output: &str) -> bool {
         FAILED_ASSERTIONS.is_match(output.as_bytes())
+    }
+
+    pub fn has_only_skipped(self, run: &Finished) -> bool {
+        self == Self::Catch2 && ALL_SKIPPED.is_match(run.output.as_bytes())
     }
 
     pub fn changes_arguments(self) -> bool {

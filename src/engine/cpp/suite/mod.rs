@@ -1,10 +1,11 @@
 //! What the test command reaches, and the programs in it that can be run without it.
 
 mod ctest;
+mod ctest_pattern;
 mod framework;
 mod outcomes;
-mod selection;
 mod steps;
+mod trace;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -19,8 +20,11 @@ use crate::sandbox::{Finished, Openings, failure};
 use ctest::Rule;
 use framework::Framework;
 pub(super) use outcomes::{Ending, Outcomes};
-pub(super) use selection::Selection;
 use steps::Step;
+use trace::Trace;
+
+/// A program's first tests are those that end within this share of its time.
+const EARLY: f64 = 0.25;
 
 pub(super) struct Suite {
     /// The user's own command.
@@ -48,7 +52,9 @@ pub(super) struct Program {
     /// Its name in CTest.
     name: Option<String>,
     pub usual: Usual,
-    pub selection: Option<Selection>,
+    /// CTest reports it as skipped on the original.
+    pub is_skipped: bool,
+    trace: Option<Trace>,
     launch: Launch,
     /// The sandbox that `launch` was in.
     home: PathBuf,
@@ -64,7 +70,7 @@ impl Suite {
         let reaching = self.programs.iter();
         let reaching = reaching.filter(|it| it.usual.reached.contains(&flag));
         let names = |program: &Program| {
-            let traced = program.selection.iter().flat_map(|it| it.reaching(flag));
+            let traced = program.trace.iter().flat_map(|it| it.reaching(flag));
             let tests: Vec<_> = traced.take(MOST).map(str::to_owned).collect();
             match tests.is_empty() {
                 true => vec![program.label()],
@@ -146,7 +152,7 @@ fn programs(
         return Ok(None);
     }
     for program in &mut programs {
-        program.selection = Selection::trace(rig, program)?;
+        program.trace = Trace::take(rig, program)?;
     }
     programs.sort_by_key(|it| it.usual.elapsed);
     let cover = match steps.len() {
@@ -161,7 +167,7 @@ fn programs(
 impl Program {
     /// Each of its tests or else itself, with the flags that it reaches.
     pub fn reach(&self) -> Vec<(String, &BTreeSet<Flag>)> {
-        let Some(selection) = &self.selection else {
+        let Some(trace) = &self.trace else {
             return vec![(self.label(), &self.usual.reached)];
         };
         let around = self
@@ -169,7 +175,7 @@ impl Program {
             .as_ref()
             .map(|it| format!("{it} > "))
             .unwrap_or_default();
-        let tests = selection.reach();
+        let tests = trace.reach();
         tests
             .map(|(name, flags)| (format!("{around}{name}"), flags))
             .collect()
@@ -186,14 +192,18 @@ impl Program {
             return Ok(None);
         }
         let output = &survey.run.output;
+        // A later test could have CTest skip the program, so the first failure would not settle it.
+        let may_stop = |(_, count): &(_, String)| count == "1" || !step.rule.may_skip();
         let mut program = Self {
             name: step.name.clone(),
             usual: survey.usual,
-            selection: None,
+            is_skipped: step.rule.skips(&survey.run),
+            trace: None,
             launch,
             home,
             rule: step.rule.clone(),
             framework: Framework::of(output)
+                .filter(may_stop)
                 .filter(|_| step.rule.is_by_exit_code() && !Framework::expects_failures(output)),
         };
         if program
@@ -203,7 +213,7 @@ impl Program {
         {
             // A `main` of the project's own may not take the framework's flags.
             rig.sandbox.reset()?;
-            let quick = rig.survey(program.command(rig, &[]), limit)?;
+            let quick = rig.survey(program.command(rig), limit)?;
             if program.passes(&quick.run) != Some(true) {
                 program.framework = None;
             }
@@ -217,16 +227,33 @@ impl Program {
         (self.name.clone()).unwrap_or_else(|| file().to_string_lossy().into_owned())
     }
 
-    /// Runs these tests of its selection or, given none, all. Stops at a failure where it can.
-    pub fn command(&self, rig: &Rig, tests: &[usize]) -> Command {
+    /// Runs all of its tests in their order, and stops at a failure where it can.
+    pub fn command(&self, rig: &Rig) -> Command {
         let mut command = rig.relaunch(&self.launch, &self.home);
         if let Some((framework, _)) = &self.framework {
             framework.fail_fast(&mut command);
-            if let (Some(selection), [_, ..]) = (&self.selection, tests) {
-                command.arg(framework.filter(tests.iter().map(|&it| selection.name(it))));
-            }
         }
         command
+    }
+
+    /// What its first tests do on the original, if one reaches `flag` and a run names them.
+    pub fn early(&self, flag: Flag) -> Option<Usual> {
+        let (framework, _) = self.framework.as_ref()?;
+        let mut tests = self.trace.as_ref()?.first(EARLY);
+        let is_early = framework.announcing().is_empty() && tests.any(|it| it.1.contains(&flag));
+        is_early.then(|| Usual {
+            reached: BTreeSet::new(),
+            laps: (self.usual.laps as f64 * EARLY) as u64,
+            elapsed: self.usual.elapsed.mul_f64(EARLY),
+            ..self.usual
+        })
+    }
+
+    /// Whether a run was cut short in one of those.
+    pub fn ended_early(&self, run: &Finished) -> bool {
+        let last = Framework::announced(run.output.as_bytes()).pop();
+        let mut tests = self.trace.iter().flat_map(|it| it.first(EARLY));
+        last.is_some_and(|last| tests.any(|it| it.0 == last.name))
     }
 
     /// Whether a run of all its tests would pass in the user's command. `None` if that is not sure.
@@ -247,6 +274,9 @@ impl Program {
     }
 
     pub fn passes_in_part(&self, run: &Finished) -> Option<bool> {
-        self.rule.passes(run)
+        let framework = self.framework.as_ref().map(|it| it.0);
+        let has_only_skipped = framework.is_some_and(|it| it.has_only_skipped(run));
+        let passes = self.rule.passes(run);
+        passes.filter(|&passes| passes || !has_only_skipped)
     }
 }

@@ -2,14 +2,13 @@
 
 use std::fs;
 use std::io::Read;
-use std::process::Command;
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
-use super::super::rig::Rig;
+use super::super::rig::{Rig, wrapped};
 use super::super::switch::Setting;
 use super::Program;
 use super::framework::Framework;
@@ -63,7 +62,7 @@ impl Program {
             return Ok(Outcomes { run, tests });
         };
         let path = rig.sandbox.scratch().join("outcomes");
-        let mut command = redirected(&plain, "exec \"$@\" >\"$0\"", &path);
+        let mut command = wrapped(&plain, "exec \"$@\" >\"$0\"", &path, true);
         command.args(framework.announcing());
         if !tests.is_empty() {
             command.arg(framework.filter(tests.iter().map(String::as_str)));
@@ -76,19 +75,6 @@ impl Program {
         let tests = endings(&output);
         Ok(Outcomes { run, tests })
     }
-}
-
-/// `plain`, started by a shell `script` that has `path` as `$0`.
-pub(super) fn redirected(plain: &Command, script: &str, path: &std::path::Path) -> Command {
-    let mut command = Command::new("/bin/sh");
-    command.args(["-c", script]).arg(path);
-    command.arg(plain.get_program()).args(plain.get_args());
-    if let Some(folder) = plain.get_current_dir() {
-        command.current_dir(folder);
-    }
-    let variables = plain.get_envs().filter_map(|(name, it)| Some((name, it?)));
-    command.env_clear().envs(variables);
-    command
 }
 
 fn endings(output: &[u8]) -> Vec<(String, Ending)> {

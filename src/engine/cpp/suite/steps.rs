@@ -76,7 +76,8 @@ fn add_line(
             "ctest" => {
                 let line = call.with_arguments("--show-only=json-v1");
                 let listing = output(rig, &format!("{}{line}", recipe.unwrap_or_default()))?;
-                let found = listing.and_then(|it| ctest::steps(&call.words, &it));
+                let found =
+                    listing.and_then(|it| ctest::steps(&call.words, &it, rig.sandbox.home()));
                 found.map(|it| steps.extend(it)).is_some()
             }
             "make" | "gmake" if recipe.is_none() => add_make(rig, call, steps)?,

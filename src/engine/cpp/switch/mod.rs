@@ -10,11 +10,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// The words at the head of `mutgrade_board`, in bytes.
-const HEAD: usize = 10 * 8;
+const HEAD: usize = 11 * 8;
 /// The places of some of them, in words.
 const LAPS: usize = 7;
 const STOPPED: usize = 8;
 const SIGHTING_COUNT: usize = 9;
+const OPTIMISED: usize = 10;
 /// More than any flag, limit or process ID.
 const NONE: u64 = 1 << 62;
 const MAX_SIGHTINGS: usize = 8 << 20;
@@ -151,6 +152,11 @@ impl Switch {
 
     pub fn laps(&self) -> io::Result<u64> {
         self.word(LAPS)
+    }
+
+    /// Whether a process held a file with mutants that was compiled with optimisation.
+    pub fn is_optimised(&self) -> io::Result<bool> {
+        Ok(self.word(OPTIMISED)? != 0)
     }
 
     /// Whether a process ran out of patience with its loops.

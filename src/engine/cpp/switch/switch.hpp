@@ -106,7 +106,7 @@ struct mutgrade_board {
   unsigned long long lap_limit, microsecond_limit;
   unsigned long long usual_laps, usual_microseconds;
   unsigned long long leader;  // the one process that may try out its loops: the first, if zero
-  unsigned long long laps, stopped, sighting_count;
+  unsigned long long laps, stopped, sighting_count, optimised;
   unsigned char reached[MUTGRADE_FLAGS];  // a multiple of 8
   mutgrade_sighting sightings[MUTGRADE_SIGHTINGS];
 };
@@ -213,7 +213,12 @@ MUTGRADE_COLD bool mutgrade_is_elsewhere(unsigned first, unsigned last) {
 }
 }  // extern "C"
 
-__attribute__((__constructor__(101))) static void mutgrade_start() { mutgrade_connect(); }
+__attribute__((__constructor__(101))) static void mutgrade_start() {
+  mutgrade_connect();
+#ifdef __OPTIMIZE__
+  MUTGRADE_STORE(mutgrade_mapped->optimised, 1);
+#endif
+}
 
 // MUTGRADE_ON for a constexpr function, which must look as if it could be constant. Where the
 // compiler does need it to be, the build fails, and that function's mutants are rebuilt.

@@ -1,0 +1,65 @@
+//! Static members of templates whose initialisers run code, as one that registers its type does.
+//!
+//! Such a member exists only while something uses it, and behind a switch the original still does.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use bstr::ByteSlice;
+use regex::bytes::Regex;
+
+use super::super::LANGUAGE;
+use super::super::rig::Rig;
+use super::super::suite::Suite;
+use crate::sandbox::is_binary;
+
+/// The symbol of the flag that has a variable initialised once, up to the variable's name.
+static GUARD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)_ZGVN?([0-9]\w+)").expect("the pattern is valid"));
+
+/// Whether the tests' programs hold one, of a template that the project declares.
+pub(super) fn run_code(rig: &Rig, suite: &Suite) -> bool {
+    let files = || rig.sandbox.files().map(|it| rig.sandbox.root().join(it));
+    let is_library = |it: &PathBuf| {
+        let name = it.file_name().unwrap_or_default().as_encoded_bytes();
+        name.contains_str(".so") && is_binary(it)
+    };
+    let programs = suite.launches.iter().map(|it| it.program.clone());
+    let mut names = BTreeSet::new();
+    for binary in BTreeSet::from_iter(programs.chain(files().filter(is_library))) {
+        let bytes = fs::read(binary).unwrap_or_default();
+        let found = GUARD.captures_iter(&bytes);
+        names.extend(found.filter_map(|it| template_in(it[1].to_str().ok()?)));
+        if !bytes.contains_str("\0.symtab\0") {
+            // The symbols are gone, so any member that is defined apart or inline may be one.
+            names.insert(
+                r">::\w+\s*[={]|\{(?s:.*)\b(static\s+inline|inline\s+static)\b[^;(]*[={]".into(),
+            );
+        }
+    }
+    if names.is_empty() {
+        return false;
+    }
+    let names = Vec::from_iter(names).join("|");
+    let Ok(declaration) = Regex::new(&format!(r"(?-u)template\s*<[^;{{]*({names})")) else {
+        return true;
+    };
+    let is_cpp = |it: &PathBuf| crate::language::for_path(it).is_some_and(|it| it.name == LANGUAGE);
+    let mut texts = files().filter(is_cpp).flat_map(fs::read);
+    texts.any(|it| declaration.is_match(&it))
+}
+
+/// A pattern for the first name in a mangled path that has template arguments.
+fn template_in(mut path: &str) -> Option<String> {
+    loop {
+        let (length, rest) = path.split_at(path.find(|it: char| !it.is_ascii_digit())?);
+        let name;
+        (name, path) = rest.split_at_checked(length.parse().ok()?)?;
+        // An ABI tag may stand between a name and its arguments.
+        if path.trim_start_matches("B5cxx11").starts_with('I') {
+            return Some(format!(r"\b{name}\b"));
+        }
+    }
+}

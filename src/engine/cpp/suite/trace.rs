@@ -1,0 +1,119 @@
+//! Which tests of a slow program reach which mutant, and when in its run.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::time::Duration;
+
+use bstr::ByteSlice;
+
+use super::super::build;
+use super::super::rig::{Rig, wrapped};
+use super::super::switch::{Flag, Setting};
+use super::Program;
+use super::framework::{Announced, Framework};
+use crate::error::Result;
+use crate::sandbox::failure;
+
+/// A quicker program stands for all of its tests.
+const WORTH_TRACING: Duration = Duration::from_millis(100);
+/// What a test costs beside its own time, in milliseconds.
+const OVERHEAD: f64 = 0.3;
+
+pub(in crate::engine::cpp) struct Trace {
+    /// In the order in which they run.
+    tests: Vec<Test>,
+}
+
+struct Test {
+    name: String,
+    /// The share of the program's time that has passed when it ends.
+    progress: f64,
+    reached: BTreeSet<Flag>,
+}
+
+impl Trace {
+    /// Runs the program once, whole and in its own order.
+    pub(super) fn take(rig: &mut Rig, program: &Program) -> Result<Option<Self>> {
+        let Some((framework, count)) = &program.framework else {
+            return Ok(None);
+        };
+        // A spec's requirements are tied to mutants by what each test reaches.
+        let is_wanted = program.usual.elapsed >= WORTH_TRACING || rig.context.config.spec.is_some();
+        if !is_wanted || count == "1" {
+            return Ok(None);
+        }
+        let (path, plain) = (
+            rig.switch.blank_output().map_err(failure)?,
+            program.command(rig),
+        );
+        let mut command = wrapped(&plain, "exec \"$@\" 1<>\"$0\"", &path, true);
+        command.args(framework.announcing());
+        let run = rig.run(command, Setting::Trace, build::limit(rig.context)?)?;
+        rig.sandbox.reset()?;
+        let output = fs::read(path).map_err(failure)?;
+        let announced = Framework::announced(&output[..output.find_byte(0).unwrap_or(0)]);
+        let sightings = rig.switch.sightings().map_err(failure)?;
+        Ok(run.passed().then(|| Self::new(announced, &sightings)))
+    }
+
+    fn new(announced: Vec<Announced>, sightings: &[(usize, Flag)]) -> Self {
+        let mut reached = vec![BTreeSet::new(); announced.len() + 1];
+        for &(offset, flag) in sightings {
+            reached[announced.partition_point(|it| it.offset < offset)].insert(flag);
+        }
+        let total: f64 = announced.iter().map(|it| it.milliseconds + OVERHEAD).sum();
+        let mut progress = 0.0;
+        let test = |(it, reached): (Announced, _)| {
+            progress += (it.milliseconds + OVERHEAD) / total;
+            Test {
+                name: it.name,
+                progress,
+                reached,
+            }
+        };
+        // The first set is of what runs before any test.
+        let tests = announced.into_iter().zip(reached.into_iter().skip(1));
+        let tests = tests.map(test).collect();
+        Self { tests }
+    }
+
+    pub(super) fn reaching(&self, flag: Flag) -> impl Iterator<Item = &str> {
+        let tests = self.tests.iter();
+        tests.filter_map(move |it| it.reached.contains(&flag).then_some(&*it.name))
+    }
+
+    /// Each test's name, with the flags that it reaches.
+    pub fn reach(&self) -> impl Iterator<Item = (&str, &BTreeSet<Flag>)> {
+        self.tests.iter().map(|it| (&*it.name, &it.reached))
+    }
+
+    /// The tests that have ended within this share of the program's time.
+    pub(super) fn first(&self, share: f64) -> impl Iterator<Item = (&str, &BTreeSet<Flag>)> {
+        let count = self.tests.partition_point(|it| it.progress <= share);
+        self.reach().take(count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flag_belongs_to_the_test_that_was_running() {
+        let output = "[ RUN      ] A.quick\n[       OK ] A.quick (2 ms)\n\
+                      [ RUN      ] A.other\n[       OK ] A.other (0 ms)\n\
+                      [ RUN      ] A.slow\n[       OK ] A.slow (900 ms)\n";
+        let during = |test| output.find(&format!("[       OK ] A.{test}")).unwrap();
+        let sightings = [
+            (0, 1),
+            (during("quick"), 7),
+            (during("other"), 8),
+            (during("slow"), 7),
+        ];
+        let trace = Trace::new(Framework::announced(output.as_bytes()), &sightings);
+        assert_eq!(Vec::from_iter(trace.reaching(7)), ["A.quick", "A.slow"]);
+        assert_eq!(trace.reaching(1).count(), 0);
+        let early = Vec::from_iter(trace.first(0.25).map(|it| it.0));
+        assert_eq!(early, ["A.quick", "A.other"]);
+    }
+}
