@@ -49,7 +49,9 @@ impl Witness<'_> {
         work: impl FnOnce(&mut Sandbox) -> Result<T>,
     ) -> Result<T> {
         let openings = watch(self.root, self.context, sandbox)?;
-        let result = work(sandbox);
+        let (result, outside) = sandbox.noting_reads(work)?;
+        let all = self.context.inquiry.opened_outside.lock();
+        all.expect("no worker panicked").extend(outside);
         self.seen.extend(openings.opened());
         result
     }
@@ -143,6 +145,14 @@ fn measure_once(
     if !leaks.is_empty() {
         return Err(Unsound::Leaks(leaks));
     }
+    let is_cpp = |file: &Arc<str>| context.catalog.sources[file].language == "cpp";
+    if sandbox.lacks_sanitizers() && opened.iter().any(is_cpp) {
+        return Err(Unsound::Failed(Error::cannot_judge(
+            "no compiler got the flags for `sanitize`, so the tests would run unchecked",
+            "have the build keep its environment and use g++ or clang++, or put -fsanitize in its \
+             own flags and leave `sanitize` out",
+        )));
+    }
     Ok(Baseline {
         build_time,
         test_time,
@@ -197,10 +207,17 @@ fn watch(root: &Path, context: &Context, sandbox: &Sandbox) -> Result<Openings<O
     for file in context.catalog.sources.keys() {
         let original = root.join(&**file);
         files.push((sandbox.root().join(&**file), Opened::Copy(file.clone())));
+        let copies = sandbox.copies_of(&**file);
+        files.extend(copies.map(|path| (path.clone(), Opened::Copy(file.clone()))));
         let forms = bytecode_of(&original, &mut listings)
             .into_iter()
             .chain([original]);
         files.extend(forms.map(|path| (path, Opened::Original(file.clone()))));
+    }
+    for program in sandbox.users_programs() {
+        let name = program.strip_prefix(root).unwrap_or(program);
+        let label = Opened::Original(name.to_string_lossy().into());
+        files.push((program.clone(), label));
     }
     Openings::watch(files).map_err(|cause| {
         Error::cannot_judge(
