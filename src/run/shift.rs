@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::clerk::Clerk;
 use super::denial::unless_denied;
 use super::marks::Marks;
-use crate::engine::{Engine, Judge, Refusal};
+use crate::engine::{Engine, Judge, Plain, Refusal};
 use crate::error::Result;
 use crate::sandbox::{Refusals, Sandbox};
 use crate::verdict::Verdict;
@@ -103,6 +103,12 @@ impl<'a> Shift<'a> {
     ) -> Result<Vec<usize>, Refusal> {
         let (outcome, denied) = refusals.on_mutant(|| judge.judge(mutant));
         match outcome {
+            // In a warm worker, the call may be a late one of an earlier mutant.
+            Ok(_) if denied.has_contact() && self.engine.name() != Plain::NAME => {
+                let reason = "confinement refused it something";
+                self.clerk.ledger.decline(reason.into());
+                Ok(Vec::new())
+            }
             Ok(verdict) => {
                 let verdict = unless_denied(verdict, denied);
                 let engine = verdict

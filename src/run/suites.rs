@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use crate::catalog::project_files;
-use crate::catalog::{Catalog, Pattern};
+use crate::catalog::{Catalog, Pattern, project_files};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::project::Commands;

@@ -79,7 +79,7 @@ impl Cancel {
                 due = Instant::now() + PATIENCE;
             }
         }
-        home::remove_abandoned();
+        home::remove_all();
         let error = Error::interrupted();
         // A closed terminal must not keep the process from ending.
         let _ = writeln!(io::stderr(), "error: {error}");

@@ -11,7 +11,7 @@ use super::subject::Subject;
 use crate::error::Result;
 use crate::feedback::test_files::TestFiles;
 use crate::run::{Bench, Trial};
-use crate::sandbox::{self, Sandbox};
+use crate::sandbox::{self, Denied, Sandbox};
 
 static RECORDER: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/feedback/evidence/recorder");
 
@@ -85,14 +85,19 @@ impl<'a> Studio<'a> {
             Take::Second => "2",
         };
         let seeds = [("MUTGRADE_SEED", seed), ("PYTHONHASHSEED", seed)];
-        let trial = self.bench.trial(sandbox, line, &seeds)?;
+        let run = || self.bench.trial(sandbox, line, &seeds);
+        let (trial, denied) = match scene {
+            Scene::Mutant(_) => sandbox.refusals().on_mutant(run),
+            Scene::Original(_) => (run(), Denied::default()),
+        };
+        let has_passed = matches!(trial?, Trial::Passed) && denied.is_empty();
         sandbox.reset()?;
         let home = sandbox.home().to_string_lossy();
         let neutral = |text: &str| match text.contains(&*home) {
-            true => sandbox.in_users_terms(text).replace(&*home, "<sandbox>"),
+            true => sandbox.with_users_paths(text).replace(&*home, "<sandbox>"),
             false => text.into(),
         };
-        Ok(matches!(trial, Trial::Passed).then(|| Log::read(&folder, &neutral)))
+        Ok(has_passed.then(|| Log::read(&folder, &neutral)))
     }
 
     fn install(&self, sandbox: &Sandbox, folder: &std::path::Path) -> std::io::Result<()> {
