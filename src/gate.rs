@@ -213,26 +213,27 @@ pub(crate) fn fractions(config: &Config) -> Vec<String> {
         .collect()
 }
 
-/// Refuses the report of another project. An ID outlives edits elsewhere and a text outlives a move,
+/// Refuses the report of another project. A function outlives edits and its text outlives a move,
 /// and after a rewrite git still knows the code that the report is of.
 fn check_kinship<'a>(
     root: &Path,
     name: &Path,
-    stored: &Report,
+    stored: &'a Report,
     own: impl Iterator<Item = &'a Mutant>,
 ) -> Result<()> {
-    let text = |it: &Mutant| {
-        (
-            it.scope.clone(),
-            it.original.clone(),
-            it.replacement.clone(),
-        )
-    };
-    let (ids, texts): (HashSet<_>, HashSet<_>) = own.map(|it| (&it.id, text(it))).unzip();
+    let text = |it: &'a Mutant| (&it.scope, &it.original, &it.replacement);
+    let own = Vec::from_iter(own);
+    let ids = HashSet::<_>::from_iter(own.iter().map(|it| &it.id));
+    let texts = HashSet::<_>::from_iter(own.iter().map(|it| text(it)));
+    let functions = HashSet::<_>::from_iter(own.iter().map(|it| (&it.file, &it.scope)));
     let all = Vec::from_iter(stored.mutants().iter().map(|it| &it.mutant));
-    // Any two projects have `1` turned into `2` at the top of some file.
-    let is_moved = |it: &Mutant| !it.scope.starts_with('<') && texts.contains(&text(it));
-    let is_kept = |it: &&Mutant| ids.contains(&it.id) || is_moved(it);
+    let is_kept = |it: &&'a Mutant| {
+        // Any two projects have `1` turned into `2` at the top of some file.
+        let is_in_function = !it.scope.starts_with('<');
+        ids.contains(&it.id)
+            || is_in_function
+                && (texts.contains(&text(it)) || functions.contains(&(&it.file, &it.scope)))
+    };
     let kept = all.iter().copied().filter(is_kept).count();
     if 2 * kept >= all.len() {
         return Ok(());
@@ -249,9 +250,11 @@ fn check_kinship<'a>(
         };
         catalog::versions(root, &mutants[0].file).any(fits)
     };
-    // With no history to ask, whatever is left must do.
+    // With no history to ask, a tenth of the mutants or the names of the files must do.
+    let present = files.iter().filter(|it| root.join(&*it[0].file).exists());
     let is_akin = 2 * sample.iter().filter(is_known).count() >= sample.len()
-        || kept > 0 && !catalog::has_history(root);
+        || (10 * kept >= all.len() || 2 * present.count() > files.len())
+            && !catalog::has_history(root);
     if is_akin {
         return Ok(());
     }

@@ -195,3 +195,11 @@ fn a_suite_of_many_files_has_a_short_note_and_the_joint_report_names_its_distrus
     let distrusted = report.json["distrusted"].as_object().unwrap();
     assert_eq!(Vec::from_iter(distrusted.values()), ["reads-source"]);
 }
+
+#[test]
+fn a_file_of_a_suite_that_runs_no_test_is_named() {
+    let project = Project::python(&[]).file("test_idle.py", "def check(): pass\n");
+    let report = project.run(&["--test", "python -m pytest", "--suite", "own=test_*.py"]);
+    let warning = "suite own: no test ran in test_idle.py";
+    assert!(report.notes.contains(warning), "{}", report.notes);
+}

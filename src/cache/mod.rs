@@ -7,7 +7,7 @@ mod stamp;
 mod store;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -76,6 +76,8 @@ pub(crate) struct Findings {
 pub(crate) struct Run {
     tests: Parts,
     loaded: BTreeMap<String, Loaded>,
+    /// The state of each file that its baseline opened beyond the stamp.
+    elsewhere: Parts,
     /// When it began, until it has made sure that no input was touched since.
     unchecked_since: Option<SystemTime>,
     pub findings: Findings,
@@ -132,6 +134,8 @@ pub(crate) struct Cache {
     state: Digest,
     run: Digest,
     started: SystemTime,
+    /// What goes into [`Run::elsewhere`], and of how many opened paths that was made.
+    elsewhere: (Parts, usize),
     /// One for each mutant.
     keys: Vec<Digest>,
 }
@@ -182,7 +186,8 @@ impl Cache {
         if was_damaged {
             found.reason = "it was damaged or of another version, and starts afresh".into();
         }
-        drop_disturbed(subject, &stamp, &mut found)?;
+        found.drop_outdated(&files);
+        found.drop_disturbed(subject, &stamp)?;
         found.edits = edits::of(subject.root, &stamp, &found.runs);
         let run = digest([format!("{:?} {}", started, std::process::id())]);
         let cache = Self {
@@ -192,9 +197,19 @@ impl Cache {
             state,
             run,
             started,
+            elsewhere: Default::default(),
             keys,
         };
         Ok((cache, found))
+    }
+
+    /// Makes what this run stores rest on the files that its baseline has `opened` too.
+    pub fn rest_on(&mut self, subject: Subject, opened: &BTreeSet<PathBuf>) {
+        if opened.len() != self.elsewhere.1 {
+            let paths = self.stamp.uncovered(subject, opened);
+            let states = stamp::states(paths.iter().map(|it| &**it), &self.files);
+            self.elsewhere = (states, opened.len());
+        }
     }
 
     /// `findings` are those of this run. Only at its end do they replace those given before.
@@ -211,6 +226,7 @@ impl Cache {
                 let record = Run {
                     tests: self.stamp.tests().clone(),
                     loaded: self.stamp.loaded().clone(),
+                    elsewhere: self.elsewhere.0.clone(),
                     unchecked_since: Some(self.started),
                     findings: findings.clone(),
                 };
@@ -280,22 +296,43 @@ impl Cache {
     }
 }
 
-/// Leaves out the verdicts of a run that was stopped, if an input has been touched since it began.
-fn drop_disturbed(subject: Subject, stamp: &Stamp, found: &mut Found) -> Result<()> {
-    let starts = found.runs.iter();
-    let starts = starts.filter_map(|(id, run)| Some((run.unchecked_since?, id.clone())));
-    for (started, run) in BTreeSet::from_iter(starts) {
-        let Touched { places, inputs } = stamp.touched_since(subject, started)?;
-        let inputs = inputs.iter().map(|it| it.display().to_string());
-        let Some(first) = places.into_iter().chain(inputs).next() else {
-            // Nor has one been touched since any later start.
-            break;
-        };
-        found.reason = have_changed(&[first]) + " during or after a run that was stopped";
-        found.runs.remove(&run);
-        (found.entries.iter_mut()).for_each(|it| drop(it.take_if(|it| it.run == run)));
+impl Found {
+    /// Leaves out the verdicts of each run whose baseline opened a file that has changed since.
+    fn drop_outdated(&mut self, files: &Files) {
+        let outdated = self.runs.iter().filter_map(|(id, run)| {
+            let now = stamp::states(run.elsewhere.keys().map(Path::new), files);
+            let changed = differences(&run.elsewhere, &now);
+            (!changed.is_empty()).then(|| (id.clone(), have_changed(&changed)))
+        });
+        for (run, reason) in Vec::from_iter(outdated) {
+            self.drop_run(&run, reason);
+        }
     }
-    Ok(())
+
+    /// The same for a run that was stopped, if an input has been touched since it began.
+    fn drop_disturbed(&mut self, subject: Subject, stamp: &Stamp) -> Result<()> {
+        let starts = self.runs.iter();
+        let starts = starts.filter_map(|(id, run)| Some((run.unchecked_since?, id.clone())));
+        for (started, run) in BTreeSet::from_iter(starts) {
+            let Touched { places, inputs } = stamp.touched_since(subject, started)?;
+            let inputs = inputs.iter().map(|it| it.display().to_string());
+            let Some(first) = places.into_iter().chain(inputs).next() else {
+                // Nor has one been touched since any later start.
+                break;
+            };
+            self.drop_run(
+                &run,
+                have_changed(&[first]) + " during or after a run that was stopped",
+            );
+        }
+        Ok(())
+    }
+
+    fn drop_run(&mut self, run: &str, reason: String) {
+        self.reason = reason;
+        self.runs.remove(run);
+        (self.entries.iter_mut()).for_each(|it| drop(it.take_if(|it| it.run == run)));
+    }
 }
 
 fn unchanged(changed: &[String]) -> Result<(), Trouble> {

@@ -108,14 +108,17 @@ pub(crate) fn changed_files(root: &Path, base: &Base) -> Result<Vec<ChangedFile>
     let untracked = untracked.split_str("\0").filter(|it| !it.is_empty());
     let mut known = HashMap::new();
     let untracked = untracked.map(|it| file(it, true)).filter(|file| {
-        !file.path.ancestors().any(|folder| {
-            let is_made = || {
-                is_installed(root, folder)
-                    || paths::of_folder(root, folder) == Some(Reason::Generated)
-                        && root.join(folder).is_dir()
-            };
-            *known.entry(folder.to_owned()).or_insert_with(is_made)
-        })
+        let is_compiled =
+            |ending: &std::ffi::OsStr| ["o", "d", "gch", "pch"].iter().any(|it| ending == *it);
+        !file.path.extension().is_some_and(is_compiled)
+            && !file.path.ancestors().any(|folder| {
+                let is_made = || {
+                    is_installed(root, folder)
+                        || paths::of_folder(root, folder) == Some(Reason::Generated)
+                            && root.join(folder).is_dir()
+                };
+                *known.entry(folder.to_owned()).or_insert_with(is_made)
+            })
     });
     let is_cache =
         |name: &std::ffi::OsStr| name == "__pycache__" || name == crate::own_folder::FOLDER;

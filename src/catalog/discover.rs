@@ -297,6 +297,9 @@ fn walk(root: &Path, reach: Reach) -> Result<Walked> {
     let passed = Arc::new(Mutex::new(Walked::new()));
     let (top, record) = (root.to_path_buf(), passed.clone());
     let mut walk = ignore::WalkBuilder::new(root.join(base));
+    // The walker would wait for ever on a named pipe.
+    let rules = root.join(".gitignore").metadata();
+    let heed_gitignore = heed_gitignore && !rules.is_ok_and(|it| !it.is_file() && !it.is_dir());
     let ignored = heed_gitignore.then(|| ignored_from_above(root));
     // Only the repository's own ignore files count, so that every checkout gives the same catalog.
     walk.standard_filters(false)

@@ -1,6 +1,6 @@
 //! A run's use of the cache, from its opening to the line that says what was reused.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock};
@@ -70,6 +70,12 @@ impl<'a> Recall<'a> {
         self.cache.lock().expect("no worker panicked")
     }
 
+    /// The paths outside the sandboxes that the baseline has opened so far.
+    fn opened(&self) -> MutexGuard<'_, BTreeSet<PathBuf>> {
+        let opened = self.job.inquiry.opened_outside.lock();
+        opened.expect("no worker panicked")
+    }
+
     pub fn is_on(&self) -> bool {
         self.cache().is_some()
     }
@@ -77,6 +83,7 @@ impl<'a> Recall<'a> {
     /// Does `work` unless the cache is off. Workers take turns.
     pub fn with(&self, work: impl FnOnce(&mut Cache) -> Result<(), Trouble>) -> Result<()> {
         let mut cache = self.cache();
+        (cache.iter_mut()).for_each(|it| it.rest_on(self.subject(), &self.opened()));
         match cache.as_mut().map(work) {
             Some(Err(trouble)) => {
                 *cache = None;
@@ -172,7 +179,8 @@ impl<'a> Recall<'a> {
             if (outcome.as_ref()).is_err_and(|it| it.kind() == ErrorKind::Interrupted) {
                 return outcome;
             }
-            let touched = self.touched()?;
+            let mut touched = self.touched()?;
+            touched.add_among(self.subject(), &self.opened(), self.started);
             let Some(file) = self.first_read(&touched.inputs)? else {
                 let closed = self.conclude(ledger, touched.places, outcome.as_ref().err());
                 return outcome.and_then(|it| closed.map(|()| it));
@@ -191,6 +199,7 @@ impl<'a> Recall<'a> {
             }
             restarts += 1;
             self.job.note(&format!("starting again: {changed}"));
+            self.opened().clear();
             *self = Self::open(self.job, self.mode)?;
         }
     }
@@ -258,10 +267,6 @@ impl<'a> Recall<'a> {
         }
         self.note_edited_sources();
         Ok(())
-    }
-
-    pub fn close(&self, ledger: &Ledger, failure: Option<&Error>) -> Result<()> {
-        self.conclude(ledger, self.touched()?.places, failure)
     }
 
     fn note_edited_sources(&self) {

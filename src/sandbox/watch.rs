@@ -161,16 +161,25 @@ impl<Label: Ord + Clone> Openings<Label> {
 
     /// The labels of the files that were opened; all of them if the kernel lost count.
     pub fn opened(self) -> BTreeSet<Label> {
-        let mut opened = BTreeSet::new();
+        self.read_and_replaced().0
+    }
+
+    /// The same, and the labels of those that were overwritten or removed first.
+    pub fn read_and_replaced(self) -> (BTreeSet<Label>, BTreeSet<Label>) {
+        let (mut opened, mut spent) = (BTreeSet::new(), BTreeSet::new());
         let uses = ReadFlags::OPEN | ReadFlags::ACCESS | ReadFlags::CLOSE_NOWRITE;
         drain(&self.instance, |event| {
+            let labels = self.labels.get(&event.wd()).into_iter().flatten().cloned();
             if event.events().contains(ReadFlags::QUEUE_OVERFLOW) {
                 opened.extend(self.labels.values().flatten().cloned());
             } else if event.events().intersects(uses) {
-                opened.extend(self.labels.get(&event.wd()).into_iter().flatten().cloned());
+                opened.extend(labels);
+            } else {
+                spent.extend(labels);
             }
         });
         close_later(Some(self.instance));
-        opened
+        spent.retain(|it| !opened.contains(it));
+        (opened, spent)
     }
 }

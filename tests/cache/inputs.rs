@@ -107,6 +107,21 @@ fn ignored_files_around_the_project_count_where_it_mentions_them() {
 }
 
 #[test]
+fn a_file_that_a_test_opens_by_a_path_of_its_own_making_counts() {
+    let path = "require('path').join(require('os').homedir(), 'cas' + 'es')";
+    let read = format!("JSON.parse(require('fs').readFileSync({path}))");
+    let project = Project::checking(&format!(
+        "(() => {{ try {{ return {read}; }} catch {{ return {WEAK}; }} }})()"
+    ));
+    let home = project.path("../../far");
+    fs::create_dir(&home).unwrap();
+    let project = project.env("HOME", home);
+    // That the file is missing counts too.
+    project.run(&[]).assert_split(1, 1);
+    assert_counts(&project, "../../far/cases", "CASES", "far/cases changed");
+}
+
+#[test]
 fn an_input_that_stands_for_nothing_turns_the_cache_off() {
     for (input, fault) in [("../*.json", "does not exist"), ("..", "holds too much")] {
         let project = Project::checking(STRONG).configured(&format!("cache_inputs = ['{input}']"));

@@ -42,7 +42,8 @@ fn a_file_counts_only_if_a_command_reads_it() {
 
 #[test]
 fn a_build_that_is_up_to_date_still_shows_what_it_reads() {
-    let rules = "test: made\n\tnode test/check.js\nmade: table.csv\n\tcat table.csv > made\n";
+    let rules =
+        ".PHONY: test\ntest: made\n\tnode test/check.js\nmade: table.csv\n\tcat table.csv > made\n";
     let project = script("").file("Makefile", rules).file("table.csv", "1");
     let project = project.file(".gitignore", "made");
     let project = committed(project.file("mutgrade.toml", format!("{FLIPS}test = 'make test'")));

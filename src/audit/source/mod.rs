@@ -79,7 +79,8 @@ impl TestFile {
         let Some(language) = language::for_path(Path::new(path)) else {
             return Ok(None);
         };
-        let tree = language.parse(&bytes, &Macros::default());
+        // A repair of C++ hides the arguments of some macros, and those are what is read here.
+        let (tree, _) = language.read(&bytes, &Macros::default(), 0, false);
         let syntax = Syntax::new(&tree, &bytes).map_err(|deep| {
             let line = deep.line;
             let message = format!("{path}:{line}: nested more than {MAX_DEPTH} levels deep");

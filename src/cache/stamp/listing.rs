@@ -9,7 +9,7 @@ use ignore::WalkBuilder;
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
-use crate::sandbox::{Cancel, is_own_output};
+use crate::sandbox::{Cancel, is_own_output, system};
 
 /// The most files that one place may have.
 const MAX_ENTRIES: usize = 500_000;
@@ -47,7 +47,7 @@ pub(super) struct Listing {
 impl Listing {
     /// `root` is the project, which is left out.
     pub fn of(place: &Path, is_around: bool, root: &Path, cancel: &Cancel) -> Result<Self> {
-        let (left_out, top) = ([root.to_owned(), std::env::temp_dir()], place.to_owned());
+        let (left_out, top) = ([root.to_owned(), system::temp_dir()], place.to_owned());
         let counts = move |path: &Path| {
             let name = path.file_name().unwrap_or_default();
             let is_unread = CACHES.iter().chain(&INSTALL_RECORDS).any(|it| name == *it);
@@ -88,6 +88,12 @@ impl Listing {
             is_touched(found, time) && !(found.is_dir() && has_new_cache(path))
         })
     }
+}
+
+/// Whether it is in a folder that tools write as they run. Tests may keep downloads in `.cache`.
+pub(super) fn is_cache(path: &Path) -> bool {
+    let mut names = path.iter().filter(|it| *it != ".cache");
+    names.any(|name| CACHES.iter().any(|it| name == *it))
 }
 
 /// No program can put this time back. One in the future is from another machine's clock.

@@ -1,6 +1,7 @@
 //! The stamp of a project: a digest of each thing that a verdict can depend on.
 
 mod clues;
+mod elsewhere;
 mod environment;
 mod files;
 mod listing;
@@ -8,7 +9,7 @@ mod outside;
 mod project;
 mod tools;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -21,6 +22,7 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::project::Commands;
 use crate::sandbox::Cancel;
+pub(super) use elsewhere::states;
 pub(super) use files::Files;
 use listing::Listing;
 use outside::Outside;
@@ -50,6 +52,8 @@ pub(super) struct Stamp {
     outside: Outside,
     /// The digests of `outside`.
     installed: Parts,
+    /// The files and folders that those cover.
+    places: BTreeSet<PathBuf>,
 }
 
 impl Stamp {
@@ -62,7 +66,7 @@ impl Stamp {
         let variables = environment::counted(subject, &project.clues);
         let (tools, places) = tools::find(subject, &project, &variables)?;
         let outside = Outside::new(subject, &project, places, &variables);
-        let installed = outside.digests(subject, files)?;
+        let (installed, places) = outside.digests(subject, files)?;
         let mut parts = project.parts.clone();
         parts.extend(installed.clone());
         parts.extend(tools);
@@ -74,6 +78,7 @@ impl Stamp {
             project,
             outside,
             installed,
+            places,
         })
     }
 
@@ -112,6 +117,11 @@ impl Stamp {
         Ok(changed)
     }
 
+    /// Those of the paths that the baseline `opened` which this stamp does not cover.
+    pub fn uncovered(&self, subject: Subject, opened: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
+        elsewhere::inputs(subject, opened, &self.places)
+    }
+
     /// What has been touched since `time`, of all that a sandbox only links to.
     pub fn touched_since(&self, subject: Subject, time: SystemTime) -> Result<Touched> {
         let listings = self.outside.listings(subject)?;
@@ -140,6 +150,13 @@ impl Touched {
         let variables = environment::counted(subject, &project.clues);
         let outside = Outside::new(subject, &project, tools::named(subject), &variables);
         Ok(Self::among(subject, &outside.listings(subject)?, time))
+    }
+
+    /// Adds those of the paths that the baseline `opened` which were touched, wherever they are.
+    pub fn add_among(&mut self, subject: Subject, opened: &BTreeSet<PathBuf>, time: SystemTime) {
+        let touched = opened.iter().filter(|it| elsewhere::is_touched(it, time));
+        let touched = elsewhere::inputs(subject, &touched.cloned().collect(), &BTreeSet::new());
+        self.inputs.extend(touched);
     }
 
     fn among(subject: Subject, listings: &[Listing], time: SystemTime) -> Self {

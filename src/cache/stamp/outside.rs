@@ -163,7 +163,8 @@ impl Outside {
         }
     }
 
-    pub fn digests(&self, subject: Subject, files: &Files) -> Result<Parts> {
+    /// With the places that were read whole.
+    pub fn digests(&self, subject: Subject, files: &Files) -> Result<(Parts, BTreeSet<PathBuf>)> {
         check_inputs(subject)?;
         let reader = Reader {
             subject,
@@ -172,7 +173,9 @@ impl Outside {
         };
         let listings = self.listings(subject)?;
         let digest = |it| Ok((title(subject.root, it), reader.digest(it)?));
-        listings.par_iter().map(digest).collect()
+        let parts = listings.par_iter().map(digest).collect::<Result<_>>()?;
+        let whole = listings.into_iter().filter(|it| !it.is_around);
+        Ok((parts, whole.map(|it| it.place).collect()))
     }
 }
 
@@ -235,9 +238,7 @@ fn installation(path: PathBuf) -> PathBuf {
 
 /// False for what would hold the project or its sandboxes, and for the kernel's folders.
 fn is_bounded(root: &Path, place: &Path) -> bool {
-    !system::is_kernels(place)
-        && !root.starts_with(place)
-        && !std::env::temp_dir().starts_with(place)
+    !system::is_kernels(place) && !root.starts_with(place) && !system::temp_dir().starts_with(place)
 }
 
 struct Reader<'a> {

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use bstr::ByteSlice;
 use rayon::prelude::*;
@@ -15,7 +16,7 @@ use super::listing::INSTALL_RECORDS;
 use super::{Parts, Subject, lines, name_of, portable};
 use crate::cache::digest::digest;
 use crate::cache::loading::{Loaded, Step};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::language::paths;
 use crate::sandbox::{Depth, Layout, Planned, is_own_output};
 
@@ -65,10 +66,14 @@ impl Project {
             !own.contains(*path) && !names.any(|name| LEFTOVERS.iter().any(|it| name == *it))
         });
         let reader = Reader::new(root, files, &planned);
-        let contents = planned
-            .par_iter()
-            .map(|(path, it)| reader.content(path, it));
-        let contents: Vec<_> = contents.collect();
+        let contents =
+            planned
+                .par_iter()
+                .map(|(path, it)| match subject.cancel.wait(Duration::ZERO) {
+                    true => Err(Error::interrupted()),
+                    false => Ok(reader.content(path, it)),
+                });
+        let contents = contents.collect::<Result<Vec<_>>>()?;
 
         let (repository, base) = layout.surroundings();
         let mut project = Self {

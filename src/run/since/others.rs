@@ -32,12 +32,13 @@ pub(super) enum Bearing {
 }
 
 /// What the commands were seen to do on one state of the project.
-#[derive(PartialEq)]
 struct Footprint {
     /// As they are worked out from the project's files.
     commands: String,
     /// From the root.
     read: BTreeSet<PathBuf>,
+    /// What they wrote anew without reading it, such as a log that an earlier run has left.
+    written: BTreeSet<PathBuf>,
 }
 
 impl Others<'_> {
@@ -45,7 +46,7 @@ impl Others<'_> {
     pub fn bearing(&self, catalog: &mut Catalog) -> Result<Bearing> {
         // Where nothing is added or removed, the commands can only differ once they read a change.
         let moved = self.files.iter().filter(|it| it.is_new || it.is_gone);
-        let moved = Vec::from_iter(moved.map(|it| &*it.path));
+        let mut moved = Vec::from_iter(moved.map(|it| &*it.path));
         let mut unchanged = match moved.is_empty() {
             true => Vec::new(),
             false => catalog::project_files(self.root),
@@ -57,6 +58,7 @@ impl Others<'_> {
             let reason = "too many files have changed to see which the commands read";
             return Ok(Bearing::Any(reason.into()));
         };
+        moved.retain(|it| !now.written.contains(*it));
         let mut reason = self.first_read(&now);
         if reason.is_none() && !moved.is_empty() {
             reason = self.sought(&moved, &now, catalog);
@@ -69,7 +71,8 @@ impl Others<'_> {
             let read = then.as_ref().and_then(|it| self.first_read(it));
             let first = moved[0].display();
             let differs = || format!("the commands did not do the same before {first} changed");
-            reason = read.or_else(|| (then != Some(now)).then(differs));
+            let is_same = then.is_some_and(|it| it.commands == now.commands && it.read == now.read);
+            reason = read.or_else(|| (!is_same).then(differs));
         }
         Ok(reason.map_or_else(|| Bearing::None(Box::new(opened)), Bearing::Any))
     }
@@ -134,8 +137,13 @@ impl Others<'_> {
             Ok(())
         });
         catalog.overlay.clear();
-        let read = openings.map(Openings::opened);
-        Ok((read.map(|read| Footprint { commands, read }), opened?))
+        let seen = openings.map(Openings::read_and_replaced);
+        let footprint = seen.map(|(read, written)| Footprint {
+            commands,
+            read,
+            written,
+        });
+        Ok((footprint, opened?))
     }
 
     /// Each path at which a command may read a changed file, with the name of that file.
