@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::phrase::{quoted, some_of};
 use crate::report::Report;
 use crate::report::requirement::{Outcome, Standing, Trace};
-use crate::spec::{Spec, junit};
+use crate::spec::{Spec, junit, skip_expected_failures};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -68,7 +68,8 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
         ));
     }
     let files = config.junit.iter().map(|it| junit::files(root, it));
-    let cases = junit::read(root, &files.collect::<Result<Vec<_>>>()?.concat())?;
+    let mut cases = junit::read(root, &files.collect::<Result<Vec<_>>>()?.concat())?;
+    skip_expected_failures(root, &mut cases);
     let mut trace = spec.trace(&cases);
     let report = args.report.as_deref().map(Report::read).transpose()?;
     if let Some(report) = &report {

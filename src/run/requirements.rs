@@ -13,7 +13,7 @@ use crate::report::Report;
 use crate::report::requirement::{Outcome, Trace};
 use crate::sandbox::{self, Cancel, Sandbox};
 use crate::spec::junit::{self, Case};
-use crate::spec::{Spec, spelling};
+use crate::spec::{Spec, skip_expected_failures, spelling};
 
 /// A spec, held against a run of the tests in a sandbox.
 pub(crate) struct Requirements {
@@ -41,7 +41,7 @@ impl Requirements {
         let (bench, sandbox) =
             Bench::open(root, config, whole.as_ref().unwrap_or(catalog), cancel)?;
         let test = &bench.commands.test;
-        let cases = match &config.junit[..] {
+        let mut cases = match &config.junit[..] {
             [] => asked(test, &sandbox)?,
             paths => written(test, &sandbox, root, paths)?,
         };
@@ -51,6 +51,7 @@ impl Requirements {
                 "have it write JUnit XML, and name that file with `--junit`",
             ));
         }
+        skip_expected_failures(sandbox.root(), &mut cases);
         let trace = spec.trace(&cases);
         Ok(Some(Self { spec, cases, trace }))
     }
@@ -105,7 +106,7 @@ fn written(
 
 /// The tests of each step, from a reporter that is added to it.
 fn asked(test: &TestLine, sandbox: &Sandbox) -> Result<Vec<Case>> {
-    let calls = test.calls();
+    let calls = test.work();
     let mut steps = Vec::from_iter(calls.iter().map(Some));
     if steps.is_empty() {
         steps.push(None);

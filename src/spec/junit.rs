@@ -6,6 +6,7 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 use crate::error::{Error, Result};
+use crate::secrets::masked_name;
 use crate::verdict::Outcome;
 
 const MAX_BYTES: u64 = 256 << 20;
@@ -150,7 +151,7 @@ impl Tree {
             }),
             "testcase" => {
                 self.cases.push(Case {
-                    name: self.full_name(&get("classname"), &get("name")),
+                    name: masked_name(&self.full_name(&get("classname"), &get("name"))),
                     outcome: Outcome::Passed,
                     tags: Vec::new(),
                 });

@@ -1,6 +1,7 @@
 //! Ties the requirements of a spec to the tests that ran, and to the mutants that those reach.
 
 mod document;
+mod expected_failures;
 mod ids;
 pub(crate) mod junit;
 mod links;
@@ -12,6 +13,7 @@ use std::path::Path;
 use crate::error::{Error, Result};
 use crate::report::requirement::{Outcome, Requirement, Standing, Test, Trace, Unknown};
 use document::Stated;
+pub(crate) use expected_failures::skip_expected_failures;
 use ids::{Known, Named, Pattern};
 use junit::Case;
 pub(crate) use links::share_out;
