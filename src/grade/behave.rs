@@ -49,6 +49,8 @@ impl Run {
         }
         // A wrapper such as ctest passes a report on to standard output.
         let report = symptoms::report(&stderr).or_else(|| symptoms::report(&stdout));
+        let bare = |output| symptoms::bare_report(output, &cmd, sandbox.root());
+        let report = report.or_else(|| bare(&stderr)).or_else(|| bare(&stdout));
         let expected = case.behavior.stdout_contains.iter();
         Ok(Self {
             code: finished.code,
