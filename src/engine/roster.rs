@@ -25,6 +25,9 @@ struct State {
     distrusted: BTreeMap<String, Distrust>,
     has_roll_call: bool,
     outlasts_failures: bool,
+    prefers_roll_call: bool,
+    refuses_plugin: bool,
+    reports: usize,
 }
 
 impl Roster {
@@ -49,6 +52,33 @@ impl Roster {
 
     pub(super) fn has_roll_call(&self) -> bool {
         self.state().has_roll_call
+    }
+
+    /// Notes that the command's own output has left a failure unexplained, which a roll call did not.
+    pub(super) fn prefer_roll_call(&self) {
+        self.state().prefers_roll_call = true;
+    }
+
+    pub(super) fn prefers_roll_call(&self) -> bool {
+        self.state().prefers_roll_call
+    }
+
+    /// Notes that a pytest in the command cannot find mutgrade's plugin.
+    pub(super) fn refuse_plugin(&self) {
+        self.state().refuses_plugin = true;
+    }
+
+    pub(super) fn refuses_plugin(&self) -> bool {
+        self.state().refuses_plugin
+    }
+
+    pub(super) fn note_reports(&self, count: usize) {
+        self.state().reports = count;
+    }
+
+    /// How many times a known runner sums up in the output of the unmutated tests.
+    pub(super) fn reports(&self) -> usize {
+        self.state().reports
     }
 
     /// Takes the tests that an engine found, if there is no better list.

@@ -1,8 +1,12 @@
 //! The programs that a test line starts, for an engine that wants to ask them what they would do.
 
 use super::shell::unquoted;
-use super::step::Step;
+use super::step::{Role, Step};
 use super::test_line::{TestLine, join};
+use crate::printable::shortened;
+
+/// The characters of a compound step that a message shows.
+const MAX_NAME: usize = 60;
 
 /// One step of a line.
 pub(crate) struct Call {
@@ -23,12 +27,26 @@ impl Call {
         self.steps.last().map(|it| it.tool().0).unwrap_or_default()
     }
 
+    pub fn role(&self) -> Role {
+        self.steps.last().map_or(Role::Unknown, |it| it.role)
+    }
+
+    /// What a message calls it.
+    pub fn name(&self) -> String {
+        match self.steps.last() {
+            Some(step) if step.is_compound => format!("`{}`", shortened(&step.words[0], MAX_NAME)),
+            _ if matches!(&*self.tool(), "bash" | "node" | "sh") => self.words.join(" "),
+            _ if self.tool().starts_with("python") => self.words.join(" "),
+            _ => self.tool(),
+        }
+    }
+
     /// The test line of only this step.
     pub fn alone(&self) -> TestLine {
         TestLine {
             given: join(&self.steps),
             steps: self.steps.clone(),
-            left_out: Vec::new(),
+            ..TestLine::default()
         }
     }
 
@@ -44,18 +62,30 @@ impl Call {
 }
 
 impl TestLine {
-    /// Empty if the line is not understood.
+    /// Empty unless each step is one program, whose failure fails the line.
     pub fn calls(&self) -> Vec<Call> {
+        let is_plain = |step: &Step| !step.is_compound && !step.is_forgiven;
+        match self.steps.iter().all(is_plain) {
+            true => self.work(),
+            false => Vec::new(),
+        }
+    }
+
+    /// The steps that do more than set up the shell, each made to count.
+    pub fn work(&self) -> Vec<Call> {
         let (mut setup, mut calls) = (Vec::new(), Vec::new());
-        for step in &self.steps {
-            if step.is_preamble() || step.word(0) == "cd" {
-                setup.push(step.clone());
-            } else {
-                calls.push(Call {
-                    words: step.words.iter().map(|it| unquoted(it)).collect(),
-                    steps: setup.iter().chain([step]).cloned().collect(),
-                });
+        for step in self.steps.iter().cloned() {
+            if step.role == Role::Setup {
+                setup.push(step);
+                continue;
             }
+            let words = step.words.iter().map(|it| unquoted(it)).collect();
+            let mut steps = setup.clone();
+            steps.push(Step {
+                is_forgiven: false,
+                ..step
+            });
+            calls.push(Call { words, steps });
         }
         calls
     }

@@ -1,44 +1,9 @@
 //! One command of a test line, and what kind of work it does.
 
-use super::shell::{is_assignment, unquoted};
+use super::shell::{Part, is_assignment, unquoted};
 
-/// Programs that only read the code. Their failure is no test's failure.
-const CHECKERS: &[&str] = &[
-    "attw",
-    "bandit",
-    "biome",
-    "black",
-    "clang-format",
-    "clang-tidy",
-    "codespell",
-    "cppcheck",
-    "cpplint",
-    "dtslint",
-    "eslint",
-    "flake8",
-    "flow",
-    "isort",
-    "jshint",
-    "knip",
-    "mypy",
-    "oxlint",
-    "prettier",
-    "publint",
-    "pycodestyle",
-    "pydocstyle",
-    "pyflakes",
-    "pylint",
-    "pyright",
-    "ruff",
-    "semistandard",
-    "standard",
-    "ts-standard",
-    "tsd",
-    "tslint",
-    "tstyche",
-    "ty",
-    "xo",
-];
+/// Programs that neither read the code nor run it.
+const UTILITIES: &[&str] = &["cp", "echo", "mkdir", "rm", "sleep", "touch", "true"];
 
 /// Programs that a coverage tool may be told to start.
 const RUNNERS: &[&str] = &[
@@ -79,8 +44,12 @@ pub(crate) enum Role {
 pub(super) struct Step {
     /// `NAME=value` words that hold for this step, in order.
     pub assignments: Vec<String>,
-    /// The program and its arguments, as typed.
+    /// The program and its arguments as typed or, if it is compound, all of its text as one.
     pub words: Vec<String>,
+    pub is_compound: bool,
+    /// Its failure does not fail the line, as with `a` in `a; b`.
+    pub is_forgiven: bool,
+    pub role: Role,
 }
 
 /// What a step is once one layer is taken off it.
@@ -94,16 +63,44 @@ pub(super) enum Unwrapped {
 impl Step {
     pub fn new(outer: &[String], words: &[String]) -> Self {
         let count = words.iter().take_while(|it| is_assignment(it)).count();
-        Self {
+        let mut step = Self {
             assignments: [outer, &words[..count]].concat(),
             words: words[count..].to_vec(),
+            is_compound: false,
+            is_forgiven: false,
+            role: Role::Unknown,
+        };
+        if step.is_runner() {
+            step.role = Role::Runner;
+        } else if UTILITIES.contains(&&*step.word(0)) {
+            step.role = Role::Support;
+        }
+        step
+    }
+
+    pub fn compound(outer: &[String], text: String) -> Self {
+        Self {
+            words: vec![text],
+            is_compound: true,
+            ..Self::new(outer, &[])
         }
     }
 
+    pub fn of(outer: &[String], part: &Part) -> Self {
+        let mut step = match part.is_compound {
+            true => Self::compound(outer, part.words.concat()),
+            false => Self::new(outer, &part.words),
+        };
+        if part.sets_up {
+            step.role = Role::Setup;
+        }
+        step
+    }
+
+    /// Empty for a compound step, whose words are not known.
     pub fn word(&self, index: usize) -> String {
-        self.words
-            .get(index)
-            .map_or_else(String::new, |it| unquoted(it))
+        let word = self.words.get(index).filter(|_| !self.is_compound);
+        word.map_or_else(String::new, |it| unquoted(it))
     }
 
     /// The program's file name.
@@ -124,22 +121,45 @@ impl Step {
         self.words.iter().any(|it| unquoted(it) == word)
     }
 
-    /// Whether it only sets up the shell for the steps after it.
+    /// Whether it only sets variables for the steps after it.
     pub fn is_preamble(&self) -> bool {
         self.words.is_empty() || matches!(&*self.word(0), "export" | "unset" | "." | "source")
     }
 
-    /// Whether it is a linter, a type check or a coverage gate.
-    pub fn is_checker(&self) -> bool {
+    pub fn is_pytest(&self) -> bool {
+        matches!(&*self.tool().0, "pytest" | "py.test" | "pytest-3")
+    }
+
+    fn is_runner(&self) -> bool {
+        let (tool, arguments) = self.tool();
+        let is_node_runner = |name: &str| {
+            let name = name.trim_end_matches(".js").trim_end_matches(".mjs");
+            matches!(name, "jest" | "vitest" | "mocha" | "_mocha")
+        };
+        let mut operands = (arguments..self.words.len()).map(|at| self.word(at));
+        match &*tool {
+            "unittest" | "ctest" => true,
+            "meson" => self.word(arguments) == "test",
+            "node" | "tsx" if self.has("--test") => true,
+            "node" => operands
+                .find(|it| !it.starts_with('-'))
+                .is_some_and(|it| it.contains("node_modules/") && is_node_runner(file_name(&it))),
+            "nyc" => operands.any(|it| is_node_runner(file_name(&it))),
+            tool => self.is_pytest() || is_node_runner(tool),
+        }
+    }
+
+    /// Whether its own words say that it only checks types, or reports on coverage.
+    pub fn only_reports(&self) -> bool {
         let (tool, arguments) = self.tool();
         match (&*tool, &*self.word(arguments)) {
+            ("coverage", verb) => verb != "run",
+            ("c8" | "nyc", verb) => matches!(verb, "report" | "check-coverage"),
             ("tsc" | "tsgo" | "vue-tsc", _) => {
                 let flag = self.words.iter().position(|it| it == "--noEmit");
                 flag.is_some_and(|at| self.word(at + 1) != "false")
             }
-            ("coverage", verb) => verb != "run",
-            ("c8" | "nyc", verb) => matches!(verb, "report" | "check-coverage"),
-            (tool, _) => CHECKERS.contains(&tool),
+            _ => false,
         }
     }
 
@@ -186,10 +206,8 @@ impl Step {
             Some(folder) => vec![format!("{folder}/python")],
             None => self.words[..arguments.checked_sub(2)?].to_vec(),
         };
-        Some(Self {
-            assignments: self.assignments.clone(),
-            words: [&python, &self.words[module..]].concat(),
-        })
+        let words = [&python, &self.words[module..]].concat();
+        Some(Self::new(&self.assignments, &words))
     }
 
     /// Shell text that sets the step's variables and then runs `command`.
@@ -202,10 +220,37 @@ impl Step {
     }
 
     pub fn line(&self) -> String {
-        if self.is_preamble() || self.word(0) == "cd" {
-            [&self.assignments[..], &self.words].concat().join(" ")
-        } else {
-            self.with_variables(&self.words.join(" "))
+        let line = match (self.role, self.is_compound) {
+            (Role::Setup, true) => format!("{{ {}; }}", self.words.concat()),
+            (Role::Setup, false) => [&self.assignments[..], &self.words].concat().join(" "),
+            // Two brackets in a row would start a sum.
+            (_, true) => self.with_variables(&format!(" {}", self.words.concat())),
+            (_, false) => self.with_variables(&self.words.join(" ")),
+        };
+        match self.is_forgiven {
+            true => format!("{{ {line} || true; }}"),
+            false => line,
+        }
+    }
+
+    /// The step that `line` wrote as `text`.
+    pub fn read_back(outer: &[String], text: &str) -> Option<Self> {
+        let lists = super::shell::split(text.strip_prefix('(')?.strip_suffix(')')?)?;
+        let (last, before) = lists.split_last()?;
+        let mut assignments = outer.to_vec();
+        for pair in before.chunks(2) {
+            let [[set], [export]] = [&pair[0][..], pair.get(1)?] else {
+                return None;
+            };
+            let name = set.words[0].split('=').next()?;
+            if set.is_compound || set.words.len() > 1 || export.words != ["export", name] {
+                return None;
+            }
+            assignments.push(set.words[0].clone());
+        }
+        match &last[..] {
+            [part] if !part.sets_up && !part.is_compound => Some(Self::of(&assignments, part)),
+            _ => None,
         }
     }
 }

@@ -1,53 +1,51 @@
-//! The user's test line, seen as steps: which of them are tests, and which only check the code.
+//! The user's test line, seen as steps.
+
+mod npm;
+mod reader;
+mod script;
 
 use std::path::Path;
 
-use serde_json::Value;
-
-use super::package::Package;
-use super::shell::{quoted, split};
-use super::step::{Step, Unwrapped};
-
-/// Scripts that call each other more deeply than this are run as they are.
-const MAX_SCRIPT_DEPTH: usize = 8;
+use super::Call;
+use super::shell::quoted;
+use super::step::{Role, Step};
+use reader::Reader;
 
 /// A test command.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct TestLine {
     /// As the user wrote it.
     pub given: String,
     /// Empty if the line is not understood.
     pub(super) steps: Vec<Step>,
-    /// The linters, type checks and coverage tools that were taken out.
+    /// The steps and the coverage tools that were taken out, because they are no tests.
     pub left_out: Vec<String>,
+    /// The shell scripts and makefiles that some of the steps come from.
+    pub scripts: Vec<String>,
+    /// Its steps differ from the given line in some other way.
+    pub(super) is_changed: bool,
 }
 
 impl TestLine {
+    /// Package scripts are written out.
     pub fn parse(line: &str, root: &Path) -> Self {
-        // A broken package.json is for the package manager to report.
-        let package = Package::read(root).ok().flatten();
-        let mut reader = Reader {
-            nyc_preloads: nyc_preloads(root, package.as_ref()),
-            package,
-            has_venv: root.join(".venv/pyvenv.cfg").exists(),
-            steps: Vec::new(),
-            left_out: Vec::new(),
-        };
-        let understood = reader.add_line(line, &[], 0).is_some();
-        if !understood || reader.steps.iter().all(Step::is_preamble) {
-            reader.steps.clear();
-            reader.left_out.clear();
-        }
-        Self {
-            given: line.to_owned(),
-            steps: reader.steps,
-            left_out: reader.left_out,
-        }
+        Reader::new(root, None).read(line)
     }
 
-    /// The shell line to run: the user's own, unless something had to be taken out.
+    /// The same line with shell scripts and makefiles written out too, if it calls any.
+    /// `ask` gives the output of a shell line about a makefile, if that line passes.
+    pub fn written_out(
+        &self,
+        root: &Path,
+        ask: &mut dyn FnMut(&str) -> Option<String>,
+    ) -> Option<Self> {
+        let line = Reader::new(root, Some(ask)).read(&self.given);
+        (!line.scripts.is_empty() && !line.steps.is_empty()).then_some(line)
+    }
+
+    /// The shell line to run: the user's own, unless something had to be changed.
     pub fn line(&self) -> String {
-        if self.left_out.is_empty() {
+        if self.left_out.is_empty() && !self.is_changed {
             return self.given.clone();
         }
         join(&self.steps)
@@ -58,9 +56,76 @@ impl TestLine {
         join(&self.steps)
     }
 
-    /// Whether one step's failure may keep another from running.
-    pub fn has_several_steps(&self) -> bool {
-        self.steps.iter().filter(|it| !it.is_preamble()).count() > 1
+    /// The same, but the step that fails writes its number to `file`, and those in `passed` cannot
+    /// fail. Steps are numbered as in `work`.
+    pub fn traced(&self, file: &Path, passed: &[usize]) -> String {
+        let (file, mut numbers) = (quoted(&file.to_string_lossy()), 0..);
+        let lines = self.steps.iter().map(|step| {
+            let number = (step.role != Role::Setup).then(|| numbers.next()).flatten();
+            let otherwise = match number {
+                None => return step.line(),
+                Some(number) if passed.contains(&number) => "true".to_owned(),
+                Some(number) => format!("{{ set -- $?; echo {number} >{file}; exit $1; }}"),
+            };
+            format!("{{ {} || {otherwise}; }}", step.line())
+        });
+        Vec::from_iter(lines).join(" && ")
+    }
+
+    pub fn roles(&self) -> Vec<Role> {
+        self.work().iter().map(Call::role).collect()
+    }
+
+    /// Gives each step of `work` its role, and takes out those with none.
+    pub fn assign(&mut self, roles: &[Option<Role>]) {
+        let names = self.work().into_iter().zip(roles);
+        let names = names.filter(|it| it.1.is_none()).map(|it| it.0.name());
+        for name in names {
+            if !self.left_out.contains(&name) {
+                self.left_out.push(name);
+            }
+        }
+        let mut roles = roles.iter();
+        self.steps.retain_mut(|step| {
+            let role = match step.role {
+                Role::Setup => Some(Role::Setup),
+                _ => roles.next().copied().flatten(),
+            };
+            role.inspect(|it| step.role = *it).is_some()
+        });
+        self.heed_tests();
+    }
+
+    /// In `pytest; echo done`, the tests would otherwise decide nothing.
+    fn heed_tests(&mut self) {
+        let may_test = |step: &&mut Step| !matches!(step.role, Role::Setup | Role::Support);
+        let mut tests = Vec::from_iter(self.steps.iter_mut().filter(may_test));
+        let has_known = tests.iter().any(|it| it.role != Role::Unknown);
+        if tests.iter().all(|it| it.is_forgiven) {
+            for step in tests
+                .iter_mut()
+                .filter(|it| !has_known || it.role != Role::Unknown)
+            {
+                (step.is_forgiven, self.is_changed) = (false, true);
+            }
+        }
+    }
+
+    /// The line with `module`, which is in `folder`, as a plugin of each step that is pytest.
+    /// `None` if it has no such step.
+    pub fn with_pytest_plugin(&self, module: &str, folder: &Path) -> Option<Self> {
+        let (mut line, folder) = (self.clone(), quoted(&folder.to_string_lossy()));
+        for step in line.steps.iter_mut().filter(|it| it.is_pytest()) {
+            let arguments = step.tool().1;
+            let ignores_path = |it: &String| it.starts_with('-') && it.contains(['I', 'E']);
+            if !step.words[..arguments].iter().any(ignores_path) {
+                let path = format!("PYTHONPATH=\"${{PYTHONPATH:+$PYTHONPATH:}}\"{folder}");
+                step.assignments.push(path);
+                step.words.insert(arguments, format!("-p {module}"));
+            }
+        }
+        line.is_changed = true;
+        self.steps.iter().any(Step::is_pytest).then_some(line)
     }
 
     /// Whether a test's failure may keep other tests from running, as far as the line shows.
@@ -72,10 +137,11 @@ impl TestLine {
             .is_none_or(|(step, _)| step.words.iter().any(bails))
     }
 
-    /// The one step that runs tests, and those that set up the shell before it.
+    /// The one step that runs tests, and those that set variables before it.
     pub(super) fn only_step(&self) -> Option<(&Step, &[Step])> {
         let (last, before) = self.steps.split_last()?;
-        (!last.is_preamble() && before.iter().all(Step::is_preamble)).then_some((last, before))
+        let is_plain = last.role != Role::Setup && !last.is_compound && !last.is_forgiven;
+        (is_plain && before.iter().all(Step::is_preamble)).then_some((last, before))
     }
 }
 
@@ -84,139 +150,10 @@ pub(super) fn join(steps: &[Step]) -> String {
     lines.join(" && ")
 }
 
-/// Whether nyc's settings may load a compiler, without which the tests would not run.
-fn nyc_preloads(root: &Path, package: Option<&Package>) -> bool {
-    let files = [
-        ".nycrc",
-        ".nycrc.json",
-        ".nycrc.yml",
-        ".nycrc.yaml",
-        "nyc.config.js",
-    ];
-    let texts = files.map(|it| std::fs::read_to_string(root.join(it)).ok());
-    let mut settings = texts
-        .into_iter()
-        .flatten()
-        .chain(package.map(|it| it.nyc.to_string()));
-    settings.any(|it| it.contains("require") || it.contains("extends"))
-}
-
-struct Reader {
-    nyc_preloads: bool,
-    package: Option<Package>,
-    has_venv: bool,
-    steps: Vec<Step>,
-    left_out: Vec<String>,
-}
-
-impl Reader {
-    fn add_line(&mut self, line: &str, outer: &[String], depth: usize) -> Option<()> {
-        for words in split(line).filter(|_| depth <= MAX_SCRIPT_DEPTH)? {
-            let step = Step::new(outer, &words);
-            if step.is_preamble() || step.word(0) == "cd" {
-                if depth > 0 {
-                    // In a script it would hold only to that script's end.
-                    return None;
-                } else if step.word(0) == "cd" {
-                    (self.package, self.has_venv) = (None, false);
-                }
-            }
-            self.add_step(step, depth);
-        }
-        Some(())
-    }
-
-    fn add_step(&mut self, step: Step, depth: usize) {
-        if step.is_checker() {
-            return self.left_out.push(step.tool().0);
-        }
-        let before = (self.steps.len(), self.left_out.len());
-        if self.add_scripts(&step, depth).is_some() {
-            return;
-        }
-        self.steps.truncate(before.0);
-        self.left_out.truncate(before.1);
-        match step.unwrapped(self.has_venv) {
-            Some(Unwrapped::Same(inner)) => self.add_step(inner, depth),
-            Some(Unwrapped::Ungated(_)) if self.nyc_preloads && step.program() == "nyc" => {
-                self.steps.push(step);
-            }
-            Some(Unwrapped::Ungated(inner)) => {
-                self.left_out.push(step.program());
-                self.add_step(inner, depth);
-            }
-            None => self.steps.push(step),
-        }
-    }
-
-    /// Adds the steps of the package scripts that `step` calls, if it calls any.
-    fn add_scripts(&mut self, step: &Step, depth: usize) -> Option<()> {
-        let (names, arguments) = scripts_called(step)?;
-        for name in names {
-            self.package.as_ref()?.script(&name)?;
-            for (event, arguments) in [
-                (format!("pre{name}"), &[][..]),
-                (name.clone(), arguments),
-                (format!("post{name}"), &[]),
-            ] {
-                let package = self.package.as_ref()?;
-                let Some(script) = package.script(&event) else {
-                    continue;
-                };
-                let line = format!("{script} {}", arguments.join(" "));
-                let outer = [step.assignments.clone(), npm_variables(package, &event)?].concat();
-                if split(&line).is_none() && event.contains("lint") {
-                    self.left_out.push(event);
-                } else {
-                    self.add_line(&line, &outer, depth + 1)?;
-                }
-            }
-        }
-        Some(())
-    }
-}
-
-/// The scripts that a package manager's command runs, and the arguments that it passes on.
-fn scripts_called(step: &Step) -> Option<(Vec<String>, &[String])> {
-    let program = step.program();
-    let is_quiet = |at: &usize| matches!(&*step.word(*at), "-s" | "--silent");
-    let mut places = (1..step.words.len()).filter(|at| !is_quiet(at));
-    let name = match (&*program, &*step.word(places.clone().next()?)) {
-        ("npm-run-all" | "run-s", _) => {
-            return Some((places.map(|it| step.word(it)).collect(), &[]));
-        }
-        ("npm" | "pnpm" | "yarn", "run" | "run-script") => places.nth(1)?,
-        ("npm", "test" | "t") | ("pnpm" | "yarn", _) => places.next()?,
-        _ => return None,
-    };
-    let arguments = match places.next() {
-        None => &[],
-        Some(at) if step.words[at] == "--" => &step.words[at + 1..],
-        Some(_) if program == "npm" => return None,
-        Some(at) => &step.words[at..],
-    };
-    let name = Some(step.word(name)).filter(|it| it != "t");
-    Some((vec![name.unwrap_or_else(|| "test".into())], arguments))
-}
-
-/// What npm sets for a script. `None` for a package with a `config`, which sets more.
-fn npm_variables(package: &Package, event: &str) -> Option<Vec<String>> {
-    let text = |value: &Value| quoted(value.as_str().unwrap_or_default());
-    let bins = ["", "/..", "/../..", "/../../.."].map(|up| format!("$PWD{up}/node_modules/.bin"));
-    let uses_config = package.config.is_object() && package.script(event)?.contains("npm_package_");
-    (!uses_config).then(|| {
-        vec![
-            format!("PATH=\"{}:$PATH\"", bins.join(":")),
-            "INIT_CWD=\"$PWD\"".to_owned(),
-            format!("npm_lifecycle_event={}", quoted(event)),
-            format!("npm_package_name={}", text(&package.name)),
-            format!("npm_package_version={}", text(&package.version)),
-        ]
-    })
-}
-
 #[cfg(test)]
 mod tests {
+    use serde_json::Value;
+
     use super::*;
 
     fn steps_of(line: &str, scripts: Value) -> (Vec<String>, Vec<String>) {
@@ -229,15 +166,15 @@ mod tests {
     }
 
     #[test]
-    fn scripts_are_followed_and_checkers_left_out() {
+    fn scripts_are_followed_and_coverage_is_left_out() {
         let scripts = serde_json::json!({
             "pretest": "npm run -s lint",
             "lint": "eslint . && tsc --noEmit",
             "test": "c8 --100 --reporter text cross-env TZ=UTC mocha",
         });
         let (steps, left_out) = steps_of("npm test -- --bail", scripts);
-        assert_eq!(steps, ["mocha --bail"]);
-        assert_eq!(left_out, ["eslint", "tsc", "c8"]);
+        assert_eq!(steps, ["eslint .", "mocha --bail"]);
+        assert_eq!(left_out, ["tsc", "c8"]);
     }
 
     #[test]
@@ -255,8 +192,7 @@ mod tests {
 
     #[test]
     fn a_script_that_is_not_understood_runs_as_it_is() {
-        let scripts =
-            serde_json::json!({ "pretest": "eslint .", "test": "a | b", "x": "npm run x" });
+        let scripts = serde_json::json!({ "test": "a & b", "x": "npm run x" });
         assert_eq!(
             steps_of("npm test", scripts.clone()),
             (vec!["npm test".into()], vec![])
@@ -265,10 +201,47 @@ mod tests {
     }
 
     #[test]
-    fn python_checkers_and_coverage_are_seen_behind_the_interpreter() {
-        let line = "python3 -m mypy . && python3 -m coverage run -m pytest -q && coverage report";
+    fn coverage_is_seen_behind_the_interpreter() {
+        let line = "python3 -m coverage run -m pytest -q && coverage report";
         let (steps, left_out) = steps_of(line, serde_json::json!({}));
         assert_eq!(steps, ["python3 -m pytest -q"]);
-        assert_eq!(left_out, ["mypy", "coverage"]);
+        assert_eq!(left_out, ["coverage"]);
+    }
+
+    /// The exit code and the output of `line` in `folder`.
+    fn outcome(line: &str, folder: &Path) -> (bool, Vec<u8>) {
+        let mut shell = std::process::Command::new("sh");
+        let output = shell.args(["-c", line]).current_dir(folder).output();
+        output.map(|it| (it.status.success(), it.stdout)).unwrap()
+    }
+
+    #[test]
+    fn the_steps_of_a_script_do_what_the_script_does() {
+        let folder = tempfile::tempdir().unwrap();
+        for script in [
+            "false\nprintf a",
+            "set -eu\nprintf a; false\nprintf b",
+            "false || exit 1\nprintf a",
+            "set -e\n[ -f none ] && printf a\nprintf \"$@\"",
+            "set -e\nA=1\nfor x in false true; do printf $A; $x; done\nprintf b",
+            "set -euo pipefail\nfalse | cat\nprintf a",
+            "if true; then A=1; fi\ncd \"$(dirname \"$0\")\"\nprintf %s $A {a,b}",
+        ] {
+            std::fs::write(folder.path().join("check.sh"), script).unwrap();
+            let given = TestLine::parse("bash check.sh word", folder.path());
+            let line = given
+                .written_out(folder.path(), &mut |_| None)
+                .expect(script);
+            let [steps, whole] =
+                [line.in_full(), given.given].map(|it| outcome(&it, folder.path()));
+            assert_eq!(steps, whole, "{script}");
+        }
+    }
+
+    #[test]
+    fn a_line_that_was_written_is_read_back() {
+        let parse = |line: &str| TestLine::parse(line, Path::new("/none")).in_full();
+        let written = parse("A=1 B='x y' lint && pytest -q");
+        assert_eq!(parse(&written), written);
     }
 }

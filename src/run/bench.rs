@@ -8,9 +8,9 @@ use super::Terms;
 use super::reference;
 use crate::catalog::Catalog;
 use crate::config::Config;
-use crate::engine::{Context, Inquiry, Plain, Reading, excerpt, read};
+use crate::engine::{Context, Inquiry, Plain, Reading, excerpt};
 use crate::error::{Error, Result};
-use crate::project::Commands;
+use crate::project::{Commands, TestLine};
 use crate::sandbox::{Cancel, CompilerFlags, Confinement, Depth, Finished, Layout, Sandbox};
 use crate::verdict::Cause;
 
@@ -62,7 +62,9 @@ impl Bench {
             let mut commands = Commands::of(root, config, catalog)?;
             commands.regenerate(&layout.cmake_folders());
             let confinement = terms.confinement(cancel.clone());
-            let mut sandbox = Sandbox::create(&layout, &confinement)?;
+            let new_sandbox = || Sandbox::create(&layout, &confinement);
+            Plain::sort_steps(&mut commands, root, catalog, &new_sandbox)?;
+            let mut sandbox = new_sandbox()?;
             prepare(&sandbox)?;
             let context = Context {
                 inquiry: &Inquiry::default(),
@@ -148,14 +150,16 @@ impl Bench {
     pub fn test(&self, sandbox: &Sandbox, line: &str, defaults: &[(&str, &str)]) -> Result<Trial> {
         let limit = 10 * (Context::GRACE + self.usual);
         let run = run(sandbox, line, defaults, limit)?;
-        Ok(match read(&run, true) {
-            Reading::Passed | Reading::CoverageGate => Trial::Passed,
-            Reading::Failed(cause, tests) if cause != Cause::Load => {
-                Trial::Failed(tests, output(sandbox, &run))
-            }
-            Reading::TimedOut => Trial::Broken(format!("still running after {limit:.0?}")),
-            _ => Trial::Broken(output(sandbox, &run)),
-        })
+        Ok(
+            match Plain::read(&TestLine::parse(line, sandbox.root()), &run) {
+                Reading::Passed | Reading::Gate => Trial::Passed,
+                Reading::Failed(cause, tests) if cause != Cause::Load => {
+                    Trial::Failed(tests, output(sandbox, &run))
+                }
+                Reading::TimedOut => Trial::Broken(format!("still running after {limit:.0?}")),
+                _ => Trial::Broken(output(sandbox, &run)),
+            },
+        )
     }
 
     /// Builds, and then tests.

@@ -3,12 +3,14 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::reading::{Reading, excerpt, read};
-use super::roll::{Manner, attend};
+use super::blame::{NO_TEST_FAILED, Original, TestRun};
+use super::reading::{Reading, excerpt, read, reports};
+use super::roll::{Attended, Manner};
 use crate::engine::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::project::TestLine;
 use crate::sandbox::{Finished, Sandbox};
+use crate::user_file;
 use crate::verdict::Cause;
 
 pub(super) const FLAKY_FIX: &str = "repair or deselect the flaky test, or have a higher `--repeat` \
@@ -48,27 +50,42 @@ pub(super) fn keep_caches(sandbox: &mut Sandbox) -> Result<()> {
     sandbox.accept_only(is_cache)
 }
 
+/// Runs the tests on the original, without a reset.
+pub(super) fn run(
+    context: &Context,
+    sandbox: &mut Sandbox,
+    manner: Manner,
+    limit: Duration,
+) -> Result<Attended> {
+    let test = TestRun {
+        context,
+        line: &context.commands.test,
+        contents: &Original,
+        manner,
+        quiet: false,
+        limit,
+    };
+    test.run(sandbox)
+}
+
 /// Runs the tests, which must pass, and keeps only what spares later runs work.
 pub(super) fn test(context: &Context, sandbox: &mut Sandbox) -> Result<Duration> {
-    let (line, limit, roster) = (
-        context.commands.test.line(),
-        limit(context),
-        &context.inquiry.roster,
-    );
-    let manner = match roster.trusts_all() {
+    let (limit, roster) = (limit(context), &context.inquiry.roster);
+    let manner = match roster.trusts_all() && !roster.prefers_roll_call() {
         true => Manner::Given,
         false => Manner::of(context),
     };
-    let attended = attend(context, sandbox, &line, manner, false, limit)?;
+    // Their steps run without them, and whoever watches must see that the tests rest on them.
+    for script in &context.commands.test.scripts {
+        let _ = user_file::open(sandbox.root().join(script));
+    }
+    let attended = run(context, sandbox, manner, limit)?;
     let (reading, run) = (attended.reading(roster, false), attended.run);
     let mut kind = ErrorKind::CannotJudge;
     let (message, fix) = match reading {
-        Reading::Passed => {
+        Reading::Passed | Reading::Gate => {
+            roster.note_reports(reports(&run.output));
             keep_caches(sandbox)?;
-            return Ok(run.elapsed);
-        }
-        Reading::CoverageGate if !context.commands.test.has_several_steps() => {
-            sandbox.reset()?;
             return Ok(run.elapsed);
         }
         Reading::TimedOut => (
@@ -83,7 +100,9 @@ pub(super) fn test(context: &Context, sandbox: &mut Sandbox) -> Result<Duration>
             "the test runner is missing".into(),
             "install it, or give the right command with `--test` or as `test` in mutgrade.toml",
         ),
-        Reading::Broken(reason) => (reason.into(), "give a command that runs only the tests"),
+        Reading::Broken(reason) if reading != NO_TEST_FAILED => {
+            (reason.into(), "give a command that runs only the tests")
+        }
         Reading::Failed(Cause::Memory, _) => (
             "the tests run out of memory with nothing mutated".into(),
             "raise `memory_limit` in mutgrade.toml, or set it to 0",
@@ -127,21 +146,22 @@ fn with_run(message: &str, line: &str, run: &Finished, sandbox: &Sandbox) -> Str
     format!("{message}\n  $ {line}{ending}{quoted}")
 }
 
+/// A cache that is keyed by content. `path` is from the sandbox's home.
+pub(super) fn is_tool_cache(path: &Path) -> bool {
+    let in_temp = path
+        .strip_prefix("live/tmp")
+        .ok()
+        .and_then(|it| it.to_str());
+    let tools = ["jest", "tsx-", "node-compile-cache"];
+    in_temp.is_some_and(|it| tools.iter().any(|tool| it.starts_with(tool)))
+}
+
 /// Object files and caches keyed by content, which a test command that also builds leaves behind.
 /// Any other leftover could change what a later test does.
 fn is_cache(path: &Path) -> bool {
     let extension = path.extension().and_then(|it| it.to_str());
     let name = path.file_name().and_then(|it| it.to_str());
-    let in_temp = path
-        .strip_prefix("live/tmp")
-        .ok()
-        .and_then(|it| it.to_str());
-    let is_tool_cache = |it: &str| {
-        ["jest", "tsx-", "node-compile-cache"]
-            .iter()
-            .any(|tool| it.starts_with(tool))
-    };
     matches!(extension, Some("o" | "d" | "a" | "so" | "gch" | "pch"))
         || matches!(name, Some(".ninja_log" | ".ninja_deps"))
-        || in_temp.is_some_and(is_tool_cache)
+        || is_tool_cache(path)
 }

@@ -1,25 +1,33 @@
 //! The reference engine: put the mutant on disk, and run the user's commands.
 
 mod baseline;
+mod blame;
 mod leniency;
+mod marker;
+mod mutation;
 mod patterns;
+mod phrases;
+mod plugin;
 mod reading;
+mod roles;
 mod roll;
 mod targets;
 mod trust;
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
 
 use super::{Context, Engine, Judge, Refusal};
-use crate::catalog::Mutant;
+use crate::catalog::{Catalog, Mutant};
 use crate::error::Result;
-use crate::sandbox::{Checkpoint, CompilerFlags, Finished, Sandbox, system};
+use crate::project::{Commands, TestLine};
+use crate::sandbox::{Checkpoint, Finished, Sandbox, system};
 use crate::verdict::{Status, Verdict};
+use blame::{Contents, Original, TestRun};
 pub(crate) use leniency::unchecked;
+use mutation::Mutation;
 pub(crate) use reading::{Reading, disk_is_full, excerpt, read, sanitizer_lines, tells_of_no_room};
 pub(crate) use roll::outcomes;
 use roll::{Attended, Manner};
@@ -45,6 +53,21 @@ impl<'a> Plain<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
         let stages = Mutex::default();
         Self { context, stages }
+    }
+
+    /// Finds out which steps of the test line are tests, and takes out those that only check.
+    pub fn sort_steps(
+        commands: &mut Commands,
+        root: &Path,
+        catalog: &Catalog,
+        new_sandbox: &dyn Fn() -> Result<Sandbox>,
+    ) -> Result<()> {
+        roles::sort(commands, root, catalog, new_sandbox)
+    }
+
+    /// What a run of `line` says, as far as can be told with no other run.
+    pub fn read(line: &TestLine, run: &Finished) -> Reading {
+        reading::read_of(line, run, true)
     }
 
     pub fn configure(&self, sandbox: &mut Sandbox) -> Result<()> {
@@ -116,6 +139,8 @@ impl<'a> Plain<'a> {
             context: self.context,
             sandbox,
             types: Types::Checked,
+            phrases: Phrases::Unseen,
+            unconfirmed: Vec::new(),
             ended_from_outside: false,
             targets: HashMap::new(),
         })
@@ -146,21 +171,35 @@ enum Types {
     Needed,
 }
 
+/// Whether some test looks for a phrase in a source's text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phrases {
+    /// Each control tries the places of the kills before it.
+    Unseen,
+    /// The place of each kill is tried.
+    Seen,
+    /// Something that is no test fails on other spacing.
+    Untestable,
+}
+
 pub(crate) struct OnDisk<'a> {
     context: &'a Context<'a>,
     sandbox: &'a mut Sandbox,
     types: Types,
+    phrases: Phrases,
+    /// The mutants that named tests have killed since the last control.
+    unconfirmed: Vec<&'a Mutant>,
     /// The last mutant's tests died of a signal that another program may have sent.
     ended_from_outside: bool,
     /// For each target met, its command or why it has none.
-    targets: HashMap<String, Result<String, Verdict>>,
+    targets: HashMap<String, Result<TestLine, Verdict>>,
 }
 
 impl Judge for OnDisk<'_> {
     fn judge(&mut self, index: usize) -> Result<Verdict, Refusal> {
         let mutant = self.context.mutants[index];
         let line = match &mutant.target {
-            None => self.context.commands.test.line(),
+            None => self.context.commands.test.clone(),
             Some(target) => match self.command_for(target)? {
                 Ok(line) => line,
                 Err(verdict) => return Ok(verdict),
@@ -183,72 +222,98 @@ impl Judge for OnDisk<'_> {
     }
 
     fn control(&mut self) -> Result<bool, Refusal> {
+        let kills = std::mem::take(&mut self.unconfirmed);
+        if self.phrases != Phrases::Unseen || kills.is_empty() {
+            self.time_original()?;
+            return Ok(true);
+        }
+        self.phrases = match self.try_respaced(&kills, &self.context.commands.test)? {
+            Reading::Passed | Reading::Gate => return Ok(true),
+            Reading::Failed(_, tests) if !tests.is_empty() => Phrases::Seen,
+            _ => Phrases::Untestable,
+        };
         self.time_original()?;
-        Ok(true)
+        if self.phrases == Phrases::Seen {
+            // The other tests must run on after one of these has failed.
+            self.context.inquiry.roster.prefer_roll_call();
+        }
+        Ok(self.phrases != Phrases::Seen)
     }
 }
 
-impl OnDisk<'_> {
+impl<'a> OnDisk<'a> {
     /// One run of the whole command with all of these mutants, which must not overlap.
     pub fn judge_together(&mut self, mutants: &[usize]) -> Result<Verdict> {
         let mutants: Vec<_> = mutants.iter().map(|&it| self.context.mutants[it]).collect();
-        let line = self.context.commands.test.line();
-        self.try_mutants(&mutants, &line, self.context.time_limit()?)
+        let line = &self.context.commands.test;
+        // No control follows, so a kill is tried at once.
+        let phrases = std::mem::replace(&mut self.phrases, Phrases::Seen);
+        let verdict = self.try_mutants(&mutants, line, self.context.time_limit()?);
+        self.phrases = phrases;
+        verdict
     }
 
-    fn run(&self, line: &str, limit: Duration) -> Result<Finished> {
-        let mut command = self.sandbox.shell(line);
-        CompilerFlags::QUIET.add_to(&mut command, self.sandbox);
-        self.sandbox.run(command, limit)
+    fn attend(
+        &mut self,
+        line: &TestLine,
+        contents: &dyn Contents,
+        manner: Manner,
+        limit: Duration,
+    ) -> Result<Attended> {
+        let test = TestRun {
+            context: self.context,
+            line,
+            contents,
+            manner,
+            quiet: true,
+            limit,
+        };
+        test.run(self.sandbox)
     }
 
-    fn attend(&self, line: &str, limit: Duration) -> Result<Attended> {
-        let manner = Manner::of(self.context);
-        roll::attend(self.context, self.sandbox, line, manner, true, limit)
+    fn mutation<'m>(&self, mutants: &'m [&'m Mutant]) -> Mutation<'m>
+    where
+        'a: 'm,
+    {
+        Mutation {
+            context: self.context,
+            mutants,
+            is_unchecked: self.types == Types::Unchecked,
+        }
     }
 
     /// Runs the tests on the original, where a failure proves them flaky.
     fn time_original(&mut self) -> Result<Duration> {
-        let (line, limit) = (
-            self.context.commands.test.line(),
-            self.context.time_limit()?,
-        );
-        let attended = self.attend(&line, 10 * limit)?;
+        let (context, limit) = (self.context, 10 * self.context.time_limit()?);
+        let attended = self.attend(
+            &context.commands.test,
+            &Original,
+            Manner::of(context),
+            limit,
+        )?;
         // The baseline's caches are of sources with a comment added.
         baseline::keep_caches(self.sandbox)?;
         match attended.reading(&self.context.inquiry.roster, false) {
-            Reading::Passed | Reading::CoverageGate => Ok(attended.run.elapsed),
+            Reading::Passed | Reading::Gate => Ok(attended.run.elapsed),
             _ => Err(baseline::flaky(self.context, &attended.run, self.sandbox)),
         }
     }
 
-    fn write(&mut self, mutants: &[&Mutant]) -> Result<()> {
-        // From the end of each file to its start, so that no edit moves the place of the next.
-        let mut mutants = mutants.to_vec();
-        mutants.sort_by_key(|it| Reverse((&it.file, it.start_byte, it.end_byte)));
-        for in_file in mutants.chunk_by(|a, b| a.file == b.file) {
-            let (file, mut text) = (&*in_file[0].file, self.context.source(in_file[0]).to_vec());
-            for mutant in in_file {
-                let bytes = mutant.start_byte..mutant.end_byte;
-                text.splice(bytes, mutant.replacement_bytes());
-            }
-            if self.types == Types::Unchecked && leniency::is_typescript(Path::new(file)) {
-                text = leniency::unchecked(&text);
-            }
-            self.sandbox.write_to_build(file, &text)?;
-        }
-        Ok(())
-    }
-
-    fn try_mutants(&mut self, mutants: &[&Mutant], line: &str, limit: Duration) -> Result<Verdict> {
+    fn try_mutants(
+        &mut self,
+        mutants: &[&'a Mutant],
+        line: &TestLine,
+        limit: Duration,
+    ) -> Result<Verdict> {
         self.ended_from_outside = false;
-        self.write(mutants)?;
-        let is_cpp = mutants.iter().any(|it| &*it.language == "cpp");
-        if let Some(refused) = self.build(is_cpp)? {
+        let (mutation, inquiry) = (self.mutation(mutants), self.context.inquiry);
+        let is_cpp = mutation.is_compiled();
+        mutation.write(self.sandbox, None)?;
+        if let Some(refused) = mutation.build(self.sandbox)? {
             self.sandbox.reset()?;
             return Ok(refused);
         }
-        let (attended, inquiry) = (self.attend(line, limit)?, self.context.inquiry);
+        let attended = self.attend(line, &mutation, Manner::of(self.context), limit)?;
         let run = &attended.run;
         self.sandbox.reset()?;
         self.ended_from_outside = run.code.is_some_and(system::is_from_outside);
@@ -257,16 +322,34 @@ impl OnDisk<'_> {
             self.stop_checking_types()?;
             return self.try_mutants(mutants, line, limit);
         }
-        let reading = match reading {
+        let mut reading = match reading {
             // With the checks off, these words come from a test that is about TypeScript.
             Reading::TypeErrors if self.types == Types::Unchecked => {
                 reading::failed_tests(run).unwrap_or(reading)
             }
             _ => reading,
         };
+        let mut readers = Vec::new();
+        if let Reading::Failed(_, tests) = &mut reading
+            && !tests.is_empty()
+        {
+            match self.phrases {
+                Phrases::Seen => readers = self.phrase_readers(mutants, line, tests)?,
+                _ => self.unconfirmed.extend(mutants),
+            }
+            tests.retain(|it| !readers.contains(it));
+            if tests.is_empty() && attended.names_every_failure() {
+                reading = Reading::Passed;
+            } else if tests.is_empty() {
+                reading =
+                    Reading::Broken("a test that reads the source's text may have ended the run");
+            }
+        }
         let mut verdict = self.verdict(reading, limit);
         if inquiry.wants_rows && verdict.status.is_detected() {
-            let row = attended.row(&inquiry.roster, verdict.cause);
+            let mut row = attended.row(&inquiry.roster, verdict.cause);
+            row.failures
+                .retain(|it| !readers.iter().any(|test| **test == *it.0));
             verdict = verdict.with_row(row);
         }
         Ok(match verdict.status {
@@ -275,40 +358,10 @@ impl OnDisk<'_> {
         })
     }
 
-    /// Runs the build command, if there is one. Gives a verdict if it fails.
-    fn build(&self, is_cpp: bool) -> Result<Option<Verdict>> {
-        let Some(line) = &self.context.commands.build else {
-            return Ok(None);
-        };
-        let limit = Duration::from_secs(300) + 10 * self.context.baseline()?.build_time;
-        let run = self.run(line, limit)?;
-        if run.passed() {
-            return Ok(None);
-        }
-        let reading = read(&run, true);
-        if matches!(&reading, Reading::Failed(..)) && is_cpp {
-            (self.context.note)(
-                "a mutant fails the build with no compiler error, and so is invalid: if the build \
-                 runs tests, make it part of the test command",
-            );
-        }
-        let verdict = match reading {
-            Reading::TimedOut => Verdict::because(Status::Error, "the build did not end"),
-            Reading::MissingRunner => Verdict::because(Status::Error, "the build did not start"),
-            Reading::Broken(reason) => Verdict::because(Status::Error, reason),
-            _ => Verdict::because(Status::Invalid, format!("`{line}` fails")),
-        };
-        Ok(Some(verdict.with_output(self.output_of(&run))))
-    }
-
     fn verdict(&self, reading: Reading, limit: Duration) -> Verdict {
         let error = |reason| Verdict::because(Status::Error, reason);
         match reading {
-            Reading::Passed => Verdict::new(Status::Survived),
-            Reading::CoverageGate if self.context.commands.test.has_several_steps() => {
-                error("a coverage threshold stopped the test command early")
-            }
-            Reading::CoverageGate => Verdict::new(Status::Survived),
+            Reading::Passed | Reading::Gate => Verdict::new(Status::Survived),
             Reading::Failed(cause, mut tests) => {
                 tests.truncate(MAX_NAMES);
                 Verdict::killed(cause, tests)
@@ -335,7 +388,8 @@ impl OnDisk<'_> {
         let checked = self.sandbox.checkpoint();
         leniency::uncheck_all(self.sandbox)?;
         self.types = Types::Unchecked;
-        if self.build(false)?.is_some() || baseline::test(self.context, self.sandbox).is_err() {
+        let refused = self.mutation(&[]).build(self.sandbox)?;
+        if refused.is_some() || baseline::test(self.context, self.sandbox).is_err() {
             self.sandbox.return_to(&checked)?;
             self.types = Types::Needed;
         }

@@ -39,7 +39,11 @@ patterns! {
         r"^TEST CASE: +(.+)$",                          // doctest
         r"^-{79}\n(.+)\n",                              // Catch2
     ];
-    FAILED_PROGRAM = [r"^\t *[0-9]+ - (.+?) \([A-Za-z ]+\)"]; // CTest
+    /// Each captures the name of a program, and then what became of it.
+    ENDED_PROGRAM = [
+        r"^\t *[0-9]+ - (.+?) \(([A-Za-z ]+)\)(?: +[^()\n]+)?$",              // CTest
+        r"^ *[0-9]+/[0-9]+ (.+?) +(FAIL|TIMEOUT|UNEXPECTEDPASS|ERROR) +[0-9.]+s", // Meson
+    ];
     /// Each captures the name of a test, or of a program, that has run.
     RAN_TEST = [r"^\[(?:       OK |  FAILED  )\] ([^ \n]+\.[^ ,\n]+)"]; // GoogleTest
     RAN_PROGRAM = [r"^ *[0-9]+/[0-9]+ Test +#[0-9]+: (.+?) \.*(?: +Passed|\*\*\*Failed)"]; // CTest
@@ -71,15 +75,27 @@ patterns! {
         r"^  [1-9][0-9]* passing",
         r"tests (failed|passed) out of [1-9]",
         r"^\[  PASSED  \] [1-9]",
-        r"^All tests passed",
+        r"^All tests passed|^\[doctest\] Status: SUCCESS",
+        r"^Ok: +[1-9]",
     ];
-    SOME_FAILED = [r"[1-9][0-9]* (failed|failing|errors?)(,| in | \(| \||$)|^ *not ok |^(#|ℹ) fail [1-9]"];
+    /// A runner's own count of failures.
+    SOME_FAILED = [
+        r"^=* ?([0-9]+ [a-z ]+, )*[1-9][0-9]* (failed|errors?)\b.* in [0-9.]+s", // pytest
+        r"^FAILED \(",                                                     // unittest
+        r"^(#|ℹ) (fail|cancelled) [1-9]",                                  // node:test
+        r"^(Tests|Test Suites): .*[1-9][0-9]* failed",                     // Jest
+        r"^ +(Tests|Test Files) +[1-9][0-9]* failed|^ +Errors +[1-9]",     // Vitest
+        r"^  [1-9][0-9]* failing",                                         // Mocha
+        r" [1-9][0-9]* tests failed out of ",                              // CTest
+        r"^(Fail|Timeout|Unexpected Pass): +[1-9]",                        // Meson
+        r"^\[  FAILED  \] |^test cases:.* failed$|^\[doctest\] Status: FAILURE",
+    ];
+    /// An error that nothing caught has ended Python or Node.
+    UNCAUGHT = [r"^Traceback \(most recent call last\)|^Node\.js v[0-9]"];
+    /// These two are the last resort, for a command in which no known runner can be found.
     COVERAGE_GATE = [
-        r"^FAIL Required test coverage of ",                        // pytest-cov
-        r"^(ERROR: )?Coverage failure: total of ",                  // coverage.py
-        r"^Jest: .*coverage.* threshold|^Jest: Uncovered count for", // Jest
-        r"^ERROR: (Coverage for|Uncovered) .* threshold",           // Vitest, c8, nyc
-        r"Error: [0-9.]+% [a-z]+ coverage does not meet threshold", // node:test
+        r"^.*((?i:coverage|uncovered).*threshold|threshold.*coverage)",
+        r"^FAIL Required test coverage of |^(ERROR: )?Coverage failure: total of ",
     ];
     LINTER = [
         r"^✖ [0-9]+ problems? \(",                    // ESLint
@@ -108,13 +124,13 @@ patterns! {
     /// The runner gave up at its first failure, so other tests did not run.
     STOPPED_EARLY = [r"stopping after [0-9]+ failure|^Bail out!"];
     NO_ROOM = [r"No space left on device|ENOSPC|Disk quota exceeded|fork: .*unavailable"];
-    /// To the end of the line. UBSan names C++ source, where an interpreter would name its script.
+    /// To the end of the line. A program may print "runtime error:" itself, so UBSan is made to
+    /// follow each such line of its own with a summary.
     SANITIZER = [
-        r"(ERROR|WARNING|SUMMARY): [A-Za-z]+Sanitizer.*",
-        around_cpp_extension!(r"\S*(", r"|/include/\S+):[0-9]+(:[0-9]+)?: runtime error: .*"),
+        r"(ERROR|WARNING|SUMMARY): (Address|HWAddress|Leak|Memory|Thread|UndefinedBehavior)Sanitizer:.*",
     ];
     MEMORY = [r"^(E +)?MemoryError| - MemoryError|heap out of memory|std::bad_alloc|[Aa]llocation failed|hard rss limit exhausted"];
-    CRASH = [r"Segmentation fault|core dumped|\((SEGFAULT|NUMERICAL|ILLEGAL|Subprocess aborted)\)"];
+    CRASH = [r"Segmentation fault|core dumped|\((SEGFAULT|NUMERICAL|ILLEGAL|Subprocess aborted)\)", r"^==[0-9]+== +at 0x"];
     LOAD = [
         r"ERROR collecting |while loading conftest|Failed to import test module",
         r"^(# )?(ImportError|ModuleNotFoundError): |does not provide an export named ",

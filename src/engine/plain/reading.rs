@@ -6,8 +6,9 @@ use regex::Regex;
 
 use super::patterns::*;
 use crate::language::paths::is_test;
-use crate::project::TestLine;
+use crate::project::{Role, TestLine};
 use crate::sandbox::{Finished, system};
+use crate::secrets;
 use crate::verdict::Cause;
 
 /// Stands where the middle of a long output was dropped.
@@ -17,13 +18,16 @@ const MAX_EXCERPT: usize = 4000;
 /// A disk with less room than this may have been full a moment ago.
 const FULL_DISK_BYTES: u64 = 256 << 20;
 
-#[derive(Debug, PartialEq)]
+const LINTER_FAILED: Reading =
+    Reading::Broken("a linter in the test command failed, and no test did");
+
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Reading {
     Passed,
     TimedOut,
     NoTests,
-    /// No test failed, but a coverage threshold did.
-    CoverageGate,
+    /// Every test passed, and then something that is no test failed, such as a coverage threshold.
+    Gate,
     /// TypeScript refused the code, so some tests did not run.
     TypeErrors,
     DoesNotCompile,
@@ -57,7 +61,7 @@ pub(crate) fn read(run: &Finished, compiled: bool) -> Reading {
     } else if let Some(failed) = failed {
         return failed;
     }
-    let (cause, programs) = (cause(code, text), names(&FAILED_PROGRAM, text));
+    let (cause, programs) = (cause(code, text), failed_programs(text));
     if SYNTAX_ERROR.is_match(text) || compiled && programs.is_empty() && CPP_ERROR.is_match(text) {
         Reading::DoesNotCompile
     } else if failed_to_load(text) {
@@ -71,15 +75,71 @@ pub(crate) fn read(run: &Finished, compiled: bool) -> Reading {
         Reading::MissingRunner
     } else if none_ran() {
         Reading::NoTests
-    } else if COVERAGE_GATE.is_match(text) && !SOME_FAILED.is_match(text) {
-        Reading::CoverageGate
+    } else if COVERAGE_GATE.is_match(text) && !SOME_FAILED.is_match(text) && programs.is_empty() {
+        Reading::Gate
     } else if LINTER.is_match(text) {
-        Reading::Broken("a linter in the test command failed, and no test did")
+        LINTER_FAILED
     } else if text.contains("INTERNALERROR>") {
         Reading::Broken("pytest failed with an internal error")
     } else {
         Reading::Failed(cause.unwrap_or(Cause::Exit), programs)
     }
+}
+
+/// How many times a known runner has summed up its tests.
+pub(super) fn reports(output: &str) -> usize {
+    SOME_RAN.find_iter(output).count()
+}
+
+/// All of `output`, if no runner has summed up.
+pub(super) fn after_last_report(output: &str) -> &str {
+    &output[SOME_RAN.find_iter(output).last().map_or(0, |it| it.end())..]
+}
+
+/// Whether `reading` is of a failure that no runner reports as a test's, and that is no crash.
+pub(super) fn is_unexplained(run: &Finished, reading: &Reading) -> bool {
+    let has_died = run.code.is_none_or(|it| it > 128);
+    let is_doubtful = match reading {
+        Reading::Failed(Cause::Crash | Cause::Sanitizer | Cause::Memory, _) => false,
+        // Tests that pass may print what looks like a failure.
+        Reading::Failed(..) if reports(&run.output) > 0 => true,
+        Reading::Failed(cause, tests) => *cause != Cause::Load && tests.is_empty(),
+        _ => [Reading::Gate, LINTER_FAILED].contains(reading),
+    };
+    is_doubtful && !has_died && !SOME_FAILED.is_match(&run.output)
+}
+
+/// Whether each runner has summed up with no failure, and no error came after that.
+pub(super) fn ends_green(run: &Finished) -> bool {
+    reports(&run.output) > 0 && !SOME_FAILED.is_match(&run.output) && !ends_uncaught(run)
+}
+
+pub(super) fn ends_uncaught(run: &Finished) -> bool {
+    UNCAUGHT.is_match(after_last_report(&run.output))
+}
+
+/// The same as `read`, with what can be told from `line` and with no further run.
+pub(crate) fn read_of(line: &TestLine, run: &Finished, compiled: bool) -> Reading {
+    let reading = read(run, compiled);
+    match line.roles() == [Role::Runner] && is_unexplained(run, &reading) && ends_green(run) {
+        true => Reading::Gate,
+        false => reading,
+    }
+}
+
+/// CTest lists in the same form the programs that it passed over.
+fn failed_programs(text: &str) -> Vec<String> {
+    let mut names = Vec::new();
+    for found in ENDED_PROGRAM.captures_iter(text) {
+        let mut parts = found.iter().skip(1).flatten().map(|it| it.as_str());
+        if let (Some(name), Some(end)) = (parts.next(), parts.next())
+            && !matches!(end, "Disabled" | "Skipped" | "Not Run")
+            && !names.iter().any(|it| it == name)
+        {
+            names.push(name.to_owned());
+        }
+    }
+    names
 }
 
 /// The failure of the tests that the output names, if it names any.
@@ -93,14 +153,14 @@ pub(super) fn failed_tests(run: &Finished) -> Option<Reading> {
 pub(super) fn failed_names(run: &Finished) -> (Vec<String>, Vec<String>) {
     (
         names(&FAILED_TEST, &run.output),
-        names(&FAILED_PROGRAM, &run.output),
+        failed_programs(&run.output),
     )
 }
 
 /// What has run, where the output names all of it, and whether a failure would stop none of it.
 pub(super) fn listed_names(run: &Finished) -> (Vec<String>, bool) {
     let (text, programs) = (&run.output, names(&RAN_PROGRAM, &run.output));
-    let is_one_runner = SOME_RAN.find_iter(text).count() == 1;
+    let is_one_runner = reports(text) == 1;
     match programs.is_empty() {
         _ if text.contains(LEFT_OUT) => Default::default(),
         true => (names(&RAN_TEST, text), is_one_runner),
@@ -179,6 +239,7 @@ fn names(pattern: &Regex, text: &str) -> Vec<String> {
             .next()
             .map_or("", |it| it.as_str());
         let name = name.lines().map(str::trim).collect::<Vec<_>>().join(" ");
+        let name = secrets::masked_name(&name);
         if !NOT_A_TEST.is_match(&name) && !names.contains(&name) {
             names.push(name);
         }

@@ -5,16 +5,21 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::reading::{Reading, failed_names, is_cut_short, read, stopped_early};
+use super::blame::TestRun;
+use super::plugin;
+use super::reading::{
+    Reading, ends_uncaught, failed_names, is_cut_short, is_unexplained, read, stopped_early,
+};
 use crate::engine::roster::{Listed, Roster};
+use crate::engine::warm::Adapter;
 use crate::engine::{ADAPTERS, Context};
 use crate::error::Result;
 use crate::project::{Invocation, TestLine};
 use crate::sandbox::{self, CompilerFlags, Finished, Sandbox};
+use crate::secrets;
 use crate::verdict::{Cause, Outcome, Row};
 
 /// In the sandbox's scratch folder.
@@ -37,6 +42,8 @@ enum State {
     Passed,
     Failed,
     Skipped,
+    /// It has passed by failing, as it is meant to.
+    FailedAsExpected,
     Ended,
 }
 
@@ -44,6 +51,7 @@ enum State {
 pub(super) struct Roll {
     pub tests: Vec<Listed>,
     failures: Vec<(Arc<str>, Cause)>,
+    expected_failures: Vec<Arc<str>>,
     outside: Option<Cause>,
     /// The tests that started and have not ended.
     running: BTreeSet<String>,
@@ -61,6 +69,7 @@ impl Roll {
                 roll.outside = roll.outside.or((line.is == State::Failed).then_some(cause));
                 continue;
             };
+            let name = secrets::masked_name(&name);
             let earlier: &mut usize = counts.entry(name.clone()).or_default();
             let name = match *earlier {
                 0 => name,
@@ -75,6 +84,8 @@ impl Roll {
             let name = Arc::from(name);
             if line.is == State::Failed {
                 roll.failures.push((Arc::clone(&name), cause));
+            } else if line.is == State::FailedAsExpected {
+                roll.expected_failures.push(Arc::clone(&name));
             }
             roll.tests.push(Listed {
                 name,
@@ -102,7 +113,9 @@ impl Manner {
     /// The plainest that the run's questions allow.
     pub fn of(context: &Context) -> Self {
         let inquiry = context.inquiry;
-        if !inquiry.wants_rows && inquiry.roster.trusts_all() {
+        if inquiry.roster.prefers_roll_call() {
+            Self::Called
+        } else if !inquiry.wants_rows && inquiry.roster.trusts_all() {
             Self::Given
         } else if inquiry.roster.has_roll_call() {
             Self::Called
@@ -117,32 +130,37 @@ pub(super) struct Attended {
     pub run: Finished,
     pub roll: Option<Roll>,
     stopped_early: bool,
+    /// What more runs have shown, where the output alone misleads.
+    finding: Option<Reading>,
 }
 
-/// Runs `line` without a reset. With `quiet`, a compiler in it gives no warning.
+/// Runs the tests once, without a reset. Where there is no roll call, `text` gives the shell line.
 pub(super) fn attend(
-    context: &Context,
+    test: &TestRun,
     sandbox: &Sandbox,
-    line: &str,
     manner: Manner,
-    quiet: bool,
-    limit: Duration,
+    text: &dyn Fn(&TestLine) -> String,
 ) -> Result<Attended> {
+    let context = test.context;
     let call = match manner {
-        Manner::Called => roll_call(&TestLine::parse(line, sandbox.root()), sandbox)?,
+        Manner::Called => roll_call(test.line, sandbox)?,
         _ => None,
     };
+    let has_plugin = call.is_none() && !context.inquiry.roster.refuses_plugin();
     let mut command = match &call {
         Some(call) => call.command(sandbox),
-        None => sandbox.shell(line),
+        None => plugin::command(context, sandbox, test.line, text)?,
     };
     if manner != Manner::Given {
         command.env("CTEST_OUTPUT_ON_FAILURE", "1");
     }
-    if quiet {
+    if test.quiet {
         CompilerFlags::QUIET.add_to(&mut command, sandbox);
     }
-    let run = sandbox.run(command, limit)?;
+    let run = sandbox.run(command, test.limit)?;
+    if has_plugin && plugin::was_refused(context, &run) {
+        return attend(test, sandbox, manner, text);
+    }
     let text = call.map(|_| std::fs::read(sandbox.scratch().join(FILE)));
     let text = text.transpose().map_err(sandbox::failure)?;
     let roll = text.map(|it| Roll::parse(&String::from_utf8_lossy(&it)));
@@ -154,6 +172,7 @@ pub(super) fn attend(
         run,
         roll,
         stopped_early,
+        finding: None,
     })
 }
 
@@ -169,7 +188,8 @@ pub(crate) fn outcomes(
     let text = std::fs::read(sandbox.scratch().join(FILE)).map_err(sandbox::failure)?;
     let roll = Roll::parse(&String::from_utf8_lossy(&text));
     let failed: HashSet<_> = roll.failures.iter().map(|it| &it.0).collect();
-    let outcome = |test: &Listed| match test.is_skipped {
+    let expected: HashSet<_> = roll.expected_failures.iter().collect();
+    let outcome = |test: &Listed| match test.is_skipped || expected.contains(&test.name) {
         true => Outcome::Skipped,
         false if failed.contains(&test.name) => Outcome::Failed,
         false => Outcome::Passed,
@@ -188,21 +208,34 @@ fn roll_call(line: &TestLine, sandbox: &Sandbox) -> Result<Option<Invocation>> {
     let Some(adapter) = ADAPTERS.iter().find(|it| it.recognises(&test)) else {
         return Ok(None);
     };
+    unpack(*adapter, sandbox)?;
+    std::fs::write(sandbox.scratch().join(FILE), "").map_err(sandbox::failure)?;
+    Ok(adapter.roll_call(&test, sandbox.scratch()))
+}
+
+pub(super) fn has_roll_call(line: &TestLine, sandbox: &Sandbox) -> Result<bool> {
+    Ok(roll_call(line, sandbox)?.is_some())
+}
+
+/// Puts the adapter's files in the scratch folder, once. The steps of one line may have several.
+pub(super) fn unpack(adapter: &dyn Adapter, sandbox: &Sandbox) -> Result<()> {
     let scratch = sandbox.scratch();
-    // The steps of one line may have several runners.
     let unpacked = scratch.join(format!("unpacked-{}", adapter.name()));
     if !unpacked.exists() {
         adapter.files().extract(scratch).map_err(sandbox::failure)?;
         std::fs::write(unpacked, "").map_err(sandbox::failure)?;
     }
-    std::fs::write(scratch.join(FILE), "").map_err(sandbox::failure)?;
-    Ok(adapter.roll_call(&test, scratch))
+    Ok(())
 }
 
 impl Attended {
+    pub fn read_as(self, finding: Option<Reading>) -> Self {
+        Self { finding, ..self }
+    }
+
     /// What the run says, with the failures of every test.
     pub fn raw_reading(&self, compiled: bool) -> Reading {
-        let reading = read(&self.run, compiled);
+        let reading = (self.finding.clone()).unwrap_or_else(|| read(&self.run, compiled));
         let Some(roll) = &self.roll else {
             return reading;
         };
@@ -212,6 +245,11 @@ impl Attended {
             (Reading::Failed(cause, _), _) if !roll.has_ended => Reading::Failed(cause, names),
             (Reading::Broken(reason), _) if !roll.has_ended => Reading::Broken(reason),
             (_, Some((_, cause))) => Reading::Failed(*cause, names),
+            (reading, None) if roll.has_ended && is_unexplained(&self.run, &reading) => {
+                let uncaught = ends_uncaught(&self.run).then_some(Cause::Exception);
+                let cause = uncaught.or(roll.outside);
+                cause.map_or(Reading::Gate, |it| Reading::Failed(it, names))
+            }
             (Reading::Failed(cause, _), None) => Reading::Failed(cause, names),
             (reading, None) => reading,
         }

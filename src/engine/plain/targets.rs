@@ -1,14 +1,16 @@
 //! The command for a hand-written mutant's `target`, tried once on the original.
 
 use super::OnDisk;
-use super::reading::{Reading, read};
+use super::blame::Original;
+use super::reading::Reading;
+use super::roll::Manner;
 use crate::error::Result;
-use crate::project::Narrowed;
+use crate::project::{Narrowed, TestLine};
 use crate::verdict::{Status, Verdict};
 
 impl OnDisk<'_> {
     /// The command that runs only `target`, which must select a test and pass on the original.
-    pub(super) fn command_for(&mut self, target: &str) -> Result<Result<String, Verdict>> {
+    pub(super) fn command_for(&mut self, target: &str) -> Result<Result<TestLine, Verdict>> {
         if !self.targets.contains_key(target) {
             let outcome = match self.context.commands.narrowed(target, self.sandbox.root()) {
                 Some(narrowed) => self.try_target(target, narrowed)?,
@@ -23,23 +25,30 @@ impl OnDisk<'_> {
         Ok(self.targets[target].clone())
     }
 
-    fn try_target(&mut self, target: &str, narrowed: Narrowed) -> Result<Result<String, Verdict>> {
-        let run = self.run(&narrowed.line, 10 * self.context.time_limit()?)?;
+    fn try_target(
+        &mut self,
+        target: &str,
+        narrowed: Narrowed,
+    ) -> Result<Result<TestLine, Verdict>> {
+        let line = TestLine::parse(&narrowed.line, self.sandbox.root());
+        let limit = 10 * self.context.time_limit()?;
+        let attended = self.attend(&line, &Original, Manner::Given, limit)?;
+        let run = &attended.run;
         self.sandbox.reset()?;
         let shows = |proof: &String| {
             let mut lines = run.output.lines();
             lines
                 .any(|it| it.contains(proof) && !it.contains("# SKIP") && !it.contains("# Subtest"))
         };
-        let verdict = match read(&run, false) {
-            Reading::Passed | Reading::CoverageGate if narrowed.proof.iter().all(shows) => {
-                return Ok(Ok(narrowed.line));
+        let verdict = match attended.raw_reading(false) {
+            Reading::Passed | Reading::Gate if narrowed.proof.iter().all(shows) => {
+                return Ok(Ok(line));
             }
-            Reading::Passed | Reading::CoverageGate | Reading::NoTests => {
+            Reading::Passed | Reading::Gate | Reading::NoTests => {
                 Verdict::because(Status::NoTests, format!("`{target}` selects no test"))
             }
             _ => Verdict::because(Status::Error, format!("`{target}` fails on the original")),
         };
-        Ok(Err(verdict.with_output(self.output_of(&run))))
+        Ok(Err(verdict.with_output(self.output_of(run))))
     }
 }

@@ -8,7 +8,7 @@ use std::fs;
 
 use super::baseline;
 use super::reading::{Reading, listed_names};
-use super::roll::{Attended, Manner, attend};
+use super::roll::{Attended, Manner};
 use crate::engine::Context;
 use crate::error::{Error, Result};
 use crate::sandbox::{self, Sandbox};
@@ -21,7 +21,6 @@ pub(super) fn add_comments(context: &Context, sandbox: &mut Sandbox) -> Result<(
     for (file, source) in &context.catalog.sources {
         let path = sandbox.root().join(&**file);
         let mut text = fs::read(&path).map_err(sandbox::failure)?;
-        let modified = fs::metadata(&path).and_then(|it| it.modified());
         let sign = &source.grammar.family.line_comment;
         let newline = if text.ends_with(b"\r\n") {
             "\r\n"
@@ -35,12 +34,18 @@ pub(super) fn add_comments(context: &Context, sandbox: &mut Sandbox) -> Result<(
             text.push(b'\n');
         }
         text.extend(comment.bytes());
-        sandbox.write(&**file, &text)?;
-        // With its old time, nothing is built again.
-        let keep_time = || fs::File::open(&path)?.set_modified(modified?);
-        keep_time().map_err(sandbox::failure)?;
+        write_keeping_time(sandbox, file, &text)?;
     }
     Ok(())
+}
+
+/// With its old time, nothing is built again.
+pub(super) fn write_keeping_time(sandbox: &mut Sandbox, file: &str, text: &[u8]) -> Result<()> {
+    let path = sandbox.root().join(file);
+    let modified = fs::metadata(&path).and_then(|it| it.modified());
+    sandbox.write(file, text)?;
+    let keep_time = || fs::File::open(&path)?.set_modified(modified?);
+    keep_time().map_err(sandbox::failure)
 }
 
 /// Some runs of the original, in the manner that names the most tests.
@@ -61,7 +66,7 @@ impl<'a> Trials<'a> {
         };
         let mut first = trials.run()?;
         let failures = trials.failures(&first);
-        let is_named = failures.is_some_and(|it| it.is_empty() == first.run.passed());
+        let is_named = failures.is_some_and(|it| it.is_empty() || !first.run.passed());
         match &first.roll {
             Some(roll) if is_named && roll.has_ended && !roll.tests.is_empty() => {
                 context.inquiry.roster.take_roll(roll.tests.clone());
@@ -77,8 +82,7 @@ impl<'a> Trials<'a> {
 
     fn run(&mut self) -> Result<Attended> {
         let (context, limit) = (self.context, baseline::limit(self.context));
-        let line = context.commands.test.line();
-        let attended = attend(context, self.sandbox, &line, self.manner, false, limit)?;
+        let attended = baseline::run(context, self.sandbox, self.manner, limit)?;
         baseline::keep_caches(self.sandbox)?;
         Ok(attended)
     }
@@ -86,7 +90,7 @@ impl<'a> Trials<'a> {
     /// The tests that failed. `None` if the run failed and they cannot be told from the others.
     fn failures(&self, attended: &Attended) -> Option<BTreeSet<String>> {
         match attended.raw_reading(false) {
-            Reading::Passed | Reading::CoverageGate => Some(BTreeSet::new()),
+            Reading::Passed | Reading::Gate => Some(BTreeSet::new()),
             Reading::Failed(_, tests)
                 if attended.roll.is_none() || attended.names_every_failure() =>
             {
@@ -151,7 +155,7 @@ pub(super) fn find_text_readers(context: &Context, sandbox: &mut Sandbox) -> Res
     for attended in [first, trials.run()?] {
         if !matches!(
             attended.reading(roster, false),
-            Reading::Passed | Reading::CoverageGate
+            Reading::Passed | Reading::Gate
         ) {
             return Err(baseline::flaky(context, &attended.run, trials.sandbox));
         }

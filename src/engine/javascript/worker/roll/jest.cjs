@@ -12,11 +12,13 @@ module.exports = class Roll {
   /** @param {unknown} _test @param {any} result */
   onTestResult(_test, { testFilePath: path, testResults, testExecError }) {
     if (testExecError) add('failed', { path, cause: testResults.length ? 'exception' : 'load' });
-    for (const { ancestorTitles, title, status, failureDetails, failureMessages } of testResults) {
+    for (const result of testResults) {
+      const { ancestorTitles, title, status, failing, failureDetails, failureMessages } = result;
       const isAsserted = ASSERTED.test(stripVTControlCharacters(failureMessages?.[0] ?? ''));
       const cause = isAsserted ? 'assertion' : causeOf(failureDetails?.[0]);
       const is = status === 'passed' || status === 'failed' ? status : 'skipped';
-      add(is, { path, titles: [...ancestorTitles, title], cause });
+      const isExpected = failing && is === 'passed';
+      add(isExpected ? 'failed-as-expected' : is, { path, titles: [...ancestorTitles, title], cause });
     }
   }
 

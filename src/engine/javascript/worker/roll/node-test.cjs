@@ -22,7 +22,8 @@ module.exports = async function* call(events) {
       if (hasFailed) add('failed', { path, cause: kind === 'suite' ? cause : 'load' });
       continue;
     }
-    const is = data.skip || data.todo ? 'skipped' : 'passed';
+    const passed = data.expectFailure ? 'failed-as-expected' : 'passed';
+    const is = data.skip || data.todo ? 'skipped' : passed;
     const titles = [...names.slice(0, data.nesting), data.name];
     add(hasFailed ? 'failed' : is, { path, titles, cause });
   }

@@ -7,10 +7,11 @@ const { causeOf } = load('../shared/failure.cjs');
 const { add } = load('./write.cjs');
 
 /** @param {any} task @param {string} path @param {string[]} titles */
-function call({ type, result, tasks = [] }, path, titles) {
+function call({ type, result, fails, tasks = [] }, path, titles) {
   const [error] = result?.errors ?? [];
   if (type !== 'suite') {
-    const is = Object({ pass: 'passed', fail: 'failed' })[result?.state] ?? 'skipped';
+    const pass = fails ? 'failed-as-expected' : 'passed';
+    const is = Object({ pass, fail: 'failed' })[result?.state] ?? 'skipped';
     add(is, { path, titles, cause: causeOf(error) });
   } else if (error) {
     add('failed', { path, cause: tasks.length > 0 ? causeOf(error) : 'load' });

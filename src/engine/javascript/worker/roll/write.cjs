@@ -7,15 +7,22 @@ const { join, relative } = require('node:path');
 const { stringify } = JSON;
 const root = process.cwd();
 const roll = openSync(join(__dirname, '..', 'roll.jsonl'), 'a');
+let hasFailed = false;
 
 /**
- * @param {'started' | 'passed' | 'failed' | 'skipped' | 'ended'} is
+ * @param {'started' | 'passed' | 'failed' | 'skipped' | 'failed-as-expected' | 'ended'} is
  * @param {{path?: string, titles?: string[], cause?: string}} [test] Without titles, no test.
  */
 function add(is, { path = root, titles, cause } = {}) {
+  hasFailed ||= is === 'failed';
   const file = relative(root, path);
   const name = titles && [file, ...titles].join(' > ').toWellFormed();
   writeSync(roll, `${stringify({ is, name, file, cause })}\n`);
 }
+
+// A roll call has no thresholds, so it is the code under test that has set this exit code.
+process.on('exit', (code) => {
+  if ((code || process.exitCode) && !hasFailed) add('failed', { cause: 'exit' });
+});
 
 exports.add = add;

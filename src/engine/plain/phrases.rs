@@ -1,0 +1,122 @@
+//! Finding the kills of tests that look for a phrase in a source's text.
+//!
+//! Such a test does not notice a comment at the end of the file. It does fail when the place of a
+//! mutant is only spaced otherwise, or when the mutant's text stands in a comment.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use tree_sitter::Node;
+
+use super::blame::Original;
+use super::reading::Reading;
+use super::roll::Manner;
+use super::{OnDisk, Types, leniency, trust};
+use crate::catalog::{Mutant, Source};
+use crate::error::Result;
+use crate::project::TestLine;
+use crate::verdict::Distrust;
+
+/// In a node whose kind has one of these words, a space may mean something.
+const VERBATIM: [&str; 7] = [
+    "string",
+    "template_",
+    "literal",
+    "regex",
+    "jsx",
+    "preproc",
+    "comment",
+];
+
+impl OnDisk<'_> {
+    /// What the tests say when only the text at the places of `mutants` is changed.
+    pub(super) fn try_respaced(&mut self, mutants: &[&Mutant], line: &TestLine) -> Result<Reading> {
+        let mut mutants = mutants.to_vec();
+        mutants.sort_by_key(|it| &it.file);
+        for in_file in mutants.chunk_by(|a, b| a.file == b.file) {
+            let file = &*in_file[0].file;
+            let mut text = respaced(&self.context.catalog.sources[file], in_file);
+            if self.types == Types::Unchecked && leniency::is_typescript(Path::new(file)) {
+                text = leniency::unchecked(&text);
+            }
+            trust::write_keeping_time(self.sandbox, file, &text)?;
+        }
+        let (manner, limit) = (Manner::of(self.context), 10 * self.context.time_limit()?);
+        let attended = self.attend(line, &Original, manner, limit)?;
+        self.sandbox.reset()?;
+        Ok(attended.reading(&self.context.inquiry.roster, false))
+    }
+
+    /// Those of `killers` that fail when only the text at the places of `mutants` is changed.
+    pub(super) fn phrase_readers(
+        &mut self,
+        mutants: &[&Mutant],
+        line: &TestLine,
+        killers: &[String],
+    ) -> Result<Vec<String>> {
+        let Reading::Failed(_, mut readers) = self.try_respaced(mutants, line)? else {
+            return Ok(Vec::new());
+        };
+        readers.retain(|it| killers.contains(it));
+        if !readers.is_empty() {
+            // A test that has begun to fail on everything must stop the run.
+            self.time_original()?;
+        }
+        for test in &readers {
+            (self.context.note)(&Distrust::ReadsSource.note(test));
+        }
+        Ok(readers)
+    }
+}
+
+/// `source` with one more space between the tokens of each mutant's place, and with the mutated
+/// lines in comments at its end.
+fn respaced(source: &Source, mutants: &[&Mutant]) -> Vec<u8> {
+    let (bytes, tree, mut places) = (&source.bytes, source.parse(), BTreeSet::new());
+    let mut comments = Vec::new();
+    for mutant in mutants {
+        add_gaps(tree.root_node(), mutant, &mut places);
+        let before = bytes[..mutant.start_byte].rsplit(|it| *it == b'\n').next();
+        let after = bytes[mutant.end_byte..].split(|it| *it == b'\n').next();
+        let replacement = mutant.replacement_bytes();
+        let lines = [
+            before.unwrap_or_default(),
+            &replacement,
+            after.unwrap_or_default(),
+        ]
+        .concat();
+        for line in lines.split(|it| b"\r\n".contains(it)) {
+            let sign = source.grammar.family.line_comment.as_bytes();
+            // The full stop keeps a backslash from joining lines.
+            comments.extend([b"\n", sign, b" ", line, b"."].concat());
+        }
+    }
+    let (mut text, mut done) = (Vec::new(), 0);
+    for place in places {
+        text.extend([&bytes[done..place], b" "].concat());
+        done = place;
+    }
+    [&text, &bytes[done..], &comments, b"\n"].concat()
+}
+
+/// Adds the places in and beside the mutant where one node follows another on the same line.
+fn add_gaps(root: Node, mutant: &Mutant, places: &mut BTreeSet<usize>) {
+    let touches =
+        |node: &Node| node.start_byte() <= mutant.end_byte && mutant.start_byte <= node.end_byte();
+    let mut open = vec![root];
+    while let Some(node) = open.pop() {
+        if node.is_error() || VERBATIM.iter().any(|it| node.kind().contains(it)) {
+            continue;
+        }
+        let children = Vec::from_iter(node.children(&mut node.walk()));
+        for pair in children.windows(2) {
+            let is_one_line = pair[0].end_position().row == pair[1].start_position().row;
+            let is_near =
+                pair[0].end_byte() <= mutant.end_byte && mutant.start_byte <= pair[1].start_byte();
+            if is_one_line && is_near && pair.iter().all(|it| !it.byte_range().is_empty()) {
+                places.insert(pair[1].start_byte());
+            }
+        }
+        open.extend(children.into_iter().filter(touches));
+    }
+}
