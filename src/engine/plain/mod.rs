@@ -71,11 +71,8 @@ impl<'a> Plain<'a> {
     }
 
     pub fn configure(&self, sandbox: &mut Sandbox) -> Result<()> {
-        baseline::prepare(
-            "configure",
-            self.context.commands.configure.as_deref(),
-            sandbox,
-        )?;
+        let line = self.context.commands.configure.as_deref();
+        sandbox.configure(line, |it| baseline::prepare("configure", line, it))?;
         self.reach(sandbox, Stage::Configured(sandbox.checkpoint()));
         Ok(())
     }

@@ -11,7 +11,7 @@ use tree_sitter::Node;
 use super::blame::Original;
 use super::reading::Reading;
 use super::roll::Manner;
-use super::{OnDisk, Types, leniency, trust};
+use super::{OnDisk, Types, baseline, leniency, trust};
 use crate::catalog::{Mutant, Source};
 use crate::error::Result;
 use crate::project::TestLine;
@@ -43,7 +43,7 @@ impl OnDisk<'_> {
         }
         let (manner, limit) = (Manner::of(self.context), 10 * self.context.time_limit()?);
         let attended = self.attend(line, &Original, manner, limit)?;
-        self.sandbox.reset()?;
+        baseline::keep_caches(self.sandbox)?;
         Ok(attended.reading(&self.context.inquiry.roster, false))
     }
 
