@@ -103,6 +103,51 @@ impl Runner {
         }
     }
 
+    /// A setup that only sets variables may serve all mutants. Any other is needed for each.
+    fn global_setup(self) {
+        let server = "import http from 'node:http'; export default () => new Promise((resolve) => {
+            let hits = 0;
+            const server = http.createServer((_, reply) => reply.end(String(++hits))).unref();
+            server.listen(0, '127.0.0.1', () => resolve(void (process.env.PORT = server.address().port)));
+        });";
+        let asks = "test('is first', async () => { next(1);
+            expect(await (await fetch(`http://127.0.0.1:${process.env.PORT}`)).text()).toBe('1');
+        });";
+        let builder = "import { execSync } from 'node:child_process';
+            export default () => void execSync('cp src/next.js built.js');";
+        let built =
+            "import * as built from '../built.js'; test('', () => expect(built.next(1)).toBe(2));";
+        let variable = "export default () => void (process.env.ANSWER = '2');";
+        let reads = "test('adds', () => expect(String(next(1))).toBe(process.env.ANSWER));";
+        let inert = format!("killed by {}", self.engine());
+        for (setup, test, verdict) in [
+            (server, asks, "survived by plain"),
+            (builder, built, "killed by plain"),
+            (variable, reads, &inert),
+        ] {
+            let source = format!("export const next = (n) => n + 1; // trap: + => - is {verdict}");
+            let test = format!("import {{ next }} from '../src/next.js'; {test}");
+            let project = self.project("small", json!({"globalSetup": "./setup.js"}));
+            let project = project.file("setup.js", setup).file("src/next.js", source);
+            let project = project.file("test/next.test.js", test);
+            run(&project, &[]).assert_marks(&project);
+        }
+    }
+
+    fn expected_failures(self) {
+        let source = "export const mended = (n) => n + 1; // trap: + => - is killed
+            export const broken = (n) => n + 1; // trap: + => - is survived
+            export const skipped = (n) => n + 1; // trap: + => - is no-coverage";
+        let test = "import { broken, mended, skipped } from '../src/next.js';
+            const fails = test.failing ?? test.fails;
+            fails('mended', () => expect(mended(1)).toBe(0));
+            fails('broken', () => expect(broken(1)).toBe(7));
+            test.skip('skipped', () => expect(skipped(1)).toBe(2));
+            test.todo('later');";
+        let project = self.project("small", json!({})).file("src/next.js", source);
+        self.check(&project.file("test/next.test.js", test));
+    }
+
     /// Everything above, for the versions that the quick tier leaves out.
     pub fn every_kind(self) {
         let kinds = [
@@ -111,6 +156,8 @@ impl Runner {
             Self::endings,
             Self::features,
             Self::outside,
+            Self::global_setup,
+            Self::expected_failures,
         ];
         for kind in kinds {
             kind(self);
@@ -154,6 +201,19 @@ fn mocks_aliases_setup_files_snapshots_and_retries_work_as_usual() {
 #[test]
 fn child_processes_and_packages_see_the_mutant() {
     [JEST, VITEST].into_iter().for_each(Runner::outside);
+}
+
+#[test]
+fn a_test_that_must_fail_kills_by_passing_and_a_skipped_one_never() {
+    [JEST, VITEST]
+        .into_iter()
+        .for_each(Runner::expected_failures);
+}
+
+#[test]
+#[ignore = "full tier"]
+fn what_the_global_setup_starts_or_builds_is_new_for_each_mutant() {
+    [JEST, VITEST].into_iter().for_each(Runner::global_setup);
 }
 
 #[test]

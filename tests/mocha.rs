@@ -36,6 +36,29 @@ exports.level = () => level;\n";
 }
 
 #[test]
+fn a_file_kills_alone_only_if_no_earlier_one_changes_its_modules() {
+    let source = "exports.next = (n) => n + 1; // trap: + => - is survived by mocha
+exports.other = (n) => n + 1; // trap: + => - is killed by mocha";
+    let settings = "let strict = true;
+        exports.relax = () => { strict = false; }; exports.isStrict = () => strict;";
+    let relaxes = format!("require('../settings.js').relax(); {SLOW} {SLOW}");
+    let lenient = "assert(a.next(1) === 2 || !settings.isStrict());";
+    let project = project("")
+        .file("src/a.js", source)
+        .file("settings.js", settings)
+        .file("test/a.js", spec(&relaxes))
+        .file(
+            "test/b.js",
+            format!(
+                "const settings = require('../settings.js'); {}",
+                spec(lenient)
+            ),
+        )
+        .file("test/c.js", spec("assert.equal(a.other(1), 2);"));
+    check_marks(&project);
+}
+
+#[test]
 fn state_inside_a_package_joins_the_files_that_load_it() {
     let source =
         "exports.f = (n) => { require('store').n = n + 1; }; // trap: + => - is killed by mocha";

@@ -1,5 +1,7 @@
 //! Kinds of project that fool fast mutation tools, under both `node:test` and Mocha.
 
+mod every_runner;
+
 use crate::support::{Project, Report};
 
 #[derive(Clone, Copy)]

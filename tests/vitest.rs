@@ -37,6 +37,39 @@ fn without_isolation_one_file_sees_what_another_did() {
 }
 
 #[test]
+fn without_isolation_two_files_meet_among_many() {
+    let project = VITEST.project("shared", json!({"isolate": false, "maxWorkers": 2}));
+    let source = "export const next = (n) => n + 1; // trap: + => - is killed";
+    project.write("src/next.js", source);
+    for index in 0..8 {
+        let test = "import{next}from'../src/next.js';test('',()=>expect(next(1)).toBe(2))";
+        project.write(&format!("test/{index}.test.js"), test);
+    }
+    VITEST.check(&project);
+}
+
+#[test]
+fn what_the_original_left_in_the_document_fakes_no_kill() {
+    let source = "export function show(n) {
+        if (n + 1) document.body.innerHTML = ''; // trap: + => - is survived
+        document.body.append('x');
+        return n + 2; // trap: + => - is killed
+    }";
+    let test = "import { show } from '../src/next.js';
+        test('shows', () => expect([show(1), document.body.textContent]).toEqual([3, 'x']));";
+    let project = VITEST.project("small", json!({"environment": "jsdom"}));
+    let source = format!("export const first = (n) => n + 1; // trap: + => - is killed\n{source}");
+    let test = format!(
+        "{test} import {{ first }} from '../src/next.js'; test('', () => expect(first(1)).toBe(2));"
+    );
+    VITEST.check(
+        &project
+            .file("src/next.js", source)
+            .file("test/next.test.js", test),
+    );
+}
+
+#[test]
 fn with_isolation_no_file_sees_what_another_did() {
     let report = run(&VITEST.project("shared", json!({})), &[]);
     report.assert_judged_by("vitest");

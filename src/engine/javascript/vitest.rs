@@ -5,7 +5,7 @@ use std::path::Path;
 use include_dir::Dir;
 use serde_json::Value;
 
-use super::tool_call::ToolCall;
+use super::tool_call::{ToolCall, is_among};
 use crate::engine::Context;
 use crate::engine::warm::{Adapter, Launch};
 use crate::project::Invocation;
@@ -59,7 +59,41 @@ impl Adapter for Vitest {
     fn roll_call(&self, test: &Invocation, scratch: &Path) -> Option<Invocation> {
         let mut call = ToolCall::find(test, PROGRAM)?;
         call.drop_options("bail reporter reporters", |it| !it.starts_with('-'));
+        call.args = without_checks(&call.args);
         let reporter = format!("--reporter={}", scratch.join("roll/vitest.mjs").to_str()?);
-        Some(call.with(&["--bail=0", "--reporter=default", &reporter]))
+        Some(call.with(&[
+            "--coverage.enabled=false",
+            "--typecheck.enabled=false",
+            "--bail=0",
+            "--reporter=default",
+            &reporter,
+        ]))
+    }
+}
+
+/// Takes out what switches coverage and type checks on or off. Their other settings do no harm.
+fn without_checks<'a>(args: &[&'a str]) -> Vec<&'a str> {
+    let (mut kept, mut words) = (Vec::new(), args.iter().copied().peekable());
+    while let Some(word) = words.next() {
+        let name = word.split('=').next().unwrap_or(word);
+        if is_among(name, "coverage typecheck") && !name.trim_end_matches(".enabled").contains('.')
+        {
+            words.next_if(|it| matches!(*it, "true" | "false"));
+        } else {
+            kept.push(word);
+        }
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn drops_the_switches_of_checks_and_keeps_test_paths() {
+        let line = "--coverage a --typecheck.enabled true b --coverage.provider v8 --no-coverage";
+        let kept = without_checks(&line.split(' ').collect::<Vec<_>>());
+        assert_eq!(kept.join(" "), "a b --coverage.provider v8");
     }
 }

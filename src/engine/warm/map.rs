@@ -17,7 +17,11 @@ pub(super) struct ReachMap {
 
 impl ReachMap {
     /// `None` if the survey names a test or a mutant that does not exist.
-    pub fn new(survey: Survey, mutants: usize) -> Option<Self> {
+    pub fn new(mut survey: Survey, mutants: usize) -> Option<Self> {
+        // A parametrised test's name can hold a token.
+        for test in &mut survey.tests {
+            test.name = crate::secrets::masked_name(&test.name).into();
+        }
         let mut group_of = vec![None; mutants];
         let mut reached = vec![1.0; survey.tests.len()];
         for (index, group) in survey.reach.iter().enumerate() {

@@ -114,6 +114,13 @@ impl<'a> Session<'a> {
                 output,
             }) => {
                 let killed_by = Vec::from_iter(self.blame(index, test, tests));
+                // The worker cannot recognise an excused test whose name has a secret masked.
+                let roster = &self.engine.context.inquiry.roster;
+                if !killed_by.iter().all(|it| roster.trusts(it)) {
+                    return Err(Refusal::Declined(
+                        "a test that is not trusted failed".into(),
+                    ));
+                }
                 Ok(Verdict::killed(cause, killed_by).with_output(self.shortened(&output)))
             }
             Outcome::Answered(Answer::Endless { test }) => {

@@ -26,6 +26,8 @@ struct Watch {
     start: usize,
     /// The lower and the upper side of the condition, then its variables.
     values: String,
+    /// Whether a turn runs code that could end the loop with an error.
+    may_throw: bool,
 }
 
 pub(super) fn find(root: Node, source: &str) -> Vec<Loop> {
@@ -69,6 +71,7 @@ impl Watch {
         Some(Self {
             start: labels.last()?.start_byte(),
             values: Vec::from_iter([lower, upper].into_iter().chain(variables)).join(", "),
+            may_throw: turn.iter().any(|part| may_throw(*part)),
         })
     }
 }
@@ -107,6 +110,27 @@ fn can_leave(body: Node) -> bool {
             "await" | "break" | "continue" | "return" | "throw" | "yield"
         )
     })
+}
+
+/// Anything but arithmetic on variables may.
+fn may_throw(code: Node) -> bool {
+    let is_arithmetic = |node: Node| {
+        matches!(
+            node.kind(),
+            "assignment_expression"
+                | "augmented_assignment_expression"
+                | "binary_expression"
+                | "empty_statement"
+                | "expression_statement"
+                | "identifier"
+                | "number"
+                | "parenthesized_expression"
+                | "sequence_expression"
+                | "statement_block"
+                | "update_expression"
+        )
+    };
+    descendants(code, |_| true).any(|it| it.is_named() && !it.is_extra() && !is_arithmetic(it))
 }
 
 /// What an assignment or a declaration sets.

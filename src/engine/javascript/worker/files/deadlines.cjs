@@ -8,6 +8,8 @@ clearTimeout(sample);
 /** @type {NodeJS.Timeout} */
 const timerPrototype = Object.getPrototypeOf(sample);
 const { unref } = timerPrototype;
+/** A later `toString` counts the function's code as reached. */
+const { toString } = Function.prototype;
 
 /** @param {NodeJS.Timeout} timer */
 const isOver = (timer) => Reflect.get(timer, '_destroyed') === true;
@@ -48,7 +50,7 @@ class Deadlines {
     return new Proxy(ordinary, {
       apply: (target, self, args) => {
         const [callback, ms] = args;
-        const text = typeof callback === 'function' ? String(callback) : '';
+        const text = typeof callback === 'function' ? toString.call(callback) : '';
         if (limit.test(text)) return this.#limit(callback, ms);
         if (chore?.test(text)) return unref.call(setTimeout(callback, ms));
         return Reflect.apply(target, self, args);

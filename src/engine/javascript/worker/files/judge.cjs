@@ -14,6 +14,8 @@ const { excused } = require('../shared/excuses.cjs');
 
 /** Asks for the files to be reset, so that a unit just found fragile can start from nothing. */
 const AGAIN = { is: 'again' };
+/** How many files of a large unit are tried alone before all of them run together. */
+const MAX_TRIALS = 8;
 const SYNTAX_ERROR = /SyntaxError|Transform failed|PARSE_ERROR|Parse fail/;
 
 /** @param {string} reason */
@@ -30,6 +32,8 @@ class Judge {
   #unitOfTest;
   /** @type {Set<number>} Units seen to pass again where they have already run. */
   #repeatable = new Set();
+  /** @type {Map<string, boolean>} Whether each file of a large unit passes by itself. */
+  #standsAlone = new Map();
   /** @type {Set<number>} Units that are given a new realm for every run. */
   #fragile = new Set();
   /** @type {Set<number>} Units whose realm may hold something of the present mutant. */
@@ -47,6 +51,7 @@ class Judge {
     this.#sources = sources;
     this.#notes = notes;
     this.#unitOfTest = notes.flatMap(({ tests }, unit) => tests.map(() => unit));
+    for (const mutant of notes.flatMap(({ inText }) => inText)) sources.forbidSwitch(mutant);
   }
 
   /**
@@ -64,7 +69,10 @@ class Judge {
       units.set(unit, Math.min(test, units.get(unit) ?? test));
     }
     if (tests.length === 0) this.#notes.forEach(({ first }, unit) => units.set(unit, first));
-    const reply = await (mutant === null ? this.#control(units) : this.#judge(mutant, units));
+    const reply =
+      mutant === null
+        ? await this.#control(units)
+        : ((await this.#trial(mutant, tests)) ?? (await this.#judge(mutant, units)));
     await this.#discardSoiled();
     return { ...reply, dirty: this.#runner.isSpent() };
   }
@@ -83,6 +91,33 @@ class Judge {
   }
 
   /**
+   * Looks for a quick kill in single files, where a unit has many.
+   * @param {number} mutant
+   * @param {number[]} tests
+   */
+  async #trial(mutant, tests) {
+    const tried = new Set();
+    for (const test of this.#tally ? [] : tests) {
+      const unit = this.#unitOfTest[test];
+      const name = this.#notes[unit].tests[test - this.#notes[unit].first];
+      const file = this.#runner.trialFiles?.(unit).find((it) => name.startsWith(`${it} > `));
+      if (!file || tried.has(file) || this.#standsAlone.get(file) === false) continue;
+      if (tried.add(file).size > MAX_TRIALS) break;
+      const result = await this.#run(unit, mutant, file);
+      if (isGreen(result)) continue;
+      if (result.doubt || !result.failure?.name) break;
+      if (result.taints || !this.#standsAlone.has(file)) {
+        this.#standsAlone.set(file, isGreen(await this.#run(unit, null, file)));
+      }
+      if (!this.#standsAlone.get(file)) break;
+      this.#soiled.delete(unit);
+      return this.#verdict(unit, result);
+    }
+    await this.#discardSoiled();
+    return undefined;
+  }
+
+  /**
    * @param {number} mutant
    * @param {Map<number, number>} units
    * @returns {Promise<Reply>}
@@ -92,8 +127,13 @@ class Judge {
     let lingering = false;
     /** @type {Reply[]} */
     const entries = [];
-    for (const [unit, firstReaching] of units) {
+    const loadsAddon = (/** @type {number} */ unit) => Number(this.#notes[unit].loadsAddon);
+    const addonsLast = [...units].sort(([a], [b]) => loadsAddon(a) - loadsAddon(b));
+    for (const [unit, firstReaching] of addonsLast) {
       const result = await this.#run(unit, mutant);
+      if ((isGreen(result) || this.#tally) && this.#sharesAddon(unit, result)) {
+        return declined('test files share the state of a native addon');
+      }
       if (!isGreen(result)) {
         const reply = await this.#confirmFailure(unit, result, firstReaching);
         if (!this.#tally || (reply.is !== 'failed' && reply.is !== 'endless')) return reply;
@@ -115,6 +155,16 @@ class Judge {
     if (entries.length === 0) return { is: 'passed' };
     const unknown = entries.flatMap(({ is, test }) => (is === 'unknown' ? (test ?? []) : []));
     return { is: 'tally', failures: entries.filter(({ is }) => is !== 'unknown'), unknown };
+  }
+
+  /**
+   * Whether another unit may meet what this run left in an addon.
+   * @param {number} unit
+   * @param {Result} result
+   */
+  #sharesAddon(unit, { loadsAddon }) {
+    if (!loadsAddon || !this.#runner.sharesAddons) return false;
+    return this.#notes.some((note, other) => other !== unit && note.loadsAddon);
   }
 
   /**
@@ -143,7 +193,7 @@ class Judge {
     }
     const isProven = result.realm === 'new' || (result.realm === 'reset' && this.#repeatable.has(unit));
     // The check also earns a tainted realm the right to serve the next mutant.
-    const canBeKept = result.taints && !this.#fragile.has(unit) && !result.usedDisk;
+    const canBeKept = result.taints && !this.#needsNewRealm(unit) && !result.usedDisk;
     if (isProven && !canBeKept) return this.#verdict(unit, result);
 
     const control = await this.#run(unit, null);
@@ -160,17 +210,20 @@ class Judge {
   /**
    * @param {number} unit
    * @param {number | null} mutant
+   * @param {string} [file] The one file of the unit to run.
    * @returns {Promise<Result>}
    */
-  async #run(unit, mutant) {
-    const { usual, spawns, loadedByNode } = this.#notes[unit];
+  async #run(unit, mutant, file) {
+    const { usual, spawns, loadedByNode, keepsState } = this.#notes[unit];
     const path = mutant === null ? '' : this.#sources.fileOf(mutant);
     const nodeLoadsIt = mutant !== null && loadedByNode.includes(relative('.', path));
     const usedDisk = mutant !== null && (spawns || nodeLoadsIt);
-    if (nodeLoadsIt || this.#fragile.has(unit)) await this.#runner.discard(unit);
+    if (nodeLoadsIt || this.#needsNewRealm(unit)) await this.#runner.discard(unit);
 
     if (usedDisk) this.#sources.write(mutant);
-    const result = await this.#runner.run(unit, { mutant, usual, excused, tally: this.#tally });
+    const job = { mutant, file, usual, excused, tally: this.#tally };
+    const result = await this.#runner.run(unit, job);
+    if (keepsState) await this.#runner.discard(unit);
     if (usedDisk) this.#sources.restore(path);
 
     if (result.taints && mutant !== null) this.#soiled.add(unit);
@@ -179,11 +232,19 @@ class Judge {
     if (mutant !== null && !usedDisk && sawOriginal) {
       result.doubt ??= 'the mutant makes a test use the files on disk';
     }
+    if (mutant !== null && result.inText.includes(mutant) && this.#sources.canSwitch(mutant)) {
+      result.doubt ??= 'the mutant makes a test read the text of its function';
+    }
     const hasOwnText = mutant !== null && !this.#sources.canSwitch(mutant);
     if (hasOwnText && SYNTAX_ERROR.test(result.failure?.output ?? '')) {
       result.doubt ??= 'the mutant may not compile';
     }
     return { ...result, usedDisk };
+  }
+
+  /** @param {number} unit */
+  #needsNewRealm(unit) {
+    return this.#notes[unit].keepsState || this.#fragile.has(unit);
   }
 
   async #discardSoiled() {

@@ -5,6 +5,9 @@ const { numbered } = require('../shared/excuses.cjs');
 const { causeOf, failed } = require('../shared/failure.cjs');
 const { probe } = require('../shared/probe.cjs');
 
+/** A stuck loop may still end by an error, so it counts only if an error there fails the test. */
+const CAUGHT = 'a test passes if an error ends its endless loop';
+
 const now = performance.now.bind(performance);
 
 /**
@@ -12,6 +15,7 @@ const now = performance.now.bind(performance);
  * @property {number | null} mutant
  * @property {boolean} [surveying] Record what each test reaches, and set no bound on loops.
  * @property {{iterations: number, ms: number}} [usual] What the original needed.
+ * @property {string} [file] The one file of the unit to run, by its path from the root.
  * @property {string[]} [excused] The tests whose failures count for nothing.
  * @property {{hurried: boolean}} [tally] Go on after a failure. Hurried once a test was endless.
  *
@@ -29,6 +33,8 @@ const now = performance.now.bind(performance);
  * @property {string} [doubt] Why the real command might end otherwise.
  * @property {boolean} lingering Whether the real command would still be waiting for something.
  * @property {boolean} spawned Whether a process or a thread was started.
+ * @property {boolean} loadsAddon Whether a native addon was loaded.
+ * @property {number[]} inText Mutants in a function whose text was read.
  * @property {string[]} loadedByNode Sources that Node's own loader took from the disk.
  * @property {string[]} read Sources that were read as data.
  */
@@ -43,6 +49,8 @@ class Log {
     endless: false,
     lingering: false,
     spawned: false,
+    loadsAddon: false,
+    inText: [],
     loadedByNode: [],
     read: [],
   };
@@ -102,6 +110,7 @@ class Log {
     this.#collectSites();
     const record = this.#running.get(test);
     if (record) this.#testMs += record.ms = now() - record.start;
+    if (record && probe.endless && probe.isStuck && !this.#heard.has(test)) this.doubt(CAUGHT);
     if (probe.endless) this.fail('an endless loop', { test });
     this.#running.delete(test);
     if (!this.#tally || !record || !probe.endless) return;
@@ -149,6 +158,10 @@ class Log {
     this.#outcome.spawned = true;
   }
 
+  loadsAddon() {
+    this.#outcome.loadsAddon = true;
+  }
+
   /** @param {'loadedByNode' | 'read'} how @param {string} path */
   touched(how, path) {
     if (!this.#outcome[how].includes(path)) this.#outcome[how].push(path);
@@ -160,7 +173,10 @@ class Log {
     const last = this.#outcome.tests.at(-1);
     if (last) last.sites = last.sites.concat(this.#unclaimed);
     const used = { iterations: probe.spent(), ms: this.#testMs };
-    return { ...this.#outcome, used, endless: probe.endless };
+    if (probe.endless && probe.isStuck && !this.#outcome.failure) this.doubt(CAUGHT);
+    const inText = [...probe.inText];
+    probe.inText.clear();
+    return { ...this.#outcome, used, inText, endless: probe.endless };
   }
 
   #collectSites() {

@@ -10,12 +10,19 @@ const { survey } = require('./survey.cjs');
  * A unit is the tests that share modules: as a rule, one test file. It runs in a realm, which is
  * `new`, or `reset` after an earlier run, or `tainted` by something that no reset can undo.
  *
- * @typedef {{realm: 'new' | 'reset' | 'tainted', taints: boolean}} RealmState Before and after.
+ * @typedef {object} RealmState
+ * @property {'new' | 'reset' | 'tainted'} realm Before the run.
+ * @property {boolean} taints After it.
+ * @property {boolean} [keepsState] In a survey: whether the run changed what no reset can undo.
+ *
  * @typedef {import('./log.cjs').Outcome & RealmState} Result
  *
  * @typedef {object} Runner
+ * @property {string} [objection] Why it cannot serve. It is still closed, so that the teardown runs.
  * @property {string[]} units Their names, in the same order in every worker.
  * @property {boolean} [joinsFiles] Whether any of them is more than one file.
+ * @property {boolean} sharesAddons Whether the real command can run two of them in one process.
+ * @property {(unit: number) => string[]} [trialFiles] A large unit's files, to try one by one.
  * @property {(unit: number, job: import('./log.cjs').Job) => Promise<Result>} run
  * @property {(unit: number) => Promise<void>} discard Gives the unit's next run a new realm.
  * @property {() => string[]} usedOutsideTests Sources that the framework's own process loaded.
@@ -31,17 +38,21 @@ function serveUnits(open) {
   let sources;
   /** @type {Runner} */
   let runner;
+  /** @type {string} */
+  let scratch;
   /** @type {Judge} */
   let judge;
   return serve({
     async start(request) {
       sources = new Sources(request);
-      runner = await open({ ...request.setup, scratch: request.scratch }, sources);
+      ({ scratch } = request);
+      runner = await open({ ...request.setup, scratch }, sources);
+      return runner.objection ? { is: 'unfit', reason: runner.objection } : undefined;
     },
     async survey() {
-      const reply = await survey(runner, sources);
+      const reply = await survey(runner, sources, scratch);
       judge = new Judge(runner, sources, reply.notes);
-      return reply;
+      return { ...reply, dirty: runner.isSpent() };
     },
     /** @param {import('./survey.cjs').Note[]} notes */
     adopt(notes) {

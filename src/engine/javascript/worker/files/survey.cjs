@@ -6,6 +6,7 @@ const { relative } = require('node:path');
 const { Unsure } = require('../shared/channel.cjs');
 const { excused, numbered } = require('../shared/excuses.cjs');
 const { Reach } = require('../shared/reach.cjs');
+const { fileTime, hasChanged } = require('./changes.cjs');
 
 /**
  * What judging needs to know of a unit.
@@ -15,6 +16,9 @@ const { Reach } = require('../shared/reach.cjs');
  * @property {string[]} tests
  * @property {{iterations: number, ms: number}} usual
  * @property {boolean} spawns
+ * @property {boolean} loadsAddon
+ * @property {boolean} keepsState Whether it leaves something in its realm that no reset can undo.
+ * @property {number[]} inText Mutants in a function whose text it reads.
  * @property {string[]} loadedByNode Sources, by their path from the root.
  */
 
@@ -31,8 +35,10 @@ function demandGreen(unit, { failure, doubt }) {
 /**
  * @param {import('./serve.cjs').Runner} runner
  * @param {import('../shared/sources.cjs').Sources} sources
+ * @param {string} scratch
  */
-async function survey(runner, sources) {
+async function survey(runner, sources, scratch) {
+  const started = fileTime(scratch);
   const reach = new Reach(sources);
   // Files that share a process can keep state in a closure, which nothing shows.
   const spreads = runner.joinsFiles === true;
@@ -69,13 +75,17 @@ async function survey(runner, sources) {
       tests: records.map(({ name }) => name),
       usual: outcome.used,
       spawns: outcome.spawned,
+      loadsAddon: outcome.loadsAddon,
+      keepsState: outcome.keepsState === true,
+      inText: outcome.inText,
       loadedByNode: outcome.loadedByNode.map((path) => relative('.', path)),
     });
   }
   for (const path of runner.usedOutsideTests()) {
     reach.decline(path, 'the configuration or the global setup uses the file');
   }
-  return { is: 'survey', tests, reach: reach.list(() => spreads), notes };
+  const spills = spreads || notes.some((note) => note.loadsAddon) || hasChanged('.', started);
+  return { is: 'survey', tests, reach: reach.list(() => spills), notes };
 }
 
 exports.survey = survey;

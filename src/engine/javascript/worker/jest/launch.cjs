@@ -6,6 +6,7 @@
 const { createRequire } = require('node:module');
 const { join } = require('node:path');
 
+const { watchGlobalSetup } = require('../files/global-setup.cjs');
 const { findFramework } = require('../files/install.cjs');
 const { Unsure } = require('../shared/channel.cjs');
 const Reporter = require('./reporter.cjs');
@@ -22,6 +23,7 @@ const SUPPORTED = { name: 'jest', oldest: 29, newest: 30 };
  * @property {boolean} isInBand Whether Jest would run the tests in its own process.
  * @property {NodeJS.Require} load Loads the packages that Jest's runner uses.
  * @property {(test: Test) => Promise<unknown>} runFile Gives the error that stopped it, if any.
+ * @property {string} [objection] Why each mutant needs the global setup anew.
  * @property {() => Promise<void>} finish
  */
 
@@ -58,6 +60,24 @@ function interceptRunner(TestRunner, take) {
 }
 
 /**
+ * Jest runs the global setup between its search for the test files and their start.
+ * @param {any} SearchSource
+ * @param {string} scratch
+ * @returns {(tests: Test[]) => string | undefined} Says why each mutant needs that setup anew.
+ */
+function interceptGlobalSetup({ prototype }, scratch) {
+  const { getTestPaths } = prototype;
+  /** @type {ReturnType<typeof watchGlobalSetup> | undefined} */
+  let endWatch;
+  /** @this {any} @param {any[]} args */
+  prototype.getTestPaths = function (...args) {
+    if (args[0].globalSetup || this._context.config.globalSetup) endWatch ??= watchGlobalSetup(scratch);
+    return getTestPaths.apply(this, args);
+  };
+  return (tests) => endWatch?.([...new Set(tests.map(({ context }) => context.config.cacheDirectory))]);
+}
+
+/**
  * @param {any} runner Jest's, whose settings are taken over.
  * @param {unknown} watcher
  * @returns {Session['runFile']}
@@ -83,6 +103,7 @@ function launch({ program, args, scratch }) {
   const load = createRequire(core.resolve('jest-runner'));
   const TestRunner = core('jest-runner').default;
   process.env.NODE_ENV ??= 'test';
+  const objectToSetup = interceptGlobalSetup(core('@jest/core').SearchSource, scratch);
 
   return new Promise((resolve, reject) => {
     interceptRunner(TestRunner, (watcher, runner, tests, isInBand) => {
@@ -102,6 +123,7 @@ function launch({ program, args, scratch }) {
           isInBand,
           load,
           runFile: fileRunner(runner, watcher),
+          objection: objectToSetup(tests),
           finish,
         });
       });

@@ -1,6 +1,9 @@
 // Jest's module loader, made to load instrumented sources and to share Jest's own modules.
 'use strict';
 
+const Module = require('node:module');
+
+const { intercept } = require('../shared/escapes.cjs');
 const { install } = require('../shared/probe.cjs');
 const { cacheCompilation } = require('./compile.cjs');
 const hook = require('./hook-runtime.cjs');
@@ -13,8 +16,11 @@ const TIMERS = { limit: /_makeTimeoutMessage/ };
 const probed = new WeakSet();
 
 /** @param {import('./worker.cjs').Shared} shared */
-function defineRuntime({ session, transforms, deadlines }) {
+function defineRuntime({ session, transforms, deadlines, onAddon }) {
   cacheCompilation();
+  intercept(Module, '_load', ([request, parent]) => {
+    if (request.endsWith('.node') && parent?.filename?.includes('/jest-runtime/')) onAddon();
+  });
 
   /** @type {any} */
   const JestRuntime = session.load('jest-runtime').default;
@@ -31,8 +37,10 @@ function defineRuntime({ session, transforms, deadlines }) {
       const wrapped = transforms.wrap(transformer, config.id);
       super(config, environment, resolver, wrapped, transforms.texts(), ...rest);
       this.#args = args;
-      if (!probed.has(environment)) install(environment.getVmContext());
+      if (probed.has(environment)) return;
       probed.add(environment);
+      install(environment.getVmContext());
+      intercept(environment.global.process, 'dlopen', onAddon);
     }
 
     /** A runtime for one run, with no module of the project loaded and no mock set. */

@@ -28,6 +28,7 @@ const heapUsed = () => require('node:v8').getHeapStatistics().used_heap_size;
  * @property {import('./launch.cjs').Session} session
  * @property {Transforms} transforms
  * @property {Deadlines} deadlines
+ * @property {() => void} onAddon Called when a test loads a native addon.
  */
 
 class JestRunner {
@@ -42,6 +43,7 @@ class JestRunner {
   #spent = false;
   /** @type {string[]} */
   units = [];
+  sharesAddons = true;
   /** @type {Shared} */
   #shared = /** @type {any} */ (undefined);
   /** @type {Aftermath} */
@@ -66,7 +68,12 @@ class JestRunner {
       onRead: (path) => this.#noticeRead(path, transforms.isBusy),
     });
     const session = await launch(command);
-    this.#shared = { session, transforms, deadlines };
+    const onAddon = () => {
+      // Every environment gets the one instance that this process holds.
+      this.#spent = true;
+      this.#log?.loadsAddon();
+    };
+    this.#shared = { session, transforms, deadlines, onAddon };
     defineRuntime(this.#shared);
     this.#aftermath = await Aftermath.start(session);
     this.units = session.tests.map(({ path }) => relative('.', path));
@@ -127,6 +134,10 @@ class JestRunner {
   isSpent() {
     if (this.#heapLimit === Infinity) this.#heapLimit = 2 * heapUsed() + MAX_HEAP_GROWTH;
     return this.#spent || heapUsed() > this.#heapLimit;
+  }
+
+  get objection() {
+    return this.#shared.session.objection;
   }
 
   close() {

@@ -6,6 +6,7 @@ const { work } = require('../realm/judge.cjs');
 const { Realm } = require('../realm/realm.cjs');
 const { Survey, escapedLoader, requireGreen } = require('../realm/survey.cjs');
 const { Unsure } = require('../shared/channel.cjs');
+const { fingerprint } = require('../shared/fingerprint.cjs');
 const { Sources } = require('../shared/sources.cjs');
 const { Islands } = require('./islands.cjs');
 const { readSetup } = require('./options.cjs');
@@ -16,26 +17,32 @@ const COMPILER =
   /\/node_modules\/(@babel\/register|@swc-node\/register|@swc\/register|coffeescript|esbuild-register|sucrase|ts-node|tsx)\//;
 /** Files are tried alone while that costs less than this share of running their island. */
 const TRIAL_SHARE = 0.5;
+/** With less than this before it, a file is not worth the check that it stands alone. */
+const MIN_SAVING_MS = 30;
 
 /**
  * @typedef {import('../realm/run.cjs').Run} Run
+ * @typedef {{paths: string[], print: string | undefined}} ModuleState
  * @typedef {object} OwnNotes
  * @property {import('../realm/run.cjs').Cost} cost Of the whole suite.
  * @property {number[]} ms Of each file.
  * @property {string[]} signatures What each file's tests reach.
  * @property {number[] | null} always The files that every run needs, or null if it needs all.
+ * @property {boolean} leavesFiles Filled in by the survey.
  * @property {number[][]} islands Files that run together.
  * @property {number[]} islandOf For each source file, in order.
  */
 
 class MochaEngine {
   #setup;
+  #usualGlobals = new Set(Object.getOwnPropertyNames(globalThis));
   /** @type {OwnNotes} */
   #notes = {
     cost: { loops: 0, ms: 0 },
     ms: [],
     signatures: [],
     always: null,
+    leavesFiles: false,
     islands: [],
     islandOf: [],
   };
@@ -81,12 +88,8 @@ class MochaEngine {
     for (const stretch of run.stretches) ms[stretch.unit] += stretch.ms;
     const first = units.slice(0, this.#setup.options.file?.length ?? 0);
     const always = program.hasOnly ? null : [...new Set([...first, ...program.rootHookUnits])];
-    const isOneIsland =
-      always?.length !== 0 ||
-      program.exits ||
-      run.leaked ||
-      run.hasSpawned() ||
-      realm.disk.hasChanged();
+    const leavesState = run.leaked || realm.disk.hasChanged();
+    const isOneIsland = always?.length !== 0 || program.exits || leavesState || run.hasSpawned();
     const signatures = signaturesOf(run, units.length);
     const islands = isOneIsland ? { islands: [units], islandOf: [] } : this.#islands(groups);
     const notes = { cost: run.cost, ms, signatures, always, ...islands };
@@ -136,7 +139,11 @@ class MochaEngine {
     if (mutant === null || always === null) return { trials: [], inOrder: islands[0] };
     const inOrder = islands[islandOf[this.sources.files.indexOf(this.sources.fileOf(mutant))] ?? 0];
     let allowance = TRIAL_SHARE * inOrder.reduce((sum, unit) => sum + ms[unit], 0);
-    return { trials: reaching.filter((unit) => (allowance -= ms[unit]) > 0), inOrder };
+    let before = 0;
+    const near = inOrder.filter((unit) => (before += ms[unit]) - ms[unit] < MIN_SAVING_MS);
+    if (this.#notes.leavesFiles || near.includes(reaching[0])) return { trials: [], inOrder };
+    const far = reaching.filter((unit) => !near.includes(unit));
+    return { trials: far.filter((unit) => (allowance -= ms[unit]) > 0), inOrder };
   }
 
   /**
@@ -149,12 +156,55 @@ class MochaEngine {
     return this.realm.play(() => this.#program(units), { mutant, budget: this.#notes.cost, tally });
   }
 
-  /** @param {number} unit */
+  /**
+   * Another file can leave something in a module that decides this one only under a mutant.
+   * @param {number} unit
+   */
   async standsAlone(unit) {
     if (this.realm.tainted) return false;
-    const { signatures } = this.#notes;
-    const run = await this.realm.play(() => this.#program([unit]), { mutant: null });
-    return !run.ending && signaturesOf(run, signatures.length)[unit] === signatures[unit];
+    const { signatures, islands } = this.#notes;
+    const alone = await this.#observe(unit, [unit]);
+    // Files that one run leaves would meet the next, and no module shows them.
+    if (alone.run.ending || this.realm.tainted || this.realm.disk.hasChanged()) return false;
+    if (signaturesOf(alone.run, signatures.length)[unit] !== signatures[unit]) return false;
+    const island = islands.findLast((units) => units.includes(unit)) ?? [];
+    const { states } = await this.#observe(unit, island, alone.states);
+    const isSame = (/** @type {ModuleState} */ { print }, /** @type {number} */ at) =>
+      print !== undefined && print === states[at]?.print;
+    return alone.states.length > 0 && alone.states.every(isSame);
+  }
+
+  /**
+   * Runs files without a mutant, and notes the state of the modules as each turn of one of them
+   * starts and ends.
+   * @param {number} unit
+   * @param {number[]} units
+   * @param {ModuleState[]} [model] Says which modules, and how many turns, to look at.
+   */
+  async #observe(unit, units, model) {
+    /** @type {ModuleState[]} */
+    const states = [];
+    let hasTurn = false;
+    /** @type {MochaProgram['onTurn']} */
+    const onTurn = (next, run) => {
+      if (run.ending || hasTurn === (next === unit)) return;
+      hasTurn = !hasTurn;
+      const loaded = this.realm.modules.evaluated();
+      const paths = model?.[states.length]?.paths ?? [...loaded.keys()].sort();
+      const exports = paths.map((path) => loaded.get(path));
+      states.push({ paths, print: fingerprint([exports, this.#globals(), { ...process.env }]) });
+      if (states.length === model?.length) run.unsure('the rest need not run');
+    };
+    const program = () => Object.assign(this.#program(units), { onTurn });
+    return { states, run: await this.realm.play(program, { mutant: null }) };
+  }
+
+  /** The globals that the tests have added. Mocha's own hold the suites. */
+  #globals() {
+    const isAdded = (/** @type {string} */ name) =>
+      !this.#usualGlobals.has(name) && !this.#setup.globals.includes(name);
+    const names = Object.getOwnPropertyNames(globalThis).filter(isAdded).sort();
+    return names.map((name) => [name, Reflect.get(globalThis, name)]);
   }
 
   /** @param {number[]} units */

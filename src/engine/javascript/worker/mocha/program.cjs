@@ -14,6 +14,8 @@ class MochaProgram {
   /** @type {number[]} The files that add hooks to every test. */
   rootHookUnits = [];
   hasOnly = false;
+  /** @type {((unit: number | undefined, run: Run) => void) | undefined} Told whose turn it is. */
+  onTurn;
   #modules;
   #setup;
   #units;
@@ -42,6 +44,7 @@ class MochaProgram {
     this.hasOnly = mocha.suite.hasOnly();
     const failures = await new Promise((resolve) => this.#watch(run, mocha.run(resolve)));
     if (failures > 0 && !run.hasGoneOn) run.unsure('Mocha fails, but no test does');
+    this.onTurn?.(undefined, run);
     this.#finished = true;
   }
 
@@ -102,11 +105,13 @@ class MochaProgram {
     /** @type {import('../realm/run.cjs').Stretch | undefined} */
     let outside;
     runner.on('suite', (/** @type {any} */ suite) => {
+      if (unitOf.has(suite.file)) this.onTurn?.(unitOf.get(suite.file), run);
       run.begin((unit = unitOf.get(suite.file) ?? unit));
       outside = undefined;
     });
     runner.on('test', (/** @type {any} */ test) => {
       if (test.currentRetry() > 0) return;
+      this.onTurn?.(unitOf.get(test.file) ?? unit, run);
       const interrupted = run.begin(unitOf.get(test.file) ?? unit, test.titlePath().join(' > '));
       outside ??= interrupted;
     });

@@ -2,8 +2,10 @@
 'use strict';
 
 const fs = require('node:fs');
-const { basename, join, resolve } = require('node:path');
+const { basename, join, relative, resolve } = require('node:path');
 const { Unsure } = require('../shared/channel.cjs');
+
+const major = Number.parseInt(process.versions.node);
 
 const SCRIPT = /\.[cm]?js$/;
 const TEST_SCRIPT = /^(test(-.+)?|.+[._-]test)\.[cm]?js$/;
@@ -37,7 +39,6 @@ function match(patterns) {
 
 /** @param {string[]} operands */
 function findTestFiles(operands) {
-  const major = Number.parseInt(process.versions.node);
   if (major !== 20 && major < 22) throw new Unsure(`Node ${major} is not supported`);
   const paths = (operands.length > 0 ? operands : ['.']).map((path) => resolve(path));
   const found =
@@ -48,4 +49,18 @@ function findTestFiles(operands) {
   return [...new Set(found)].sort().map((path) => resolve(path));
 }
 
+/**
+ * What makes the runner take this file and no other, if anything does.
+ * @param {string} file
+ */
+function operandFor(file) {
+  const path = `./${relative('.', file)}`;
+  // Node's globs have no escape character, and braces are expanded even inside brackets.
+  const pattern = path.replace(/[*?[(]/g, '[$&]').replace(/[{}\\]/g, '?');
+  if (major === 20 || pattern === path) return path;
+  const found = match([pattern]);
+  return found.length === 1 && resolve(found[0]) === file ? pattern : undefined;
+}
+
 exports.findTestFiles = findTestFiles;
+exports.operandFor = operandFor;

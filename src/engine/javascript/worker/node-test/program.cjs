@@ -27,6 +27,8 @@ function programFor(modules, unit, file) {
   let harness;
   let loaded = false;
   return {
+    unit,
+
     async main(run) {
       harness = new Harness(run, unit, file);
       modules.standIns['node:test'] = harness.api();

@@ -3,12 +3,12 @@
 
 const { spawnSync } = require('node:child_process');
 const { readFileSync, writeFileSync } = require('node:fs');
-const { join, relative } = require('node:path');
+const { join } = require('node:path');
 const { pathToFileURL } = require('node:url');
 const { NOT_COMPILED } = require('../realm/run.cjs');
 const { unwatched } = require('../shared/escapes.cjs');
+const { operandFor } = require('./files.cjs');
 
-const GLOB = /[*?[\]{}()!\\]/;
 const COMPILE_ERROR = /^(SyntaxError\b|.*Transform failed with)/m;
 const MAX_STDERR = 2000;
 
@@ -49,8 +49,8 @@ class RealRunner {
    * @param {string} file
    */
   play(run, unit, file) {
-    const operand = `./${relative('.', file)}`;
-    if (GLOB.test(operand)) return run.unsure(`the name ${operand} would be read as a pattern`);
+    const operand = operandFor(file);
+    if (!operand) return run.unsure(`no pattern matches only ${file}`);
     const { status, results } = unwatched(() => this.#spawn(operand));
     run.begin(unit);
     run.spawned();

@@ -20,6 +20,7 @@ const WRAPPER = Module.wrapper[0];
 
 class CommonJs {
   #modules;
+  #isSealed = false;
   /** @type {Memo<Function>} */
   #wrappers = new Memo();
   /** @type {Memo<string>} */
@@ -50,6 +51,7 @@ class CommonJs {
 
   /** Keeps the modules loaded so far, and remembers the output of the hooks among them. */
   seal() {
+    this.#isSealed = true;
     this.#resident = new Set(Object.keys(Module._cache));
     for (const [extension, hook] of Object.entries(Module._extensions)) {
       if (hook === this.#handler || extension === '.json' || extension === '.node') continue;
@@ -73,6 +75,15 @@ class CommonJs {
       // An addon cannot be loaded twice.
       if (!this.#resident.has(path) && !path.endsWith('.node')) delete Module._cache[path];
     }
+  }
+
+  /**
+   * The exports of each file that this run has evaluated.
+   * @returns {[path: string, exports: unknown][]}
+   */
+  evaluated() {
+    const paths = Object.keys(Module._cache).filter((path) => !this.#resident.has(path));
+    return paths.map((path) => [path, Module._cache[path]?.exports]);
   }
 
   isCompiling() {
@@ -131,10 +142,20 @@ class CommonJs {
     // A hook asks for the text by replacing the module's `_compile`.
     if (Object.hasOwn(module, '_compile')) return module._compile(modules.text(path), path);
     if (!modules.isEsModule(path)) return module._compile(modules.code(path), path);
-    // Only Node's own loader can do this, and it never forgets a module.
+    return this.#requireEsModule(module, path, () => loadScript(module, path));
+  }
+
+  /**
+   * @param {any} module
+   * @param {string} path
+   * @param {() => void} leaveToNode Node's own loader never forgets a module.
+   */
+  #requireEsModule(module, path, leaveToNode) {
+    const modules = this.#modules;
+    if (!this.#isSealed || this.isCompiling() || modules.isLent(path)) return leaveToNode();
     if (!path.includes('/node_modules/'))
       modules.refuse(`${path} is an ES module that is required`);
-    return loadScript(module, path);
+    return modules.esModules.require(module, path, leaveToNode);
   }
 
   /**
@@ -170,7 +191,9 @@ class CommonJs {
       if (isPlain) this.#hookOutput.keep(path, this.#compiling.text, code);
       this.#compiling = undefined;
     }
-    if (!isPlain) return compile.call(module, code, path, format);
+    const leaveToNode = () => compile.call(module, code, path, format);
+    if (format === 'module') return this.#requireEsModule(module, path, leaveToNode);
+    if (!isPlain) return leaveToNode();
     const wrapper = this.#wrappers.get(path, code, () => this.#wrap(code, path));
     const { exports } = module;
     return wrapper.call(exports, exports, requireFor(module), module, path, dirname(path));

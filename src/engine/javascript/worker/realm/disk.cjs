@@ -19,6 +19,12 @@ function __mutgradeTrace(site) {
     const { openSync, writeSync } = host.getBuiltinModule('node:fs');
     const value = { seen: new Set(), log: openSync('MUTGRADE_LOG', 'a'), writeSync };
     Object.defineProperty(host, key, { value });
+    // A function's text may be compiled where this function is not known.
+    /** @type {(call: string, digits: string) => string} */
+    const logNow = (_, digits) => `${__mutgradeTrace(Number(digits))}`;
+    /** @type {(toString: Function, self: unknown) => string} */
+    const apply = (toString, self) => toString.call(self).replace(/__mutgradeTrace\((\d+)\)/g, logNow);
+    Reflect.set(Function.prototype, 'toString', new Proxy(Function.prototype.toString, { apply }));
   }
   const { seen, log, writeSync } = host[key];
   if (!seen.has(site) && seen.add(site)) writeSync(log, `${site}\n`);

@@ -9,12 +9,19 @@ const vm = require('node:vm');
 const { Memo } = require('./memo.cjs');
 
 const DYNAMIC_IMPORT = /\bimport\s*[(/]/;
+/** What `require` gives for a module that has a default export, as in Node. */
+const FACADE = `export * from 'it'; export { default } from 'it'; export const __esModule = true;`;
 
 class EsModules {
   /** @type {Map<string, string[]>} What each imported CommonJS module exports. */
   exportNames = new Map();
   /** @type {Map<string, object>} The exports of resident modules, by URL. */
   lent = new Map();
+  /** @type {[unit: number, path: string][]} The packages that each program loads by `require`. */
+  required = [];
+  #unit = -1;
+  /** @type {Map<string, vm.Module>} Those of the present program, by path. */
+  #requirable = new Map();
   #modules;
   /** @type {((specifier: string, parent: string) => string) | undefined} */
   #resolver;
@@ -37,7 +44,18 @@ class EsModules {
 
   forget() {
     this.#loaded.clear();
+    this.#requirable.clear();
     this.#syncs = [];
+  }
+
+  /**
+   * The namespace of each file that this run has evaluated.
+   * @returns {[path: string, exports: unknown][]}
+   */
+  evaluated() {
+    const sources = [...this.#loaded].filter(([, module]) => module instanceof vm.SourceTextModule);
+    const done = sources.filter(([, module]) => module.status === 'evaluated');
+    return done.map(([url, module]) => [fileURLToPath(url), module.namespace]);
   }
 
   /**
@@ -47,6 +65,44 @@ class EsModules {
   async import(path) {
     const url = pathToFileURL(path).href;
     return (await this.#import(url, url)).namespace;
+  }
+
+  /**
+   * Links what a program is known to `require`, which cannot wait for that. Evaluates nothing.
+   * @param {number} unit
+   */
+  async linkRequired(unit) {
+    this.#unit = unit;
+    for (const [, path] of this.required.filter(([owner]) => owner === unit)) {
+      const url = pathToFileURL(path).href;
+      const module = await this.#link(url, url);
+      const has = (/** @type {string} */ name) => name in module.namespace;
+      const needsFacade = has('default') && !has('__esModule') && !has('module.exports');
+      const given = needsFacade ? new vm.SourceTextModule(FACADE) : module;
+      if (needsFacade) await given.link(() => module);
+      this.#requirable.set(path, given);
+    }
+  }
+
+  /**
+   * Fills a CommonJS module with the exports of an ES module.
+   * @param {{exports: unknown}} holder
+   * @param {string} path
+   * @param {() => void} leaveToNode Serves a module that is not yet known, in a run that is then void.
+   */
+  require(holder, path, leaveToNode) {
+    const module = this.#requirable.get(path);
+    if (!module) {
+      leaveToNode();
+      this.required.push([this.#unit, path]);
+      return;
+    }
+    if (module.status === 'evaluating') this.#modules.refuse(`${path} is required in a cycle`);
+    // Node has required this module, so nothing in it awaits, and it is evaluated at once.
+    module.evaluate().catch(() => {});
+    if (module.status === 'errored') throw module.error;
+    const namespace = Object(module.namespace);
+    holder.exports = 'module.exports' in namespace ? namespace['module.exports'] : namespace;
   }
 
   /**
@@ -63,6 +119,16 @@ class EsModules {
    * @param {string} parent
    */
   async #import(specifier, parent) {
+    const module = await this.#link(specifier, parent);
+    await module.evaluate();
+    return module;
+  }
+
+  /**
+   * @param {string} specifier
+   * @param {string} parent
+   */
+  #link(specifier, parent) {
     const linked = this.#linking.then(async () => {
       await this.prepare();
       const module = this.#find(specifier, parent);
@@ -70,9 +136,7 @@ class EsModules {
       return module;
     });
     this.#linking = linked.catch(() => {});
-    const module = await linked;
-    await module.evaluate();
-    return module;
+    return linked;
   }
 
   /** Loads what only ES modules need, which projects without them need not wait for. */
@@ -134,10 +198,11 @@ class EsModules {
 
   /** @param {string} url */
   #fromBuiltin(url) {
-    const exports = this.#modules.builtin(url);
-    const names = Object.keys(exports);
-    const module = synthetic(url, names, () => exports);
-    this.#syncs.push(() => names.forEach((name) => module.setExport(name, exports[name])));
+    // A module can be linked before its run has a stand-in for this one.
+    const exports = () => this.#modules.builtin(url);
+    const names = Object.keys(exports());
+    const module = synthetic(url, names, exports);
+    this.#syncs.push(() => names.forEach((name) => module.setExport(name, exports()[name])));
     return module;
   }
 

@@ -47,6 +47,7 @@ class Judge {
     for (const [path, names] of notes.exportNames) {
       modules.esModules.exportNames.set(resolve(root, path), names);
     }
+    modules.esModules.required = notes.required.map(([unit, path]) => [unit, resolve(root, path)]);
     framework.adopt(notes);
   }
 

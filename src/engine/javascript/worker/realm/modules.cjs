@@ -28,6 +28,8 @@ class Modules {
   /** @type {((parent: string, child: string) => void) | undefined} */
   onImport;
   #host;
+  /** @type {string | undefined} */
+  #lentFolder;
   /** @type {Map<string, string>} */
   #dependencies = new Map();
   /** @type {Memo<string>} */
@@ -51,7 +53,13 @@ class Modules {
    * @param {object} exports
    */
   lend(folder, exports) {
+    this.#lentFolder = `${folder}/`;
     this.esModules.lent.set(pathToFileURL(join(folder, 'index.js')).href, exports);
+  }
+
+  /** @param {string} path */
+  isLent(path) {
+    return this.#lentFolder !== undefined && path.startsWith(this.#lentFolder);
   }
 
   /** From now on, what is loaded lasts for one run. */
@@ -68,14 +76,20 @@ class Modules {
     this.esModules.forget();
   }
 
+  /** The exports of each file that this run has evaluated, but for those of the framework. */
+  evaluated() {
+    const all = [...this.commonJs.evaluated(), ...this.esModules.evaluated()];
+    return new Map(all.filter(([path]) => !this.isLent(path)));
+  }
+
   /** Whether a hook of `require` is reading files in order to compile one. */
   isCompiling() {
     return this.commonJs.isCompiling();
   }
 
-  /** How many CommonJS modules have had their export names learned. */
+  /** How much has been learned that the loader has to know before a run starts. */
   learned() {
-    return this.esModules.exportNames.size;
+    return this.esModules.exportNames.size + this.esModules.required.length;
   }
 
   /**

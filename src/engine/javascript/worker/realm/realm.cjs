@@ -3,7 +3,7 @@
 
 const { setImmediate, setTimeout, clearTimeout } = require('node:timers');
 const { getHeapStatistics } = require('node:v8');
-const { watchEscapes } = require('../shared/escapes.cjs');
+const { intercept, watchEscapes } = require('../shared/escapes.cjs');
 const { Pending } = require('../shared/pending.cjs');
 const { install, probe } = require('../shared/probe.cjs');
 const { State } = require('../shared/state.cjs');
@@ -23,6 +23,7 @@ const MAX_HEAP_GROWTH = 128 << 20;
  * @property {(run: Run) => void} onDry Called when the event loop has run dry.
  * @property {(run: Run, error: unknown) => void} onLateError
  * @property {() => void} onEnd
+ * @property {number} [unit] The test file, if it is only ever one.
  * @property {boolean} [exits] Whether the process ends with `main`, whatever is still pending.
  */
 
@@ -59,6 +60,10 @@ class Realm {
     process.execArgv = setup.flags;
     // It would set variables behind the back of `process.env`.
     process.loadEnvFile = () => this.modules.refuse('the code calls process.loadEnvFile');
+    intercept(process, 'dlopen', () => {
+      if (!this.#current || this.modules.isCompiling()) return;
+      this.modules.refuse('a native addon keeps its state for as long as its process');
+    });
     process.exit = (code) => {
       this.#current?.run.unsure('the code calls process.exit');
       throw new Error(`process.exit(${code}) was called`);
@@ -108,7 +113,7 @@ class Realm {
     const known = this.modules.learned();
     const run = await this.#playOnce(program(), new Run(this.#sources, task));
     if (this.modules.learned() === known) return run;
-    // To learn a CommonJS module's export names, the loader ran it ahead of its turn.
+    // To learn about a module, the loader ran it ahead of its turn or left it to Node.
     if (task.mutant === null) return this.play(program, task);
     this.tainted = true;
     run.ending = { is: 'unsure', reason: 'the mutant imports a module that the original does not' };
@@ -124,6 +129,7 @@ class Realm {
     probe.allow(run.budget.loops, run.budget.ms);
     if (run.tally?.hurried) probe.hurry();
     probe.onEndless = () => run.endless();
+    await this.modules.esModules.linkRequired(program.unit ?? -1);
     // A main module starts outside any promise job, so its `nextTick`s come before its promises.
     const finished = new Promise((resolve) => {
       setImmediate(() => resolve(program.main(run).catch((error) => run.unsure(String(error)))));

@@ -47,6 +47,8 @@ class Run {
   cost = { loops: 0, ms: 0 };
   #sources;
   #probing;
+  /** A loop was stopped by an error, and the test has not failed yet. */
+  #isStuck = false;
   /** @type {Stretch | undefined} */
   #current;
   #started = now();
@@ -95,6 +97,7 @@ class Run {
   /** @param {Stretch | undefined} stretch */
   resume(stretch) {
     const interrupted = this.#current;
+    if (this.#isStuck) this.unsure('a test passes if an error ends its endless loop');
     if (this.tally && probe.endless && !this.ending) probe.hurry();
     if (this.#probing && interrupted) {
       const time = now();
@@ -123,7 +126,8 @@ class Run {
    * @param {Ending} ending
    */
   stop(ending) {
-    this.ending ??= { during: this.#current, ...ending };
+    const isEndless = this.#isStuck && ending.is === 'failed';
+    this.ending ??= { during: this.#current, ...(isEndless ? { is: 'endless' } : ending) };
     this.#onStop();
   }
 
@@ -142,12 +146,20 @@ class Run {
    * @param {Stretch | undefined} during
    */
   failTest(error, file, during) {
-    if (during && this.#isExcused(file, during)) this.hasGoneOn = true;
+    if (this.#isStuck) this.#noteEndless();
+    else if (during && this.#isExcused(file, during)) this.hasGoneOn = true;
     else this.#note({ is: 'failed', error, during });
   }
 
+  /** A stuck loop may still end by an error, so it counts only if an error there fails the test. */
   endless() {
+    if (probe.isStuck) this.#isStuck = true;
+    else this.#noteEndless();
+  }
+
+  #noteEndless() {
     const during = this.#current;
+    this.#isStuck = false;
     if (during?.name === undefined) this.stop({ is: 'endless' });
     else if (probe.gaveUp) this.#note({ is: 'unsure', reason: 'a loop is long', during });
     else this.#note({ is: 'endless', during });

@@ -15,6 +15,7 @@ const { Reach } = require('../shared/reach.cjs');
  * @property {[unit: number, name: string][]} tests
  * @property {Record<number, number[]>} outside The units that reach each site outside any test.
  * @property {[path: string, names: string[]][]} exportNames
+ * @property {[unit: number, path: string][]} required The ES modules that are loaded by `require`.
  * @property {boolean} leavesFiles Whether the tests leave the project's files changed.
  */
 
@@ -39,6 +40,7 @@ class Survey {
       tests: [],
       outside: {},
       exportNames: [],
+      required: [],
       leavesFiles: false,
     };
   }
@@ -91,7 +93,12 @@ class Survey {
       relative(this.#root, path),
       names,
     ]);
-    const notes = { ...this.#notes, exportNames, leavesFiles: disk.hasChanged(), ...more };
+    const required = modules.esModules.required.map(([unit, path]) => [
+      unit,
+      relative(this.#root, path),
+    ]);
+    const leavesFiles = disk.hasChanged();
+    const notes = { ...this.#notes, exportNames, required, leavesFiles, ...more };
     const reach = this.#reach.list((mutant) => notes.leavesFiles || isShared(mutant));
     return { is: 'survey', tests: this.#tests, reach, notes };
   }

@@ -78,12 +78,7 @@ function pathOf(file) {
  */
 function watchEscapes({ paths, onSpawn, onRead, onWrite }) {
   const sources = new Set(paths);
-  const spawning = () => void onSpawn();
-  intercept(childProcess.ChildProcess.prototype, 'spawn', spawning);
-  for (const name of ['spawnSync', 'execSync', 'execFileSync']) {
-    intercept(childProcess, name, spawning);
-  }
-  intercept(threads, 'Worker', spawning);
+  watchSpawns(onSpawn);
 
   /** @param {any[]} args */
   const reading = ([file]) => {
@@ -107,6 +102,17 @@ function watchEscapes({ paths, onSpawn, onRead, onWrite }) {
   syncBuiltinESMExports();
 }
 
+/** @param {() => void} onSpawn Called before a process or a thread starts. */
+function watchSpawns(onSpawn) {
+  const spawning = () => void onSpawn();
+  intercept(childProcess.ChildProcess.prototype, 'spawn', spawning);
+  for (const name of ['spawnSync', 'execSync', 'execFileSync']) {
+    intercept(childProcess, name, spawning);
+  }
+  intercept(threads, 'Worker', spawning);
+  syncBuiltinESMExports();
+}
+
 /** @param {() => void} onWrite */
 function watchWrites(onWrite) {
   for (const name of WRITERS.split(' ')) interceptForms(name, () => void onWrite());
@@ -115,5 +121,7 @@ function watchWrites(onWrite) {
   });
 }
 
+exports.intercept = intercept;
 exports.unwatched = unwatched;
 exports.watchEscapes = watchEscapes;
+exports.watchSpawns = watchSpawns;

@@ -3,6 +3,8 @@
 
 const vm = require('node:vm');
 
+const { hideInserts } = require('./function-text.cjs');
+
 const cpuUsage = process.cpuUsage.bind(process);
 const { is } = Object;
 const { ceil } = Math;
@@ -45,20 +47,22 @@ function graceIsOver() {
   return now() - overrun.wall > count.graceMs && cpuMs() - overrun.cpu > count.graceMs;
 }
 
-/** @param {boolean} isSure */
-function stop(isSure) {
-  if (!probe.endless) {
+/** @param {'stuck' | 'endless' | 'given up'} why */
+function stop(why) {
+  if (!probe.endless || probe.isStuck) {
     probe.endless = true;
-    probe.gaveUp = !isSure;
+    probe.gaveUp = why === 'given up';
+    probe.isStuck = why === 'stuck';
     probe.onEndless?.();
   }
-  count.fuel = 0;
+  // After a stuck loop the code may go on, to show whether an error there does any harm.
+  if (!probe.isStuck) count.fuel = 0;
   throw new Error('mutgrade stopped an endless loop');
 }
 
 function refuel() {
-  if (probe.endless || (count.granted > count.bound && graceIsOver())) {
-    stop(count.graceMs > HURRIED_MS);
+  if ((probe.endless && !probe.isStuck) || (count.granted > count.bound && graceIsOver())) {
+    stop(count.graceMs > HURRIED_MS ? 'endless' : 'given up');
   }
   const strides = ceil((count.granted - count.bound) / STRIDE);
   count.watching = strides > 0 && (strides < WATCHED_STRIDES || strides % WATCHED_STRIDES === 0);
@@ -89,8 +93,7 @@ class Progress {
     const { last } = this;
     const rise = change(last[0], lower);
     const lift = change(last[1], upper);
-    const fleeing =
-      (rise < 0 && lift === 0) || (rise === 0 && lift > 0) || (rise > 0 && rise === lift);
+    const fleeing = (rise < 0 && lift === 0) || (rise === 0 && lift > 0);
     const still =
       is(lower, last[0]) &&
       is(upper, last[1]) &&
@@ -116,6 +119,10 @@ const probe = {
   endless: false,
   /** The loop that was stopped may only have been long. */
   gaveUp: false,
+  /** Only an error could have ended the loop that was stopped. One may yet have come. */
+  isStuck: false,
+  /** @type {Set<number>} Mutants whose switch was taken out of a function's text. */
+  inText: new Set(),
   /** @type {(() => void) | undefined} */
   onEndless: undefined,
 
@@ -142,11 +149,11 @@ const probe = {
     if (overrun !== undefined) progress[loop] = undefined;
   },
 
-  /** @type {(loop: number, lower: unknown, upper: unknown, a?: unknown, b?: unknown, c?: unknown) => void} */
-  watch(loop, lower, upper, a, b, c) {
+  /** @type {(loop: number, mayThrow: boolean, lower: unknown, upper: unknown, a?: unknown, b?: unknown, c?: unknown) => void} */
+  watch(loop, mayThrow, lower, upper, a, b, c) {
     const watched = (progress[loop] ??= new Progress());
     watched.turn(lower, upper, a, b, c);
-    if (watched.stuck > STUCK_TURNS) stop(true);
+    if (watched.stuck > STUCK_TURNS) stop(mayThrow ? 'stuck' : 'endless');
   },
 
   /** The sites reached since the last call. */
@@ -188,7 +195,9 @@ const probe = {
  */
 function install(context) {
   const script = new vm.Script('let __mutgrade; (probe) => { __mutgrade = probe; }');
-  (context ? script.runInContext(context) : script.runInThisContext())(probe);
+  const declare = context ? script.runInContext(context) : script.runInThisContext();
+  declare(probe);
+  hideInserts(Object.getPrototypeOf(declare), probe.hit, (mutant) => probe.inText.add(mutant));
 }
 
 exports.install = install;

@@ -7,7 +7,7 @@ const { resolve } = require('node:path');
 /**
  * @typedef {[offset: number, text: string]} Insert
  * @typedef {[start: number, end: number, shape: 'expression' | 'statement' | 'body']} Swap
- * @typedef {{body: number, watch?: {id: number, start: number, values: string}}} Loop
+ * @typedef {{body: number, watch?: {id: number, start: number, values: string, may_throw: boolean}}} Loop
  * @typedef {{path: string, probes: Insert[], loops: Loop[]}} FilePlan
  * @typedef {{site?: number, swap?: Swap, declined?: string}} MutantPlan
  * @typedef {FilePlan & {bytes: Buffer, mutants: number[], texts: Record<string, string>}} File
@@ -35,10 +35,10 @@ function render(bytes, inserts) {
 function counters(loops) {
   return loops.flatMap(({ body, watch }) => {
     if (!watch) return [[body, ' if (__mutgrade.loop()); else ']];
-    const { id, start, values } = watch;
+    const { id, start, values, may_throw: mayThrow } = watch;
     return [
       [start, ` if (__mutgrade.enter(${id})); else `],
-      [body, ` if (__mutgrade.due() && __mutgrade.watch(${id}, ${values})); else `],
+      [body, ` if (__mutgrade.due() && __mutgrade.watch(${id}, ${mayThrow}, ${values})); else `],
     ];
   });
 }
@@ -53,6 +53,8 @@ class Sources {
   /** @type {string[]} */
   #paths;
   #edits;
+  /** @type {Set<number>} */
+  #unswitched = new Set();
 
   /** @param {import('./channel.cjs').Start} start */
   constructor({ root, mutants, plan: whole }) {
@@ -146,7 +148,15 @@ class Sources {
 
   /** @param {number} mutant */
   canSwitch(mutant) {
-    return this.plans[mutant].swap !== undefined;
+    return this.plans[mutant].swap !== undefined && !this.#unswitched.has(mutant);
+  }
+
+  /**
+   * Has a mutant judged on a text of its own.
+   * @param {number} mutant
+   */
+  forbidSwitch(mutant) {
+    this.#unswitched.add(mutant);
   }
 
   /**

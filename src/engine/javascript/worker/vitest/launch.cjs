@@ -6,6 +6,7 @@
 const { dirname, join } = require('node:path');
 const { pathToFileURL } = require('node:url');
 
+const { watchGlobalSetup } = require('../files/global-setup.cjs');
 const { findFramework } = require('../files/install.cjs');
 const { Unsure } = require('../shared/channel.cjs');
 const { recordPool, recordTinypool } = require('./pools.cjs');
@@ -22,6 +23,7 @@ const FIRST_WITH_OWN_POOL = 4;
  * @property {string} dist The folder of Vitest's code.
  * @property {boolean} usesViteNode True before Vitest 4.
  * @property {TestFile[]} files
+ * @property {string} [objection] Why each mutant needs the global setup anew.
  * @property {() => Promise<void>} finish
  */
 
@@ -75,10 +77,26 @@ function withProject(vitest, order) {
 }
 
 /**
+ * @param {any} vitest
+ * @param {string} scratch
+ * @param {(reason: string | undefined) => void} object Told why each mutant needs the setup anew.
+ */
+function interceptGlobalSetup(vitest, scratch, object) {
+  if ([vitest, ...vitest.projects].every(({ config }) => !config.globalSetup?.length)) return;
+  const initialize = vitest.initializeGlobalSetup.bind(vitest);
+  /** @param {unknown[]} args */
+  vitest.initializeGlobalSetup = async (...args) => {
+    const endWatch = watchGlobalSetup(scratch);
+    await initialize(...args);
+    object(endWatch());
+  };
+}
+
+/**
  * @param {import('../files/serve.cjs').Command} command
  * @returns {Promise<Session>}
  */
-async function launch({ program, args }) {
+async function launch({ program, args, scratch }) {
   const { manifest, major } = findFramework(program, SUPPORTED);
   const dist = join(dirname(manifest), 'dist');
   const api = await import(pathToFileURL(join(dist, 'node.js')).href);
@@ -92,6 +110,8 @@ async function launch({ program, args }) {
 
   /** @type {any} */
   let vitest;
+  /** @type {string | undefined} */
+  let objection;
   let release = () => {};
   /** @type {Promise<unknown>} */
   let ended;
@@ -104,6 +124,7 @@ async function launch({ program, args }) {
       /** @param {any} instance */
       onInit(instance) {
         vitest = instance;
+        interceptGlobalSetup(vitest, scratch, (reason) => (objection ??= reason));
         for (const { config } of vitest.projects) {
           config.typecheck.enabled = false;
           const reason = whyUnfit(config);
@@ -127,7 +148,7 @@ async function launch({ program, args }) {
     release();
     await ended;
   };
-  return { vitest, api, dist, usesViteNode, files, finish };
+  return { vitest, api, dist, usesViteNode, files, objection, finish };
 }
 
 exports.launch = launch;

@@ -72,7 +72,7 @@ class Realm {
     if (!report) throw new Unsure('the process that runs the tests died');
     this.#isTainted = report.isTainted;
     this.isSpent = report.isSpent || this.#runs >= MAX_RUNS;
-    return { ...report.outcome, realm, taints: report.isTainted };
+    return { ...report.outcome, realm, taints: report.isTainted, keepsState: report.keepsState };
   }
 
   async close() {

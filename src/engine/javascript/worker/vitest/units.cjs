@@ -1,6 +1,7 @@
 // Groups Vitest's test files into the units that are run together.
 'use strict';
 
+const { availableParallelism } = require('node:os');
 const { relative } = require('node:path');
 
 /** Up to this many files without isolation are cheap enough to run together for every mutant. */
@@ -15,27 +16,24 @@ const FEW_FILES = 8;
 const nameOf = ({ path, config }) => `${config.name ? `${config.name}: ` : ''}${relative('.', path)}`;
 
 /** @param {any} config A project's, or the root's. */
-function hasOneWorker({ maxWorkers, fileParallelism, pool, poolOptions, providedOptions }) {
+function hasOneWorker({ maxWorkers, fileParallelism, pool, poolOptions }) {
   const { singleFork, singleThread, maxForks, maxThreads } = poolOptions?.[pool] ?? {};
-  // Vitest 5 fills in a number that suits the machine.
-  const asked = providedOptions?.maxWorkers === false ? undefined : maxWorkers;
-  const limit = maxForks ?? maxThreads ?? asked;
-  return Boolean(singleFork || singleThread) || fileParallelism === false || Number(limit) === 1;
+  const limit = maxForks ?? maxThreads ?? maxWorkers ?? availableParallelism() - 1;
+  return Boolean(singleFork || singleThread) || fileParallelism === false || !(Number(limit) > 1);
 }
 
 /**
- * Without isolation, which files meet in one process depends on the machine and on the timing,
- * so no sound test relies on it, unless the project asks for a single process.
- * @param {TestFile[]} files Of one kind.
+ * Whether a unit's files may be tried alone. Among several workers, any file can be the first of one.
+ * @param {Unit} unit
  */
-function shareModules(files) {
-  const [{ isIsolated, project }] = files;
-  if (isIsolated) return false;
+function allowsTrials({ files }) {
+  const [{ project }] = files;
   const { vitest = project.ctx } = project;
-  return files.length <= FEW_FILES || [project.config, vitest.config].some(hasOneWorker);
+  return files.length > FEW_FILES && ![project.config, vitest.config].some(hasOneWorker);
 }
 
 /**
+ * Without isolation any two files may meet in one process, so they all run together.
  * @param {TestFile[]} files In the order in which Vitest would start them.
  * @returns {Unit[]}
  */
@@ -48,7 +46,7 @@ function unitsOf(files) {
     kinds.get(kind)?.push(file);
   }
   const units = [...kinds].flatMap(([kind, members]) =>
-    (shareModules(members) ? [members] : members.map((file) => [file])).map((group) => ({
+    (members[0].isIsolated ? members.map((file) => [file]) : [members]).map((group) => ({
       name: `${group.map(nameOf).sort()[0]}${group.length > 1 ? ` and ${group.length - 1} more` : ''}`,
       kind,
       files: group,
@@ -57,4 +55,5 @@ function unitsOf(files) {
   return units.sort((a, b) => (`${a.kind}${a.name}` < `${b.kind}${b.name}` ? -1 : 1));
 }
 
+exports.allowsTrials = allowsTrials;
 exports.unitsOf = unitsOf;

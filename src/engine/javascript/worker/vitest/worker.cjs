@@ -1,13 +1,15 @@
 // The Vitest worker: holds Vite, and has the test files run in child processes that it keeps.
 'use strict';
 
+const { relative } = require('node:path');
+
 const { kindOfRead } = require('../files/readers.cjs');
 const { serveUnits } = require('../files/serve.cjs');
 const { watchEscapes } = require('../shared/escapes.cjs');
 const { launch } = require('./launch.cjs');
 const { Modules } = require('./modules.cjs');
 const { Realm } = require('./realm.cjs');
-const { unitsOf } = require('./units.cjs');
+const { allowsTrials, unitsOf } = require('./units.cjs');
 
 /** Each realm is a process. */
 const MAX_OPEN_REALMS = 4;
@@ -30,6 +32,7 @@ async function open(command, sources) {
   const session = await launch(command);
   const modules = new Modules(session, sources, usedHere);
   const units = unitsOf(session.files);
+  const paths = units.map(({ files }) => files.map(({ path }) => relative('.', path)));
   /** @type {Map<string, Realm>} By the kind of process; the least recently used comes first. */
   const realms = new Map();
 
@@ -42,8 +45,12 @@ async function open(command, sources) {
   return {
     units: units.map(({ name }) => name),
     joinsFiles: units.some(({ files }) => files.length > 1),
+    sharesAddons: session.files.some(({ config }) => config.pool === 'threads'),
+    objection: session.objection,
+    trialFiles: (unit) => (allowsTrials(units[unit]) ? paths[unit] : []),
     async run(unit, job) {
-      const { kind, files } = units[unit];
+      const { kind } = units[unit];
+      const files = units[unit].files.filter((_, at) => !job.file || paths[unit][at] === job.file);
       const realm = realms.get(kind) ?? new Realm(session, modules, files[0], sources.files);
       realms.delete(kind);
       realms.set(kind, realm);

@@ -6,12 +6,13 @@ const { setImmediate } = require('node:timers/promises');
 const { Deadlines } = require('../../files/deadlines.cjs');
 const { Log } = require('../../files/log.cjs');
 const { kindOfRead } = require('../../files/readers.cjs');
-const { watchEscapes } = require('../../shared/escapes.cjs');
+const { intercept, watchEscapes } = require('../../shared/escapes.cjs');
 const { Pending } = require('../../shared/pending.cjs');
 const { install } = require('../../shared/probe.cjs');
 const { Cleaner } = require('./cleaner.cjs');
 const { loadEntry } = require('./entry.cjs');
 const { followRunner } = require('./events.cjs');
+const { Packages } = require('./packages.cjs');
 const { Parent } = require('./parent.cjs');
 
 const TIMERS = {
@@ -35,7 +36,12 @@ const CLOSE_WAIT_MS = 200;
  * @property {string[]} sources
  *
  * @typedef {{contexts: any[], job: import('../../files/log.cjs').Job, stale: string[]}} Run
- * @typedef {{outcome: import('../../files/log.cjs').Outcome, isTainted: boolean, isSpent: boolean}} Report
+ *
+ * @typedef {object} Report
+ * @property {import('../../files/log.cjs').Outcome} outcome
+ * @property {boolean} isTainted
+ * @property {boolean} isSpent
+ * @property {boolean} keepsState
  */
 
 class Tester {
@@ -48,13 +54,18 @@ class Tester {
   #testsHaveEnded = false;
   /** @type {import('./entry.cjs').Entry | undefined} */
   #entry;
+  #packages = new Packages();
 
   /** @param {Start} start @param {Parent} parent */
   constructor(start, parent) {
     this.#start = start;
     this.#parent = parent;
     parent.onUnhandledError = (error) => this.#unhandled(error);
-    parent.onExternal = () => this.#cleaner.taint();
+    parent.onExternal = (id) => {
+      this.#cleaner.taint();
+      return this.#packages.willImport(id);
+    };
+    intercept(process, 'dlopen', () => this.#log.loadsAddon());
     install();
     globalThis.setTimeout = this.#deadlines.intercept(setTimeout, TIMERS);
     watchEscapes({
@@ -78,6 +89,7 @@ class Tester {
   async run({ contexts, job, stale }) {
     const log = (this.#log = new Log(job));
     this.#testsHaveEnded = false;
+    this.#packages.isOn = job.surveying === true;
     const hasEnded = await new Promise((resolve) => {
       this.#deadlines.onStuck = () => {
         log.doubt('the tests wait for something that never comes');
@@ -95,8 +107,11 @@ class Tester {
     if (hasEnded && !log.hasFailed) await this.#awaitLeftovers();
     if (this.#deadlines.expired) log.doubt('a test ran out of time');
     const outcome = log.close();
-    const isClean = hasEnded && (await this.#clean());
-    return { outcome, isTainted: this.#cleaner.isTainted, isSpent: !isClean };
+    const { loadsAddon } = outcome;
+    const keepsState = loadsAddon || this.#packages.keepState();
+    const isClean = hasEnded && !keepsState && (await this.#clean());
+    const isTainted = this.#cleaner.isTainted || keepsState;
+    return { outcome, isTainted, isSpent: !isClean, keepsState };
   }
 
   /** @param {any[]} contexts @param {string[]} stale */
@@ -117,9 +132,13 @@ class Tester {
   /** @param {any} context */
   #load(context) {
     const { snapshotSerializers = [] } = this.#start.config;
-    if (context.environment.name !== 'node' || snapshotSerializers.length > 0) this.#cleaner.taint();
+    const hasPage = context.environment.name !== 'node';
+    if (hasPage || snapshotSerializers.length > 0) this.#cleaner.taint();
     return loadEntry(this.#start, this.#parent, (vitest, TestRunner) => {
-      const onCollect = () => this.#cleaner.remember(vitest);
+      const onCollect = () => {
+        if (hasPage) this.#packages.watchPage();
+        this.#cleaner.remember(vitest);
+      };
       followRunner(TestRunner, { log: () => this.#log, onCollect });
     });
   }

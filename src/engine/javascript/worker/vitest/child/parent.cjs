@@ -21,7 +21,7 @@ class Parent {
   #calls = 0;
   /** @type {(error: unknown) => void} */
   onUnhandledError = () => {};
-  /** Called when a module is left to Node, which never loads it a second time. */
+  /** @type {(id: string) => unknown} Gets each module that is left to Node, which loads it once. */
   onExternal = () => {};
 
   /**
@@ -69,7 +69,7 @@ class Parent {
     if (!this.#answers.has(key)) this.#answers.set(key, this.#call(method, args));
     const { result, error } = await this.#answers.get(key);
     const external = result?.externalize;
-    if (external && !isBuiltin(external) && !VITEST.test(external)) this.onExternal();
+    if (external && !isBuiltin(external) && !VITEST.test(external)) await this.onExternal(external);
     return { result: result && typeof result === 'object' ? { ...result } : result, error };
   }
 
