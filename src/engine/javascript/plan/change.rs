@@ -7,11 +7,12 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use tree_sitter::{InputEdit, Node, Parser, Point, Tree};
+use tree_sitter::{InputEdit, Node, Point, Tree};
 
 use super::excerpt::Excerpt;
 use super::{descendants, is_function, is_loop};
 use crate::catalog::Mutant;
+use crate::language::Language;
 
 /// Tokens that stop a whole file from loading when they stand in the wrong place.
 const CHECKED_AT_LOAD: [&str; 6] = [
@@ -34,7 +35,7 @@ pub(super) struct Change<'a> {
 }
 
 impl<'a> Change<'a> {
-    pub(super) fn new(parser: &mut Parser, excerpt: &'a Excerpt, mutant: &Mutant) -> Option<Self> {
+    pub(super) fn new(language: &Language, excerpt: &'a Excerpt, mutant: &Mutant) -> Option<Self> {
         let Range { start, end } = excerpt.range_of(mutant.start_byte..mutant.end_byte);
         let (source, tree) = (&excerpt.text[..], &excerpt.tree);
         let root = tree.root_node();
@@ -58,7 +59,7 @@ impl<'a> Change<'a> {
             old_end_position: point(source, end),
             new_end_position: point(&mutated, new_end),
         });
-        let tree = parser.parse(&mutated, Some(&edited))?;
+        let tree = language.parse_script(&mutated, Some(&edited));
         Some(Self {
             excerpt,
             source,

@@ -6,7 +6,9 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use tree_sitter::{Node, Parser, Tree};
+use tree_sitter::{Node, Tree};
+
+use crate::language::Language;
 
 /// A node of up to this many bytes is kept whole.
 const SMALL_BYTES: usize = 4096;
@@ -92,7 +94,7 @@ impl<'t> Excerpts<'t> {
     }
 
     /// `None` where the code around `focus` is long and has no list to thin out.
-    pub(super) fn around(&mut self, focus: &Range<usize>, parser: &mut Parser) -> Option<&Excerpt> {
+    pub(super) fn around(&mut self, focus: &Range<usize>, language: &Language) -> Option<&Excerpt> {
         let cuts = self.cuts(focus);
         let gone: usize = cuts.iter().map(Range::len).sum();
         if self.source.len() - gone > MAX_BYTES + focus.len() {
@@ -107,7 +109,7 @@ impl<'t> Excerpts<'t> {
             let text = Vec::from_iter(kept).concat();
             let tree = match cuts.is_empty() {
                 true => self.tree.clone(),
-                false => parser.parse(&text, None)?,
+                false => language.parse_script(&text, None),
             };
             self.last = Some(Excerpt { text, tree, cuts });
         }

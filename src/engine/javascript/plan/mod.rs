@@ -17,11 +17,11 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use tree_sitter::{Node, Parser, Tree};
+use tree_sitter::{Node, Tree};
 
 use crate::catalog::Mutant;
 use crate::engine::Context;
-use crate::language;
+use crate::language::{self, Language};
 use change::Change;
 use excerpt::Excerpts;
 use loops::Loop;
@@ -121,7 +121,7 @@ impl Plan {
 struct File<'a> {
     path: &'a str,
     source: &'a str,
-    grammar: &'static tree_sitter::Language,
+    language: &'static Language,
     tree: Tree,
 }
 
@@ -132,12 +132,11 @@ impl<'a> File<'a> {
             return None;
         }
         let source = str::from_utf8(source).ok()?;
-        let grammar = &language.grammar;
-        let tree = parser(grammar).parse(source, None)?;
+        let tree = language.parse_script(source.as_bytes(), None);
         Some(Self {
             path,
             source,
-            grammar,
+            language,
             tree,
         })
     }
@@ -145,7 +144,7 @@ impl<'a> File<'a> {
 
 /// Finds the site and the swap for each mutant of one file.
 struct Placer<'a> {
-    parser: Parser,
+    language: &'static Language,
     excerpts: Excerpts<'a>,
     length: usize,
     file_site: Site,
@@ -159,7 +158,7 @@ impl<'a> Placer<'a> {
         let nodes = searched.flat_map(|root| descendants(root, |_| true));
         let const_enums = nodes.filter(|it| is_const_enum(*it));
         Self {
-            parser: parser(file.grammar),
+            language: file.language,
             excerpts: Excerpts::new(file.source.as_bytes(), &file.tree),
             length: file.source.len(),
             file_site: Site::of_file(root),
@@ -175,20 +174,12 @@ impl<'a> Placer<'a> {
         } else if self.const_enums.iter().any(holds) {
             return Err("a const enum is copied into the files that use it");
         }
-        let excerpt = self.excerpts.around(&range, &mut self.parser);
-        let change = excerpt.and_then(|it| Change::new(&mut self.parser, it, mutant));
+        let excerpt = self.excerpts.around(&range, self.language);
+        let change = excerpt.and_then(|it| Change::new(self.language, it, mutant));
         let site = change.as_ref().and_then(Site::of_change);
         let swap = change.as_ref().and_then(Swap::of_change);
         Ok((site.unwrap_or(self.file_site), swap))
     }
-}
-
-fn parser(grammar: &tree_sitter::Language) -> Parser {
-    let mut parser = Parser::new();
-    parser
-        .set_language(grammar)
-        .expect("the grammar is built for this tree-sitter");
-    parser
 }
 
 fn is_const_enum(node: Node) -> bool {
