@@ -93,7 +93,9 @@ class Progress {
     const { last } = this;
     const rise = change(last[0], lower);
     const lift = change(last[1], upper);
-    const fleeing = (rise < 0 && lift === 0) || (rise === 0 && lift > 0);
+    // An index one past the end of a list adds an item with each turn. One short of it is a queue.
+    const pushing = rise > 0 && rise === lift && lower === upper;
+    const fleeing = (rise < 0 && lift === 0) || (rise === 0 && lift > 0) || pushing;
     const still =
       is(lower, last[0]) &&
       is(upper, last[1]) &&
