@@ -18,8 +18,8 @@ use crate::verdict::Verdict;
 pub(crate) use context::{Baseline, Context, Inquiry};
 pub(crate) use cpp::same_objects;
 pub(crate) use plain::{
-    OnDisk, Plain, Reading, disk_is_full, excerpt, outcomes, read, sanitizer_lines,
-    tells_of_no_room, unchecked,
+    OnDisk, Plain, Reading, disk_is_full, excerpt, outcomes, sanitizer_lines, tells_of_no_room,
+    unchecked,
 };
 pub(crate) use roster::{Listed, Roster};
 use warm::{Adapter, Warm};

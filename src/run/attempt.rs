@@ -59,6 +59,14 @@ pub(super) fn judge_all(
     let layout = Layout::of(job.root, job.catalog, job.config, terms.depth)?;
     let mut commands = job.commands.clone();
     commands.regenerate(&layout.cmake_folders());
+    let new_sandbox = || Sandbox::create(&layout, &terms.confinement(job.cancel.clone()));
+    Plain::sort_steps(&mut commands, job.root, job.catalog, &new_sandbox)?;
+    if !commands.test.left_out.is_empty() {
+        let steps = commands.test.left_out.join(", ");
+        job.note(&format!(
+            "left out, because only a test can kill a mutant: {steps}"
+        ));
+    }
     let context = Context {
         inquiry: job.inquiry,
         config: job.config,

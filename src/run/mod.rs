@@ -219,12 +219,6 @@ impl Job<'_> {
             shortened(&test.given, MAX_COMMAND),
             origin.unwrap_or_default()
         ));
-        if !test.left_out.is_empty() {
-            let tools = test.left_out.join(", ");
-            note(format!(
-                "left out, because only a test can kill a mutant: {tools}"
-            ));
-        }
     }
 
     fn judge_on_best_terms(&self, ledger: &Ledger, recall: &Recall) -> Result<Checks> {
