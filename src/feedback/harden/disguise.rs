@@ -67,7 +67,9 @@ fn respaced(source: &Source) -> Vec<u8> {
         ];
         kinds.iter().any(|kind| it.kind().contains(kind))
     };
-    let (tree, bytes) = (source.parse(), &source.bytes);
+    let bytes = &source.bytes;
+    // A repair of C++ puts tokens in the tree that are not those of the text.
+    let (tree, _) = source.grammar.read(bytes, &source.macros, 0, false);
     let mut tokens = below(tree.root_node(), is_text);
     tokens.retain(|it| (is_text(*it) || it.child_count() == 0) && !it.byte_range().is_empty());
     let (mut text, mut done) = (Vec::new(), 0);

@@ -6,13 +6,13 @@ use std::ops::Range;
 
 use super::lexer::Kind;
 use super::rewrite::{Fill, Rewrite};
-use super::statements::Tokens;
+use super::statements::{LOOKAHEAD, Tokens};
 
 /// Keywords whose parentheses hold nothing to mutate.
 const UNEVALUATED: &str =
     "decltype noexcept sizeof alignof alignas typeid typeof explicit static_assert requires asm";
-/// The most tokens that are searched for the end of a construct.
-const LOOKAHEAD: usize = 400;
+/// Keywords of the grammar that are plain names in C++, or were until lately.
+const NAMES: &str = "noreturn restrict typeof size_t concept requires TRUE FALSE";
 const BLANK: Fill = Fill::Ends("", "");
 /// A name with room around it, so that it joins no other.
 const OPERAND: Fill = Fill::Ends("_", "");
@@ -44,7 +44,7 @@ pub(super) fn repair_default_arguments(text: &mut [u8]) -> bool {
     let code = Tokens::new(text);
     let default = |at: usize| {
         let end = code.past(at, "{").filter(|_| code.follows(at, "="))?;
-        let list = code.mate(find(&code, end, ")")?)?;
+        let list = code.mate(code.find(end, ")")?)?;
         // A name that stands alone in its list is being assigned to.
         let is_assigned =
             code.follows(at.wrapping_sub(2), "( , .") || code.reads(at.wrapping_sub(4), "- >");
@@ -62,7 +62,7 @@ fn expression(code: &Tokens, at: usize) -> Option<Offer> {
     Some(match code.get(at) {
         // Next to any binary operator, `a->*b` binds as `a->b` does.
         b"." | b"-" if code.reads(at, ". *") || code.reads(at, "- > *") => {
-            let star = find(code, at, "*")?;
+            let star = code.find(at, "*")?;
             match code.get(star + 1) {
                 b"(" => (at..star + 1, BLANK),
                 b"&" | b"*" => (star..star + 2, BLANK),
@@ -72,7 +72,7 @@ fn expression(code: &Tokens, at: usize) -> Option<Offer> {
         b"operator" => {
             let start = at - usize::from(code.before(at) == b"template");
             let symbol = code.past(next, "(").unwrap_or(next);
-            (start..find(code, symbol, "( ; ,")?, Fill::Name)
+            (start..code.find(symbol, "( ; ,")?, Fill::Name)
         }
         b"~" if code.follows(at, ". > :") => (at..past_name(code, next), Fill::Name),
         // These join the name that follows, so that the expression still starts with them.
@@ -85,17 +85,17 @@ fn expression(code: &Tokens, at: usize) -> Option<Offer> {
         }
         b"throw" if code.follows(at, "? : ( , | &") => (at..next, Fill::Ends("*", "")),
         // `new T*[n]` and `new (T)`.
-        b"*" if code.is_any(next, "[ *") => (at..find(code, at, "[")?, BLANK),
+        b"*" if code.is_any(next, "[ *") => (at..code.find(at, "[")?, BLANK),
         b"const" if code.follows(at, "new )") && code.is(next, Kind::Word) => (at..next, BLANK),
         b"new" => (next..code.past(next, "(")?, Fill::Ends(" _", "")),
         // A comma expression that starts with an assignment.
         b"(" if !code.is(at.wrapping_sub(1), Kind::Word) || code.follows(at, "return") => {
-            let sign = find(code, next, "= ,").filter(|it| code.reads(*it, "="))?;
+            let sign = code.find(next, "= ,").filter(|it| code.reads(*it, "="))?;
             let is_comparison = code.follows(sign, "! < >") || code.reads(sign, "= =");
             (!is_comparison).then_some((next..sign + 1, BLANK))?
         }
-        // Bare braces as a default argument, an index, or the value of a designator.
-        b"{" if code.follows(at, "= [") => (at..code.past(at, "{")?, OPERAND),
+        // Bare braces as a default argument, an index, what a coroutine gives, or the value of a designator.
+        b"{" if code.follows(at, "= [ co_return co_yield") => (at..code.past(at, "{")?, OPERAND),
         b"{" if code.follows(at.wrapping_sub(1), ".")
             && code.follows(at.wrapping_sub(2), "{ ,") =>
         {
@@ -109,14 +109,14 @@ fn lambda(code: &Tokens, at: usize) -> Option<Offer> {
     // The value of a capture, in brackets.
     if code.is_any(at, "( {") && code.is(at.wrapping_sub(1), Kind::Word) {
         let end = code.mate(at)? + 1;
-        let list = code.mate(find(code, end, "]")?)?;
+        let list = code.mate(code.find(end, "]")?)?;
         let is_captures = code.follows(list, "= ( , { return") && code.is_any(end, ", ]");
         return is_captures.then_some((at..end, BLANK));
     }
     // What stands between the captures and the body, where there are no parameters.
     let is_head =
         code.follows(at, "]") && code.is_any(at, "mutable constexpr consteval static noexcept -");
-    Some((at..find(code, is_head.then_some(at)?, "{")?, BLANK))
+    Some((at..code.find(is_head.then_some(at)?, "{")?, BLANK))
 }
 
 fn declaration(code: &Tokens, at: usize) -> Option<Offer> {
@@ -124,14 +124,14 @@ fn declaration(code: &Tokens, at: usize) -> Option<Offer> {
     let end = match code.get(at) {
         b"." if code.reads(at, ". . .") => at + 3,
         b"[" if code.reads(next, "[") => code.past(at, "[")?,
-        b"=" if code.reads(next, "delete") => find(code, at, ";")?,
+        b"=" if code.reads(next, "delete") => code.find(at, ";")?,
         // The default of a parameter that has no name.
         b"=" if code.follows(at, "* & const ) ]") && !code.reads(next, "=") => {
             let is_assignment = !code.follows(at, "const") && code.between(at..at).is_empty();
-            find(code, at, ", )").filter(|_| !is_assignment)?
+            code.find(at, ", )").filter(|_| !is_assignment)?
         }
         // The type of an enumeration, and the width of a bit field.
-        b":" if code.follows(at, "enum") => find(code, at, "{")?,
+        b":" if code.follows(at, "enum") => code.find(at, "{")?,
         b":" if code.is(at.wrapping_sub(1), Kind::Word) && code.is_any(at + 2, "; = { ,") => {
             Some(at + 2).filter(|_| code.get(next).first().is_some_and(u8::is_ascii_digit))?
         }
@@ -141,7 +141,7 @@ fn declaration(code: &Tokens, at: usize) -> Option<Offer> {
         b"template" | b"friend" | b"inline" | b"extern" | b"virtual" => next,
         b"this" if code.follows(at, "(") && code.is(next, Kind::Word) => next,
         b"export" => next,
-        b"module" | b"import" if at == 0 || code.follows(at, "export") => find(code, at, ";")? + 1,
+        b"module" | b"import" if at == 0 || code.follows(at, "export") => code.find(at, ";")? + 1,
         // The class in the type of a pointer to a member.
         _ if code.is(at, Kind::Word) && code.before(at) != b":" => {
             Some(past_name(code, at)).filter(|it| code.reads(*it, ": : *"))? + 2
@@ -160,7 +160,7 @@ fn statement(code: &Tokens, at: usize) -> Option<Offer> {
         b"const" | b"auto" | b"static"
             if code.follows(at, "{ ; : (") || code.is_any(next, "& *") =>
         {
-            let name = find(code, at, "( =").filter(|it| code.reads(*it, "("))? - 1;
+            let name = code.find(at, "( =").filter(|it| code.reads(*it, "("))? - 1;
             let signs = (at..name)
                 .rev()
                 .take_while(|it| code.is_any(*it, "& * const"));
@@ -168,10 +168,18 @@ fn statement(code: &Tokens, at: usize) -> Option<Offer> {
         }
         // A declaration as the condition of a `for`.
         b"for" => {
-            let start = find(code, at + 2, ";")? + 1;
-            (start..find(code, start, "=")?, Fill::Name)
+            let start = code.find(at + 2, ";")? + 1;
+            (start..code.find(start, "=")?, Fill::Name)
         }
-        b"case" => (find(code, at, ". ;")?..find(code, at, ": ;")?, BLANK),
+        b"case" => (code.find(at, ". ;")?..code.find(at, ": ;")?, BLANK),
+        // In a function, `size() = 0;` is no pure virtual one.
+        _ if code.follows(at, "{")
+            && code
+                .past(next, "(")
+                .is_some_and(|it| code.reads(it, "= 0 ;")) =>
+        {
+            (at..code.past(next, "(")?, Fill::Name)
+        }
         // A label with no statement after it.
         _ if code.is(at, Kind::Word) && code.reads(next, ": }") => (at..at + 2, Fill::STATEMENT),
         // Those of an `#if` are not for one statement to take out.
@@ -185,24 +193,10 @@ fn opaque(code: &Tokens, at: usize) -> Option<Offer> {
     let next = at + 1;
     Some(match code.get(at) {
         b"(" if code.follows(at, UNEVALUATED) => (next..code.past(at, "(")? - 1, OPERAND),
+        _ if code.is_any(at, NAMES) && !code.reads(next, "(") => (at..next, Fill::Name),
         _ if code.is_any(at, UNEVALUATED) => (at..code.past(next, "(")?, Fill::Name),
         _ => return None,
     })
-}
-
-/// The next of these tokens that is in the same brackets as the one at `start`.
-fn find(code: &Tokens, start: usize, words: &str) -> Option<usize> {
-    let mut at = start;
-    for _ in 0..LOOKAHEAD {
-        match code.get(at) {
-            _ if code.is_any(at, words) => return Some(at),
-            b"(" | b"[" | b"{" => at = code.mate(at)?,
-            b")" | b"]" | b"}" | b";" | b"" => return None,
-            _ => {}
-        }
-        at += 1;
-    }
-    None
 }
 
 /// The token after the qualified name that starts here.
@@ -223,7 +217,9 @@ fn past_angles(code: &Tokens, start: usize, spaces_compare: bool) -> Option<usiz
     let (mut at, mut depth) = (opens.then_some(start)?, 1);
     let is_spaced = |at: usize| !code.between(at..at).is_empty();
     while depth > 0 {
-        at = find(code, at + 1, "< >").filter(|it| *it < start + LOOKAHEAD)?;
+        at = code
+            .find(at + 1, "< >")
+            .filter(|it| *it < start + LOOKAHEAD)?;
         let is_joined_to = |signs| code.is_any(at + 1, signs) && !is_spaced(at + 1);
         if code.reads(at, ">") {
             depth -= usize::from(!(code.follows(at, "-") || is_joined_to("=") && is_spaced(at)));

@@ -8,6 +8,7 @@ mod misparse;
 mod repair;
 mod rewrite;
 mod roles;
+mod search;
 mod statements;
 mod trial;
 
@@ -23,15 +24,6 @@ const REPAIR_ROUNDS: usize = 3;
 ///
 /// `arm` chooses among the arms of each `#if` that cuts through a statement. Without `repairs`,
 /// the statements that the grammar cannot read stay as they are.
-pub(super) fn read(
-    text: &mut [u8],
-    macros: &Macros,
-    arm: usize,
-    mut parse: impl FnMut(&[u8]) -> Tree,
-) -> (Tree, Arms) {
-    read_with(text, macros, arm, true, &mut parse)
-}
-
 pub(super) fn read_with(
     text: &mut [u8],
     macros: &Macros,
@@ -62,4 +54,38 @@ pub(super) fn read_with(
         tree = parse(text);
     }
     (tree, arms)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+    use tree_sitter::Parser;
+
+    use super::*;
+
+    const WORDS: &str = "{ } ( ) [ ] < > ; : :: , = * & ->* . ... ~ \"s\" 0 a é MACRO MACRO(a) \
+        class for if else case new const operator typename return \n \n#if\tA\n \n#else\n \n#endif\n";
+
+    proptest! {
+        #![proptest_config(Config {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::default()
+        })]
+
+        #[test]
+        fn any_tokens_are_read_without_a_panic_or_a_new_operator(
+            words in prop::collection::vec(prop::sample::select(Vec::from_iter(WORDS.split(' '))), 0..24),
+        ) {
+            let mut parser = Parser::new();
+            parser.set_language(&tree_sitter_cpp::LANGUAGE.into()).unwrap();
+            let source = words.join(" ").into_bytes();
+            let mut text = source.clone();
+            read_with(&mut text, &Macros::default(), 0, true, |it| parser.parse(it, None).unwrap());
+            for (old, new) in source.iter().zip(&text) {
+                prop_assert!(old == new || !b"+-/%<!&|^\n".contains(new));
+            }
+        }
+    }
 }

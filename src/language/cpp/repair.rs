@@ -10,15 +10,11 @@ use tree_sitter::Tree;
 
 use super::lexer::{Kind, is_word, tokens};
 use super::rewrite::{Fill, Rewrite};
-use super::roles::Uses;
+use super::roles::{self, Uses};
+use super::search::{self, Place};
 use super::statements::{Statement, Tokens};
-use super::trial::{self, Failure, Trials};
+use super::trial::{self, Trials};
 use super::{Macros, gaps};
-
-/// The most parses of one statement.
-const MAX_TRIALS: usize = 64;
-/// The most rewrites that are tried at one place.
-const MAX_CHOICES: usize = 16;
 
 /// What the braces around a statement belong to.
 #[derive(Clone, PartialEq, Eq)]
@@ -32,9 +28,7 @@ enum Context {
 
 /// Whether it changed `text`, of which `tree` is the parse.
 pub(super) fn repair(tree: &Tree, text: &mut [u8], macros: &Macros) -> bool {
-    let errors = trial::nodes(tree, |it| it.has_error() && !it.is_error());
-    let errors = errors.filter(|it| it.is_error() || it.is_missing());
-    let errors: Vec<_> = errors.map(|it| it.byte_range()).collect();
+    let errors = trial::faults(tree, text);
     if errors.is_empty() {
         return false;
     }
@@ -54,7 +48,12 @@ pub(super) fn repair(tree: &Tree, text: &mut [u8], macros: &Macros) -> bool {
     while let Some((mut rest, context)) = blocks.pop() {
         while let Some(statement) = code.statement(rest.clone()) {
             rest.start = statement.tokens.end;
-            if !has_error(statement.tokens.clone()) {
+            // The grammar minds an `else` after a macro's block only when it gets there.
+            let sequel = code
+                .reads(rest.start, "else")
+                .then(|| code.statement(rest.clone()));
+            let end = sequel.flatten().map_or(rest.start, |it| it.tokens.end);
+            if !has_error(statement.tokens.start..end) {
                 continue;
             }
             let excerpt = Excerpt::new(&code, &statement, &context);
@@ -120,7 +119,8 @@ impl Excerpt {
             if end < tokens.end {
                 braces.push(text.len() - 1);
                 // With a statement in it, a block cannot be taken for an initializer.
-                text.extend(code.starts_statements(end - 1).then_some(b';'));
+                let block = blocks[braces.len() - 1].clone();
+                text.extend(code.are_statements(block).then_some(b';'));
             }
         }
         let own = opening.len()..text.len();
@@ -173,105 +173,31 @@ impl Excerpt {
         if !plain.root_node().has_error() && trial::misreading(&plain, &self.text).is_none() {
             return (plain, Vec::new());
         }
-        let code = Tokens::new(&self.text);
+        let is_usable = |it: &Rewrite| {
+            it.fits() && self.own.start <= it.bytes.start && it.bytes.end <= self.own.end
+        };
+        let mut text = self.text.clone();
+        let mut found = roles::strings(&Tokens::new(&text));
+        found.retain(is_usable);
+        found.iter().for_each(|it| it.apply(&mut text));
+
+        let code = Tokens::new(&text);
         let uses = Uses {
             code: &code,
             macros,
             in_function: *context == Context::Function,
         };
-        let is_usable = |it: &Rewrite| {
-            it.fits() && self.own.start <= it.bytes.start && it.bytes.end <= self.own.end
-        };
         let gaps = (0..code.len()).flat_map(|at| gaps::rewrites(&code, at));
-        let gaps = gaps.map(|it| (it.bytes.clone(), vec![it]));
-        let places = uses.rewrites().into_iter().chain(gaps);
-        let choices = places.flat_map(|(at, all)| all.into_iter().map(move |it| (at.clone(), it)));
-        let mut search = Search {
-            text: &self.text,
-            trials,
-            choices: choices.filter(|it| is_usable(&it.1)).collect(),
-            chosen: uses.strings().into_iter().filter(is_usable).collect(),
-            trials_left: MAX_TRIALS,
+        let mut places = uses.places();
+        places.extend(gaps.map(Place::from));
+        places
+            .iter_mut()
+            .for_each(|it| it.rewrites.retain(is_usable));
+        places.retain(|it| !it.rewrites.is_empty());
+        let Some((tree, chosen)) = search::run(&text, &places, trials) else {
+            return (plain, Vec::new());
         };
-        match search.go_beyond(Failure::Stuck(0)) {
-            Some(tree) => (tree, search.chosen),
-            None => (plain, Vec::new()),
-        }
+        found.extend(chosen);
+        (tree, found)
     }
-}
-
-/// A depth-first search, in which each rewrite must take the parser further than the last did.
-struct Search<'a> {
-    text: &'a [u8],
-    trials: &'a mut Trials,
-    /// Each after the bytes at which it may help.
-    choices: Vec<(Range<usize>, Rewrite)>,
-    chosen: Vec<Rewrite>,
-    trials_left: usize,
-}
-
-impl Search<'_> {
-    fn go_beyond(&mut self, last: Failure) -> Option<Tree> {
-        self.trials_left = self.trials_left.checked_sub(1)?;
-        let mut text = self.text.to_vec();
-        self.chosen.iter().for_each(|it| it.apply(&mut text));
-        let failure = match self.trials.read(&text) {
-            Ok(tree) => {
-                let is_sound = |it: &Rewrite| {
-                    it.fill != Fill::Nothing || !in_expression(&tree, &text, &it.bytes)
-                };
-                return self.chosen.iter().all(is_sound).then_some(tree);
-            }
-            Err(failure) => Some(failure).filter(|it| *it > last)?,
-        };
-        let (Failure::Stuck(stuck) | Failure::Misread(stuck)) = failure;
-        for choice in self.choices_near(stuck) {
-            self.chosen.push(choice);
-            if let Some(tree) = self.go_beyond(failure) {
-                return Some(tree);
-            }
-            self.chosen.pop();
-        }
-        None
-    }
-
-    /// What starts before `stuck`: the nearest first, and of those around it the innermost.
-    fn choices_near(&self, stuck: usize) -> Vec<Rewrite> {
-        let mut near: Vec<_> = self
-            .choices
-            .iter()
-            .filter(|it| it.0.start < stuck)
-            .collect();
-        near.sort_by_key(|(at, _)| (stuck.saturating_sub(at.end), stuck - at.start));
-        let is_free = |it: &&Rewrite| {
-            let is_apart = |other: &Rewrite| {
-                other.bytes.end <= it.bytes.start || it.bytes.end <= other.bytes.start
-            };
-            self.chosen.iter().all(is_apart)
-        };
-        let free = near.into_iter().map(|it| &it.1).filter(is_free);
-        free.take(MAX_CHOICES).cloned().collect()
-    }
-}
-
-/// Whether these spaces touch an expression or its statement, whose span would then lack them.
-fn in_expression(tree: &Tree, text: &[u8], bytes: &Range<usize>) -> bool {
-    let around = tree
-        .root_node()
-        .named_descendant_for_byte_range(bytes.start, bytes.end);
-    let next = text.len() - text[bytes.end..].trim_ascii_start().len();
-    let kind = around.map_or("", |it| it.kind());
-    let is_value = text[..bytes.start].trim_ascii_end().ends_with(b"=");
-    let after = tree
-        .root_node()
-        .named_descendant_for_byte_range(next, next + 1);
-    let starts_here = std::iter::successors(after, |it| it.parent());
-    let mut starts_here = starts_here.take_while(|it| it.start_byte() == next);
-    is_value
-        || starts_here.any(|it| it.kind().ends_with("_expression"))
-        || kind.ends_with("_expression") && kind != "lambda_expression"
-        || matches!(
-            kind,
-            "argument_list" | "return_statement" | "condition_clause" | "expression_statement"
-        )
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Macros;
 use super::lexer::Kind;
 use super::rewrite::{Fill, Rewrite};
+use super::search::Place;
 use super::statements::Tokens;
 
 pub(super) struct Uses<'a> {
@@ -24,47 +25,23 @@ impl Uses<'_> {
         std::iter::successors(first, |it| self.code.past(*it, "(")).last()
     }
 
-    fn is_string(&self, at: usize) -> bool {
-        self.code.get(at).ends_with(b"\"") && !self.code.is(at, Kind::Directive)
-    }
-
-    /// Only a macro can stand next to a string, and it must stand for another.
-    pub fn strings(&self) -> Vec<Rewrite> {
-        let (code, mut found, mut at) = (self.code, Vec::new(), 0);
-        while at < code.len() {
-            let mut follows = self.is_string(at) && !code.follows(at, "extern operator");
-            at += 1;
-            // With no space before it, a word is the suffix of a literal.
-            while follows && code.is(at, Kind::Word) && !code.between(at..at).is_empty() {
-                follows = !code.is_any(at, "and or not_eq L u U u8");
-                let end = code.past(at + 1, "(").unwrap_or(at + 1);
-                let is_one_line = !code.text[code.bytes(at..end)].contains(&b'\n');
-                let fill = match (is_one_line, code.get(at).len()) {
-                    (true, 2..) => Fill::Ends("\"", "\""),
-                    (false, 2..) => Fill::Ends("\"\"", "\"\""),
-                    _ => Fill::Ends("", ""),
-                };
-                found.extend(follows.then(|| code.rewrite(at..end, fill)));
-                at = end;
-            }
-        }
-        found
-    }
-
-    /// For each row of macros, its bytes and the rewrites that may help, likeliest first.
-    pub fn rewrites(&self) -> Vec<(Range<usize>, Vec<Rewrite>)> {
+    /// Each row of macros, and the arguments of each macro.
+    pub fn places(&self) -> Vec<Place> {
         let (mut found, mut in_row) = (Vec::new(), vec![false; self.code.len() + 1]);
         for at in 0..self.code.len() {
             if self.is_macro(at) && !in_row[at] {
                 let starts = std::iter::successors(Some(at), |it| self.past(*it));
                 let row: Vec<_> = starts.collect();
                 row.iter().for_each(|it| in_row[*it] = true);
-                found.push((self.code.bytes(at..row[row.len() - 1]), self.of_row(&row)));
+                found.push(Place {
+                    bytes: self.code.bytes(at..row[row.len() - 1]),
+                    rewrites: self.of_row(&row),
+                });
             }
             if let Some(end) = self.code.past(at + 1, "(").filter(|_| self.is_macro(at)) {
                 let bytes = self.code.between(at + 2..end - 1);
                 let fill = Fill::Ends("", "");
-                found.push((bytes.clone(), vec![Rewrite { bytes, fill }]));
+                found.push(Rewrite { bytes, fill }.into());
             }
         }
         found
@@ -81,8 +58,14 @@ impl Uses<'_> {
         let ends_line = end == code.len() || code.text[code.between(end..end)].contains(&b'\n');
         let may_start = code.follows(start, "; { } ) : else do");
         let is_name = end == start + 1;
-        if self.is_string(end) {
+        if is_string(code, end) {
             offer(start..end, Fill::Ends("\"\"", ""));
+        }
+        if (code.reads(end, "{") || code.reads(end, "- >"))
+            && code.follows(start, "= ( , ? : return")
+        {
+            // It ends with the head of a lambda.
+            offer(start..end, Fill::Ends("[]()", ""));
         }
         // One of several may be the type or the name that is declared.
         if !(self.in_function && ends_line) {
@@ -120,6 +103,39 @@ impl Uses<'_> {
         if code.is(end, Kind::Word) && !ends_line {
             offer(start..end + 1, Fill::Name);
         }
+        if code.is(end, Kind::Word) && code.find(end, "{ (").is_some_and(|it| code.reads(it, "{")) {
+            offer(start..end, Fill::Ends("struct", ""));
+        }
+        if is_name && code.reads(end, "{") && !self.in_function {
+            offer(start..end, Fill::Ends("namespace", ""));
+        }
         found
     }
+}
+
+/// Only a macro can stand next to a string, and it must stand for another.
+pub(super) fn strings(code: &Tokens) -> Vec<Rewrite> {
+    let (mut found, mut at) = (Vec::new(), 0);
+    while at < code.len() {
+        let mut follows = is_string(code, at) && !code.follows(at, "extern operator");
+        at += 1;
+        // With no space before it, a word is the suffix of a literal.
+        while follows && code.is(at, Kind::Word) && !code.between(at..at).is_empty() {
+            follows = !code.is_any(at, "and or not_eq L u U u8");
+            let end = code.past(at + 1, "(").unwrap_or(at + 1);
+            let is_one_line = !code.text[code.bytes(at..end)].contains(&b'\n');
+            let fill = match (is_one_line, code.get(at).len()) {
+                (true, 2..) => Fill::Ends("\"", "\""),
+                (false, 2..) => Fill::Ends("\"\"", "\"\""),
+                _ => Fill::Ends("", ""),
+            };
+            found.extend(follows.then(|| code.rewrite(at..end, fill)));
+            at = end;
+        }
+    }
+    found
+}
+
+fn is_string(code: &Tokens, at: usize) -> bool {
+    code.get(at).ends_with(b"\"") && !code.is(at, Kind::Directive)
 }

@@ -5,6 +5,9 @@ use std::ops::Range;
 use super::lexer::{Kind, Token, is_listed, is_word, tokens};
 use super::rewrite::{Fill, Rewrite};
 
+/// The most tokens that are searched for the end of a construct.
+pub(super) const LOOKAHEAD: usize = 400;
+
 /// Tokens, with their brackets paired.
 pub(super) struct Tokens<'a> {
     pub text: &'a [u8],
@@ -116,21 +119,37 @@ impl<'a> Tokens<'a> {
         before.map_or(0, |it| it.range.end)..after.map_or(self.text.len(), |it| it.range.start)
     }
 
+    /// The next of these tokens that is in the same brackets as the one at `start`.
+    pub fn find(&self, start: usize, words: &str) -> Option<usize> {
+        let mut at = start;
+        for _ in 0..LOOKAHEAD {
+            match self.get(at) {
+                _ if self.is_any(at, words) => return Some(at),
+                b"(" | b"[" | b"{" => at = self.mate(at)?,
+                b")" | b"]" | b"}" | b";" | b"" => return None,
+                _ => {}
+            }
+            at += 1;
+        }
+        None
+    }
+
     pub fn rewrite(&self, tokens: Range<usize>, fill: Fill) -> Rewrite {
         let bytes = self.bytes(tokens);
         Rewrite { bytes, fill }
     }
 
-    /// Whether the braces that open here surely hold statements, and not values with a lambda in one.
-    pub fn starts_statements(&self, brace: usize) -> bool {
-        let inside = brace + 1..self.mate(brace).unwrap_or(brace);
-        self.is_any(
-            inside.start,
-            "public protected private template if for while switch try",
-        ) || self.follows(inside.end, ";")
+    /// Whether these are surely statements, and not values with a lambda among them.
+    pub fn are_statements(&self, tokens: Range<usize>) -> bool {
+        let last_block = self
+            .mate(tokens.end - 1)
+            .filter(|_| self.follows(tokens.end, "}"));
+        let is_body = |brace| self.follows(brace, ") const noexcept override else");
+        self.follows(tokens.end, ";")
+            || last_block.is_some_and(is_body) && self.find(tokens.start, "[ ,").is_none()
             || self
-                .statement(inside.clone())
-                .is_some_and(|it| self.follows(it.tokens.end, "; }") && it.tokens.end < inside.end)
+                .statement(tokens.clone())
+                .is_some_and(|it| it.tokens.end < tokens.end)
     }
 
     /// The first statement among these tokens. In doubt it takes in the next, which does no harm.

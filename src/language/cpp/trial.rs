@@ -1,9 +1,11 @@
 //! Parses one statement, and tells how far the grammar gets.
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use bstr::ByteSlice;
 use tree_sitter::{Language, LogType, Node, Parser, Tree};
 
 use super::lexer::{is_listed, is_word};
@@ -82,7 +84,7 @@ impl Trials {
 }
 
 /// The nodes of a tree in order, without entering those that `enter` turns down.
-pub(super) fn nodes(tree: &Tree, enter: impl Fn(&Node) -> bool) -> impl Iterator<Item = Node<'_>> {
+fn nodes(tree: &Tree, enter: impl Fn(&Node) -> bool) -> impl Iterator<Item = Node<'_>> {
     let (mut cursor, mut is_done) = (tree.walk(), false);
     std::iter::from_fn(move || {
         let node = (!is_done).then(|| cursor.node())?;
@@ -95,19 +97,68 @@ pub(super) fn nodes(tree: &Tree, enter: impl Fn(&Node) -> bool) -> impl Iterator
     })
 }
 
+/// The bytes of each error and of the head of each function that is none, in order and apart.
+pub(super) fn faults(tree: &Tree, text: &[u8]) -> Vec<Range<usize>> {
+    let mut found: Vec<Range<usize>> = Vec::new();
+    let errors = nodes(tree, |it| it.has_error() && !it.is_error());
+    let errors = errors.filter(|it| it.is_error() || it.is_missing());
+    let mut all = Vec::from_iter(
+        errors
+            .map(|it| it.byte_range())
+            .chain(false_functions(tree, text)),
+    );
+    all.sort_by_key(|it| it.start);
+    for bytes in all {
+        match found.last_mut().filter(|it| it.end >= bytes.start) {
+            Some(last) => last.end = last.end.max(bytes.end),
+            None => found.push(bytes),
+        }
+    }
+    found
+}
+
+/// The grammar takes `class EXPORT Box {}` for a function, and so it does `FOR_EACH(a, b) {}` in one.
+fn false_functions(tree: &Tree, text: &[u8]) -> Vec<Range<usize>> {
+    let language = tree.language();
+    let kind = |name| language.id_for_node_kind(name, true);
+    let (function, block) = (kind("function_definition"), kind("compound_statement"));
+    let class = kind("field_declaration_list");
+    // Where each block and class around the node ends, and whether it is a block.
+    let mut around: Vec<(usize, bool)> = Vec::new();
+    let head = |node: Node| {
+        let kind = node.kind_id();
+        if ![function, block, class].contains(&kind) {
+            return None;
+        }
+        while around.pop_if(|it| it.0 <= node.start_byte()).is_some() {}
+        if kind != function {
+            around.push((node.end_byte(), kind == block));
+            return None;
+        }
+        let declarator = node.child_by_field_name("declarator")?.byte_range();
+        let is_false =
+            around.last().is_some_and(|it| it.1) || !text[declarator.clone()].contains(&b'(');
+        is_false.then_some(node.start_byte()..declarator.end)
+    };
+    let has_braces = |it: &Node| text[it.byte_range()].find_byte(b'{').is_some();
+    nodes(tree, has_braces).filter_map(head).collect()
+}
+
 /// Where a tree with no error first says what no compiler would.
 pub(super) fn misreading(tree: &Tree, text: &[u8]) -> Option<usize> {
-    nodes(tree, |_| true).find_map(|node| match node.kind() {
-        "identifier" | "type_identifier" | "field_identifier" | "namespace_identifier" => {
-            is_listed(KEYWORDS, &text[node.byte_range()]).then(|| node.end_byte())
-        }
-        // `class EXPORT Box {}` reads as a function without parameters.
-        "function_definition" => {
-            let declarator = node.child_by_field_name("declarator")?;
-            (!text[declarator.byte_range()].contains(&b'(')).then(|| declarator.end_byte())
-        }
-        _ => None,
-    })
+    let is_name = |it: &Node| it.kind().ends_with("identifier") && it.child_count() == 0;
+    let mut names = nodes(tree, |_| true).filter(is_name);
+    let keyword = names.find(|it| is_listed(KEYWORDS, &text[it.byte_range()]));
+    let function = false_functions(tree, text).into_iter().next();
+    // No block stands outside a function.
+    let mut blocks = nodes(tree, |it| it.kind() == "translation_unit")
+        .filter(|it| it.kind() == "compound_statement");
+    let ends = [
+        keyword.map(|it| it.end_byte()),
+        function.map(|it| it.end),
+        blocks.next().map(|it| it.start_byte() + 1),
+    ];
+    ends.into_iter().flatten().min()
 }
 
 /// The end of the name of a constructor that has a return type, or of another function that has none.
