@@ -36,6 +36,8 @@ class Effects:
         self._root = os.getcwd() + os.sep
         self._pieces: set[str] = set()
         self._existed: dict[str, bool] = {}
+        # The paths that `drain` has found changed, in this process and those it is a fork of.
+        self.changed: set[str] = set()
         self.handlers: dict[str, Callable[..., None]] = {
             "open": self._open,
             "os.chmod": lambda path, _mode, folder: self._touch(path, folder),
@@ -78,6 +80,7 @@ class Effects:
         for path, before in existed.items():
             if before or lexists(path):
                 self.left_files = True
+                self.changed.add(path)
                 if not self._is_private(path, existed):
                     pieces.add(FILES)
         return pieces

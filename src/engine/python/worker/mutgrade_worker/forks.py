@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from .messages import BecomeWarm, Failed, Fork, Job, Prepare, Report, Stalled, Step, Unsure
+from .messages import Advance, BecomeWarm, Failed, Fork, Job, Prepare, Report, Stalled, Step, Unsure
 
 _HEADER = 4
 _CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
@@ -115,11 +115,16 @@ class Server:
         self.retire()
         self._channel.send(request)
 
-    def warm_up(self, libraries: list[str]) -> Server:
+    def branch(self, job: BecomeWarm | Advance) -> Server:
+        """Has a child go further, and become a server itself."""
         self.retire()
         _, channel = self._fork(Fork(wait=False))
-        channel.send(BecomeWarm(libraries))
+        channel.send(job)
         return Server(channel)
+
+    def close(self) -> None:
+        self.retire()
+        self._channel.end.close()
 
     def ask(
         self,

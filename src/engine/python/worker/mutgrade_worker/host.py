@@ -11,13 +11,14 @@ from os import getpid
 from typing import NoReturn
 
 from . import preload
-from .effects import Effects, resources
+from .effects import NETWORK, PROCESS, Effects, resources
 from .forks import Channel, serve_forks
 from .jobs import Jobs
 from .library_names import LibraryNames
 from .library_use import LibraryUse
 from .loader import Loader
 from .messages import (
+    Advance,
     BecomeWarm,
     Job,
     Outcome,
@@ -31,8 +32,9 @@ from .messages import (
     Unsure,
 )
 from .readers import Readers
+from .snapshot import Snapshot
 from .state import Watch
-from .suite import Suite
+from .suite import Suite, UnsureError
 from .survey import Surveyor
 from .swap import LiveFunctions
 
@@ -51,6 +53,8 @@ class Host:
         self.job: Job | None = None
         self.watch: Watch | None = None
         self.surveyor: Surveyor | None = None
+        # How many of the suite's tests a checkpoint has run.
+        self.position = 0
         self.library_use: LibraryUse | None = None
         self._channel = channel
         self._written: Patch | None = None
@@ -89,10 +93,14 @@ class Host:
         else:
             if isinstance(job, BecomeWarm):
                 self._import_libraries(job.libraries)
-                gc.unfreeze()  # Frozen objects are hidden from the search for functions.
                 live = LiveFunctions(self.loader.imported)
                 self.start_watch(suite)
                 job = self._serve()
+                while isinstance(job, Advance):
+                    snapshot = self._advance(suite, job.position)
+                    live = LiveFunctions(self.loader.imported)
+                    job = self._serve()
+                    snapshot.restore()
             Jobs(self, suite, live).do(job)
         self._ran_tests = True
 
@@ -156,6 +164,7 @@ class Host:
     def _serve(self) -> Job:
         self.effects.drain()
         self.effects.left_files = False
+        self.effects.changed.clear()
         on_fork = self.effects.handlers.pop("os.fork")
         self._channel = serve_forks(self._channel, self._prepare)
         self.effects.handlers["os.fork"] = on_fork
@@ -167,6 +176,21 @@ class Host:
         self.library_use = LibraryUse(self.root, LibraryNames(*prepared.library_names))
         self.loader.load_cache(prepared.code_cache)
         preload.load(prepared.modules, prepared.patterns)
+
+    def _advance(self, suite: Suite, position: int) -> Snapshot:
+        """Runs tests up to this one, and gives the files that they leave."""
+        assert self.prepared
+        self.watch, in_use = None, resources()
+        skipped = set(self.prepared.static_checks)
+        names = [name for name in suite.names[self.position : position] if name not in skipped]
+        upcoming = next((name for name in suite.names[position:] if name not in skipped), None)
+        for name, following in zip(names, [*names[1:], upcoming], strict=False):
+            if suite.run(name, following) and name not in self.excused:
+                raise UnsureError(f"{name} fails without a mutant")
+        if self.effects.drain() & {NETWORK, PROCESS} or resources() - in_use:
+            raise UnsureError("the tests leave something that a fork would lose or share")
+        self.position = position
+        return Snapshot([*self.effects.changed], self.root)
 
     def _import_libraries(self, libraries: list[str]) -> None:
         in_use, imported = resources(), len(self.loader.imported)

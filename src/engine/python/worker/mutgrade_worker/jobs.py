@@ -109,7 +109,7 @@ class Jobs:
         return True
 
     def _run(self, job: Run) -> Outcome:
-        names = self._suite.names
+        names = self._suite.names[self._host.position :]
         if job.tests is not None:
             # At load, a mutant can change which tests there are.
             names = job.tests if self._live else [*filter(set(names).__contains__, job.tests)]

@@ -14,8 +14,10 @@ from itertools import accumulate
 from time import monotonic
 from typing import TypeVar
 
+from .checkpoints import Checkpoints
 from .forks import Server, ServerError
 from .messages import (
+    BecomeWarm,
     Endless,
     Failed,
     Hunt,
@@ -43,8 +45,8 @@ _HUNT_SHARE = 0.25
 _SLOW_MS = 50.0
 # Shared fixtures count as that slow once this many more hunts have been slow than quick.
 _SLOW_HUNTS = 3
-# To leave out tests that take less than this costs more in checks than it saves.
-_SPARED_MS = 25.0
+# A test that is run out of turn is followed and checked, and takes this many times as long.
+_OUT_OF_TURN = 2.5
 
 
 class Judge:
@@ -56,14 +58,13 @@ class Judge:
         self._at_load, self._on_disk = set(notes.at_load), set(notes.on_disk)
         self._read = set(notes.read)
         self._writers, self._shared = set(notes.writers), set(notes.shared)
-        # The time that the suite takes up to the end of each test.
-        self._elapsed_ms = [*accumulate(notes.ms)]
         self._suite_ms, self._slowest_ms = sum(notes.ms), max(notes.ms, default=0)
         # Each test with its prelude, and what the two cost.
         trials = [[*prelude, test] for test, prelude in enumerate(notes.preludes)]
         self._trials = [[notes.names[test] for test in trial] for trial in trials]
         self._ms_alone = [sum(notes.ms[test] for test in trial) for trial in trials]
         self._warm: Server | None = None
+        self._checkpoints: Checkpoints | None = None
         # The tests that have been seen to use a library, and are no longer tried out of turn.
         self._library_users: set[int] = set()
         self._controls: dict[tuple[Server, int | None], bool] = {}
@@ -102,7 +103,7 @@ class Judge:
         return (yield from self._ask(server, Run(None, None, final=True))).outcome
 
     def _swapped(self, mutant: int, patch: Patch, tests: list[int]) -> Steps[Outcome]:
-        server = self._warm = self._warm or self._warm_up()
+        server = self._warm_server()
         leading = self._leading(mutant, tests)
         if found := (yield from self._hunt(server, patch, leading, tests)):
             return found
@@ -112,7 +113,24 @@ class Judge:
                 return outcome
             if (yield from self._is_credible(server, outcome)):
                 return outcome
-        return (yield from self._whole_suite(server, patch))
+        return (yield from self._rest_of_suite(server, patch, min(tests, default=0)))
+
+    def _rest_of_suite(self, warm: Server, patch: Patch, first: int) -> Steps[Outcome]:
+        """The whole suite, where no test before the `first` reaches the mutant."""
+        checkpoints = self._checkpoints
+        assert checkpoints
+        if checkpoints.is_due(first):
+            yield
+            checkpoints.add(first)
+            self._left_files = True
+        position, server = checkpoints.nearest(first)
+        if position:
+            outcome = yield from self._whole_suite(server, patch)
+            if not isinstance(outcome, Unsure | Unswappable):
+                return outcome
+            if not (yield from self._passes_alone(server, None)):
+                checkpoints.discard(position)
+        return (yield from self._whole_suite(warm, patch))
 
     def _leading(self, mutant: int, tests: list[int]) -> list[int]:
         """These tests, up to the first in which the mutant can leave state for those left out."""
@@ -133,16 +151,21 @@ class Judge:
         tests = tests[: bisect_right(tests, usable[-1])] if usable else []
         if not tests:
             return None
-        usual_ms = self._suite_ms if is_all else self._elapsed_ms[tests[-1]]
-        if usual_ms - sum(map(self._notes.ms.__getitem__, usable)) <= _SPARED_MS:
+        assert self._checkpoints
+        last = len(self._notes.ms) - 1 if is_all else tests[-1]
+        ms = _OUT_OF_TURN * sum(map(self._notes.ms.__getitem__, usable))
+        if ms >= self._checkpoints.ms_until(tests[0], last):
             return None
         return self._partial_run(patch, tests)._replace(final=is_all)
 
-    def _warm_up(self) -> Server:
-        try:
-            return self._load.warm_up(self._notes.libraries)
-        except ServerError:
-            return self._load.warm_up([])
+    def _warm_server(self) -> Server:
+        if self._warm is None:
+            try:
+                self._warm = self._load.branch(BecomeWarm(self._notes.libraries))
+            except ServerError:
+                self._warm = self._load.branch(BecomeWarm([]))
+            self._checkpoints = Checkpoints(self._warm, self._notes.ms)
+        return self._warm
 
     def _loaded(self, patch: Patch, tests: list[int]) -> Steps[Outcome]:
         return (yield from self._whole_suite(self._load, patch))

@@ -55,6 +55,13 @@ class BecomeWarm(NamedTuple):
     libraries: list[str]
 
 
+class Advance(NamedTuple):
+    """Has a child of the warm server, or of a checkpoint, run unmutated tests and then serve."""
+
+    # The index of the test to stop before.
+    position: int
+
+
 class Survey(NamedTuple):
     """Runs every test with probes in the mutated files."""
 
@@ -184,7 +191,7 @@ class Findings(NamedTuple):
     layout: Any
 
 
-Job = BecomeWarm | Survey | Hunt | Run
+Job = BecomeWarm | Advance | Survey | Hunt | Run
 Doubt = Diverged | UsedLibrary | Unsure
 Outcome = Passed | Failed | Stalled | Endless | Doubt | Unswappable | Findings | Tally
 

@@ -34,6 +34,7 @@ class LiveFunctions:
         self._scan({module.co_filename for modules in imported.values() for module in modules})
 
     def _scan(self, filenames: set[str]) -> None:
+        gc.unfreeze()  # Frozen objects are hidden from the search.
         for value in gc.get_objects():
             kind = type(value)
             if kind is FunctionType:

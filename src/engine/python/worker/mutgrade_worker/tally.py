@@ -21,8 +21,6 @@ from .messages import (
     Unswappable,
 )
 
-# Choosing tests means watching the state after each, which pays only if most are left out.
-_CHOSEN_SHARE = 0.3
 # How long to go on starting new children after tests that hang or crash.
 _RESUMING_SECONDS = 4.0
 _IMPORT_SECONDS = 4.0
@@ -57,11 +55,11 @@ class Tallier(Judge):
     def _swapped(self, mutant: int, patch: Patch, tests: list[int]) -> Steps[Outcome]:
         if not self._is_tallying:
             return (yield from super()._swapped(mutant, patch, tests))
-        server = self._warm = self._warm or self._warm_up()
-        if sum(self._notes.ms[test] for test in tests) < _CHOSEN_SHARE * self._suite_ms:
-            job = self._worthwhile(patch, tests, is_all=self._suffice(mutant, tests))
-            sheet = (yield from self._follow(server, job)) if job and job.final else None
-            if sheet and (yield from self._holds_for_the_suite(server, sheet)):
+        server = self._warm_server()
+        job = self._worthwhile(patch, tests, is_all=self._suffice(mutant, tests))
+        if job and job.final:
+            sheet = yield from self._follow(server, job)
+            if (yield from self._holds_for_the_suite(server, sheet)):
                 return (yield from self._complete(server, patch, tests, sheet))
         return (yield from self._tally_suite(server, patch, tests))
 
