@@ -5,9 +5,10 @@ use crate::support::{Project, Report};
 const PYTEST: &str = "python3 -m pytest -q";
 const UNITTEST: &str = "python3 -m unittest -q";
 /// The fixtures whose tests both frameworks can run, and those that need pytest.
-const COMMON: [&str; 7] = [
+const COMMON: [&str; 8] = [
     "state",
     "libraries",
+    "order",
     "loading",
     "rewritten",
     "processes",
@@ -79,8 +80,34 @@ fn state_that_one_test_leaves_for_another_decides_as_on_disk() {
 }
 
 #[test]
-fn state_inside_a_library_and_the_order_of_the_tests_decide_as_on_disk() {
+fn state_inside_a_library_decides_as_on_disk() {
     check_both("libraries");
+}
+
+#[test]
+fn a_test_that_fails_only_alone_kills_nothing() {
+    check_both("order");
+}
+
+#[test]
+fn a_run_from_a_checkpoint_meets_the_state_and_files_of_earlier_tests() {
+    let function = |at| format!("def f{at}(x):\n    return x + 1  # trap: + => - is killed\n");
+    let tests = "\
+import csv, lib, os, pathlib, time
+def test_first(tmp_path):
+    global pid, kept
+    pid, kept = os.getpid(), tmp_path / 'kept'
+    kept.write_text('1'), pathlib.Path('left').write_text('2'), csv.register_dialect('three')
+    time.sleep(0.1)
+def test_second():
+    assert kept.read_text() + pathlib.Path('left').read_text() == '12' and csv.get_dialect('three')
+    assert all(getattr(lib, f'f{at}')(2) == 3 for at in range(5)), f'forked: {pid != os.getpid()}'
+";
+    let project = sum("python").file("lib.py", String::from_iter((0..5).map(function)));
+    let report = check(&project.file("test_lib.py", tests), PYTEST);
+    let outputs = report.mutants().iter().map(|it| it["output"].to_string());
+    let forked = outputs.filter(|it| it.contains("forked: True")).count();
+    assert!((1..5).contains(&forked), "{forked}");
 }
 
 #[test]
@@ -164,7 +191,9 @@ class A(unittest.TestCase):
 
 #[test]
 fn an_item_kills_only_if_it_runs_the_code() {
-    check(&fixture("checks", "python"), PYTEST);
+    let project = fixture("checks", "python");
+    check(&project, PYTEST);
+    run(&project, PYTEST, &["--engine", "plain"]).assert_marks(&project);
 }
 
 #[test]
@@ -212,6 +241,7 @@ fn a_stale_cache_narrows_nothing() {
         )
         .env("PYTEST_ADDOPTS", "--lf");
     check(&project, PYTEST);
+    run(&project, PYTEST, &["--engine", "plain"]).assert_marks(&project);
 }
 
 #[test]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import gc
 import os
 import random
 import threading
@@ -11,11 +10,10 @@ from os import getpid
 from typing import NoReturn
 
 from . import preload
+from .dependence import Tracer
 from .effects import NETWORK, PROCESS, Effects, resources
 from .forks import Channel, serve_forks
 from .jobs import Jobs
-from .library_names import LibraryNames
-from .library_use import LibraryUse
 from .loader import Loader
 from .messages import (
     Advance,
@@ -31,6 +29,7 @@ from .messages import (
     Survey,
     Unsure,
 )
+from .names import StateNames
 from .readers import Readers
 from .snapshot import Snapshot
 from .state import Watch
@@ -55,7 +54,7 @@ class Host:
         self.surveyor: Surveyor | None = None
         # How many of the suite's tests a checkpoint has run.
         self.position = 0
-        self.library_use: LibraryUse | None = None
+        self.tracer: Tracer | None = None
         self._channel = channel
         self._written: Patch | None = None
         self._pid = getpid()
@@ -173,7 +172,7 @@ class Host:
 
     def _prepare(self, prepared: Prepare) -> None:
         self.prepared = prepared
-        self.library_use = LibraryUse(self.root, LibraryNames(*prepared.library_names))
+        self.tracer = Tracer(self.root, StateNames(*prepared.state_names))
         self.loader.load_cache(prepared.code_cache)
         preload.load(prepared.modules, prepared.patterns)
 

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from . import assignments
+from .dependence import Dependence
 from .messages import (
+    Dependent,
     Diverged,
     Failed,
     Hunt,
@@ -16,7 +19,6 @@ from .messages import (
     Run,
     Step,
     Unswappable,
-    UsedLibrary,
 )
 from .stall import Stopwatch
 from .suite import Suite, UnsureError
@@ -38,8 +40,9 @@ class Jobs:
         self._stopwatch = Stopwatch(host, on_stall=self._on_stall)
         self._test_ms = host.prepared.test_ms if host.prepared else {}
         self._static_checks = set(host.prepared.static_checks if host.prepared else ())
-        # The running test, if it is run out of turn and so must use no library.
-        self._out_of_turn: str | None = None
+        # The running test, what it may depend on, and what it has been seen to.
+        self._current, self._allowed = "", Dependence.LIBRARY
+        self._dependence = Dependence.NONE
         self._has_stalled = False
 
     def do(self, job: Job) -> None:
@@ -55,7 +58,7 @@ class Jobs:
                 continue
             self._switch(job.patch)
             if isinstance(job, Hunt):
-                outcome, proven = self._hunt(job)
+                outcome, proven = self._hunt_alone(job) if job.alone else self._hunt(job)
             else:
                 outcome = self._run(job)
                 if job.final and isinstance(outcome, Passed):
@@ -71,17 +74,32 @@ class Jobs:
             job = host.answer_and_wait(outcome, proven=proven)
         raise UnsureError(f"a child was given {type(job).__name__} out of turn")
 
+    def _hunt_alone(self, job: Hunt) -> tuple[Outcome, bool]:
+        # The survey has seen only the assignments of the original.
+        if any(assignments.count(new) > assignments.count(old) for _, old, new in self._swaps):
+            return Passed(), False
+        for name in job.tests:
+            failure = self._test(name, None, final=False, allowed=Dependence.NONE)
+            if self._dependence > Dependence.NONE:
+                return Dependent(name, by_library=False), False
+            if failure:
+                return failure, job.proves and self._prove(job.patch, [], name, failure)
+            self._has_passed.add(name)
+            if not self._reset():
+                self._host.answer(Passed())
+        return Passed(), False
+
     def _hunt(self, job: Hunt) -> tuple[Outcome, bool]:
         host, prelude = self._host, []
         assert host.watch
         for name, following in _with_following(job.tests):
-            failure = self._test(name, following, final=False, is_out_of_turn=True)
+            failure = self._test(name, following, final=False, allowed=Dependence.WATCHED_STATE)
             if name not in job.reaching:
                 prelude.append(name)
             if failure:
                 if following and not self._suite.tear_down():
                     host.answer(failure)
-                return failure, self._prove(job.patch, prelude, name, failure)
+                return failure, job.proves and self._prove(job.patch, prelude, name, failure)
             if name in job.reaching:
                 self._has_passed.add(name)
                 # The tests that are left out might undo what the mutant has left, or add to it.
@@ -114,14 +132,15 @@ class Jobs:
             # At load, a mutant can change which tests there are.
             names = job.tests if self._live else [*filter(set(names).__contains__, job.tests)]
         names = [name for name in names if name not in self._static_checks]
-        is_out_of_turn = job.writers is not None
+        allowed = Dependence.LIBRARY if job.writers is None else Dependence.WATCHED_STATE
         watch, prelude = self._host.watch, (job.tests or [])[: job.prelude]
         failure = None
         for name, following in _with_following(names):
             if job.tally:
                 self._host.report_step(Step(name, failure))
-            final = job.final and not job.tally
-            failure = self._test(name, following, final=final, is_out_of_turn=is_out_of_turn)
+            # A test that stalls out of turn is no longer followed, so its end would tell nothing.
+            final = job.final and not job.tally and job.writers is None
+            failure = self._test(name, following, final=final, allowed=allowed)
             if failure and name not in prelude and not job.tally:
                 return failure
             if watch and job.writers is not None:
@@ -137,19 +156,24 @@ class Jobs:
         return Passed()
 
     def _test(
-        self, name: str, following: str | None, *, final: bool, is_out_of_turn: bool = False
+        self,
+        name: str,
+        following: str | None,
+        *,
+        final: bool,
+        allowed: Dependence = Dependence.LIBRARY,
     ) -> Failed | None:
         self._is_clean = self._has_stalled = False
-        self._out_of_turn = name if is_out_of_turn else None
-        if is_out_of_turn:
-            if self._suite.is_run_by_library(name) or not self._host.library_use:
-                self._host.answer(UsedLibrary(name))
-            self._host.library_use.start()
+        self._current, self._allowed = name, allowed
+        if allowed < Dependence.LIBRARY:
+            if self._suite.is_run_by_library(name) or not self._host.tracer:
+                self._host.answer(Dependent(name, by_library=True))
+            self._host.tracer.start()
         self._stopwatch.start(name, self._test_ms.get(name, 0), final=final)
         failure = self._suite.run(name, following)
         self._stopwatch.stop()
-        self._check_library_use()
-        if is_out_of_turn and self._has_stalled:
+        self._stop_tracing()
+        if allowed < Dependence.LIBRARY and self._has_stalled:
             self._host.answer(Diverged())
         if name in self._host.excused:
             return None
@@ -157,13 +181,16 @@ class Jobs:
 
     def _on_stall(self) -> None:
         """The search for an endless loop needs the profiler, so the rest goes unseen."""
-        self._check_library_use()
+        self._stop_tracing()
         self._has_stalled = True
+        if self._allowed < self._dependence:
+            self._host.answer(Dependent(self._current, by_library=False))
 
-    def _check_library_use(self) -> None:
-        use = self._host.library_use
-        if self._out_of_turn and use and use.stop():
-            self._host.answer(UsedLibrary(self._out_of_turn))
+    def _stop_tracing(self) -> None:
+        if self._allowed < Dependence.LIBRARY and self._host.tracer:
+            self._dependence = self._host.tracer.stop()
+            if self._dependence is Dependence.LIBRARY:
+                self._host.answer(Dependent(self._current, by_library=True))
 
     def _switch(self, patch: Patch | None) -> None:
         self._host.loader.patch = patch

@@ -1,16 +1,16 @@
 """Decides which tests to run for a mutant, and when an outcome can be believed.
 
-Tests always run in the suite's order, up to the first failure. Those that do not reach the mutant
-are left out for as long as that can change nothing: while the mutant has left no state, and no test
-that ran has used a library. The first few tests run as a hunt, in a child that is used again, and
-the rest in a new one. Whatever is in doubt is settled by the whole suite.
+First comes a hunt for a kill among the likeliest tests, where only a test that depends on no other
+counts. Then tests run in the suite's order, up to the first failure. Those that do not reach the
+mutant are left out for as long as that can change nothing: while the mutant has left no state, and
+no test that ran has used a library. Whatever is in doubt is settled by the whole suite.
 """
 
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Generator
-from itertools import accumulate
+from itertools import filterfalse
 from time import monotonic
 from typing import TypeVar
 
@@ -18,6 +18,8 @@ from .checkpoints import Checkpoints
 from .forks import Server, ServerError
 from .messages import (
     BecomeWarm,
+    Dependent,
+    Diverged,
     Endless,
     Failed,
     Hunt,
@@ -27,9 +29,9 @@ from .messages import (
     Patch,
     Report,
     Run,
+    Stalled,
     Unsure,
     Unswappable,
-    UsedLibrary,
 )
 from .mutants import Mutants
 from .notes import Notes
@@ -45,6 +47,8 @@ _HUNT_SHARE = 0.25
 _SLOW_MS = 50.0
 # Shared fixtures count as that slow once this many more hunts have been slow than quick.
 _SLOW_HUNTS = 3
+# How long to go on hunting among tests that stall.
+_STALLS_SECONDS = 1.0
 # A test that is run out of turn is followed and checked, and takes this many times as long.
 _OUT_OF_TURN = 2.5
 
@@ -65,7 +69,8 @@ class Judge:
         self._ms_alone = [sum(notes.ms[test] for test in trial) for trial in trials]
         self._warm: Server | None = None
         self._checkpoints: Checkpoints | None = None
-        # The tests that have been seen to use a library, and are no longer tried out of turn.
+        # The tests that were seen to depend on others, and those that do so through a library.
+        self._dependent: set[int] = set()
         self._library_users: set[int] = set()
         self._controls: dict[tuple[Server, int | None], bool] = {}
         self._left_files = False
@@ -83,7 +88,7 @@ class Judge:
             if compiled.same_as_original and not is_read:
                 return Passed()
             if not compiled.acts_from_afar:
-                outcome = yield from self._swapped(mutant, compiled.patch, sorted(tests))
+                outcome = yield from self._swapped(mutant, compiled.patch, tests)
                 if not isinstance(outcome, Unswappable):
                     return outcome
         compiled = self._mutants.compile(mutant, whole=True)
@@ -104,8 +109,11 @@ class Judge:
 
     def _swapped(self, mutant: int, patch: Patch, tests: list[int]) -> Steps[Outcome]:
         server = self._warm_server()
-        leading = self._leading(mutant, tests)
-        if found := (yield from self._hunt(server, patch, leading, tests)):
+        budget = max(_HUNT_MS, _HUNT_SHARE * sum(map(self._notes.ms.__getitem__, tests)))
+        if found := (yield from self._hunt_alone(server, patch, tests, budget)):
+            return found
+        leading = self._leading(mutant, sorted(tests))
+        if found := (yield from self._hunt_in_order(server, patch, leading, budget)):
             return found
         if job := self._worthwhile(patch, leading, is_all=self._suffice(mutant, tests)):
             outcome = (yield from self._ask(server, job)).outcome
@@ -170,33 +178,64 @@ class Judge:
     def _loaded(self, patch: Patch, tests: list[int]) -> Steps[Outcome]:
         return (yield from self._whole_suite(self._load, patch))
 
-    def _hunt(
-        self, server: Server, patch: Patch, leading: list[int], tests: list[int]
+    def _hunt_alone(
+        self, server: Server, patch: Patch, tests: list[int], budget: float
     ) -> Steps[Outcome | None]:
-        """Looks for a kill among the first of the `leading` tests."""
+        """A test that stalls is passed over, since another may fail at once."""
+        hunted = self._affordable([*filterfalse(self._dependent.__contains__, tests)], budget)
+        give_up = monotonic() + _STALLS_SECONDS
+        while hunted and monotonic() < give_up:
+            names = [self._notes.names[test] for test in hunted]
+            outcome = yield from self._hunt(server, Hunt(patch, names, frozenset(), alone=True))
+            if not (isinstance(outcome, Stalled | Dependent) and outcome.test):
+                return outcome if isinstance(outcome, Failed | Endless | Unswappable) else None
+            if isinstance(outcome, Dependent):
+                break
+            # The clock would cost seconds, so now every test is worth a try.
+            rest = tests[tests.index(self.indexes[outcome.test]) + 1 :]
+            hunted = [*filterfalse(self._dependent.__contains__, rest)]
+        return None
+
+    def _hunt_in_order(
+        self, server: Server, patch: Patch, leading: list[int], budget: float
+    ) -> Steps[Outcome | None]:
         ms, names = self._notes.ms, self._notes.names
-        budget = max(_HUNT_MS, _HUNT_SHARE * sum(map(ms.__getitem__, tests)))
-        count = bisect_right([*accumulate(map(ms.__getitem__, leading))], budget)
-        reaching = leading[: max(count, 1)]
+        reaching = self._affordable(leading, budget)
         order = self._before_library_user(self._order(reaching))
-        hunt_ms = sum(map(ms.__getitem__, order))
-        is_slow = self._slow_hunts >= _SLOW_HUNTS or hunt_ms > budget + _SLOW_MS
-        if is_slow or not order or order[-1] < reaching[0] or ms[reaching[0]] > _SLOW_MS:
+        if not order or order[-1] < reaching[0] or self._dependent.isdisjoint(reaching):
+            return None
+        if sum(map(ms.__getitem__, order)) > budget + _SLOW_MS:
             return None
         job = Hunt(patch, [names[test] for test in order], frozenset(names[it] for it in reaching))
-        started = monotonic()
-        report = yield from self._ask(server, job, fresh=False, seconds=self._patience(order))
-        self._time_hunt(1000 * (monotonic() - started))
+        outcome = yield from self._hunt(server, job)
+        return outcome if isinstance(outcome, Failed | Endless | Unswappable) else None
+
+    def _hunt(self, server: Server, job: Hunt) -> Steps[Outcome]:
+        """A failure is given only if it is proved."""
+        tests = [self.indexes[name] for name in job.tests]
+        seconds, started = self._patience(tests), monotonic()
+        is_slow = self._slow_hunts >= _SLOW_HUNTS or self._notes.ms[tests[0]] > _SLOW_MS
+        job = job._replace(proves=not is_slow)
+        report = yield from self._ask(server, job, fresh=is_slow, seconds=seconds)
+        if not is_slow:
+            self._time_hunt(1000 * (monotonic() - started))
         outcome = report.outcome
-        if report.proven or isinstance(outcome, Unswappable):
+        if report.proven or not isinstance(outcome, Failed | Endless):
             return outcome
-        if not (isinstance(outcome, Failed | Endless) and outcome.test):
-            return None
-        # It could not be proved in that child, so a new one must show the same.
-        suspects = reaching[: bisect_right(reaching, self.indexes[outcome.test])]
-        rerun = self._partial_run(patch, suspects)._replace(final=False)
-        outcome = (yield from self._ask(server, rerun, seconds=self._patience(order))).outcome
-        return outcome if (yield from self._is_credible(server, outcome)) else None
+        if outcome.test and not is_slow:
+            # The child was not new, so one that is must show the same.
+            at = job.tests.index(outcome.test)
+            job = job._replace(tests=job.tests[at if job.alone else 0 : at + 1], proves=False)
+            outcome = (yield from self._ask(server, job, seconds=seconds)).outcome
+        return outcome if (yield from self._is_credible(server, outcome)) else Diverged()
+
+    def _affordable(self, tests: list[int], budget: float) -> list[int]:
+        """The first of these tests, for as long as a hunt may take."""
+        for count, test in enumerate(tests):
+            budget -= self._notes.ms[test]
+            if budget < 0:
+                return tests[: max(count, 1)]
+        return tests
 
     def _time_hunt(self, ms: float) -> None:
         """The survey timed the fixtures of the whole suite, of which one test may need few."""
@@ -264,8 +303,10 @@ class Judge:
 
     def _take_note(self, report: Report) -> None:
         self._left_files = report.left_files
-        if isinstance(report.outcome, UsedLibrary):
-            self._library_users.add(self.indexes[report.outcome.test])
+        if isinstance(report.outcome, Dependent):
+            test = self.indexes[report.outcome.test]
+            self._dependent.add(test)
+            self._library_users.update([test] if report.outcome.by_library else ())
 
     def _seconds_to_load(self, server: Server) -> float:
         """What a child of this server may take before its first test."""

@@ -37,7 +37,7 @@ class Prepare(NamedTuple):
     test_ms: dict[str, float]
     # What the framework's suite kept of the survey, to find its tests without collecting.
     layout: Any
-    library_names: Any
+    state_names: Any
     # The items that only check the source's text, and are not run.
     static_checks: list[str]
 
@@ -72,12 +72,16 @@ class Survey(NamedTuple):
 
 
 class Hunt(NamedTuple):
-    """Runs the first few tests that matter, in a child that is used again and again."""
+    """Runs a few tests in a child that is used again and again."""
 
     patch: Patch
     tests: list[str]
     # Those of them that reach the mutant. The others leave the state which these start from.
     reaching: frozenset[str]
+    # Whether each runs by itself, and its failure counts only if it depends on no other test.
+    alone: bool = False
+    # Whether the child is to show that the mutant is to blame, which a new child need not.
+    proves: bool = True
 
 
 class Run(NamedTuple):
@@ -139,10 +143,12 @@ class Diverged(NamedTuple):
     """A test left state behind that it does not leave without the mutant."""
 
 
-class UsedLibrary(NamedTuple):
-    """A test may have met or left state that cannot be seen, so it cannot be run out of turn."""
+class Dependent(NamedTuple):
+    """A test may depend on the tests that were left out, or they on it."""
 
     test: str
+    # Whether that is through a library, where no state can be seen.
+    by_library: bool
 
 
 class Unswappable(NamedTuple):
@@ -184,7 +190,7 @@ class Findings(NamedTuple):
     # Mutated files whose text was read.
     read: list[str]
     static_checks: list[str]
-    library_names: Any
+    state_names: Any
     modules: list[str]
     libraries: list[str]
     patterns: list[tuple[str, int]]
@@ -192,7 +198,7 @@ class Findings(NamedTuple):
 
 
 Job = BecomeWarm | Advance | Survey | Hunt | Run
-Doubt = Diverged | UsedLibrary | Unsure
+Doubt = Diverged | Dependent | Unsure
 Outcome = Passed | Failed | Stalled | Endless | Doubt | Unswappable | Findings | Tally
 
 

@@ -41,7 +41,7 @@ class Notes(NamedTuple):
     libraries: list[str]
     patterns: list[tuple[str, int]]
     layout: Any
-    library_names: Any
+    state_names: Any
     static_checks: list[str]
 
     def prepare(self) -> Prepare:
@@ -52,7 +52,7 @@ class Notes(NamedTuple):
             self.patterns,
             test_ms,
             self.layout,
-            self.library_names,
+            self.state_names,
             self.static_checks,
         )
 
@@ -123,7 +123,7 @@ def digest(findings: Findings, mutants: Mutants, code_cache: str) -> tuple[Notes
         libraries=findings.libraries,
         patterns=findings.patterns,
         layout=findings.layout,
-        library_names=findings.library_names,
+        state_names=findings.state_names,
         static_checks=findings.static_checks,
     )
     return notes, [*reach, everywhere, declined]

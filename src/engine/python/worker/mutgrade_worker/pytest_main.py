@@ -13,6 +13,7 @@ from mutgrade_pytest import ignore_the_cache
 
 from . import pytest_tuning
 from .messages import Failed, Run
+from .names import argument_key
 from .pytest_recipe import NAMESPACE
 from .pytest_suite import PytestSuite
 from .suite import UnsureError, describe
@@ -124,7 +125,10 @@ class Plugin:
         is_namespace = fixturedef.argname == NAMESPACE and not fixturedef.baseid
         if host.surveyor:
             # A plugin's fixture can hand a library to code that never imports it.
-            host.surveyor.libraries.add({fixturedef.argname: fixturedef.func})
+            search, key = host.surveyor.search, argument_key(fixturedef.argname)
+            search.add({key: fixturedef.func})
+            if fixturedef.scope != "function" and not is_namespace:
+                search.add_changeable([key])
         if is_namespace:
             fixturedef.func = self._namespace
         if fixturedef.scope == "function" or is_namespace:

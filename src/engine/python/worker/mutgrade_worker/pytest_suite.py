@@ -13,6 +13,7 @@ from mutgrade_pytest import StaticChecks
 
 from . import pytest_lean, pytest_tuning
 from .messages import Failed
+from .names import argument_key
 from .pytest_direct import DirectTests
 from .pytest_stage import SKIPS, Stage
 from .suite import UnsureError, distinct
@@ -120,7 +121,7 @@ class PytestSuite:
         yield self.state
         for item in self._items.values():
             if hasattr(item, "callspec"):
-                yield item.callspec.params
+                yield {argument_key(name): value for name, value in item.callspec.params.items()}
 
     def stand_down(self) -> None:
         self._stage.clear()

@@ -33,6 +33,11 @@ _PARTLY = {
     "threading": {"Lock", "RLock", "allocate_lock", "lock"},
     "time": {"monotonic", "monotonic_ns", "perf_counter", "sleep", "time", "time_ns"},
 }
+# What these do depends on the files, the environment or the settings of the process.
+SURROUNDINGS = frozenset(
+    {"argparse", "inspect", "logging", "os", "pathlib", "posixpath", "shutil", "sys", "tempfile"}
+    | {"warnings"}
+)
 # Modules that hold the workings of another.
 _PARTS = {
     "collections_abc": "collections",

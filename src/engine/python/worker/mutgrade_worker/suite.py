@@ -30,7 +30,7 @@ class Suite(Protocol):
     must_finish: bool
 
     @property
-    def state(self) -> object:
+    def state(self) -> Mapping[str, object]:
         """What the framework keeps for tests to share."""
 
     def run(self, name: str, following: str | None) -> Failed | None:

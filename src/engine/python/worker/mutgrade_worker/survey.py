@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from . import bytecode, interpreter, preload, probes, readers
 from .effects import PROCESS, resources
-from .library_names import Search
 from .messages import Findings, Survey, TestRecord, Unsure
+from .names import Search
 from .suite import Suite
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Surveyor:
         self._resources = resources()
         self._read: set[str] = set()
         self._static_checks: list[str] = []
-        self.libraries = Search(host.root)
+        self.search = Search(host.root)
         host.loader.probed = job.probed
         host.effects.handlers |= {"exec": self._on_exec, "object.__getattr__": self._on_getattr}
         probes.install()
@@ -51,7 +51,7 @@ class Surveyor:
         self._layout = suite.layout()
         host.start_watch(suite)
         assert host.watch
-        self.libraries.add_modules()
+        self.search.add_modules()
         for name, following in zip(suite.names, [*suite.names[1:], None], strict=False):
             modules, registrations = len(sys.modules), interpreter.registrations()
             started, read = perf_counter(), self._read.copy()
@@ -68,9 +68,10 @@ class Surveyor:
             if failure and name not in host.excused:
                 last_line = failure.output.rpartition("\n")[2]
                 host.answer(Unsure(f"{name} fails in the worker: {last_line}"))
-        self.libraries.add_modules()
+        self.search.add_modules()
         for namespace in suite.namespaces():
-            self.libraries.add(namespace)
+            self.search.add(namespace)
+        self.search.add_changeable(suite.state)
 
     def text_was_read(self, path: str) -> None:
         self._read.add(path)
@@ -107,7 +108,7 @@ class Surveyor:
             executed=[*self._executed],
             read=[*self._read],
             static_checks=self._static_checks,
-            library_names=self.libraries.result(),
+            state_names=self.search.result(),
             modules=preload.standard_modules(),
             libraries=preload.libraries(self._modules_at_load),
             patterns=preload.patterns(),

@@ -64,10 +64,10 @@ class UnittestSuite:
     """The tests that the standard loader found."""
 
     must_finish = False
-    state: object = None
 
     def __init__(self, host: Host, tests: list[unittest.TestCase], *, buffer: bool) -> None:
         self._host = host
+        self.state: dict[str, object] = {}
         self.names = distinct(test.id() for test in tests)
         self._tests = dict(zip(self.names, tests, strict=True))
         self._fixtures = _Fixtures()

@@ -1,7 +1,7 @@
-"""Finds the names by which the project's code can get at a library that may keep state.
+"""Finds the names by which the project's code can get at state that outlives a test.
 
 A name is a global, an attribute or an argument. Where it is bound makes no difference, so a name
-that leads to a library in one place counts everywhere.
+that leads to such state in one place counts everywhere.
 """
 
 from __future__ import annotations
@@ -13,38 +13,56 @@ import types
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from gc import get_referents
-from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
+from types import (
+    BuiltinFunctionType,
+    CellType,
+    CodeType,
+    FunctionType,
+    MemberDescriptorType,
+    ModuleType,
+)
 from typing import Any, NamedTuple
 
 from . import bytecode, holders, stateless
+from .assignments import Assignments
 from .holders import IGNORED_KEYS, SCALARS
 
 # Past this many objects the search gives up, and all code counts as using a library.
 _LIMIT = 1_000_000
 # These lead to any module, or to the objects of pytest that last for the session.
-_GATEWAYS = ["__import__", "importorskip", "pytestconfig"]
+_GATEWAYS = ["__import__", "importorskip", "(pytestconfig)"]
 _REQUEST = ["cls", "config", "getfixturevalue", "module", "node", "session"]
 _SEEDING = {"seed", "setstate"}
 _BUILT_IN = {id(kind) for module in (builtins, types) for kind in vars(module).values()}
-_UNKNOWN = "unknown"
+# Beside the names of packages, these say what a name leads to.
+_UNKNOWN = "an unknown library"
+_CHANGEABLE = "an object that can change"
 
 
-class LibraryNames(NamedTuple):
+class StateNames(NamedTuple):
     """Plain data, which workers share."""
 
-    # Each is a name, or the `function_key` of a function whose defaults or closure lead there.
-    names: list[str]
+    # Those that lead to a library which may keep state. Among them is the `function_key` of each
+    # function whose defaults or closure do.
+    library: list[str]
     # Names of modules that are stateless in part, each with its other members.
     members: dict[str, list[str]]
     # Whether the project seeds `random`, whose state then matters.
     is_seeded: bool
     is_complete: bool
+    # Those that lead to state which the watch sees and a test could change, or `None` for all.
+    changeable: list[str] | None
 
 
 def function_key(code: CodeType) -> str:
     """Holds no line number, which a mutant can move."""
     arguments = ", ".join(code.co_varnames[: code.co_argcount])
     return f"{os.path.basename(code.co_filename)}:{code.co_name}({arguments})"
+
+
+def argument_key(name: str) -> str:
+    """Keeps what the framework passes to a test apart from globals and attributes."""
+    return f"({name})"
 
 
 def is_project_file(file: object, root: str) -> bool:
@@ -83,7 +101,7 @@ class Search:
     def __init__(self, root: str) -> None:
         self._root = root
         self._packages: dict[str, set[str]] = defaultdict(set)
-        self._members = {"request": {*_REQUEST}}
+        self._members = {argument_key("request"): {*_REQUEST}}
         self._is_seeded = False
         self._pending: list[tuple[str, object]] = []
         # The values keep their ids in use.
@@ -92,12 +110,21 @@ class Search:
         self._ours: dict[object, bool] = {}
         self._kinds: dict[type, holders.Kind] = {}
         self._steps = 0
+        self._assignments = Assignments()
+        # The names in modules, classes and functions.
+        self._bound: set[str] = set()
+        # The names in the closures of the functions that outlive a test, by `function_key`.
+        self._closures: dict[str, set[str]] = defaultdict(set)
 
     def add_modules(self) -> None:
         for name, module in list(sys.modules.items()):
             if id(module) not in self._opened and self._is_ours(name):
                 self._open(module, holders.module_dict(module))
         self.add({})
+
+    def add_changeable(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._packages[name].add(_CHANGEABLE)
 
     def add(self, namespace: Mapping[str, object]) -> None:
         self._pending += namespace.items()
@@ -107,16 +134,26 @@ class Search:
                 continue
             if issubclass(type(value), ModuleType) and (members := stateful_members(value)):
                 self._members.setdefault(name, set()).update(members)
+                self._packages[name].add(stateless.package(holders.module_dict(value)["__name__"]))
                 continue
             if id(value) not in self._results:
                 self._results[id(value)] = value, self._packages_behind(value)
             self._packages[name] |= self._results[id(value)][1]
 
-    def result(self) -> LibraryNames:
+    def result(self) -> StateNames:
         stateful = {_UNKNOWN, "random"} if self._is_seeded else {_UNKNOWN}
         names = [name for name, packages in self._packages.items() if packages & stateful]
         members = {name: sorted(members) for name, members in self._members.items()}
-        return LibraryNames(names + _GATEWAYS, members, self._is_seeded, self._steps < _LIMIT)
+        is_complete, changeable = self._steps < _LIMIT, self._changeable()
+        return StateNames(names + _GATEWAYS, members, self._is_seeded, is_complete, changeable)
+
+    def _changeable(self) -> list[str] | None:
+        assigned, wanted = self._assignments, stateless.SURROUNDINGS | {_CHANGEABLE}
+        if assigned.is_reflective:
+            return None
+        held = (name for name, packages in self._packages.items() if packages & wanted)
+        closures = (key for key, names in self._closures.items() if names & assigned.cells)
+        return [*{"open", *held, *closures, *assigned.shared, *(assigned.attributes & self._bound)}]
 
     def _packages_behind(self, start: object) -> set[str]:
         """Goes through all that has no name of its own, such as the items of a list."""
@@ -149,10 +186,17 @@ class Search:
             found.add(_UNKNOWN)
         if kind.is_dead_end or (cls is dict and "__spec__" in value):
             return (cls,)
-        attributes = holders.settle(value) if self._is_ours(cls.__module__) else None
-        if attributes is not None:
-            self._open(value, attributes)
-        return [cls, *(part for part in get_referents(value) if part is not attributes)]
+        attributes = holders.settle(value)
+        parts = [part for part in get_referents(value) if part is not cls]
+        has_room = attributes is not None or parts or kind.reader or cls.__hash__ is None
+        is_accessor = attributes is None and hasattr(cls, "__get__")
+        if has_room and not (kind.is_fixed or is_accessor or cls is CellType):
+            found.add(_CHANGEABLE)
+        if kind.is_fixed or attributes is None or not self._is_ours(cls.__module__):
+            # The dictionary of a `staticmethod`, say, only repeats what its function has.
+            return [cls, *(part for part in parts if not kind.is_fixed or part is not attributes)]
+        self._open(value, attributes)
+        return [cls, *(part for part in parts if part is not attributes)]
 
     def _visit_class(self, cls: type, found: set[str]) -> Iterable[object]:
         if self._is_ours(cls.__module__):
@@ -167,13 +211,16 @@ class Search:
         return ()
 
     def _visit_function(self, function: FunctionType, found: set[str]) -> Iterable[object]:
-        code, parts = function.__code__, holders.function_parts(function)
+        code, keywords = function.__code__, function.__kwdefaults__ or {}
+        parts = (function.__defaults__, function.__closure__, *keywords.values())
         if not is_project_file(code.co_filename, self._root):
             _note(found, function.__globals__.get("__name__"), code.co_name)
-            return parts
+            return (*parts, *function.__dict__.values())
         if id(function) not in self._opened:
             self._open(function, function.__dict__)
-            self._pending.append((function_key(code), tuple(parts)[1:]))
+            self._pending.append((function_key(code), parts))
+            self._assignments.add(code)
+            self._closures[function_key(code)].update(code.co_freevars)
             names = (name for inner in bytecode.family(code) for name in inner.co_names)
             self._is_seeded |= not _SEEDING.isdisjoint(names)
         return ()
@@ -181,6 +228,9 @@ class Search:
     def _open(self, owner: object, namespace: dict[Any, object]) -> None:
         if id(owner) not in self._opened:
             self._opened[id(owner)] = owner
+            if issubclass(type(owner), type | ModuleType | FunctionType):
+                slot = MemberDescriptorType
+                self._bound.update(name for name in namespace if type(namespace[name]) is not slot)
             self._pending += [
                 (name, value)
                 for name, value in namespace.items()
