@@ -102,7 +102,8 @@ class Search:
         self._root = root
         self._packages: dict[str, set[str]] = defaultdict(set)
         self._members = {argument_key("request"): {*_REQUEST}}
-        self._is_seeded = False
+        # The globals and attributes that any function names.
+        self.mentioned: set[str] = set()
         self._pending: list[tuple[str, object]] = []
         # The values keep their ids in use.
         self._opened: dict[int, object] = {}
@@ -141,11 +142,12 @@ class Search:
             self._packages[name] |= self._results[id(value)][1]
 
     def result(self) -> StateNames:
-        stateful = {_UNKNOWN, "random"} if self._is_seeded else {_UNKNOWN}
+        is_seeded = not _SEEDING.isdisjoint(self.mentioned)
+        stateful = {_UNKNOWN, "random"} if is_seeded else {_UNKNOWN}
         names = [name for name, packages in self._packages.items() if packages & stateful]
         members = {name: sorted(members) for name, members in self._members.items()}
         is_complete, changeable = self._steps < _LIMIT, self._changeable()
-        return StateNames(names + _GATEWAYS, members, self._is_seeded, is_complete, changeable)
+        return StateNames(names + _GATEWAYS, members, is_seeded, is_complete, changeable)
 
     def _changeable(self) -> list[str] | None:
         assigned, wanted = self._assignments, stateless.SURROUNDINGS | {_CHANGEABLE}
@@ -221,8 +223,7 @@ class Search:
             self._pending.append((function_key(code), parts))
             self._assignments.add(code)
             self._closures[function_key(code)].update(code.co_freevars)
-            names = (name for inner in bytecode.family(code) for name in inner.co_names)
-            self._is_seeded |= not _SEEDING.isdisjoint(names)
+            self.mentioned.update(*(inner.co_names for inner in bytecode.family(code)))
         return ()
 
     def _open(self, owner: object, namespace: dict[Any, object]) -> None:

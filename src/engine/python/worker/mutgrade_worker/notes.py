@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from .effects import NETWORK, PROCESS
 from .messages import Findings, Prepare, TestRecord
 from .mutants import Mutants
-from .state import EVERYTHING, MEMO
+from .state import EVERYTHING, MEMO, OWN
 
 # A test that runs alone is first given the shared state that this many earlier tests left.
 _PRELUDE = 4
@@ -156,7 +156,4 @@ def _preludes(findings: Findings) -> list[list[int]]:
 
 
 def _concerns(piece: str, test: str) -> bool:
-    """What hangs on a test function or class, such as its parameters, concerns no other."""
-    owner = piece.rpartition(":")[2]
-    is_test = owner.startswith(("test_", "Test")) or owner.endswith(("Test", "Tests", "TestCase"))
-    return not is_test or owner in test
+    return not piece.startswith(OWN) or piece.rpartition(":")[2] in test

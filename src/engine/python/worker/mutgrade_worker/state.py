@@ -25,6 +25,8 @@ from .stateless import package
 EVERYTHING = "everything"
 MEMO = "memo"
 MODULES = "modules"
+# Marks a piece that hangs on a test function or class, as parameters do, and concerns no other.
+OWN = "own "
 
 # Past this many references a check costs more than the tests that it could spare.
 _LIMIT = 200_000
@@ -152,6 +154,9 @@ class Watch:
             for name, namespace in fresh.items()
             if id(namespace) not in self._seen
         ]
+        # Data comes first, or it might pass for the state of a test that has it as a parameter.
+        for entry in entries:
+            self._walk_entry(entry, passing_over=(FunctionType, type))
         for entry in entries:
             self._walk_entry(entry)
 
@@ -188,10 +193,11 @@ class Watch:
             for at in range(0, len(entries), kind.SIZE)
         ]
 
-    def _walk_entry(self, entry: Entry) -> None:
+    def _walk_entry(self, entry: Entry, passing_over: tuple[type, ...] = ()) -> None:
         if entry.is_namespace:
             for name, value in list(entry.holder.items()):
-                if name not in IGNORED_KEYS and not str(name).startswith("@"):
+                is_state = name not in IGNORED_KEYS and not str(name).startswith("@")
+                if is_state and not issubclass(type(value), passing_over):
                     self._walk([value], f"{entry.piece}:{name}")
         elif not entry.piece.startswith("library "):
             self._walk(entry.held, entry.piece)

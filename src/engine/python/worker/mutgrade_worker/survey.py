@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from bisect import bisect_left
 from time import perf_counter
@@ -12,6 +13,7 @@ from . import bytecode, interpreter, preload, probes, readers
 from .effects import PROCESS, resources
 from .messages import Findings, Survey, TestRecord, Unsure
 from .names import Search
+from .state import OWN
 from .suite import Suite
 
 if TYPE_CHECKING:
@@ -98,7 +100,7 @@ class Surveyor:
         self._load_pieces |= host.effects.drain() & {PROCESS}
         host.loader.save_cache(self._job.code_cache)
         return Findings(
-            tests=self._records,
+            tests=[*map(self._mark_own_pieces, self._records)],
             at_load=[*self._at_load.union(probes.drain())],
             shared=[*self._shared],
             shared_ms=1000 * self._shared_seconds,
@@ -114,6 +116,12 @@ class Surveyor:
             patterns=preload.patterns(),
             layout=self._layout,
         )
+
+    def _mark_own_pieces(self, record: TestRecord) -> TestRecord:
+        """A piece is a test's own if it hangs on its function or class, which no code names."""
+        own = {*re.split(r"::|\.", record.name.partition("[")[0])[-2:]} - self.search.mentioned
+        pieces = [OWN + it if it.partition(":")[2] in own else it for it in record.pieces]
+        return record._replace(pieces=pieces)
 
     def _on_getattr(self, owner: object, name: str) -> None:
         """Counts a function as reached by whoever takes its code, to copy or translate it."""
