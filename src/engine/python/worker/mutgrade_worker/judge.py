@@ -183,6 +183,8 @@ class Judge:
     ) -> Steps[Outcome | None]:
         """A test that stalls is passed over, since another may fail at once."""
         hunted = self._affordable([*filterfalse(self._dependent.__contains__, tests)], budget)
+        if len(tests) == 1 and self._is_slow(tests[0]):
+            return None
         give_up = monotonic() + _STALLS_SECONDS
         while hunted and monotonic() < give_up:
             names = [self._notes.names[test] for test in hunted]
@@ -204,7 +206,7 @@ class Judge:
         order = self._before_library_user(self._order(reaching))
         if not order or order[-1] < reaching[0] or self._dependent.isdisjoint(reaching):
             return None
-        if sum(map(ms.__getitem__, order)) > budget + _SLOW_MS:
+        if self._is_slow(reaching[0]) or sum(map(ms.__getitem__, order)) > budget + _SLOW_MS:
             return None
         job = Hunt(patch, [names[test] for test in order], frozenset(names[it] for it in reaching))
         outcome = yield from self._hunt(server, job)
@@ -214,7 +216,7 @@ class Judge:
         """A failure is given only if it is proved."""
         tests = [self.indexes[name] for name in job.tests]
         seconds, started = self._patience(tests), monotonic()
-        is_slow = self._slow_hunts >= _SLOW_HUNTS or self._notes.ms[tests[0]] > _SLOW_MS
+        is_slow = self._is_slow(tests[0])
         job = job._replace(proves=not is_slow)
         report = yield from self._ask(server, job, fresh=is_slow, seconds=seconds)
         if not is_slow:
@@ -228,6 +230,9 @@ class Judge:
             job = job._replace(tests=job.tests[at if job.alone else 0 : at + 1], proves=False)
             outcome = (yield from self._ask(server, job, seconds=seconds)).outcome
         return outcome if (yield from self._is_credible(server, outcome)) else Diverged()
+
+    def _is_slow(self, test: int) -> bool:
+        return self._slow_hunts >= _SLOW_HUNTS or self._notes.ms[test] > _SLOW_MS
 
     def _affordable(self, tests: list[int], budget: float) -> list[int]:
         """The first of these tests, for as long as a hunt may take."""

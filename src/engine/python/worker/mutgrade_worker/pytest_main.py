@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
-from mutgrade_pytest import ignore_the_cache
+from mutgrade_pytest import StaticChecks, ignore_the_cache
 
 from . import pytest_tuning
 from .messages import Failed, Run
@@ -37,8 +37,8 @@ Wrapper = Generator[None, Any, None]
 class Plugin:
     """The worker's hooks."""
 
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, host: Host, static_checks: StaticChecks) -> None:
+        self._host, self._static_checks = host, static_checks
         self._suite: PytestSuite
         self._error: BaseException | None = None
         # Collection is kept to the wanted paths, if any are given, and away from the imported.
@@ -65,10 +65,8 @@ class Plugin:
     def pytest_collection(self, session: pytest.Session) -> None:
         host, config = self._host, session.config
         pytest_tuning.quieten(config)
-        suite = self._suite = PytestSuite(session)
+        suite = self._suite = PytestSuite(session, self._static_checks)
         host.pause()
-        if host.surveyor:
-            config.pluginmanager.register(suite.static_checks)
         if not (isinstance(host.job, Run) and host.prepared):
             return
         wanted, layout = host.job.tests, host.prepared.layout
@@ -166,4 +164,5 @@ def main(host: Host, command: Command) -> object:
     program = command.script or os.path.join(os.path.dirname(pytest.__file__), "__main__.py")
     sys.argv[:] = [program, *command.arguments]
     pytest_tuning.cache_rewritten_code(host.loader)
-    return int(pytest.main(plugins=[Plugin(host)]))
+    static_checks = StaticChecks()
+    return int(pytest.main(plugins=[static_checks, Plugin(host, static_checks)]))

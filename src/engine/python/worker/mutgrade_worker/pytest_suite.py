@@ -25,16 +25,14 @@ _COLLECTING_HOOKS = ("collect", "generate", "parametrize")
 class PytestSuite:
     """Made before collection, which it may shorten."""
 
-    def __init__(self, session: pytest.Session) -> None:
+    def __init__(self, session: pytest.Session, static_checks: StaticChecks) -> None:
         self.names: list[str] = []
         self.must_finish = False
         # The value of `doctest_namespace`, which outlives a teardown that only the worker makes.
         self.state: dict[str, Any] = {}
         # What the protocol has said of the current test.
         self.failure: Failed | None = None
-        # Only the survey has pytest call this plugin.
-        self.static_checks = StaticChecks()
-        self._session = session
+        self._session, self._static_checks = session, static_checks
         self._items: dict[str, pytest.Item] = {}
         self._stage = Stage(session.config)
         self._is_staged = False
@@ -111,7 +109,7 @@ class PytestSuite:
         return is_idle or self._stage.perform("", partial(state.teardown_exact, None)) is None
 
     def is_static_check(self, name: str) -> bool:
-        return self._items.get(name) in self.static_checks.found
+        return self._items.get(name) in self._static_checks.found
 
     def is_run_by_library(self, name: str) -> bool:
         item = self._items.get(name)
