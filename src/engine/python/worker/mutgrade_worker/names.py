@@ -111,6 +111,7 @@ class Search:
         self._ours: dict[object, bool] = {}
         self._kinds: dict[type, holders.Kind] = {}
         self._steps = 0
+        self.is_all_changeable = False
         self._assignments = Assignments()
         # The names in modules, classes and functions.
         self._bound: set[str] = set()
@@ -151,7 +152,7 @@ class Search:
 
     def _changeable(self) -> list[str] | None:
         assigned, wanted = self._assignments, stateless.SURROUNDINGS | {_CHANGEABLE}
-        if assigned.is_reflective:
+        if assigned.is_reflective or self.is_all_changeable:
             return None
         held = (name for name, packages in self._packages.items() if packages & wanted)
         closures = (key for key, names in self._closures.items() if names & assigned.cells)

@@ -23,12 +23,12 @@ if TYPE_CHECKING:
 # These read a file for their caller.
 _HELPERS = {"codecs", "inspect", "linecache", "pathlib", "tokenize"}
 # These look up where a test is, and run nothing that they read.
-_FRAMEWORKS = {"_pytest", "doctest", __package__}
+_FRAMEWORKS = ("_pytest._code.", "_pytest.doctest.", "doctest.", f"{__package__}.")
 # These quote a line that is running, which a probe has seen.
 _QUOTERS = {"_py_warnings", "traceback", "warnings"}
 # These ask a function's code only for its signature, its kind and its place.
 _INSPECTORS = {"annotationlib", "asyncio", "dataclasses", "functools", "inspect", "pluggy"}
-_INSPECTORS |= {"typing", "unittest", *_FRAMEWORKS}
+_INSPECTORS |= {"_pytest", "doctest", "typing", "unittest", str(__package__)}
 
 
 class Readers:
@@ -66,7 +66,7 @@ class Readers:
     def _is_mutant_wanted(self, path: str, caller: FrameType) -> bool:
         """Notes the reading, and says whether the reader must be given a mutant of this file."""
         reader = _reader(caller)
-        if reader in _FRAMEWORKS:
+        if f"{reader}.".startswith(_FRAMEWORKS):
             return False
         if reader not in _QUOTERS:
             self._host.pause()
@@ -85,11 +85,15 @@ def _module(frame: FrameType) -> str:
 
 
 def _reader(frame: FrameType) -> str:
-    """The package for which a file is read."""
-    while _module(frame).partition(".")[0] in _HELPERS and frame.f_back:
+    """The module for which a file is read."""
+    while frame.f_back and _is_helper(frame):
         if frame.f_code.co_name == "getframeinfo":
             return "traceback"
         frame = frame.f_back
-    module = _module(frame)
-    # Unlike the rest of pytest, this compiles what it reads.
-    return module if module == "_pytest.assertion.rewrite" else module.partition(".")[0]
+    return _module(frame)
+
+
+def _is_helper(frame: FrameType) -> bool:
+    # While an example runs, doctest has a wrapper of its own around `linecache.getlines`.
+    is_wrapper = _module(frame) == "doctest" and frame.f_code.co_name.endswith("getlines")
+    return is_wrapper or _module(frame).partition(".")[0] in _HELPERS

@@ -19,6 +19,9 @@ from .suite import Suite
 if TYPE_CHECKING:
     from .host import Host
 
+# Code is affected by these pieces of state without naming them.
+_UNNAMED = ("interpreter", "library ", "registrations")
+
 
 class Surveyor:
     """Lives in a child of the load server, from before collection until exit."""
@@ -74,6 +77,9 @@ class Surveyor:
         for namespace in suite.namespaces():
             self.search.add(namespace)
         self.search.add_changeable(suite.state)
+        changed = {piece for record in self._records for piece in record.pieces}
+        self.search.add_changeable(part for piece in changed for part in piece.split(":")[1:])
+        self.search.is_all_changeable = any(piece.startswith(_UNNAMED) for piece in changed)
 
     def text_was_read(self, path: str) -> None:
         self._read.add(path)
