@@ -185,7 +185,8 @@ impl<'a> ParsedFile<'a> {
         identified.sort_by_key(|(_, it)| it.edit.range.start);
 
         let mut warnings = Vec::from_iter(self.syntax_warning());
-        let suppressions = Suppressions::new(self.path, &self.outline, &self.lines, &mut warnings);
+        let mut suppressions =
+            Suppressions::new(self.path, &self.outline, &self.lines, &mut warnings);
         let mut mutants = Vec::with_capacity(identified.len());
         for (
             id,

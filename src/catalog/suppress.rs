@@ -33,7 +33,12 @@ struct Suppression {
     reason: String,
 }
 
-pub(super) struct Suppressions(Vec<Suppression>);
+/// Each with its place among the file's comments, since the last one gives the reason.
+pub(super) struct Suppressions {
+    /// Those that start after the last mutant asked about, the nearest last.
+    ahead: Vec<(usize, Suppression)>,
+    open: Vec<(usize, Suppression)>,
+}
 
 impl Suppressions {
     pub(super) fn new(
@@ -102,17 +107,23 @@ impl Suppressions {
                 "this `ignore-start` has no `ignore-end`, so it holds to the end of the file";
             warnings.push(format!("{path}:{line}: {cause}"));
         }
-        Self(all)
+        let mut ahead = Vec::from_iter(all.into_iter().enumerate());
+        ahead.sort_by_key(|(_, it)| std::cmp::Reverse(it.range.start));
+        let open = Vec::new();
+        Self { ahead, open }
     }
 
-    pub(super) fn verdict(&self, start: usize, operator: &str) -> Option<Box<Verdict>> {
+    /// Ask in order of `start`.
+    pub(super) fn verdict(&mut self, start: usize, operator: &str) -> Option<Box<Verdict>> {
+        while let Some(next) = self.ahead.pop_if(|(_, it)| it.range.start <= start) {
+            self.open.push(next);
+        }
+        self.open.retain(|(_, it)| start < it.range.end);
         let names = |it: &Suppression| {
             it.operators.is_empty() || it.operators.iter().any(|it| it == operator)
         };
-        let found = self
-            .0
-            .iter()
-            .rfind(|it| it.range.contains(&start) && names(it))?;
+        let holding = self.open.iter().filter(|(_, it)| names(it));
+        let (_, found) = holding.max_by_key(|(place, _)| *place)?;
         Some(Verdict::because(Status::Ignored, &found.reason).into())
     }
 }

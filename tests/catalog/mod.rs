@@ -9,12 +9,14 @@ mod files;
 mod filters;
 mod hand_written;
 mod ids;
+mod minified;
 mod operators;
 mod selection;
 mod show;
 mod snapshots;
 mod sources;
 mod suppression;
+mod syntax;
 mod validity;
 
 use proptest::test_runner::{Config, RngSeed};

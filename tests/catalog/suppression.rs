@@ -93,6 +93,30 @@ fn a_comment_may_name_operators_and_give_a_reason() {
 }
 
 #[test]
+fn operators_narrow_a_comment_without_brackets_too() {
+    for (comment, statuses, reason) in [
+        (
+            ": constant-swap",
+            ["null", "ignored"],
+            "the comment on line 1",
+        ),
+        (
+            " drop-call, constant-swap -- tuned",
+            ["null", "ignored"],
+            "tuned",
+        ),
+        ("(constant-swap) tuned", ["null", "ignored"], "tuned"),
+        (": hand-tuned", ["ignored", "ignored"], "hand-tuned"),
+        (" -- constant-swap", ["ignored", "ignored"], "constant-swap"),
+    ] {
+        let code = format!("x = a + 1  # mutgrade: ignore{comment}\n");
+        let mutants = list(&Project::empty().file("a.py", code), &[]);
+        assert_eq!(column(&mutants, "status"), statuses, "{comment}");
+        assert_eq!(text(&mutants[1], "reason"), reason);
+    }
+}
+
+#[test]
 fn the_same_words_in_a_string_suppress_nothing() {
     assert!(ignored("a.py", "a = '# mutgrade: ignore', 1\n").is_empty());
 }
@@ -102,6 +126,7 @@ fn a_comment_that_does_nothing_gets_a_warning() {
     for (comment, cause) in [
         ("ignroe", "did you mean `ignore`?"),
         ("ignore[constant-swop]", "did you mean `constant-swap`?"),
+        ("ignore: constant-swop", "did you mean `constant-swap`?"),
         ("ignore-end", "follows no"),
         ("ignore-start", "has no `ignore-end`"),
         ("ignore-function", "no code to apply to"),

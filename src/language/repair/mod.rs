@@ -33,12 +33,8 @@ impl Repair {
     }
 
     /// Parentheses around all from `first` to `last`.
-    fn group(first: Node, mut last: Node) -> [Self; 2] {
-        // A node can take in the comment that follows it.
-        while let Some(child) = parts(last).pop() {
-            last = child;
-        }
-        let (start, end) = (first.start_byte(), last.end_byte());
+    fn group(first: Node, last: Node) -> [Self; 2] {
+        let (start, end) = (first.start_byte(), last_token(last).end_byte());
         [Self::new(start..start, "("), Self::new(end..end, ")")]
     }
 }
@@ -99,6 +95,14 @@ fn regroupings(draft: &Draft, regroup: Regroup) -> Vec<Repair> {
 /// A node's children, without comments.
 fn parts(node: Node) -> Vec<Node> {
     Vec::from_iter(node.children(&mut node.walk()).filter(|it| !it.is_extra()))
+}
+
+/// Where a node ends, for it can take in the comment that follows it.
+fn last_token(mut node: Node) -> Node {
+    while let Some(child) = parts(node).pop() {
+        node = child;
+    }
+    node
 }
 
 /// The last of `node` and its ancestors that all start with it and that `continues` accepts.

@@ -71,8 +71,12 @@ fn starred(node: Node, above: &[Node]) -> Option<Vec<Repair>> {
     };
     let last = Some(chain_end(node, above, is_link)).filter(|it| *it != node)?;
     let outer = above.iter().rev().skip_while(|it| **it != last).nth(1)?;
-    let takes_any = matches!(outer.kind(), "argument_list" | "list" | "set" | "tuple");
-    let sign = (node.kind() == "list_splat" && !takes_any).then_some(node.child(0)?.byte_range());
+    let needs_sign = match outer.kind() {
+        "argument_list" | "list" | "set" | "tuple" => false,
+        "expression_list" | "match_statement" | "subscript" => node.kind() == "list_splat",
+        _ => return None,
+    };
+    let sign = needs_sign.then_some(node.child(0)?.byte_range());
     let group = Repair::group(parts(node).pop()?, last);
     Some(Vec::from_iter(
         sign.map(|it| Repair::new(it, "-")).into_iter().chain(group),

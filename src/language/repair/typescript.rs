@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::{Repair, chain_end, parts};
+use super::{Repair, chain_end, last_token, parts};
 
 /// The operators that bind less tightly than `as` and `satisfies`.
 const LOOSER_THAN_CAST: [&str; 10] = ["??", "||", "&&", "|", "^", "&", "==", "!=", "===", "!=="];
@@ -10,7 +10,9 @@ const LOOSER_THAN_CAST: [&str; 10] = ["??", "||", "&&", "|", "^", "&", "==", "!=
 pub(super) fn regroup(node: Node, above: &[Node], _source: &[u8]) -> Option<Vec<Repair>> {
     match node.kind() {
         "await_expression" => await_of_cast(node),
-        "as_expression" | "satisfies_expression" => cast(node, above),
+        "as_expression" | "satisfies_expression" => {
+            cut_type(node, above).or_else(|| cast(node, above))
+        }
         "instantiation_expression" => comparisons(node, above).or_else(|| postfix(node, above)),
         "call_expression" | "non_null_expression" => postfix(node, above),
         _ => None,
@@ -23,7 +25,7 @@ fn postfix(node: Node, above: &[Node]) -> Option<Vec<Repair>> {
         "await_expression" | "binary_expression" | "type_assertion" | "unary_expression" => true,
         "update_expression" => it.child(0).is_some_and(|first| !first.is_named()),
         "new_expression" => it.child_by_field_name("arguments").is_none(),
-        _ => false,
+        _ => is_loosest(it),
     })?;
     // In `new a!.b(c)`, the arguments belong to `new`.
     let is_constructor = outer.kind() == "new_expression";
@@ -39,9 +41,20 @@ fn postfix(node: Node, above: &[Node]) -> Option<Vec<Repair>> {
 fn cast(node: Node, above: &[Node]) -> Option<Vec<Repair>> {
     let (operand, _) = last_operand(node.child(0)?, |it| {
         let operator = it.child_by_field_name("operator");
-        operator.is_some_and(|it| LOOSER_THAN_CAST.contains(&it.kind()))
+        is_loosest(it) || operator.is_some_and(|it| LOOSER_THAN_CAST.contains(&it.kind()))
     })?;
     Some(Repair::group(operand, chain_end(node, above, is_cast)).into())
+}
+
+/// `a as A.B.C` is read as `(a as A.B).C`, so the end of the name is shown as one word.
+fn cut_type(node: Node, above: &[Node]) -> Option<Vec<Repair>> {
+    let last = chain_end(node, above, |it| it.kind() == "member_expression");
+    let dot = parts(*above.last()?)
+        .into_iter()
+        .nth(1)
+        .filter(|_| last != node)?;
+    let name = last_token(node).start_byte()..last_token(last).end_byte();
+    (dot.kind() == ".").then(|| vec![Repair::new(name, "z")])
 }
 
 /// `await a as T` is read as `await (a as T)`.
@@ -60,6 +73,17 @@ fn comparisons(node: Node, above: &[Node]) -> Option<Vec<Repair>> {
     let has_sign = matches!(operator.kind(), "+" | "-") && operator.start_byte() >= node.end_byte();
     let bracket = node.child_by_field_name("type_arguments")?.child(0)?;
     has_sign.then(|| vec![Repair::new(bracket.byte_range(), "<=")])
+}
+
+/// Whether `node` takes in all the operators that follow it.
+fn is_loosest(node: Node) -> bool {
+    let last = match node.kind() {
+        "arrow_function" => node.child_by_field_name("body"),
+        "assignment_expression" | "augmented_assignment_expression" => node.child(2),
+        "ternary_expression" | "yield_expression" => node.named_child(0),
+        _ => None,
+    };
+    last.is_some_and(|it| it.kind() != "statement_block")
 }
 
 fn is_cast(node: Node) -> bool {
