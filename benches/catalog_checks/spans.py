@@ -49,7 +49,8 @@ def python_spans(source: bytes) -> list[Span] | None:
     def chain(node: ast.BoolOp) -> Iterator[Span]:
         """`a or b or c` is one node here, and to mutgrade also holds `a or b`."""
         for value, following in itertools.pairwise(node.values[1:]):
-            gap = re.sub(rb"#.*", lambda it: b" " * len(it[0]), source[end(value) : start(following)])
+            gap = source[end(value) : start(following)]
+            gap = re.sub(rb"#.*", lambda comment: b" " * len(comment[0]), gap)
             yield "binary", start(node), end(value) + gap.rfind(b")") + 1
 
     found: list[Span] = []

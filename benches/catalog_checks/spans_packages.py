@@ -9,10 +9,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import tomllib
 from collections import Counter
 from pathlib import Path
 
+import tomllib
 from spans import HERE, measure, report
 
 
