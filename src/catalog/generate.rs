@@ -115,8 +115,11 @@ impl<'a> ParsedFile<'a> {
                 Self::read(self.path, self.source, self.outline.matcher, 0, false)
             && let Ok(found) = plain.generate_arms(filters, Skipped::new(true))
         {
-            let misread =
-                |it: &Mutant| plain.operation(it).is_some() && self.operation(it).is_none();
+            // Only the repairs of C++ hide code, so elsewhere a mutant that goes was never there.
+            let hides_code = self.source.grammar.family.preprocessor;
+            let misread = |it: &Mutant| {
+                !hides_code || plain.operation(it).is_some() && self.operation(it).is_none()
+            };
             unrepaired::merge(&mut made, found, misread);
         }
         Ok(made)

@@ -15,7 +15,7 @@ impl Language {
     }
 
     /// Where `#if` cuts through a statement, each reading from 0 on keeps another of its arms.
-    /// Without `repairs`, the C++ statements that the grammar cannot read stay as they are.
+    /// Without `repairs`, the statements that the grammar cannot read stay as they are.
     pub(crate) fn read(
         &self,
         bytes: &[u8],
@@ -24,7 +24,13 @@ impl Language {
         repairs: bool,
     ) -> (Tree, Arms) {
         if !self.family.preprocessor {
-            return (self.parse_script(bytes, None), Arms::default());
+            let (tree, is_repaired) =
+                repair::read(self, &mut self.parser(), &as_utf8(bytes), None, repairs);
+            let arms = Arms {
+                is_repaired,
+                ..Arms::default()
+            };
+            return (tree, arms);
         }
         let mut parser = self.parser();
         let parse = |text: &[u8]| parser.parse(text, None).expect("nothing cancels a parse");
@@ -34,7 +40,7 @@ impl Language {
     /// Parses a language that has no preprocessor. `earlier` is a tree, edited to fit `bytes`,
     /// whose unchanged parts are used again.
     pub(crate) fn parse_script(&self, bytes: &[u8], earlier: Option<&Tree>) -> Tree {
-        repair::read(self, &mut self.parser(), &as_utf8(bytes), earlier)
+        repair::read(self, &mut self.parser(), &as_utf8(bytes), earlier, true).0
     }
 
     fn parser(&self) -> Parser {

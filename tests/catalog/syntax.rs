@@ -85,6 +85,15 @@ fn a_repair_changes_no_id_and_no_place() {
 }
 
 #[test]
+fn a_mutant_that_was_found_amid_errors_keeps_its_released_id() {
+    let code = "function f({a}) {\n  return (\n<p>\n<A\n  default={a}\n  c={() => { g(); }}\n>\n\
+                {a.map((b) => b + 1)}\n</A>\n</p>\n);\n}\n";
+    let project = Project::empty().file("a2.jsx", code);
+    let mutants = list(&project, &["--operators", "arithmetic-swap"]);
+    assert_eq!(column(&mutants, "id"), ["1a9a422bcc2d2d"]);
+}
+
+#[test]
 fn a_comment_in_repaired_code_still_suppresses() {
     let code = "def f():\n  return (1 +  # mutgrade: ignore\n2)\n";
     let project = Project::empty().file("a.py", code);

@@ -40,32 +40,38 @@ impl Repair {
 }
 
 /// Parses `source` as its own compiler would. `earlier` is a tree that has been edited to fit it.
+///
+/// Also says whether the grammar found errors and repairs were made. Without `repairs`, errors stay
+/// and expressions are only regrouped.
 pub(super) fn read(
     language: &Language,
     parser: &mut Parser,
     source: &[u8],
     earlier: Option<&Tree>,
-) -> Tree {
+    repairs: bool,
+) -> (Tree, bool) {
     let mut draft = Draft::new(parser, source, earlier);
-    if language.name == "python" && draft.tree.root_node().has_error() {
+    let had_error = draft.tree.root_node().has_error();
+    if language.name == "python" && had_error && repairs {
         draft = draft.with(parser, &python::by_brackets(source));
     }
     for _ in 0..MAX_ROUNDS {
         let count = draft.repairs().len();
-        for rule in rule::of(language) {
+        for rule in rule::of(language).filter(|_| repairs) {
             draft = rule.apply(parser, draft);
         }
-        let repairs = match language.name {
+        let groups = match language.name {
             "python" => regroupings(&draft, python::regroup),
             "typescript" => regroupings(&draft, typescript::regroup),
             _ => Vec::new(),
         };
-        draft = draft.with(parser, &repairs);
+        draft = draft.with(parser, &groups);
         if draft.repairs().len() == count {
             break;
         }
     }
-    draft.tree
+    let is_repaired = had_error && !draft.repairs().is_empty();
+    (draft.tree, is_repaired)
 }
 
 /// Says how to repair a node that is grouped wrongly, given its ancestors from the root down.
