@@ -137,7 +137,7 @@ impl Runner {
     fn expected_failures(self) {
         let source = "export const mended = (n) => n + 1; // trap: + => - is killed
             export const broken = (n) => n + 1; // trap: + => - is survived
-            export const skipped = (n) => n + 1; // trap: + => - is no-coverage";
+            export const skipped = (n) => n + 1; // trap: + => - is missed";
         let test = "import { broken, mended, skipped } from '../src/next.js';
             const fails = test.failing ?? test.fails;
             fails('mended', () => expect(mended(1)).toBe(0));

@@ -86,6 +86,16 @@ fn what_a_mutant_leaves_in_an_addon_reaches_the_next_file_of_its_process() {
 }
 
 #[test]
+#[ignore = "full tier"]
+fn a_source_that_an_addon_reads_goes_to_plain() {
+    let source = "export const next = (n) => n + 1; // trap: + => - is killed by plain";
+    let test = "assert.equal((await import('../counter.cjs')).default.pluses(), 2);";
+    for engine in ["jest", "vitest"] {
+        check(&with_addon(project(engine, source, &[test])));
+    }
+}
+
+#[test]
 fn an_es_package_that_is_required_starts_afresh_for_each_mutant() {
     let loader = "const counter = require('counter');
         require('node:assert').deepEqual([counter.__esModule, counter.default], [true, 'given']);

@@ -1,7 +1,7 @@
-// Tells whether any file has been written since some moment, by whatever means.
+// Tells whether any file has been written or read since some moment, by whatever means.
 'use strict';
 
-const { lstatSync, readdirSync, writeFileSync } = require('node:fs');
+const { lstatSync, readFileSync, readdirSync, statSync, utimesSync, writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 
 const { unwatched } = require('../shared/escapes.cjs');
@@ -33,5 +33,23 @@ function hasChanged(folder, since, caches = []) {
   });
 }
 
+/**
+ * @param {string[]} paths
+ * @returns {() => string[]} Gives those that have been read since: all, where the file system
+ *   keeps no access times.
+ */
+function watchReads(paths) {
+  const forget = (/** @type {string} */ path) => utimesSync(path, 0, statSync(path).mtime);
+  const wasRead = (/** @type {string} */ path) => statSync(path).atimeMs !== 0;
+  const keepsTimes = paths.slice(0, 1).every((path) => {
+    forget(path);
+    unwatched(() => readFileSync(path));
+    return wasRead(path);
+  });
+  paths.forEach(forget);
+  return () => (keepsTimes ? paths.filter(wasRead) : paths);
+}
+
 exports.fileTime = fileTime;
 exports.hasChanged = hasChanged;
+exports.watchReads = watchReads;

@@ -6,7 +6,7 @@ const { relative } = require('node:path');
 const { Unsure } = require('../shared/channel.cjs');
 const { excused, numbered } = require('../shared/excuses.cjs');
 const { Reach } = require('../shared/reach.cjs');
-const { fileTime, hasChanged } = require('./changes.cjs');
+const { fileTime, hasChanged, watchReads } = require('./changes.cjs');
 
 /**
  * What judging needs to know of a unit.
@@ -30,6 +30,25 @@ function demandGreen(unit, { failure, doubt }) {
   if (doubt) throw new Unsure(`${unit}: ${doubt}`);
   if (!failure) return;
   throw new Unsure(`${failure.name ?? unit} fails in the worker: ${failure.output.trim()}`);
+}
+
+/**
+ * The sources that a native addon may read, which no function of Node's shows. On this second run
+ * the framework has their code already, and reads none itself.
+ * @param {import('./serve.cjs').Runner} runner
+ * @param {string[]} paths
+ * @param {Note[]} notes
+ */
+async function readByAddons(runner, paths, notes) {
+  const units = [...notes.keys()].filter((unit) => notes[unit].loadsAddon);
+  if (units.length === 0) return [];
+  const read = watchReads(paths);
+  for (const unit of units) {
+    // What the first run left in the addon may fail a test, and the others must still run.
+    await runner.run(unit, { mutant: null, tally: { hurried: false } });
+    await runner.discard(unit);
+  }
+  return read();
 }
 
 /**
@@ -80,6 +99,9 @@ async function survey(runner, sources, scratch) {
       inText: outcome.inText,
       loadedByNode: outcome.loadedByNode.map((path) => relative('.', path)),
     });
+  }
+  for (const path of await readByAddons(runner, sources.files, notes)) {
+    reach.decline(path, 'a native addon may read the file');
   }
   for (const path of runner.usedOutsideTests()) {
     reach.decline(path, 'the configuration or the global setup uses the file');
