@@ -24,6 +24,9 @@ use killers::Killers;
 use map::ReachMap;
 use session::Session;
 
+/// The reason on a missed verdict that a run on disk could contradict with no sound test failing.
+pub(crate) const READ_AS_TEXT: &str = "a test that looks at the text of its file kills nothing";
+
 /// What each source file adds to the time that a rehearsal may take: less than a process would cost.
 const REHEARSAL_PER_FILE: Duration = Duration::from_millis(15);
 

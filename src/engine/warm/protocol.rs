@@ -143,6 +143,9 @@ pub(super) struct Reach {
     /// What they do in those tests can be left for a test of another file to find.
     #[serde(default)]
     pub spills: bool,
+    /// A test looks at the text of their file, which kills nothing though it can fail on disk.
+    #[serde(default)]
+    pub read_as_text: bool,
     /// Why they must go to `plain`.
     pub declined: Option<String>,
 }

@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::Instant;
 
-use super::Warm;
 use super::link::{Link, Outcome};
 use super::map::ReachMap;
 use super::protocol::{Answer, Request};
+use super::{READ_AS_TEXT, Warm};
 use crate::engine::{Context, Judge, Refusal, excerpt};
 use crate::sandbox::Sandbox;
 use crate::verdict::{Row, Status, Verdict};
@@ -182,6 +182,29 @@ impl<'a> Session<'a> {
         Ok(self.verdict(index, tests, outcome)?.with_row(row))
     }
 
+    fn decide(&mut self, index: usize) -> Result<Verdict, Refusal> {
+        let (map, mutant) = (self.map, self.engine.context.mutants[index]);
+        let declined = |reason: &str| Refusal::Declined(reason.to_owned());
+        let reach = map
+            .reach(index)
+            .ok_or_else(|| declined("it is not code that the engine runs"))?;
+        if let Some(reason) = &reach.declined {
+            return Err(declined(reason));
+        } else if reach.tests.is_empty() && !reach.at_load {
+            return Ok(Verdict::new(Status::NoCoverage));
+        }
+        let killers = self.engine.killers.lock().expect("no worker panicked");
+        let tests = &killers.order(mutant, &reach.tests, &map.tests, &map.focus);
+        drop(killers);
+        match self.engine.context.inquiry.wants_rows {
+            true => self.tally(index, tests),
+            false => {
+                let outcome = self.ask(index, tests, false)?;
+                self.verdict(index, tests, outcome)
+            }
+        }
+    }
+
     fn shortened(&self, output: &str) -> String {
         excerpt(&self.link.sandbox.in_users_terms(output))
     }
@@ -220,26 +243,11 @@ fn check_names(context: &Context, map: &ReachMap) -> Result<(), Refusal> {
 
 impl Judge for Session<'_> {
     fn judge(&mut self, index: usize) -> Result<Verdict, Refusal> {
-        let (map, mutant) = (self.map, self.engine.context.mutants[index]);
-        let declined = |reason: &str| Refusal::Declined(reason.to_owned());
-        let reach = map
-            .reach(index)
-            .ok_or_else(|| declined("it is not code that the engine runs"))?;
-        if let Some(reason) = &reach.declined {
-            return Err(declined(reason));
-        } else if reach.tests.is_empty() && !reach.at_load {
-            return Ok(Verdict::new(Status::NoCoverage));
+        let mut verdict = self.decide(index)?;
+        if verdict.status.is_missed() && self.map.reach(index).is_some_and(|it| it.read_as_text) {
+            verdict.reason = Some(READ_AS_TEXT.into());
         }
-        let killers = self.engine.killers.lock().expect("no worker panicked");
-        let tests = &killers.order(mutant, &reach.tests, &map.tests, &map.focus);
-        drop(killers);
-        match self.engine.context.inquiry.wants_rows {
-            true => self.tally(index, tests),
-            false => {
-                let outcome = self.ask(index, tests, false)?;
-                self.verdict(index, tests, outcome)
-            }
-        }
+        Ok(verdict)
     }
 
     fn control(&mut self) -> Result<bool, Refusal> {

@@ -51,8 +51,9 @@ class Survey {
    */
   add(run, traced) {
     const mayRunText = traced.length > 0 || run.hasSpawned();
-    for (const path of mayRunText ? run.read : []) {
-      this.#reach.decline(path, 'a test reads its file and may run the text');
+    for (const path of run.read) {
+      if (mayRunText) this.#reach.decline(path, 'a test reads its file and may run the text');
+      else this.#reach.readAsText.add(path);
     }
     const numbers = new Map();
     for (const { unit, name, ms, sites, spawns } of run.stretches) {

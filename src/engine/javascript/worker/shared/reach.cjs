@@ -2,7 +2,7 @@
 'use strict';
 
 /** @typedef {{mutants: number[], tests?: number[], at_load?: boolean, spills?: boolean,
- *   declined?: string}} Group */
+ *   read_as_text?: boolean, declined?: string}} Group */
 
 class Reach {
   #sources;
@@ -12,6 +12,8 @@ class Reach {
   #everywhere = new Set();
   /** @type {Map<string, string>} */
   #declined = new Map();
+  /** @type {Set<string>} Sources at whose text a test looks. */
+  readAsText = new Set();
 
   /** @param {import('./sources.cjs').Sources} sources */
   constructor(sources) {
@@ -62,7 +64,8 @@ class Reach {
       if (typeof key === 'string') return { mutants, declined: key };
       const reachers = new Set([...(this.#bySite.get(key) ?? []), ...this.#everywhere]);
       const tests = [...reachers].filter((test) => test !== null);
-      return { mutants, tests, at_load: reachers.has(null), spills: mutants.some(spills) };
+      const group = { mutants, tests, at_load: reachers.has(null), spills: mutants.some(spills) };
+      return { ...group, read_as_text: this.readAsText.has(this.#sources.fileOf(mutants[0])) };
     });
   }
 }
