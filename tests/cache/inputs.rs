@@ -115,7 +115,7 @@ fn a_file_that_a_test_opens_by_a_path_of_its_own_making_counts() {
     ));
     let home = project.path("../../far");
     fs::create_dir(&home).unwrap();
-    let project = project.env("HOME", home);
+    let project = project.env("HOME", home.canonicalize().unwrap());
     // That the file is missing counts too.
     project.run(&[]).assert_split(1, 1);
     assert_counts(&project, "../../far/cases", "CASES", "far/cases changed");
