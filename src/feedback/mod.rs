@@ -13,7 +13,7 @@ pub(crate) mod verify;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Selection};
 use crate::config::Config;
 use crate::error::Result;
 use crate::report::{Flags, Report};
@@ -46,6 +46,13 @@ impl Session<'_> {
         let mut report = outcome.map_err(|stopped| stopped.error)?;
         report.flags = Flags::between(&Config::load(self.root)?, self.config);
         Ok(report)
+    }
+
+    /// The selected mutants, with those that the changes since a revision bear on.
+    fn catalog(&self, selection: &mut Selection) -> Result<Catalog> {
+        let Self { root, config, .. } = *self;
+        run::follow_tests(root, config, selection, self.observer, &self.cancel)?;
+        Catalog::among_all(root, config, selection)
     }
 
     /// How the tests stand with the spec, if there is one.

@@ -122,6 +122,17 @@ fn a_file_that_a_test_opens_by_a_path_of_its_own_making_counts() {
 }
 
 #[test]
+fn a_folder_beside_the_project_that_a_test_lists_counts() {
+    let folder = "require('path').dirname(process.cwd()) + '/ca' + 'ses'";
+    let ages = format!("require('fs').readdirSync({folder}).map((it) => [+it, it > 17])");
+    let project = Project::checking(&ages).file("../cases/30", "");
+    project.run(&[]).assert_split(1, 1);
+    project.run(&[]).says("reused 2 of 2");
+    project.write("../cases/17", "");
+    project.run(&[]).says("nothing reused").assert_split(2, 0);
+}
+
+#[test]
 fn an_input_that_stands_for_nothing_turns_the_cache_off() {
     for (input, fault) in [("../*.json", "does not exist"), ("..", "holds too much")] {
         let project = Project::checking(STRONG).configured(&format!("cache_inputs = ['{input}']"));

@@ -1,4 +1,4 @@
-//! The files that the baseline was seen to open, where no clue had led the stamp.
+//! The files and folders that the baseline was seen to open, where no clue had led the stamp.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -7,8 +7,8 @@ use std::time::SystemTime;
 
 use super::files::{self, Files};
 use super::{Parts, Subject, listing, outside};
-use crate::cache::digest::Digest;
-use crate::sandbox::{is_own_output, system};
+use crate::cache::digest::{Digest, digest};
+use crate::sandbox::is_own_output;
 
 /// These name one machine or container, as the variables do that name a job.
 const IDENTITY: [&str; 5] = [
@@ -25,50 +25,48 @@ pub(super) fn inputs(
     opened: &BTreeSet<PathBuf>,
     stamped: &BTreeSet<PathBuf>,
 ) -> Vec<PathBuf> {
-    let (is_input, temp) = (outside::reading_filter(subject), system::temp_dir());
-    let temp = temp.canonicalize().unwrap_or(temp);
+    let is_input = outside::reading_filter(subject);
+    // The folders around the project and its sandboxes change with each run.
     let is_known = |path: &Path| {
-        let first = path
-            .strip_prefix(&temp)
-            .ok()
-            .and_then(|it| it.iter().next());
-        first.is_some_and(|it| it.as_encoded_bytes().starts_with(b"mutgrade-"))
-            || path.starts_with(subject.root)
-            || system::is_kernels(path)
+        path.starts_with(subject.root)
+            || !outside::is_bounded(subject.root, path)
             || IDENTITY.iter().any(|it| path.starts_with(it))
     };
     let is_stamped = |real: &Path| {
         let mut places = real.ancestors().filter(|it| stamped.contains(*it));
         places.any(|it| !listing::is_apart(it, real))
     };
-    let input = |path: &PathBuf| {
-        let real = path.canonicalize().ok();
-        // A link may be turned to another file, but one in a sandbox will be gone.
-        let own = match &real {
-            Some(real) if is_known(path) && !system::is_kernels(path) => real,
-            _ => path,
-        };
-        let real = real.as_ref().unwrap_or(path);
-        let counts = !is_known(own)
+    let counts = |path: &&PathBuf| {
+        let real = &path.canonicalize().unwrap_or(path.to_path_buf());
+        let is_data = |it: fs::Metadata| it.is_dir() || it.is_file() && !is_own_output(&it);
+        // A link to a stamped file counts, since it may be turned to another.
+        !is_known(path)
             && !is_known(real)
-            && !(own == real && is_stamped(real))
+            && !(*path == real && is_stamped(real))
             && !listing::is_cache(real)
             && is_input(real)
-            && !fs::metadata(real).is_ok_and(|it| !it.is_file() || is_own_output(&it));
-        counts.then(|| own.clone())
+            && fs::metadata(real).ok().is_none_or(is_data)
     };
-    opened.iter().filter_map(input).collect()
+    opened.iter().filter(counts).cloned().collect()
 }
 
 /// The state of each, by its path. That a file is missing is a state too.
 pub(in crate::cache) fn states<'a>(paths: impl Iterator<Item = &'a Path>, files: &Files) -> Parts {
     let state = |path: &Path| match fs::metadata(path) {
+        Ok(found) if found.is_dir() => names_in(path),
         Ok(found) if outside::is_new_machine() => files.digest(path, &found).unwrap_or_default(),
         Ok(found) => files::times(&found),
         Err(_) => Digest::new(),
     };
     let named = |path: &Path| (path.to_string_lossy().into_owned(), state(path));
     paths.map(named).collect()
+}
+
+fn names_in(folder: &Path) -> Digest {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let names = entries.map(|it| PathBuf::from(it.file_name()));
+    let names = BTreeSet::from_iter(names.filter(|it| !listing::is_cache(it)));
+    digest(names.iter().map(|it| it.as_os_str().as_encoded_bytes()))
 }
 
 pub(super) fn is_touched(path: &Path, since: SystemTime) -> bool {

@@ -237,7 +237,7 @@ fn installation(path: PathBuf) -> PathBuf {
 }
 
 /// False for what would hold the project or its sandboxes, and for the kernel's folders.
-fn is_bounded(root: &Path, place: &Path) -> bool {
+pub(super) fn is_bounded(root: &Path, place: &Path) -> bool {
     !system::is_kernels(place) && !root.starts_with(place) && !system::temp_dir().starts_with(place)
 }
 

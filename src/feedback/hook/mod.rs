@@ -15,7 +15,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::printable::fence;
 use crate::report::Report;
 use crate::report::requirement::{Standing, Trace};
-use crate::run::{self, Bench};
+use crate::run::Bench;
 use crate::verdict::Status;
 use crate::{config, gate};
 use guard::Guard;
@@ -107,14 +107,7 @@ fn examine(session: &Session, selection: &Selection, tokens: usize) -> Result<Fi
     let Session { root, config, .. } = *session;
     let template = Template::of(root, config)?;
     let mut selection = selection.clone();
-    run::follow_tests(
-        root,
-        config,
-        &mut selection,
-        session.observer,
-        &session.cancel,
-    )?;
-    let catalog = Catalog::among_all(root, config, &selection)?;
+    let catalog = session.catalog(&mut selection)?;
     let requirements = session.requirements(&catalog)?;
     match &requirements {
         Some(it) if !it.trace.faults().is_empty() => return Ok(Finding::Failed(unmet(&it.trace))),

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::catalog::instruction::excerpt;
-use crate::catalog::{self, Catalog, MutantId, Selection};
+use crate::catalog::{self, MutantId, Selection};
 use crate::error::{Error, Result};
 use crate::feedback::prompt::{self, Prompt, Template};
 use crate::feedback::{Session, evidence, verify};
@@ -152,15 +152,7 @@ fn run(
         sample,
         ..Selection::default()
     };
-    let Session { root, config, .. } = *session;
-    crate::run::follow_tests(
-        root,
-        config,
-        &mut selection,
-        session.observer,
-        &session.cancel,
-    )?;
-    let catalog = Catalog::among_all(root, config, &selection)?;
+    let catalog = session.catalog(&mut selection)?;
     let path = session.root.join(own_folder::REPORT);
     Report::check_writable(&path)?;
     own_folder::hide_from_git(session.root);
