@@ -64,8 +64,11 @@ impl Call {
 impl TestLine {
     /// Empty unless each step is one program, whose failure fails the line.
     pub fn calls(&self) -> Vec<Call> {
-        let is_plain = |step: &Step| !step.is_compound && !step.is_forgiven;
-        match self.steps.iter().all(is_plain) {
+        let is_plain = |step: &Step| {
+            let is_known = step.role != Role::Setup || step.is_preamble() || step.word(0) == "cd";
+            is_known && !step.is_compound && !step.is_forgiven
+        };
+        match !self.is_changed && self.steps.iter().all(is_plain) {
             true => self.work(),
             false => Vec::new(),
         }

@@ -155,12 +155,33 @@ impl Step {
         match (&*tool, &*self.word(arguments)) {
             ("coverage", verb) => verb != "run",
             ("c8" | "nyc", verb) => matches!(verb, "report" | "check-coverage"),
+            ("vitest", verb) => verb == "typecheck" || self.has("--typecheck.only"),
             ("tsc" | "tsgo" | "vue-tsc", _) => {
                 let flag = self.words.iter().position(|it| it == "--noEmit");
                 flag.is_some_and(|at| self.word(at + 1) != "false")
             }
             _ => false,
         }
+    }
+
+    /// Turns off Vitest's type tests. False if neither its words nor `is_configured` ask for them.
+    pub fn drop_type_tests(&mut self, is_configured: bool) -> bool {
+        if self.role != Role::Runner || !self.words.iter().any(|it| it.contains("vitest")) {
+            return false;
+        }
+        let is_switch = |word: &str| {
+            let name = word.split('=').next();
+            matches!(name, Some("--typecheck" | "--typecheck.enabled"))
+        };
+        let is_asked = self.words.iter().any(|it| is_switch(it));
+        while let Some(at) = self.words.iter().position(|it| is_switch(it)) {
+            let has_value = matches!(&*self.word(at + 1), "true" | "false");
+            self.words.drain(at..=at + usize::from(has_value));
+        }
+        if is_configured {
+            self.words.push("--typecheck.enabled=false".into());
+        }
+        is_asked || is_configured
     }
 
     /// The step that a launcher or a coverage tool would start. `has_venv` is about `.venv`.

@@ -178,6 +178,12 @@ mod tests {
     }
 
     #[test]
+    fn type_tests_are_turned_off() {
+        let line = "vitest run --typecheck true src && vitest --typecheck.only";
+        assert_eq!(steps_of(line, Value::Null).0, ["vitest run src"]);
+    }
+
+    #[test]
     fn nyc_stays_where_it_preloads_a_compiler() {
         let line = "nyc --require ts-node/register mocha";
         assert_eq!(steps_of(line, Value::Null), (vec![line.into()], vec![]));

@@ -1,4 +1,4 @@
-//! What a package manager's command comes down to.
+//! What a package's scripts and settings say of its test command.
 
 use std::path::Path;
 
@@ -56,10 +56,19 @@ pub(super) fn nyc_preloads(root: &Path, package: Option<&Package>) -> bool {
         ".nycrc.yaml",
         "nyc.config.js",
     ];
-    let texts = files.map(|it| crate::user_file::text(&root.join(it)).ok());
+    let texts = files.map(|it| crate::user_file::text(root.join(it)).ok());
     let mut settings = texts
         .into_iter()
         .flatten()
         .chain(package.map(|it| it.nyc.to_string()));
     settings.any(|it| it.contains("require") || it.contains("extends"))
+}
+
+/// Whether Vitest's settings may turn on its type tests.
+pub(super) fn has_type_tests(root: &Path) -> bool {
+    let extensions = ["ts", "mts", "cts", "js", "mjs", "cjs"];
+    let files = ["vitest", "vite"].map(|tool| extensions.map(|it| format!("{tool}.config.{it}")));
+    let mut texts =
+        (files.as_flattened().iter()).flat_map(|it| crate::user_file::text(root.join(it)));
+    texts.any(|it| it.contains("typecheck"))
 }

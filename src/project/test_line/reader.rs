@@ -20,6 +20,7 @@ pub(super) struct Reader<'a, 'b> {
     /// With it, shell scripts and makefiles are written out.
     ask: Option<Ask<'b>>,
     nyc_preloads: bool,
+    has_type_tests: bool,
     package: Option<Package>,
     has_venv: bool,
     has_moved: bool,
@@ -45,6 +46,7 @@ impl<'a, 'b> Reader<'a, 'b> {
             root,
             ask,
             nyc_preloads: npm::nyc_preloads(root, package.as_ref()),
+            has_type_tests: npm::has_type_tests(root),
             package,
             has_venv: root.join(".venv/pyvenv.cfg").exists(),
             has_moved: false,
@@ -165,6 +167,9 @@ impl<'a, 'b> Reader<'a, 'b> {
                 self.add_step(inner, scope);
             }
             _ => {
+                if step.drop_type_tests(!self.has_moved && self.has_type_tests) {
+                    self.line.left_out.push("Vitest's type tests".into());
+                }
                 step.is_forgiven = scope.is_forgiven;
                 self.line.steps.push(step);
             }
