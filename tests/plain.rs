@@ -1,5 +1,7 @@
 //! The plain engine reads a command's failure rightly: only a test's failure is a kill.
 
+mod steps;
+
 use serde_json::{Value, json};
 
 use crate::support::Project;
@@ -149,27 +151,6 @@ fn a_linter_in_the_command_kills_nothing() {
 }
 
 #[test]
-fn a_linter_hidden_in_a_script_gives_no_verdict() {
-    let script = "ruff check --isolated --select F841 --no-cache age.py && python3 -m unittest";
-    let project = Project::python(&[])
-        .with_tools("lint")
-        .file("check.sh", script);
-    let verdicts = judge(
-        &project,
-        "age.py",
-        "sh check.sh",
-        &[("return", "unused = 1; return"), ("17", "18")],
-    );
-    assert_eq!(
-        verdicts,
-        [
-            json!(["error", null, null]),
-            json!(["survived", null, null])
-        ]
-    );
-}
-
-#[test]
 fn a_coverage_gate_kills_nothing() {
     let source = "def adult(age):\n    if age > 17:\n        print(age)\n    return True\n";
     let project = Project::python(&[]).file("age.py", source);
@@ -239,6 +220,67 @@ fn a_test_of_the_sources_text_kills_nothing() {
 }
 
 #[test]
+fn a_test_that_looks_for_a_phrase_kills_nothing() {
+    let test = "import age, inspect, unittest\nclass Text(unittest.TestCase):\n    def test_text(self):\n        \
+                self.assertIn('age > 17', inspect.getsource(age.adult))\n";
+    let report = Project::python(&[]).file("test_a.py", test).run(&PLAIN);
+    report.assert_split(1, 1);
+    assert!(report.notes.contains("reads the source's text: test_a."));
+}
+
+#[test]
+fn a_threshold_in_words_of_its_own_is_no_kill_and_no_red_suite() {
+    let gate = "def pytest_sessionfinish(session):\n    session.exitstatus = 1\n";
+    let project = Project::python(&[]).file("conftest.py", gate);
+    for test in ["pytest -qq", "pytest -q && python3 -m unittest"] {
+        let report = project.run(&["--engine", "plain", "--test", test]);
+        report.assert_split(1, 1);
+    }
+}
+
+#[test]
+fn a_runner_that_the_code_ends_is_killed() {
+    let edits = [("age > 17", "__import__('os')._exit(1)")];
+    let project = Project::python(&[]).file("check.sh", "trap '' HUP; python3 -m unittest");
+    for test in ["python3 -m unittest", "sh check.sh"] {
+        let verdicts = judge(&project, "age.py", test, &edits);
+        assert_eq!(verdicts, [json!(["killed", "exit", []])]);
+    }
+}
+
+#[test]
+fn a_build_that_fails_in_running_the_code_is_a_kill_and_one_that_only_reads_it_is_not() {
+    let build = "! grep -q true age.cpp && g++ age.cpp main.cpp && ./a.out";
+    let project = Project::empty()
+        .file("age.cpp", "bool adult(int age) { return age > 17; }\n")
+        .file(
+            "main.cpp",
+            "bool adult(int);\nint main() { if (!adult(30)) throw 1; }\n",
+        )
+        .configured(&format!("build = '{build}'"));
+    let edits = [("age > 17", "false"), ("age > 17", "true")];
+    let verdicts = judge(&project, "age.cpp", "./a.out", &edits);
+    assert_eq!([&verdicts[0][0], &verdicts[1][0]], ["killed", "invalid"]);
+}
+
+#[test]
+fn a_test_that_ctest_passes_over_and_a_programs_own_runtime_error_are_not_blamed() {
+    let tests = "add_test(checks ./a.out)\nadd_test(parked ./a.out)\nadd_test(skips sh -c \"exit 7\")\n\
+                 set_tests_properties(parked PROPERTIES DISABLED TRUE)\n\
+                 set_tests_properties(skips PROPERTIES SKIP_RETURN_CODE 7)\n";
+    let main = "bool adult(int);\n\
+                int main() { __builtin_puts(\"a.cpp:1:2: runtime error: x\"); return !adult(30); }\n";
+    let project = (Project::empty().with_tools("python"))
+        .file("age.cpp", "bool adult(int age) { return age > 17; }\n")
+        .file("main.cpp", main)
+        .file("CTestTestfile.cmake", tests)
+        .configured("build = 'g++ age.cpp main.cpp'");
+    let edits = [("age > 17", "false")];
+    let verdicts = judge(&project, "age.cpp", "ctest --output-on-failure", &edits);
+    assert_eq!(verdicts, [json!(["killed", "exit", ["checks"]])]);
+}
+
+#[test]
 fn a_test_script_fails_at_its_top_level_without_that_being_a_load() {
     let project = Project::python(&[]).file("test_age.py", "import age\nassert age.adult(30)\n");
     let verdicts = judge(
@@ -254,7 +296,8 @@ fn a_test_script_fails_at_its_top_level_without_that_being_a_load() {
 #[test]
 fn a_runner_that_breaks_on_one_mutant_gives_it_no_verdict() {
     for failure in ["exit 127", "echo No space left on device; exit 1"] {
-        let script = format!("if grep -q '>=' age.py; then {failure}; fi; python3 -m unittest");
+        let script =
+            format!("trap '' HUP; if grep -q '>=' age.py; then {failure}; fi; python3 -m unittest");
         let project = Project::python(&[]).file("check.sh", script);
         let report = project.run(&["--test", "sh check.sh"]);
         assert_eq!(["killed", "error"].map(|it| report.count(it)), [1, 1]);

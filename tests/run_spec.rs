@@ -140,3 +140,25 @@ fn google_test_under_ctest_gives_each_requirement_its_own_function() {
         report.notes
     );
 }
+
+#[test]
+#[ignore = "full tier"]
+fn an_expected_failure_meets_no_requirement_under_any_name() {
+    for (set, script, form) in [
+        ("jest", "jest", "failing"),
+        ("vitest", "vitest run --globals", "fails"),
+    ] {
+        let tests = format!(
+            "const broken = it.{form};\nit('AC-1', () => void require('./age.js'));\n\
+             broken('AC-2', () => {{ throw new Error(); }});"
+        );
+        let scripts = json!({"scripts": {"test": script}});
+        let project = (Project::empty().with_tools(set).configured(FLIPS))
+            .file("age.js", ADULT_JS)
+            .file("a.test.js", tests)
+            .file("package.json", scripts.to_string())
+            .file("SPEC.md", "AC-1 AC-2");
+        let output = project.mutgrade(&RUN).exits(1, &["AC-2 has only skipped"]);
+        assert!(output.stdout.contains("1 of 2 passed"), "{}", output.stdout);
+    }
+}

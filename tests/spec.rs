@@ -120,6 +120,36 @@ fn passing(names: &[&str]) -> String {
 }
 
 #[test]
+fn an_expected_failure_that_its_report_shows_as_a_pass_is_skipped() {
+    let script = "describe('sums', () => { test.failing.each([1])('AC-1 adds %i', f); });\n\
+                  it('AC-2', { fails: true }, f); test('AC-3', { expectFailure: 'bug' }, f);\n\
+                  // test.fails('AC-6', f);\n test.fails('works', f); test('AC-7 works', f);";
+    let names = [
+        "sums AC-1 adds 1",
+        "AC-2",
+        "AC-3",
+        "AC-4",
+        "ac_5",
+        "AC-6",
+        "AC-7 works",
+    ];
+    let project = Project::empty()
+        .file("SPEC.md", "AC-1 AC-2 AC-3 AC-4 AC-5 AC-6 AC-7")
+        .file("a.test.ts", script)
+        .file("test.cpp", "TEST_CASE(\"AC-4\", \"[!shouldfail]\") {}\n")
+        .file(
+            "CMakeLists.txt",
+            "set_tests_properties(ac_5 PROPERTIES WILL_FAIL ON)\n",
+        )
+        .file("out.xml", passing(&names));
+    let output = project.mutgrade(&["spec", "SPEC.md", "--junit", "out.xml", "--format", "json"]);
+    assert_eq!(
+        statuses(&output.exits(1, &[]).json()),
+        "AC-1 skipped, AC-2 skipped, AC-3 skipped, AC-4 skipped, AC-5 skipped, AC-6 passed, AC-7 passed"
+    );
+}
+
+#[test]
 fn a_spec_from_windows_with_its_own_ids_is_met_by_a_folder_of_reports() {
     let spec =
         "\u{feff}FR-001: Sorts\r\n\r\n| ID | Rule |\r\n|---|---|\r\n| **FR-002** | Cités |\r\n";

@@ -116,6 +116,12 @@ fn a_report_fails_whatever_the_users_options_say() {
 }
 
 #[test]
+fn a_programs_own_runtime_error_is_no_report() {
+    let body = r#"__builtin_puts("src/f.cpp:1:2: runtime error: no such user"); return n - 1;"#;
+    grading(&usual(&["-fsanitize=undefined"], body), &ARGUMENTS, 0);
+}
+
+#[test]
 fn a_sanitizer_that_the_case_does_not_show_still_starts() {
     for name in ["address", "thread"] {
         let project = usual(&[], "return 0;").env("CXX", format!("g++ -fsanitize={name}"));

@@ -110,7 +110,7 @@ fn behaviour_is_the_exit_code_standard_output_and_no_report() {
         ("echo hello; no-such-program", "the exit code is 127"),
         ("echo hello >&2", "standard output lacks `hello`"),
         (
-            "echo hello; echo 'a.cpp:1:2: runtime error: overflow' >&2",
+            "echo hello; echo '==1==ERROR: AddressSanitizer: overflow' >&2",
             "a sanitizer reported",
         ),
         ("yes hello", "more than 16 MiB"),
@@ -121,7 +121,7 @@ fn behaviour_is_the_exit_code_standard_output_and_no_report() {
     }
     project.write("p.diff", patch("seq 200000; echo hello; seq 200000"));
     grading(&project, &[CASE, "p.diff"], 0);
-    let own_words = "echo hello; echo 'a.lua:1:2: runtime error: overflow' >&2";
+    let own_words = "echo hello; echo 'a.cpp:1:2: runtime error: overflow' >&2";
     project.write("p.diff", patch(own_words));
     grading(&project, &[CASE, "p.diff"], 0);
 }
