@@ -27,8 +27,8 @@ static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{?([A-Za-z_][A-
 static BEYOND_LINES: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?m)^\.(ONESHELL|IGNORE)|^[^\t#=\n]+: *(export |(PATH|SHELL) *[:+?]?=)|^\t[@ ]*\+")
 });
-/// Captures the first word of a recipe's line that may fail.
-static FORGIVEN: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^\t[@ ]*-[@ ]*(\S+)"));
+/// Captures a recipe's line that may fail.
+static FORGIVEN: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^\t[@ ]*-[@ ]*(.+)"));
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
@@ -164,17 +164,16 @@ pub(super) fn recipes(
         "env -0; {make} -s --eval {} {QUESTION}",
         quoted(&rule)
     ))?;
-    let [before, files, shell, text, after] = Vec::from_iter(answer.split(ANSWER))[..] else {
+    let [before, files, shell, text, after] = Vec::from_iter(answer.splitn(5, ANSWER))[..] else {
         return None;
     };
     let shell = shell.trim_end().strip_suffix('c')?.trim_end_matches('-');
     let shell = Shell::started_by(&Vec::from_iter(shell.split_whitespace().map(str::to_owned)))?.0;
-    let forgiven = Vec::from_iter(
-        FORGIVEN
-            .captures_iter(text)
-            .map(|it| it[1].replace("$(RM)", "rm")),
-    );
-    if BEYOND_LINES.is_match(text) || forgiven.iter().any(|it| it.contains('$')) {
+    let forgiven = FORGIVEN.captures_iter(text);
+    let forgiven = Vec::from_iter(forgiven.map(|it| it[1].trim().replace("$(RM)", "rm")));
+    // In make's plan, a line with a variable cannot be found again.
+    let is_lost = |line: &String| line.contains(['$', '\\']) && !line.starts_with("rm ");
+    if BEYOND_LINES.is_match(text) || forgiven.iter().any(is_lost) {
         return None;
     }
     let before = BTreeSet::from_iter(before.split('\0'));
@@ -189,8 +188,9 @@ pub(super) fn recipes(
         words.join(" ")
     ))?;
     let lines = planned_lines(&plan, &words[0])?.into_iter().map(|line| {
-        let first = line.split_whitespace().next().unwrap_or_default();
-        let is_forgiven = forgiven.iter().any(|it| it == first);
+        let is_it =
+            |it: &String| it == line.trim() || it.starts_with("rm ") && line.starts_with("rm ");
+        let is_forgiven = forgiven.iter().any(is_it);
         (line, is_forgiven)
     });
     Some(Recipes {
