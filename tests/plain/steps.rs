@@ -72,18 +72,13 @@ fn a_linter_in_a_makefile_is_left_out_and_its_variables_are_kept() {
 #[test]
 fn a_script_that_cannot_be_read_gives_no_kill_for_its_linter() {
     let statuses = |script: String| {
-        let report = linted().file("check", script).run(&["--test", "sh check"]);
+        let project = Project::python(&[]).file("check", format!("trap '' HUP; {script}"));
+        let report = project.run(&["--test", "sh check"]);
         ["killed", "survived", "error"].map(|it| report.count(it))
     };
-    let grep = "grep -q 'age > 17' age.py";
-    assert_eq!(
-        statuses(format!("trap '' HUP; {grep} && {TESTS}")),
-        [0, 0, 2]
-    );
-    assert_eq!(
-        statuses(format!("trap '' HUP; {TESTS} && {grep}")),
-        [1, 1, 0]
-    );
+    let linter = "! grep -q '>=' age.py";
+    assert_eq!(statuses(format!("{linter} && {TESTS}")), [1, 0, 1]);
+    assert_eq!(statuses(format!("{TESTS} && {linter}")), [1, 1, 0]);
 }
 
 #[test]
