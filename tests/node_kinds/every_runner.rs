@@ -88,8 +88,9 @@ fn what_a_mutant_leaves_in_an_addon_reaches_the_next_file_of_its_process() {
 #[test]
 #[ignore = "full tier"]
 fn a_source_that_an_addon_reads_goes_to_plain() {
-    let source = "export const next = (n) => n + 1; // trap: + => - is killed by plain";
-    let test = "assert.equal((await import('../counter.cjs')).default.pluses(), 2);";
+    let source = "export { default as counter } from '../counter.cjs';
+        export const next = (n) => n + 1; // trap: + => - is killed by plain";
+    let test = "assert.equal(a.counter.pluses(), 2);";
     for engine in ["jest", "vitest"] {
         check(&with_addon(project(engine, source, &[test])));
     }
