@@ -112,3 +112,19 @@ fn two_languages_are_each_tested() {
     let project = project.file("test_age.py", unittest(&["self.assertTrue(adult(30))"]));
     project.run(&[]).assert_split(2, 2);
 }
+
+#[test]
+fn a_named_pipe_in_place_of_a_file_is_never_waited_on() {
+    let project = Project::javascript();
+    let pipes = "mkfifo CMakeLists.txt CMakeCache.txt Makefile pyproject.toml .env .nycrc .ignore \
+        .gitignore other.js other.test.js";
+    project.shell(pipes).success();
+    assert_chooses(&project, "test: node --test");
+    for name in ["package.json", "mutgrade.toml"] {
+        project
+            .shell(&format!("rm -f {name} && mkfifo {name}"))
+            .success();
+        let run = project.mutgrade(&["run"]);
+        run.exits(2, &[name, "not a regular file"]);
+    }
+}

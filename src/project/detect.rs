@@ -185,6 +185,10 @@ fn test_files<'a>(root: &'a Path, extensions: &'a [&str]) -> impl Iterator<Item 
     let installed =
         |path: &Path| path.ends_with("node_modules") || path.join("pyvenv.cfg").exists();
     let mut walk = ignore::WalkBuilder::new(root);
+    // The walker would wait for ever on a named pipe.
+    let rules = root.join(".gitignore");
+    walk.ignore(false)
+        .git_ignore(rules.is_file() || !rules.exists());
     walk.sort_by_file_name(Ord::cmp);
     walk.filter_entry(move |entry| !installed(entry.path()));
     walk.build().flatten().filter_map(move |entry| {

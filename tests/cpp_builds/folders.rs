@@ -51,7 +51,8 @@ fn a_cmake_folder_far_from_the_project_is_copied() {
 #[ignore = "full tier"]
 fn a_cmake_folder_is_followed_whatever_configured_it() {
     let test = "make -C out/debug && make -C out/debug test";
-    let linked = "ln -s \"$PWD\" ../link && cd ../link && cmake -S \"$PWD\" -B \"$PWD/out/debug\"";
+    let linked =
+        "ln -s \"$PWD\" '../a link' && cd '../a link' && cmake -S \"$PWD\" -B \"$PWD/out/debug\"";
     for before in ["cmake -B out/debug", linked] {
         let project = with_cmake().file("test.sh", test);
         assert_scores_after(&project, before, "sh test.sh");
