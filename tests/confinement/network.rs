@@ -122,8 +122,10 @@ fn a_unix_socket_is_kept_from_a_mutant_even_in_a_folder_that_it_may_write() {
 fn a_mutant_may_use_its_own_servers_and_find_a_port_closed() {
     let usual = "CHILD = 'from socket import *; s = create_server((\"127.0.0.1\", 0)); \
                  print(s.getsockname()[1], flush=True); s.accept()'\n\
-                 def udp(): s = socket(type=SOCK_DGRAM); s.settimeout(9); return s";
+                 def udp(): s = socket(type=SOCK_DGRAM); s.settimeout(9); return s\n\
+                 FROM_SETUP = create_server(('127.0.0.1', 0))";
     let lines = [
+        "create_connection(FROM_SETUP.getsockname())",
         "s = create_server(('127.0.0.1', 0)); create_connection(('localhost', s.getsockname()[1]))",
         "p = subprocess.Popen([sys.executable, '-c', CHILD], stdout=-1, start_new_session=True); \
          create_connection(('127.0.0.1', int(p.stdout.readline()))); p.wait()",

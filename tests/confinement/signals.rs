@@ -88,3 +88,12 @@ fn a_mutant_may_repeat_the_originals_signal_and_send_no_other_unless_allowed() {
     let status = std::fs::read_to_string(format!("/proc/{}/status", other.0.id()));
     assert!(status.unwrap().contains("stopped"));
 }
+
+/// The shell's handler of `SIGCHLD` does not restart calls, so the end of one child could fail the next `kill`.
+#[test]
+fn a_shell_ends_several_children_with_one_command() {
+    let line = "for _ in $(seq 30); do sleep 9 & a=$!; sleep 9 & b=$!; sleep 9 & \
+                sleep 0.01; kill -9 $a $b $! || exit 1; done";
+    let line = format!("assert os.system({line:?}) == 0");
+    assert_refusals(&Project::python(&[]), "", &[(line, None)]);
+}

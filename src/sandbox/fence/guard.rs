@@ -16,7 +16,8 @@ use super::allowed::Allowed;
 use super::caller::{Caller, unfollowed};
 use super::calls::{Does, Kind};
 use super::contact::{Aspect, Contact, Protocol};
-use super::processes::Keepers;
+use super::lookout::Answer;
+use super::processes::{self, Keepers};
 use super::refusals::{Refusals, Refused};
 use super::sockets;
 
@@ -71,8 +72,8 @@ impl Guard {
         }
     }
 
-    /// The error for the call, if it is refused here. Landlock refuses the writes.
-    pub fn objection(&self, does: Does, caller: &Caller, keepers: Keepers) -> Option<i32> {
+    /// What becomes of the call. A write goes on, since Landlock refuses those.
+    pub fn answer(&self, does: Does, caller: &Caller, keepers: Keepers) -> Answer {
         let mut contacts = Vec::new();
         for action in action::read(does, caller) {
             match action {
@@ -101,7 +102,15 @@ impl Guard {
         }
         let is_refused =
             |it: &Contact| !self.allowed.covers(it) && !self.refusals.admits(it, caller.id);
-        contacts.into_iter().find(is_refused).map(|it| it.error())
+        match (contacts.into_iter().find(is_refused), does) {
+            (Some(contact), _) => Answer::Fails(contact.error()),
+            (_, Does::Kills(at))
+                if processes::end_child(caller.id, caller.int(0), caller.int(at)) =>
+            {
+                Answer::Done
+            }
+            _ => Answer::GoesOn,
+        }
     }
 
     /// Removes the shared memory that mutants have left, which would stay until the next boot.

@@ -21,6 +21,14 @@ use crate::sandbox::cancel::readable;
 /// `SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP`: caller and listener take turns on one core.
 const TAKE_TURNS: libc::c_ulong = 1;
 
+/// What becomes of a reported call.
+pub(super) enum Answer {
+    GoesOn,
+    Fails(i32),
+    /// It has been made for the caller.
+    Done,
+}
+
 type Order = (Command, Sender<io::Result<Child>>);
 
 /// Its threads end once it is dropped and its processes are gone.
@@ -31,15 +39,16 @@ pub(super) struct Lookout {
 
 impl Lookout {
     pub fn is_available() -> bool {
-        static ANSWER: LazyLock<bool> =
-            LazyLock::new(|| Caller::can_be_read() && Lookout::post(false, |_, _, _| None).is_ok());
+        static ANSWER: LazyLock<bool> = LazyLock::new(|| {
+            Caller::can_be_read() && Lookout::post(false, |_, _, _| Answer::GoesOn).is_ok()
+        });
         *ANSWER
     }
 
-    /// `objection` hears of each call before it is made, and may give it an error.
+    /// `decide` hears of each call before it is made.
     pub fn post(
         with_reads: bool,
-        objection: impl Fn(Does, &Caller, Keepers) -> Option<i32> + Send + 'static,
+        decide: impl Fn(Does, &Caller, Keepers) -> Answer + Send + 'static,
     ) -> io::Result<Self> {
         let (orders, inbox) = channel::<Order>();
         let (ready, listener) = channel();
@@ -55,8 +64,8 @@ impl Lookout {
             }
         })?;
         let (listener, keepers) = listener.recv().map_err(io::Error::other)??;
-        let objection = move |does, caller: &Caller| objection(does, caller, keepers);
-        thread::Builder::new().spawn(move || listen(&listener, objection))?;
+        let decide = move |does, caller: &Caller| decide(does, caller, keepers);
+        thread::Builder::new().spawn(move || listen(&listener, decide))?;
         Ok(Self { orders, keepers })
     }
 
@@ -96,7 +105,7 @@ fn take_on_filter(with_reads: bool) -> io::Result<OwnedFd> {
     }
 }
 
-fn listen(listener: &OwnedFd, objection: impl Fn(Does, &Caller) -> Option<i32>) {
+fn listen(listener: &OwnedFd, decide: impl Fn(Does, &Caller) -> Answer) {
     let descriptor = listener.as_raw_fd();
     loop {
         let mut waits = [readable(listener.as_fd())];
@@ -115,9 +124,10 @@ fn listen(listener: &OwnedFd, objection: impl Fn(Does, &Caller) -> Option<i32>) 
                 let does = calls::find(notice.data.nr.into());
                 let mut answer: libc::seccomp_notif_resp = std::mem::zeroed();
                 answer.id = notice.id;
-                match does.and_then(|it| objection(it, &caller)) {
-                    Some(error) => answer.error = -error,
-                    None => answer.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
+                match does.map_or(Answer::GoesOn, |it| decide(it, &caller)) {
+                    Answer::Done => {}
+                    Answer::Fails(error) => answer.error = -error,
+                    Answer::GoesOn => answer.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
                 }
                 libc::ioctl(descriptor, libc::SECCOMP_IOCTL_NOTIF_SEND, &mut answer);
             }

@@ -155,8 +155,8 @@ impl Fence {
 
 fn post(guard: &Arc<Guard>, with_reads: bool) -> io::Result<Option<Lookout>> {
     let guard = Arc::clone(guard);
-    let objection = move |does, caller: &_, keepers| guard.objection(does, caller, keepers);
-    let lookout = Lookout::is_available().then(|| Lookout::post(with_reads, objection));
+    let decide = move |does, caller: &_, keepers| guard.answer(does, caller, keepers);
+    let lookout = Lookout::is_available().then(|| Lookout::post(with_reads, decide));
     lookout.transpose()
 }
 

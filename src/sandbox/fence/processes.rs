@@ -4,11 +4,21 @@
 //! children of one thread of mutgrade's.
 
 use std::fs;
+use std::os::fd::AsFd;
 
 use bstr::ByteSlice;
+use rustix::event::{Timespec, poll};
+use rustix::process::{Pid, PidfdFlags, pidfd_open};
 
 use super::action::Receiver;
 use super::contact::Contact;
+use crate::sandbox::cancel::readable;
+
+/// How long a `kill` may wait for the end of its process.
+const TIME_TO_END: Timespec = Timespec {
+    tv_sec: 0,
+    tv_nsec: 50_000_000,
+};
 
 #[derive(Clone, Copy)]
 pub(super) struct Keepers {
@@ -79,6 +89,34 @@ pub(super) fn keeper_of(process: i32) -> Option<i32> {
     None
 }
 
+/// Makes a call of `kill` for the thread `caller`, if it may end a child, and waits for that end.
+/// False if the call is left to the caller.
+///
+/// Else the `SIGCHLD` would come while its next call is being reported, and fail that with `EINTR`:
+/// a shell's `kill $a $b` would leave the second process running.
+pub(super) fn end_child(caller: i32, receiver: i32, signal: i32) -> bool {
+    let ends_it = || {
+        let ending = [libc::SIGHUP, libc::SIGINT, libc::SIGKILL, libc::SIGTERM];
+        let id = receiver.checked_abs().filter(|it| *it > 1)?;
+        let parent = ending.contains(&signal).then(|| Status::of(caller))??;
+        // Runtimes with threads restart their calls, and the wait would only slow them.
+        (parent.has("SigCgt:", libc::SIGCHLD)? && parent.number("Threads:")? == 1).then_some(())?;
+        let child = Status::of(id)?;
+        let is_its_own =
+            child.number("PPid:")? == caller && child.line("Uid:") == parent.line("Uid:");
+        (is_its_own && !child.has("SigIgn:", signal)?).then_some(())?;
+        let end = pidfd_open(Pid::from_raw(id)?, PidfdFlags::empty()).ok()?;
+        // SAFETY: the call takes two numbers. The child keeps its ID while its parent waits here.
+        (unsafe { libc::kill(receiver, signal) } == 0).then_some(end)
+    };
+    let end = ends_it();
+    if let Some(end) = &end {
+        // If it lives on, the caller goes on all the same.
+        let _ = poll(&mut [readable(end.as_fd())], Some(&TIME_TO_END));
+    }
+    end.is_some()
+}
+
 /// Whether `process` is in the session of `caller`, and is not the keeper that began it.
 fn is_beside(caller: i32, process: i32) -> bool {
     // SAFETY: the call takes a number and gives one.
@@ -87,7 +125,7 @@ fn is_beside(caller: i32, process: i32) -> bool {
 }
 
 fn members(group: i32) -> Vec<i32> {
-    let leader = rustix::process::Pid::from_raw(group.max(0));
+    let leader = Pid::from_raw(group.max(0));
     // This fails for a group with no member, and costs far less than a look at each process.
     if leader.is_none() || rustix::process::getpriority_pgrp(leader).is_err() {
         return Vec::new();
@@ -110,6 +148,12 @@ impl Status {
 
     fn line(&self, key: &str) -> Option<&str> {
         Some(self.0.lines().find_map(|it| it.strip_prefix(key))?.trim())
+    }
+
+    /// Whether the set of signals on this line has `signal`.
+    fn has(&self, key: &str, signal: i32) -> Option<bool> {
+        let set = u64::from_str_radix(self.line(key)?, 16).ok()?;
+        Some(set >> (signal - 1) & 1 == 1)
     }
 
     fn number(&self, key: &str) -> Option<i32> {
