@@ -152,7 +152,16 @@ impl Sandbox {
         noting.transpose().map_err(failure)?;
         let outcome = work(self);
         let reads = self.fence.as_mut().map(Fence::take_reads);
-        Ok((outcome, reads.unwrap_or_default()))
+        let outside = reads.into_iter().flatten().filter_map(|path| {
+            if !path.starts_with(self.home()) {
+                return Some(path);
+            }
+            // The folders around the project's copy are links to the user's.
+            let may_leave = !path.starts_with(&self.root) || path.iter().any(|it| it == "..");
+            let real = may_leave.then(|| path.canonicalize())?.ok()?;
+            (!real.starts_with(self.home())).then_some(real)
+        });
+        Ok((outcome, outside.collect()))
     }
 
     /// The regular files of the project's copy, from its root.

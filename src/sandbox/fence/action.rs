@@ -76,7 +76,6 @@ pub(super) fn read(does: Does, caller: &Caller) -> Vec<Action> {
             };
             match has(WRITING as i32) {
                 true => write(caller, place, kind),
-                false if has(libc::O_DIRECTORY) => None,
                 false => file_read(caller, place).map(Action::Read),
             }
         }

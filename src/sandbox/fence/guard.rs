@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::CString;
 use std::fs;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
@@ -123,15 +123,13 @@ impl Guard {
         }
     }
 
-    /// The paths that may lead out of the sandbox, of those opened for reading since the last call.
+    /// The paths that were opened for reading since the last call.
     pub fn take_reads(&self) -> BTreeSet<PathBuf> {
         std::mem::take(&mut self.reads.lock().expect("no worker panicked"))
     }
 
     fn read(&self, path: PathBuf) {
-        if !path.starts_with(&self.home) || path.components().any(|it| it == Component::ParentDir) {
-            self.reads.lock().expect("no worker panicked").insert(path);
-        }
+        self.reads.lock().expect("no worker panicked").insert(path);
     }
 
     fn made(&self) -> MutexGuard<'_, Made> {
