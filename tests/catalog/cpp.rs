@@ -125,6 +125,16 @@ fn a_long_row_of_macros_is_read_past() {
 }
 
 #[test]
+fn a_variable_may_have_the_name_of_another_files_macro() {
+    let project = Project::empty().file("z.h", "#define local static\n").file(
+        "a.cpp",
+        "local int f(A a) { int local = a.local; return local + 1; }\n",
+    );
+    let mutants = list(&project, &["--operators", "arithmetic-swap"]);
+    assert_eq!(column(&mutants, "original"), ["+"]);
+}
+
+#[test]
 fn a_stand_in_is_not_mutated_and_leaves_spans_whole() {
     let code = "void f(List<T> all = {});\nvoid g(T* a, U& b = {});\n\
         bool h(B* b) { return b->*m && typename T::U(b) && MY_NEW V(b); }\n";

@@ -172,7 +172,11 @@ impl Macros {
     }
 
     /// Turns each use of such a macro into spaces.
-    pub(super) fn blank(&self, text: &mut [u8]) {
+    ///
+    /// One file's `#define local static` says nothing of another's variable. With `spare_names`,
+    /// such a word stays where a variable could stand, and the result says whether any did.
+    pub(super) fn blank(&self, text: &mut [u8], spare_names: bool) -> bool {
+        let mut has_spared = false;
         let mut uses: Vec<Range<usize>> = Vec::new();
         let mut rest = tokens(text).peekable();
         while let Some(Token { kind, mut range }) = rest.next() {
@@ -183,7 +187,13 @@ impl Macros {
                 continue;
             };
             let next = rest.peek().map(|it| text[it.range.start]);
-            if takes_arguments && next == Some(b'(') {
+            let is_name = word.iter().any(u8::is_ascii_lowercase)
+                && (next.is_some_and(|it| b".,;)=?|-+<>!".contains(&it))
+                    || matches!(text[..range.start], [.., b'.'] | [.., b'-', b'>']));
+            if spare_names && is_name && !word.starts_with(b"_") {
+                has_spared = true;
+                continue;
+            } else if takes_arguments && next == Some(b'(') {
                 rest.next();
                 range.end = closing(&mut rest, text, b"()").unwrap_or(range.end);
             } else if !self.defined.contains(word) && !next.is_some_and(is_word) {
@@ -196,6 +206,7 @@ impl Macros {
         for range in uses {
             blank(&mut text[range]);
         }
+        has_spared
     }
 }
 

@@ -31,13 +31,14 @@ pub(super) fn read_with(
     repairs: bool,
     mut parse: impl FnMut(&[u8]) -> Tree,
 ) -> (Tree, Arms) {
-    macros.blank(text);
+    let has_spared = macros.blank(text, repairs);
     let (mut tree, mut arms) = (parse(text), Arms::default());
     let mut is_changed = tree.root_node().has_error() && text.contains(&b'#');
     if is_changed {
         arms = directives::keep_arm(text, repairs.then_some(macros), arm);
         directives::simplify(text);
     }
+    arms.is_repaired |= has_spared;
     if repairs && gaps::repair_default_arguments(text) {
         (is_changed, arms.is_repaired) = (true, true);
     }

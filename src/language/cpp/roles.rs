@@ -106,6 +106,9 @@ impl Uses<'_> {
         if code.is(end, Kind::Word) && code.find(end, "{ (").is_some_and(|it| code.reads(it, "{")) {
             offer(start..end, Fill::Ends("struct", ""));
         }
+        if ends_line && !self.in_function {
+            offer(start..end, Fill::Ends(";", ""));
+        }
         if is_name && code.reads(end, "{") && !self.in_function {
             offer(start..end, Fill::Ends("namespace", ""));
         }
