@@ -137,6 +137,7 @@ fn a_variable_may_have_the_name_of_another_files_macro() {
 #[test]
 fn a_stand_in_is_not_mutated_and_leaves_spans_whole() {
     let code = "void f(List<T> all = {});\nvoid g(T* a, U& b = {});\n\
+        extern template A::A(B&& b);\nvoid i() { Item* c(d.e()); TYPE(f) *g = 0; }\n\
         bool h(B* b) { return b->*m && typename T::U(b) && MY_NEW V(b); }\n";
     let project = Project::empty().file("a.cpp", code);
     let operators = "force-operand,relational-flip,arithmetic-swap,bitwise-swap";

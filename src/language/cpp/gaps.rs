@@ -138,6 +138,10 @@ fn declaration(code: &Tokens, at: usize) -> Option<Offer> {
         b"const" | b"volatile" | b"noexcept" | b"static" | b"&" if code.follows(at, ") const") => {
             Some(next).filter(|_| code.is_any(next, "; { ) , - = noexcept"))?
         }
+        // An explicit instantiation. Without its keywords alone, it could read as a call.
+        b"extern" if code.reads(next, "template") => code.find(at, ";")?,
+        b"template" if code.follows(at, "extern") => return None,
+        b"template" if at == 0 && code.is(next, Kind::Word) => code.find(at, ";")?,
         b"template" | b"friend" | b"inline" | b"extern" | b"virtual" => next,
         b"this" if code.follows(at, "(") && code.is(next, Kind::Word) => next,
         b"export" => next,

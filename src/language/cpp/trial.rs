@@ -78,7 +78,9 @@ impl Trials {
         if self.is_stuck.load(Relaxed) || tree.root_node().has_error() {
             return Err(Failure::Stuck(reached.get()));
         }
-        let wrong = misreading(&tree, text).or_else(|| wrong_return_type(&tree, text));
+        let wrong = misreading(&tree, text)
+            .or_else(|| wrong_return_type(&tree, text))
+            .or_else(|| false_product(&tree));
         wrong.map_or(Ok(tree), |at| Err(Failure::Misread(at)))
     }
 }
@@ -185,5 +187,15 @@ fn wrong_return_type(tree: &Tree, text: &[u8]) -> Option<usize> {
             None => is_plain,
         };
         is_wrong.then(|| name.end_byte())
+    })
+}
+
+/// The end of the sign in `T* a = b;`, where that is read as an expression because no declaration fits.
+fn false_product(tree: &Tree) -> Option<usize> {
+    let mut operations = nodes(tree, |_| true).filter(|it| it.kind() == "binary_expression");
+    operations.find_map(|it| {
+        let sign = it.child_by_field_name("operator")?;
+        let assigns = it.child_by_field_name("right")?.kind() == "assignment_expression";
+        (assigns && matches!(sign.kind(), "*" | "&" | "&&" | ">")).then(|| sign.end_byte())
     })
 }
