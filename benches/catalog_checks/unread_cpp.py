@@ -61,7 +61,13 @@ def read_by_mutgrade(mutgrade: Path, root: Path) -> tuple[list[str], set[Place]]
 
 def found_by_ctags(root: Path, files: list[str]) -> dict[Place, int]:
     """Give the first line of each function that has a body, by where it ends."""
-    command = ["ctags", "--language-force=C++", "--kinds-C++=f", "--fields=+ne", "--extras=-{anonymous}"]
+    command = [
+        "ctags",
+        "--language-force=C++",
+        "--kinds-C++=f",
+        "--fields=+ne",
+        "--extras=-{anonymous}",
+    ]
     printed = output([*command, "--output-format=json", "-L", "-"], root, "\n".join(files))
     tags = map(json.loads, printed.splitlines())
     return {(it["path"], it["end"]): it["line"] for it in tags if "end" in it and "path" in it}
