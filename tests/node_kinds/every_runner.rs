@@ -89,7 +89,7 @@ fn what_a_mutant_leaves_in_an_addon_reaches_the_next_file_of_its_process() {
 #[ignore = "full tier"]
 fn a_source_that_an_addon_reads_goes_to_plain() {
     let source = "export { default as counter } from '../counter.cjs';
-        export const next = (n) => n + 1; // trap: + => - is killed by plain";
+        export const next = (n) => n + 1; // trap: + => - is survived by plain";
     let test = "assert.equal(a.counter.pluses(), 2);";
     for engine in ["jest", "vitest"] {
         check(&with_addon(project(engine, source, &[test])));
