@@ -22,6 +22,7 @@ pub(crate) use plain::{
     unchecked,
 };
 pub(crate) use roster::{Listed, Roster};
+pub(crate) use warm::READ_AS_TEXT;
 use warm::{Adapter, Warm};
 
 /// The test frameworks that have a warm engine.

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use super::clerk::is_crowded;
 use super::denial::unless_denied;
 use super::ledger::Ledger;
-use crate::engine::{Context, Judge, OnDisk, Plain, Refusal};
+use crate::engine::{Context, Judge, OnDisk, Plain, READ_AS_TEXT, Refusal};
 use crate::error::Result;
 use crate::sandbox::{Refusals, Sandbox};
 use crate::verdict::{Status, Verdict};
@@ -24,10 +24,13 @@ const SHARE: u32 = 10;
 /// However short the run, it confirms one group if that takes no longer than this.
 const ALWAYS_AFFORDABLE: Duration = Duration::from_secs(1);
 
-/// Whether this is a missed verdict that no run of the user's commands has shown.
+/// Whether this is a missed verdict that no run of the user's commands has shown. Where a test
+/// reads the source's text, their failure would prove nothing.
 pub(super) fn rests_on_shortcut(verdict: &Verdict) -> bool {
     let is_plain = verdict.engine.as_deref() == Some(Plain::NAME);
-    verdict.status == Status::NoCoverage || verdict.status == Status::Survived && !is_plain
+    let is_shortcut =
+        verdict.status == Status::NoCoverage || verdict.status == Status::Survived && !is_plain;
+    is_shortcut && verdict.reason.as_deref() != Some(READ_AS_TEXT)
 }
 
 /// The search for a missed verdict that the disk contradicts. The workers share it.
