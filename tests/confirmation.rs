@@ -9,6 +9,7 @@ const CHILD_PY: &str = "\ndef child(age):\n    return age < 13\n";
 
 fn project(source: &str, lines: &[&str]) -> Project {
     Project::empty()
+        .with_tools("python")
         .file("age.py", source)
         .file("test_age.py", unittest(lines))
         .file("mutgrade.toml", FLIPS)

@@ -22,7 +22,7 @@ use groups::{Candidate, Group, Groups, Reached};
 /// Confirming takes one part in this many of the time that the run has taken.
 const SHARE: u32 = 10;
 /// However short the run, it confirms one group if that takes no longer than this.
-const ALWAYS_AFFORDABLE: Duration = Duration::from_secs(1);
+const ALWAYS_AFFORDABLE: Duration = Duration::from_secs(2);
 
 /// Whether this is a missed verdict that no run of the user's commands has shown. Where a test
 /// reads the source's text, their failure would prove nothing.
