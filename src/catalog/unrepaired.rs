@@ -32,6 +32,7 @@ pub(super) fn merge(made: &mut Yield, mut unrepaired: Yield, misread: impl Fn(&M
         ids.entry(change(it)).or_insert_with(|| it.id.clone());
         taken.insert(it.id.clone());
     }
+    let earlier = taken.clone();
     for it in all(made) {
         match ids.remove(&change(it)) {
             Some(id) => it.id = id,
@@ -45,8 +46,13 @@ pub(super) fn merge(made: &mut Yield, mut unrepaired: Yield, misread: impl Fn(&M
         }
     }
     let kept = HashSet::<MutantId>::from_iter(made.mutants.iter().map(|it| it.id.clone()));
-    let lost = unrepaired.mutants.into_iter();
-    made.mutants
-        .extend(lost.filter(|it| !kept.contains(&it.id) && !misread(it)));
+    let mut lost = unrepaired.mutants;
+    lost.retain(|it| !kept.contains(&it.id) && !misread(it));
+    // What was an emptied function may now be an emptied block, and must not count twice.
+    let edit = |it: &Mutant| (it.start_byte, it.end_byte, it.replacement.clone());
+    let edits = HashSet::<_>::from_iter(lost.iter().map(edit));
+    let is_twin = |it: &Mutant| !earlier.contains(&it.id) && edits.contains(&edit(it));
+    made.mutants.retain(|it| !is_twin(it));
+    made.mutants.extend(lost);
     made.mutants.sort_by_key(|it| it.start_byte);
 }
