@@ -321,7 +321,7 @@ impl Report {
 
     /// The bytes of a mutated file, which must be what they were during the run.
     pub(crate) fn source(&self, root: &Path, file: &str) -> Result<Vec<u8>> {
-        let bytes = user_file::bytes(&root.join(file)).ok();
+        let bytes = user_file::bytes(root.join(file)).ok();
         let unchanged = bytes.filter(|it| self.sources.get(file) == Some(&digest(it)));
         unchanged.ok_or_else(|| {
             let message = format!("{file} has changed since the report was written");

@@ -19,7 +19,7 @@ use crate::config::EngineChoice;
 use crate::engine::{self, Context, Engine, Plain};
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::{Checks, Confirmation, CrossCheck};
-use crate::sandbox::{self, Cancel, Layout, Sandbox};
+use crate::sandbox::{self, Cancel, Confinement, Layout, Sandbox, Usual};
 use crate::verdict::{Status, Verdict};
 
 const LONG_BUILD: Duration = Duration::from_secs(5);
@@ -59,7 +59,12 @@ pub(super) fn judge_all(
     let layout = Layout::of(job.root, job.catalog, job.config, terms.depth)?;
     let mut commands = job.commands.clone();
     commands.regenerate(&layout.cmake_folders());
-    let new_sandbox = || Sandbox::create(&layout, &terms.confinement(job.cancel.clone()));
+    // What a step touches must count for nothing if that step is then left out.
+    let on_trial = Confinement {
+        usual: Usual::default(),
+        ..terms.confinement(job.cancel.clone())
+    };
+    let new_sandbox = || Sandbox::create(&layout, &on_trial);
     Plain::sort_steps(&mut commands, job.root, job.catalog, &new_sandbox)?;
     if !commands.test.left_out.is_empty() {
         let steps = commands.test.left_out.join(", ");

@@ -40,9 +40,8 @@ pub(super) fn inputs(
         let real = &path.canonicalize().unwrap_or(path.to_path_buf());
         let is_data = |it: fs::Metadata| it.is_dir() || it.is_file() && !is_own_output(&it);
         // A link to a stamped file counts, since it may be turned to another.
-        !is_known(path)
-            && !is_known(real)
-            && !(*path == real && is_stamped(real))
+        let is_covered = is_known(path) || is_known(real) || *path == real && is_stamped(real);
+        !is_covered
             && !listing::is_cache(real)
             && is_input(real)
             && fs::metadata(real).ok().is_none_or(is_data)

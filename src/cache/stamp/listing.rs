@@ -51,8 +51,9 @@ impl Listing {
         let counts = move |path: &Path| {
             let name = path.file_name().unwrap_or_default();
             let is_unread = CACHES.iter().chain(&INSTALL_RECORDS).any(|it| name == *it);
+            let is_listed_apart = name == "site-packages" && is_apart(&top, path);
             !is_unread
-                && !(name == "site-packages" && is_apart(&top, path))
+                && !is_listed_apart
                 && left_out.iter().all(|it| it.as_os_str() != path.as_os_str())
         };
         let entries = match is_around {

@@ -31,11 +31,15 @@ impl Event {
             _ => {}
         }
         let top = there.map(|[top, _]| top);
-        let mut folders = cwd.ancestors();
-        let configured = (folders.clone())
+        let configured = cwd
+            .ancestors()
             .take_while(|it| top.as_ref().is_none_or(|top| it.starts_with(top)))
             .find(|it| it.join(config::FILE_NAME).exists());
-        let nearest = || folders.find(|it| is_project(it)).map(Path::to_owned);
+        let nearest = || {
+            cwd.ancestors()
+                .find(|it| is_project(it))
+                .map(Path::to_owned)
+        };
         configured.map(Path::to_owned).or(top).or_else(nearest)
     }
 }

@@ -151,9 +151,11 @@ impl<'a, 'b> Reader<'a, 'b> {
         };
         if step.only_reports() {
             return self.line.left_out.push(step.tool().0);
-        } else if step.word(0) == "echo" && !self.line.scripts.is_empty() && scope.is_followed {
+        }
+        if step.word(0) == "echo" && !self.line.scripts.is_empty() && scope.is_followed {
             return;
-        } else if !self.has_moved
+        }
+        if !self.has_moved
             && (self.try_to(|it| it.add_package_scripts(&step, &inner))
                 || self.try_to(|it| it.add_shell_script(&step, &inner))
                 || self.try_to(|it| it.add_recipes(&step, &inner)))

@@ -155,7 +155,8 @@ impl<'a> Search<'a> {
                 }
                 // Chance or a busy machine must not cost the run all its missed verdicts.
                 [mutant] if contradicts(&verdict) => {
-                    if contradicts(&self.run(refusals, || disk.judge(mutant))?) && disk.control()? {
+                    let again = self.run(refusals, || disk.judge(mutant))?;
+                    if contradicts(&again) && disk.control()? {
                         self.contradicted.get_or_init(|| mutant);
                     }
                 }

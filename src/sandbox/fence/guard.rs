@@ -173,7 +173,7 @@ impl Guard {
             return None;
         }
         let is_made = self.is_made(path) || path.ends_with("pts/ptmx");
-        (!is_made).then(|| Contact::File(target.path, Aspect::Content))
+        (!is_made).then_some(Contact::File(target.path, Aspect::Content))
     }
 
     fn alter(&self, path: PathBuf, aspect: Aspect) -> Option<Contact> {

@@ -84,7 +84,10 @@ impl Rule {
         if is_late || reads_output && is_unknown.contains(&true) {
             return None;
         }
-        let output = reads_output.then(|| as_read(&run.raw)).unwrap_or_default();
+        let output = match reads_output {
+            true => as_read(&run.raw),
+            false => Default::default(),
+        };
         let shows = |patterns: &[Regex]| patterns.iter().any(|it| it.is_match(&output));
         // A signal fails the test whatever it printed, and looks like such an exit code.
         let unless_signalled = (code <= 128).then_some(true);

@@ -230,7 +230,7 @@ fn the_excerpt_of_a_table_does_not_grow_with_the_table() {
     let file = File::parse("a.js", source.as_bytes()).unwrap();
     let mut excerpts = Excerpts::new(source.as_bytes(), &file.tree);
     let start = source.find("k300").unwrap();
-    let excerpt = excerpts.around(&(start..start + 4), &mut parser(file.grammar));
+    let excerpt = excerpts.around(&(start..start + 4), file.language);
     assert!(excerpt.unwrap().text.len() < 500);
 }
 
