@@ -248,8 +248,9 @@ proptest! {
     fn probes_for_any_edits_keep_the_syntax_and_the_lines(
         edits in prop::collection::vec((0..3 * AWKWARD.len(), 0..12usize, "[;(){}a1+ ]{0,3}"), 40),
     ) {
-        // Three copies make a file that is thinned out.
-        let source = [AWKWARD; 3].join(&many("g(#);"));
+        // Three copies make a file that is thinned out. Only the first may start with `#!`.
+        let copy = AWKWARD.replacen("#!", "//", 1);
+        let source = [AWKWARD, &copy, &copy].join(&many("g(#);"));
         let place = |at: usize| at + at / AWKWARD.len() * many("g(#);").len();
         let mutants = edits.iter().map(|(start, length, replacement)| {
             mutant(place(*start)..source.len().min(place(*start) + length), replacement)
