@@ -1,6 +1,7 @@
 //! Tests write only in their sandbox, and ordinary programs work all the same.
 
 mod files;
+mod interruptions;
 mod network;
 mod signals;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
 use super::Roster;
@@ -31,13 +31,18 @@ pub(crate) struct Inquiry {
     pub rewritten: Vec<(String, Vec<u8>)>,
     /// The marks that they left with nothing mutated, which stop the run.
     pub marks_on_original: Mutex<BTreeSet<usize>>,
-    /// The paths outside the sandbox that the baseline has tried to open for reading.
-    pub opened_outside: Mutex<BTreeSet<PathBuf>>,
+    /// The paths outside the sandbox that the baseline has tried to open for reading. `None` if
+    /// nothing will use them, or if the baseline passed only while they were not noted.
+    pub opened_outside: Mutex<Option<BTreeSet<PathBuf>>>,
 }
 
 impl Inquiry {
     /// In a rewritten file, this stands for the quoted path of the file of marks.
     pub const MARKS: &'static str = "\"MUTGRADE_MARKS\"";
+
+    pub fn opened(&self) -> MutexGuard<'_, Option<BTreeSet<PathBuf>>> {
+        self.opened_outside.lock().expect("no worker panicked")
+    }
 }
 
 pub(crate) struct Context<'a> {

@@ -173,6 +173,7 @@ impl<'a> Grader<'a> {
             memory_bytes: (has_data_limit && mib > 0).then(|| mib.saturating_mul(1 << 20)),
             writable: self.writable.clone(),
             allowed: Allowed::new(&self.root, self.config),
+            scope: crate::sandbox::Scope::Metadata,
             usual: Usual::default(),
             env,
             sanitizers: Vec::new(),

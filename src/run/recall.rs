@@ -1,6 +1,6 @@
 //! A run's use of the cache, from its opening to the line that says what was reused.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock};
@@ -20,6 +20,8 @@ use crate::user_file;
 /// How often a run starts afresh because a file that the tests read was touched.
 const MAX_RESTARTS: usize = 2;
 
+const UNKNOWN_READS: &str = "the tests passed only while the files that they open were not noted";
+
 pub(super) struct Recall<'a> {
     job: &'a Job<'a>,
     mode: Mode,
@@ -34,6 +36,7 @@ pub(super) struct Recall<'a> {
 
 impl<'a> Recall<'a> {
     pub fn open(job: &'a Job<'a>, mode: Mode) -> Result<Self> {
+        *job.inquiry.opened() = Some(Default::default());
         let mut recall = Self {
             job,
             mode,
@@ -70,12 +73,6 @@ impl<'a> Recall<'a> {
         self.cache.lock().expect("no worker panicked")
     }
 
-    /// The paths outside the sandboxes that the baseline has opened so far.
-    fn opened(&self) -> MutexGuard<'_, BTreeSet<PathBuf>> {
-        let opened = self.job.inquiry.opened_outside.lock();
-        opened.expect("no worker panicked")
-    }
-
     pub fn is_on(&self) -> bool {
         self.cache().is_some()
     }
@@ -83,7 +80,13 @@ impl<'a> Recall<'a> {
     /// Does `work` unless the cache is off. Workers take turns.
     pub fn with(&self, work: impl FnOnce(&mut Cache) -> Result<(), Trouble>) -> Result<()> {
         let mut cache = self.cache();
-        (cache.iter_mut()).for_each(|it| it.rest_on(self.subject(), &self.opened()));
+        let work = |cache: &mut Cache| {
+            match &*self.job.inquiry.opened() {
+                Some(opened) => cache.rest_on(self.subject(), opened),
+                None => return Err(Trouble::Passing(UNKNOWN_READS.into())),
+            }
+            work(cache)
+        };
         match cache.as_mut().map(work) {
             Some(Err(trouble)) => {
                 *cache = None;
@@ -180,7 +183,9 @@ impl<'a> Recall<'a> {
                 return outcome;
             }
             let mut touched = self.touched()?;
-            touched.add_among(self.subject(), &self.opened(), self.started);
+            if let Some(opened) = &*self.job.inquiry.opened() {
+                touched.add_among(self.subject(), opened, self.started);
+            }
             let Some(file) = self.first_read(&touched.inputs)? else {
                 let closed = self.conclude(ledger, touched.places, outcome.as_ref().err());
                 return outcome.and_then(|it| closed.map(|()| it));
@@ -199,7 +204,6 @@ impl<'a> Recall<'a> {
             }
             restarts += 1;
             self.job.note(&format!("starting again: {changed}"));
-            self.opened().clear();
             *self = Self::open(self.job, self.mode)?;
         }
     }

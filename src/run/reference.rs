@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::Terms;
 use crate::engine::{Baseline, Context, Engine, Plain};
 use crate::error::{Error, ErrorKind, Result};
-use crate::sandbox::{Openings, Sandbox, system};
+use crate::sandbox::{Openings, Sandbox, system, tells_of_eintr};
 
 /// How many more times tests that failed in company must pass alone.
 const SOLO_RUNS: usize = 4;
@@ -40,6 +40,7 @@ struct Witness<'a> {
     root: &'a Path,
     context: &'a Context<'a>,
     seen: BTreeSet<Opened>,
+    notes_reads: bool,
 }
 
 impl Witness<'_> {
@@ -48,10 +49,24 @@ impl Witness<'_> {
         sandbox: &mut Sandbox,
         work: impl FnOnce(&mut Sandbox) -> Result<T>,
     ) -> Result<T> {
+        if !self.notes_reads {
+            return self.without_reads(sandbox, work);
+        }
+        let (result, outside) = self.without_reads(sandbox, |it| it.noting_reads(work))?;
+        if let Some(all) = &mut *self.context.inquiry.opened() {
+            all.extend(outside);
+        }
+        result
+    }
+
+    /// Sees only the files to mutate, which disturbs no call.
+    fn without_reads<T>(
+        &mut self,
+        sandbox: &mut Sandbox,
+        work: impl FnOnce(&mut Sandbox) -> Result<T>,
+    ) -> Result<T> {
         let openings = watch(self.root, self.context, sandbox)?;
-        let (result, outside) = sandbox.noting_reads(work)?;
-        let all = self.context.inquiry.opened_outside.lock();
-        all.expect("no worker panicked").extend(outside);
+        let result = work(sandbox);
         self.seen.extend(openings.opened());
         result
     }
@@ -83,10 +98,25 @@ pub(super) fn measure(
     sandbox: &mut Sandbox,
 ) -> Result<Baseline, Unsound> {
     let (start, mut leaks) = (sandbox.checkpoint(), 0);
+    let mut notes_reads = context.inquiry.opened().is_some();
+    // A failure with no sign of its cause is more likely one of company, so that is ruled out first.
+    let may_be_disturbed = |error: &Error| {
+        tells_of_eintr(error.message()) || terms.jobs == 1 && error.kind() == ErrorKind::RedTests
+    };
     loop {
-        let outcome = measure_once(root, context, plain, engine, sandbox);
-        let Err(Unsound::Leaks(files)) = &outcome else {
-            return outcome;
+        let outcome = measure_once(root, context, plain, engine, sandbox, notes_reads);
+        let files = match &outcome {
+            Err(Unsound::Leaks(files)) => files,
+            Err(Unsound::Failed(error)) if notes_reads && may_be_disturbed(error) => {
+                notes_reads = false;
+                sandbox.return_to(&start)?;
+                continue;
+            }
+            Ok(_) if !notes_reads => {
+                *context.inquiry.opened() = None;
+                return outcome;
+            }
+            _ => return outcome,
         };
         leaks += 1;
         let needed = match terms.redirected {
@@ -109,12 +139,14 @@ fn measure_once(
     plain: &Plain,
     engine: &dyn Engine,
     sandbox: &mut Sandbox,
+    notes_reads: bool,
 ) -> Result<Baseline, Unsound> {
     let seen = BTreeSet::new();
     let mut witness = Witness {
         root,
         context,
         seen,
+        notes_reads,
     };
     let mut build_time = Duration::ZERO;
     if context.commands.build.is_some() {
@@ -124,7 +156,8 @@ fn measure_once(
         witness.during(sandbox, |it| plain.build(it))?;
     }
     if context.starts_with_repeats() {
-        witness.during(sandbox, |it| plain.repeat(it))?;
+        // A test that the noting of reads had failed would be set apart as flaky.
+        witness.without_reads(sandbox, |it| plain.repeat(it))?;
     }
     let mut rehearsal = None;
     if engine.may_rehearse() {
@@ -164,7 +197,9 @@ fn measure_once(
 fn test(witness: &mut Witness, plain: &Plain, sandbox: &mut Sandbox) -> Result<Duration> {
     plain.add_comments(sandbox)?;
     match witness.during(sandbox, |it| plain.test(it)) {
-        Err(error) if error.kind() != ErrorKind::Interrupted => {
+        Err(error)
+            if error.kind() != ErrorKind::Interrupted && !tells_of_eintr(error.message()) =>
+        {
             let time = witness.during(sandbox, |it| plain.test(it))?;
             plain.find_text_readers(sandbox)?;
             Ok(time)

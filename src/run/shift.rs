@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use super::clerk::Clerk;
-use super::denial::unless_denied;
+use super::denial::{is_disturbed, unless_denied};
 use super::marks::Marks;
 use crate::engine::{Engine, Judge, Plain, Refusal};
 use crate::error::Result;
@@ -16,6 +16,8 @@ use crate::verdict::Verdict;
 const KILLS_BETWEEN_CONTROLS: usize = 20;
 /// After the first few, controls take at most one part in this many of a worker's time.
 const CONTROL_SHARE: u32 = 25;
+/// How often a mutant is judged again while its failure may come of a watched call.
+const RETRIES: usize = 2;
 
 pub(super) struct Shift<'a> {
     engine: &'a dyn Engine,
@@ -101,7 +103,12 @@ impl<'a> Shift<'a> {
         refusals: &Refusals,
         mutant: usize,
     ) -> Result<Vec<usize>, Refusal> {
-        let (outcome, denied) = refusals.on_mutant(|| judge.judge(mutant));
+        let (mut outcome, mut denied) = refusals.on_mutant(|| judge.judge(mutant));
+        for _ in 0..RETRIES {
+            if denied.is_empty() && outcome.as_ref().is_ok_and(|it| is_disturbed(it, &denied)) {
+                (outcome, denied) = refusals.on_mutant(|| judge.judge(mutant));
+            }
+        }
         match outcome {
             // In a warm worker, the call may be a late one of an earlier mutant.
             Ok(_) if denied.has_contact() && self.engine.name() != Plain::NAME => {

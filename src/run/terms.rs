@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use super::reference::{self, Unsound};
 use crate::config::{self, Config, DEFAULT_MEMORY_MIB, Sanitizer};
 use crate::error::{Error, Result};
-use crate::sandbox::{Allowed, Cancel, Confinement, Depth, Fence, Refused, Usual};
+use crate::sandbox::{
+    Allowed, Cancel, Confinement, Depth, Fence, Refused, Scope, Usual, tells_of_eintr,
+};
 
 pub(super) struct Terms {
     pub jobs: usize,
@@ -24,6 +26,7 @@ pub(super) struct Terms {
     /// What may be written beside the sandboxes.
     writable: Vec<PathBuf>,
     allowed: Allowed,
+    scope: Scope,
     usual: Usual,
     /// What the user should know of the confinement.
     pub notes: Vec<String>,
@@ -38,6 +41,7 @@ impl Terms {
         Self {
             writable,
             allowed: Allowed::new(root, config),
+            scope: Scope::Metadata,
             usual: Usual::default(),
             notes,
             // With a single mutant, a second worker still starts the engine during the baseline.
@@ -86,6 +90,7 @@ impl Terms {
             memory_bytes: limited.then(|| self.memory_mib.saturating_mul(1 << 20)),
             writable: self.writable.clone(),
             allowed: self.allowed.clone(),
+            scope: self.scope,
             usual: self.usual.clone(),
             env,
             sanitizers: self.sanitizers.clone(),
@@ -105,10 +110,26 @@ impl Terms {
         })
     }
 
+    /// Watches fewer calls, if watching may have caused this failure of the unmutated project.
+    pub fn watch_less(&mut self, failure: &Error) -> bool {
+        let is_confined = !self.writable.contains(&"/".into());
+        let narrowed = self.scope.narrowed().filter(|_| is_confined);
+        let Some((scope, freedom)) = narrowed.filter(|_| tells_of_eintr(failure.message())) else {
+            return false;
+        };
+        self.scope = scope;
+        self.notes.push(format!(
+            "confinement: a mutant may {freedom}, because the unmutated tests failed with EINTR \
+             while such calls were watched"
+        ));
+        true
+    }
+
     /// Changes the terms so that the baseline may do better, or fails if nothing is left to try.
     pub fn relax(&mut self, unsound: Unsound, root: &Path) -> Result<()> {
         let refused = std::mem::take(&mut self.usual).some();
         match unsound {
+            Unsound::Failed(error) if self.watch_less(&error) => {}
             Unsound::Leaks(files) => {
                 let roots = reference::import_roots(root, &files);
                 if self.redirected && roots.is_subset(&self.python_path) {

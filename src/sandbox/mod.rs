@@ -26,7 +26,9 @@ use crate::config::Sanitizer;
 use crate::error::{Error, Result};
 pub(crate) use cancel::Cancel;
 pub(crate) use compilers::CompilerFlags;
-pub(crate) use fence::{Allowed, Denial, Denied, Fence, Refusals, Refused, Usual};
+pub(crate) use fence::{
+    Allowed, Denial, Denied, Fence, Refusals, Refused, Scope, Usual, tells_of_eintr,
+};
 use home::Home;
 pub(crate) use home::remove_abandoned;
 pub(crate) use layout::{Depth, Layout, Planned};
@@ -46,6 +48,8 @@ pub(crate) struct Confinement {
     pub writable: Vec<PathBuf>,
     /// What a mutant may touch beyond what the original does.
     pub allowed: Allowed,
+    /// The calls that are watched, but for the time in which reads are noted.
+    pub scope: Scope,
     /// Gathers what is touched and what is refused with nothing mutated.
     pub usual: Usual,
     /// Variables to set. Paths of the user's tree in them become the sandbox's.

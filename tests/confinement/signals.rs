@@ -43,6 +43,10 @@ fn no_kind_of_signal_leaves_the_sandbox() {
         ("fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, -P)", refused),
         ("os.system(f'kill {P}')", refused),
         ("os.kill(P, 0)", None),
+        ("os.setpriority(os.PRIO_PROCESS, P, 19)", refused),
+        ("os.setpriority(os.PRIO_PGRP, P, 19)", refused),
+        ("libc.prlimit(P, 4, bytes(16), None)", refused),
+        ("libc.prlimit(P, 4, None, None); os.nice(1)", None),
     ];
     let usual = format!("P = {}", other.0.id());
     assert_refusals(&Project::python(&[]), &usual, &lines);

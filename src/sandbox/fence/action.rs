@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use super::caller::{Caller, field, unfollowed};
 use super::calls::{Does, F_SETOWN, File, Kind, Place, WRITING};
-use super::contact::Aspect;
+use super::contact::{Aspect, NO_SIGNAL};
 
 /// The kernel takes no more messages in one call.
 const MAX_MESSAGES: usize = 1024;
@@ -98,6 +98,10 @@ pub(super) fn read(does: Does, caller: &Caller) -> Vec<Action> {
             _ => signal(process_of(caller, first).map(Receiver::Group), at),
         },
         Does::DirectsSignals => new_owner(caller).map(|it| Action::Signal(it, libc::SIGIO)),
+        Does::SetsPriority => reprioritised(caller).map(|it| Action::Signal(it, NO_SIGNAL)),
+        // With no new limits, it only asks for the old ones.
+        Does::SetsLimits if arguments[2] == 0 => None,
+        Does::SetsLimits => Some(Action::Signal(Receiver::Process(first), NO_SIGNAL)),
         Does::SetsMode(file, at) => alter(file, Aspect::Mode(caller.int(at) & 0o7777)),
         Does::SetsOwner(file, at) => alter(file, Aspect::Owner(caller.int(at), caller.int(at + 1))),
         Does::SetsTimes(file) => alter(file, Aspect::Times),
@@ -161,6 +165,17 @@ fn receiver(id: i32) -> Option<Receiver> {
         0 => None,
         1.. => Some(Receiver::Process(id)),
         _ => id.checked_neg().map(Receiver::Group),
+    }
+}
+
+/// Whose priority `setpriority` changes.
+fn reprioritised(caller: &Caller) -> Option<Receiver> {
+    // The kinds are `PRIO_PROCESS`, `PRIO_PGRP` and `PRIO_USER`.
+    match (caller.int(0), caller.int(1)) {
+        (0, id @ 1..) => Some(Receiver::Process(id)),
+        (1, id @ 1..) => Some(Receiver::Group(id)),
+        (2, _) => Some(Receiver::Everyone),
+        _ => None,
     }
 }
 

@@ -2,6 +2,7 @@
 
 use libc::{c_long, sock_filter};
 
+use super::Scope;
 use Does::*;
 use Kind::*;
 use Place::*;
@@ -62,6 +63,8 @@ pub(super) enum Does {
     SignalsByDescriptor(usize),
     /// Picks who gets the `SIGIO` of a descriptor.
     DirectsSignals,
+    SetsPriority,
+    SetsLimits,
     SetsMode(File, usize),
     /// With the place of the owner, which the group follows.
     SetsOwner(File, usize),
@@ -72,6 +75,17 @@ pub(super) enum Does {
     UsesQueue,
     /// Changes what only root may, which has this name in a message.
     Administers(&'static str),
+}
+
+impl Does {
+    /// The smallest scope in which it is watched.
+    fn scope(self) -> Scope {
+        match self {
+            Writes(_) | Opens(..) | Binds => Scope::Writes,
+            SetsMode(..) | SetsOwner(..) | SetsTimes(_) | SetsAttributes(_) => Scope::Metadata,
+            _ => Scope::Peers,
+        }
+    }
 }
 
 /// What the low half of an argument must be for a call to be reported.
@@ -130,6 +144,9 @@ const CALLS: &[Call] = &[
     (libc::SYS_rt_tgsigqueueinfo, SignalsProcess(2), &[Not(2, 0)]),
     (libc::SYS_pidfd_send_signal, SignalsByDescriptor(1), &[Not(1, 0)]),
     (libc::SYS_fcntl, DirectsSignals, &[OneOf(1, &[F_SETOWN, F_SETOWN_EX])]),
+    (libc::SYS_setpriority, SetsPriority, &[]),
+    // The ID 0 is the caller's own.
+    (libc::SYS_prlimit64, SetsLimits, &[Not(0, 0)]),
 
     (libc::SYS_fchmod, SetsMode(File::Descriptor, 1), &[]),
     (libc::SYS_fchmodat, SetsMode(File::At(None), 2), &[]),
@@ -209,9 +226,8 @@ pub(super) fn find(number: c_long) -> Option<Does> {
     all.find(|it| it.0 == number).map(|it| it.1)
 }
 
-/// A seccomp program that reports these calls, and itself refuses nothing. `with_reads`, it
-/// reports each file that is opened.
-pub(super) fn filter(with_reads: bool) -> Option<Vec<sock_filter>> {
+/// A seccomp program that reports the calls in `scope`, and itself refuses nothing.
+pub(super) fn filter(scope: Scope) -> Option<Vec<sock_filter>> {
     use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W};
     let step = |code: u32, k, jt: usize, jf: usize| sock_filter {
         code: code as u16,
@@ -225,9 +241,10 @@ pub(super) fn filter(with_reads: bool) -> Option<Vec<sock_filter>> {
     let skip_if = |value, equal, other| step(BPF_JMP | BPF_JEQ, value, equal, other);
     let allow = step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0, 0);
     let mut program = vec![load(4), skip_if(ARCHITECTURE?, 1, 0), allow, load(0)];
-    for (number, does, conditions) in CALLS.iter().chain(OLDER_CALLS) {
+    let all = CALLS.iter().chain(OLDER_CALLS);
+    for (number, does, conditions) in all.filter(|it| it.1.scope() <= scope) {
         let mut body = Vec::new();
-        let is_always = with_reads && matches!(does, Opens(..));
+        let is_always = scope == Scope::Reads && matches!(does, Opens(..));
         for condition in conditions.iter().filter(|_| !is_always) {
             // A condition that holds skips the `allow` after it.
             match *condition {

@@ -65,6 +65,11 @@ impl Contact {
             Self::Socket(path) => format!("a connection to {}", path.display()),
             Self::Abstract(name) => format!("a connection to {name}"),
             Self::Signal {
+                signal: NO_SIGNAL,
+                process,
+                program,
+            } => format!("a change to the priority or limits of process {process} ({program})"),
+            Self::Signal {
                 process, program, ..
             } => format!("a signal to process {process} ({program})"),
             Self::Keeper(_) => "a signal to mutgrade".into(),
@@ -103,6 +108,9 @@ impl Contact {
         format!("{key} = {}", toml::Value::from(vec![value]))
     }
 }
+
+/// A change to a process's priority or limits counts as this signal, which is never sent.
+pub(super) const NO_SIGNAL: i32 = 0;
 
 /// The port of DNS.
 pub(super) const NAME_SERVER: u16 = 53;

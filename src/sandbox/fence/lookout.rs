@@ -13,6 +13,7 @@ use std::thread;
 
 use rustix::event::{PollFlags, poll};
 
+use super::Scope;
 use super::caller::Caller;
 use super::calls::{self, Does};
 use super::processes::Keepers;
@@ -40,14 +41,15 @@ pub(super) struct Lookout {
 impl Lookout {
     pub fn is_available() -> bool {
         static ANSWER: LazyLock<bool> = LazyLock::new(|| {
-            Caller::can_be_read() && Lookout::post(false, |_, _, _| Answer::GoesOn).is_ok()
+            Caller::can_be_read()
+                && Lookout::post(Scope::Metadata, |_, _, _| Answer::GoesOn).is_ok()
         });
         *ANSWER
     }
 
     /// `decide` hears of each call before it is made.
     pub fn post(
-        with_reads: bool,
+        scope: Scope,
         decide: impl Fn(Does, &Caller, Keepers) -> Answer + Send + 'static,
     ) -> io::Result<Self> {
         let (orders, inbox) = channel::<Order>();
@@ -56,7 +58,7 @@ impl Lookout {
             // SAFETY: the call takes nothing and cannot fail.
             let thread = unsafe { libc::syscall(libc::SYS_gettid) } as i32;
             // A send fails only where nobody waits for the answer.
-            let _ = ready.send(take_on_filter(with_reads).map(|it| (it, Keepers { thread })));
+            let _ = ready.send(take_on_filter(scope).map(|it| (it, Keepers { thread })));
             for (mut command, answer) in inbox {
                 let child = command.spawn();
                 drop(command);
@@ -77,8 +79,8 @@ impl Lookout {
     }
 }
 
-fn take_on_filter(with_reads: bool) -> io::Result<OwnedFd> {
-    let mut steps = calls::filter(with_reads).ok_or(io::ErrorKind::Unsupported)?;
+fn take_on_filter(scope: Scope) -> io::Result<OwnedFd> {
+    let mut steps = calls::filter(scope).ok_or(io::ErrorKind::Unsupported)?;
     let program = libc::sock_fprog {
         len: steps.len() as u16,
         filter: steps.as_mut_ptr(),

@@ -9,6 +9,7 @@ mod guard;
 mod lookout;
 mod processes;
 mod refusals;
+mod scope;
 mod sockets;
 
 use std::collections::BTreeSet;
@@ -30,6 +31,7 @@ pub(super) use calls::UNREPORTED;
 use guard::Guard;
 use lookout::Lookout;
 pub(crate) use refusals::{Denial, Denied, Refusals, Refused, Usual};
+pub(crate) use scope::{Scope, tells_of_eintr};
 
 /// Later versions count device controls and socket connections as writes, and the guard decides on those.
 const RIGHTS: ABI = ABI::V3;
@@ -101,7 +103,7 @@ impl Fence {
         let rules = writable.as_deref().map(rules).transpose()?;
         let allowed = confinement.allowed.clone();
         let guard = Arc::new(Guard::new(home, own, writable, allowed, refusals));
-        let lookout = post(&guard, false)?;
+        let lookout = post(&guard, confinement.scope)?;
         if let Some(lookout) = &lookout {
             refusals.keepers.get_or_init(|| lookout.keepers);
         }
@@ -120,7 +122,7 @@ impl Fence {
 
     /// Notes what the processes that start from now on open for reading, until `take_reads`.
     pub(super) fn note_reads(&mut self) -> io::Result<()> {
-        self.lookout_for_reads = post(&self.guard, true)?;
+        self.lookout_for_reads = post(&self.guard, Scope::Reads)?;
         Ok(())
     }
 
@@ -153,10 +155,10 @@ impl Fence {
     }
 }
 
-fn post(guard: &Arc<Guard>, with_reads: bool) -> io::Result<Option<Lookout>> {
+fn post(guard: &Arc<Guard>, scope: Scope) -> io::Result<Option<Lookout>> {
     let guard = Arc::clone(guard);
     let decide = move |does, caller: &_, keepers| guard.answer(does, caller, keepers);
-    let lookout = Lookout::is_available().then(|| Lookout::post(with_reads, decide));
+    let lookout = Lookout::is_available().then(|| Lookout::post(scope, decide));
     lookout.transpose()
 }
 

@@ -120,6 +120,7 @@ pub(crate) struct Denied {
     /// A write at a place where the original is refused too, and does without.
     shared: Option<Refused>,
     contact: Option<Contact>,
+    is_watched: bool,
 }
 
 /// A refusal, in words for the user.
@@ -139,6 +140,11 @@ impl Denied {
     /// Whether something other than a write was refused.
     pub fn has_contact(&self) -> bool {
         self.contact.is_some()
+    }
+
+    /// Whether its calls were watched at all.
+    pub fn is_watched(&self) -> bool {
+        self.is_watched
     }
 
     /// Whether it met a server or a process of another worker.
@@ -222,6 +228,7 @@ impl Refusals {
         let late = blame.late.take().filter(|it| keepers().contains(&it.0));
         blame.mutant = Some(Denied {
             contact: late.map(|it| it.1),
+            is_watched: self.keepers.get().is_some(),
             ..Denied::default()
         });
         drop(blame);
