@@ -11,7 +11,7 @@ use super::build::Fate;
 use super::plan::Reason;
 use super::rig::{Rig, Usual, with_deep_stack};
 use super::suite::{Cover, Suite};
-use super::switch::{Endless, Flag, Setting};
+use super::switch::{Flag, Setting};
 use super::tally::Tally;
 use crate::engine::plain::{Reading, read};
 use crate::engine::{Judge, Refusal, excerpt};
@@ -122,7 +122,7 @@ impl<'a> Switched<'a> {
             .collect();
         let mut is_settled = suite.cover != Cover::Part && !reaching.is_empty();
         for (index, _) in reaching {
-            match self.attempt(mutant, reach, Trial::Program(index))? {
+            match self.attempt(mutant, Trial::Program(index))? {
                 Outcome::Detected(verdict) => return Ok(verdict),
                 Outcome::Suspect(reason) => return Err(Refusal::Declined(reason.into())),
                 Outcome::Unsure => is_settled = false,
@@ -136,7 +136,7 @@ impl<'a> Switched<'a> {
                 "the test command compiles or reads the sources each time".into(),
             ));
         }
-        match self.attempt(mutant, reach, Trial::Command)? {
+        match self.attempt(mutant, Trial::Command)? {
             Outcome::Suspect(reason) => Err(Refusal::Declined(reason.into())),
             Outcome::Detected(verdict) => Ok(verdict),
             Outcome::Passed => Ok(Verdict::new(Status::Survived)),
@@ -146,26 +146,20 @@ impl<'a> Switched<'a> {
         }
     }
 
-    fn attempt(&mut self, mutant: usize, reach: Flag, trial: Trial) -> Result<Outcome> {
+    fn attempt(&mut self, mutant: usize, trial: Trial) -> Result<Outcome> {
         let (context, suite) = (self.rig.context, self.suite);
-        let (usual, program) = match trial {
-            Trial::Program(index) => (&suite.programs[index].usual, suite.programs.get(index)),
-            Trial::Command => (&suite.whole, None),
+        let usual = match trial {
+            Trial::Program(index) => &suite.programs[index].usual,
+            Trial::Command => &suite.whole,
         };
         let mut patience = usual.patience(context);
         patience.usual.take_if(|_| trial == Trial::Command);
         let setting = Setting::Mutant(mutant, patience);
-        // A loop in one of the first tests need not be given the time of all the others.
-        let early = program.and_then(|it| it.early(reach));
-        let hurried = early.map(|it| it.patience(context));
         let mut limit = self.time_limit();
-        let first = Setting::Mutant(mutant, hurried.unwrap_or(patience));
-        let mut run = self.run(self.command(trial), first, limit)?;
+        let mut run = self.run(self.command(trial), setting, limit)?;
         let mut endless = self.rig.switch.stopped_loop().map_err(failure)?;
-        let was_hasty = || hurried.is_some() && program.is_some_and(|it| !it.ended_early(&run));
         let again = match endless {
             None => self.second_chance(trial, &run, limit)?,
-            Some(Endless::Outruns) if was_hasty() => Some(limit),
             Some(_) => None,
         };
         if let Some(fair) = again {

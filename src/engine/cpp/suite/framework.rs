@@ -28,11 +28,6 @@ static ALL_SKIPPED: LazyLock<Regex> =
 static START: LazyLock<Regex> = LazyLock::new(|| {
     regex(r#"\[ RUN      \] (.+)|<TestCase name="([^"]*)"(?:[^>]* skipped="(true)")?"#)
 });
-static DURATION: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r#"\[       OK \] .* \(([0-9]+) ms\)|<OverallResult(?:sAsserts)? [^>]*duration\w*="([^"]+)""#,
-    )
-});
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Framework {
@@ -46,7 +41,6 @@ pub(super) struct Announced {
     pub name: String,
     /// Where its name is in the output.
     pub offset: usize,
-    pub milliseconds: f64,
 }
 
 impl Framework {
@@ -98,8 +92,8 @@ impl Framework {
     pub fn announcing(self) -> &'static [&'static str] {
         match self {
             Self::GoogleTest => &[],
-            Self::Catch2 => &["--reporter", "xml", "--durations", "yes"],
-            Self::Doctest => &["--reporters=xml", "--duration=true"],
+            Self::Catch2 => &["--reporter", "xml"],
+            Self::Doctest => &["--reporters=xml"],
         }
     }
 
@@ -108,35 +102,15 @@ impl Framework {
             .captures_iter(output)
             .filter(|it| it.get(3).is_none())
             .collect();
-        let offset = |at: usize| {
-            starts
-                .get(at)
-                .map_or(output.len(), |it| it.get_match().start())
-        };
-        let test = |(at, start): (usize, &regex::bytes::Captures)| Announced {
+        let test = |start: &regex::bytes::Captures| Announced {
             name: match start.get(1) {
                 Some(plain) => plain.as_bytes().to_str_lossy().into_owned(),
                 None => unescaped(&start[2].to_str_lossy()),
             },
-            offset: offset(at),
-            milliseconds: milliseconds(&output[offset(at)..offset(at + 1)]).unwrap_or(0.0),
+            offset: start.get_match().start(),
         };
-        starts.iter().enumerate().map(test).collect()
+        starts.iter().map(test).collect()
     }
-}
-
-fn milliseconds(output: &[u8]) -> Option<f64> {
-    let found = DURATION.captures_iter(output).last()?;
-    let number = |group| {
-        found
-            .get(group)?
-            .as_bytes()
-            .to_str()
-            .ok()?
-            .parse::<f64>()
-            .ok()
-    };
-    number(1).or(number(2).map(|seconds| 1000.0 * seconds))
 }
 
 fn unescaped(xml: &str) -> String {

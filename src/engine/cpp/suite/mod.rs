@@ -23,9 +23,6 @@ pub(super) use outcomes::{Ending, Outcomes};
 use steps::Step;
 use trace::Trace;
 
-/// A program's first tests are those that end within this share of its time.
-const EARLY: f64 = 0.25;
-
 pub(super) struct Suite {
     /// The user's own command.
     pub whole: Usual,
@@ -234,26 +231,6 @@ impl Program {
             framework.fail_fast(&mut command);
         }
         command
-    }
-
-    /// What its first tests do on the original, if one reaches `flag` and a run names them.
-    pub fn early(&self, flag: Flag) -> Option<Usual> {
-        let (framework, _) = self.framework.as_ref()?;
-        let mut tests = self.trace.as_ref()?.first(EARLY);
-        let is_early = framework.announcing().is_empty() && tests.any(|it| it.1.contains(&flag));
-        is_early.then(|| Usual {
-            reached: BTreeSet::new(),
-            laps: (self.usual.laps as f64 * EARLY) as u64,
-            elapsed: self.usual.elapsed.mul_f64(EARLY),
-            ..self.usual
-        })
-    }
-
-    /// Whether a run was cut short in one of those.
-    pub fn ended_early(&self, run: &Finished) -> bool {
-        let last = Framework::announced(run.output.as_bytes()).pop();
-        let mut tests = self.trace.iter().flat_map(|it| it.first(EARLY));
-        last.is_some_and(|last| tests.any(|it| it.0 == last.name))
     }
 
     /// Whether a run of all its tests would pass in the user's command. `None` if that is not sure.

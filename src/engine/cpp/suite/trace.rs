@@ -1,4 +1,4 @@
-//! Which tests of a slow program reach which mutant, and when in its run.
+//! Which tests of a slow program reach which mutant.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -16,8 +16,6 @@ use crate::sandbox::failure;
 
 /// A quicker program stands for all of its tests.
 const WORTH_TRACING: Duration = Duration::from_millis(100);
-/// What a test costs beside its own time, in milliseconds.
-const OVERHEAD: f64 = 0.3;
 
 pub(in crate::engine::cpp) struct Trace {
     /// In the order in which they run.
@@ -26,8 +24,6 @@ pub(in crate::engine::cpp) struct Trace {
 
 struct Test {
     name: String,
-    /// The share of the program's time that has passed when it ends.
-    progress: f64,
     reached: BTreeSet<Flag>,
 }
 
@@ -61,15 +57,9 @@ impl Trace {
         for &(offset, flag) in sightings {
             reached[announced.partition_point(|it| it.offset < offset)].insert(flag);
         }
-        let total: f64 = announced.iter().map(|it| it.milliseconds + OVERHEAD).sum();
-        let mut progress = 0.0;
-        let test = |(it, reached): (Announced, _)| {
-            progress += (it.milliseconds + OVERHEAD) / total;
-            Test {
-                name: it.name,
-                progress,
-                reached,
-            }
+        let test = |(it, reached): (Announced, _)| Test {
+            name: it.name,
+            reached,
         };
         // The first set is of what runs before any test.
         let tests = announced.into_iter().zip(reached.into_iter().skip(1));
@@ -85,12 +75,6 @@ impl Trace {
     /// Each test's name, with the flags that it reaches.
     pub fn reach(&self) -> impl Iterator<Item = (&str, &BTreeSet<Flag>)> {
         self.tests.iter().map(|it| (&*it.name, &it.reached))
-    }
-
-    /// The tests that have ended within this share of the program's time.
-    pub(super) fn first(&self, share: f64) -> impl Iterator<Item = (&str, &BTreeSet<Flag>)> {
-        let count = self.tests.partition_point(|it| it.progress <= share);
-        self.reach().take(count)
     }
 }
 
@@ -113,7 +97,5 @@ mod tests {
         let trace = Trace::new(Framework::announced(output.as_bytes()), &sightings);
         assert_eq!(Vec::from_iter(trace.reaching(7)), ["A.quick", "A.slow"]);
         assert_eq!(trace.reaching(1).count(), 0);
-        let early = Vec::from_iter(trace.first(0.25).map(|it| it.0));
-        assert_eq!(early, ["A.quick", "A.other"]);
     }
 }
