@@ -7,7 +7,8 @@ use tokens::{Kind, Token, tokens};
 /// Commands that change the shell which runs them.
 const SETUP: &str = ". cd export set source ulimit umask unset";
 /// Commands after which the rest of a line cannot be told by reading it.
-const UNFOLLOWABLE: &str = "alias case eval function pushd read return shift trap wait";
+const UNFOLLOWABLE: &str = "alias builtin case coproc declare enable eval function getopts let \
+    local mapfile popd pushd read readarray readonly return select shift shopt trap typeset wait";
 
 /// One command, however much it holds.
 #[derive(Debug, Default, PartialEq)]
@@ -20,6 +21,8 @@ pub(super) struct Part {
     pub sets_up: bool,
     /// It may end the shell with a failure.
     pub exits: bool,
+    /// Any failure of it does, as `|| exit 1` followed it.
+    pub is_guarded: bool,
 }
 
 /// The parts of `a && b; c`, with a list for what each `;` or line ends.
@@ -75,6 +78,7 @@ fn part(text: &str, tokens: &[Token], exits: bool) -> Option<Part> {
     let whole = &text[tokens.first()?.start..tokens.last()?.end()];
     let mut part = Part {
         exits,
+        is_guarded: exits,
         ..Part::default()
     };
     let mut subshells = 0;
@@ -90,6 +94,9 @@ fn part(text: &str, tokens: &[Token], exits: bool) -> Option<Part> {
             (Kind::Program, "exit") => return None,
             (Kind::Program, "exec") if is_last_word || next?.text.len() == 1 => return None,
             (Kind::Program, _) if is_in(UNFOLLOWABLE) => return None,
+            // These set a variable without looking like an assignment.
+            (Kind::Program, word) if word.contains("+=") => return None,
+            (_, word) if word.contains("${") && word.contains(":=") => return None,
             (Kind::Program, _) => part.sets_up |= subshells == 0 && is_in(SETUP),
             (Kind::Assignment, _) => part.sets_up |= subshells == 0 && is_last_word,
             _ => {}

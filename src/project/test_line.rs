@@ -231,7 +231,7 @@ mod tests {
             "set -e\n[ -f none ] && printf a\nprintf \"$@\"",
             "set -e\nA=1\nfor x in false true; do printf $A; $x; done\nprintf b",
             "set -euo pipefail\nfalse | cat\nprintf a",
-            "if true; then A=1; fi\ncd \"$(dirname \"$0\")\"\nprintf %s $A {a,b}",
+            "A=1\ncd \"$(dirname \"$0\")\"\nprintf %s $A {a,b}",
         ] {
             std::fs::write(folder.path().join("check.sh"), script).unwrap();
             let given = TestLine::parse("bash check.sh word", folder.path());

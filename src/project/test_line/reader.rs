@@ -94,7 +94,7 @@ impl<'a, 'b> Reader<'a, 'b> {
                     ..scope.clone()
                 };
                 match part.sets_up {
-                    true => self.add_setup(part, &scope, is_last)?,
+                    true => self.add_setup(part, &scope)?,
                     false => self.add_step(self.step_of(part, &own, is_last), &own),
                 }
             }
@@ -102,10 +102,11 @@ impl<'a, 'b> Reader<'a, 'b> {
         Some(())
     }
 
-    fn add_setup(&mut self, part: &Part, scope: &Scope, is_last: bool) -> Option<()> {
+    fn add_setup(&mut self, part: &Part, scope: &Scope) -> Option<()> {
         let mut step = Step::of(&[], part);
         // What a script sets up holds only to its end, and with its own variables.
-        if scope.is_followed || !scope.assignments.is_empty() {
+        // A compound command may hold a test beside what it sets up.
+        if scope.is_followed || !scope.assignments.is_empty() || part.is_compound {
             return None;
         } else if step.word(0) == "source" && scope.shell.is_bash {
             step.words[0] = ".".into();
@@ -115,7 +116,6 @@ impl<'a, 'b> Reader<'a, 'b> {
         if text.contains("mktemp") || scope.shell.is_bash && script::needs_bash(&text) {
             return None;
         }
-        step.is_forgiven = part.is_compound && !is_last && !part.exits;
         self.has_moved |= text.split_whitespace().any(|it| it == "cd");
         self.line.steps.push(step);
         Some(())
@@ -130,7 +130,7 @@ impl<'a, 'b> Reader<'a, 'b> {
             return Step::of(outer, part);
         } else if let Some(step) = Step::read_back(outer, &text) {
             return step;
-        } else if !is_last && (shell.stops || part.exits) {
+        } else if !is_last && !part.is_guarded && (shell.stops || part.exits) {
             // Only what would end the script is to fail the step.
             text += "; true";
         }
@@ -268,5 +268,6 @@ fn as_one(parts: &[Part]) -> Part {
         is_compound: true,
         sets_up: parts.iter().any(|it| it.sets_up),
         exits: parts.iter().any(|it| it.exits),
+        is_guarded: false,
     }
 }
