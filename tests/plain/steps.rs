@@ -82,6 +82,33 @@ fn a_script_that_cannot_be_read_gives_no_kill_for_its_linter() {
 }
 
 #[test]
+fn a_script_keeps_each_of_its_tests_whatever_its_syntax() {
+    let strict = "python3 -m unittest strict";
+    for lines in [
+        format!("set -e\nexport A=1 && {strict}\n{TESTS}"),
+        format!("{strict} >/dev/null || exit 1\n{TESTS}"),
+        format!("NAMES=test_age\nNAMES+=' strict'\n{TESTS} $NAMES"),
+        format!("N=test_age\nif [ \"$QUICK\" == '' ]; then N=\"$N strict\"; fi\n{TESTS} $N"),
+    ] {
+        let project = (Project::python(&[]).configured("mutate = ['age.py']"))
+            .file("strict.py", unittest(&["self.assertFalse(adult(17))"]))
+            .script("check", &format!("#!/bin/bash\n{lines}\n"));
+        project.run(&["--test", "./check"]).assert_split(2, 0);
+    }
+}
+
+#[test]
+fn a_program_that_runs_a_source_through_vm_kills() {
+    let program = "const age = {};\n\
+                   require('vm').runInNewContext(require('fs').readFileSync('age.js', 'utf8'), { exports: age });\n\
+                   process.exit(Number(age.adult(17)));\n";
+    let project =
+        (Project::javascript().configured("mutate = ['age.js']")).file("inside.js", program);
+    let report = project.run(&["--test", "node --test && node inside.js"]);
+    report.assert_split(2, 0);
+}
+
+#[test]
 fn a_second_test_program_kills() {
     let smoke = "import age, sys\nsys.exit(age.adult(17))\n";
     let line = format!("{TESTS} && python3 smoke.py");
@@ -115,6 +142,22 @@ fn a_generator_runs_on_each_mutant() {
         .file("age.py", ADULT_PY)
         .file("test_age.py", unittest(&["self.assertTrue(adult(30))"]));
     let report = project.run(&["--test", &format!("cat template.py >age.py && {TESTS}")]);
+    report.assert_split(1, 1);
+}
+
+#[test]
+fn a_generator_that_skips_an_identical_output_is_no_linter() {
+    let generator = "import ast\n\
+                     tree = ast.parse(open('template.py').read())\n\
+                     text = ast.unparse([it for it in tree.body if isinstance(it, ast.FunctionDef)][0])\n\
+                     if text != open('age.py').read(): open('age.py', 'w').write(text)\n";
+    let project = (Project::empty().with_tools("python").configured(FLIPS))
+        .configured("mutate = ['template.py']")
+        .file("template.py", ADULT_PY)
+        .file("generate.py", generator)
+        .file("age.py", ADULT_PY.trim_end())
+        .file("test_age.py", unittest(&["self.assertTrue(adult(30))"]));
+    let report = project.run(&["--test", &format!("python3 generate.py && {TESTS}")]);
     report.assert_split(1, 1);
 }
 

@@ -248,7 +248,11 @@ fn role_after_tests(conduct: &Conduct, before: &[Step], has_runner: bool) -> Opt
     } else if !makers.is_empty() && makers.iter().all(|it| it.is_some_and(is_runner)) {
         // It checks a runner's own report, as a coverage threshold does.
         None
-    } else if makers.is_empty() && conduct.run.passed() && !before.iter().any(prepares) {
+    } else if makers.is_empty()
+        && conduct.run.passed()
+        && before.iter().any(Step::tests)
+        && !before.iter().any(prepares)
+    {
         None
     } else {
         Some(if has_runner {

@@ -47,6 +47,9 @@ enum Text {
     Marked,
     /// With a marker that does nothing.
     Inert,
+    /// With as many mutants as fit side by side.
+    Mutated,
+    Empty,
 }
 
 /// A sandbox in which steps run one by one, and keep what they write.
@@ -73,6 +76,10 @@ impl<'a> Trial<'a> {
     pub fn observe(&mut self, step: usize, line: &str, is_doubtful: bool) -> Result<Conduct> {
         let marked = self.run(step, self.sandbox.shell(line))?;
         let has_rewritten = self.sources().any(|it| self.writers.contains_key(&it));
+        let only_reads = marked.reads_source && !marked.runs_code && !marked.has_written;
+        if is_doubtful && marked.run.passed() && only_reads && self.writes_on_change(step, line)? {
+            return self.run(step, self.sandbox.shell(line));
+        }
         if !is_doubtful
             || marked.run.passed() && !has_rewritten
             || !marked.reads_source && !marked.runs_code
@@ -88,7 +95,9 @@ impl<'a> Trial<'a> {
         let mut conduct = self.run(step, command)?;
         conduct.runs_code = marked.runs_code || self.is_recorded(&records);
         conduct.reads_source = marked.reads_source;
-        conduct.minds_text = !marked.run.passed() && conduct.run.passed();
+        // Where the marker can leave no mark it throws, which is not the step's doing.
+        let has_thrown = marked.run.output.contains(&*self.marks().to_string_lossy());
+        conduct.minds_text = !has_thrown && !marked.run.passed() && conduct.run.passed();
         self.forget_unchanged_sources();
         let names_source =
             (self.catalog.sources.keys()).any(|it| marked.run.output.contains(&**it));
@@ -101,6 +110,24 @@ impl<'a> Trial<'a> {
         conduct.has_written = self.writers.values().any(|it| *it == step);
         self.write(Text::Marked)?;
         Ok(conduct)
+    }
+
+    /// A generator may skip an output that is up to date, and until then it looks like a linter.
+    fn writes_on_change(&mut self, step: usize, line: &str) -> Result<bool> {
+        let mut has_written = false;
+        for text in [Text::Mutated, Text::Empty] {
+            self.write(text)?;
+            let conduct = self.run(step, self.sandbox.shell(line))?;
+            // A formatter writes only the sources themselves.
+            self.write(Text::Original)?;
+            self.forget_unchanged_sources();
+            has_written = self.writers.values().any(|it| *it == step);
+            if has_written || conduct.run.passed() {
+                break;
+            }
+        }
+        self.write(Text::Marked)?;
+        Ok(has_written)
     }
 
     /// Forgets what all steps but `kept` have written, once the sandbox has undone it.
@@ -119,9 +146,17 @@ impl<'a> Trial<'a> {
 
     fn write(&mut self, text: Text) -> Result<()> {
         let marks = Some(self.marks()).filter(|_| text == Text::Marked);
+        let mut mutated = match text {
+            Text::Mutated => with_mutants(self.catalog),
+            _ => BTreeMap::new(),
+        };
         for (file, source) in &self.catalog.sources {
             let bytes = match text {
                 Text::Original => source.bytes.clone(),
+                Text::Mutated => mutated
+                    .remove(&**file)
+                    .unwrap_or_else(|| source.bytes.clone()),
+                Text::Empty => Vec::new(),
                 _ => marked(source, &source.bytes, marks.as_deref()),
             };
             self.sandbox.write(&**file, &bytes)?;
@@ -196,4 +231,27 @@ impl<'a> Trial<'a> {
             })
         })
     }
+}
+
+/// Each file that has mutants, with all of them that overlap no earlier one.
+fn with_mutants(catalog: &Catalog) -> BTreeMap<&str, Vec<u8>> {
+    let mut files = BTreeMap::new();
+    for own in catalog.mutants.chunk_by(|a, b| a.file == b.file) {
+        let Some((file, source)) = catalog.sources.get_key_value(&own[0].file) else {
+            continue;
+        };
+        let mut own = Vec::from_iter(own);
+        own.sort_by_key(|it| it.end_byte);
+        let (mut text, mut done) = (Vec::new(), 0);
+        for mutant in own {
+            if done <= mutant.start_byte {
+                text.extend(&source.bytes[done..mutant.start_byte]);
+                text.extend(mutant.replacement_bytes());
+                done = mutant.end_byte;
+            }
+        }
+        text.extend(&source.bytes[done..]);
+        files.insert(&**file, text);
+    }
+    files
 }
