@@ -61,6 +61,18 @@ fn a_cmake_folder_is_followed_whatever_configured_it() {
 }
 
 #[test]
+fn a_folder_configured_elsewhere_changes_no_path_in_a_test() {
+    let cache = "CMAKE_HOME_DIRECTORY:INTERNAL=/app\nCMAKE_CACHEFILE_DIR:INTERNAL=/app/build\n";
+    let check = "assert '/app/age.py'.split('/')[1] == 'app'\n";
+    // Whatever the order of the walk, it comes to one of the two after the build folder.
+    let project = (Project::python(&["import a.check, z.check"]).configured("mutate = ['age.py']"))
+        .file("a/check.py", check)
+        .file("build/CMakeCache.txt", cache)
+        .file("z/check.py", check);
+    project.run(&[]).assert_split(1, 1);
+}
+
+#[test]
 fn generated_rules_and_an_up_to_date_program_lose_the_users_paths() {
     // The program is not linked again when the library changes, and knows it by its full path.
     let makefile = "include config.mk\ntest: libarea.so check\n\t./check\n\

@@ -38,12 +38,15 @@ impl Layout {
         }
         let names = |folder: &PathBuf| relocation::is_mentioned(folder, &bytes);
         let leads_back = is_read && self.copied.iter().chain(&self.aliases).any(names);
+        // Where a build was once made says nothing about a path in the project's own code.
+        let is_code = crate::language::for_path(&path).is_some();
+        let mut places = (self.copied.iter().map(|it| (it, &self.root)))
+            .chain(self.aliases.iter().filter(|_| !is_code).map(|it| (it, it)));
+        let mut is_meant =
+            || places.any(|(folder, root)| names(folder) && self.is_meant(root, &path, &bytes));
         if leads_back && is_log {
             return Ok(None);
-        } else if leads_back
-            && !is_compiled
-            && (zone == Zone::Build || self.is_meant(&path, &bytes))
-        {
+        } else if leads_back && !is_compiled && (zone == Zone::Build || is_meant()) {
             let text = self.aliases.iter().fold(bytes, |text, alias| {
                 Relocation::between(alias, &self.root).file(&text)
             });
@@ -66,11 +69,12 @@ impl Layout {
     }
 
     /// A root such as `/src` or `/app` may be in a file by chance, unless one of its entries follows.
-    fn is_meant(&self, path: &Path, text: &[u8]) -> bool {
+    fn is_meant(&self, root: &Path, path: &Path, text: &[u8]) -> bool {
         let entries = || fs::read_dir(&self.root).into_iter().flatten().flatten();
-        let names =
-            |entry: DirEntry| text.contains_str(entry.path().as_os_str().as_encoded_bytes());
-        self.root.iter().count() > 2
+        let names = |entry: DirEntry| {
+            text.contains_str(root.join(entry.file_name()).as_os_str().as_encoded_bytes())
+        };
+        root.iter().count() > 2
             || RECORDS.iter().any(|it| path.ends_with(it))
             || entries().any(names)
     }
