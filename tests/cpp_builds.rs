@@ -80,13 +80,14 @@ fn workers_share_one_build_and_make_is_not_run_for_each_mutant() {
         .file("area.cpp", format!("{CODE}{many}"));
     let [runs, builds] = ["runs", "builds"].map(|it| project.outside(it));
     let project = project.env("RUNS", runs).env("BUILDS", builds);
-    assert_marks(&project, &["--jobs", "3"]).assert_judged_by("cpp");
+    let report = assert_marks(&project, &["--jobs", "3"]);
+    report.assert_judged_by("cpp");
     assert_eq!(
-        lines_in(&project, "builds"),
+        lines_in(&project, "builds") - report.confirming_runs(),
         2,
         "the baseline and the shared build"
     );
-    assert!(lines_in(&project, "runs") < 10);
+    assert!(lines_in(&project, "runs") - report.confirming_runs() < 10);
 }
 
 #[test]

@@ -64,6 +64,13 @@ impl Report {
         self.json["summary"][status].as_u64().unwrap()
     }
 
+    /// How often the run put missed mutants on disk, which depends on the machine's speed.
+    pub fn confirming_runs(&self) -> usize {
+        let line = Regex::new(r"confirmed on disk: .*, in ([0-9]+) run").unwrap();
+        let found = line.captures(self.notes.as_bytes());
+        found.map_or(0, |it| it[1].to_str().unwrap().parse().unwrap())
+    }
+
     /// Asserts how many mutants were killed and how many survived, and that there are no others.
     #[track_caller]
     pub fn assert_split(&self, killed: u64, survived: u64) {
