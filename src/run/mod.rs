@@ -234,6 +234,7 @@ impl Job<'_> {
                 Err(setback) => setback,
             };
             match setback {
+                Setback::Stop(error) if terms.watch_less(&error) => ledger.withdraw_all(),
                 Setback::Stop(error) => return Err(error),
                 Setback::Baseline(unsound) => {
                     ledger.withdraw_all();
