@@ -85,6 +85,29 @@ fn state_inside_a_library_decides_as_on_disk() {
 }
 
 #[test]
+fn a_library_that_a_fixture_hands_to_doctests_keeps_its_state() {
+    let fixture = "\
+import csv, pytest
+@pytest.fixture(autouse=True)
+def names(doctest_namespace):
+    doctest_namespace['tables'] = csv
+";
+    let lib = "def f(x):\n    return x + 1  # trap: + => - is killed\n";
+    let leaves = ">>> import lib\n>>> if lib.f(1) < 1: tables.register_dialect('left')\n";
+    let project = Project::empty()
+        .with_tools("python")
+        .file("lib.py", lib)
+        .file("conftest.py", fixture)
+        .file("test_a.txt", ">>> import time; time.sleep(0.04)\n")
+        .file("test_b.txt", leaves)
+        .file(
+            "test_c.txt",
+            ">>> 'left' in tables.list_dialects()\nFalse\n",
+        );
+    check(&project, PYTEST);
+}
+
+#[test]
 fn a_test_that_fails_only_alone_kills_nothing() {
     check_both("order");
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _imp
+import dis
 from collections.abc import Iterator
 from operator import attrgetter
 from types import CodeType
@@ -42,6 +43,12 @@ def family(code: CodeType) -> Iterator[CodeType]:
 
 def find(code: CodeType, name: str, line: int) -> list[CodeType]:
     return [one for one in family(code) if one.co_firstlineno == line and one.co_name == name]
+
+
+def has_loop(code: CodeType) -> bool:
+    jumps = {*dis.hasjrel, *dis.hasjabs}
+    steps = dis.get_instructions(code)
+    return any(step.opcode in jumps and step.argval <= step.offset for step in steps)
 
 
 def same(old: object, new: object, apart_from: CodeType | None = None) -> bool:

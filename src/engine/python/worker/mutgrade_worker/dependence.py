@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from enum import IntEnum
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import Any
 
 from . import bytecode, stateless
 from .names import (
@@ -26,19 +26,13 @@ from .names import (
 )
 
 _IMPORT = dis.opmap["IMPORT_NAME"]
+_DOCTEST_NAMESPACE = "doctest_namespace"
 
 
 class Dependence(IntEnum):
     NONE = 0
     WATCHED_STATE = 1
     LIBRARY = 2
-
-
-class _Function(NamedTuple):
-    code: CodeType
-    is_ours: bool
-    # What the project's code depends on by the names in it, or the caller of other code.
-    dependence: Dependence
 
 
 class Tracer:
@@ -49,7 +43,9 @@ class Tracer:
         self._library = frozenset(names.library)
         self._changeable = frozenset(names.changeable or ())
         self._members = {name: frozenset(members) for name, members in names.members.items()}
-        self._functions: dict[int, _Function] = {}
+        self._ours: dict[str, bool] = {}
+        # The code objects keep their ids in use.
+        self._known: dict[int, tuple[CodeType, Dependence]] = {}
         self._profiler = Profiler(subcalls=True, builtins=False)
         self._is_on = False
         self._dependence = Dependence.LIBRARY
@@ -72,18 +68,22 @@ class Tracer:
         return self._dependence
 
     def _of_entry(self, entry: Any) -> Dependence:
-        caller = self._function(entry.code)
-        if not caller.is_ours:
+        if not self._is_ours(entry.code.co_filename):
             return Dependence.NONE
-        called = (self._function(call.code).dependence for call in entry.calls or ())
-        return max([caller.dependence, *called])
+        return max(map(self._of_code, [entry.code, *(call.code for call in entry.calls or ())]))
 
-    def _function(self, code: CodeType) -> _Function:
-        if id(code) not in self._functions:
-            is_ours = is_project_file(code.co_filename, self._root)
-            dependence = self._of_names(code) if is_ours else self._of_call(code)
-            self._functions[id(code)] = _Function(code, is_ours, dependence)
-        return self._functions[id(code)]
+    def _is_ours(self, file: str) -> bool:
+        if file not in self._ours:
+            self._ours[file] = is_project_file(file, self._root)
+        return self._ours[file]
+
+    def _of_code(self, code: CodeType) -> Dependence:
+        """What the project's code depends on by the names in it, or the caller of other code."""
+        key = id(code)
+        if key not in self._known:
+            find = self._of_names if self._is_ours(code.co_filename) else self._of_call
+            self._known[key] = code, find(code)
+        return self._known[key][1]
 
     def _of_call(self, code: CodeType) -> Dependence:
         return self._of_package(stateless.package_of_file(code.co_filename), code.co_name)
@@ -99,8 +99,11 @@ class Tracer:
         # A string may be a name for `getattr`.
         strings = (constant for constant in code.co_consts if type(constant) is str)
         names = {*code.co_names, *map(argument_key, arguments), *strings, function_key(code)}
+        library = names & self._library
+        if library and _DOCTEST_NAMESPACE in arguments:
+            library -= _only_handed_on(code, self._library)
         members = (self._members[name] for name in names if name in self._members)
-        if not all(map(names.isdisjoint, (self._library, *members))):
+        if library or not all(map(names.isdisjoint, members)):
             return Dependence.LIBRARY
         is_fixed = self._found.changeable is not None and names.isdisjoint(self._changeable)
         own = Dependence.NONE if is_fixed else Dependence.WATCHED_STATE
@@ -115,3 +118,23 @@ class Tracer:
                 if members is None or names.intersection(members):
                     yield Dependence.LIBRARY
                 yield self._of_package(stateless.package(one.argval), "__name__")
+
+
+def _only_handed_on(code: CodeType, library: frozenset[str]) -> set[str]:
+    """The names that occur only as in `doctest_namespace["np"] = numpy`.
+
+    Such a fixture runs for every test, but only a doctest that names the key gets at the library.
+    """
+    steps = [*dis.get_instructions(code)]
+    handing: set[int] = set()
+    for end in range(3, len(steps)):
+        owner, key, store = steps[end - 2 : end + 1]
+        is_stored = key.opname == "LOAD_CONST" and store.opname == "STORE_SUBSCR"
+        if is_stored and "FAST" in owner.opname and owner.argval == _DOCTEST_NAMESPACE:
+            start = end - 3
+            while steps[start].opname == "LOAD_ATTR":
+                start -= 1
+            if steps[start].opname == "LOAD_GLOBAL" and key.argval in library:
+                handing.update(range(start, end))
+    named = [(at, step.argval) for at, step in enumerate(steps) if type(step.argval) is str]
+    return {name for _, name in named} - {name for at, name in named if at not in handing}

@@ -122,6 +122,9 @@ class Server:
         channel.send(job)
         return Server(channel)
 
+    def has_child(self) -> bool:
+        return self._child is not None
+
     def close(self) -> None:
         self.retire()
         self._channel.end.close()

@@ -127,10 +127,12 @@ class Jobs:
         return True
 
     def _run(self, job: Run) -> Outcome:
-        names = self._suite.names[self._host.position :]
-        if job.tests is not None:
+        names = job.tests
+        if names is None:
+            names = self._suite.names[self._host.position :]
+        elif not self._live:
             # At load, a mutant can change which tests there are.
-            names = job.tests if self._live else [*filter(set(names).__contains__, job.tests)]
+            names = [*filter(set(self._suite.names).__contains__, names)]
         names = [name for name in names if name not in self._static_checks]
         allowed = Dependence.LIBRARY if job.writers is None else Dependence.WATCHED_STATE
         watch, prelude = self._host.watch, (job.tests or [])[: job.prelude]

@@ -51,6 +51,10 @@ _SLOW_HUNTS = 3
 _STALLS_SECONDS = 1.0
 # A test that is run out of turn is followed and checked, and takes this many times as long.
 _OUT_OF_TURN = 2.5
+# What it costs to find out that a test uses a library, which ends the child.
+_MISS_MS = 5.0
+# After this many such misses in a row, tries are spaced further and further apart.
+_FREE_MISSES = 8
 
 
 class Judge:
@@ -72,6 +76,9 @@ class Judge:
         # The tests that were seen to depend on others, and those that do so through a library.
         self._dependent: set[int] = set()
         self._library_users: set[int] = set()
+        # How many library users were met since a shortcut last gave a verdict, and how much time
+        # must be lost for want of shortcuts before the next is tried.
+        self._misses, self._pause_ms = 0, 0.0
         self._controls: dict[tuple[Server, int | None], bool] = {}
         self._left_files = False
         self._slow_hunts = 0
@@ -108,12 +115,25 @@ class Judge:
         return (yield from self._ask(server, Run(None, None, final=True))).outcome
 
     def _swapped(self, mutant: int, patch: Patch, tests: list[int]) -> Steps[Outcome]:
+        server, first = self._warm_server(), min(tests, default=0)
+        assert self._checkpoints
+        self._pause_ms -= self._checkpoints.ms_until(first, tests[0]) if tests else 0
+        if self._pause_ms <= 0:
+            found = yield from self._shortcut(mutant, patch, tests)
+            if found is not None:
+                self._misses = 0
+                return found
+        return (yield from self._rest_of_suite(server, patch, first))
+
+    def _shortcut(self, mutant: int, patch: Patch, tests: list[int]) -> Steps[Outcome | None]:
+        """The verdict, if fewer tests than the whole suite can give it."""
         server = self._warm_server()
         budget = max(_HUNT_MS, _HUNT_SHARE * sum(map(self._notes.ms.__getitem__, tests)))
-        if found := (yield from self._hunt_alone(server, patch, tests, budget)):
+        # An outcome with no fields is an empty tuple, and so is false.
+        if (found := (yield from self._hunt_alone(server, patch, tests, budget))) is not None:
             return found
         leading = self._leading(mutant, sorted(tests))
-        if found := (yield from self._hunt_in_order(server, patch, leading, budget)):
+        if (found := (yield from self._hunt_in_order(server, patch, leading, budget))) is not None:
             return found
         if job := self._worthwhile(patch, leading, is_all=self._suffice(mutant, tests)):
             outcome = (yield from self._ask(server, job)).outcome
@@ -121,7 +141,7 @@ class Judge:
                 return outcome
             if (yield from self._is_credible(server, outcome)):
                 return outcome
-        return (yield from self._rest_of_suite(server, patch, min(tests, default=0)))
+        return None
 
     def _rest_of_suite(self, warm: Server, patch: Patch, first: int) -> Steps[Outcome]:
         """The whole suite, where no test before the `first` reaches the mutant."""
@@ -217,6 +237,7 @@ class Judge:
         tests = [self.indexes[name] for name in job.tests]
         seconds, started = self._patience(tests), monotonic()
         is_slow = self._is_slow(tests[0])
+        is_new = is_slow or not server.has_child()
         job = job._replace(proves=not is_slow)
         report = yield from self._ask(server, job, fresh=is_slow, seconds=seconds)
         if not is_slow:
@@ -224,7 +245,9 @@ class Judge:
         outcome = report.outcome
         if report.proven or not isinstance(outcome, Failed | Endless):
             return outcome
-        if outcome.test and not is_slow:
+        # A failure that is not proved may have come and gone, which an endless loop cannot.
+        is_first = is_new and outcome.test == job.tests[0] and isinstance(outcome, Endless)
+        if outcome.test and not (is_slow or is_first):
             # The child was not new, so one that is must show the same.
             at = job.tests.index(outcome.test)
             job = job._replace(tests=job.tests[at if job.alone else 0 : at + 1], proves=False)
@@ -311,7 +334,10 @@ class Judge:
         if isinstance(report.outcome, Dependent):
             test = self.indexes[report.outcome.test]
             self._dependent.add(test)
-            self._library_users.update([test] if report.outcome.by_library else ())
+            if report.outcome.by_library:
+                self._library_users.add(test)
+                self._misses += 1
+                self._pause_ms = _MISS_MS * max(0, self._misses - _FREE_MISSES) ** 2
 
     def _seconds_to_load(self, server: Server) -> float:
         """What a child of this server may take before its first test."""

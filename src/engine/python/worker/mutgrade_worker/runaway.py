@@ -14,6 +14,7 @@ from types import FrameType
 from typing import Any
 
 from .holders import SCALARS
+from .probes import blocks
 
 _ROUNDS = 300
 _QUANTITIES = (int, float, datetime.date, datetime.timedelta)
@@ -159,10 +160,19 @@ def loops_around(tree: ast.Module, frame: FrameType) -> list[Runaway]:
     """The loops of the frame's function that hold its line, unless an exception may end them."""
     line, start = frame.f_lineno, frame.f_code.co_firstlineno
     loops = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.stmt) and start <= node.lineno <= line <= (node.end_lineno or 0):
+    for node in _statements_around(tree, line):
+        if node.lineno >= start:
             if getattr(node, "handlers", None):
-                break  # The walk goes from the outside in.
+                break
             if isinstance(node, ast.While):
                 loops.append(Runaway(node))
     return loops
+
+
+def _statements_around(parent: ast.AST, line: int) -> Iterator[ast.stmt]:
+    """From the outside in."""
+    for block in blocks(parent):
+        for node in block:
+            if node.lineno <= line <= (node.end_lineno or 0):
+                yield node
+                yield from _statements_around(node, line)

@@ -13,7 +13,7 @@ from signal import ITIMER_VIRTUAL, setitimer
 from types import FrameType
 from typing import TYPE_CHECKING, Any, Protocol
 
-from . import runaway
+from . import bytecode, runaway
 from .cycle import Cycle, Outside
 from .messages import Endless, Stalled
 from .state import Watch
@@ -113,7 +113,7 @@ class Stopwatch:
                 return trace
             self._is_proving = True
             if proofs is None:
-                proofs = [Cycle(frame, self._watch, outside), *self._runaways(frame)]
+                proofs = self._proofs(frame, outside)
             for proof in proofs[:]:
                 answer: bool | None = False
                 with suppress(Exception):
@@ -127,6 +127,11 @@ class Stopwatch:
             return trace
 
         return trace
+
+    def _proofs(self, frame: FrameType, outside: Outside) -> list[Proof]:
+        if not bytecode.has_loop(frame.f_code):
+            return []
+        return [Cycle(frame, self._watch, outside), *self._runaways(frame)]
 
     def _watch(self) -> Watch:
         """A record of the state as it is now."""

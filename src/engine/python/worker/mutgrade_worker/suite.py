@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import linecache
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from linecache import getlines
 from typing import Any, Protocol
 
 from mutgrade_cause import cause_of
@@ -74,7 +74,8 @@ def describe(error: BaseException, cause: Cause | None = None) -> Failed:
     lines = [f"{file.removeprefix(_ROOT)}:{line}: in {name}" for file, line, name in frames]
     if frames:
         # Only the test's own line is quoted: the file on disk does not hold the mutant.
-        lines[0] += "\n    " + linecache.getline(*frames[0][:2]).strip()
+        file, line, _ = frames[0]
+        lines[0] += "\n    " + "".join(getlines(file)[line - 1 : line]).strip()
     del lines[1:-_FRAMES]
     try:
         message = str(error)[:_MESSAGE]
