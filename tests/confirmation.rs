@@ -22,7 +22,7 @@ fn the_summary_says_what_was_confirmed() {
         &["self.assertTrue(adult(30))"],
     );
     let output = project.mutgrade(&["run"]).success();
-    let line = output.stdout.lines().last().unwrap();
+    let line = output.stderr.lines().rev().nth(1).unwrap();
     // The survivor shares the first run with one of the two unreached mutants, which overlap.
     assert!(
         [

@@ -24,12 +24,12 @@ const COLUMNS: [Status; 4] = [
 
 pub(super) fn print(report: &Report, format: Format) -> Result<()> {
     match format {
-        Format::Json => {
-            report.confirmation.iter().for_each(output::note);
-            output::json(report)
-        }
-        Format::Text => output::styled(|out| write(out, report)),
+        Format::Json => output::json(report)?,
+        Format::Text => output::styled(|out| write(out, report))?,
     }
+    // It depends on the machine's speed, and stdout must be the same for the same verdicts.
+    report.confirmation.iter().for_each(output::note);
+    Ok(())
 }
 
 pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
@@ -178,9 +178,6 @@ fn score(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     }
     if let Some(check) = &report.cross_check {
         writeln!(out, "cross-check: {check}")?;
-    }
-    if let Some(confirmation) = &report.confirmation {
-        writeln!(out, "{confirmation}")?;
     }
     Ok(())
 }
