@@ -78,6 +78,10 @@ impl Standing {
         next.meets_spec_like(self)?;
         let gained = Vec::from_iter(next.detected_beyond(self).map(|it| &it.mutant));
         if gained.is_empty() {
+            // A test of the source's text earns no kill, and its author should hear why.
+            let missed = next.report.mutants().iter();
+            let missed = missed.filter(|it| it.verdict.status.is_missed() && it.is_shown());
+            next.ignores_disguise(self, &Vec::from_iter(missed.map(|it| &it.mutant)))?;
             return Err(
                 Refusal::new(Fault::KillsNothing, "it kills no mutant that was missed").into(),
             );
