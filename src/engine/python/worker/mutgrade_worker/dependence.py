@@ -15,7 +15,7 @@ from enum import IntEnum
 from types import CodeType
 from typing import Any
 
-from . import bytecode, stateless
+from . import bytecode, computed, stateless
 from .names import (
     StateNames,
     argument_key,
@@ -99,6 +99,7 @@ class Tracer:
         # A string may be a name for `getattr`.
         strings = (constant for constant in code.co_consts if type(constant) is str)
         names = {*code.co_names, *map(argument_key, arguments), *strings, function_key(code)}
+        names |= computed.lookups(code)
         library = names & self._library
         if library and _DOCTEST_NAMESPACE in arguments:
             library -= _only_handed_on(code, self._library)

@@ -23,14 +23,14 @@ from types import (
 )
 from typing import Any, NamedTuple
 
-from . import bytecode, holders, stateless
+from . import bytecode, computed, holders, stateless
 from .assignments import Assignments
 from .holders import IGNORED_KEYS, SCALARS
 
 # Past this many objects the search gives up, and all code counts as using a library.
 _LIMIT = 1_000_000
 # These lead to any module, or to the objects of pytest that last for the session.
-_GATEWAYS = ["__import__", "importorskip", "(pytestconfig)"]
+_GATEWAYS = ["__import__", "importorskip", "(pytestconfig)", computed.ANY_NAME]
 _REQUEST = ["cls", "config", "getfixturevalue", "module", "node", "session"]
 _SEEDING = {"seed", "setstate"}
 _BUILT_IN = {id(kind) for module in (builtins, types) for kind in vars(module).values()}
@@ -115,6 +115,8 @@ class Search:
         self._assignments = Assignments()
         # The names in modules, classes and functions.
         self._bound: set[str] = set()
+        # The names in classes and their instances.
+        self._attributes: set[str] = set()
         # The names in the closures of the functions that outlive a test, by `function_key`.
         self._closures: dict[str, set[str]] = defaultdict(set)
 
@@ -146,6 +148,8 @@ class Search:
         is_seeded = not _SEEDING.isdisjoint(self.mentioned)
         stateful = {_UNKNOWN, "random"} if is_seeded else {_UNKNOWN}
         names = [name for name, packages in self._packages.items() if packages & stateful]
+        if not self._attributes.isdisjoint(names):
+            names.append(computed.OWN_ATTRIBUTE)
         members = {name: sorted(members) for name, members in self._members.items()}
         is_complete, changeable = self._steps < _LIMIT, self._changeable()
         return StateNames(names + _GATEWAYS, members, is_seeded, is_complete, changeable)
@@ -154,8 +158,10 @@ class Search:
         assigned, wanted = self._assignments, stateless.SURROUNDINGS | {_CHANGEABLE}
         if assigned.is_reflective or self.is_all_changeable:
             return None
-        held = (name for name, packages in self._packages.items() if packages & wanted)
+        held = [name for name, packages in self._packages.items() if packages & wanted]
         closures = (key for key, names in self._closures.items() if names & assigned.cells)
+        if not self._attributes.isdisjoint(held):
+            held.append(computed.OWN_ATTRIBUTE)
         return [*{"open", *held, *closures, *assigned.shared, *(assigned.attributes & self._bound)}]
 
     def _packages_behind(self, start: object) -> set[str]:
@@ -230,6 +236,8 @@ class Search:
     def _open(self, owner: object, namespace: dict[Any, object]) -> None:
         if id(owner) not in self._opened:
             self._opened[id(owner)] = owner
+            if not issubclass(type(owner), ModuleType | FunctionType):
+                self._attributes.update(namespace)
             if issubclass(type(owner), type | ModuleType | FunctionType):
                 slot = MemberDescriptorType
                 self._bound.update(name for name in namespace if type(namespace[name]) is not slot)

@@ -1,0 +1,48 @@
+"""Finds where code looks a name up that it has computed, and that is therefore not in the code."""
+
+from __future__ import annotations
+
+import dis
+from itertools import dropwhile
+from types import CodeType
+
+# These stand for such a lookup among a function's names.
+OWN_ATTRIBUTE = "(a computed attribute of self)"
+ANY_NAME = "(a computed name)"
+
+_NAMESPACES = {"eval", "exec", "globals"}
+_LOOKUPS = {"getattr", "vars"}
+_UNSEEN = {"EXTENDED_ARG", "PUSH_NULL"}
+
+
+def lookups(code: CodeType) -> set[str]:
+    if _NAMESPACES.isdisjoint(code.co_names) and _LOOKUPS.isdisjoint(code.co_names):
+        return set()
+    steps = [step for step in dis.get_instructions(code) if step.opname not in _UNSEEN]
+    found = set()
+    for at, step in enumerate(steps):
+        if step.opname not in ("LOAD_GLOBAL", "LOAD_NAME"):
+            continue
+        if step.argval in _NAMESPACES:
+            found.add(ANY_NAME)
+        elif step.argval in _LOOKUPS:
+            found.update(_of_call(steps[at + 1], steps[at + 2 : at + 12]))
+    return found
+
+
+def _of_call(owner: dis.Instruction, rest: list[dis.Instruction]) -> list[str]:
+    """`owner` starts the first argument."""
+    after = [*dropwhile(lambda step: step.opname == "LOAD_ATTR", rest)]
+    is_constant = len(after) > 1 and after[0].opname == "LOAD_CONST"
+    # Only the call or a constant default may follow, or the constant could be part of the name.
+    following = [step.opname for step in after[1:3]]
+    calls = ("CALL", "PRECALL")
+    if is_constant and (
+        following[0].startswith(calls)
+        or (following[0] == "LOAD_CONST" and following[-1].startswith(calls))
+    ):
+        return []
+    # From Python 3.13, one instruction can load two variables.
+    name = owner.argval[0] if isinstance(owner.argval, tuple) and owner.argval else owner.argval
+    is_own = name in ("self", "cls") and len(after) == len(rest)
+    return [OWN_ATTRIBUTE if is_own else ANY_NAME]
