@@ -22,6 +22,7 @@ fn loops() -> Project {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_loop_that_repeats_its_state_is_stopped_and_one_that_waits_is_not() {
     assert_only_endless_loops_stop("g++", loops());
 }

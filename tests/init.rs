@@ -47,6 +47,7 @@ fn a_run_with_the_file_equals_a_run_without_it() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_cmake_project_keeps_all_three_commands() {
     let cmake = "cmake_minimum_required(VERSION 3.20)\nproject(age CXX)\nenable_testing()\n\
         add_executable(check age.cpp tests/main.cpp)\nadd_test(NAME check COMMAND check)\n";

@@ -39,6 +39,7 @@ fn es_modules_need_no_transform() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_timer_that_keeps_jest_from_ending_is_a_timeout() {
     let source = "export function poll(n) {\n\
         const timer = setInterval(() => {}, 1000);\n\

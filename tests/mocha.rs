@@ -109,6 +109,7 @@ exports.filtered = (n) => n + 1; // trap: + => - is no-coverage by mocha\n";
 }
 
 #[test]
+#[ignore = "full tier"]
 fn typescript_runs_through_a_require_hook() {
     let source = "export const next = (n: number) => n + 1; // trap: + => - is killed by mocha
 export const idle = (n: number) => n + 1; // trap: + => - is survived by mocha\n";

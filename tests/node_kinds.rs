@@ -96,6 +96,7 @@ fn loops_children_threads_and_servers_give_no_wrong_verdict() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_long_loop_gets_the_whole_of_a_set_timeout() {
     let source = "export function spin(n) {
         const micros = n + 1 === 0 ? 4e6 : 0; // trap: + => - is survived by node:test
@@ -224,6 +225,7 @@ fn a_mutant_that_does_not_compile_gets_the_verdict_of_plain_reached_or_not() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn an_open_handle_that_keeps_the_command_from_ending_is_a_timeout() {
     let source = "export const hold = (n) => n + 1 || setInterval(() => {}, 99); // trap: + => - is timeout\n";
     let test =

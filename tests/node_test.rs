@@ -91,6 +91,7 @@ fn finds_the_test_files_that_the_newest_node_finds() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn typescript_runs_through_a_loader_on_the_real_runner() {
     let source = "export enum Step { One = 1 }
 export const next = (n: number) => n + Step.One; // trap: + => - is killed by node:test
@@ -166,6 +167,7 @@ fn the_rehearsal_vouches_only_for_files_whose_tests_all_ran() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_suite_that_is_red_only_on_the_real_runner_or_only_file_by_file_is_refused() {
     let needs_the_worker = "require('node:test')(() => void __mutgrade);";
     let needs_company = "require('node:test')(() => void shared);";

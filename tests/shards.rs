@@ -60,6 +60,7 @@ fn quick() -> Project {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn pytest_shards_merge_with_their_spec_holdout_and_evidence() {
     let project = shop().file("unused.py", ADULT_PY);
     let flags = ["--spec", "SPEC.md", "--holdout", "30", "--evidence"];

@@ -50,6 +50,7 @@ fn survivors(audit: &Value) -> Vec<&Value> {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn one_producer_fails_its_audit_and_two_pass_it() {
     let output = grade(&queue(), &["--audit", "--no-source-mutants", "cases"]);
     let audits = &output.exits(1, &[]).json()["audits"];
