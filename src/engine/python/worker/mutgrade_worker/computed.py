@@ -7,25 +7,27 @@ from itertools import dropwhile
 from types import CodeType
 
 # These stand for such a lookup among a function's names.
-OWN_ATTRIBUTE = "(a computed attribute of self)"
+ATTRIBUTE = "(a computed attribute)"
 ANY_NAME = "(a computed name)"
 
 _NAMESPACES = {"eval", "exec", "globals"}
-_LOOKUPS = {"getattr", "vars"}
+LOOKUPS = {"getattr", "vars"}
 _UNSEEN = {"EXTENDED_ARG", "PUSH_NULL"}
 
 
-def lookups(code: CodeType) -> set[str]:
-    if _NAMESPACES.isdisjoint(code.co_names) and _LOOKUPS.isdisjoint(code.co_names):
+def lookups(code: CodeType, modules: frozenset[str]) -> set[str]:
+    """One of the project's `modules` that is handed on as a value may be looked into anywhere."""
+    if all(names.isdisjoint(code.co_names) for names in (_NAMESPACES, LOOKUPS, modules)):
         return set()
     steps = [step for step in dis.get_instructions(code) if step.opname not in _UNSEEN]
     found = set()
     for at, step in enumerate(steps):
         if step.opname not in ("LOAD_GLOBAL", "LOAD_NAME"):
             continue
-        if step.argval in _NAMESPACES:
+        is_value = steps[at + 1].opname not in ("LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR")
+        if step.argval in _NAMESPACES or (step.argval in modules and is_value):
             found.add(ANY_NAME)
-        elif step.argval in _LOOKUPS:
+        elif step.argval in LOOKUPS:
             found.update(_of_call(steps[at + 1], steps[at + 2 : at + 12]))
     return found
 
@@ -42,7 +44,4 @@ def _of_call(owner: dis.Instruction, rest: list[dis.Instruction]) -> list[str]:
         or (following[0] == "LOAD_CONST" and following[-1].startswith(calls))
     ):
         return []
-    # From Python 3.13, one instruction can load two variables.
-    name = owner.argval[0] if isinstance(owner.argval, tuple) and owner.argval else owner.argval
-    is_own = name in ("self", "cls") and len(after) == len(rest)
-    return [OWN_ATTRIBUTE if is_own else ANY_NAME]
+    return [ATTRIBUTE if "FAST" in owner.opname or "DEREF" in owner.opname else ANY_NAME]

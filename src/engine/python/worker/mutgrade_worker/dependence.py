@@ -41,6 +41,7 @@ class Tracer:
     def __init__(self, root: str, names: StateNames) -> None:
         self._root, self._found = root, names
         self._library = frozenset(names.library)
+        self._modules = frozenset(names.modules)
         self._changeable = frozenset(names.changeable or ())
         self._members = {name: frozenset(members) for name, members in names.members.items()}
         self._ours: dict[str, bool] = {}
@@ -99,7 +100,7 @@ class Tracer:
         # A string may be a name for `getattr`.
         strings = (constant for constant in code.co_consts if type(constant) is str)
         names = {*code.co_names, *map(argument_key, arguments), *strings, function_key(code)}
-        names |= computed.lookups(code)
+        names |= computed.lookups(code, self._modules)
         library = names & self._library
         if library and _DOCTEST_NAMESPACE in arguments:
             library -= _only_handed_on(code, self._library)

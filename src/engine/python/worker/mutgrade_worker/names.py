@@ -52,6 +52,8 @@ class StateNames(NamedTuple):
     is_complete: bool
     # Those that lead to state which the watch sees and a test could change, or `None` for all.
     changeable: list[str] | None
+    # Those of the project's modules, if any code could look into one by a computed name.
+    modules: list[str]
 
 
 def function_key(code: CodeType) -> str:
@@ -115,6 +117,7 @@ class Search:
         self._assignments = Assignments()
         # The names in modules, classes and functions.
         self._bound: set[str] = set()
+        self._modules: set[str] = set()
         # The names in classes and their instances.
         self._attributes: set[str] = set()
         # The names in the closures of the functions that outlive a test, by `function_key`.
@@ -140,6 +143,8 @@ class Search:
                 self._members.setdefault(name, set()).update(members)
                 self._packages[name].add(stateless.package(holders.module_dict(value)["__name__"]))
                 continue
+            if is_project_module(value, self._root):
+                self._modules.add(name)
             if id(value) not in self._results:
                 self._results[id(value)] = value, self._packages_behind(value)
             self._packages[name] |= self._results[id(value)][1]
@@ -149,10 +154,11 @@ class Search:
         stateful = {_UNKNOWN, "random"} if is_seeded else {_UNKNOWN}
         names = [name for name, packages in self._packages.items() if packages & stateful]
         if not self._attributes.isdisjoint(names):
-            names.append(computed.OWN_ATTRIBUTE)
+            names.append(computed.ATTRIBUTE)
         members = {name: sorted(members) for name, members in self._members.items()}
         is_complete, changeable = self._steps < _LIMIT, self._changeable()
-        return StateNames(names + _GATEWAYS, members, is_seeded, is_complete, changeable)
+        modules = [] if computed.LOOKUPS.isdisjoint(self.mentioned) else [*self._modules]
+        return StateNames(names + _GATEWAYS, members, is_seeded, is_complete, changeable, modules)
 
     def _changeable(self) -> list[str] | None:
         assigned, wanted = self._assignments, stateless.SURROUNDINGS | {_CHANGEABLE}
@@ -161,7 +167,7 @@ class Search:
         held = [name for name, packages in self._packages.items() if packages & wanted]
         closures = (key for key, names in self._closures.items() if names & assigned.cells)
         if not self._attributes.isdisjoint(held):
-            held.append(computed.OWN_ATTRIBUTE)
+            held.append(computed.ATTRIBUTE)
         return [*{"open", *held, *closures, *assigned.shared, *(assigned.attributes & self._bound)}]
 
     def _packages_behind(self, start: object) -> set[str]:
