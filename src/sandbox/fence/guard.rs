@@ -49,6 +49,8 @@ pub(super) struct Guard {
     refusals: Arc<Refusals>,
     began: SystemTime,
     reads: Mutex<BTreeSet<PathBuf>>,
+    /// The outside files whose times the commands have set.
+    touched: Mutex<BTreeSet<PathBuf>>,
 }
 
 impl Guard {
@@ -69,6 +71,7 @@ impl Guard {
             refusals: Arc::clone(refusals),
             began: SystemTime::now() - CLOCK_LAG,
             reads: Mutex::default(),
+            touched: Mutex::default(),
         }
     }
 
@@ -123,9 +126,15 @@ impl Guard {
         }
     }
 
-    /// The paths that were opened for reading since the last call.
+    /// The paths that were opened for reading since the last call. A tool that sets the times of
+    /// what it reads, as ccache does, is tending its cache, and such a file is no input.
     pub fn take_reads(&self) -> BTreeSet<PathBuf> {
-        std::mem::take(&mut self.reads.lock().expect("no worker panicked"))
+        let mut reads = std::mem::take(&mut *self.reads.lock().expect("no worker panicked"));
+        let touched = self.touched.lock().expect("no worker panicked");
+        if !touched.is_empty() {
+            reads.retain(|it| !it.canonicalize().is_ok_and(|it| touched.contains(&it)));
+        }
+        reads
     }
 
     fn read(&self, path: PathBuf) {
@@ -185,6 +194,10 @@ impl Guard {
         let may = is_owner
             || matches!(aspect, Aspect::Times | Aspect::Attributes)
                 && access(&path, Access::WRITE_OK).is_ok();
+        if may && matches!(aspect, Aspect::Times) {
+            let mut touched = self.touched.lock().expect("no worker panicked");
+            touched.extend(path.canonicalize());
+        }
         may.then_some(Contact::File(path, aspect))
     }
 
