@@ -85,6 +85,13 @@ fn state_inside_a_library_decides_as_on_disk() {
 }
 
 #[test]
+fn a_test_that_looks_for_a_phrase_in_the_source_kills_nothing() {
+    let looks = "def test_text(): assert open('lib.py').read().count('return x + 1') == 2\n";
+    let project = sum("python").file("test_text.py", looks);
+    run(&project, PYTEST, &[]).assert_marks(&project);
+}
+
+#[test]
 fn a_library_that_a_fixture_hands_to_doctests_keeps_its_state() {
     let fixture = "\
 import csv, pytest

@@ -15,13 +15,16 @@ from importlib.util import decode_source
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from .messages import BecomeWarm, Unswappable
+from .messages import BecomeWarm, Unsure, Unswappable
+from .names import is_project_file
 
 if TYPE_CHECKING:
     from .host import Host
 
 # These read a file for their caller.
 _HELPERS = {"codecs", "inspect", "linecache", "pathlib", "tokenize"}
+# Code that names one of these reads a file in order to run it.
+_COMPILERS = {"compile", "eval", "exec"}
 # These look up where a test is, and run nothing that they read.
 _FRAMEWORKS = ("_pytest._code.", "_pytest.doctest.", "doctest.", f"{__package__}.")
 # These quote a line that is running, which a probe has seen.
@@ -73,7 +76,14 @@ class Readers:
             if self._host.surveyor:
                 self._host.surveyor.text_was_read(path)
         patch = self._loader.patch
-        return patch is not None and patch.path == path
+        if patch is None or patch.path != path:
+            return False
+        code = _reading_frame(caller).f_code
+        is_own = is_project_file(code.co_filename, self._host.root) and reader not in _QUOTERS
+        if is_own and _COMPILERS.isdisjoint(code.co_names):
+            # A test of the text kills nothing, and only `plain` can tell it from the others.
+            self._host.answer(Unsure("the project's own code reads its text"))
+        return True
 
 
 def only_inspects(caller: FrameType) -> bool:
@@ -86,11 +96,14 @@ def _module(frame: FrameType) -> str:
 
 def _reader(frame: FrameType) -> str:
     """The module for which a file is read."""
-    while frame.f_back and _is_helper(frame):
-        if frame.f_code.co_name == "getframeinfo":
-            return "traceback"
+    frame = _reading_frame(frame)
+    return "traceback" if frame.f_code.co_name == "getframeinfo" else _module(frame)
+
+
+def _reading_frame(frame: FrameType) -> FrameType:
+    while frame.f_back and _is_helper(frame) and frame.f_code.co_name != "getframeinfo":
         frame = frame.f_back
-    return _module(frame)
+    return frame
 
 
 def _is_helper(frame: FrameType) -> bool:
