@@ -17,43 +17,47 @@
 //! # Ok::<(), mutgrade::Error>(())
 //! ```
 
-// Each group uses only the groups above it.
+// A module uses only those above it. `tests/architecture.rs` holds the code to this order.
 mod error;
-mod own_folder;
+
+mod text;
+
+mod files;
+
 mod secrets;
-mod unsaved;
+
+mod config;
+
+mod shell;
+
+mod language;
+
+mod suite;
 
 mod verdict;
 
-mod phrase;
-mod printable;
-mod suggest;
-mod user_file;
-mod whole_file;
-
-mod config;
-mod language;
-
 mod catalog;
 
-mod reach;
 mod sandbox;
 
 mod project;
 
+mod workspace;
+
 mod engine;
+
 mod report;
 
 mod cache;
-mod compare;
+
 mod spec;
 
 mod run;
 
-mod gate;
-
 mod audit;
+
 mod feedback;
+
 mod grade;
 
 #[doc(hidden)]
@@ -65,4 +69,5 @@ pub use error::{Error, ErrorKind, Result};
 pub use feedback::{Prompt, prompt};
 pub use report::{Judged, Report, Summary};
 pub use run::run;
-pub use verdict::{Cause, Status, Verdict};
+pub use suite::Cause;
+pub use verdict::{Status, Verdict};

@@ -7,7 +7,8 @@ use serde::Serialize;
 use super::source::Weakness;
 use crate::catalog::MutantId;
 use crate::report::Summary;
-use crate::verdict::{Cause, Status};
+use crate::suite::Cause;
+use crate::verdict::Status;
 
 /// The version of the format. Adding a field does not raise it.
 pub(super) const SCHEMA: &str = "mutgrade-audit/1";

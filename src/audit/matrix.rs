@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::engine::Listed;
 use crate::report::Judged;
-use crate::verdict::Cause;
+use crate::suite::Cause;
 
 /// Tests and mutants go by their places in the lists that it was made from.
 pub(super) struct Matrix {

@@ -11,8 +11,8 @@ use super::digest::Digest;
 use super::stamp::{Stamp, differences};
 use super::{Findings, Run, loading};
 use crate::catalog::{Mutant, MutantId};
-use crate::reach::{Reach, Ties};
 use crate::verdict::Verdict;
+use crate::workspace::reach::{Reach, Ties};
 
 /// A file with a name like this is known by that name alone.
 const TEST_AFFIXES: [&str; 6] = ["test_", "_test", ".test", "-test", ".spec", "_spec"];
@@ -36,7 +36,7 @@ pub(super) fn of(root: &Path, stamp: &Stamp, runs: &HashMap<Digest, Run>) -> Has
     let (mut edits, mut known) = (HashMap::new(), HashMap::new());
     let mut steps = HashMap::new();
     let mut steps_of = |file: &str| {
-        let text = || crate::user_file::bytes(root.join(file)).unwrap_or_default();
+        let text = || crate::files::user_file::bytes(root.join(file)).unwrap_or_default();
         let entry = steps.entry(file.to_owned());
         entry
             .or_insert_with(|| loading::steps(Path::new(file), &text()))
@@ -47,7 +47,7 @@ pub(super) fn of(root: &Path, stamp: &Stamp, runs: &HashMap<Digest, Run>) -> Has
             let read = |file| {
                 (
                     file,
-                    crate::user_file::bytes(root.join(file)).unwrap_or_default(),
+                    crate::files::user_file::bytes(root.join(file)).unwrap_or_default(),
                 )
             };
             Vec::from_iter(now.keys().chain(stamp.code()).map(read))

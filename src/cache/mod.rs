@@ -15,9 +15,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::catalog::Mutant;
 use crate::error::{Error, ErrorKind, Result};
-use crate::own_folder;
-use crate::reach::{Reach, Ties};
-use crate::verdict::{Distrust, Verdict};
+use crate::files::own_folder;
+use crate::suite::Distrust;
+use crate::verdict::Verdict;
+use crate::workspace::reach::{Reach, Ties};
 pub(crate) use digest::{Digest, digest};
 use edits::Edit;
 pub(crate) use edits::with_importers;

@@ -121,7 +121,7 @@ pub(crate) fn changed_files(root: &Path, base: &Base) -> Result<Vec<ChangedFile>
             })
     });
     let is_cache =
-        |name: &std::ffi::OsStr| name == "__pycache__" || name == crate::own_folder::FOLDER;
+        |name: &std::ffi::OsStr| name == "__pycache__" || name == crate::files::own_folder::FOLDER;
     let all = edited.chain(untracked);
     Ok(all.filter(|it| !it.path.iter().any(is_cache)).collect())
 }

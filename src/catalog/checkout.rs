@@ -98,7 +98,7 @@ impl super::ChangedFile {
 
 fn is_report(path: &Path) -> bool {
     let mut start = [0; REPORT_START.len()];
-    let read = crate::user_file::open(path).and_then(|mut it| it.read_exact(&mut start));
+    let read = crate::files::user_file::open(path).and_then(|mut it| it.read_exact(&mut start));
     read.is_ok() && start == REPORT_START
 }
 

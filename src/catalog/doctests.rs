@@ -22,7 +22,7 @@ pub(crate) fn changed_doctests(
     files.retain(|file| {
         let versions = [
             base.read(root, file),
-            crate::user_file::bytes(root.join(file)).ok(),
+            crate::files::user_file::bytes(root.join(file)).ok(),
         ];
         let [then, now] = versions.map(|it| examples(&it.unwrap_or_default()));
         let mut now = now.iter();

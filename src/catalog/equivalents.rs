@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::Mutant;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::user_file::{self, Version};
+use crate::files::user_file::{self, Version};
 use crate::verdict::{Status, Verdict};
 
 const FILE_NAME: &str = "mutgrade-equivalents.toml";

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::suggest::unknown;
+use crate::text::suggest::unknown;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Filter {

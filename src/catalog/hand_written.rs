@@ -13,8 +13,8 @@ use super::edit::Edit;
 use super::generate::ParsedFile;
 use super::{Mutant, MutantId, Source};
 use crate::error::{Error, Result};
+use crate::files::user_file::{self, Version};
 use crate::language;
-use crate::user_file::{self, Version};
 use crate::verdict::{Status, Verdict};
 
 pub(super) const OPERATOR: &str = "hand-written";

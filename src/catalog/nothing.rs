@@ -4,7 +4,7 @@ use super::discover::Pattern;
 use super::{Catalog, Selection};
 use crate::config::Config;
 use crate::error::Error;
-use crate::phrase::counted;
+use crate::text::phrase::counted;
 
 const LANGUAGES: &str = "JavaScript, TypeScript, Python or C++";
 

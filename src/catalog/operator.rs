@@ -13,9 +13,9 @@ use super::change::Mutating;
 use super::compute::Compute;
 use super::rule::{RuleText, Vocabulary};
 use crate::error::{Error, Result};
+use crate::files::user_file::{self, Version};
 use crate::language::{self, Language};
-use crate::suggest::unknown;
-use crate::user_file::{self, Version};
+use crate::text::suggest::unknown;
 
 pub(super) static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/operators");
 

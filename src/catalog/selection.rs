@@ -12,7 +12,7 @@ use super::changed::{Base, Changed};
 use super::discover::Pattern;
 use super::{Mutant, MutantId, suppress};
 use crate::error::{Error, Result};
-use crate::phrase::counted;
+use crate::text::phrase::counted;
 use crate::verdict::Status;
 
 /// The part of a project's mutants that one command asks for.

@@ -11,7 +11,7 @@ use super::operator::{BUILT_IN, Operator};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::language::{Family, Language};
-use crate::suggest::unknown;
+use crate::text::suggest::unknown;
 
 /// The name that stands for all of the project's own operators.
 const CUSTOM: &str = "custom";

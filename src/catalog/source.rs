@@ -42,7 +42,7 @@ impl Source {
 
 pub(crate) fn read(root: &Path, path: &str) -> Result<Vec<u8>> {
     let (mut bytes, limit) = (Vec::new(), MAX_MIB << 20);
-    crate::user_file::open(root.join(path))
+    crate::files::user_file::open(root.join(path))
         .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
         .map_err(|cause| {
             Error::usage(

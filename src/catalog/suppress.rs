@@ -8,7 +8,7 @@ use regex::bytes::Regex;
 
 use super::lines::Lines;
 use super::outline::Outline;
-use crate::suggest::unknown;
+use crate::text::suggest::unknown;
 use crate::verdict::{Status, Verdict};
 
 const DIRECTIVES: [&str; 6] = [

@@ -17,7 +17,7 @@ const NEUTRAL: &str = "version mutate exclude operators custom_operators no_filt
 
 /// Whether a key of `mutgrade.toml` that can change a verdict differs from `base`.
 pub(crate) fn has_other_settings(root: &Path, base: &Base) -> bool {
-    let now = crate::user_file::bytes(root.join(config::FILE_NAME)).ok();
+    let now = crate::files::user_file::bytes(root.join(config::FILE_NAME)).ok();
     let versions = [base.read(root, config::FILE_NAME), now];
     let [then, now] = versions.map(|it| telling_keys(&it.unwrap_or_default()));
     then != now

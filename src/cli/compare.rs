@@ -7,10 +7,10 @@ use std::process::ExitCode;
 use super::diff::harmless;
 use super::output::{self, Format};
 use super::summary::{BOLD, one_line};
-use crate::compare::Comparison;
 use crate::error::{Error, Result};
-use crate::phrase::counted;
 use crate::report::Report;
+use crate::report::compare::Comparison;
+use crate::text::phrase::counted;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -6,8 +6,8 @@ use anstyle::{AnsiColor, Style};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use crate::catalog::{Hunk, Mutant};
-pub(super) use crate::printable::harmless;
-use crate::printable::visible;
+pub(super) use crate::text::printable::harmless;
+use crate::text::printable::visible;
 
 /// Unchanged lines on each side.
 const CONTEXT: usize = 1;

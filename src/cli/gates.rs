@@ -8,9 +8,9 @@ use super::output;
 use crate::catalog::{Extent, from_root};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::gate::{self, Gates};
-use crate::printable::harmless;
 use crate::report::Report;
+use crate::report::gate::{self, Gates};
+use crate::text::printable::harmless;
 use crate::verdict::Status;
 
 #[derive(clap::Args)]

@@ -154,6 +154,6 @@ fn save(root: &Path, offers: &mut [Offer]) -> std::io::Result<()> {
         std::fs::write(root.join(&path), &offer.exact_diff)?;
         offer.patch = Some(path);
     }
-    crate::own_folder::hide_from_git(root);
+    crate::files::own_folder::hide_from_git(root);
     Ok(())
 }

@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::diff::harmless;
 use crate::grade::{Audit, Grade, Grading, Reception};
-use crate::phrase::counted;
+use crate::text::phrase::counted;
 
 const BOLD: Style = Style::new().bold();
 

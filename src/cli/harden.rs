@@ -15,8 +15,8 @@ use super::selection::SelectionArgs;
 use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::feedback::harden::{Hardened, Plan, harden};
-use crate::own_folder;
-use crate::unsaved::Unsaved;
+use crate::files::own_folder;
+use crate::files::unsaved::Unsaved;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

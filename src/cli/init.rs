@@ -13,9 +13,9 @@ use super::output::{self, Format};
 use crate::catalog::{self, Selection};
 use crate::config::{Config, FILE_NAME};
 use crate::error::{Error, Result};
-use crate::phrase::counted;
+use crate::files::whole_file;
 use crate::project::Commands;
-use crate::whole_file;
+use crate::text::phrase::counted;
 
 const SCHEMA: &str = "mutgrade-init/1";
 

@@ -8,9 +8,9 @@ use super::progress::Progress;
 use crate::config::{Config, EngineChoice, MAX_REPEATS, Sanitizer};
 use crate::error::{Error, Result};
 use crate::feedback::Session;
+use crate::files::user_file::stray_space;
 use crate::sandbox::{self, Cancel};
 use crate::secrets::with_variables_named;
-use crate::user_file::stray_space;
 
 #[derive(clap::Args)]
 pub(super) struct JudgingArgs {

@@ -15,7 +15,7 @@ use crate::catalog::instruction::excerpt;
 use crate::catalog::skipped::Skipped;
 use crate::catalog::{self, Catalog, Checkout, Cut, Mutant, Shard};
 use crate::error::Result;
-use crate::phrase::counted;
+use crate::text::phrase::counted;
 use crate::verdict::Verdict;
 
 const SCHEMA: &str = "mutgrade-catalog/1";

@@ -7,8 +7,9 @@ use std::path::Path;
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
+use crate::config;
 use crate::error::{Error, Result};
-use crate::{config, language};
+use crate::language;
 
 /// How a command prints its result.
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]

@@ -10,11 +10,11 @@ use anstream::AutoStream;
 use super::{output, summary};
 use crate::catalog::place_in_repository;
 use crate::error::{Error, Result};
-use crate::phrase::quoted;
-use crate::printable::harmless;
+use crate::files::whole_file;
 use crate::report::Report;
 use crate::report::export::{self, View, csv, github, html, junit, markdown, sarif, stryker};
-use crate::whole_file;
+use crate::text::phrase::quoted;
+use crate::text::printable::harmless;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -15,15 +15,15 @@ use crate::catalog::{self, Catalog, Checkout, Request, Selection, Shard};
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::feedback::prompt;
-use crate::gate::Gates;
-pub(super) use crate::own_folder::REPORT;
-use crate::own_folder::hide_from_git;
-use crate::phrase::counted;
+pub(super) use crate::files::own_folder::REPORT;
+use crate::files::own_folder::hide_from_git;
+use crate::files::unsaved::Unsaved;
+use crate::report::gate::Gates;
 use crate::report::part::{Part, Plan};
 use crate::report::{Flags, Report};
 use crate::run::{self, CacheMode, Controls, Observer, Requirements, Stopped, Suites};
 use crate::sandbox::{self, Cancel};
-use crate::unsaved::Unsaved;
+use crate::text::phrase::counted;
 
 const PARTIAL_REPORT: &str = ".mutgrade/partial-report.json";
 

@@ -10,7 +10,7 @@ use super::output;
 use crate::catalog::{Catalog, Selection, line_range, why_nothing_since};
 use crate::config::{Config, MAX_JOBS};
 use crate::error::Result;
-use crate::printable::harmless;
+use crate::text::printable::harmless;
 
 #[derive(clap::Args, Default)]
 pub(super) struct SelectionArgs {

@@ -12,10 +12,11 @@ use super::output::{self, Format};
 use super::summary::{BOLD, one_line};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::phrase::{quoted, some_of};
 use crate::report::Report;
-use crate::report::requirement::{Outcome, Standing, Trace};
+use crate::report::requirement::{Standing, Trace};
 use crate::spec::{Spec, junit, skip_expected_failures};
+use crate::suite::TestStatus;
+use crate::text::phrase::{quoted, some_of};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -119,7 +120,7 @@ pub(super) fn write(out: &mut dyn Write, trace: &Trace, report: Option<&Report>)
         let skipped = it
             .tests
             .iter()
-            .filter(|it| it.outcome == Outcome::Skipped)
+            .filter(|it| it.outcome == TestStatus::Skipped)
             .count();
         if it.status == Standing::Passed && skipped > 0 {
             writeln!(out, "  skipped: {skipped} of its {} tests", it.tests.len())?;

@@ -24,7 +24,7 @@ pub(super) fn name_and_glob(text: &str) -> Result<(String, String), &'static str
 }
 
 pub(super) fn report_path(name: &str) -> PathBuf {
-    Path::new(crate::own_folder::FOLDER).join(format!("suites/{name}.json"))
+    Path::new(crate::files::own_folder::FOLDER).join(format!("suites/{name}.json"))
 }
 
 pub(super) fn write(out: &mut dyn Write, suites: &[Candidate]) -> io::Result<()> {

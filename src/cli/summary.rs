@@ -9,8 +9,8 @@ use super::output::{self, Format};
 use crate::catalog::{Extent, Mutant};
 use crate::error::Result;
 use crate::feedback::prompt::finding;
-use crate::phrase::counted;
 use crate::report::{Judged, Missed, Report, Summary};
+use crate::text::phrase::counted;
 use crate::verdict::Status;
 
 pub(super) const BOLD: Style = Style::new().bold();

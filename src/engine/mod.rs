@@ -12,9 +12,9 @@ use std::time::Duration;
 
 use crate::error::{Error, Result};
 use crate::project::Invocation;
-use crate::reach::{Reach, Ties};
 use crate::sandbox::Sandbox;
 use crate::verdict::Verdict;
+use crate::workspace::reach::{Reach, Ties};
 pub(crate) use context::{Baseline, Context, Inquiry};
 pub(crate) use cpp::same_objects;
 pub(crate) use plain::{

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use crate::verdict::Distrust;
+use crate::suite::Distrust;
 
 /// A test of the unmutated project.
 #[derive(Clone, Debug, Default)]

@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::Session;
 use crate::catalog::{Catalog, Mutant, MutantId};
 use crate::error::{Error, Result};
-use crate::project::quoted;
 use crate::report::{Flags, Report};
+use crate::shell::quoted;
 use crate::verdict::{Status, Verdict};
 
 const SCHEMA: &str = "mutgrade-verification/1";

@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 
 use super::{Audit, Grading, Layer, files};
 use crate::error::{Error, Result};
-use crate::printable::no_formula;
+use crate::text::printable::no_formula;
 
 const SCHEMA: &str = "mutgrade-ledger/1";
 const HEADER: &str = "date,case,lock_hash,patch_hash,lock,apply,compile,diff,behavior,\

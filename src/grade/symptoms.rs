@@ -8,8 +8,8 @@ use regex::Regex;
 
 use crate::engine::sanitizer_lines;
 use crate::error::Error;
+use crate::files::user_file;
 use crate::sandbox::is_binary;
-use crate::user_file;
 
 fn compile(any: &[&str]) -> Regex {
     Regex::new(&format!("(?m){}", any.join("|"))).expect("valid")

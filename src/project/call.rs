@@ -1,9 +1,9 @@
 //! The programs that a test line starts, for an engine that wants to ask them what they would do.
 
-use super::shell::unquoted;
 use super::step::{Role, Step};
 use super::test_line::{TestLine, join};
-use crate::printable::shortened;
+use crate::shell::unquoted;
+use crate::text::printable::shortened;
 
 /// The characters of a compound step that a message shows.
 const MAX_NAME: usize = 60;

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 use super::package::Package;
-use super::shell::quoted;
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
+use crate::shell::quoted;
 
 /// Commands that were found, and the file that showed them.
 #[derive(Default)]
@@ -203,7 +203,7 @@ fn test_files<'a>(root: &'a Path, extensions: &'a [&str]) -> impl Iterator<Item 
 
 /// Empty for a file that cannot be read, which then shows nothing.
 fn text_of(path: &Path) -> String {
-    String::from_utf8_lossy(&crate::user_file::bytes(path).unwrap_or_default()).into_owned()
+    String::from_utf8_lossy(&crate::files::user_file::bytes(path).unwrap_or_default()).into_owned()
 }
 
 fn on_path(program: &str) -> Option<PathBuf> {

@@ -22,7 +22,7 @@ pub(super) struct Package {
 impl Package {
     /// The package in `folder`, if there is one.
     pub fn read(folder: &Path) -> Result<Option<Self>> {
-        let text = match crate::user_file::text(folder.join("package.json")) {
+        let text = match crate::files::user_file::text(folder.join("package.json")) {
             Ok(text) => text,
             Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(None),
             Err(cause) => return Err(Error::unreadable(Path::new("package.json"), &cause)),

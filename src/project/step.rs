@@ -1,6 +1,6 @@
 //! One command of a test line, and what kind of work it does.
 
-use super::shell::{Part, is_assignment, unquoted};
+use crate::shell::{Part, is_assignment, unquoted};
 
 /// Programs that neither read the code nor run it.
 const UTILITIES: &[&str] = &["cp", "echo", "mkdir", "rm", "sleep", "touch", "true"];
@@ -256,7 +256,7 @@ impl Step {
 
     /// The step that `line` wrote as `text`.
     pub fn read_back(outer: &[String], text: &str) -> Option<Self> {
-        let lists = super::shell::split(text.strip_prefix('(')?.strip_suffix(')')?)?;
+        let lists = crate::shell::split(text.strip_prefix('(')?.strip_suffix(')')?)?;
         let (last, before) = lists.split_last()?;
         let mut assignments = outer.to_vec();
         for pair in before.chunks(2) {

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::process::Command;
 
 use super::Commands;
-use super::shell::quoted;
 use super::step::Step;
 use super::target::drop_paths;
 use crate::config::Config;
 use crate::language;
+use crate::shell::quoted;
 
 const FILES: &str = "{files}";
 const NAME: &str = "{suite}";

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::Commands;
-use super::shell::quoted;
 use super::step::Step;
 use super::suite::{Runner, as_operand};
 use super::test_line::join;
 use crate::catalog::project_files;
+use crate::shell::quoted;
 
 /// A command that runs only some tests.
 pub(crate) struct Narrowed {

@@ -7,8 +7,8 @@ mod script;
 use std::path::Path;
 
 use super::Call;
-use super::shell::quoted;
 use super::step::{Role, Step};
+use crate::shell::quoted;
 use reader::Reader;
 
 /// A test command.

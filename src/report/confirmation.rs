@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use crate::phrase::counted;
+use crate::text::phrase::counted;
 
 /// It depends on the machine's speed, so it is printed and never stored.
 #[derive(Clone, Debug)]

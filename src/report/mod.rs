@@ -1,10 +1,12 @@
 //! The result of a run, as it is stored and read.
 
 pub(crate) mod candidate;
+pub(crate) mod compare;
 mod confirmation;
 pub(crate) mod evidence;
 pub(crate) mod export;
 mod flags;
+pub(crate) mod gate;
 mod holdout;
 mod merge;
 mod missed;
@@ -23,10 +25,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Catalog, Extent, Mutant, MutantId, Request};
 use crate::error::{Error, Result};
+use crate::files::user_file;
+use crate::files::whole_file;
 use crate::project::Commands;
-use crate::reach::Reach;
-use crate::verdict::{Distrust, Status, Verdict};
-use crate::{user_file, whole_file};
+use crate::suite::Distrust;
+use crate::verdict::{Status, Verdict};
+use crate::workspace::reach::Reach;
 pub(crate) use confirmation::Confirmation;
 use evidence::Evidence;
 pub(crate) use flags::Flags;
@@ -264,7 +268,7 @@ impl Report {
             schema: String,
         }
         // A plain `run` writes only the usual file.
-        let (if_missing, if_damaged) = match path.ends_with(crate::own_folder::REPORT) {
+        let (if_missing, if_damaged) = match path.ends_with(crate::files::own_folder::REPORT) {
             true => (
                 "run `mutgrade run` first, or name another report",
                 "run `mutgrade run` again",

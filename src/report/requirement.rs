@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Summary;
 use crate::catalog::MutantId;
-use crate::phrase::{quoted, some_of};
-pub(crate) use crate::verdict::Outcome;
+use crate::suite::TestStatus;
+use crate::text::phrase::{quoted, some_of};
 
 /// A spec, held against a run of the tests.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -50,7 +50,7 @@ pub(crate) struct Share {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Test {
     pub name: String,
-    pub outcome: Outcome,
+    pub outcome: TestStatus,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -85,8 +85,8 @@ impl Standing {
         let has = |outcome| tests.iter().any(|it| it.outcome == outcome);
         match tests {
             [] => Self::NoTest,
-            _ if has(Outcome::Failed) => Self::Failed,
-            _ if has(Outcome::Passed) => Self::Passed,
+            _ if has(TestStatus::Failed) => Self::Failed,
+            _ if has(TestStatus::Passed) => Self::Passed,
             _ => Self::Skipped,
         }
     }
@@ -107,14 +107,16 @@ impl Trace {
                 let tests = it.tests.iter().filter(|test| test.outcome == outcome);
                 some_of(tests.map(|test| quoted(&test.name)))
             };
-            let fault = match (it.status, named(Outcome::Unclear)) {
+            let fault = match (it.status, named(TestStatus::Unclear)) {
                 (Standing::Passed, _) => return None,
                 (Standing::NoTest, _) => "has no test; put its ID in the name of one".into(),
-                (Standing::Failed, _) => format!("has a failing test: {}", named(Outcome::Failed)),
+                (Standing::Failed, _) => {
+                    format!("has a failing test: {}", named(TestStatus::Failed))
+                }
                 (Standing::Skipped, unclear) if unclear.is_empty() => {
                     format!(
                         "has only skipped or todo tests: {}",
-                        named(Outcome::Skipped)
+                        named(TestStatus::Skipped)
                     )
                 }
                 (Standing::Skipped, unclear) => format!(

@@ -12,7 +12,7 @@ use crate::engine::{Context, Inquiry, Plain, Reading, excerpt};
 use crate::error::{Error, Result};
 use crate::project::{Commands, TestLine};
 use crate::sandbox::{Cancel, CompilerFlags, Confinement, Depth, Finished, Layout, Sandbox};
-use crate::verdict::Cause;
+use crate::suite::Cause;
 
 /// A project whose tests have passed, and the terms on which they did.
 pub(crate) struct Bench {

@@ -8,8 +8,8 @@ use super::recall::Recall;
 use crate::cache::{Entry, Findings, Stage};
 use crate::engine::{self, Baseline, Context, Engine, Plain};
 use crate::error::Result;
-use crate::reach::Ties;
 use crate::verdict::{Status, Verdict};
+use crate::workspace::reach::Ties;
 
 pub(super) struct Clerk<'a> {
     recall: &'a Recall<'a>,

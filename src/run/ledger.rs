@@ -5,8 +5,8 @@ use std::sync::{Mutex, MutexGuard};
 
 use super::Observer;
 use crate::cache::{Change, Stage};
-use crate::reach::Reach;
 use crate::verdict::Verdict;
+use crate::workspace::reach::Reach;
 
 pub(super) struct Ledger<'a> {
     state: Mutex<State>,

@@ -11,11 +11,11 @@ use super::{Bench, Job};
 use crate::cache::{self, Cache, Digest, Findings, Found, Mode, Stage, Subject, Touched, Trouble};
 use crate::engine;
 use crate::error::{Error, ErrorKind, Result};
-use crate::phrase::counted;
-use crate::reach::Reach;
+use crate::files::user_file;
 use crate::report::Report;
 use crate::sandbox::Openings;
-use crate::user_file;
+use crate::text::phrase::counted;
+use crate::workspace::reach::Reach;
 
 /// How often a run starts afresh because a file that the tests read was touched.
 const MAX_RESTARTS: usize = 2;

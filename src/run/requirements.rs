@@ -8,12 +8,14 @@ use crate::catalog::{self, Catalog, Selection};
 use crate::config::Config;
 use crate::engine::{self, Context};
 use crate::error::{Error, Result};
-use crate::project::{Call, TestLine, quoted};
+use crate::project::{Call, TestLine};
 use crate::report::Report;
-use crate::report::requirement::{Outcome, Trace};
+use crate::report::requirement::Trace;
 use crate::sandbox::{self, Cancel, Sandbox};
+use crate::shell::quoted;
 use crate::spec::junit::{self, Case};
 use crate::spec::{Spec, skip_expected_failures, spelling};
+use crate::suite::TestStatus;
 
 /// A spec, held against a run of the tests in a sandbox.
 pub(crate) struct Requirements {
@@ -166,9 +168,9 @@ fn with_junit(test: &TestLine, call: Option<&Call>, sandbox: &Sandbox) -> Result
     // A failure that leaves the command green is one that was expected.
     for case in cases
         .iter_mut()
-        .filter(|it| it.outcome == Outcome::Failed && run.passed())
+        .filter(|it| it.outcome == TestStatus::Failed && run.passed())
     {
-        case.outcome = Outcome::Skipped;
+        case.outcome = TestStatus::Skipped;
     }
     Ok(cases)
 }

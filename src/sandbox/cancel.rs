@@ -12,7 +12,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
 use super::home;
 use crate::error::Error;
-use crate::unsaved::Unsaved;
+use crate::files::unsaved::Unsaved;
 
 /// How long a process has to end by itself after a signal.
 const PATIENCE: Duration = Duration::from_millis(300);

@@ -7,10 +7,10 @@ use regex::{Regex, RegexSet};
 use tree_sitter::Node;
 
 use super::junit::Case;
+use crate::files::user_file;
 use crate::language::paths::{self, Reason};
 use crate::language::{self, Language, Macros};
-use crate::user_file;
-use crate::verdict::Outcome;
+use crate::suite::TestStatus;
 
 const MAX_SOURCE_BYTES: u64 = 4 << 20;
 /// What reports put between the titles of a suite and of its test.
@@ -59,8 +59,8 @@ pub(crate) fn skip_expected_failures(root: &Path, cases: &mut [Case]) {
         return;
     };
     for case in cases {
-        if case.outcome == Outcome::Passed && expected.is_match(&case.name) {
-            case.outcome = Outcome::Skipped;
+        if case.outcome == TestStatus::Passed && expected.is_match(&case.name) {
+            case.outcome = TestStatus::Skipped;
         }
     }
 }

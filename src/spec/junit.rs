@@ -7,7 +7,7 @@ use quick_xml::{Reader, XmlVersion};
 
 use crate::error::{Error, Result};
 use crate::secrets::masked_name;
-use crate::verdict::Outcome;
+use crate::suite::TestStatus;
 
 const MAX_BYTES: u64 = 256 << 20;
 const MAX_DEPTH: usize = 100;
@@ -17,7 +17,7 @@ const MAX_DEPTH: usize = 100;
 pub(crate) struct Case {
     /// With the names of the suites around it.
     pub name: String,
-    pub outcome: Outcome,
+    pub outcome: TestStatus,
     /// The values of its `requirement` properties.
     pub tags: Vec<String>,
 }
@@ -152,7 +152,7 @@ impl Tree {
             "testcase" => {
                 self.cases.push(Case {
                     name: masked_name(&self.full_name(&get("classname"), &get("name"))),
-                    outcome: Outcome::Passed,
+                    outcome: TestStatus::Passed,
                     tags: Vec::new(),
                 });
                 let status = get("status").to_lowercase();
@@ -211,16 +211,16 @@ impl Tree {
                         failed: true,
                         todo: false,
                         ..
-                    } => Outcome::Failed,
-                    Marks { skipped: true, .. } => Outcome::Skipped,
-                    _ => Outcome::Passed,
+                    } => TestStatus::Failed,
+                    Marks { skipped: true, .. } => TestStatus::Skipped,
+                    _ => TestStatus::Passed,
                 };
                 self.cases[index].outcome = outcome;
                 if let Some(Element::Suite(suite)) = self.open.last_mut() {
                     suite.found += 1;
                     suite
                         .instant
-                        .extend((marks.instant && outcome == Outcome::Passed).then_some(index));
+                        .extend((marks.instant && outcome == TestStatus::Passed).then_some(index));
                 }
             }
             // jest-junit writes a todo as a pass in no time, and leaves it out of the count.
@@ -229,8 +229,8 @@ impl Tree {
                     .declared
                     .map_or(0, |it| suite.found.saturating_sub(it));
                 let outcome = match suite.instant.len() > todo {
-                    true => Outcome::Unclear,
-                    false => Outcome::Skipped,
+                    true => TestStatus::Unclear,
+                    false => TestStatus::Skipped,
                 };
                 for index in suite.instant.into_iter().filter(|_| todo > 0) {
                     self.cases[index].outcome = outcome;

@@ -11,7 +11,8 @@ use std::io::Read;
 use std::path::Path;
 
 use crate::error::{Error, Result};
-use crate::report::requirement::{Outcome, Requirement, Standing, Test, Trace, Unknown};
+use crate::report::requirement::{Requirement, Standing, Test, Trace, Unknown};
+use crate::suite::TestStatus;
 use document::Stated;
 pub(crate) use expected_failures::skip_expected_failures;
 use ids::{Known, Named, Pattern};
@@ -50,7 +51,7 @@ impl Spec {
         let mut other_failures = Vec::new();
         for case in cases {
             let (named, name, outcome) = (self.named_by(case), &case.name, case.outcome);
-            if outcome == Outcome::Failed && named.known.is_empty() {
+            if outcome == TestStatus::Failed && named.known.is_empty() {
                 other_failures.push(name.clone());
             }
             for index in named.known {

@@ -12,7 +12,8 @@ use crate::catalog::Catalog;
 use crate::engine::Inquiry;
 use crate::error::{Error, Result};
 use crate::report::Judged;
-use crate::verdict::{Cause, Status};
+use crate::suite::Cause;
+use crate::verdict::Status;
 
 /// An assertion that a test expects to fail is left as it is, and that may bring another to light.
 const ATTEMPTS: usize = 3;

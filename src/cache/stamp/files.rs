@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::clues::{self, Clues};
 use crate::cache::digest::{Digest, digest, finish};
 use crate::cache::loading;
-use crate::user_file;
+use crate::files::user_file;
 
 /// On a file system with a coarse clock, a file this new can change again and keep its times.
 const SETTLING: Duration = Duration::from_secs(2);

@@ -195,7 +195,7 @@ impl<'a> Reader<'a> {
     fn is_output(&self, name: &Path, found: &Metadata) -> bool {
         let start = || {
             let mut start = Vec::new();
-            let file = crate::user_file::open(self.root.join(name));
+            let file = crate::files::user_file::open(self.root.join(name));
             let read = file.and_then(|it| it.take(1024).read_to_end(&mut start));
             read.map(|_| start).unwrap_or_default()
         };

@@ -5,7 +5,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use super::{Bindings, Class, NodePath, Vocabulary};
 use crate::catalog::literal;
 use crate::catalog::outline::Outline;
-use crate::suggest::unknown;
+use crate::text::suggest::unknown;
 
 const VERBS: [&str; 8] = [
     "exists",

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::outline::Outline;
 use crate::language::Family;
 use crate::language::syntax::NodeId;
-use crate::suggest::unknown;
+use crate::text::suggest::unknown;
 use condition::Condition;
 pub(super) use path::{Bindings, NodePath};
 pub(super) use vocabulary::{Class, Vocabulary};

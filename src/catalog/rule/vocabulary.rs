@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::language::Language;
-use crate::suggest::unknown;
+use crate::text::suggest::unknown;
 
 /// A set of nodes: those of some kinds, and those that bear some marks.
 #[derive(Clone, Default)]

@@ -18,8 +18,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 use super::{Context, Engine, Judge, Refusal};
-use crate::reach::Reach;
 use crate::sandbox::Sandbox;
+use crate::workspace::reach::Reach;
 use build::{Build, Fate};
 use judge::Switched;
 pub(crate) use objects::same_objects;

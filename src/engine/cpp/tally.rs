@@ -13,7 +13,8 @@ use super::switch::{Flag, Patience, Setting};
 use crate::engine::plain::{Reading, read};
 use crate::error::Result;
 use crate::sandbox::failure;
-use crate::verdict::{Cause, Row};
+use crate::suite::Cause;
+use crate::verdict::Row;
 
 /// Once one test has been found endless, the others are given up this much past their usual time.
 const HURRIED: Duration = Duration::from_millis(200);

@@ -8,10 +8,10 @@ use super::reading::{Reading, excerpt, read, reports};
 use super::roll::{Attended, Manner};
 use crate::engine::Context;
 use crate::error::{Error, ErrorKind, Result};
+use crate::files::user_file;
 use crate::project::TestLine;
 use crate::sandbox::{Finished, Sandbox};
-use crate::user_file;
-use crate::verdict::Cause;
+use crate::suite::Cause;
 
 pub(super) const FLAKY_FIX: &str = "repair or deselect the flaky test, or have a higher `--repeat` \
     find it and set it apart; if tests share a port or a file outside the project, use `--jobs 1`";

@@ -10,9 +10,10 @@ use super::reading::{Reading, after_last_report, ends_green, is_unexplained, rea
 use super::roll::{Attended, Manner, attend, has_roll_call};
 use crate::engine::Context;
 use crate::error::Result;
-use crate::project::{Role, TestLine, quoted};
+use crate::project::{Role, TestLine};
 use crate::sandbox::{self, CompilerFlags, Finished, Sandbox};
-use crate::verdict::Cause;
+use crate::shell::quoted;
+use crate::suite::Cause;
 
 /// The most of a log that is read.
 const MAX_LOG_BYTES: u64 = 4 << 20;

@@ -12,7 +12,8 @@ use crate::catalog::Mutant;
 use crate::engine::Context;
 use crate::error::Result;
 use crate::sandbox::{CompilerFlags, Finished, Sandbox};
-use crate::verdict::{Cause, Status, Verdict};
+use crate::suite::Cause;
+use crate::verdict::{Status, Verdict};
 
 /// Some mutants that do not overlap.
 pub(super) struct Mutation<'a> {

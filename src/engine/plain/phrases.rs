@@ -15,7 +15,7 @@ use super::{OnDisk, Types, baseline, leniency, trust};
 use crate::catalog::{Mutant, Source};
 use crate::error::Result;
 use crate::project::TestLine;
-use crate::verdict::Distrust;
+use crate::suite::Distrust;
 
 /// In a node whose kind has one of these words, a space may mean something.
 const VERBATIM: [&str; 7] = [

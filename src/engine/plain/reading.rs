@@ -9,7 +9,7 @@ use crate::language::paths::is_test;
 use crate::project::{Role, TestLine};
 use crate::sandbox::{Finished, system};
 use crate::secrets;
-use crate::verdict::Cause;
+use crate::suite::Cause;
 
 /// Stands where the middle of a long output was dropped.
 const LEFT_OUT: &str = " bytes left out]";

@@ -20,7 +20,8 @@ use crate::error::Result;
 use crate::project::{Invocation, TestLine};
 use crate::sandbox::{self, CompilerFlags, Finished, Sandbox};
 use crate::secrets;
-use crate::verdict::{Cause, Outcome, Row};
+use crate::suite::{Cause, TestStatus};
+use crate::verdict::Row;
 
 /// In the sandbox's scratch folder.
 const FILE: &str = "roll.jsonl";
@@ -180,7 +181,7 @@ pub(super) fn attend(
 pub(crate) fn outcomes(
     line: &TestLine,
     sandbox: &Sandbox,
-) -> Result<Option<Vec<(String, Outcome)>>> {
+) -> Result<Option<Vec<(String, TestStatus)>>> {
     let Some(call) = roll_call(line, sandbox)? else {
         return Ok(None);
     };
@@ -190,9 +191,9 @@ pub(crate) fn outcomes(
     let failed: HashSet<_> = roll.failures.iter().map(|it| &it.0).collect();
     let expected: HashSet<_> = roll.expected_failures.iter().collect();
     let outcome = |test: &Listed| match test.is_skipped || expected.contains(&test.name) {
-        true => Outcome::Skipped,
-        false if failed.contains(&test.name) => Outcome::Failed,
-        false => Outcome::Passed,
+        true => TestStatus::Skipped,
+        false if failed.contains(&test.name) => TestStatus::Failed,
+        false => TestStatus::Passed,
     };
     let tests = roll
         .tests

@@ -12,7 +12,7 @@ use super::roll::{Attended, Manner};
 use crate::engine::Context;
 use crate::error::{Error, Result};
 use crate::sandbox::{self, Sandbox};
-use crate::verdict::Distrust;
+use crate::suite::Distrust;
 
 const COMMENT: &str = "This changes nothing.";
 

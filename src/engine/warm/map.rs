@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::protocol::{Reach, Survey, Test};
 use crate::catalog::Mutant;
-use crate::reach;
+use crate::workspace::reach;
 
 pub(super) struct ReachMap {
     pub tests: Vec<Test>,

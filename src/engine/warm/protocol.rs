@@ -13,7 +13,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::verdict::Cause;
+use crate::suite::Cause;
 
 #[derive(Serialize)]
 #[serde(tag = "do", rename_all = "kebab-case")]

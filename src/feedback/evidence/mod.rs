@@ -19,10 +19,10 @@ use super::Session;
 use super::test_files::TestFiles;
 use crate::catalog::Catalog;
 use crate::error::{ErrorKind, Result};
-use crate::phrase::counted;
 use crate::report::Report;
 use crate::report::evidence::{Evidence, Gap};
 use crate::run::Bench;
+use crate::text::phrase::counted;
 use studio::Studio;
 
 /// After this long no more mutants are run, unless the user says otherwise.

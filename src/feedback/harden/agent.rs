@@ -11,11 +11,11 @@ use super::{ROUND_VARIABLE, reply};
 use crate::engine::excerpt;
 use crate::error::Result;
 use crate::feedback::snapshot::{Snapshot, Stamp};
-use crate::own_folder;
-use crate::project::quoted;
+use crate::files::own_folder;
 use crate::report::Report;
 use crate::run::Bench;
 use crate::sandbox::{self, Sandbox};
+use crate::shell::quoted;
 
 const MAX_REPLY_BYTES: u64 = 8 << 20;
 

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::own_folder;
+use crate::files::own_folder;
 
 pub(super) struct Archive {
     root: PathBuf,

@@ -11,7 +11,7 @@ use crate::feedback::Session;
 use crate::feedback::test_files::TestFiles;
 use crate::report::{Judged, Report, requirement};
 use crate::run::{Bench, Trial};
-use crate::verdict::Distrust;
+use crate::suite::Distrust;
 
 /// The most names that a reason gives.
 const MAX_NAMED: usize = 5;

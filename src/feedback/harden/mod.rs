@@ -18,12 +18,13 @@ use super::snapshot::Snapshot;
 use super::{Session, evidence};
 use crate::catalog::{Catalog, MutantId};
 use crate::error::{Error, ErrorKind, Result};
-use crate::phrase::counted;
-use crate::printable::fence;
-use crate::report::{Report, requirement};
+use crate::report::Report;
 use crate::run::Bench;
 use crate::spec::Spec;
 use crate::spec::junit::Case;
+use crate::suite::TestStatus;
+use crate::text::phrase::counted;
+use crate::text::printable::fence;
 use agent::{Agent, Task, Work};
 use archive::Archive;
 use checks::{Halt, Standing, some};
@@ -287,7 +288,7 @@ impl<'a> Loop<'a> {
         };
         let case = |name: &String| Case {
             name: name.clone(),
-            outcome: requirement::Outcome::Failed,
+            outcome: TestStatus::Failed,
             tags: Vec::new(),
         };
         let spec = Spec::read(root, path, config.spec_pattern.as_deref())?;

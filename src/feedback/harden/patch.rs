@@ -12,7 +12,7 @@ use similar::{Algorithm, ChangeTag, DiffOp};
 
 use crate::catalog::{Overlay, header_path};
 use crate::error::{Error, Result};
-use crate::whole_file;
+use crate::files::whole_file;
 
 /// After this long a diff settles for a coarser result.
 const DIFF_TIME: Duration = Duration::from_secs(2);

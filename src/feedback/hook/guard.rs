@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Event;
 use crate::feedback::snapshot::Snapshot;
-use crate::own_folder;
+use crate::files::own_folder;
 
 const VERSION: u32 = 1;
 
@@ -63,7 +63,8 @@ impl<'a> Guard<'a> {
 
     fn read(&self) -> Option<Streak> {
         let streak: Streak =
-            serde_json::from_slice(&crate::user_file::bytes(self.file.as_ref()?).ok()?).ok()?;
+            serde_json::from_slice(&crate::files::user_file::bytes(self.file.as_ref()?).ok()?)
+                .ok()?;
         (streak.version == VERSION).then_some(streak)
     }
 }

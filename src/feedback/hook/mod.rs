@@ -11,13 +11,14 @@ use serde::Deserialize;
 use super::prompt::{self, Prompt, Template, Wording};
 use super::{Session, evidence, harden};
 use crate::catalog::{self, Catalog, Selection};
+use crate::config;
 use crate::error::{Error, ErrorKind, Result};
-use crate::printable::fence;
 use crate::report::Report;
+use crate::report::gate;
 use crate::report::requirement::{Standing, Trace};
 use crate::run::Bench;
+use crate::text::printable::fence;
 use crate::verdict::Status;
-use crate::{config, gate};
 use guard::Guard;
 
 /// An agent is waiting.

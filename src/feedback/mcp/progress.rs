@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use rmcp::model::{ProgressNotificationParam, ProgressToken};
 use tokio::sync::mpsc::UnboundedSender;
 
-use crate::phrase::counted;
 use crate::run::Observer;
+use crate::text::phrase::counted;
 
 const GAP: Duration = Duration::from_millis(200);
 

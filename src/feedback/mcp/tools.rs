@@ -14,7 +14,7 @@ use crate::catalog::{self, MutantId, Selection};
 use crate::error::{Error, Result};
 use crate::feedback::prompt::{self, Prompt, Template};
 use crate::feedback::{Session, evidence, verify};
-use crate::own_folder;
+use crate::files::own_folder;
 use crate::report::Report;
 
 const MAX_PAGE: usize = 500;

@@ -1,8 +1,8 @@
 //! Evidence in words. Code is in Markdown spans, and each item of a list is on its own line.
 
 use crate::catalog::instruction::span;
-use crate::phrase::counted;
 use crate::report::evidence::{Case, Difference, Evidence, Gap, Kind, Observed, Outcome};
+use crate::text::phrase::counted;
 use crate::verdict::Status;
 
 /// One line of code, whatever it holds.

@@ -10,8 +10,8 @@ use serde::Serialize;
 use super::finding::code;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::printable::fence;
-use crate::user_file;
+use crate::files::user_file;
+use crate::text::printable::fence;
 
 pub(crate) const BUILT_IN: &str = include_str!("prompt.md.jinja");
 const FIX: &str =

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use super::files;
 use crate::catalog::{Pattern, from_root};
 use crate::error::{Error, Result};
-use crate::user_file::{self, Version};
+use crate::files::user_file::{self, Version};
 pub(super) use behavior::Behavior;
 pub(super) use recipe::{Compile, Recipe};
 pub(super) use rule::Rule;

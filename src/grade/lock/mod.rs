@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::files;
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
-use crate::{user_file, whole_file};
+use crate::files::user_file;
+use crate::files::whole_file;
 pub(crate) use harness::Harness;
 
 pub(crate) const FILE_NAME: &str = "prompt.lock.json";

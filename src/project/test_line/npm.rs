@@ -5,8 +5,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::project::package::Package;
-use crate::project::shell::quoted;
 use crate::project::step::Step;
+use crate::shell::quoted;
 
 /// The scripts that a package manager's command runs, and the arguments that it passes on.
 pub(super) fn scripts_called(step: &Step) -> Option<(Vec<String>, &[String])> {
@@ -56,7 +56,7 @@ pub(super) fn nyc_preloads(root: &Path, package: Option<&Package>) -> bool {
         ".nycrc.yaml",
         "nyc.config.js",
     ];
-    let texts = files.map(|it| crate::user_file::text(root.join(it)).ok());
+    let texts = files.map(|it| crate::files::user_file::text(root.join(it)).ok());
     let mut settings = texts
         .into_iter()
         .flatten()
@@ -69,6 +69,6 @@ pub(super) fn has_type_tests(root: &Path) -> bool {
     let extensions = ["ts", "mts", "cts", "js", "mjs", "cjs"];
     let files = ["vitest", "vite"].map(|tool| extensions.map(|it| format!("{tool}.config.{it}")));
     let mut texts =
-        (files.as_flattened().iter()).flat_map(|it| crate::user_file::text(root.join(it)));
+        (files.as_flattened().iter()).flat_map(|it| crate::files::user_file::text(root.join(it)));
     texts.any(|it| it.contains("typecheck"))
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use super::script::{self, Shell};
 use super::{TestLine, npm};
 use crate::project::package::Package;
-use crate::project::shell::{Part, quoted, split};
 use crate::project::step::{Role, Step, Unwrapped};
+use crate::shell::{Part, quoted, split};
 
 /// Scripts that call each other more deeply than this are run as they are.
 const MAX_SCRIPT_DEPTH: usize = 8;

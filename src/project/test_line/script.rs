@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::project::shell::quoted;
+use crate::files::user_file;
 use crate::project::step::Step;
-use crate::user_file;
+use crate::shell::quoted;
 
 const MAX_SCRIPT_BYTES: u64 = 64 << 10;
 /// A target that no makefile has.

@@ -7,9 +7,10 @@ use serde::Serialize;
 
 use super::View;
 use super::notes::partiality;
-use crate::printable::{harmless_lines, no_formula};
 use crate::report::Judged;
-use crate::verdict::{Cause, Status};
+use crate::suite::Cause;
+use crate::text::printable::{harmless_lines, no_formula};
+use crate::verdict::Status;
 
 const HEADER: [&str; 14] = [
     "id",

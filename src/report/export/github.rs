@@ -5,8 +5,8 @@ use std::io::{self, Write};
 
 use super::view::Shown;
 use super::{View, wording};
-use crate::phrase::counted;
-use crate::printable::harmless;
+use crate::text::phrase::counted;
+use crate::text::printable::harmless;
 
 /// The runner keeps this many annotations of each level from one step.
 const MAX_ANNOTATIONS: usize = 10;

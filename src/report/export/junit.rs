@@ -7,8 +7,8 @@ use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::view::{Module, Shown};
 use super::{View, wording};
-use crate::printable::{harmless, harmless_lines};
 use crate::report::Summary;
+use crate::text::printable::{harmless, harmless_lines};
 use crate::verdict::Status;
 
 type Xml<'a> = Writer<&'a mut dyn Write>;

@@ -7,9 +7,9 @@ use std::io::{self, Write};
 use super::view::Shown;
 use super::{View, notes, wording};
 use crate::catalog::instruction::span;
-use crate::printable::{fence, harmless, shortened};
 use crate::report::Summary;
 use crate::report::candidate::Scored;
+use crate::text::printable::{fence, harmless, shortened};
 use crate::verdict::Status;
 
 /// GitHub refuses a comment of over 65,536 characters. The rest is for whoever posts this one.

@@ -1,8 +1,8 @@
 //! What a reader of any format should know of the report as a whole.
 
 use crate::catalog::Extent;
-use crate::phrase::{counted, some_of};
 use crate::report::{Report, Split};
+use crate::text::phrase::{counted, some_of};
 
 /// In what way the report lacks mutants of its catalog, in a few words each.
 pub(super) fn partiality(report: &Report) -> Vec<String> {

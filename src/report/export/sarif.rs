@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use super::View;
 use super::notes::remarks;
 use super::view::Shown;
-use crate::printable::harmless;
 use crate::report::Judged;
+use crate::text::printable::harmless;
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 /// GitHub keeps this many results of a run, and refuses one with five times as many.

@@ -9,8 +9,8 @@ use std::path::Path;
 use super::notes;
 use super::position::{Span, spans};
 use crate::catalog::Mutant;
-use crate::phrase::quoted;
 use crate::report::{Judged, Report, Summary};
+use crate::text::phrase::quoted;
 use crate::verdict::Status;
 
 pub(crate) struct View<'a> {

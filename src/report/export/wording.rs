@@ -2,8 +2,8 @@
 
 use super::view::Shown;
 use crate::catalog::instruction::{excerpt, span};
-use crate::printable::{harmless, shortened, visible};
 use crate::report::{Judged, Summary};
+use crate::text::printable::{harmless, shortened, visible};
 use crate::verdict::Status;
 
 /// The characters of an instruction or a reason that a message takes.

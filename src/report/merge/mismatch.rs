@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::super::Report;
 use super::super::part::Part;
-use crate::phrase::counted;
+use crate::text::phrase::counted;
 
 const SAME_FILES: &str = "run every shard on the same revision, with no edit in between";
 const SAME_FLAGS: &str = "give every shard the same flags, but for K";

@@ -11,8 +11,8 @@ use super::requirement::Clues;
 use super::{Judged, Report, Summary};
 use crate::catalog::Shard;
 use crate::error::{Error, Result};
-use crate::reach::Reach;
 use crate::verdict::{Status, Verdict};
+use crate::workspace::reach::Reach;
 
 /// How many missing shards an error lists.
 const LISTED: usize = 10;

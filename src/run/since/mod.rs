@@ -11,10 +11,10 @@ use crate::catalog::{self, Base, Catalog, ChangedFile, Mutant, Overlay, Selectio
 use crate::config::{self, Config};
 use crate::error::Result;
 use crate::language::{self, paths};
-use crate::phrase::counted;
-use crate::printable::harmless;
 use crate::project::{Commands, TestLine};
 use crate::sandbox::{Cancel, is_own_output};
+use crate::text::phrase::counted;
+use crate::text::printable::harmless;
 use others::{Bearing, Others, is_inside};
 
 /// The files that differ from the revision, by how they can bear on a verdict.

@@ -8,10 +8,11 @@ use regex::bytes::Regex;
 use crate::catalog::{self, Base, Catalog, ChangedFile, Overlay};
 use crate::config::Config;
 use crate::error::{ErrorKind, Result};
+use crate::files::user_file;
+use crate::language;
 use crate::project::Commands;
 use crate::run::{Bench, reference};
 use crate::sandbox::{Cancel, Openings, Sandbox};
-use crate::{language, user_file};
 
 /// A larger file is not held in memory.
 const MAX_BYTES: u64 = 16 << 20;

@@ -27,7 +27,7 @@ pub(super) fn of_tests(
 ) -> Result<HashSet<MutantId>> {
     // A file that only one side has can still change what the other tests do there.
     let is_local = before.iter().all(|(file, then)| {
-        let now = crate::user_file::bytes(root.join(file)).ok();
+        let now = crate::files::user_file::bytes(root.join(file)).ok();
         let mut versions = [then.as_deref(), now.as_deref()].into_iter().flatten();
         versions.all(|text| holds_tests(file, text) && !silences_others(text))
     });
@@ -126,7 +126,7 @@ fn reached_under(
 /// The files of tests that `changed` can affect. `None` if that may be any, since nothing shows
 /// which tests use a helper or a file of data.
 fn affected<'a>(root: &Path, changed: &[String], all: &'a [String]) -> Option<Vec<&'a str>> {
-    let read = |file: &str| crate::user_file::bytes(root.join(file)).unwrap_or_default();
+    let read = |file: &str| crate::files::user_file::bytes(root.join(file)).unwrap_or_default();
     let mut present = changed.to_vec();
     present.retain(|it| all.binary_search(it).is_ok());
     // One file's tests may inherit from another's, and those from a third's.

@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use regex::bytes::Regex;
 
 use super::MAX_NEIGHBOURS;
-use crate::user_file;
+use crate::files::user_file;
 
 /// The files in which CMake, Meson and Autoconf note where the sources and the build are.
 pub(super) const RECORDS: [&str; 3] = [

@@ -50,7 +50,7 @@ pub(super) fn treatment(entry: &DirEntry, zone: Zone, depth: Depth) -> Treatment
     let name = &*name.to_string_lossy();
     match entry.file_type() {
         // Another run is writing its report, and this will be gone in a moment.
-        _ if name.starts_with(crate::own_folder::DRAFT) => Treatment::Skip,
+        _ if name.starts_with(crate::files::own_folder::DRAFT) => Treatment::Skip,
         Ok(kind) if kind.is_symlink() && name == "node_modules" && path.is_dir() => {
             Treatment::Enter(Zone::NodeModules)
         }

@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 use super::super::{Openings, Sandbox, compilers, failure, tree};
 use super::is_cpp;
 use crate::error::Result;
-use crate::user_file;
+use crate::files::user_file;
 
 /// A shorter line of code may be in any file.
 const MIN_LINE_BYTES: usize = 8;

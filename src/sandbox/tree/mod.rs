@@ -12,7 +12,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::cancel;
 use super::relocation::Relocation;
 use super::watch::Changes;
-use crate::user_file;
+use crate::files::user_file;
 
 /// A signal is heeded between pieces of a copy.
 const CHUNK_BYTES: u64 = 16 << 20;

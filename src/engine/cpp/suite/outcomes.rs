@@ -14,7 +14,7 @@ use super::Program;
 use super::framework::Framework;
 use crate::error::Result;
 use crate::sandbox::{Finished, failure};
-use crate::verdict::Cause;
+use crate::suite::Cause;
 
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 

@@ -11,8 +11,9 @@ use super::super::rig::Rig;
 use super::super::switch::Launch;
 use super::ctest::{self, Rule};
 use crate::error::Result;
-use crate::project::{Call, TestLine, quoted};
+use crate::project::{Call, TestLine};
 use crate::sandbox::is_binary;
+use crate::shell::quoted;
 
 static COMPILER: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"^(\S+-)?(gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(-[0-9.]+)?$";

@@ -7,7 +7,7 @@ use quick_xml::escape::escape;
 use sha2::{Digest, Sha256};
 
 use super::{View, notes, stryker, wording};
-use crate::printable::harmless;
+use crate::text::printable::harmless;
 
 const PAGE: &str = include_str!("page.html");
 const START: &str = include_str!("start.js");

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use super::position::{Position, Span, without_bom};
 use super::view::{Module, Shown};
 use super::{View, wording};
-use crate::printable::harmless_lines;
+use crate::text::printable::harmless_lines;
 use crate::verdict::Status;
 use test_files::Tests;
 

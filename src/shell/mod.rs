@@ -12,7 +12,7 @@ const UNFOLLOWABLE: &str = "alias builtin case coproc declare enable eval functi
 
 /// One command, however much it holds.
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Part {
+pub(crate) struct Part {
     /// Its words or, if it is compound, all of its text as one.
     pub words: Vec<String>,
     /// It has a pipe, a redirection, a condition or the like.
@@ -27,7 +27,7 @@ pub(super) struct Part {
 
 /// The parts of `a && b; c`, with a list for what each `;` or line ends.
 /// `None` where a part may depend on more than the success of those before it.
-pub(super) fn split(text: &str) -> Option<Vec<Vec<Part>>> {
+pub(crate) fn split(text: &str) -> Option<Vec<Vec<Part>>> {
     let tokens = tokens(text)?;
     let mut lists = Vec::new();
     for list in cut(&tokens, &[";", "\n"])? {
@@ -116,7 +116,7 @@ fn part(text: &str, tokens: &[Token], exits: bool) -> Option<Part> {
 }
 
 /// A word without its quotes.
-pub(super) fn unquoted(word: &str) -> String {
+pub(crate) fn unquoted(word: &str) -> String {
     shlex::split(word).map_or_else(|| word.to_owned(), |parts| parts.concat())
 }
 
@@ -127,7 +127,7 @@ pub(crate) fn quoted(text: &str) -> String {
 }
 
 /// Whether the word sets a variable, as in `NAME=value command`.
-pub(super) fn is_assignment(word: &str) -> bool {
+pub(crate) fn is_assignment(word: &str) -> bool {
     word.split_once('=').is_some_and(|(name, _)| {
         name.starts_with(|it: char| it.is_ascii_alphabetic() || it == '_')
             && name

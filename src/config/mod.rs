@@ -11,7 +11,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::error::Result;
-use crate::user_file::{self, Version};
+use crate::files::user_file::{self, Version};
 pub(crate) use peer::{Host, Peer};
 
 pub(crate) const FILE_NAME: &str = "mutgrade.toml";

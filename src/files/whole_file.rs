@@ -7,8 +7,8 @@ use std::path::Path;
 
 use tempfile::NamedTempFile;
 
-use crate::own_folder::DRAFT;
-use crate::unsaved::Unsaved;
+use crate::files::own_folder::DRAFT;
+use crate::files::unsaved::Unsaved;
 
 /// Replaces a file. A link, or a device such as /dev/stdout, is written to and not replaced.
 pub(crate) fn write(

@@ -8,8 +8,8 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 
 use crate::error::{Error, Result};
-use crate::printable::harmless;
-use crate::suggest::nearest;
+use crate::text::printable::harmless;
+use crate::text::suggest::nearest;
 
 /// The optional `version` key of each such file. There is one version so far.
 #[derive(Clone, Copy, Debug, Default)]

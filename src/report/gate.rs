@@ -7,11 +7,11 @@ use std::path::Path;
 use crate::catalog::{self, Extent, Mutant, Pattern, Request, Selection};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::phrase::counted;
-use crate::printable::harmless;
+use crate::files::user_file;
 use crate::report::part::Plan;
 use crate::report::{Judged, Report, Summary};
-use crate::user_file;
+use crate::text::phrase::counted;
+use crate::text::printable::harmless;
 use crate::verdict::Status;
 
 /// Of how many of a stored report's files git is asked for earlier versions.

@@ -1,0 +1,6 @@
+//! Reading the user's files, and writing mutgrade's own.
+
+pub(crate) mod own_folder;
+pub(crate) mod unsaved;
+pub(crate) mod user_file;
+pub(crate) mod whole_file;

@@ -1,0 +1,5 @@
+//! Text for people: counts and lists, spelling suggestions, and users' text made safe to print.
+
+pub(crate) mod phrase;
+pub(crate) mod printable;
+pub(crate) mod suggest;

@@ -1,0 +1,105 @@
+//! What can be said of a mutant.
+
+mod status;
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::secrets::masked_name;
+use crate::suite::Cause;
+pub use status::Status;
+
+/// What every test made of one mutant: a row of the kill matrix. Those not named passed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Row {
+    /// Each test that failed, and how. With no cause, it did not end.
+    pub failures: Vec<(Arc<str>, Option<Cause>)>,
+    /// Something failed that is no test, such as the import of a test file.
+    pub outside: bool,
+    /// The tests that could not be run to their end.
+    pub unknown: Vec<Arc<str>>,
+    /// The marks that rewritten tests left.
+    pub marks: BTreeSet<usize>,
+}
+
+/// A status with its evidence.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// What became of the mutant.
+    pub status: Status,
+    /// How it was killed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    /// For a kill, the tests seen to fail: empty when the runner names none, as for `load`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub killed_by: Option<Vec<String>>,
+    /// For a survivor in C++, the first few tests or test programs that run it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) covered_by: Option<Vec<String>>,
+    /// The failure as the runner or the compiler printed it, shortened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+    /// Why it has this status, where no test decided.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The engine that judged it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub engine: Option<String>,
+    /// Only where the run was asked for rows.
+    #[serde(skip)]
+    pub(crate) row: Option<Box<Row>>,
+}
+
+impl Verdict {
+    pub(crate) fn new(status: Status) -> Self {
+        Self {
+            status,
+            cause: None,
+            killed_by: None,
+            covered_by: None,
+            output: None,
+            reason: None,
+            engine: None,
+            row: None,
+        }
+    }
+
+    pub(crate) fn because(status: Status, reason: impl Display) -> Self {
+        Self {
+            reason: Some(reason.to_string()),
+            ..Self::new(status)
+        }
+    }
+
+    pub(crate) fn killed(cause: Cause, killed_by: Vec<String>) -> Self {
+        Self {
+            cause: Some(cause),
+            killed_by: Some(killed_by.iter().map(|it| masked_name(it)).collect()),
+            ..Self::new(Status::Killed)
+        }
+    }
+
+    /// Its output, which is empty if there is none.
+    pub(crate) fn printed(&self) -> &str {
+        self.output.as_deref().unwrap_or_default()
+    }
+
+    pub(crate) fn with_row(self, row: Row) -> Self {
+        Self {
+            row: Some(Box::new(row)),
+            ..self
+        }
+    }
+
+    pub(crate) fn with_output(self, output: String) -> Self {
+        Self {
+            output: Some(output),
+            ..self
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! A project, opened once.
+
+pub(crate) mod reach;
