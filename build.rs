@@ -9,7 +9,7 @@ fn main() {
              build and run it in a Linux container or virtual machine"
         );
     }
-    for folder in ["grammars", "operators", "src/engine"] {
+    for folder in ["grammars", "operators", "src/runner"] {
         println!("cargo::rerun-if-changed={folder}");
     }
 }

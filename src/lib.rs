@@ -32,6 +32,8 @@ mod shell;
 
 mod language;
 
+mod runner;
+
 mod suite;
 
 mod verdict;

@@ -154,8 +154,8 @@ fn many_files(extra: &str) -> Project {
 }
 
 #[test]
-fn the_rehearsal_vouches_only_for_files_whose_tests_all_ran() {
-    let script = repository().join("src/engine/javascript/worker/node-test/rehearse.cjs");
+fn the_quick_baseline_vouches_only_for_files_whose_tests_all_ran() {
+    let script = repository().join("src/runner/node_test/worker/quick-baseline.cjs");
     let ends_early = "require('node:test')(() => process.exit(0));";
     let guarded = format!("if (require.main === module) {{ {TEST} }}");
     for (last, vouches) in [(TEST, true), (ends_early, false), (&guarded, false)] {

@@ -370,7 +370,7 @@ def pytest_runtestloop(session):
 }
 
 fn check_the_watch(tools: &str) {
-    let worker = crate::support::repository().join("src/engine/python/worker");
+    let worker = crate::support::repository().join("src/runner/python");
     let project = Project::copy_of("tests/fixtures/watch").with_tools(tools);
     let project = project.env("PYTHONPATH", worker);
     project.shell("python3 -B check.py").success();

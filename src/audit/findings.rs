@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::source::Weakness;
 use crate::catalog::MutantId;
 use crate::report::Summary;
-use crate::suite::Cause;
+use crate::suite::{Cause, TestId};
 use crate::verdict::Status;
 
 /// The version of the format. Adding a field does not raise it.
@@ -57,7 +57,7 @@ pub(crate) enum Standing {
 
 #[derive(Serialize)]
 pub(crate) struct Test {
-    pub name: Arc<str>,
+    pub name: TestId,
     pub file: Option<String>,
     pub line: Option<usize>,
     pub status: Standing,
@@ -68,7 +68,7 @@ pub(crate) struct Test {
     pub unknown: usize,
     /// For a redundant test, one that stays and kills all that it does.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub covered_by: Option<Arc<str>>,
+    pub covered_by: Option<TestId>,
     /// Only with `--since`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub new: Option<bool>,
@@ -99,7 +99,7 @@ pub(crate) struct Assertion {
     pub line: usize,
     pub text: String,
     /// The first test that runs it. `None` in a helper.
-    pub test: Option<Arc<str>>,
+    pub test: Option<TestId>,
     pub weakness: Option<Weakness>,
     /// The kills lost by weakening it alone. `None` if it was not weakened.
     pub lost_kills: Option<usize>,
@@ -122,8 +122,8 @@ pub(crate) struct Row {
     pub(super) cause: Option<Cause>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) engine: Option<String>,
-    pub(super) killed_by: Vec<Arc<str>>,
+    pub(super) killed_by: Vec<TestId>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(super) unknown: Vec<Arc<str>>,
+    pub(super) unknown: Vec<TestId>,
     pub(super) dominator: bool,
 }

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::engine::Listed;
 use crate::report::Judged;
 use crate::suite::Cause;
+use crate::workspace::ListedTest;
 
 /// Tests and mutants go by their places in the lists that it was made from.
 pub(super) struct Matrix {
@@ -24,7 +24,7 @@ pub(super) struct Credit {
 }
 
 impl Matrix {
-    pub fn new(tests: &[Listed], mutants: &[Judged]) -> Self {
+    pub fn new(tests: &[ListedTest], mutants: &[Judged]) -> Self {
         let places: HashMap<_, _> = tests.iter().map(|it| &it.name).zip(0..).collect();
         let mut credits = vec![Credit::default(); tests.len()];
         let mut killers = vec![Vec::new(); mutants.len()];

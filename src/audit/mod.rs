@@ -14,14 +14,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::catalog::{self, Catalog, Mutant, Revision, Selection};
-use crate::config::Config;
-use crate::engine::{Inquiry, Listed, Roster};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::own_folder;
 use crate::report::{Judged, Report, Summary};
-use crate::run::{self, Controls, Observer};
-use crate::sandbox::{self, Cancel};
+use crate::run::{self, Options};
 use crate::suite::Distrust;
+use crate::workspace::{ListedTest, MatrixRequest, TestList, Workspace};
 use emptied::Bodies;
 pub(crate) use findings::{Assertion, Audit, Score, Standing, Test};
 use matrix::Matrix;
@@ -31,31 +29,28 @@ use source::INSIDE;
 /// How often the unmutated tests run, unless the user says.
 const REPEATS: usize = 5;
 
-/// What to audit, and who hears of it.
+/// What to audit.
 pub(crate) struct Request<'a> {
-    pub root: &'a Path,
-    pub config: &'a Config,
+    pub workspace: &'a Workspace<'a>,
     /// Its `since` chooses tests, not mutants: a new test may well be one of old code.
     pub selection: &'a Selection,
     pub weakens: bool,
-    pub observer: &'a dyn Observer,
-    pub cancel: Cancel,
 }
 
 /// A request, and what its runs have learned of the tests.
 struct Auditor<'a> {
     request: Request<'a>,
-    roster: Arc<Roster>,
+    tests: Arc<TestList>,
 }
 
 pub(crate) fn audit(request: Request) -> Result<Audit> {
-    let Request { root, config, .. } = request;
+    let Workspace { root, config, .. } = *request.workspace;
     let mut selection = request.selection.clone();
     let since = selection.since.take();
     let revision = since.map(|it| Revision::find(root, &it)).transpose()?;
     let mut catalog = catalog::build(root, config, &selection)?;
-    let roster = Arc::default();
-    let auditor = Auditor { request, roster };
+    let tests = Arc::default();
+    let auditor = Auditor { request, tests };
     catalog.warnings.iter().for_each(|it| auditor.warn(it));
     let bodies = Bodies::add_to(&mut catalog, root, config, &selection)?;
 
@@ -64,15 +59,14 @@ pub(crate) fn audit(request: Request) -> Result<Audit> {
             "mutants added to empty each function, in no score: {}",
             bodies.added()
         );
-        auditor.request.observer.note(&note);
+        auditor.request.workspace.observer.note(&note);
     }
 
-    let inquiry = Inquiry {
-        wants_rows: true,
-        roster: auditor.roster.clone(),
-        ..Inquiry::default()
+    let request = MatrixRequest {
+        tests: auditor.tests.clone(),
+        ..MatrixRequest::default()
     };
-    let report = auditor.judge(&catalog, &inquiry, config.repeat.unwrap_or(REPEATS))?;
+    let report = auditor.judge(&catalog, &request, config.repeat.unwrap_or(REPEATS))?;
     let mut mutants = report.into_mutants();
     let hidden = held_out_lines(root, &catalog);
     let is_shown = |it: &Mutant| !hidden.contains(&(it.file.clone(), it.line));
@@ -85,7 +79,7 @@ pub(crate) fn audit(request: Request) -> Result<Audit> {
         ));
     }
 
-    let listed = auditor.roster.tests();
+    let listed = auditor.tests.tests();
     let matrix = Matrix::new(&listed, &mutants);
     let places = Places::find(root, &catalog, &listed, &|it| auditor.warn(it));
     let mut tests = auditor.rate(&listed, &matrix, &places);
@@ -131,25 +125,29 @@ fn held_out_lines(root: &Path, catalog: &Catalog) -> HashSet<(Arc<str>, usize)> 
 
 impl Auditor<'_> {
     fn warn(&self, message: &str) {
-        self.request.observer.note(&format!("warning: {message}"));
+        self.request
+            .workspace
+            .observer
+            .note(&format!("warning: {message}"));
     }
 
-    fn judge(&self, catalog: &Catalog, inquiry: &Inquiry, repeat: usize) -> Result<Report> {
-        let request = &self.request;
-        let mut config = request.config.clone();
+    fn judge(&self, catalog: &Catalog, matrix: &MatrixRequest, repeat: usize) -> Result<Report> {
+        let mut config = self.request.workspace.config.clone();
         config.repeat = Some(repeat);
-        let controls = Controls {
-            observer: request.observer,
-            cancel: request.cancel.child().map_err(sandbox::failure)?,
-            cross_check: None,
-            cache: run::CacheMode::Off,
+        let options = Options {
+            matrix: Some(matrix),
+            ..Options::default()
         };
-        run::inquire(request.root, &config, catalog, controls, inquiry).map_err(|it| it.error)
+        Ok(run::judge(
+            &self.request.workspace.with_config(&config),
+            catalog,
+            options,
+        )?)
     }
 
-    fn rate(&self, listed: &[Listed], matrix: &Matrix, places: &Places) -> Vec<Test> {
-        let (redundant, distrusted) = (matrix.redundant(), self.roster.distrusted());
-        let rate = |(at, test): (usize, &Listed)| {
+    fn rate(&self, listed: &[ListedTest], matrix: &Matrix, places: &Places) -> Vec<Test> {
+        let (redundant, distrusted) = (matrix.redundant(), self.tests.distrusted());
+        let rate = |(at, test): (usize, &ListedTest)| {
             let (credit, is_redundant) = (&matrix.credits[at], redundant.contains(&at));
             let place = places
                 .of(at)
@@ -197,7 +195,7 @@ impl Auditor<'_> {
             return Ok(None);
         }
         let note = format!("assertions to weaken: {}", chosen.len());
-        self.request.observer.note(&note);
+        self.request.workspace.observer.note(&note);
         let losses = match weakened::measure(self, catalog, mutants, chosen) {
             Ok(losses) => losses,
             Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
@@ -226,7 +224,7 @@ fn drop_groups(tests: &mut Vec<Test>) {
     tests.retain(|it| it.status != Standing::KillsNothing || !parents.contains(&*it.name));
 }
 
-fn row(judged: Judged, killers: &[usize], tests: &[Listed], dominator: bool) -> findings::Row {
+fn row(judged: Judged, killers: &[usize], tests: &[ListedTest], dominator: bool) -> findings::Row {
     let Judged {
         mutant, verdict, ..
     } = judged;

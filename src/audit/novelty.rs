@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use super::places::{Place, Places, file_of};
 use super::source::TestFile;
 use crate::catalog::Revision;
-use crate::engine::Listed;
+use crate::workspace::ListedTest;
 
 /// For each of `tests`, whether it is new. One that was only edited or moved is not.
-pub(super) fn new_tests(revision: &Revision, tests: &[Listed], places: &Places) -> Vec<bool> {
+pub(super) fn new_tests(revision: &Revision, tests: &[ListedTest], places: &Places) -> Vec<bool> {
     let parse = |path: &str| TestFile::parse(path, revision.read(path)?).ok()?;
     let is_code = |path: &&str| crate::language::for_path(path.as_ref()).is_some();
     let changed = revision.changed_files().filter(is_code);
@@ -51,7 +51,7 @@ pub(super) fn new_tests(revision: &Revision, tests: &[Listed], places: &Places) 
                 .map(|it| &**it),
         );
     }
-    let is_new = |(test, candidates): (&Listed, &Vec<Place>)| {
+    let is_new = |(test, candidates): (&ListedTest, &Vec<Place>)| {
         let is_in_new_file = |path| !revision.has(path);
         let name = test.name.split('[').next().unwrap_or_default();
         let class = name.rsplit(['.', ':']).filter(|it| !it.is_empty()).nth(1);

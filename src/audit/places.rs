@@ -7,9 +7,10 @@ use regex::Regex;
 
 use super::source::{ANY, INSIDE, TestFile};
 use crate::catalog::{self, Catalog};
-use crate::engine::Listed;
 use crate::language;
+use crate::language::Runtime;
 use crate::language::paths::{self, Reason};
+use crate::workspace::ListedTest;
 
 /// A file, and a test among those written in it.
 pub(super) type Place = (usize, usize);
@@ -31,13 +32,13 @@ struct Titles<'a> {
 
 impl Places {
     /// A file that cannot be read is passed to `warn`, and its tests have no place.
-    pub fn find(root: &Path, catalog: &Catalog, tests: &[Listed], warn: &dyn Fn(&str)) -> Self {
+    pub fn find(root: &Path, catalog: &Catalog, tests: &[ListedTest], warn: &dyn Fn(&str)) -> Self {
         let mut paths: BTreeSet<_> = tests
             .iter()
             .filter_map(file_of)
             .map(str::to_owned)
             .collect();
-        let is_compiled = catalog.sources.values().any(|it| it.language == "cpp");
+        let is_compiled = catalog.sources.values().any(|it| it.language.is_compiled());
         if is_compiled {
             paths.extend(compiled_tests(root));
         }
@@ -55,7 +56,7 @@ impl Places {
         let files: Vec<_> = paths.iter().filter_map(read).collect();
         let by_path: HashMap<_, _> = files.iter().map(|it| &*it.path).zip(0..).collect();
         let mut titles = HashMap::new();
-        let mut locate = |test: &Listed| {
+        let mut locate = |test: &ListedTest| {
             let file = file_of(test).and_then(|it| by_path.get(it).copied());
             match (file, test.line) {
                 (Some(file), Some(line)) => {
@@ -89,7 +90,7 @@ impl Places {
 }
 
 /// The file that the runner gives, or the one that the name starts with.
-pub(super) fn file_of(test: &Listed) -> Option<&str> {
+pub(super) fn file_of(test: &ListedTest) -> Option<&str> {
     let in_name = || Some(test.name.split_once(INSIDE)?.0);
     test.file.as_deref().or_else(in_name)
 }
@@ -112,7 +113,7 @@ fn compiled_tests(root: &Path) -> Vec<String> {
     });
     let found = walk.build().flatten().filter_map(|entry| {
         let path = entry.path().strip_prefix(root).ok()?;
-        let is_wanted = language::for_path(path)?.name == "cpp" && paths::is_test(path);
+        let is_wanted = Runtime::Native.runs(path) && paths::is_test(path);
         Some(path.to_str().filter(|_| is_wanted)?.to_owned())
     });
     found.collect()

@@ -187,7 +187,7 @@ impl Edit {
                 let (kept, others): (Vec<_>, Vec<_>) =
                     tests.iter().partition(|it| is_untouched[**it]);
                 exposed.extend(group.iter().filter(|_| !others.is_empty()));
-                let names = super::digest(kept.iter().map(|&&it| &reach.tests[it]));
+                let names = super::digest(kept.iter().map(|&&it| &*reach.tests[it]));
                 reached.extend(
                     group
                         .iter()

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tree_sitter::Node;
 
 use super::digest::{Digest, digest};
-use crate::language::{self, Macros};
+use crate::language::{self, Macros, Runtime};
 
 /// The runners' own ways to declare a test or a fixture, which only mark a function.
 const DECLARERS: [&str; 5] = [
@@ -45,7 +45,7 @@ struct Statement<'a> {
 
 /// The steps of a file of Python. Any other has none.
 pub(super) fn steps(name: &Path, bytes: &[u8]) -> Vec<Step> {
-    let Some(python) = language::for_path(name).filter(|it| it.name == "python") else {
+    let Some(python) = language::for_path(name).filter(|it| it.runtime() == Runtime::Python) else {
         return Vec::new();
     };
     let tree = python.parse(bytes, &Macros::default());

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::catalog::Mutant;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::own_folder;
-use crate::suite::Distrust;
+use crate::suite::{Distrust, TestId};
 use crate::verdict::Verdict;
 use crate::workspace::reach::{Reach, Ties};
 pub(crate) use digest::{Digest, digest};
@@ -32,8 +32,9 @@ const FILE: &str = "cache.sqlite";
 const NONE: &str = "";
 
 /// What a run does with the cache.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Mode {
+    #[default]
     Off,
     /// It reuses nothing, and replaces what an existing cache has for its mutants.
     Replace,
@@ -64,7 +65,7 @@ pub(crate) type Change = (usize, Option<(Verdict, Stage)>);
 /// What a run found beside its verdicts.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Findings {
-    pub distrusted: BTreeMap<String, Distrust>,
+    pub distrusted: BTreeMap<TestId, Distrust>,
     /// The digest of the names of the files that it mutated.
     pub sources: Digest,
     /// Those of them that the baseline opened.
@@ -146,12 +147,13 @@ impl Cache {
         root.join(own_folder::FOLDER).join(FILE).exists()
     }
 
+    /// What the run stores must rest on no file that was touched after `started`.
     pub fn open(
         subject: Subject,
         mutants: &[&Mutant],
         mode: Mode,
+        started: SystemTime,
     ) -> Result<(Self, Found), Trouble> {
-        let started = SystemTime::now();
         let folder = own_folder::create(subject.root, "")
             .and_then(|it| subject.root.join(it).canonicalize())
             .map_err(|cause| Trouble::Passing(format!("{}: {cause}", own_folder::FOLDER)))?;

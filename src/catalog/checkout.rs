@@ -12,15 +12,15 @@ use serde::{Deserialize, Serialize};
 use super::changed::{EDITED, counted_paths, git};
 use super::discover::ignored_from_above;
 use crate::language::{self, paths};
+use crate::runner;
 
-/// Files that are neither code nor tests, and say how the tests run.
-const SETTINGS: [&str; 8] = [
+/// Files that are neither code nor tests, and say how the tests run. Each runner has more.
+const SETTINGS: [&str; 7] = [
     crate::config::FILE_NAME,
     "CMakeLists.txt",
     "Makefile",
     "package.json",
     "pyproject.toml",
-    "pytest.ini",
     "setup.cfg",
     "tox.ini",
 ];
@@ -83,7 +83,8 @@ fn telling_files(root: &Path) -> impl Iterator<Item = String> {
         let path = entry.path().strip_prefix(root).ok()?;
         let tells = language::for_path(path).is_some()
             || paths::is_test(path)
-            || SETTINGS.iter().any(|it| entry.file_name() == *it);
+            || (SETTINGS.into_iter().chain(runner::every(|it| it.settings)))
+                .any(|it| entry.file_name() == it);
         (tells && entry.path().is_file()).then(|| path.to_string_lossy().into_owned())
     })
 }

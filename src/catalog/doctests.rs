@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::changed::{Base, git};
 use crate::config::Config;
+use crate::runner;
 
 /// What a project that runs its examples says somewhere, be it in settings, a script or a test.
 const RUNNERS: [&str; 2] = ["doctest", "sybil"];
@@ -32,11 +33,11 @@ pub(crate) fn changed_doctests(
 }
 
 fn names_a_runner(root: &Path, config: &Config) -> bool {
-    let options = std::env::var("PYTEST_ADDOPTS").unwrap_or_default();
+    let options = Vec::from_iter(runner::every(|it| it.option_variables).flat_map(std::env::var));
     let is_in = |line: &String| RUNNERS.iter().any(|it| line.contains(it));
     let search = ["grep", "-qiIE", "--untracked", &RUNNERS.join("|")];
     // Git is silent when it finds nothing, and not when it fails.
-    config.test.iter().chain([&options]).any(is_in) || git(root, &search) != Err(String::new())
+    config.test.iter().chain(&options).any(is_in) || git(root, &search) != Err(String::new())
 }
 
 /// Each example with the output that it expects.

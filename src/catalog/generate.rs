@@ -73,7 +73,7 @@ impl<'a> ParsedFile<'a> {
         repairs: bool,
     ) -> Result<Self> {
         let (tree, arms) = source
-            .grammar
+            .language
             .read(&source.bytes, &source.macros, reading, repairs);
         let syntax = Syntax::new(&tree, &source.bytes).map_err(|deep| {
             let message = format!(
@@ -92,7 +92,7 @@ impl<'a> ParsedFile<'a> {
             Scopes::new(&outline, &matches, &source.macros),
             Lines::new(&source.bytes),
         );
-        let language = source.language.into();
+        let language = source.language.name.into();
         Ok(Self {
             path,
             language,
@@ -116,7 +116,7 @@ impl<'a> ParsedFile<'a> {
             && let Ok(found) = plain.generate_arms(filters, Skipped::new(true))
         {
             // Only the repairs of C++ hide code, so elsewhere a mutant that goes was never there.
-            let hides_code = self.source.grammar.family.preprocessor;
+            let hides_code = self.source.language.family.preprocessor;
             let misread = |it: &Mutant| {
                 !hides_code || plain.operation(it).is_some() && self.operation(it).is_none()
             };

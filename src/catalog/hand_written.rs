@@ -212,8 +212,8 @@ fn occurrences(source: &[u8], old: &str) -> Vec<Range<usize>> {
 fn breaks_syntax(mutant: &Mutant, source: &Source, errors_before: usize) -> bool {
     let parse = || {
         source
-            .grammar
+            .language
             .parse(&mutant.apply(&source.bytes), &source.macros)
     };
-    !source.grammar.family.preprocessor && errors_before == 0 && parse().root_node().has_error()
+    !source.language.family.preprocessor && errors_before == 0 && parse().root_node().has_error()
 }

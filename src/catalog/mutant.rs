@@ -8,6 +8,7 @@ use base64::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::language::Runtime;
 use crate::verdict::Verdict;
 
 /// A mutant's name, the same in every checkout and after reformatting.
@@ -107,6 +108,15 @@ impl Mutant {
         self.replacement_base64 = is_lossy.then(|| BASE64_STANDARD.encode(bytes));
     }
 
+    /// `None` for a hand-written mutant in a file of no known language.
+    pub(crate) fn runtime(&self) -> Option<Runtime> {
+        Runtime::of(&*self.file)
+    }
+
+    pub(crate) fn is_compiled(&self) -> bool {
+        self.runtime() == Some(Runtime::Native)
+    }
+
     /// The exact bytes of the replacement.
     pub(crate) fn replacement_bytes(&self) -> Vec<u8> {
         let exact = self.replacement_base64.as_ref();
@@ -119,5 +129,21 @@ impl Mutant {
     pub(crate) fn apply(&self, source: &[u8]) -> Vec<u8> {
         let (before, after) = (&source[..self.start_byte], &source[self.end_byte..]);
         [before, &self.replacement_bytes(), after].concat()
+    }
+
+    /// `source` with all of these mutants of it, but for any that overlaps an earlier one.
+    pub(crate) fn apply_all(mutants: &[&Self], source: &[u8]) -> Vec<u8> {
+        let mut mutants = mutants.to_vec();
+        mutants.sort_by_key(|it| (it.end_byte, it.start_byte));
+        let (mut text, mut done) = (Vec::new(), 0);
+        for mutant in mutants {
+            if done <= mutant.start_byte {
+                text.extend(&source[done..mutant.start_byte]);
+                text.extend(mutant.replacement_bytes());
+                done = mutant.end_byte;
+            }
+        }
+        text.extend(&source[done..]);
+        text
     }
 }

@@ -37,7 +37,7 @@ impl Catalog {
             || !selection.paths.is_empty()
             || catalog.mutants.len() < catalog.total
         {
-            let family = |it: &Source| it.grammar.family.name;
+            let family = |it: &Source| it.language.family.name;
             let families: HashSet<_> = catalog.sources.values().map(family).collect();
             for (file, source) in gather(root, config, &Selection::default())?.sources {
                 if families.is_empty() || families.contains(family(&source)) {

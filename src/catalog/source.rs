@@ -17,26 +17,24 @@ const EXCLUDE: &str = "add it to `exclude` in mutgrade.toml";
 /// A source file as it was read.
 #[derive(Clone, Debug)]
 pub(crate) struct Source {
-    pub language: &'static str,
+    pub language: &'static Language,
     pub bytes: Vec<u8>,
-    pub grammar: &'static Language,
     /// The project's macros, which a parse of C++ needs.
     pub macros: Arc<Macros>,
 }
 
 impl Source {
-    pub(crate) fn new(grammar: &'static Language, bytes: Vec<u8>, macros: Arc<Macros>) -> Self {
+    pub(crate) fn new(language: &'static Language, bytes: Vec<u8>, macros: Arc<Macros>) -> Self {
         Self {
-            language: grammar.name,
+            language,
             bytes,
-            grammar,
             macros,
         }
     }
 
     /// The tree that the file's mutants were found in.
     pub(crate) fn parse(&self) -> Tree {
-        self.grammar.parse(&self.bytes, &self.macros)
+        self.language.parse(&self.bytes, &self.macros)
     }
 }
 

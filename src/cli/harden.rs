@@ -9,7 +9,7 @@ use clap::builder::RangedU64ValueParser;
 
 use super::agent_flags::AgentArgs;
 use super::diff::harmless;
-use super::judging::{in_session, seconds, shell_line};
+use super::judging::{in_workspace, seconds, shell_line};
 use super::output::{self, Format};
 use super::selection::SelectionArgs;
 use crate::catalog::Catalog;
@@ -71,7 +71,7 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
         patch,
         report,
         mut error,
-    } = in_session(&config, |session| harden(session, catalog, &plan))?;
+    } = in_workspace(&config, |workspace| harden(workspace, catalog, &plan))?;
     if args.apply && error.is_none() && !patch.is_empty() {
         error = patch.apply(root).err();
         outcome.applied = error.is_none();

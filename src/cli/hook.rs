@@ -11,9 +11,9 @@ use super::judging::{percent, seconds};
 use super::output;
 use super::selection::SelectionArgs;
 use crate::error::{Error, ErrorKind, Result};
-use crate::feedback::Session;
 use crate::feedback::hook::{self, Answer, Event, Finding};
 use crate::sandbox::{self, Cancel};
+use crate::workspace::Workspace;
 
 const BLOCK: u8 = 2;
 /// For a fault in the hook's own wiring, which the agent cannot mend: the host tells the person.
@@ -82,14 +82,13 @@ fn check(root: &Path, args: &Args) -> Result<Finding> {
     if !args.all && selection.since.is_none() {
         selection.since = hook::usual_base(root);
     }
-    let session = Session {
+    let workspace = Workspace::new(
         root,
-        config: &config,
-        // All that is on stderr goes to the agent.
-        observer: &(),
-        cancel: Cancel::on_signals().map_err(sandbox::failure)?,
-    };
-    hook::check(&session, &selection, args.time, args.max_tokens.get())
+        &config, // All that is on stderr goes to the agent.
+        &(),
+        Cancel::on_signals().map_err(sandbox::failure)?,
+    );
+    hook::check(&workspace, &selection, args.time, args.max_tokens.get())
 }
 
 fn read_event() -> Result<Event> {

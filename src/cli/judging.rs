@@ -1,4 +1,4 @@
-//! The flags that say how a mutant is judged, and the session that commands judge in.
+//! The flags that say how a mutant is judged, and the workspace that commands judge in.
 
 use std::path::Path;
 
@@ -7,10 +7,10 @@ use clap::builder::RangedU64ValueParser;
 use super::progress::Progress;
 use crate::config::{Config, EngineChoice, MAX_REPEATS, Sanitizer};
 use crate::error::{Error, Result};
-use crate::feedback::Session;
 use crate::files::user_file::stray_space;
 use crate::sandbox::{self, Cancel};
 use crate::secrets::with_variables_named;
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub(super) struct JudgingArgs {
@@ -79,14 +79,14 @@ pub(super) fn seconds(text: &str) -> Result<std::time::Duration, &'static str> {
 }
 
 /// Does `work` on the project in the current folder, with progress on stderr, until a signal.
-pub(super) fn in_session<T>(
+pub(super) fn in_workspace<T>(
     config: &Config,
-    work: impl FnOnce(&Session) -> Result<T>,
+    work: impl FnOnce(&Workspace) -> Result<T>,
 ) -> Result<T> {
-    work(&Session {
-        root: Path::new("."),
+    work(&Workspace::new(
+        Path::new("."),
         config,
-        observer: &Progress::new(),
-        cancel: Cancel::on_signals().map_err(sandbox::failure)?,
-    })
+        &Progress::new(),
+        Cancel::on_signals().map_err(sandbox::failure)?,
+    ))
 }

@@ -14,6 +14,7 @@ mod init;
 mod judging;
 mod list;
 mod lock;
+mod log;
 mod mcp;
 mod merge;
 mod operators;
@@ -42,6 +43,9 @@ use crate::error::Result;
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Log each command and each verdict on stderr; twice, each command's output too
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    verbose: u8,
 }
 
 #[derive(Subcommand)]
@@ -125,6 +129,7 @@ pub fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
+    log::start(cli.verbose, matches!(cli.command, Command::Verify(_)));
     cli.command.execute().unwrap_or_else(|error| {
         output::error(&error);
         ExitCode::from(error.exit_code())

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
 use super::output;
-use crate::run::Observer;
+use crate::workspace::Observer;
 
 /// The time between plain lines starts at the first of these and doubles up to the second.
 const LINE_GAPS: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(30));
@@ -27,7 +27,7 @@ impl Progress {
     }
 
     pub fn of(noun: &'static str) -> Self {
-        let bar = if std::io::stderr().is_terminal() {
+        let bar = if std::io::stderr().is_terminal() && !super::log::is_on() {
             ProgressBar::no_length()
         } else {
             ProgressBar::hidden()

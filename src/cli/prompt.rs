@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::judging::{in_session, seconds};
+use super::judging::{in_workspace, seconds};
 use super::output;
 use crate::config::Config;
 use crate::error::Result;
@@ -104,7 +104,7 @@ pub(super) fn explain(
     wanted: &[usize],
     time: Option<Duration>,
 ) -> Result<()> {
-    in_session(config, |session| {
-        evidence::supply_and_keep(session, report, path, wanted, time)
+    in_workspace(config, |workspace| {
+        evidence::supply_and_keep(workspace, report, path, wanted, time)
     })
 }

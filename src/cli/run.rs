@@ -14,16 +14,17 @@ use super::{suites, summary};
 use crate::catalog::{self, Catalog, Checkout, Request, Selection, Shard};
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
-use crate::feedback::prompt;
+use crate::feedback::{evidence, prompt};
 pub(super) use crate::files::own_folder::REPORT;
 use crate::files::own_folder::hide_from_git;
 use crate::files::unsaved::Unsaved;
 use crate::report::gate::Gates;
 use crate::report::part::{Part, Plan};
 use crate::report::{Flags, Report};
-use crate::run::{self, CacheMode, Controls, Observer, Requirements, Stopped, Suites};
+use crate::run::{self, CacheMode, Options, Requirements, Stopped, Suites};
 use crate::sandbox::{self, Cancel};
 use crate::text::phrase::counted;
+use crate::workspace::{Observer, Workspace};
 
 const PARTIAL_REPORT: &str = ".mutgrade/partial-report.json";
 
@@ -76,7 +77,6 @@ struct Run<'a> {
     catalog: Catalog,
     part: Option<Part>,
     gates: Gates,
-    cancel: Cancel,
     /// Set from the first verdict until the report is written.
     unsaved: Mutex<Option<Unsaved>>,
 }
@@ -119,9 +119,14 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     let suites = Suites::find(root, &args.suites)?;
     config.exclude.extend(suites.files());
     let gates = args.gates(root, &config, &selection, &suites)?;
-    let cancel = Cancel::on_signals().map_err(sandbox::failure)?;
+    let (cancel, progress) = (
+        Cancel::on_signals().map_err(sandbox::failure)?,
+        Progress::new(),
+    );
+    let early = config.clone();
+    let workspace = Workspace::new(root, &early, &progress, cancel);
     if args.suites.is_empty() {
-        run::follow_tests(root, &config, &mut selection, &Progress::new(), &cancel)?;
+        run::follow_tests(&workspace, &mut selection)?;
     }
     let mut catalog = catalog::build(root, &config, &selection)?;
     comment_on(&catalog, &selection);
@@ -130,6 +135,7 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     }
     Report::check_writable(&args.report)?;
     config.report_folder = args.report.parent().and_then(|it| it.canonicalize().ok());
+    let workspace = &workspace.with_config(&config);
     hide_from_git(root);
     let part = args.part(root, &config, &mut catalog);
     let run = Run {
@@ -138,22 +144,21 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
         catalog,
         part,
         gates,
-        cancel,
         unsaved: Mutex::default(),
     };
     if !args.suites.is_empty() {
-        return run.score_suites(&config, &suites);
+        return run.score_suites(workspace, &suites);
     }
-    let requirements = run.requirements(&config)?;
+    let requirements = run.requirements(workspace)?;
     if let Some(unmet) = requirements
         .as_ref()
         .filter(|it| !it.trace.faults().is_empty())
     {
         return super::spec::conclude(&unmet.trace, None, args.format);
     }
-    let report = run.judge(&config, requirements)?;
+    let report = run.judge(workspace, requirements)?;
     let failures = differences(&report);
-    run.conclude(&config, report, failures)
+    run.conclude(workspace, report, failures)
 }
 
 impl Args {
@@ -217,14 +222,15 @@ impl Args {
 }
 
 impl Run<'_> {
-    fn requirements(&self, config: &Config) -> Result<Option<Requirements>> {
-        (config.spec.iter()).for_each(|it| output::note(format_args!("spec: {}", it.display())));
-        Requirements::check(self.root, config, &self.catalog, &self.cancel)
+    fn requirements(&self, workspace: &Workspace) -> Result<Option<Requirements>> {
+        (workspace.config.spec.iter())
+            .for_each(|it| output::note(format_args!("spec: {}", it.display())));
+        Requirements::check(workspace, &self.catalog)
     }
 
     /// Judges one candidate, which must meet the spec to get a score.
-    fn judge_suite(&self, config: &Config) -> Result<Report> {
-        let requirements = self.requirements(config)?;
+    fn judge_suite(&self, workspace: &Workspace) -> Result<Report> {
+        let requirements = self.requirements(workspace)?;
         let faults = Vec::from_iter(
             requirements
                 .iter()
@@ -232,25 +238,25 @@ impl Run<'_> {
                 .map(|it| super::diff::harmless(&it)),
         );
         match faults.is_empty() {
-            true => self.judge(config, requirements),
+            true => self.judge(workspace, requirements),
             false => Err(Error::cannot_judge(faults.join("\n"), "")),
         }
     }
 
-    fn judge(&self, config: &Config, requirements: Option<Requirements>) -> Result<Report> {
-        let flags = Flags::between(&Config::load(self.root)?, config);
+    fn judge(&self, workspace: &Workspace, requirements: Option<Requirements>) -> Result<Report> {
+        let flags = Flags::between(&Config::load(self.root)?, workspace.config);
         let watcher = Watcher {
             progress: Progress::new(),
             unsaved: &self.unsaved,
         };
-        let controls = Controls {
-            observer: &watcher,
-            cancel: self.cancel.clone(),
+        let options = Options {
+            cache: self.args.cache(),
             cross_check: (self.args.cross_check)
                 .map(|all| self.args.shard.map_or(all, |it| it.part_of(all))),
-            cache: self.args.cache(),
+            matrix: None,
+            keeps_baseline: self.args.evidence,
         };
-        let outcome = run::run_with(self.root, config, &self.catalog, controls);
+        let outcome = run::judge(&workspace.with_observer(&watcher), &self.catalog, options);
         drop(watcher);
         let mut report = outcome.map_err(|stopped| keep_partial(self.root, stopped))?;
         report.flags = flags;
@@ -262,13 +268,19 @@ impl Run<'_> {
         Ok(report)
     }
 
-    fn score_suites(&self, config: &Config, suites: &Suites) -> Result<ExitCode> {
+    fn score_suites(&self, workspace: &Workspace, suites: &Suites) -> Result<ExitCode> {
+        let config = workspace.config;
         let configs = suites.configs(self.root, config, &self.catalog)?;
         let (mut outcomes, mut failures) = (Vec::new(), Vec::new());
         for (index, (name, own)) in suites.names().zip(configs).enumerate() {
             output::note(format_args!("suite: {name}"));
             let outcome = self
-                .judge_suite(&own)
+                .judge_suite(&Workspace::new(
+                    self.root,
+                    &own,
+                    workspace.observer,
+                    workspace.cancel.clone(),
+                ))
                 .and_then(|it| suites.check_alone(index, &it).map(|()| it));
             let path = suites::report_path(name);
             match &outcome {
@@ -309,7 +321,7 @@ impl Run<'_> {
         let report = suites.together(self.root, config, &self.catalog, &outcomes)?;
         let mut config = config.clone();
         config.test = report.test.clone();
-        let code = self.conclude(&config, report, failures)?;
+        let code = self.conclude(&workspace.with_config(&config), report, failures)?;
         if red.is_empty() {
             Ok(code)
         } else {
@@ -320,7 +332,7 @@ impl Run<'_> {
     /// Stores and prints the report, and applies the gates.
     fn conclude(
         &self,
-        config: &Config,
+        workspace: &Workspace,
         mut report: Report,
         failures: Vec<String>,
     ) -> Result<ExitCode> {
@@ -334,7 +346,14 @@ impl Run<'_> {
         }
         if args.evidence {
             let missed = prompt::missed(&report);
-            super::prompt::explain(config, &mut report, &args.report, &missed, None)?;
+            let progress = Progress::new();
+            evidence::supply_and_keep(
+                &workspace.with_observer(&progress),
+                &mut report,
+                &args.report,
+                &missed,
+                None,
+            )?;
         }
         summary::print(&report, args.format)?;
         written?;

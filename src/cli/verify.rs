@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::diff::harmless;
-use super::judging::{JudgingArgs, in_session};
+use super::judging::{JudgingArgs, in_workspace};
 use super::output::{self, Format};
-use crate::config::Config;
+use crate::config::{Config, EngineChoice};
 use crate::error::{Error, Result};
 use crate::feedback::verify::verify;
 use crate::report::Report;
@@ -24,6 +24,9 @@ pub(super) struct Args {
     /// The report whose run's flags to follow [default: the last, if there is one]
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
+    /// Leave a copy of the project with each mutant applied, and say where it is
+    #[arg(long)]
+    keep_sandbox: bool,
     /// How to print the verdicts
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -36,11 +39,27 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     };
     let mut config = Config::load(Path::new("."))?;
     last.iter().for_each(|it| it.flags.apply(&mut config));
+    if super::log::is_on() {
+        // Only `plain` has a command and an output to show.
+        config.engine = EngineChoice::Plain;
+    }
     args.judging.override_in(&mut config)?;
     if !args.mutants.is_empty() {
         config.mutants = args.mutants;
     }
-    let result = in_session(&config, |session| verify(session, &args.ids, last.as_ref()))?;
+    let result = in_workspace(&config, |workspace| {
+        let result = verify(workspace, &args.ids, last.as_ref())?;
+        if args.keep_sandbox {
+            for (id, [copy, script]) in result.keep_sandboxes(workspace)? {
+                let script = crate::shell::quoted(&script.to_string_lossy());
+                output::note(format_args!(
+                    "kept: {id} in {}; test it with `sh {script}`",
+                    copy.display()
+                ));
+            }
+        }
+        Ok(result)
+    })?;
     match args.format {
         Format::Json => output::json(&result)?,
         Format::Text => output::styled(|out| {

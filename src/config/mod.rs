@@ -78,7 +78,7 @@ impl Sanitizer {
 }
 
 /// The settings of a project. Each field is the `mutgrade.toml` key of the same name.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Config {
@@ -167,7 +167,7 @@ pub struct Config {
 }
 
 /// The `[lock]` table: files, folders and globs. An absent key means the folder of its name.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Locked {
     pub prompts: Option<Vec<String>>,
@@ -175,6 +175,21 @@ pub(crate) struct Locked {
 }
 
 impl Config {
+    /// Whether a run with `other` does the same, but for where it writes its report.
+    pub(crate) fn judges_like(&self, other: &Self) -> bool {
+        let report_folder = self.report_folder.clone();
+        *self
+            == Self {
+                report_folder,
+                ..other.clone()
+            }
+    }
+
+    /// How many sandboxes may work at once.
+    pub(crate) fn jobs(&self) -> usize {
+        (self.jobs).unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+    }
+
     /// Reads `mutgrade.toml` in `root`. Without that file, every key has its default.
     pub fn load(root: &Path) -> Result<Self> {
         match root.join(FILE_NAME).symlink_metadata() {

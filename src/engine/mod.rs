@@ -1,39 +1,22 @@
 //! How one mutant is judged: by `plain`, which is the reference, or by a faster engine.
 
-mod context;
 mod cpp;
 mod javascript;
 mod plain;
-mod python;
-mod roster;
 mod warm;
 
-use std::time::Duration;
-
+use crate::config::EngineChoice;
 use crate::error::{Error, Result};
-use crate::project::Invocation;
+use crate::runner;
 use crate::sandbox::Sandbox;
+use crate::shell::Invocation;
 use crate::verdict::Verdict;
+use crate::workspace::Context;
 use crate::workspace::reach::{Reach, Ties};
-pub(crate) use context::{Baseline, Context, Inquiry};
 pub(crate) use cpp::same_objects;
-pub(crate) use plain::{
-    OnDisk, Plain, Reading, disk_is_full, excerpt, outcomes, sanitizer_lines, tells_of_no_room,
-    unchecked,
-};
-pub(crate) use roster::{Listed, Roster};
+pub(crate) use plain::{MUTANT_LOG, OnDisk, Plain, unchecked};
 pub(crate) use warm::READ_AS_TEXT;
-use warm::{Adapter, Warm};
-
-/// The test frameworks that have a warm engine.
-const ADAPTERS: &[&dyn Adapter] = &[
-    &javascript::Jest,
-    &javascript::Mocha,
-    &javascript::NodeTest,
-    &javascript::Vitest,
-    &python::Framework::Pytest,
-    &python::Framework::Unittest,
-];
+use warm::Warm;
 
 /// A way to judge mutants. All workers of a run share one.
 pub(crate) trait Engine: Sync {
@@ -41,7 +24,7 @@ pub(crate) trait Engine: Sync {
     fn name(&self) -> &'static str;
 
     /// Gets ready to judge in `sandbox`, where the `configure` command has run.
-    fn start<'a>(&'a self, sandbox: &'a mut Sandbox) -> Result<Box<dyn Judge + 'a>, Refusal>;
+    fn start<'a>(&'a self, sandbox: &'a mut Sandbox) -> Result<Box<dyn Judge + 'a>, NoVerdict>;
 
     /// What each test reaches, if it has found that out.
     fn reach(&self) -> Option<Reach> {
@@ -53,14 +36,9 @@ pub(crate) trait Engine: Sync {
         None
     }
 
-    fn may_rehearse(&self) -> bool {
-        false
-    }
-
-    /// Passes the unmutated tests in a quicker way than the user's command, if it has one.
-    /// Gives about how long that command takes.
-    fn rehearse(&self, _sandbox: &mut Sandbox) -> Result<Option<Duration>> {
-        Ok(None)
+    /// A command for the first sandbox that may stand in for the baseline, given its survey.
+    fn quick_baseline(&self, _sandbox: &Sandbox) -> Option<Invocation> {
+        None
     }
 }
 
@@ -68,17 +46,17 @@ pub(crate) trait Engine: Sync {
 pub(crate) trait Judge {
     /// Judges the mutant at this index of [`Context::mutants`].
     ///
-    /// Where the [`Inquiry`] wants rows, every test runs and a detection comes with its row.
-    fn judge(&mut self, mutant: usize) -> Result<Verdict, Refusal>;
+    /// Where the context wants rows, every test runs and a detection comes with its row.
+    fn judge(&mut self, mutant: usize) -> Result<Verdict, NoVerdict>;
 
     /// Whether the original passes the tests that have failed since the last control.
     /// If not, those kills are void and are judged again.
-    fn control(&mut self) -> Result<bool, Refusal>;
+    fn control(&mut self) -> Result<bool, NoVerdict>;
 }
 
 /// Why an engine gives no verdict.
 #[derive(Clone)]
-pub(crate) enum Refusal {
+pub(crate) enum NoVerdict {
     /// It cannot be sure of this mutant, which goes to `plain`.
     Declined(String),
     /// It cannot be trusted with this project. Every mutant goes to `plain`.
@@ -87,7 +65,7 @@ pub(crate) enum Refusal {
     Stop(Error),
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for NoVerdict {
     fn from(error: Error) -> Self {
         Self::Stop(error)
     }
@@ -98,33 +76,38 @@ pub(crate) fn fast<'a>(
     context: &'a Context<'a>,
     sandbox: &Sandbox,
 ) -> Result<Result<Box<dyn Engine + 'a>, String>> {
-    if let Some(cpp) = cpp::Cpp::consider(context, sandbox) {
+    if context.config.engine == EngineChoice::Plain {
+        return Ok(Err("it was asked for".into()));
+    } else if let Some(cpp) = cpp::Cpp::consider(context, sandbox) {
         return Ok(cpp.map(|it| Box::new(it) as _));
     } else if context.commands.build.is_some() {
         return Ok(Err("each mutant has to be built".into()));
     }
-    let Some(test) = Invocation::resolve(&context.commands.test, sandbox)? else {
+    Ok(warm(context, sandbox)?.map(|it| Box::new(it) as _))
+}
+
+fn warm<'a>(context: &'a Context<'a>, sandbox: &Sandbox) -> Result<Result<Warm<'a>, String>> {
+    let Some(test) = context.commands.test.expanded(sandbox)? else {
         return Ok(Err("the test command is more than one program".into()));
     };
-    Ok(match ADAPTERS.iter().find(|it| it.recognises(&test)) {
-        Some(adapter) => Ok(Box::new(Warm::new(*adapter, context))),
-        None => Err(format!(
-            "no warm engine knows this use of `{}`; they serve pytest, unittest, `node --test`, \
-             Jest, Vitest and Mocha",
-            test.program()
-        )),
-    })
+    let unknown = format!(
+        "no warm engine knows this use of `{}`; they serve {}",
+        test.program(),
+        runner::titles(|it| it.worker().is_some())
+    );
+    let found = runner::recognise(&test.argv);
+    Ok(found
+        .and_then(|it| Warm::new(it.runner, test, context))
+        .ok_or(unknown))
 }
 
 /// Whether the tests run each mutant's code, as far as a warm engine's survey shows.
 pub(crate) fn is_reached(
     context: &Context,
     sandbox: &mut Sandbox,
-) -> Result<Vec<Option<bool>>, Refusal> {
-    let test = Invocation::resolve(&context.commands.test, sandbox)?;
-    let test = test.filter(|_| context.config.engine != crate::config::EngineChoice::Plain);
-    match test.and_then(|test| ADAPTERS.iter().find(|it| it.recognises(&test))) {
-        Some(adapter) => Warm::new(*adapter, context).survey(sandbox),
-        None => Ok(vec![None; context.mutants.len()]),
+) -> Result<Vec<Option<bool>>, NoVerdict> {
+    match warm(context, sandbox)? {
+        Ok(engine) if context.config.engine != EngineChoice::Plain => engine.survey(sandbox),
+        _ => Ok(vec![None; context.mutants.len()]),
     }
 }

@@ -2,15 +2,17 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Display};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::Session;
 use crate::catalog::{Catalog, Mutant, MutantId};
 use crate::error::{Error, Result};
 use crate::report::{Flags, Report};
+use crate::run;
 use crate::shell::quoted;
 use crate::verdict::{Status, Verdict};
+use crate::workspace::Workspace;
 
 const SCHEMA: &str = "mutgrade-verification/1";
 
@@ -20,6 +22,8 @@ pub(crate) struct Verification {
     /// Whether every mutant is detected.
     pub passed: bool,
     mutants: Vec<Checked>,
+    #[serde(skip)]
+    catalog: Catalog,
 }
 
 #[derive(Serialize)]
@@ -32,11 +36,11 @@ struct Checked {
 
 /// `last` is the latest report, which knows what its run held out.
 pub(crate) fn verify(
-    session: &Session,
+    workspace: &Workspace,
     ids: &[String],
     last: Option<&Report>,
 ) -> Result<Verification> {
-    let mut catalog = Catalog::holding(session.root, session.config, ids)?;
+    let mut catalog = Catalog::holding(workspace.root, workspace.config, ids)?;
     let is_hidden = hiding(&catalog, last);
     let mut wanted = HashSet::new();
     for id in ids {
@@ -54,7 +58,7 @@ pub(crate) fn verify(
     }
     drop(is_hidden);
     catalog.keep(&wanted);
-    let report = session.run(&catalog)?;
+    let report = run::judge_afresh(workspace, &catalog, None)?;
     let mutants = report.mutants().iter().map(|it| Checked {
         mutant: it.mutant.clone(),
         verdict: it.verdict.clone(),
@@ -63,6 +67,7 @@ pub(crate) fn verify(
         schema: SCHEMA,
         passed: report.summary().detected() == wanted.len(),
         mutants: mutants.collect(),
+        catalog,
     })
 }
 
@@ -92,6 +97,29 @@ pub(super) fn command<'a>(flags: &Flags, ids: impl Iterator<Item = &'a MutantId>
 }
 
 impl Verification {
+    /// Leaves a sandbox on disk for each mutant, with that mutant applied. Gives each mutant's
+    /// copy of the project, and a script that builds and tests there.
+    pub fn keep_sandboxes(&self, workspace: &Workspace) -> Result<Vec<(&MutantId, [PathBuf; 2])>> {
+        let mutants = self.mutants.iter().map(|it| &it.mutant);
+        let mutants = mutants.filter(|it| {
+            self.catalog.sources.contains_key(&it.file)
+                && it
+                    .settled
+                    .as_ref()
+                    .is_none_or(|it| it.status != Status::BadPattern)
+        });
+        let keep = |mutant: &Mutant| {
+            let (setup, mut sandbox) = workspace.open(&self.catalog)?;
+            let source = &self.catalog.sources[&mutant.file].bytes;
+            sandbox.write_to_build(&*mutant.file, &mutant.apply(source))?;
+            let test = setup.commands.test.line();
+            sandbox.keep(&Vec::from_iter(
+                setup.commands.build.as_deref().into_iter().chain([&*test]),
+            ))
+        };
+        mutants.map(|it| Ok((&it.id, keep(it)?))).collect()
+    }
+
     pub fn has(&self, id: &MutantId) -> bool {
         self.mutants.iter().any(|it| it.mutant.id == *id)
     }

@@ -12,7 +12,7 @@ use crate::text::printable::harmless;
 use crate::text::suggest::nearest;
 
 /// The optional `version` key of each such file. There is one version so far.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Version;
 
 impl<'de> Deserialize<'de> for Version {

@@ -8,7 +8,8 @@ use super::case::{Behavior, Case, Recipe};
 use super::grading::Finding;
 use super::symptoms;
 use crate::error::{Error, Result};
-use crate::sandbox::{self, Event, Finished, Sandbox};
+use crate::sandbox::{self, Event, Sandbox};
+use crate::shell::Finished;
 
 const MAX_STDOUT_MIB: usize = 16;
 /// The name under which the shell that starts the command complains.
@@ -60,7 +61,7 @@ impl Run {
                 .cloned()
                 .collect(),
             report: report.map(str::to_owned),
-            output: crate::engine::excerpt(&format!("{stdout}{stderr}")),
+            output: crate::workspace::excerpt(&format!("{stdout}{stderr}")),
         })
     }
 

@@ -11,9 +11,10 @@ use super::grading::Finding;
 use super::patch::Applied;
 use super::{files, symptoms};
 use crate::catalog::Pattern;
-use crate::engine::excerpt;
 use crate::error::{Error, Result};
-use crate::sandbox::{self, Finished, Sandbox};
+use crate::sandbox::{self, Sandbox};
+use crate::shell::Finished;
+use crate::workspace::excerpt;
 
 const LIMIT: Duration = Duration::from_secs(1800);
 const COMPILED: [&str; 9] = ["c", "cc", "cp", "cpp", "cxx", "c++", "s", "o", "a"];

@@ -7,17 +7,17 @@ use sha2::{Digest, Sha256};
 
 use crate::catalog::Pattern;
 use crate::error::{Error, Result};
+use crate::runner;
 
 pub(super) const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// What tools leave about, and so what differs between checkouts.
-const LITTER: [&str; 8] = [
+const LITTER: [&str; 7] = [
     ".git",
     ".mutgrade",
     ".DS_Store",
     "Thumbs.db",
     "__pycache__",
-    ".pytest_cache",
     ".mypy_cache",
     "node_modules",
 ];
@@ -74,7 +74,8 @@ pub(super) fn under(root: &Path, start: &Path) -> Result<Vec<String>> {
     let is_litter = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
         let is_backup = name.ends_with('~') || name.ends_with(".swp") || name.starts_with(".#");
-        entry.depth() > 0 && (is_backup || LITTER.contains(&&*name))
+        let mut litter = LITTER.into_iter().chain(runner::every(|it| it.leftovers));
+        entry.depth() > 0 && (is_backup || litter.any(|it| it == name))
     };
     let top = root.join(start);
     let walk = walkdir::WalkDir::new(&top).follow_links(true);

@@ -17,8 +17,8 @@ use super::{Operands, build, files};
 use crate::catalog::{Catalog, Pattern};
 use crate::config::{Config, DEFAULT_MEMORY_MIB};
 use crate::error::{Error, Result};
-use crate::run::{self, Observer, import_roots};
 use crate::sandbox::{Allowed, Cancel, Confinement, Depth, Layout, Sandbox, Usual};
+use crate::workspace::{self, Observer, baseline::opened::import_roots};
 
 pub(crate) struct Options<'a> {
     pub keep_going: bool,
@@ -59,7 +59,7 @@ impl<'a> Grader<'a> {
             true => check_lock(&root, &harness.lock)?,
             false => Finding::skipped("`--no-lock`"),
         };
-        let (writable, notes) = run::writable(&root, config);
+        let (writable, notes) = workspace::writable(&root, config);
         notes.iter().for_each(|it| options.observer.note(it));
         let pool = rayon::ThreadPoolBuilder::new().num_threads(config.jobs.unwrap_or(0));
         let no_threads =

@@ -5,8 +5,8 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 
-use crate::engine::excerpt;
 use crate::error::Error;
+use crate::workspace::excerpt;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]

@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::Regex;
 
-use crate::engine::sanitizer_lines;
 use crate::error::Error;
 use crate::files::user_file;
 use crate::sandbox::is_binary;
+use crate::suite::sanitizer_lines;
 
 fn compile(any: &[&str]) -> Regex {
     Regex::new(&format!("(?m){}", any.join("|"))).expect("valid")

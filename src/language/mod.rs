@@ -19,6 +19,36 @@ pub(crate) use cpp::{Arms, Macros};
 
 static GRAMMARS: Dir = include_dir!("$CARGO_MANIFEST_DIR/grammars");
 
+/// What runs a language's code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Runtime {
+    /// A compiler makes programs of it first.
+    Native,
+    Node,
+    Python,
+}
+
+impl Runtime {
+    /// The runtime of a file's language.
+    pub fn of(file: impl AsRef<Path>) -> Option<Self> {
+        for_path(file.as_ref()).map(|it| it.family.runtime)
+    }
+
+    /// Whether `file` is in a language that it runs.
+    pub fn runs(self, file: impl AsRef<Path>) -> bool {
+        Self::of(file) == Some(self)
+    }
+
+    /// The runtime that a program of this name is the interpreter of.
+    pub fn of_interpreter(program: &str) -> Option<Self> {
+        match program {
+            "node" | "tsx" => Some(Self::Node),
+            _ => program.starts_with("python").then_some(Self::Python),
+        }
+    }
+}
+
 /// Dialects that share their marks and operators: one folder of `grammars/`.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,6 +56,7 @@ pub(crate) struct Family {
     #[serde(skip)]
     pub name: &'static str,
     dialects: Vec<Dialect>,
+    pub runtime: Runtime,
     /// What starts a comment that runs to the end of its line.
     pub line_comment: String,
     /// What joins the parts of a qualified name.
@@ -49,6 +80,9 @@ pub(crate) struct Family {
     /// Whether a value in braces may not stand inside parentheses.
     #[serde(default)]
     pub bare_braces: bool,
+    /// Globs of file names that stand beside tests and hold none.
+    #[serde(default)]
+    test_support: Vec<String>,
     /// Globs of file names that hold nothing to mutate, tried as they are and in lower case.
     files: BTreeMap<paths::Reason, Vec<String>>,
     /// Names for several kinds of node at once.
@@ -61,6 +95,7 @@ struct Dialect {
     grammar: String,
     language: String,
     extensions: Vec<String>,
+    no_check: Option<String>,
 }
 
 /// One grammar, and the files that it parses.
@@ -72,6 +107,8 @@ pub(crate) struct Language {
     pub dialect: &'static str,
     pub family: &'static Family,
     pub grammar: tree_sitter::Language,
+    /// The comment that turns a file's type checks off, where those can stop the tests.
+    pub no_check: Option<&'static str>,
     extensions: &'static [String],
 }
 
@@ -91,6 +128,7 @@ static LANGUAGES: LazyLock<Vec<Language>> = LazyLock::new(|| {
             dialect: &dialect.grammar,
             family,
             grammar: grammar(&dialect.grammar),
+            no_check: dialect.no_check.as_deref(),
             extensions: &dialect.extensions,
         })
     };
@@ -127,6 +165,16 @@ pub(crate) fn for_path(path: &Path) -> Option<&'static Language> {
     let extension = path.extension()?;
     let is_it = |known: &String| extension.eq_ignore_ascii_case(known);
     all().iter().find(|it| it.extensions.iter().any(is_it))
+}
+
+impl Language {
+    pub(crate) fn runtime(&self) -> Runtime {
+        self.family.runtime
+    }
+
+    pub(crate) fn is_compiled(&self) -> bool {
+        self.runtime() == Runtime::Native
+    }
 }
 
 impl Family {

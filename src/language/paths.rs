@@ -104,3 +104,17 @@ pub(crate) fn is_test_in(root: &Path, path: &Path) -> bool {
     let mut folders = path.ancestors().skip(1);
     is_test(path) || folders.any(|it| of_folder(root, it) == Some(Reason::Test))
 }
+
+/// Whether a file of this name serves the tests around it, and holds none of its own.
+pub(crate) fn supports_tests(path: &Path) -> bool {
+    static NAMES: LazyLock<GlobSet> = LazyLock::new(|| {
+        let globs = super::families().iter().flat_map(|it| &it.test_support);
+        GlobSet::new(globs.map(|it| Glob::new(it).expect("built in"))).expect("built in")
+    });
+    path.file_name().is_some_and(|it| NAMES.is_match(it))
+}
+
+/// Whether the name of this file says that it holds tests.
+pub(crate) fn is_named_as_test(path: &Path) -> bool {
+    of_file(path) == Some(Reason::Test) && !supports_tests(path)
+}

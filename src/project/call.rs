@@ -2,7 +2,8 @@
 
 use super::step::{Role, Step};
 use super::test_line::{TestLine, join};
-use crate::shell::unquoted;
+use crate::runner::Runner;
+use crate::shell::{file_name, unquoted};
 use crate::text::printable::shortened;
 
 /// The characters of a compound step that a message shows.
@@ -19,12 +20,19 @@ pub(crate) struct Call {
 impl Call {
     /// The program's file name.
     pub fn program(&self) -> &str {
-        self.words[0].rsplit('/').next().unwrap_or_default()
+        file_name(&self.words[0])
     }
 
     /// The tool that it runs, be it as `tool` or as `python -m tool`.
     pub fn tool(&self) -> String {
-        self.steps.last().map(|it| it.tool().0).unwrap_or_default()
+        self.steps
+            .last()
+            .map(|it| it.command.tool().0)
+            .unwrap_or_default()
+    }
+
+    pub fn runner(&self) -> Option<&'static dyn Runner> {
+        Some(self.steps.last()?.runner()?.runner)
     }
 
     pub fn role(&self) -> Role {
@@ -34,7 +42,9 @@ impl Call {
     /// What a message calls it.
     pub fn name(&self) -> String {
         match self.steps.last() {
-            Some(step) if step.is_compound => format!("`{}`", shortened(&step.words[0], MAX_NAME)),
+            Some(step) if step.command.is_compound => {
+                format!("`{}`", shortened(&step.command.words[0], MAX_NAME))
+            }
             _ if matches!(&*self.tool(), "bash" | "node" | "sh") => self.words.join(" "),
             _ if self.tool().starts_with("python") => self.words.join(" "),
             _ => self.tool(),
@@ -56,7 +66,7 @@ impl Call {
         steps
             .last_mut()
             .into_iter()
-            .for_each(|it| it.words.push(arguments.to_owned()));
+            .for_each(|it| it.command.words.push(arguments.to_owned()));
         join(&steps)
     }
 }
@@ -65,8 +75,9 @@ impl TestLine {
     /// Empty unless each step is one program, whose failure fails the line.
     pub fn calls(&self) -> Vec<Call> {
         let is_plain = |step: &Step| {
-            let is_known = step.role != Role::Setup || step.is_preamble() || step.word(0) == "cd";
-            is_known && !step.is_compound && !step.is_forgiven
+            let is_known =
+                step.role != Role::Setup || step.is_preamble() || step.command.word(0) == "cd";
+            is_known && !step.command.is_compound && !step.is_forgiven
         };
         match !self.is_changed && self.steps.iter().all(is_plain) {
             true => self.work(),
@@ -82,7 +93,7 @@ impl TestLine {
                 setup.push(step);
                 continue;
             }
-            let words = step.words.iter().map(|it| unquoted(it)).collect();
+            let words = step.command.words.iter().map(|it| unquoted(it)).collect();
             let mut steps = setup.clone();
             steps.push(Step {
                 is_forgiven: false,

@@ -2,11 +2,10 @@
 
 mod call;
 mod detect;
-mod invocation;
+mod expansion;
+mod narrow;
 mod package;
 mod step;
-mod suite;
-mod target;
 mod test_line;
 
 use std::path::Path;
@@ -14,11 +13,12 @@ use std::path::Path;
 use crate::catalog::Catalog;
 use crate::config::Config;
 use crate::error::Result;
+use crate::language::Runtime;
+use crate::runner::Detected;
 use crate::shell::quoted;
 pub(crate) use call::Call;
-pub(crate) use invocation::Invocation;
+pub(crate) use narrow::Narrowed;
 pub(crate) use step::Role;
-pub(crate) use target::Narrowed;
 pub(crate) use test_line::TestLine;
 
 /// The shell lines of a run.
@@ -36,7 +36,7 @@ impl Commands {
     /// The configured commands or, without a test command, those that the project's files show.
     pub fn of(root: &Path, config: &Config, catalog: &Catalog) -> Result<Self> {
         let detected = match &config.test {
-            Some(_) => detect::Detected::default(),
+            Some(_) => Detected::default(),
             None => detect::commands(root, catalog)?,
         };
         Ok(Self {
@@ -46,6 +46,18 @@ impl Commands {
             test_target: config.test_target.clone(),
             detected_from: config.test.is_none().then_some(detected.evidence),
         })
+    }
+
+    pub fn has_same_lines(&self, other: &Self) -> bool {
+        let lines = |it: &Self| {
+            (
+                it.configure.clone(),
+                it.build.clone(),
+                it.test.in_full(),
+                it.test.given.clone(),
+            )
+        };
+        lines(self) == lines(other)
     }
 
     /// Has CMake generate again those of `folders` that the commands use, where nothing else
@@ -69,16 +81,17 @@ impl Commands {
     /// A shell line that passes its arguments to the Python of the tests, if the command shows it.
     pub fn python(&self) -> Option<String> {
         self.test.steps.iter().find_map(|step| {
-            let program = step.program();
-            let folder = step.words.first()?.strip_suffix(&program)?;
-            let word = match &*program {
-                "pytest" | "py.test" => {
+            let program = step.command.program();
+            let folder = step.command.words.first()?.strip_suffix(&program)?;
+            let word = match Runtime::of_interpreter(&program) {
+                Some(Runtime::Python) => step.command.words[0].clone(),
+                // A runner's own script is installed beside its interpreter.
+                _ if step.runner()?.runner.about().runtime == Runtime::Python => {
                     format!("\"$(dirname \"$(command -v {folder}{program})\")/python\"")
                 }
-                _ if program.starts_with("python") => step.words[0].clone(),
                 _ => return None,
             };
-            Some(step.with_variables(&format!("exec {word} \"$@\"")))
+            Some(step.command.with_variables(&format!("exec {word} \"$@\"")))
         })
     }
 }

@@ -1,27 +1,23 @@
 //! One command of a test line, and what kind of work it does.
 
-use crate::shell::{Part, is_assignment, unquoted};
+use crate::runner::{self, Recognised};
+use crate::shell::{Part, ShellCommand, file_name, is_assignment};
 
 /// Programs that neither read the code nor run it.
 const UTILITIES: &[&str] = &["cp", "echo", "mkdir", "rm", "sleep", "touch", "true"];
 
-/// Programs that a coverage tool may be told to start.
-const RUNNERS: &[&str] = &[
-    "_mocha",
+/// Beside the known runners, the programs that a launcher or a coverage tool may be told to start.
+const LAUNCHED: &[&str] = &[
     "ava",
     "cross-env",
     "jasmine",
-    "jest",
-    "mocha",
     "node",
     "npm",
     "npx",
     "pnpm",
     "tape",
-    "ts-mocha",
     "tsx",
     "uvu",
-    "vitest",
     "yarn",
 ];
 
@@ -42,11 +38,7 @@ pub(crate) enum Role {
 
 #[derive(Clone, Debug)]
 pub(super) struct Step {
-    /// `NAME=value` words that hold for this step, in order.
-    pub assignments: Vec<String>,
-    /// The program and its arguments as typed or, if it is compound, all of its text as one.
-    pub words: Vec<String>,
-    pub is_compound: bool,
+    pub command: ShellCommand,
     /// Its failure does not fail the line, as with `a` in `a; b`.
     pub is_forgiven: bool,
     pub role: Role,
@@ -64,26 +56,26 @@ impl Step {
     pub fn new(outer: &[String], words: &[String]) -> Self {
         let count = words.iter().take_while(|it| is_assignment(it)).count();
         let mut step = Self {
-            assignments: [outer, &words[..count]].concat(),
-            words: words[count..].to_vec(),
-            is_compound: false,
+            command: ShellCommand {
+                assignments: [outer, &words[..count]].concat(),
+                words: words[count..].to_vec(),
+                is_compound: false,
+            },
             is_forgiven: false,
             role: Role::Unknown,
         };
-        if step.is_runner() {
+        if step.runner().is_some() {
             step.role = Role::Runner;
-        } else if UTILITIES.contains(&&*step.word(0)) {
+        } else if UTILITIES.contains(&&*step.command.word(0)) {
             step.role = Role::Support;
         }
         step
     }
 
     pub fn compound(outer: &[String], text: String) -> Self {
-        Self {
-            words: vec![text],
-            is_compound: true,
-            ..Self::new(outer, &[])
-        }
+        let mut step = Self::new(outer, &[]);
+        (step.command.words, step.command.is_compound) = (vec![text], true);
+        step
     }
 
     pub fn of(outer: &[String], part: &Part) -> Self {
@@ -97,120 +89,74 @@ impl Step {
         step
     }
 
-    /// Empty for a compound step, whose words are not known.
-    pub fn word(&self, index: usize) -> String {
-        let word = self.words.get(index).filter(|_| !self.is_compound);
-        word.map_or_else(String::new, |it| unquoted(it))
-    }
-
-    /// The program's file name.
-    pub fn program(&self) -> String {
-        file_name(&self.word(0)).to_owned()
-    }
-
-    /// The tool that it runs, be it as `tool` or as `python -m tool`, and where its arguments start.
-    pub fn tool(&self) -> (String, usize) {
-        let module = self.words.iter().position(|it| it == "-m");
-        match module.filter(|_| self.program().starts_with("python")) {
-            Some(flag) => (self.word(flag + 1), flag + 2),
-            None => (self.program(), 1),
-        }
-    }
-
-    pub fn has(&self, word: &str) -> bool {
-        self.words.iter().any(|it| unquoted(it) == word)
-    }
-
     /// Whether it only sets variables for the steps after it.
     pub fn is_preamble(&self) -> bool {
-        self.words.is_empty() || matches!(&*self.word(0), "export" | "unset" | "." | "source")
+        self.command.words.is_empty()
+            || matches!(&*self.command.word(0), "export" | "unset" | "." | "source")
     }
 
-    pub fn is_pytest(&self) -> bool {
-        matches!(&*self.tool().0, "pytest" | "py.test" | "pytest-3")
-    }
-
-    fn is_runner(&self) -> bool {
-        let (tool, arguments) = self.tool();
-        let is_node_runner = |name: &str| {
-            let name = name.trim_end_matches(".js").trim_end_matches(".mjs");
-            matches!(name, "jest" | "vitest" | "mocha" | "_mocha")
+    /// The known runner that it starts, be it behind a coverage tool that has to stay.
+    pub fn runner(&self) -> Option<Recognised> {
+        let words = self.command.plain_words();
+        let starts = match &*self.command.program() {
+            "nyc" => 0..words.len(),
+            _ => 0..1,
         };
-        let mut operands = (arguments..self.words.len()).map(|at| self.word(at));
-        match &*tool {
-            "unittest" | "ctest" => true,
-            "meson" => self.word(arguments) == "test",
-            "node" | "tsx" if self.has("--test") => true,
-            "node" => operands
-                .find(|it| !it.starts_with('-'))
-                .is_some_and(|it| it.contains("node_modules/") && is_node_runner(file_name(&it))),
-            "nyc" => operands.any(|it| is_node_runner(file_name(&it))),
-            tool => self.is_pytest() || is_node_runner(tool),
-        }
+        starts.into_iter().find_map(|start| {
+            let Recognised { runner, arguments } = runner::recognise(&words[start..])?;
+            let arguments = start + arguments;
+            Some(Recognised { runner, arguments })
+        })
     }
 
     /// Whether its own words say that it only checks types, or reports on coverage.
     pub fn only_reports(&self) -> bool {
-        let (tool, arguments) = self.tool();
-        match (&*tool, &*self.word(arguments)) {
+        let (tool, arguments) = self.command.tool();
+        match (&*tool, &*self.command.word(arguments)) {
             ("coverage", verb) => verb != "run",
             ("c8" | "nyc", verb) => matches!(verb, "report" | "check-coverage"),
-            ("vitest", verb) => verb == "typecheck" || self.has("--typecheck.only"),
             ("tsc" | "tsgo" | "vue-tsc", _) => {
-                let flag = self.words.iter().position(|it| it == "--noEmit");
-                flag.is_some_and(|at| self.word(at + 1) != "false")
+                let flag = self.command.words.iter().position(|it| it == "--noEmit");
+                flag.is_some_and(|at| self.command.word(at + 1) != "false")
             }
-            _ => false,
+            _ => {
+                (self.runner()).is_some_and(|it| it.runner.only_checks(&self.command, it.arguments))
+            }
         }
-    }
-
-    /// Turns off Vitest's type tests. False if neither its words nor `is_configured` ask for them.
-    pub fn drop_type_tests(&mut self, is_configured: bool) -> bool {
-        if self.role != Role::Runner || !self.words.iter().any(|it| it.contains("vitest")) {
-            return false;
-        }
-        let is_switch = |word: &str| {
-            let name = word.split('=').next();
-            matches!(name, Some("--typecheck" | "--typecheck.enabled"))
-        };
-        let is_asked = self.words.iter().any(|it| is_switch(it));
-        while let Some(at) = self.words.iter().position(|it| is_switch(it)) {
-            let has_value = matches!(&*self.word(at + 1), "true" | "false");
-            self.words.drain(at..=at + usize::from(has_value));
-        }
-        if is_configured {
-            self.words.push("--typecheck.enabled=false".into());
-        }
-        is_asked || is_configured
     }
 
     /// The step that a launcher or a coverage tool would start. `has_venv` is about `.venv`.
     pub fn unwrapped(&self, has_venv: bool) -> Option<Unwrapped> {
         let from = |index: usize, path: Option<&str>| {
             let path = path.map(|folder| format!("PATH=\"$PWD/{folder}:$PATH\""));
-            let outer: Vec<_> = self.assignments.iter().cloned().chain(path).collect();
-            let inner = Self::new(&outer, self.words.get(index..)?);
-            (!inner.words.is_empty() && !inner.word(0).starts_with('-')).then_some(inner)
+            let outer: Vec<_> = self
+                .command
+                .assignments
+                .iter()
+                .cloned()
+                .chain(path)
+                .collect();
+            let inner = Self::new(&outer, self.command.words.get(index..)?);
+            (!inner.command.words.is_empty() && !inner.command.word(0).starts_with('-'))
+                .then_some(inner)
         };
-        let (tool, arguments) = self.tool();
+        let (tool, arguments) = self.command.tool();
         let bin = Some("node_modules/.bin");
-        match (&*tool, &*self.word(arguments)) {
+        match (&*tool, &*self.command.word(arguments)) {
             ("env" | "cross-env" | "exec", _) => from(1, None).map(Unwrapped::Same),
             ("npx", "--no-install" | "--no") => from(2, bin).map(Unwrapped::Same),
             ("npx", _) => from(1, bin).map(Unwrapped::Same),
             ("pnpm" | "yarn", "exec") => from(2, bin).map(Unwrapped::Same),
-            ("pnpm" | "yarn", runner) if RUNNERS.contains(&runner) => {
-                from(1, bin).map(Unwrapped::Same)
-            }
+            ("pnpm" | "yarn", runner) if is_launched(runner) => from(1, bin).map(Unwrapped::Same),
             ("uv" | "poetry" | "pdm", "run") if has_venv => {
                 from(2, Some(".venv/bin")).map(Unwrapped::Same)
             }
             ("c8" | "nyc", _) => {
-                let is_runner = |at: &usize| RUNNERS.contains(&file_name(&self.word(*at)));
-                let runner = (1..self.words.len()).find(is_runner)?;
+                let is_runner = |at: &usize| is_launched(file_name(&self.command.word(*at)));
+                let runner = (1..self.command.words.len()).find(is_runner)?;
                 // The tests need what it preloads, so it stays, and its threshold is read past.
                 let preloads = |it: &String| it.starts_with("--require") || it == "-i";
-                if self.words[..runner].iter().any(preloads) {
+                if self.command.words[..runner].iter().any(preloads) {
                     return None;
                 }
                 from(runner, None).map(Unwrapped::Ungated)
@@ -222,31 +168,27 @@ impl Step {
 
     /// `coverage run -m tool` as `python -m tool`, with the Python that holds `coverage`.
     fn without_coverage(&self, arguments: usize) -> Option<Self> {
-        let module = (arguments..self.words.len()).find(|&at| self.words[at] == "-m")?;
-        let python = match self.words[0].strip_suffix("/coverage") {
+        let module =
+            (arguments..self.command.words.len()).find(|&at| self.command.words[at] == "-m")?;
+        let python = match self.command.words[0].strip_suffix("/coverage") {
             Some(folder) => vec![format!("{folder}/python")],
-            None => self.words[..arguments.checked_sub(2)?].to_vec(),
+            None => self.command.words[..arguments.checked_sub(2)?].to_vec(),
         };
-        let words = [&python, &self.words[module..]].concat();
-        Some(Self::new(&self.assignments, &words))
-    }
-
-    /// Shell text that sets the step's variables and then runs `command`.
-    pub fn with_variables(&self, command: &str) -> String {
-        let exports = self.assignments.iter().map(|assignment| {
-            let name = assignment.split('=').next().unwrap_or_default();
-            format!("{assignment}; export {name}; ")
-        });
-        format!("({}{command})", exports.collect::<String>())
+        let words = [&python, &self.command.words[module..]].concat();
+        Some(Self::new(&self.command.assignments, &words))
     }
 
     pub fn line(&self) -> String {
-        let line = match (self.role, self.is_compound) {
-            (Role::Setup, true) => format!("{{ {}; }}", self.words.concat()),
-            (Role::Setup, false) => [&self.assignments[..], &self.words].concat().join(" "),
+        let line = match (self.role, self.command.is_compound) {
+            (Role::Setup, true) => format!("{{ {}; }}", self.command.words.concat()),
+            (Role::Setup, false) => [&self.command.assignments[..], &self.command.words]
+                .concat()
+                .join(" "),
             // Two brackets in a row would start a sum.
-            (_, true) => self.with_variables(&format!(" {}", self.words.concat())),
-            (_, false) => self.with_variables(&self.words.join(" ")),
+            (_, true) => self
+                .command
+                .with_variables(&format!(" {}", self.command.words.concat())),
+            (_, false) => self.command.with_variables(&self.command.words.join(" ")),
         };
         match self.is_forgiven {
             true => format!("{{ {line} || true; }}"),
@@ -276,6 +218,6 @@ impl Step {
     }
 }
 
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+fn is_launched(program: &str) -> bool {
+    LAUNCHED.contains(&program) || runner::is_node_program(program)
 }

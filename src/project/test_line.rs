@@ -8,6 +8,7 @@ use std::path::Path;
 
 use super::Call;
 use super::step::{Role, Step};
+use crate::runner::Runner;
 use crate::shell::quoted;
 use reader::Reader;
 
@@ -111,21 +112,18 @@ impl TestLine {
         }
     }
 
-    /// The line with `module`, which is in `folder`, as a plugin of each step that is pytest.
+    /// The line with the plugin of `runner`, unpacked in `folder`, in each step that starts it.
     /// `None` if it has no such step.
-    pub fn with_pytest_plugin(&self, module: &str, folder: &Path) -> Option<Self> {
-        let (mut line, folder) = (self.clone(), quoted(&folder.to_string_lossy()));
-        for step in line.steps.iter_mut().filter(|it| it.is_pytest()) {
-            let arguments = step.tool().1;
-            let ignores_path = |it: &String| it.starts_with('-') && it.contains(['I', 'E']);
-            if !step.words[..arguments].iter().any(ignores_path) {
-                let path = format!("PYTHONPATH=\"${{PYTHONPATH:+$PYTHONPATH:}}\"{folder}");
-                step.assignments.push(path);
-                step.words.insert(arguments, format!("-p {module}"));
+    pub fn with_plugin(&self, runner: &dyn Runner, folder: &Path) -> Option<Self> {
+        let (mut line, plugin, mut has_step) = (self.clone(), runner.plugin()?, false);
+        for step in &mut line.steps {
+            if let Some(found) = step.runner().filter(|it| it.runner.is(runner)) {
+                plugin.add_to(&mut step.command, found.arguments, folder);
+                has_step = true;
             }
         }
         line.is_changed = true;
-        self.steps.iter().any(Step::is_pytest).then_some(line)
+        has_step.then_some(line)
     }
 
     /// Whether a test's failure may keep other tests from running, as far as the line shows.
@@ -134,13 +132,13 @@ impl TestLine {
             matches!(&**word, "-b" | "-f" | "--failfast") || word.starts_with("--bail")
         };
         self.only_step()
-            .is_none_or(|(step, _)| step.words.iter().any(bails))
+            .is_none_or(|(step, _)| step.command.words.iter().any(bails))
     }
 
     /// The one step that runs tests, and those that set variables before it.
     pub(super) fn only_step(&self) -> Option<(&Step, &[Step])> {
         let (last, before) = self.steps.split_last()?;
-        let is_plain = last.role != Role::Setup && !last.is_compound && !last.is_forgiven;
+        let is_plain = last.role != Role::Setup && !last.command.is_compound && !last.is_forgiven;
         (is_plain && before.iter().all(Step::is_preamble)).then_some((last, before))
     }
 }
@@ -161,7 +159,7 @@ mod tests {
         let package = serde_json::json!({ "scripts": scripts }).to_string();
         std::fs::write(folder.path().join("package.json"), package).unwrap();
         let test = TestLine::parse(line, folder.path());
-        let steps = test.steps.iter().map(|it| it.words.join(" "));
+        let steps = test.steps.iter().map(|it| it.command.words.join(" "));
         (steps.collect(), test.left_out)
     }
 

@@ -25,10 +25,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Catalog, Extent, Mutant, MutantId, Request};
 use crate::error::{Error, Result};
-use crate::files::user_file;
-use crate::files::whole_file;
+use crate::files::{user_file, whole_file};
 use crate::project::Commands;
-use crate::suite::Distrust;
+use crate::suite::{Distrust, TestId};
 use crate::verdict::{Status, Verdict};
 use crate::workspace::reach::Reach;
 pub(crate) use confirmation::Confirmation;
@@ -89,7 +88,7 @@ pub struct Report {
     pub(crate) confirmation: Option<Confirmation>,
     /// The tests whose failures were not counted, each with the reason.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) distrusted: BTreeMap<String, Distrust>,
+    pub(crate) distrusted: BTreeMap<TestId, Distrust>,
     /// In order of file and position.
     mutants: Vec<Judged>,
     /// Which tests reach which mutants, where an engine has recorded that.

@@ -1,12 +1,14 @@
 //! Verdicts that rest on a shortcut, held against those of `plain`.
 
-use super::ledger::Ledger;
-use crate::engine::{Context, Plain};
+use super::settle::Doubt;
+use super::verdicts::Verdicts;
+use crate::engine::Plain;
 use crate::report::{CrossCheck, Difference};
 use crate::verdict::{Status, Verdict};
+use crate::workspace::Context;
 
 /// The withdrawn verdicts, by mutant.
-pub(super) struct Withdrawn(Vec<(usize, Verdict)>);
+pub(super) struct Withdrawn(pub Vec<(usize, Verdict)>);
 
 /// What the score makes of a status. Engines may differ within one of these.
 fn standing(status: Status) -> (bool, bool) {
@@ -15,12 +17,12 @@ fn standing(status: Status) -> (bool, bool) {
 
 impl Withdrawn {
     /// Withdraws `count` verdicts, the same ones on every run, taking from each status in turn.
-    pub fn choose(context: &Context, ledger: &Ledger, count: usize) -> Self {
+    pub fn choose(context: &Context, verdicts: &Verdicts, count: usize) -> Self {
         let mut ranked = Vec::new();
         for status in Status::ALL {
             let is_fast = |it: &Verdict| it.engine.as_deref() != Some(Plain::NAME);
             let mut group =
-                ledger.select(|it| it.is_some_and(|it| it.status == status && is_fast(it)));
+                verdicts.select(|it| it.is_some_and(|it| it.status == status && is_fast(it)));
             group.sort_by_key(|&mutant| &context.mutants[mutant].id);
             ranked.extend(group.into_iter().enumerate());
         }
@@ -30,21 +32,18 @@ impl Withdrawn {
         (context.note)(&format!(
             "cross-check: plain judges {count} of the mutants again"
         ));
-        Self::all(ledger, &chosen)
-    }
-
-    pub fn all(ledger: &Ledger, mutants: &[usize]) -> Self {
-        let withdraw = |&mutant: &usize| Some((mutant, ledger.withdraw(mutant)?));
-        Self(mutants.iter().filter_map(withdraw).collect())
+        Self(verdicts.reopen(&chosen, Doubt::CrossCheck))
     }
 
     /// Where `plain` differs its verdict stands. Elsewhere the withdrawn one comes back.
-    pub fn compare(self, context: &Context, ledger: &Ledger) -> CrossCheck {
+    pub fn compare(self, context: &Context, verdicts: &Verdicts) -> CrossCheck {
         let (checked, mut differences) = (self.0.len(), Vec::new());
         for (mutant, fast) in self.0 {
-            let plain = ledger.verdict(mutant).map_or(Status::Error, |it| it.status);
+            let plain = verdicts
+                .verdict(mutant)
+                .map_or(Status::Error, |it| it.status);
             if standing(plain) == standing(fast.status) {
-                ledger.record(mutant, fast);
+                verdicts.record(mutant, fast);
             } else {
                 differences.push(Difference {
                     id: context.mutants[mutant].id.clone(),

@@ -4,27 +4,24 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::ledger::Ledger;
-use crate::engine::{self, Context, Engine, Plain, Refusal};
+use super::verdicts::Verdicts;
+use crate::engine;
 use crate::error::Result;
+use crate::language::Runtime;
 use crate::sandbox::{self, Sandbox};
 use crate::verdict::{Status, Verdict};
+use crate::workspace::Context;
 
 const LIMIT: Duration = Duration::from_secs(600);
 
-pub(super) fn prove(
-    context: &Context,
-    ledger: &Ledger,
-    plain: &Plain,
-    sandbox: &mut Sandbox,
-) -> Result<()> {
-    let mut missed = ledger.select(|verdict| verdict.is_some_and(|it| it.status.is_missed()));
-    missed.retain(|&it| !ledger.is_final(it));
+pub(super) fn prove(context: &Context, verdicts: &Verdicts, sandbox: &mut Sandbox) -> Result<()> {
+    let mut missed = verdicts.select(|verdict| verdict.is_some_and(|it| it.status.is_missed()));
+    missed.retain(|&it| !verdicts.is_final(it));
     let record = |mutants: Vec<usize>, reason| {
         for mutant in mutants {
             let verdict = Verdict::because(Status::Equivalent, reason);
-            let engine = ledger.verdict(mutant).and_then(|it| it.engine);
-            ledger.record(mutant, Verdict { engine, ..verdict });
+            let engine = verdicts.verdict(mutant).and_then(|it| it.engine);
+            verdicts.record(mutant, Verdict { engine, ..verdict });
         }
     };
     record(
@@ -32,13 +29,11 @@ pub(super) fn prove(
         "it compiles to the same bytecode",
     );
     if context.config.compare_objects {
-        // Starting `plain` takes back what a faster engine has built.
-        if let Err(Refusal::Stop(error)) = plain.start(sandbox) {
-            return Err(error);
-        }
+        // This takes back what a faster engine has built.
+        context.restore(sandbox)?;
         let missed: Vec<_> = missed
             .iter()
-            .filter_map(|&it| Some((it, ledger.verdict(it)?)))
+            .filter_map(|&it| Some((it, verdicts.verdict(it)?)))
             .collect();
         record(
             engine::same_objects(context, &missed, sandbox)?,
@@ -52,7 +47,7 @@ pub(super) fn prove(
 fn same_bytecode(context: &Context, missed: &[usize], sandbox: &mut Sandbox) -> Result<Vec<usize>> {
     let python = missed.iter().map(|&index| (index, context.mutants[index]));
     let edits: Vec<_> = python
-        .filter(|(_, mutant)| &*mutant.language == "python")
+        .filter(|(_, mutant)| mutant.runtime() == Some(Runtime::Python))
         .map(|(index, mutant)| {
             json!({
                 "index": index,

@@ -1,4 +1,4 @@
-//! Tests that an inquiry has rewritten, and the marks that they leave as they run.
+//! Tests that a request for the kill matrix has rewritten, and the marks that they leave as they run.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -6,10 +6,11 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
-use crate::engine::{Inquiry, Judge, Refusal};
+use crate::engine::{Judge, NoVerdict};
 use crate::error::Result;
 use crate::sandbox::{self, Sandbox};
 use crate::verdict::Verdict;
+use crate::workspace::{Context, MatrixRequest};
 
 /// A sandbox's file of marks: a number a line.
 pub(super) struct Marks(PathBuf);
@@ -20,16 +21,16 @@ impl Marks {
     }
 
     /// Puts the rewritten files in the sandbox for good.
-    pub fn install(inquiry: &Inquiry, sandbox: &mut Sandbox) -> Result<()> {
-        if inquiry.rewritten.is_empty() {
+    pub fn install(context: &Context, sandbox: &mut Sandbox) -> Result<()> {
+        if context.rewritten().is_empty() {
             return Ok(());
         }
         let path = Self::of(sandbox).0;
         fs::write(&path, "").map_err(sandbox::failure)?;
         // A string of JSON is one in all three languages.
         let literal = serde_json::Value::from(path.to_string_lossy()).to_string();
-        for (file, text) in &inquiry.rewritten {
-            sandbox.write(file, &text.replace(Inquiry::MARKS, &literal))?;
+        for (file, text) in context.rewritten() {
+            sandbox.write(file, &text.replace(MatrixRequest::MARKS, &literal))?;
         }
         sandbox.accept()
     }
@@ -58,14 +59,14 @@ struct Marking<'a> {
 }
 
 impl Judge for Marking<'_> {
-    fn judge(&mut self, mutant: usize) -> Result<Verdict, Refusal> {
+    fn judge(&mut self, mutant: usize) -> Result<Verdict, NoVerdict> {
         self.marks.take()?;
         let mut verdict = self.judge.judge(mutant)?;
         verdict.row.get_or_insert_default().marks = self.marks.take()?;
         Ok(verdict)
     }
 
-    fn control(&mut self) -> Result<bool, Refusal> {
+    fn control(&mut self) -> Result<bool, NoVerdict> {
         self.judge.control()
     }
 }

@@ -1,64 +1,53 @@
 //! A catalog in, verdicts out.
+//!
+//! Every command that judges mutants calls [`judge`]. `pipeline` has the stages, `schedule` hands
+//! mutants to workers, and `settle` decides whether what an engine says stands.
 
-mod attempt;
-mod bench;
-mod clerk;
 mod confirm;
 mod cross_check;
-mod denial;
 mod equivalence;
-mod ledger;
 mod marks;
-mod recall;
-mod reference;
+mod pipeline;
 mod requirements;
-mod shift;
+mod reuse;
+mod schedule;
+mod settle;
 mod since;
 mod suites;
-mod terms;
+mod verdicts;
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 pub(crate) use crate::cache::Mode as CacheMode;
 use crate::catalog::{Catalog, Mutant};
 use crate::config::Config;
-use crate::engine::Inquiry;
 use crate::error::{Error, Result};
 use crate::project::Commands;
-use crate::report::{Checks, Report};
+use crate::report::{Checks, Flags, Report};
 use crate::sandbox::{self, Cancel};
 use crate::text::printable::shortened;
-use attempt::Setback;
-pub(crate) use bench::{Bench, Trial};
-use ledger::Ledger;
-use recall::Recall;
-pub(crate) use reference::import_roots;
+use crate::workspace::{MatrixRequest, Request, TestList, Workspace};
 pub(crate) use requirements::Requirements;
+use reuse::CacheLookup;
 pub(crate) use since::follow_tests;
 pub(crate) use suites::Suites;
-use terms::Terms;
-pub(crate) use terms::writable;
+use verdicts::Verdicts;
 
 /// The characters of a command that a note shows. A suite may put hundreds of files into one.
 const MAX_COMMAND: usize = 200;
 
-/// Hears how a run is going.
-pub(crate) trait Observer: Sync {
-    fn note(&self, _line: &str) {}
-    fn progress(&self, _judged: usize, _total: usize) {}
-}
-
-impl Observer for () {}
-
-/// How a run is watched and steered, beyond the configuration.
-pub(crate) struct Controls<'a> {
-    pub observer: &'a dyn Observer,
-    pub cancel: Cancel,
-    pub cross_check: Option<usize>,
+/// What a run does beyond its configuration. By default it uses no cache.
+#[derive(Default)]
+pub(crate) struct Options<'a> {
     pub cache: CacheMode,
+    /// How many mutants `plain` judges again.
+    pub cross_check: Option<usize>,
+    pub matrix: Option<&'a MatrixRequest>,
+    /// More work follows in the workspace, which should keep the baseline.
+    pub keeps_baseline: bool,
 }
 
 /// A run that did not finish.
@@ -75,17 +64,24 @@ impl From<Error> for Stopped {
     }
 }
 
+impl From<Stopped> for Error {
+    fn from(stopped: Stopped) -> Self {
+        stopped.error
+    }
+}
+
+/// One call of [`judge`].
 struct Job<'a> {
+    workspace: &'a Workspace<'a>,
+    /// The project's real path.
     root: &'a Path,
     config: &'a Config,
     catalog: &'a Catalog,
-    inquiry: &'a Inquiry,
+    options: Options<'a>,
     commands: Commands,
     /// The mutants that the catalog has not settled.
     mutants: Vec<&'a Mutant>,
-    observer: &'a dyn Observer,
-    cancel: Cancel,
-    cross_check: Option<usize>,
+    tests: Arc<TestList>,
     said: Mutex<HashSet<String>>,
     started: Instant,
 }
@@ -94,75 +90,73 @@ struct Job<'a> {
 ///
 /// The unmutated tests must pass first. Nothing under `root` is written, and no cache is used.
 pub fn run(root: &Path, config: &Config, catalog: &Catalog) -> Result<Report> {
-    let controls = Controls {
-        observer: &(),
-        cancel: Cancel::new().map_err(sandbox::failure)?,
-        cross_check: None,
-        cache: CacheMode::Off,
+    let workspace = Workspace::new(root, config, &(), Cancel::new().map_err(sandbox::failure)?);
+    Ok(judge(&workspace, catalog, Options::default())?)
+}
+
+/// Judges work that an agent may have had a hand in. It can write to `.mutgrade`, so no cache is used.
+pub(crate) fn judge_afresh(
+    workspace: &Workspace,
+    catalog: &Catalog,
+    requirements: Option<Requirements>,
+) -> Result<Report> {
+    let options = Options {
+        keeps_baseline: true,
+        ..Options::default()
     };
-    run_with(root, config, catalog, controls).map_err(|stopped| stopped.error)
+    let mut report = judge(workspace, catalog, options)?;
+    report.flags = Flags::between(&Config::load(workspace.root)?, workspace.config);
+    (requirements.into_iter()).try_for_each(|it| it.add_to(workspace.root, &mut report))?;
+    Ok(report)
 }
 
-pub(crate) fn run_with(
-    root: &Path,
-    config: &Config,
+pub(crate) fn judge(
+    workspace: &Workspace,
     catalog: &Catalog,
-    controls: Controls,
+    options: Options,
 ) -> Result<Report, Stopped> {
-    inquire(root, config, catalog, controls, &Inquiry::default())
-}
-
-/// A run that also answers `inquiry`.
-pub(crate) fn inquire(
-    root: &Path,
-    config: &Config,
-    catalog: &Catalog,
-    controls: Controls,
-    inquiry: &Inquiry,
-) -> Result<Report, Stopped> {
-    let mutants: Vec<_> = catalog
-        .mutants
-        .iter()
-        .filter(|it| it.settled.is_none())
-        .collect();
+    let mutants = Vec::from_iter(catalog.mutants.iter().filter(|it| it.settled.is_none()));
     if mutants.is_empty() {
         return Ok(Report::new(catalog, None, Vec::new(), None));
     }
-    let root = &root
-        .canonicalize()
-        .map_err(|cause| Error::unreadable(root, &cause))?;
+    let (root, config) = (&workspace.real_root()?, workspace.config);
     let job = Job {
+        workspace,
         root,
         config,
         catalog,
-        inquiry,
         commands: Commands::of(root, config, catalog)?,
         mutants,
-        observer: controls.observer,
-        cancel: controls.cancel,
-        cross_check: controls.cross_check,
+        tests: options
+            .matrix
+            .map_or_else(Arc::default, |it| it.tests.clone()),
+        options,
         said: Mutex::default(),
         started: Instant::now(),
     };
     job.announce();
     sandbox::remove_abandoned();
-    let mut recall = Recall::open(&job, controls.cache)?;
-    if let Some(report) = recall.report() {
+    let mut lookup = CacheLookup::open(&job)?;
+    if let Some(report) = lookup.report() {
         return Ok(report);
     }
-    let ledger = Ledger::new(job.mutants.len(), job.observer);
-    let outcome = recall.judge(&ledger, |recall| job.judge_on_best_terms(&ledger, recall));
-    let reach = ledger.replace_reach(None);
+    let verdicts = Verdicts::new(catalog, &job.mutants, workspace.observer);
+    let outcome = lookup.judge(&verdicts, |lookup| job.judge(&verdicts, lookup));
+    let reach = verdicts.replace_reach(None);
     let report = |checks: Checks| {
-        let verdicts = ledger.into_verdicts();
-        let mut report = Report::new(catalog, Some(&job.commands), verdicts, checks.cross_check);
+        let mut report = Report::new(
+            catalog,
+            Some(&job.commands),
+            verdicts.into_inner(),
+            checks.cross_check,
+        );
         report.confirmation = checks.confirmation;
         report.reach = reach;
-        report.distrusted = inquiry.roster.distrusted();
+        report.distrusted = job.tests.distrusted();
         report
     };
     match outcome {
-        Ok(check) => Ok(report(check)),
+        Ok(checks) => Ok(report(checks)),
         Err(error) => {
             let partial = Some(Box::new(report(Checks::default())));
             let partial =
@@ -181,7 +175,7 @@ impl Job<'_> {
             .expect("no worker panicked")
             .insert(line.to_owned())
         {
-            self.observer.note(line);
+            self.workspace.observer.note(line);
         }
     }
 
@@ -221,26 +215,26 @@ impl Job<'_> {
         ));
     }
 
-    fn judge_on_best_terms(&self, ledger: &Ledger, recall: &Recall) -> Result<Checks> {
-        let mut terms = Terms::new(self.root, self.config, self.mutants.len());
-        loop {
-            terms.notes.iter().for_each(|it| self.note(it));
-            let setback = match attempt::judge_all(self, &terms, ledger, recall) {
-                Ok(check) => {
-                    terms.caveat().iter().for_each(|it| self.note(it));
-                    return Ok(check);
-                }
-                Err(setback) if setback.is_interruption() => return Err(Error::interrupted()),
-                Err(setback) => setback,
-            };
-            match setback {
-                Setback::Stop(error) if terms.watch_less(&error) => ledger.withdraw_all(),
-                Setback::Stop(error) => return Err(error),
-                Setback::Baseline(unsound) => {
-                    ledger.withdraw_all();
-                    terms.relax(unsound, self.root)?;
-                }
-            }
+    /// Fills `verdicts`, under the first conditions in which the baseline passes.
+    fn judge(&self, verdicts: &Verdicts, lookup: &CacheLookup) -> Result<Checks> {
+        let request = Request {
+            catalog: self.catalog,
+            // With a single mutant, a second worker still starts the engine during the baseline.
+            jobs: self.config.jobs().clamp(1, self.mutants.len() + 1),
+            tests: self.tests.clone(),
+            may_reuse: self.options.matrix.is_none(),
+        };
+        let (setup, (checks, sandbox)) = (self.workspace).attempt(&request, |setup, kept| {
+            pipeline::judge_all(self, setup, kept, verdicts, lookup)
+        })?;
+        setup
+            .conditions
+            .caveat()
+            .iter()
+            .for_each(|it| self.note(it));
+        if let Some(sandbox) = sandbox {
+            self.workspace.keep((setup, sandbox));
         }
+        Ok(checks)
     }
 }

@@ -3,19 +3,18 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::Bench;
 use crate::catalog::{self, Catalog, Selection};
-use crate::config::Config;
-use crate::engine::{self, Context};
 use crate::error::{Error, Result};
 use crate::project::{Call, TestLine};
 use crate::report::Report;
 use crate::report::requirement::Trace;
-use crate::sandbox::{self, Cancel, Sandbox};
+use crate::runner;
+use crate::sandbox::{self, Sandbox};
 use crate::shell::quoted;
 use crate::spec::junit::{self, Case};
 use crate::spec::{Spec, skip_expected_failures, spelling};
 use crate::suite::TestStatus;
+use crate::workspace::{Context, Workspace, test_run};
 
 /// A spec, held against a run of the tests in a sandbox.
 pub(crate) struct Requirements {
@@ -26,12 +25,8 @@ pub(crate) struct Requirements {
 
 impl Requirements {
     /// `None` if `config` names no spec. Red tests are an error, and an unmet spec is not.
-    pub fn check(
-        root: &Path,
-        config: &Config,
-        catalog: &Catalog,
-        cancel: &Cancel,
-    ) -> Result<Option<Self>> {
+    pub fn check(workspace: &Workspace, catalog: &Catalog) -> Result<Option<Self>> {
+        let Workspace { root, config, .. } = *workspace;
         let Some(path) = &config.spec else {
             return Ok(None);
         };
@@ -40,9 +35,8 @@ impl Requirements {
         let whole = (catalog.sources.is_empty())
             .then(|| catalog::gather(root, config, &Selection::default()));
         let whole = whole.transpose()?;
-        let (bench, sandbox) =
-            Bench::open(root, config, whole.as_ref().unwrap_or(catalog), cancel)?;
-        let test = &bench.commands.test;
+        let (setup, sandbox) = workspace.open(whole.as_ref().unwrap_or(catalog))?;
+        let test = &setup.commands.test;
         let mut cases = match &config.junit[..] {
             [] => asked(test, &sandbox)?,
             paths => written(test, &sandbox, root, paths)?,
@@ -54,6 +48,7 @@ impl Requirements {
             ));
         }
         skip_expected_failures(sandbox.root(), &mut cases);
+        workspace.keep((setup, sandbox));
         let trace = spec.trace(&cases);
         Ok(Some(Self { spec, cases, trace }))
     }
@@ -115,16 +110,19 @@ fn asked(test: &TestLine, sandbox: &Sandbox) -> Result<Vec<Case>> {
     }
     let mut cases = Vec::new();
     for call in steps {
-        // Only its JUnit XML has pytest's properties.
-        let by_roll = call.filter(|it| !is_pytest(it));
-        let roll = by_roll
-            .map(|it| engine::outcomes(&it.alone(), sandbox))
+        let writes_junit = |it: &Call| {
+            it.runner()
+                .is_some_and(|it| it.junit_arguments("").is_some())
+        };
+        let by_reporter = call.filter(|it| !writes_junit(it));
+        let results = by_reporter
+            .map(|it| test_run::statuses(&it.alone(), sandbox))
             .transpose()?;
-        cases.extend(match roll.flatten() {
+        cases.extend(match results.flatten() {
             Some(tests) => tests
                 .into_iter()
                 .map(|(name, outcome)| Case {
-                    name,
+                    name: name.to_string(),
                     outcome,
                     tags: Vec::new(),
                 })
@@ -135,33 +133,25 @@ fn asked(test: &TestLine, sandbox: &Sandbox) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
-fn is_pytest(call: &Call) -> bool {
-    matches!(&*call.tool(), "pytest" | "py.test")
-}
-
-/// Runs `call` or else the whole line, with pytest, CTest and GoogleTest told to write JUnit XML.
+/// Runs `call` or else the whole line, with each runner that can told to write JUnit XML.
 fn with_junit(test: &TestLine, call: Option<&Call>, sandbox: &Sandbox) -> Result<Vec<Case>> {
     let folder = tempfile::tempdir_in(sandbox.scratch()).map_err(sandbox::failure)?;
-    let (folder, is_ctest) = (
-        folder.path(),
-        call.is_some_and(|it| it.program() == "ctest"),
-    );
-    // It sorts before GoogleTest's folder.
+    let (folder, runner) = (folder.path(), call.and_then(Call::runner));
+    // It sorts before the folders of the libraries.
     let file = quoted(&folder.join("all.xml").to_string_lossy());
-    let mut command = sandbox.shell(&match call {
-        Some(call) if is_pytest(call) => call.with_arguments(&format!("--junitxml={file}")),
-        // Side by side, two programs could choose the same file.
-        Some(call) if is_ctest => call.with_arguments(&format!("--output-junit {file} -j1")),
-        Some(call) => call.with_arguments(""),
-        None => test.line(),
-    });
-    command.env("GTEST_OUTPUT", format!("xml:{}/gtest/", folder.display()));
+    let arguments = runner
+        .and_then(|it| it.junit_arguments(&file))
+        .unwrap_or_default();
+    let mut command =
+        sandbox.shell(&call.map_or_else(|| test.line(), |it| it.with_arguments(&arguments)));
+    command.envs(runner::all().filter_map(|it| it.junit_variable(folder)));
     let run = sandbox.run(command, Context::BASELINE_LIMIT)?;
     let mut cases = junit::read(
         folder,
         &junit::files(folder, Path::new("")).unwrap_or_default(),
     )?;
-    if is_ctest {
+    // A runner of whole programs reports the tests that the libraries in them report too.
+    if runner.is_some_and(|it| it.listing_arguments().is_some()) {
         let mut seen = HashSet::new();
         cases.retain(|it| seen.insert((spelling(&it.name), it.outcome as u8, it.tags.clone())));
     }

@@ -21,9 +21,10 @@ const LONGEST_RUN: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 static LIVE: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
-/// Dropping it removes it.
+/// Dropping it removes it, unless it is kept.
 pub(super) struct Home {
     path: PathBuf,
+    is_kept: bool,
     _lock: File,
 }
 
@@ -43,6 +44,7 @@ impl Home {
         }
         Ok(Self {
             path: folder.keep(),
+            is_kept: false,
             _lock: lock,
         })
     }
@@ -50,12 +52,21 @@ impl Home {
     pub fn path(&self) -> &Path {
         &self.path
     }
+
+    /// Leaves it to the user. With no lock file, no later run takes it for abandoned.
+    pub fn keep(&mut self) -> io::Result<()> {
+        self.is_kept = true;
+        live().remove(&self.path);
+        tree::remove(&self.path.join(LOCK))
+    }
 }
 
 impl Drop for Home {
     fn drop(&mut self) {
-        // If it will not go, a later run tries again.
-        let _ = remove(&self.path);
+        if !self.is_kept {
+            // If it will not go, a later run tries again.
+            let _ = remove(&self.path);
+        }
         live().remove(&self.path);
     }
 }

@@ -24,6 +24,7 @@ use std::{fs, io};
 
 use crate::config::Sanitizer;
 use crate::error::{Error, Result};
+use crate::shell::{Finished, Invocation};
 pub(crate) use cancel::Cancel;
 pub(crate) use compilers::CompilerFlags;
 pub(crate) use fence::{
@@ -33,12 +34,14 @@ use home::Home;
 pub(crate) use home::remove_abandoned;
 pub(crate) use layout::{Depth, Layout, Planned};
 pub(crate) use outputs::is_own_output;
-pub(crate) use process::{Event, Finished, Process};
+pub(crate) use process::{Event, Process};
 pub(crate) use products::{is_binary, is_header};
 use relocation::Relocation;
 pub(crate) use tree::Checkpoint;
 use tree::{Entry, Tree};
 pub(crate) use watch::Openings;
+
+const EXEC_ARGUMENTS: &str = "exec \"$@\"";
 
 /// What holds for every process in a sandbox.
 #[derive(Clone)]
@@ -139,6 +142,25 @@ impl Sandbox {
     /// A folder outside the project that is never reset.
     pub fn scratch(&self) -> &Path {
         &self.scratch
+    }
+
+    /// The scratch folder, with the code that runs inside the test runners unpacked in it.
+    pub fn with_runners(&self) -> Result<&Path> {
+        crate::runner::unpack(&self.scratch).map_err(failure)?;
+        Ok(&self.scratch)
+    }
+
+    /// Has `cancel` stop the processes that it starts from now on.
+    pub fn obey(&mut self, cancel: Cancel) {
+        self.confinement.cancel = cancel;
+    }
+
+    /// Whether its commands are known to have used no port, socket or file that another sandbox could.
+    pub fn has_shared_nothing(&self) -> bool {
+        self.fence.as_ref().is_some_and(Fence::sees_sockets)
+            && self.confinement.scope >= Scope::Peers
+            && !self.is_open()
+            && self.confinement.usual.is_empty()
     }
 
     /// What its processes are refused.
@@ -253,6 +275,17 @@ impl Sandbox {
         command
     }
 
+    /// The same for a program whose words and environment are already expanded.
+    pub fn invoke(&self, invocation: &Invocation) -> Command {
+        // The shell finds the program from the sandbox's root and on the PATH given here.
+        let mut command = self.command("/bin/sh");
+        command
+            .args(["-c", EXEC_ARGUMENTS, "sh"])
+            .args(&invocation.argv);
+        command.env_clear().envs(invocation.env.clone());
+        command
+    }
+
     /// Starts a confined process, with `channel` as its descriptor 3.
     pub fn spawn(&self, command: Command, channel: Option<BorrowedFd<'_>>) -> io::Result<Process> {
         let Confinement {
@@ -260,6 +293,11 @@ impl Sandbox {
             cancel,
             ..
         } = &self.confinement;
+        tracing::info!(
+            "{}: $ {}",
+            self.name(),
+            self.in_users_terms(&line_of(&command))
+        );
         Process::spawn(
             command,
             channel,
@@ -272,7 +310,47 @@ impl Sandbox {
     /// Runs a confined process to its end, or for `limit`.
     pub fn run(&self, command: Command, limit: Duration) -> Result<Finished> {
         let process = self.spawn(command, None).map_err(failure)?;
-        process.finish(limit).map_err(failure)
+        let run = process.finish(limit).map_err(failure)?;
+        tracing::info!("{}: {}", self.name(), run.ending());
+        if !run.output.trim().is_empty() {
+            tracing::debug!(
+                "{}: its output:\n{}",
+                self.name(),
+                self.in_users_terms(run.output.trim_end())
+            );
+        }
+        Ok(run)
+    }
+
+    /// What the log calls it.
+    fn name(&self) -> std::path::Display<'_> {
+        Path::new(self.home().file_name().unwrap_or_default()).display()
+    }
+
+    /// Leaves it on disk, with a script that runs `lines` in it as mutgrade would, but unconfined.
+    /// Gives the path of the project's copy, and that of the script.
+    pub fn keep(mut self, lines: &[&str]) -> Result<[PathBuf; 2]> {
+        let quoted = |text: &OsStr| crate::shell::quoted(&text.to_string_lossy());
+        let mut script = format!("set -e\ncd {}\n", quoted(self.root.as_ref()));
+        // The others come from the user's own shell, and may hold secrets.
+        for (name, value) in self
+            .env
+            .iter()
+            .filter(|it| std::env::var_os(&it.0).as_ref() != Some(&it.1))
+        {
+            script += &format!("export {}={}\n", name.display(), quoted(value));
+        }
+        for line in lines {
+            script += &format!(
+                "sh -c {}\n",
+                quoted(self.relocation.os_text(line.as_ref()).as_ref())
+            );
+        }
+        let path = self.home().join("test.sh");
+        fs::write(&path, script)
+            .and_then(|()| self.home.keep())
+            .map_err(failure)?;
+        Ok([self.root.clone(), path])
     }
 
     /// `text` as the user may see it: with their own paths, and with no secret.
@@ -288,6 +366,22 @@ impl Sandbox {
             .replace(&format!("file://{root}"), "")
             .replace(&root, "");
         text.replace(&*mirror.to_string_lossy(), &base.to_string_lossy())
+    }
+}
+
+/// `command` as one would type it.
+fn line_of(command: &Command) -> String {
+    let words = [command.get_program()]
+        .into_iter()
+        .chain(command.get_args());
+    let words = Vec::from_iter(words.map(OsStr::to_string_lossy));
+    let words = Vec::from_iter(words.iter().map(|it| &**it));
+    let line =
+        |words: &[&str]| Vec::from_iter(words.iter().map(|it| crate::shell::quoted(it))).join(" ");
+    match &words[..] {
+        ["/bin/sh", "-c", EXEC_ARGUMENTS, _, program @ ..] => line(program),
+        ["/bin/sh", "-c", text] => (*text).to_owned(),
+        _ => line(&words),
     }
 }
 

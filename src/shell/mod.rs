@@ -1,7 +1,13 @@
 //! Just enough shell syntax to see the steps of a command line. Words stay as they were typed.
 
+mod command;
+mod finished;
+mod invocation;
 mod tokens;
 
+pub(crate) use command::ShellCommand;
+pub(crate) use finished::Finished;
+pub(crate) use invocation::Invocation;
 use tokens::{Kind, Token, tokens};
 
 /// Commands that change the shell which runs them.
@@ -124,6 +130,11 @@ pub(crate) fn unquoted(word: &str) -> String {
 pub(crate) fn quoted(text: &str) -> String {
     let quoter = shlex::Quoter::new().allow_nul(true);
     quoter.quote(text).unwrap_or_default().into_owned()
+}
+
+/// The last part of a path.
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// Whether the word sets a variable, as in `NAME=value command`.

@@ -39,7 +39,10 @@ impl Spec {
         };
         let tests = report.reach.iter().flat_map(|it| &it.tests);
         let mut clues = Clues {
-            owners: tests.map(of_test).filter(|it| !it.1.is_empty()).collect(),
+            owners: tests
+                .map(|it| of_test(&it.to_string()))
+                .filter(|it| !it.1.is_empty())
+                .collect(),
             ends: Vec::new(),
         };
         let reaching = reaching(&clues, report);
@@ -98,7 +101,7 @@ pub(crate) fn share_out(clues: &Clues, report: &Report, trace: &mut Trace) {
 fn reaching(clues: &Clues, report: &Report) -> Vec<Rc<Owners>> {
     let mut reached = HashMap::new();
     if let Some(reach) = &report.reach {
-        let of_tests = Vec::from_iter(reach.tests.iter().map(|it| clues.owners.get(it)));
+        let of_tests = Vec::from_iter(reach.tests.iter().map(|it| clues.owners.get(&**it)));
         for (tests, mutants) in reach.groups() {
             let owners = tests.into_iter().filter_map(|it| of_tests[it]).flatten();
             let owners = Rc::new(Owners::from_iter(owners.copied()));

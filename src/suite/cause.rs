@@ -1,9 +1,30 @@
 //! Why a test failed.
 
 use std::fmt::{self, Display};
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::language::paths::is_test;
+use crate::runner::patterns;
+
+patterns! {
+    /// To the end of the line. A program may print "runtime error:" itself, so UBSan is made to
+    /// follow each such line of its own with a summary.
+    SANITIZER = [
+        r"(ERROR|WARNING|SUMMARY): (Address|HWAddress|Leak|Memory|Thread|UndefinedBehavior)Sanitizer:.*",
+    ];
+    MEMORY = [r"^(E +)?MemoryError| - MemoryError|heap out of memory|std::bad_alloc|[Aa]llocation failed|hard rss limit exhausted"];
+    CRASH = crash + [r"Segmentation fault|core dumped", r"^==[0-9]+== +at 0x"];
+    LOAD = load + [r"^(# )?(ImportError|ModuleNotFoundError): |does not provide an export named "];
+    /// Each captures the file of a stack frame that is in no function.
+    TOP_LEVEL = [
+        r#"^(?:INTERNALERROR> )? +File "(/.+)", line [0-9]+, in <module>$"#,
+        r"at (?:Object\.<anonymous> \(|file://)(.+):[0-9]+:[0-9]+\)?\n.*at (?:Module\._compile|ModuleJob\.run)",
+    ];
+    ASSERTION = assertion + [r"AssertionError|ERR_ASSERTION|Assertion .* failed"];
+}
 
 /// How a killed mutant made the tests fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -30,4 +51,64 @@ impl Display for Cause {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(out)
     }
+}
+
+impl Cause {
+    /// The cause that a failed command's output names. With `has_crashed`, a signal has ended it.
+    pub(crate) fn named_in(output: &str, has_crashed: bool) -> Option<Self> {
+        if SANITIZER.is_match(output) {
+            Some(Self::Sanitizer)
+        } else if MEMORY.is_match(output) {
+            Some(Self::Memory)
+        } else if ASSERTION.is_match(output) {
+            Some(Self::Assertion)
+        } else {
+            (has_crashed || CRASH.is_match(output)).then_some(Self::Crash)
+        }
+    }
+
+    /// The same, if the output shows a failure outside any test: in an import, or in a test script's
+    /// own top-level code.
+    pub(crate) fn outside_tests(output: &str, has_crashed: bool) -> Option<Self> {
+        let named = Self::named_in(output, has_crashed);
+        match failed_to_load(output) {
+            true => named
+                .filter(|it| *it != Self::Assertion)
+                .or(Some(Self::Load)),
+            false => TOP_LEVEL
+                .is_match(output)
+                .then(|| named.unwrap_or(Self::Exception)),
+        }
+    }
+}
+
+/// Whether `output` shows that a process was ended before its tests were.
+pub(crate) fn shows_sudden_end(output: &str) -> bool {
+    CRASH.is_match(output) || SANITIZER.is_match(output)
+}
+
+/// The lines of `output` in which a sanitizer reports something.
+pub(crate) fn sanitizer_lines(output: &str) -> impl Iterator<Item = &str> {
+    SANITIZER.find_iter(output).map(|it| it.as_str())
+}
+
+/// The runner says so, or the stack shows top-level code that is not a test script's own.
+fn failed_to_load(text: &str) -> bool {
+    let in_module = |found: regex::Captures| {
+        let file = Path::new(
+            found
+                .iter()
+                .skip(1)
+                .flatten()
+                .next()
+                .map_or("", |it| it.as_str()),
+        );
+        // The folders further up are the sandbox's, or the user's own.
+        let near = file
+            .ancestors()
+            .nth(2)
+            .and_then(|it| file.strip_prefix(it).ok());
+        !is_test(near.unwrap_or(file))
+    };
+    LOAD.is_match(text) || TOP_LEVEL.captures_iter(text).any(in_module)
 }

@@ -4,24 +4,22 @@ mod status;
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::secrets::masked_name;
-use crate::suite::Cause;
+use crate::suite::{Cause, TestId};
 pub use status::Status;
 
 /// What every test made of one mutant: a row of the kill matrix. Those not named passed.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Row {
     /// Each test that failed, and how. With no cause, it did not end.
-    pub failures: Vec<(Arc<str>, Option<Cause>)>,
+    pub failures: Vec<(TestId, Option<Cause>)>,
     /// Something failed that is no test, such as the import of a test file.
     pub outside: bool,
     /// The tests that could not be run to their end.
-    pub unknown: Vec<Arc<str>>,
+    pub unknown: Vec<TestId>,
     /// The marks that rewritten tests left.
     pub marks: BTreeSet<usize>,
 }
@@ -76,10 +74,10 @@ impl Verdict {
         }
     }
 
-    pub(crate) fn killed(cause: Cause, killed_by: Vec<String>) -> Self {
+    pub(crate) fn killed(cause: Cause, killed_by: Vec<TestId>) -> Self {
         Self {
             cause: Some(cause),
-            killed_by: Some(killed_by.iter().map(|it| masked_name(it)).collect()),
+            killed_by: Some(killed_by.iter().map(TestId::to_string).collect()),
             ..Self::new(Status::Killed)
         }
     }

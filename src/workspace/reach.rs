@@ -7,14 +7,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::MutantId;
-use crate::language::paths::{self, Reason};
-use crate::secrets::masked_name;
+use crate::language::paths;
+use crate::suite::TestId;
 
 /// What each test reaches.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Reach {
     /// The tests' names, in order.
-    pub tests: Vec<String>,
+    pub tests: Vec<TestId>,
     /// A mutant that no test is known to reach is in none of these.
     groups: Vec<Group>,
 }
@@ -27,7 +27,7 @@ pub(crate) struct Ties {
     /// Those whose effect can outlast a test, for a test of another file to meet.
     pub spilling: Vec<MutantId>,
     /// The tests that were seen to leave state for any later one.
-    pub spreaders: Vec<String>,
+    pub spreaders: Vec<TestId>,
 }
 
 /// Mutants that the same tests reach.
@@ -41,7 +41,7 @@ struct Group {
 impl Reach {
     /// Each of `groups` has indices of `names`, and the mutants that those tests reach.
     pub fn new(names: &[&str], groups: impl Iterator<Item = (Vec<usize>, Vec<MutantId>)>) -> Self {
-        let names = Vec::from_iter(names.iter().map(|it| masked_name(it)));
+        let names = Vec::from_iter(names.iter().map(|it| TestId::new(it)));
         let sorted = Vec::from_iter(BTreeSet::from_iter(&names));
         let places: Vec<_> = names
             .iter()
@@ -74,7 +74,7 @@ impl Reach {
         let names = BTreeSet::from_iter(parts.iter().flat_map(|it| &it.tests).map(|it| &**it));
         let names = Vec::from_iter(names);
         let groups = parts.iter().flat_map(|part| {
-            let place = |name: &String| names.partition_point(|it| *it < &**name);
+            let place = |name: &TestId| names.partition_point(|it| *it < &**name);
             let places = Vec::from_iter(part.tests.iter().map(place));
             part.groups().map(move |(tests, mutants)| {
                 let tests = tests.into_iter().map(|it| places[it]);
@@ -88,7 +88,7 @@ impl Reach {
     /// show their files.
     pub fn idle_files<'a>(&self, files: &'a [String]) -> Vec<&'a str> {
         let has_test = |file: &str| {
-            let is_its = |test: &String| {
+            let is_its = |test: &TestId| {
                 let mut rests = test
                     .match_indices(file)
                     .map(|it| &test[it.0 + file.len()..]);
@@ -96,9 +96,7 @@ impl Reach {
             };
             self.tests.iter().any(is_its)
         };
-        let is_test = |it: &&str| {
-            paths::of_file(Path::new(it)) == Some(Reason::Test) && !it.ends_with("conftest.py")
-        };
+        let is_test = |it: &&str| paths::is_named_as_test(Path::new(it));
         let tests = files.iter().map(|it| &**it).filter(is_test);
         let (busy, idle): (Vec<_>, Vec<_>) = tests.partition(|it| has_test(it));
         if busy.is_empty() { Vec::new() } else { idle }

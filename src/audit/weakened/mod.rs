@@ -9,11 +9,11 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::Auditor;
 use super::source::{Assertion, TestFile};
 use crate::catalog::Catalog;
-use crate::engine::Inquiry;
 use crate::error::{Error, Result};
 use crate::report::Judged;
 use crate::suite::Cause;
 use crate::verdict::Status;
+use crate::workspace::MatrixRequest;
 
 /// An assertion that a test expects to fail is left as it is, and that may bring another to light.
 const ATTEMPTS: usize = 3;
@@ -48,18 +48,17 @@ pub(super) fn measure(
             let numbered = Vec::from_iter(group.iter().map(|it| (it.1, it.2)));
             (group[0].0.path.clone(), group[0].0.weakened(&numbered))
         };
-        let inquiry = Inquiry {
-            // Out of their order, tests could leave marks that the mutant did not cause.
-            wants_rows: true,
-            roster: auditor.roster.clone(),
+        // Out of their order, tests could leave marks that the mutant did not cause.
+        let request = MatrixRequest {
+            tests: auditor.tests.clone(),
             rewritten: chosen
                 .chunk_by(|a, b| a.0.path == b.0.path)
                 .map(rewrite)
                 .collect(),
-            ..Inquiry::default()
+            ..MatrixRequest::default()
         };
-        let outcome = auditor.judge(&catalog, &inquiry, 1);
-        let failing = inquiry
+        let outcome = auditor.judge(&catalog, &request, 1);
+        let failing = request
             .marks_on_original
             .into_inner()
             .expect("no worker panicked");
@@ -80,7 +79,7 @@ fn rests_on_assertions(judged: &Judged) -> bool {
     let verdict = &judged.verdict;
     let mut failures = verdict.row.iter().flat_map(|it| &it.failures);
     // C's `assert` ends the process.
-    let is_compiled = &*judged.mutant.language == "cpp";
+    let is_compiled = judged.mutant.is_compiled();
     verdict.status == Status::Killed
         && verdict.cause != Some(Cause::Load)
         && (is_compiled || failures.all(|it| can_be_assertion(it.1)))

@@ -87,11 +87,10 @@ impl Clues {
 
 /// Whether it is in a language whose engines know which tests reach a mutant.
 pub(super) fn is_script(name: &Path) -> bool {
-    language::for_path(name).is_some_and(|it| matches!(it.family.name, "python" | "javascript"))
+    language::for_path(name).is_some_and(|it| !it.is_compiled())
 }
 
 /// Whether it may be a file of tests. Only the runner's list of tests tells it from a helper.
 pub(super) fn is_test_file(name: &Path) -> bool {
-    let serves_others = name.ends_with("conftest.py") || name.ends_with("__init__.py");
-    is_script(name) && paths::is_test(name) && !serves_others
+    is_script(name) && paths::is_test(name) && !paths::supports_tests(name)
 }

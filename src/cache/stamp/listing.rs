@@ -9,22 +9,26 @@ use ignore::WalkBuilder;
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
+use crate::runner;
 use crate::sandbox::{Cancel, is_own_output, system};
 
 /// The most files that one place may have.
 const MAX_ENTRIES: usize = 500_000;
 /// What tools write as they run.
-const CACHES: [&str; 9] = [
+const CACHES: [&str; 8] = [
     ".git",
     ".mutgrade",
     "__pycache__",
-    ".pytest_cache",
     ".mypy_cache",
     ".ruff_cache",
     ".cache",
     ".vite",
     ".vite-temp",
 ];
+fn caches() -> impl Iterator<Item = &'static str> {
+    CACHES.into_iter().chain(runner::every(|it| it.leftovers))
+}
+
 /// The records of pnpm and uv, which hold the time of the install or a digest of it.
 pub(super) const INSTALL_RECORDS: [&str; 5] = [
     ".modules.yaml",
@@ -50,7 +54,7 @@ impl Listing {
         let (left_out, top) = ([root.to_owned(), system::temp_dir()], place.to_owned());
         let counts = move |path: &Path| {
             let name = path.file_name().unwrap_or_default();
-            let is_unread = CACHES.iter().chain(&INSTALL_RECORDS).any(|it| name == *it);
+            let is_unread = caches().chain(INSTALL_RECORDS).any(|it| name == it);
             let is_listed_apart = name == "site-packages" && is_apart(&top, path);
             !is_unread
                 && !is_listed_apart
@@ -82,7 +86,7 @@ impl Listing {
     /// one came or went.
     pub fn touched_since(&self, time: SystemTime) -> impl Iterator<Item = &Entry> {
         let has_new_cache = move |folder: &Path| {
-            let mut caches = CACHES.iter().flat_map(|it| folder.join(it).metadata());
+            let mut caches = caches().flat_map(|it| folder.join(it).metadata());
             caches.any(|it| it.created().is_ok_and(|it| it >= time))
         };
         self.entries.iter().filter(move |(path, found)| {
@@ -94,7 +98,7 @@ impl Listing {
 /// Whether it is in a folder that tools write as they run. Tests may keep downloads in `.cache`.
 pub(super) fn is_cache(path: &Path) -> bool {
     let mut names = path.iter().filter(|it| *it != ".cache");
-    names.any(|name| CACHES.iter().any(|it| name == *it))
+    names.any(|name| caches().any(|it| name == it))
 }
 
 /// No program can put this time back. One in the future is from another machine's clock.

@@ -19,19 +19,18 @@ use super::{Parts, Subject, lines, name_of, portable};
 use crate::cache::digest::{Digest, digest};
 use crate::config;
 use crate::error::{Error, Result};
+use crate::runner;
 use crate::sandbox::system;
 
 /// Around the project, where it is unlikely to matter, a larger file is not worth reading.
 const MAX_BYTES_AROUND: u64 = 16 << 20;
-/// What runners look for in each folder above the project.
-const SOUGHT_ABOVE: [&str; 10] = [
+/// What runners look for in each folder above the project, beside their own settings.
+const SOUGHT_ABOVE: [&str; 8] = [
     "node_modules",
     "package.json",
     "tsconfig.json",
     ".babelrc",
     "babel.config.js",
-    "conftest.py",
-    "pytest.ini",
     "pyproject.toml",
     "setup.cfg",
     "tox.ini",
@@ -50,14 +49,7 @@ const SEARCH_PATHS: [&str; 10] = [
     "PKG_CONFIG_PATH",
 ];
 /// The variables that hold a part of a command line.
-const OPTIONS: [&str; 6] = [
-    "NODE_OPTIONS",
-    "PYTEST_ADDOPTS",
-    "CFLAGS",
-    "CXXFLAGS",
-    "CPPFLAGS",
-    "LDFLAGS",
-];
+const OPTIONS: [&str; 5] = ["NODE_OPTIONS", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS"];
 
 /// Whether all may have been installed afresh, so that the times of files say nothing.
 pub(super) fn is_new_machine() -> bool {
@@ -117,7 +109,13 @@ impl Outside {
         let is_own = |name: &str| project.names.contains(std::ffi::OsStr::new(name));
         let above = root.ancestors().skip(1);
         for folder in above.take_while(|it| it.starts_with(&project.base)) {
-            places.extend(SOUGHT_ABOVE.map(|it| folder.join(it)));
+            let settings = runner::every(|it| it.settings).filter(|it| !it.contains('*'));
+            places.extend(
+                SOUGHT_ABOVE
+                    .into_iter()
+                    .chain(settings)
+                    .map(|it| folder.join(it)),
+            );
             if folder.parent().is_some() {
                 let is_near = folder.starts_with(&project.repository);
                 let names = mentioned.clone().filter(|it| is_near || !is_own(it));
@@ -205,7 +203,10 @@ fn check_inputs(Subject { root, config, .. }: Subject) -> Result<()> {
 
 /// The paths in the commands, and the files that variables name, but for those to be written.
 fn named(subject: Subject, variables: &Variables) -> Vec<PathBuf> {
-    let options = OPTIONS.iter().filter_map(|it| variables.get(*it)?.to_str());
+    let options = OPTIONS
+        .into_iter()
+        .chain(runner::every(|it| it.option_variables));
+    let options = options.filter_map(|it| variables.get(it)?.to_str());
     let lines = lines(subject.commands);
     let all = lines.iter().map(|it| &**it).chain(options).flat_map(words);
     let files = variables.values().map(PathBuf::from);

@@ -18,10 +18,11 @@ use crate::cache::digest::digest;
 use crate::cache::loading::{Loaded, Step};
 use crate::error::{Error, Result};
 use crate::language::paths;
+use crate::runner;
 use crate::sandbox::{Depth, Layout, Planned, is_own_output};
 
 /// What running the tests or git leaves behind, and what no test's outcome rests on.
-const LEFTOVERS: [&str; 4] = [".git", ".pytest_cache", ".coverage", ".nyc_output"];
+const LEFTOVERS: [&str; 3] = [".git", ".coverage", ".nyc_output"];
 /// How each JSON report of mutgrade's begins, and what its page has near the top.
 const REPORT_START: &[u8] = b"{\n  \"schema\": \"mutgrade-";
 const PAGE_TITLE: &str = "<title>mutgrade</title>";
@@ -62,8 +63,13 @@ impl Project {
         let own = HashSet::<_>::from_iter(own.map(|it| root.join(it)));
         let mut planned = Vec::from_iter(layout.project());
         planned.retain(|(path, _)| {
+            let leftovers = || {
+                LEFTOVERS
+                    .into_iter()
+                    .chain(runner::every(|it| it.leftovers))
+            };
             let mut names = path.strip_prefix(root).unwrap_or(path).iter();
-            !own.contains(*path) && !names.any(|name| LEFTOVERS.iter().any(|it| name == *it))
+            !own.contains(*path) && !names.any(|name| leftovers().any(|it| name == it))
         });
         let reader = Reader::new(root, files, &planned);
         let contents =

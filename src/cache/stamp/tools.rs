@@ -13,7 +13,7 @@ use super::project::Project;
 use super::{Parts, Subject, files, lines, outside, portable};
 use crate::cache::digest::digest;
 use crate::error::{Error, Result};
-use crate::language::paths;
+use crate::language::{Runtime, paths};
 use crate::sandbox;
 
 const LIMIT: Duration = Duration::from_secs(60);
@@ -131,8 +131,8 @@ fn python(subject: Subject, project: &Project) -> Result<Option<Vec<PathBuf>>> {
     let mut sources = subject.catalog.sources.values();
     let mut files = project.tests.keys().chain(&project.code);
     let is_used = shown.is_some()
-        || sources.any(|it| it.language == "python")
-        || files.any(|it| it.ends_with(".py") && paths::is_test(Path::new(it)));
+        || sources.any(|it| it.language.runtime() == Runtime::Python)
+        || files.any(|it| Runtime::Python.runs(it) && paths::is_test(Path::new(it)));
     if !is_used {
         return Ok(None);
     }

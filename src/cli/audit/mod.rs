@@ -5,13 +5,11 @@ mod text;
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::judging::JudgingArgs;
+use super::judging::{JudgingArgs, in_workspace};
 use super::output::{self, Format};
-use super::progress::Progress;
 use super::selection::SelectionArgs;
 use crate::audit::{self, Audit, Request};
 use crate::error::Result;
-use crate::sandbox::{self, Cancel};
 
 #[derive(clap::Args)]
 #[command(mut_arg("since", |it| it.help("Hold only the tests that are new since this revision to the gate")))]
@@ -32,13 +30,12 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     let root = Path::new(".");
     let (mut config, selection) = args.selection.resolve(root)?;
     args.judging.override_in(&mut config)?;
-    let audit = audit::audit(Request {
-        root,
-        config: &config,
-        selection: &selection,
-        weakens: !args.no_weaken,
-        observer: &Progress::new(),
-        cancel: Cancel::on_signals().map_err(sandbox::failure)?,
+    let audit = in_workspace(&config, |workspace| {
+        audit::audit(Request {
+            workspace,
+            selection: &selection,
+            weakens: !args.no_weaken,
+        })
     })?;
     match args.format {
         Format::Json => output::json(&audit)?,

@@ -13,11 +13,14 @@ use super::rig::{Rig, Usual, with_deep_stack};
 use super::suite::{Cover, Suite};
 use super::switch::{Flag, Setting};
 use super::tally::Tally;
-use crate::engine::plain::{Reading, read};
-use crate::engine::{Judge, Refusal, excerpt};
+use crate::engine::{Judge, NoVerdict};
 use crate::error::Result;
-use crate::sandbox::{Finished, failure, system};
+use crate::sandbox::{failure, system};
+use crate::shell::Finished;
+use crate::suite::TestId;
 use crate::verdict::{Status, Verdict};
+use crate::workspace::excerpt;
+use crate::workspace::outcome::{Outcome, read};
 
 const OPTIMISED: Reason = "an optimiser may shorten their loops, so each is built alone";
 const DEEP: Reason = "they overflow the stack only with its larger frames, so each is built alone";
@@ -39,7 +42,7 @@ enum Trial {
     Command,
 }
 
-enum Outcome {
+enum Finding {
     Passed,
     Detected(Verdict),
     Unsure,
@@ -59,10 +62,10 @@ pub(super) struct Switched<'a> {
 }
 
 impl Judge for Switched<'_> {
-    fn judge(&mut self, mutant: usize) -> Result<Verdict, Refusal> {
+    fn judge(&mut self, mutant: usize) -> Result<Verdict, NoVerdict> {
         let (reach, doubt) = match &self.fates[mutant] {
             Fate::Settled(verdict) => return Ok(verdict.clone()),
-            Fate::Rebuilt(reason) => return Err(Refusal::Declined((*reason).into())),
+            Fate::Rebuilt(reason) => return Err(NoVerdict::Declined((*reason).into())),
             Fate::Carried { reach, doubt } => (*reach, *doubt),
         };
         let verdict = match self.suite.whole.reached.contains(&reach) {
@@ -73,7 +76,7 @@ impl Judge for Switched<'_> {
             return Ok(verdict.with_row(tally.row(&mut self.rig, mutant, reach)?));
         }
         match doubt.filter(|_| verdict.status.is_missed()) {
-            Some(reason) => Err(Refusal::Declined(reason.into())),
+            Some(reason) => Err(NoVerdict::Declined(reason.into())),
             None if verdict.status == Status::Survived => Ok(Verdict {
                 covered_by: Some(self.suite.covering(reach)),
                 ..verdict
@@ -82,7 +85,7 @@ impl Judge for Switched<'_> {
         }
     }
 
-    fn control(&mut self) -> Result<bool, Refusal> {
+    fn control(&mut self) -> Result<bool, NoVerdict> {
         let mut is_sound = true;
         for trial in std::mem::take(&mut self.failed) {
             let run = self.run(
@@ -113,7 +116,7 @@ impl<'a> Switched<'a> {
         }
     }
 
-    fn run_tests(&mut self, mutant: usize, reach: Flag) -> Result<Verdict, Refusal> {
+    fn run_tests(&mut self, mutant: usize, reach: Flag) -> Result<Verdict, NoVerdict> {
         let suite = self.suite;
         self.found_traces = false;
         let programs = suite.programs.iter().enumerate();
@@ -123,30 +126,30 @@ impl<'a> Switched<'a> {
         let mut is_settled = suite.cover != Cover::Part && !reaching.is_empty();
         for (index, _) in reaching {
             match self.attempt(mutant, Trial::Program(index))? {
-                Outcome::Detected(verdict) => return Ok(verdict),
-                Outcome::Suspect(reason) => return Err(Refusal::Declined(reason.into())),
-                Outcome::Unsure => is_settled = false,
-                Outcome::Passed => {}
+                Finding::Detected(verdict) => return Ok(verdict),
+                Finding::Suspect(reason) => return Err(NoVerdict::Declined(reason.into())),
+                Finding::Unsure => is_settled = false,
+                Finding::Passed => {}
             }
         }
         if is_settled && !(self.found_traces && suite.cover == Cover::UnlessTraces) {
             return Ok(Verdict::new(Status::Survived));
         } else if suite.reads_sources {
-            return Err(Refusal::Declined(
+            return Err(NoVerdict::Declined(
                 "the test command compiles or reads the sources each time".into(),
             ));
         }
         match self.attempt(mutant, Trial::Command)? {
-            Outcome::Suspect(reason) => Err(Refusal::Declined(reason.into())),
-            Outcome::Detected(verdict) => Ok(verdict),
-            Outcome::Passed => Ok(Verdict::new(Status::Survived)),
-            Outcome::Unsure => Err(Refusal::Declined(
+            Finding::Suspect(reason) => Err(NoVerdict::Declined(reason.into())),
+            Finding::Detected(verdict) => Ok(verdict),
+            Finding::Passed => Ok(Verdict::new(Status::Survived)),
+            Finding::Unsure => Err(NoVerdict::Declined(
                 "the test command's outcome was unclear".into(),
             )),
         }
     }
 
-    fn attempt(&mut self, mutant: usize, trial: Trial) -> Result<Outcome> {
+    fn attempt(&mut self, mutant: usize, trial: Trial) -> Result<Finding> {
         let (context, suite) = (self.rig.context, self.suite);
         let usual = match trial {
             Trial::Program(index) => &suite.programs[index].usual,
@@ -168,19 +171,19 @@ impl<'a> Switched<'a> {
             endless = self.rig.switch.stopped_loop().map_err(failure)?;
         }
         let timeout = |reason| match suite.whole.is_optimised {
-            true => Outcome::Suspect(OPTIMISED),
-            false => Outcome::Detected(Verdict::because(Status::Timeout, reason)),
+            true => Finding::Suspect(OPTIMISED),
+            false => Finding::Detected(Verdict::because(Status::Timeout, reason)),
         };
         let outcome = match (self.passes(trial, &run), endless) {
-            (Some(true), None) => Outcome::Passed,
-            (Some(true), Some(_)) => Outcome::Unsure,
+            (Some(true), None) => Finding::Passed,
+            (Some(true), Some(_)) => Finding::Unsure,
             (_, Some(endless)) => timeout(endless.reason().to_owned()),
             _ if run.code.is_none() => timeout(format!("still running after {limit:.1?}")),
-            (Some(false), _) if self.lacks_stack(trial, &run, setting)? => Outcome::Suspect(DEEP),
+            (Some(false), _) if self.lacks_stack(trial, &run, setting)? => Finding::Suspect(DEEP),
             (Some(false), _) => self.kill(trial, run),
-            (None, _) => Outcome::Unsure,
+            (None, _) => Finding::Unsure,
         };
-        if matches!(outcome, Outcome::Detected(_)) {
+        if matches!(outcome, Finding::Detected(_)) {
             self.failed.insert(trial);
         }
         Ok(outcome)
@@ -235,24 +238,28 @@ impl<'a> Switched<'a> {
         match trial {
             Trial::Program(program) => self.suite.programs[program].passes(run),
             Trial::Command => match read(run, false) {
-                Reading::Passed => Some(true),
-                Reading::Failed(..) => Some(false),
+                Outcome::Passed => Some(true),
+                Outcome::Failed(..) => Some(false),
                 _ => None,
             },
         }
     }
 
-    fn kill(&self, trial: Trial, mut run: Finished) -> Outcome {
-        // CTest can fail a program by its output alone.
+    fn kill(&self, trial: Trial, mut run: Finished) -> Finding {
+        // A runner can fail a program by its output alone.
         run.code = run.code.map(|it| it.max(1));
-        let Reading::Failed(cause, mut tests) = read(&run, false) else {
-            return Outcome::Unsure;
+        let Outcome::Failed(cause, mut tests) = read(&run, false) else {
+            return Finding::Unsure;
         };
         if let (Trial::Program(program), []) = (trial, &tests[..]) {
-            tests.extend(self.suite.programs[program].culprit(&run));
+            tests.extend(
+                self.suite.programs[program]
+                    .culprit(&run)
+                    .map(|it| TestId::new(&it)),
+            );
         }
         let output = excerpt(&self.rig.sandbox.in_users_terms(&run.output));
-        Outcome::Detected(Verdict::killed(cause, tests).with_output(output))
+        Finding::Detected(Verdict::killed(cause, tests).with_output(output))
     }
 
     /// `None` if it fails.

@@ -17,8 +17,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
-use super::{Context, Engine, Judge, Refusal};
+use super::{Engine, Judge, NoVerdict};
 use crate::sandbox::Sandbox;
+use crate::workspace::Context;
 use crate::workspace::reach::Reach;
 use build::{Build, Fate};
 use judge::Switched;
@@ -28,7 +29,9 @@ use share::Snapshot;
 use suite::Suite;
 use tally::{Listing, Tally};
 
-const LANGUAGE: &str = "cpp";
+/// The engine's name in messages and reports.
+const NAME: &str = "cpp";
+
 /// With fewer mutants, the shared build costs as much as building each.
 const MIN_MUTANTS: usize = 3;
 
@@ -39,7 +42,7 @@ pub(super) struct Cpp<'a> {
     /// No output of a build is older.
     began: SystemTime,
     has_company: AtomicBool,
-    prepared: OnceLock<Result<Prepared<'a>, Refusal>>,
+    prepared: OnceLock<Result<Prepared<'a>, NoVerdict>>,
 }
 
 /// What the workers share.
@@ -54,13 +57,13 @@ struct Prepared<'a> {
 impl<'a> Cpp<'a> {
     /// `None` unless most mutants are C++.
     pub fn consider(context: &'a Context<'a>, builder: &Sandbox) -> Option<Result<Self, String>> {
-        let is_ours = |it: &&&crate::catalog::Mutant| &*it.language == LANGUAGE;
+        let is_ours = |it: &&&crate::catalog::Mutant| it.is_compiled();
         let ours = context.mutants.iter().filter(is_ours);
         if 2 * ours.clone().count() < context.mutants.len() {
             return None;
         }
         let is_small = ours.filter(|it| it.target.is_none()).count() < MIN_MUTANTS;
-        if is_small && !context.inquiry.wants_rows {
+        if is_small && !context.wants_rows() {
             return Some(Err("so few mutants are as quickly built one by one".into()));
         }
         Some(Ok(Self {
@@ -72,19 +75,16 @@ impl<'a> Cpp<'a> {
         }))
     }
 
-    fn prepare(&self, rig: &mut Rig) -> Result<Prepared<'a>, Refusal> {
-        let inquiry = self.context.inquiry;
-        let distrust = || Refusal::Unfit("some tests cannot be trusted".into());
+    fn prepare(&self, rig: &mut Rig) -> Result<Prepared<'a>, NoVerdict> {
+        let Context { tests, matrix, .. } = self.context;
+        let distrust = || NoVerdict::Unfit("some tests cannot be trusted".into());
         // `plain` may still need the names of the tests from here.
-        if !inquiry.roster.trusts_all() && !inquiry.wants_rows {
+        if !tests.trusts_all() && matrix.is_none() {
             return Err(distrust());
         }
         let (build, suite) = Build::make(self.context, rig)?;
-        let listing = inquiry
-            .wants_rows
-            .then(|| Listing::take(rig, &suite))
-            .transpose()?;
-        if !inquiry.roster.trusts_all() {
+        let listing = matrix.map(|_| Listing::take(rig, &suite)).transpose()?;
+        if !tests.trusts_all() {
             return Err(distrust());
         }
         let snapshot = match self.has_company.load(Ordering::Relaxed) {
@@ -99,14 +99,14 @@ impl<'a> Cpp<'a> {
         })
     }
 
-    fn prepared(&self) -> Result<&Prepared<'a>, Refusal> {
-        self.prepared.wait().as_ref().map_err(Refusal::clone)
+    fn prepared(&self) -> Result<&Prepared<'a>, NoVerdict> {
+        self.prepared.wait().as_ref().map_err(NoVerdict::clone)
     }
 }
 
 impl Engine for Cpp<'_> {
     fn name(&self) -> &'static str {
-        LANGUAGE
+        NAME
     }
 
     fn reach(&self) -> Option<Reach> {
@@ -129,7 +129,7 @@ impl Engine for Cpp<'_> {
         (!names.is_empty()).then(|| Reach::new(&names, groups))
     }
 
-    fn start<'a>(&'a self, sandbox: &'a mut Sandbox) -> Result<Box<dyn Judge + 'a>, Refusal> {
+    fn start<'a>(&'a self, sandbox: &'a mut Sandbox) -> Result<Box<dyn Judge + 'a>, NoVerdict> {
         let is_builder = sandbox.root() == self.builder;
         // Whatever becomes of the builder, nobody is left waiting for it.
         let _release = is_builder.then(|| Release(&self.prepared));
@@ -152,11 +152,11 @@ impl Engine for Cpp<'_> {
     }
 }
 
-struct Release<'a, T>(&'a OnceLock<Result<T, Refusal>>);
+struct Release<'a, T>(&'a OnceLock<Result<T, NoVerdict>>);
 
 impl<T> Drop for Release<'_, T> {
     fn drop(&mut self) {
-        let unfit = || Err(Refusal::Unfit("the shared build was not made".into()));
+        let unfit = || Err(NoVerdict::Unfit("the shared build was not made".into()));
         self.0.get_or_init(unfit);
     }
 }

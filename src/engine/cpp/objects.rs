@@ -7,12 +7,12 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
-use super::{LANGUAGE, build, plan};
+use super::{NAME, build, plan};
 use crate::catalog::Mutant;
-use crate::engine::Context;
 use crate::error::Result;
 use crate::sandbox::{CompilerFlags, Sandbox, failure, is_binary, is_header};
 use crate::verdict::{Status, Verdict};
+use crate::workspace::Context;
 
 /// A function that is fitted to its callers would be compared only on the tests' inputs.
 /// Debugging records would show the mutant's columns.
@@ -36,7 +36,7 @@ pub(crate) fn same_objects(
     let mut missed = missed.to_vec();
     missed.retain(|(index, _)| {
         let mutant = context.mutants[*index];
-        &*mutant.language == LANGUAGE
+        mutant.is_compiled()
             && opened.contains(&mutant.file)
             && !is_fitted_to_callers(context, mutant)
     });
@@ -54,8 +54,7 @@ pub(crate) fn same_objects(
     for (index, verdict) in missed {
         let mutant = context.mutants[index];
         // Code that is never compiled leaves the objects equal too, and a new test could kill it.
-        let has_run =
-            verdict.status == Status::Survived && verdict.engine.as_deref() == Some(LANGUAGE);
+        let has_run = verdict.status == Status::Survived && verdict.engine.as_deref() == Some(NAME);
         if comparer.is_same(mutant, &mutant.apply(context.source(mutant)))? == Some(true)
             && (has_run || comparer.is_compiled(mutant)?)
         {

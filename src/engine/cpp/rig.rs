@@ -14,9 +14,10 @@ use std::time::Duration;
 use bstr::ByteSlice;
 
 use super::switch::{Flag, Launch, Patience, Setting, Switch};
-use crate::engine::Context;
 use crate::error::Result;
-use crate::sandbox::{CompilerFlags, Finished, Sandbox, failure, is_binary};
+use crate::sandbox::{CompilerFlags, Sandbox, failure, is_binary};
+use crate::shell::Finished;
+use crate::workspace::Context;
 
 /// Every error is wanted, and no warning. Carriers nest more deeply than clang++ expects.
 const FLAGS: CompilerFlags = CompilerFlags {
@@ -129,7 +130,7 @@ impl<'a> Rig<'a> {
     /// Surveys a shell line and keeps all of its output, in English.
     pub fn survey_logged(&self, line: &str, limit: Duration) -> Result<Survey> {
         let log = self.sandbox.scratch().join("log");
-        let mut command = self.shell(&format!("exec >\"$1\" 2>&1; shift\n{line}"));
+        let mut command = self.shell(&format!("exec >\"$1\" 2>&1; scheduler\n{line}"));
         command.arg("sh").arg(&log).env("LANGUAGE", "C");
         let mut survey = self.survey(command, limit)?;
         let mut bytes = Vec::new();
@@ -145,7 +146,7 @@ impl<'a> Rig<'a> {
         let (home, built) = (self.sandbox.home().to_owned(), Cell::new(false));
         self.sandbox.accept_only(|path| {
             let is_binary = is_binary(&home.join(path));
-            // CTest may ask a program for its tests on the first run, and keep the list.
+            // A runner may ask a program for its tests on the first run, and keep the list.
             let is_list = path.extension().is_some_and(|it| it == "cmake");
             built.set(built.get() || is_binary || is_list);
             is_binary || is_bookkeeping(path)

@@ -13,7 +13,7 @@ use bstr::ByteSlice;
 
 use super::rig::Rig;
 use super::{Prepared, build};
-use crate::engine::Refusal;
+use crate::engine::NoVerdict;
 use crate::error::Result;
 use crate::sandbox::{Sandbox, failure};
 
@@ -96,7 +96,7 @@ fn copy(
 }
 
 /// Puts the shared build in the rig's sandbox: as a copy if that works, or else by building it.
-pub(super) fn join(rig: &mut Rig, prepared: &Prepared) -> Result<(), Refusal> {
+pub(super) fn join(rig: &mut Rig, prepared: &Prepared) -> Result<(), NoVerdict> {
     let configured = rig.sandbox.checkpoint();
     let length = |home: &Path| home.as_os_str().len();
     if let Some(snapshot) = &prepared.snapshot
@@ -111,7 +111,9 @@ pub(super) fn join(rig: &mut Rig, prepared: &Prepared) -> Result<(), Refusal> {
     if prepared.build.repeat(rig)? && works(rig, prepared)? {
         return Ok(());
     }
-    Err(Refusal::Unfit("its build fails in a second sandbox".into()))
+    Err(NoVerdict::Unfit(
+        "its build fails in a second sandbox".into(),
+    ))
 }
 
 /// Whether the tests pass here, with all of their processes on this sandbox's switch.

@@ -4,17 +4,17 @@
 //! after it, so they run in a new one.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::rig::Rig;
-use super::suite::{Ending, Outcomes, Program, Suite};
+use super::suite::{Outcomes, Program, Suite};
 use super::switch::{Flag, Patience, Setting};
-use crate::engine::plain::{Reading, read};
 use crate::error::Result;
+use crate::runner::Ending;
 use crate::sandbox::failure;
-use crate::suite::Cause;
+use crate::suite::{Cause, TestId};
 use crate::verdict::Row;
+use crate::workspace::outcome::{Outcome, read};
 
 /// Once one test has been found endless, the others are given up this much past their usual time.
 const HURRIED: Duration = Duration::from_millis(200);
@@ -25,13 +25,13 @@ const MAX_RESTARTS: usize = 200;
 pub(super) struct Listing(Vec<Vec<String>>);
 
 impl Listing {
-    /// Also gives the run's roster these tests.
+    /// Also offers these tests to the run's list.
     pub fn take(rig: &mut Rig, suite: &Suite) -> Result<Self> {
         let (mut listing, mut names) = (Vec::new(), Vec::new());
         for program in &suite.programs {
             let limit = 10 * rig.context.limit_for(program.usual.elapsed);
             let Outcomes { run, mut tests } = program.outcomes(rig, &[], Setting::Survey, limit)?;
-            let is_red = !run.passed() && rig.context.inquiry.roster.trusts_all();
+            let is_red = !run.passed() && rig.context.tests.trusts_all();
             if is_red || tests.iter().any(|it| matches!(it.1, Ending::Unfinished)) {
                 tests.clear();
             }
@@ -44,9 +44,9 @@ impl Listing {
         }
         let mut seen = HashSet::new();
         names.retain(|it| seen.insert(it.clone()));
-        let goes_on = suite.programs.len() == 1 || suite.programs.iter().all(Program::is_in_ctest);
-        let roster = &rig.context.inquiry.roster;
-        roster.offer(names.into_iter().map(Arc::from), goes_on);
+        let goes_on = suite.programs.len() == 1 || suite.programs.iter().all(Program::is_listed);
+        let listed = &rig.context.tests;
+        listed.offer(names.iter().map(|it| TestId::new(it)), goes_on);
         Ok(Self(listing))
     }
 }
@@ -99,13 +99,13 @@ impl<'a> Tally<'a> {
             let hangs = run.code.is_none() || rig.switch.stopped_loop().map_err(failure)?.is_some();
             let cause = match read(&run, false) {
                 _ if hangs => None,
-                Reading::Failed(cause, _) => Some(cause),
+                Outcome::Failed(cause, _) => Some(cause),
                 _ => Some(Cause::Exit),
             };
             let passes = program.passes_in_part(&run).filter(|_| !hangs);
             let mut blame = |name: &str, cause, is_sure: bool| match is_sure {
-                true => row.failures.push((name.into(), cause)),
-                false => row.unknown.push(name.into()),
+                true => row.failures.push((TestId::new(name), cause)),
+                false => row.unknown.push(TestId::new(name)),
             };
             if names.is_empty() {
                 if passes != Some(true) && program.is_skipped {
@@ -123,7 +123,8 @@ impl<'a> Tally<'a> {
             for (name, ending) in &tests {
                 let (cause, is_sure) = match ending {
                     Ending::Passed | Ending::Skipped => continue,
-                    Ending::Failed(cause) => (Some(*cause), true),
+                    Ending::FailedAssertion => (Some(Cause::Assertion), true),
+                    Ending::Threw => (Some(Cause::Exception), true),
                     Ending::Unfinished => {
                         culprit = names[first..].iter().position(|it| it == name);
                         let cause =
@@ -141,7 +142,7 @@ impl<'a> Tally<'a> {
             }
         }
         row.unknown
-            .extend(names[first..].iter().map(|it| Arc::from(&**it)));
+            .extend(names[first..].iter().map(|it| TestId::new(it)));
         Ok(())
     }
 

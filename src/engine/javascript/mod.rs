@@ -1,61 +1,219 @@
-//! Warm engines for JavaScript and TypeScript.
+//! Plans where workers put reach probes, loop counters and mutant switches.
+//!
+//! A plan only inserts text, and no insert holds a line break, so line numbers stay as they are.
+//! `runner/javascript/shared/sources.cjs` renders it.
 
-mod jest;
-mod mocha;
-mod node_test;
-mod plan;
-mod tool_call;
-mod vitest;
+mod change;
+mod excerpt;
+mod loops;
+mod site;
+mod swap;
+#[cfg(test)]
+mod tests;
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::Path;
 
-use include_dir::{Dir, include_dir};
+use serde::Serialize;
+use serde_json::{Value, json};
+use tree_sitter::{Node, Tree};
 
-use crate::project::Invocation;
-pub(super) use jest::Jest;
-pub(super) use mocha::Mocha;
-pub(super) use node_test::NodeTest;
-use plan::plan;
-pub(super) use vitest::Vitest;
+use crate::catalog::Mutant;
+use crate::language::{self, Language, Runtime};
+use crate::workspace::Context;
+use change::Change;
+use excerpt::Excerpts;
+use loops::Loop;
+use site::Site;
+use swap::Swap;
 
-/// Every worker's source, since they share modules.
-static WORKER: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/engine/javascript/worker");
-
-/// What `worker/realm/` needs of Node to load ES modules afresh.
-const REALM_OPTIONS: [&str; 3] = [
-    "--experimental-vm-modules",
-    "--experimental-import-meta-resolve",
-    "--disable-warning=ExperimentalWarning",
-];
-
-/// Starts a worker that is built on `worker/realm/`, with the Node that `test` would use.
-fn realm_command(test: &Invocation, options: &[&str], main: &Path) -> Invocation {
-    let node = match test.program() {
-        "node" => &test.argv[0],
-        _ => "node",
-    };
-    let argv = [
-        &[node][..],
-        options,
-        &REALM_OPTIONS,
-        &[&main.to_string_lossy()],
-    ]
-    .concat()
-    .into_iter()
-    .map(str::to_owned)
-    .collect();
-    let env = test.env.clone();
-    Invocation { env, argv }
+/// What a worker needs to know of the sources' syntax.
+#[derive(Serialize)]
+struct Plan {
+    files: Vec<FilePlan>,
+    /// In the order of [`Context::mutants`].
+    mutants: Vec<MutantPlan>,
+    /// How many sites have been numbered.
+    sites: usize,
 }
 
-/// Whether the environment makes Node load code before its main module.
-fn preloads(test: &Invocation) -> bool {
-    let options = test.env.iter().rfind(|(name, _)| name == "NODE_OPTIONS");
-    let mut words = options.iter().flat_map(|(_, it)| it.split([' ', '=']));
-    words.any(|word| {
-        matches!(
-            word,
-            "-r" | "--require" | "--import" | "--loader" | "--experimental-loader"
-        )
+#[derive(Serialize)]
+struct FilePlan {
+    path: String,
+    /// Offsets and the text to insert there, in order.
+    probes: Vec<(usize, String)>,
+    loops: Vec<Loop>,
+}
+
+#[derive(Clone, Default, Serialize)]
+struct MutantPlan {
+    /// The probe that fires before the mutant can have any effect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    site: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    swap: Option<Swap>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    declined: Option<&'static str>,
+}
+
+impl MutantPlan {
+    fn declined(reason: &'static str) -> Self {
+        Self {
+            declined: Some(reason),
+            ..Self::default()
+        }
+    }
+}
+
+/// Plans the files of the mutants that need a run.
+pub(super) fn plan(context: &Context) -> Value {
+    let mut by_file: BTreeMap<&str, Vec<(usize, &Mutant)>> = BTreeMap::new();
+    for (index, mutant) in context.mutants.iter().enumerate() {
+        by_file
+            .entry(&mutant.file)
+            .or_default()
+            .push((index, mutant));
+    }
+    let unplanned = MutantPlan::declined("its file is not JavaScript in UTF-8");
+    let mut plan = Plan {
+        files: Vec::new(),
+        mutants: vec![unplanned; context.mutants.len()],
+        sites: 0,
+    };
+    for (path, mutants) in by_file {
+        if let Some(file) = File::parse(path, context.source(mutants[0].1)) {
+            plan.add(file, &mutants);
+        }
+    }
+    json!(plan)
+}
+
+impl Plan {
+    fn add(&mut self, file: File, mutants: &[(usize, &Mutant)]) {
+        let mut placer = Placer::new(&file);
+        let places = Vec::from_iter(mutants.iter().map(|(_, it)| placer.place(it)));
+        let root = file.tree.root_node();
+        let used = places.iter().flatten().map(|(site, _)| *site);
+        let sites = Vec::from_iter(BTreeSet::from_iter(used.chain([Site::of_file(root)])));
+        let number = |site| self.sites + sites.partition_point(|other| *other < site);
+        for (place, (index, _)) in places.iter().zip(mutants) {
+            self.mutants[*index] = match *place {
+                Ok((site, swap)) => MutantPlan {
+                    site: Some(number(site)),
+                    swap,
+                    declined: None,
+                },
+                Err(reason) => MutantPlan::declined(reason),
+            };
+        }
+        let closers = sites.iter().filter_map(|site| site.closer());
+        let openers = sites.iter().map(|site| site.opener(number(*site)));
+        self.files.push(FilePlan {
+            path: file.path.to_owned(),
+            probes: closers.chain(openers).collect(),
+            loops: loops::find(root, file.source),
+        });
+        self.sites += sites.len();
+    }
+}
+
+struct File<'a> {
+    path: &'a str,
+    source: &'a str,
+    language: &'static Language,
+    tree: Tree,
+}
+
+impl<'a> File<'a> {
+    fn parse(path: &'a str, source: &'a [u8]) -> Option<Self> {
+        let language = language::for_path(Path::new(path))?;
+        if language.runtime() != Runtime::Node {
+            return None;
+        }
+        let source = str::from_utf8(source).ok()?;
+        let tree = language.parse_script(source.as_bytes(), None);
+        Some(Self {
+            path,
+            source,
+            language,
+            tree,
+        })
+    }
+}
+
+/// Finds the site and the swap for each mutant of one file.
+struct Placer<'a> {
+    language: &'static Language,
+    excerpts: Excerpts<'a>,
+    length: usize,
+    file_site: Site,
+    const_enums: Vec<Range<usize>>,
+}
+
+impl<'a> Placer<'a> {
+    fn new(file: &'a File) -> Self {
+        let root = file.tree.root_node();
+        let searched = file.source.contains("enum").then_some(root).into_iter();
+        let nodes = searched.flat_map(|root| descendants(root, |_| true));
+        let const_enums = nodes.filter(|it| is_const_enum(*it));
+        Self {
+            language: file.language,
+            excerpts: Excerpts::new(file.source.as_bytes(), &file.tree),
+            length: file.source.len(),
+            file_site: Site::of_file(root),
+            const_enums: const_enums.map(|it| it.byte_range()).collect(),
+        }
+    }
+
+    fn place(&mut self, mutant: &Mutant) -> Result<(Site, Option<Swap>), &'static str> {
+        let range = mutant.start_byte..mutant.end_byte;
+        let holds = |it: &Range<usize>| it.start <= range.start && range.end <= it.end;
+        if range.start > range.end || range.end > self.length {
+            return Err("it has no place in its file");
+        } else if self.const_enums.iter().any(holds) {
+            return Err("a const enum is copied into the files that use it");
+        }
+        let excerpt = self.excerpts.around(&range, self.language);
+        let change = excerpt.and_then(|it| Change::new(self.language, it, mutant));
+        let site = change.as_ref().and_then(Site::of_change);
+        let swap = change.as_ref().and_then(Swap::of_change);
+        Ok((site.unwrap_or(self.file_site), swap))
+    }
+}
+
+fn is_const_enum(node: Node) -> bool {
+    node.kind() == "enum_declaration" && node.child(0).is_some_and(|word| word.kind() == "const")
+}
+
+fn is_loop(node: Node) -> bool {
+    matches!(
+        node.kind(),
+        "for_statement" | "for_in_statement" | "while_statement" | "do_statement"
+    )
+}
+
+fn is_function(node: Node) -> bool {
+    matches!(
+        node.kind(),
+        "arrow_function"
+            | "function_declaration"
+            | "function_expression"
+            | "generator_function"
+            | "generator_function_declaration"
+            | "method_definition"
+    )
+}
+
+/// `top` and the nodes below it, leaving out what lies below those that `enter` refuses.
+fn descendants<'t>(top: Node<'t>, enter: fn(Node) -> bool) -> impl Iterator<Item = Node<'t>> {
+    let mut cursor = top.walk();
+    std::iter::successors(Some(top), move |node| {
+        if !(enter(*node) && cursor.goto_first_child()) {
+            while !cursor.goto_next_sibling() {
+                cursor.goto_parent().then_some(())?;
+            }
+        }
+        Some(cursor.node())
     })
 }

@@ -1,19 +1,22 @@
 //! Putting mutants on disk, and building them.
 
-use std::cmp::Reverse;
 use std::path::Path;
 use std::time::Duration;
 
-use super::blame::{Contents, run_into};
-use super::leniency;
-use super::marker::{MARK, marked};
-use super::reading::{Reading, excerpt, read};
+use super::type_checks;
 use crate::catalog::Mutant;
-use crate::engine::Context;
 use crate::error::Result;
-use crate::sandbox::{CompilerFlags, Finished, Sandbox};
+use crate::sandbox::{CompilerFlags, Sandbox};
+use crate::shell::Finished;
 use crate::suite::Cause;
 use crate::verdict::{Status, Verdict};
+use crate::workspace::Context;
+use crate::workspace::outcome::{Outcome, excerpt, read};
+use crate::workspace::test_run::marker::{MARK, marked};
+use crate::workspace::test_run::{Contents, run_into};
+
+/// The target under which the whole output of a command on a mutant is logged.
+pub(crate) const MUTANT_LOG: &str = "mutant-output";
 
 /// Some mutants that do not overlap.
 pub(super) struct Mutation<'a> {
@@ -26,22 +29,17 @@ pub(super) struct Mutation<'a> {
 impl Mutation<'_> {
     /// With `marks`, each file gets a marker that writes there.
     pub fn write(&self, sandbox: &mut Sandbox, marks: Option<&Path>) -> Result<()> {
-        // From the end of each file to its start, so that no edit moves the place of the next.
         let mut mutants = self.mutants.to_vec();
-        mutants.sort_by_key(|it| Reverse((&it.file, it.start_byte, it.end_byte)));
+        mutants.sort_by_key(|it| &it.file);
         for in_file in mutants.chunk_by(|a, b| a.file == b.file) {
             let file = &*in_file[0].file;
             let source = &self.context.catalog.sources[file];
-            let mut text = source.bytes.clone();
-            for mutant in in_file {
-                let bytes = mutant.start_byte..mutant.end_byte;
-                text.splice(bytes, mutant.replacement_bytes());
-            }
+            let mut text = Mutant::apply_all(in_file, &source.bytes);
             if marks.is_some() {
                 text = marked(source, &text, marks);
             }
-            if self.is_unchecked && leniency::is_typescript(Path::new(file)) {
-                text = leniency::unchecked(&text);
+            if self.is_unchecked {
+                text = type_checks::unchecked(source.language, &text);
             }
             sandbox.write_to_build(file, &text)?;
         }
@@ -53,24 +51,31 @@ impl Mutation<'_> {
         let Some((line, run)) = self.failed_build(sandbox)? else {
             return Ok(None);
         };
-        let reading = read(&run, true);
-        let may_have_run = matches!(reading, Reading::Failed(..) | Reading::TimedOut);
+        self.log(line, &run, sandbox);
+        let outcome = read(&run, true);
+        let may_have_run = matches!(outcome, Outcome::Failed(..) | Outcome::TimedOut);
         let has_run = may_have_run && self.build_runs_code(line, sandbox)?;
-        let verdict = match reading {
-            Reading::Failed(Cause::Exit, tests) if has_run && tests.is_empty() => {
+        let verdict = match outcome {
+            Outcome::Failed(Cause::Exit, tests) if has_run && tests.is_empty() => {
                 Verdict::killed(Cause::Load, tests)
             }
-            Reading::Failed(cause, tests) if has_run => Verdict::killed(cause, tests),
-            Reading::TimedOut if has_run => {
+            Outcome::Failed(cause, tests) if has_run => Verdict::killed(cause, tests),
+            Outcome::TimedOut if has_run => {
                 Verdict::because(Status::Timeout, "the build ran it, and did not end")
             }
-            Reading::TimedOut => Verdict::because(Status::Error, "the build did not end"),
-            Reading::MissingRunner => Verdict::because(Status::Error, "the build did not start"),
-            Reading::Broken(reason) => Verdict::because(Status::Error, reason),
+            Outcome::TimedOut => Verdict::because(Status::Error, "the build did not end"),
+            Outcome::MissingRunner => Verdict::because(Status::Error, "the build did not start"),
+            Outcome::Broken(reason) => Verdict::because(Status::Error, reason),
             _ => Verdict::because(Status::Invalid, format!("`{line}` fails")),
         };
         let output = excerpt(&sandbox.in_users_terms(&run.output));
         Ok(Some(verdict.with_output(output)))
+    }
+
+    pub fn log(&self, line: &str, run: &Finished, sandbox: &Sandbox) {
+        let ids = || Vec::from_iter(self.mutants.iter().map(|it| it.id.to_string())).join(", ");
+        let text = || sandbox.in_users_terms(&format!("$ {line}\n{}", run.output.trim_end()));
+        tracing::debug!(target: MUTANT_LOG, "with {} on disk:\n{}\n({})", ids(), text(), run.ending());
     }
 
     fn failed_build(&self, sandbox: &Sandbox) -> Result<Option<(&str, Finished)>> {
@@ -99,7 +104,7 @@ impl Mutation<'_> {
             return Ok(false);
         };
         let has_thrown =
-            matches!(read(&run, true), Reading::Failed(cause, _) if cause != Cause::Exit);
+            matches!(read(&run, true), Outcome::Failed(cause, _) if cause != Cause::Exit);
         Ok(!run.passed() && (has_thrown || !self.is_named_in(rest)))
     }
 }
@@ -120,6 +125,6 @@ impl Contents for Mutation<'_> {
     }
 
     fn is_compiled(&self) -> bool {
-        self.mutants.iter().any(|it| &*it.language == "cpp")
+        self.mutants.iter().any(|it| it.is_compiled())
     }
 }

@@ -4,18 +4,17 @@
 //! mutant is only spaced otherwise, or when the mutant's text stands in a comment.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use tree_sitter::Node;
 
-use super::blame::Original;
-use super::reading::Reading;
-use super::roll::Manner;
-use super::{OnDisk, Types, baseline, leniency, trust};
+use super::{OnDisk, Types, type_checks};
 use crate::catalog::{Mutant, Source};
 use crate::error::Result;
 use crate::project::TestLine;
-use crate::suite::Distrust;
+use crate::suite::{Distrust, TestId};
+use crate::workspace::Outcome;
+use crate::workspace::baseline::{steps, trust};
+use crate::workspace::test_run::{Original, Reporting};
 
 /// In a node whose kind has one of these words, a space may mean something.
 const VERBATIM: [&str; 7] = [
@@ -30,21 +29,22 @@ const VERBATIM: [&str; 7] = [
 
 impl OnDisk<'_> {
     /// What the tests say when only the text at the places of `mutants` is changed.
-    pub(super) fn try_respaced(&mut self, mutants: &[&Mutant], line: &TestLine) -> Result<Reading> {
+    pub(super) fn try_respaced(&mut self, mutants: &[&Mutant], line: &TestLine) -> Result<Outcome> {
         let mut mutants = mutants.to_vec();
         mutants.sort_by_key(|it| &it.file);
         for in_file in mutants.chunk_by(|a, b| a.file == b.file) {
             let file = &*in_file[0].file;
-            let mut text = respaced(&self.context.catalog.sources[file], in_file);
-            if self.types == Types::Unchecked && leniency::is_typescript(Path::new(file)) {
-                text = leniency::unchecked(&text);
+            let source = &self.context.catalog.sources[file];
+            let mut text = respaced(source, in_file);
+            if self.types == Types::Unchecked {
+                text = type_checks::unchecked(source.language, &text);
             }
             trust::write_keeping_time(self.sandbox, file, &text)?;
         }
-        let (manner, limit) = (Manner::of(self.context), 10 * self.context.time_limit()?);
-        let attended = self.attend(line, &Original, manner, limit)?;
-        baseline::keep_caches(self.sandbox)?;
-        Ok(attended.reading(&self.context.inquiry.roster, false))
+        let (reporting, limit) = (Reporting::of(self.context), 10 * self.context.time_limit()?);
+        let test_run = self.run_tests(line, &Original, reporting, limit)?;
+        steps::keep_caches(self.sandbox)?;
+        Ok(test_run.outcome(&self.context.tests, false))
     }
 
     /// Those of `killers` that fail when only the text at the places of `mutants` is changed.
@@ -52,9 +52,9 @@ impl OnDisk<'_> {
         &mut self,
         mutants: &[&Mutant],
         line: &TestLine,
-        killers: &[String],
-    ) -> Result<Vec<String>> {
-        let Reading::Failed(_, mut readers) = self.try_respaced(mutants, line)? else {
+        killers: &[TestId],
+    ) -> Result<Vec<TestId>> {
+        let Outcome::Failed(_, mut readers) = self.try_respaced(mutants, line)? else {
             return Ok(Vec::new());
         };
         readers.retain(|it| killers.contains(it));
@@ -86,7 +86,7 @@ fn respaced(source: &Source, mutants: &[&Mutant]) -> Vec<u8> {
         ]
         .concat();
         for line in lines.split(|it| b"\r\n".contains(it)) {
-            let sign = source.grammar.family.line_comment.as_bytes();
+            let sign = source.language.family.line_comment.as_bytes();
             // The full stop keeps a backslash from joining lines.
             comments.extend([b"\n", sign, b" ", line, b"."].concat());
         }

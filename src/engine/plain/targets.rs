@@ -1,12 +1,11 @@
 //! The command for a hand-written mutant's `target`, tried once on the original.
 
 use super::OnDisk;
-use super::blame::Original;
-use super::reading::Reading;
-use super::roll::Manner;
 use crate::error::Result;
 use crate::project::{Narrowed, TestLine};
 use crate::verdict::{Status, Verdict};
+use crate::workspace::Outcome;
+use crate::workspace::test_run::{Original, Reporting};
 
 impl OnDisk<'_> {
     /// The command that runs only `target`, which must select a test and pass on the original.
@@ -32,19 +31,19 @@ impl OnDisk<'_> {
     ) -> Result<Result<TestLine, Verdict>> {
         let line = TestLine::parse(&narrowed.line, self.sandbox.root());
         let limit = 10 * self.context.time_limit()?;
-        let attended = self.attend(&line, &Original, Manner::Given, limit)?;
-        let run = &attended.run;
+        let test_run = self.run_tests(&line, &Original, Reporting::AsGiven, limit)?;
+        let run = &test_run.run;
         self.sandbox.reset()?;
         let shows = |proof: &String| {
             let mut lines = run.output.lines();
             lines
                 .any(|it| it.contains(proof) && !it.contains("# SKIP") && !it.contains("# Subtest"))
         };
-        let verdict = match attended.raw_reading(false) {
-            Reading::Passed | Reading::Gate if narrowed.proof.iter().all(shows) => {
+        let verdict = match test_run.raw_outcome(false) {
+            Outcome::Passed | Outcome::Gate if narrowed.proof.iter().all(shows) => {
                 return Ok(Ok(line));
             }
-            Reading::Passed | Reading::Gate | Reading::NoTests => {
+            Outcome::Passed | Outcome::Gate | Outcome::NoTests => {
                 Verdict::because(Status::NoTests, format!("`{target}` selects no test"))
             }
             _ => Verdict::because(Status::Error, format!("`{target}` fails on the original")),

@@ -4,12 +4,13 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+use super::Warm;
 use super::protocol::{Answer, Edit, Request};
 use super::worker::{Heard, Worker};
-use super::{Launch, Warm};
-use crate::engine::{Context, Refusal};
-use crate::project::Invocation;
-use crate::sandbox::{self, Checkpoint, Sandbox};
+use crate::engine::NoVerdict;
+use crate::runner::Launch;
+use crate::sandbox::{Checkpoint, Sandbox};
+use crate::workspace::Context;
 
 /// How often one request may be answered with `again`.
 const MAX_AGAIN: usize = 50;
@@ -30,7 +31,7 @@ pub(super) struct Link<'a> {
 }
 
 /// What came of a request.
-pub(super) enum Outcome {
+pub(super) enum Exchange {
     Answered(Answer),
     /// The time ran out.
     Silent,
@@ -38,14 +39,12 @@ pub(super) enum Outcome {
 }
 
 impl<'a> Link<'a> {
-    pub fn new(engine: &'a Warm<'a>, sandbox: &'a mut Sandbox) -> Result<Self, Refusal> {
-        let (adapter, context) = (engine.adapter, engine.context);
-        let test = Invocation::resolve(&context.commands.test, sandbox)?;
-        let test = test.ok_or_else(|| Refusal::Unfit("its command cannot be expanded".into()))?;
-        let (scratch, files) = (sandbox.scratch(), adapter.files());
-        files.extract(scratch).map_err(sandbox::failure)?;
-        let launch = adapter.launch(&test, scratch, context);
-        let mut launch = launch.map_err(Refusal::Unfit)?;
+    pub fn new(engine: &'a Warm<'a>, sandbox: &'a mut Sandbox) -> Result<Self, NoVerdict> {
+        let context = engine.context;
+        let test = context.commands.test.expanded(sandbox)?;
+        let test = test.ok_or_else(|| NoVerdict::Unfit("its command cannot be expanded".into()))?;
+        let launch = engine.worker.launch(&test, sandbox.with_runners()?);
+        let mut launch = launch.map_err(NoVerdict::Unfit)?;
         if let Some(seconds) = context.config.timeout {
             let variable = (TIMEOUT_VARIABLE.to_owned(), seconds.to_string());
             launch.command.env.push(variable);
@@ -70,7 +69,7 @@ impl<'a> Link<'a> {
     }
 
     /// Starts a worker and has it load the framework.
-    pub fn start(&mut self) -> Result<(), Refusal> {
+    pub fn start(&mut self) -> Result<(), NoVerdict> {
         self.hang_up();
         self.sandbox.return_to(&self.before_start)?;
         self.worker = Some(Worker::spawn(&self.launch.command, self.sandbox)?);
@@ -91,41 +90,41 @@ impl<'a> Link<'a> {
             mutants: &edits.collect::<Vec<_>>(),
             setup: &self.launch.setup.clone(),
             plan: self.engine.plan(),
-            excused: &Vec::from_iter(self.context.inquiry.roster.distrusted().into_keys()),
+            excused: &Vec::from_iter(self.context.tests.distrusted().into_keys()),
         };
         expect_ready(self.exchange(&request, PATIENCE)?)?;
         Ok(self.sandbox.accept()?)
     }
 
-    pub fn adopt(&mut self, notes: &Value) -> Result<(), Refusal> {
+    pub fn adopt(&mut self, notes: &Value) -> Result<(), NoVerdict> {
         expect_ready(self.ask_patiently(&Request::Adopt { notes })?)
     }
 
     /// Asks within the time limit of a mutant, and resets the sandbox.
-    pub fn ask(&mut self, request: &Request) -> Result<Outcome, Refusal> {
+    pub fn ask(&mut self, request: &Request) -> Result<Exchange, NoVerdict> {
         let is_tally = matches!(request, Request::Judge { tally: true, .. });
         self.ask_within(request, if is_tally { TALLY_PATIENCE } else { 1 })
     }
 
-    pub fn ask_patiently(&mut self, request: &Request) -> Result<Outcome, Refusal> {
+    pub fn ask_patiently(&mut self, request: &Request) -> Result<Exchange, NoVerdict> {
         self.ask_within(request, PATIENCE)
     }
 
-    fn ask_within(&mut self, request: &Request, limits: u32) -> Result<Outcome, Refusal> {
+    fn ask_within(&mut self, request: &Request, limits: u32) -> Result<Exchange, NoVerdict> {
         for _ in 0..MAX_AGAIN {
             let outcome = self.exchange(request, limits)?;
             self.sandbox.reset()?;
-            if !matches!(outcome, Outcome::Answered(Answer::Again)) {
+            if !matches!(outcome, Exchange::Answered(Answer::Again)) {
                 return Ok(outcome);
             }
         }
         let reason = "its tests keep changing files".into();
-        Ok(Outcome::Answered(Answer::Declined { reason }))
+        Ok(Exchange::Answered(Answer::Declined { reason }))
     }
 
-    fn exchange(&mut self, request: &Request, limits: u32) -> Result<Outcome, Refusal> {
+    fn exchange(&mut self, request: &Request, limits: u32) -> Result<Exchange, NoVerdict> {
         let Some(mut worker) = self.worker.take() else {
-            return Ok(Outcome::Died("it asked to be replaced".into()));
+            return Ok(Exchange::Died("it asked to be replaced".into()));
         };
         worker.send(request);
         let sent = Instant::now();
@@ -137,10 +136,10 @@ impl<'a> Link<'a> {
         Ok(match heard {
             Heard::Reply(reply) => {
                 self.worker = (!reply.dirty).then_some(worker);
-                Outcome::Answered(reply.answer)
+                Exchange::Answered(reply.answer)
             }
-            Heard::Nothing => Outcome::Silent,
-            Heard::Died => Outcome::Died(self.sandbox.in_users_terms(&worker.last_words())),
+            Heard::Nothing => Exchange::Silent,
+            Heard::Died => Exchange::Died(self.sandbox.in_users_terms(&worker.last_words())),
         })
     }
 }
@@ -151,17 +150,17 @@ impl Drop for Link<'_> {
     }
 }
 
-fn expect_ready(outcome: Outcome) -> Result<(), Refusal> {
+fn expect_ready(outcome: Exchange) -> Result<(), NoVerdict> {
     match outcome {
-        Outcome::Answered(Answer::Ready) => Ok(()),
+        Exchange::Answered(Answer::Ready) => Ok(()),
         other => Err(other.unfit()),
     }
 }
 
-impl Outcome {
+impl Exchange {
     /// The refusal for an outcome that was not the one needed.
-    pub fn unfit(self) -> Refusal {
-        Refusal::Unfit(match self {
+    pub fn unfit(self) -> NoVerdict {
+        NoVerdict::Unfit(match self {
             Self::Answered(Answer::Unfit { reason } | Answer::Declined { reason }) => reason,
             Self::Answered(_) => "its worker gave a wrong reply".into(),
             Self::Silent => "its worker did not reply".into(),

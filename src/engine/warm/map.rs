@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::protocol::{Reach, Survey, Test};
 use crate::catalog::Mutant;
+use crate::suite::TestId;
 use crate::workspace::reach;
 
 pub(super) struct ReachMap {
@@ -18,9 +19,9 @@ pub(super) struct ReachMap {
 impl ReachMap {
     /// `None` if the survey names a test or a mutant that does not exist.
     pub fn new(mut survey: Survey, mutants: usize) -> Option<Self> {
-        // A parametrised test's name can hold a token.
+        // The names come from a worker, and so have no secret masked yet.
         for test in &mut survey.tests {
-            test.name = crate::secrets::masked_name(&test.name).into();
+            test.name = TestId::new(&test.name);
         }
         let mut group_of = vec![None; mutants];
         let mut reached = vec![1.0; survey.tests.len()];
@@ -60,7 +61,7 @@ impl ReachMap {
         reach::Ties {
             at_load: those(|it| it.is_none_or(|it| it.at_load || it.declined.is_some())),
             spilling: those(|it| it.is_some_and(|it| it.spills && !it.tests.is_empty())),
-            spreaders: spreaders.map(|it| it.name.to_string()).collect(),
+            spreaders: spreaders.map(|it| it.name.clone()).collect(),
         }
     }
 

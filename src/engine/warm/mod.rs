@@ -1,7 +1,6 @@
 //! The driver that all warm engines share: it keeps a worker alive inside the test framework,
 //! tells it which tests to try, and holds the clock.
 
-mod adapter;
 mod killers;
 mod link;
 mod map;
@@ -10,16 +9,17 @@ mod session;
 mod worker;
 
 use std::sync::{Mutex, OnceLock};
-use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Context, Engine, Judge, Refusal};
-use crate::error;
-use crate::project::Invocation;
-use crate::sandbox::{self, Sandbox};
+use super::{Engine, Judge, NoVerdict};
+use crate::language::Runtime;
+use crate::runner::{self, About, Runner};
+use crate::sandbox::Sandbox;
+use crate::shell::Invocation;
+use crate::workspace::Context;
+use crate::workspace::baseline::ESTIMATE_FILE;
 use crate::workspace::reach::{Reach, Ties};
-pub(crate) use adapter::{Adapter, Launch};
 use killers::Killers;
 use map::ReachMap;
 use session::Session;
@@ -27,37 +27,48 @@ use session::Session;
 /// The reason on a missed verdict that a run on disk could contradict with no sound test failing.
 pub(crate) const READ_AS_TEXT: &str = "a test that looks at the text of its file kills nothing";
 
-/// What each source file adds to the time that a rehearsal may take: less than a process would cost.
-const REHEARSAL_PER_FILE: Duration = Duration::from_millis(15);
-
 pub(super) struct Warm<'a> {
-    adapter: &'static dyn Adapter,
+    about: &'static About,
+    worker: &'static dyn runner::Worker,
+    /// The test command, as the first sandbox expands it.
+    test: Invocation,
     context: &'a Context<'a>,
     plan: OnceLock<Value>,
     /// Made by the first worker that is ready.
-    map: OnceLock<Result<ReachMap, Refusal>>,
+    map: OnceLock<Result<ReachMap, NoVerdict>>,
     killers: Mutex<Killers>,
 }
 
 impl<'a> Warm<'a> {
-    pub fn new(adapter: &'static dyn Adapter, context: &'a Context<'a>) -> Self {
-        Self {
-            adapter,
+    /// `None` if the runner has no worker.
+    pub fn new(
+        runner: &'static dyn Runner,
+        test: Invocation,
+        context: &'a Context<'a>,
+    ) -> Option<Self> {
+        Some(Self {
+            about: runner.about(),
+            worker: runner.worker()?,
+            test,
             context,
             plan: OnceLock::new(),
             map: OnceLock::new(),
             killers: Mutex::default(),
-        }
+        })
     }
 
+    /// What every worker has to know of the sources. Python's compiles each mutant itself.
     fn plan(&self) -> &Value {
-        self.plan.get_or_init(|| self.adapter.plan(self.context))
+        self.plan.get_or_init(|| match self.about.runtime {
+            Runtime::Node => super::javascript::plan(self.context),
+            _ => Value::Null,
+        })
     }
 
     /// Whether the tests run each mutant's code. `None` where the worker cannot say.
-    pub fn survey(&self, sandbox: &mut Sandbox) -> Result<Vec<Option<bool>>, Refusal> {
+    pub fn survey(&self, sandbox: &mut Sandbox) -> Result<Vec<Option<bool>>, NoVerdict> {
         drop(Session::start(self, sandbox)?);
-        let map = self.map.wait().as_ref().map_err(Refusal::clone)?;
+        let map = self.map.wait().as_ref().map_err(NoVerdict::clone)?;
         let answer = |mutant| {
             let reach = map.reach(mutant)?;
             let runs = reach.at_load || !reach.tests.is_empty();
@@ -69,10 +80,10 @@ impl<'a> Warm<'a> {
 
 impl Engine for Warm<'_> {
     fn name(&self) -> &'static str {
-        self.adapter.name()
+        self.about.name
     }
 
-    fn start<'a>(&'a self, sandbox: &'a mut Sandbox) -> Result<Box<dyn Judge + 'a>, Refusal> {
+    fn start<'a>(&'a self, sandbox: &'a mut Sandbox) -> Result<Box<dyn Judge + 'a>, NoVerdict> {
         Ok(Box::new(Session::start(self, sandbox)?))
     }
 
@@ -84,24 +95,8 @@ impl Engine for Warm<'_> {
         Some(self.map.get()?.as_ref().ok()?.ties(self.context.mutants))
     }
 
-    fn may_rehearse(&self) -> bool {
-        self.adapter.may_rehearse()
-    }
-
-    fn rehearse(&self, sandbox: &mut Sandbox) -> error::Result<Option<Duration>> {
-        let (scratch, adapter) = (sandbox.scratch(), self.adapter);
-        let result = scratch.join("rehearsal");
-        let test = Invocation::resolve(&self.context.commands.test, sandbox)?;
-        let Some(rehearsal) = test.and_then(|it| adapter.rehearsal(&it, scratch, &result)) else {
-            return Ok(None);
-        };
-        adapter.files().extract(scratch).map_err(sandbox::failure)?;
-        let limit = Context::GRACE + REHEARSAL_PER_FILE * self.context.catalog.files_read as u32;
-        let run = sandbox.run(rehearsal.command(sandbox), limit)?;
-        sandbox.reset()?;
-        let ms = std::fs::read_to_string(result)
-            .ok()
-            .filter(|_| run.passed());
-        Ok(ms.and_then(|it| it.parse().ok()).map(Duration::from_millis))
+    fn quick_baseline(&self, sandbox: &Sandbox) -> Option<Invocation> {
+        let folder = sandbox.scratch();
+        (self.worker).quick_baseline(&self.test, folder, &folder.join(ESTIMATE_FILE))
     }
 }

@@ -8,12 +8,11 @@
 //! explain a worker's death.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::suite::Cause;
+use crate::suite::{Cause, TestId};
 
 #[derive(Serialize)]
 #[serde(tag = "do", rename_all = "kebab-case")]
@@ -24,12 +23,12 @@ pub(super) enum Request<'a> {
         /// A folder outside the project that is never reset. It holds the worker's own files.
         scratch: &'a Path,
         mutants: &'a [Edit<'a>],
-        /// Whatever the adapter has to tell its worker.
+        /// Whatever the runner has to tell its worker.
         setup: &'a Value,
-        /// What the adapter has worked out about the sources.
+        /// What has been worked out about the sources.
         plan: &'a Value,
         /// The names of the tests whose failures it must pass over.
-        excused: &'a [String],
+        excused: &'a [TestId],
     },
     /// Run the unmutated tests and record what they reach. The reply is `survey` or `unfit`.
     Survey,
@@ -123,7 +122,7 @@ pub(super) struct Survey {
 #[derive(Deserialize)]
 pub(super) struct Test {
     /// The name that the report gives in `killed_by`.
-    pub name: Arc<str>,
+    pub name: TestId,
     /// How long it took, in milliseconds.
     pub ms: f64,
     /// It was seen to leave state that any later test may meet.

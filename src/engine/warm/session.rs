@@ -3,13 +3,15 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::Instant;
 
-use super::link::{Link, Outcome};
+use super::link::{Exchange, Link};
 use super::map::ReachMap;
 use super::protocol::{Answer, Request};
 use super::{READ_AS_TEXT, Warm};
-use crate::engine::{Context, Judge, Refusal, excerpt};
+use crate::engine::{Judge, NoVerdict};
 use crate::sandbox::Sandbox;
+use crate::suite::TestId;
 use crate::verdict::{Row, Status, Verdict};
+use crate::workspace::{Context, excerpt};
 
 /// How often a new worker must pass a control that the last one failed.
 const RECHECKS: usize = 3;
@@ -23,7 +25,7 @@ pub(super) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn start(engine: &'a Warm<'a>, sandbox: &'a mut Sandbox) -> Result<Self, Refusal> {
+    pub fn start(engine: &'a Warm<'a>, sandbox: &'a mut Sandbox) -> Result<Self, NoVerdict> {
         let mut link = Link::new(engine, sandbox)?;
         link.start()?;
         let mut surveyed_here = false;
@@ -33,7 +35,7 @@ impl<'a> Session<'a> {
             check_names(engine.context, &map)?;
             Ok(map)
         });
-        let map = map.as_ref().map_err(Refusal::clone)?;
+        let map = map.as_ref().map_err(NoVerdict::clone)?;
         if !surveyed_here {
             link.adopt(&map.notes)?;
         }
@@ -45,7 +47,7 @@ impl<'a> Session<'a> {
         })
     }
 
-    fn revive(&mut self) -> Result<(), Refusal> {
+    fn revive(&mut self) -> Result<(), NoVerdict> {
         if !self.link.is_up() {
             self.link.start()?;
             self.link.adopt(&self.map.notes)?;
@@ -53,7 +55,7 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    fn original_passes(&mut self, tests: &[usize]) -> Result<bool, Refusal> {
+    fn original_passes(&mut self, tests: &[usize]) -> Result<bool, NoVerdict> {
         self.revive()?;
         let request = Request::Judge {
             mutant: None,
@@ -62,7 +64,7 @@ impl<'a> Session<'a> {
         };
         let passes = matches!(
             self.link.ask_patiently(&request)?,
-            Outcome::Answered(Answer::Passed)
+            Exchange::Answered(Answer::Passed)
         );
         if !passes {
             self.link.hang_up();
@@ -71,26 +73,28 @@ impl<'a> Session<'a> {
     }
 
     /// The clock ran out. That is believed only if the same tests are quick on the original now.
-    fn confirm_timeout(&mut self, tests: &[usize]) -> Result<Verdict, Refusal> {
+    fn confirm_timeout(&mut self, tests: &[usize]) -> Result<Verdict, NoVerdict> {
         self.revive()?;
         let (started, limit) = (Instant::now(), self.engine.context.time_limit()?);
         if self.original_passes(tests)? && started.elapsed() < limit / 3 {
             let reason = format!("still running after {limit:.1?}");
             return Ok(Verdict::because(Status::Timeout, reason));
         }
-        Err(Refusal::Declined("a timeout could not be confirmed".into()))
+        Err(NoVerdict::Declined(
+            "a timeout could not be confirmed".into(),
+        ))
     }
 
     /// Notes that `test` failed on the mutant, or with `None` that one of `tried` may have.
-    fn blame(&mut self, mutant: usize, test: Option<usize>, tried: &[usize]) -> Option<String> {
+    fn blame(&mut self, mutant: usize, test: Option<usize>, tried: &[usize]) -> Option<TestId> {
         let test = test.filter(|&it| it < self.map.tests.len());
         self.failed.extend(test.or(tried.first().copied()));
         let mut killers = self.engine.killers.lock().expect("no worker panicked");
         killers.record(self.engine.context.mutants[mutant], test?);
-        Some(self.map.tests[test?].name.to_string())
+        Some(self.map.tests[test?].name.clone())
     }
 
-    fn ask(&mut self, mutant: usize, tests: &[usize], tally: bool) -> Result<Outcome, Refusal> {
+    fn ask(&mut self, mutant: usize, tests: &[usize], tally: bool) -> Result<Exchange, NoVerdict> {
         self.revive()?;
         let mutant = Some(mutant);
         self.link.ask(&Request::Judge {
@@ -104,55 +108,55 @@ impl<'a> Session<'a> {
         &mut self,
         index: usize,
         tests: &[usize],
-        outcome: Outcome,
-    ) -> Result<Verdict, Refusal> {
+        outcome: Exchange,
+    ) -> Result<Verdict, NoVerdict> {
         match outcome {
-            Outcome::Answered(Answer::Passed) => Ok(Verdict::new(Status::Survived)),
-            Outcome::Answered(Answer::Failed {
+            Exchange::Answered(Answer::Passed) => Ok(Verdict::new(Status::Survived)),
+            Exchange::Answered(Answer::Failed {
                 cause,
                 test,
                 output,
             }) => {
                 let killed_by = Vec::from_iter(self.blame(index, test, tests));
                 // The worker cannot recognise an excused test whose name has a secret masked.
-                let roster = &self.engine.context.inquiry.roster;
-                if !killed_by.iter().all(|it| roster.trusts(it)) {
-                    return Err(Refusal::Declined(
+                let listed = &self.engine.context.tests;
+                if !killed_by.iter().all(|it| listed.trusts(it)) {
+                    return Err(NoVerdict::Declined(
                         "a test that is not trusted failed".into(),
                     ));
                 }
                 Ok(Verdict::killed(cause, killed_by).with_output(self.shortened(&output)))
             }
-            Outcome::Answered(Answer::Endless { test }) => {
+            Exchange::Answered(Answer::Endless { test }) => {
                 let place = self.blame(index, test, tests).map(|it| format!(" in {it}"));
                 let reason = format!("an endless loop{}", place.unwrap_or_default());
                 Ok(Verdict::because(Status::Timeout, reason))
             }
-            Outcome::Answered(Answer::Invalid { output }) => {
+            Exchange::Answered(Answer::Invalid { output }) => {
                 let verdict = Verdict::because(Status::Invalid, "it does not compile");
                 Ok(verdict.with_output(self.shortened(&output)))
             }
-            Outcome::Answered(Answer::Declined { reason }) => Err(Refusal::Declined(reason)),
-            Outcome::Silent => self.confirm_timeout(tests),
-            Outcome::Died(_) => Err(Refusal::Declined("it ended the worker".into())),
+            Exchange::Answered(Answer::Declined { reason }) => Err(NoVerdict::Declined(reason)),
+            Exchange::Silent => self.confirm_timeout(tests),
+            Exchange::Died(_) => Err(NoVerdict::Declined("it ended the worker".into())),
             other => Err(other.unfit()),
         }
     }
 
     /// The verdict, with what each test made of the mutant.
-    fn tally(&mut self, index: usize, tests: &[usize]) -> Result<Verdict, Refusal> {
+    fn tally(&mut self, index: usize, tests: &[usize]) -> Result<Verdict, NoVerdict> {
         let (mut failures, mut unknown) = match self.ask(index, tests, true)? {
-            Outcome::Answered(Answer::Tally { failures, unknown }) => (failures, unknown),
-            Outcome::Silent => (Vec::new(), tests.to_vec()),
+            Exchange::Answered(Answer::Tally { failures, unknown }) => (failures, unknown),
+            Exchange::Silent => (Vec::new(), tests.to_vec()),
             other => return self.verdict(index, tests, other),
         };
         // With no failure to show, only the usual way can give the verdict.
         if failures.is_empty() {
             match self.ask(index, tests, false)? {
-                Outcome::Answered(it @ (Answer::Failed { .. } | Answer::Endless { .. })) => {
+                Exchange::Answered(it @ (Answer::Failed { .. } | Answer::Endless { .. })) => {
                     failures.push(it);
                 }
-                Outcome::Silent => {}
+                Exchange::Silent => {}
                 other => return self.verdict(index, tests, other),
             }
         }
@@ -162,7 +166,7 @@ impl<'a> Session<'a> {
             let (test, cause) = match failure {
                 Answer::Failed { test, cause, .. } => (*test, Some(*cause)),
                 Answer::Endless { test } => (*test, None),
-                _ => return Err(Refusal::Unfit("its worker gave a wrong tally".into())),
+                _ => return Err(NoVerdict::Unfit("its worker gave a wrong tally".into())),
             };
             unknown.retain(|it| Some(*it) != test);
             match test.and_then(name) {
@@ -178,13 +182,13 @@ impl<'a> Session<'a> {
             _ => row.unknown = unknown.into_iter().filter_map(name).collect(),
         }
         let first = failures.into_iter().next();
-        let outcome = first.map_or(Outcome::Silent, Outcome::Answered);
+        let outcome = first.map_or(Exchange::Silent, Exchange::Answered);
         Ok(self.verdict(index, tests, outcome)?.with_row(row))
     }
 
-    fn decide(&mut self, index: usize) -> Result<Verdict, Refusal> {
+    fn decide(&mut self, index: usize) -> Result<Verdict, NoVerdict> {
         let (map, mutant) = (self.map, self.engine.context.mutants[index]);
-        let declined = |reason: &str| Refusal::Declined(reason.to_owned());
+        let declined = |reason: &str| NoVerdict::Declined(reason.to_owned());
         let reach = map
             .reach(index)
             .ok_or_else(|| declined("it is not code that the engine runs"))?;
@@ -196,7 +200,7 @@ impl<'a> Session<'a> {
         let killers = self.engine.killers.lock().expect("no worker panicked");
         let tests = &killers.order(mutant, &reach.tests, &map.tests, &map.focus);
         drop(killers);
-        match self.engine.context.inquiry.wants_rows {
+        match self.engine.context.wants_rows() {
             true => self.tally(index, tests),
             false => {
                 let outcome = self.ask(index, tests, false)?;
@@ -210,30 +214,30 @@ impl<'a> Session<'a> {
     }
 }
 
-fn survey(link: &mut Link, mutants: usize) -> Result<ReachMap, Refusal> {
+fn survey(link: &mut Link, mutants: usize) -> Result<ReachMap, NoVerdict> {
     match link.ask_patiently(&Request::Survey)? {
-        Outcome::Answered(Answer::Survey(survey)) if survey.tests.is_empty() => {
-            Err(Refusal::Unfit("it found no test".into()))
+        Exchange::Answered(Answer::Survey(survey)) if survey.tests.is_empty() => {
+            Err(NoVerdict::Unfit("it found no test".into()))
         }
-        Outcome::Answered(Answer::Survey(survey)) => ReachMap::new(survey, mutants)
-            .ok_or_else(|| Refusal::Unfit("its worker gave a wrong survey".into())),
+        Exchange::Answered(Answer::Survey(survey)) => ReachMap::new(survey, mutants)
+            .ok_or_else(|| NoVerdict::Unfit("its worker gave a wrong survey".into())),
         other => Err(other.unfit()),
     }
 }
 
 /// Rows from here and from `plain` make one matrix, so both must call the tests the same.
-fn check_names(context: &Context, map: &ReachMap) -> Result<(), Refusal> {
-    let (roster, names) = (&context.inquiry.roster, map.tests.iter().map(|it| &it.name));
-    if !context.inquiry.wants_rows {
+fn check_names(context: &Context, map: &ReachMap) -> Result<(), NoVerdict> {
+    let (tests, names) = (context.tests, map.tests.iter().map(|it| &it.name));
+    if !context.wants_rows() {
         return Ok(());
     }
-    roster.offer(names.clone().cloned(), false);
-    let (names, listed): (HashSet<_>, _) = (names.collect(), roster.tests());
+    tests.offer(names.clone().cloned(), false);
+    let (names, listed): (HashSet<_>, _) = (names.collect(), tests.tests());
     match listed
         .iter()
         .find(|it| !it.is_skipped && !names.contains(&it.name))
     {
-        Some(test) => Err(Refusal::Unfit(format!(
+        Some(test) => Err(NoVerdict::Unfit(format!(
             "it did not find the test {}",
             test.name
         ))),
@@ -242,7 +246,7 @@ fn check_names(context: &Context, map: &ReachMap) -> Result<(), Refusal> {
 }
 
 impl Judge for Session<'_> {
-    fn judge(&mut self, index: usize) -> Result<Verdict, Refusal> {
+    fn judge(&mut self, index: usize) -> Result<Verdict, NoVerdict> {
         let mut verdict = self.decide(index)?;
         if verdict.status.is_missed() && self.map.reach(index).is_some_and(|it| it.read_as_text) {
             verdict.reason = Some(READ_AS_TEXT.into());
@@ -250,7 +254,7 @@ impl Judge for Session<'_> {
         Ok(verdict)
     }
 
-    fn control(&mut self) -> Result<bool, Refusal> {
+    fn control(&mut self) -> Result<bool, NoVerdict> {
         let tests = Vec::from_iter(std::mem::take(&mut self.failed));
         if tests.is_empty() || self.original_passes(&tests)? {
             return Ok(true);
@@ -259,7 +263,7 @@ impl Judge for Session<'_> {
         for _ in 0..RECHECKS {
             if !self.original_passes(&tests)? {
                 let reason = "a test that passed on the original now fails on it";
-                return Err(Refusal::Unfit(reason.into()));
+                return Err(NoVerdict::Unfit(reason.into()));
             }
         }
         Ok(false)

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use super::protocol::{Reply, Request};
 use crate::error::Result;
-use crate::project::Invocation;
 use crate::sandbox::{self, Event, Process, Sandbox};
+use crate::shell::Invocation;
 
 /// How long a worker whose channel has closed gets to end.
 const LAST_WORDS: Duration = Duration::from_secs(2);
@@ -32,7 +32,7 @@ impl Worker {
         let spawn = || {
             let (ours, theirs) = UnixStream::pair()?;
             Ok(Self {
-                process: sandbox.spawn(invocation.command(sandbox), Some(theirs.as_fd()))?,
+                process: sandbox.spawn(sandbox.invoke(invocation), Some(theirs.as_fd()))?,
                 channel: BufReader::with_capacity(1 << 16, ours),
                 line: Vec::new(),
             })

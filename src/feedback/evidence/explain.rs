@@ -7,9 +7,10 @@ use std::path::Path;
 use super::compare::{Comparison, Contrast, compare, ending};
 use super::log::Call;
 use super::noise::VARIES;
-use super::schedule::Footage;
+use super::schedule::Recording;
 use super::subject::Subject;
 use crate::feedback::test_files::{Spot, TestFiles};
+use crate::language::Runtime;
 use crate::report::evidence::{Case, Difference, Evidence, Gap, Kind, Observed, Outcome};
 use crate::secrets::masked;
 use crate::verdict::Status;
@@ -22,16 +23,16 @@ const MAX_WIDTH: usize = 200;
 /// The evidence of each subject, in order.
 pub(super) fn explain(
     subjects: &[Subject],
-    footage: &BTreeMap<usize, Footage>,
+    recordings: &BTreeMap<usize, Recording>,
     tests: &TestFiles,
 ) -> Vec<Evidence> {
     let comparisons: Vec<_> = (subjects.iter())
         .map(|subject| {
-            let footage = footage.get(&subject.index)?;
-            let (mutant, probe) = (footage.mutant.as_ref().ok()?, subject.probe.as_ref());
+            let recordings = recordings.get(&subject.index)?;
+            let (mutant, probe) = (recordings.mutant.as_ref().ok()?, subject.probe.as_ref());
             let any_input = subject.is_in_signature;
             Some(compare(
-                &footage.original,
+                &recordings.original,
                 mutant,
                 probe.map(|it| it.id),
                 any_input,
@@ -47,8 +48,8 @@ pub(super) fn explain(
     // The mutants of one function share a search of the tests.
     let mut samples = HashMap::new();
     let explain = |(subject, comparison): (&Subject, &Option<Comparison>)| {
-        let (mut evidence, spot) = match footage.get(&subject.index) {
-            Some(footage) => recorded(subject, footage, comparison.as_ref(), &exposed, tests),
+        let (mut evidence, spot) = match recordings.get(&subject.index) {
+            Some(recordings) => recorded(subject, recordings, comparison.as_ref(), &exposed, tests),
             None => (unrecorded(subject), None),
         };
         let mutant = &subject.judged.mutant;
@@ -74,8 +75,8 @@ fn identity(call: &Call) -> Identity<'_> {
 
 fn unrecorded(subject: &Subject) -> Evidence {
     let verdict = &subject.judged.verdict;
-    let gap = match subject.source.language {
-        "cpp" => Gap::Language,
+    let gap = match subject.source.language.runtime() {
+        Runtime::Native => Gap::Language,
         _ if subject.is_recordable => Gap::TestsFailed,
         _ => Gap::TopLevel,
     };
@@ -95,15 +96,15 @@ fn unrecorded(subject: &Subject) -> Evidence {
 /// Also gives the test that says the most about it.
 fn recorded<'a>(
     subject: &Subject,
-    footage: &Footage,
+    recordings: &Recording,
     comparison: Option<&Comparison>,
     exposed: &HashMap<Identity, usize>,
     tests: &'a TestFiles,
 ) -> (Evidence, Option<Spot<'a>>) {
     let spot_of = |call: &Call| tests.at(call.test.as_ref()?);
-    let all = footage.original.iter();
+    let all = recordings.original.iter();
     let mut calls: Vec<_> = all
-        .filter(|it| !footage.is_reached || subject.runs_in(it))
+        .filter(|it| !recordings.is_reached || subject.runs_in(it))
         .collect();
     let mut evidence = Evidence {
         calls: calls.len(),
@@ -124,8 +125,8 @@ fn recorded<'a>(
             obscurity(it.call),
         )
     });
-    (evidence.case, evidence.gap) = match (&footage.mutant, witness) {
-        _ if !footage.is_reached => (Case::NotReached, None),
+    (evidence.case, evidence.gap) = match (&recordings.mutant, witness) {
+        _ if !recordings.is_reached => (Case::NotReached, None),
         (Err(gap), _) => (Case::Reached, Some(*gap)),
         (_, Some(it)) if it.original.kind != Kind::Expression => (Case::DifferentResult, None),
         _ if paired.is_empty() => (Case::Reached, Some(Gap::NoCalls)),
@@ -137,11 +138,11 @@ fn recorded<'a>(
                 .iter()
                 .any(|it| text.contains(it))
         };
-        evidence.partial = footage.lacks_calls
+        evidence.partial = recordings.lacks_calls
             || paired.len() < calls.len()
             || (paired.iter()).any(|it| it.outcomes.values().any(is_veiled));
     }
-    if footage.is_reached {
+    if recordings.is_reached {
         let mut lines = HashSet::new();
         let spots = calls.iter().filter(|it| lines.insert(&it.test));
         let mut seen = HashSet::new();
@@ -164,7 +165,7 @@ fn recorded<'a>(
             .take(MAX_INPUTS)
             .collect();
     }
-    let witness = witness.filter(|_| footage.is_reached);
+    let witness = witness.filter(|_| recordings.is_reached);
     evidence.difference = witness.map(|it| difference(subject, it, spot_of(it.call)));
     let mut telling = witness.map(|it| it.call).into_iter().chain(calls);
     (evidence, telling.find_map(spot_of))
@@ -248,5 +249,5 @@ fn nearest<'a>(subject: &Subject, covering: &[String], tests: &'a TestFiles) -> 
         .file_stem()
         .and_then(|it| it.to_str());
     let words = covering.chain(mutant.scope.rsplit(['.', ':'])).chain(stem);
-    tests.nearest(subject.source.grammar.family.name, &Vec::from_iter(words))
+    tests.nearest(subject.source.language.family.name, &Vec::from_iter(words))
 }

@@ -7,23 +7,22 @@ mod explain;
 mod instrument;
 mod log;
 mod noise;
+mod recording;
 mod schedule;
-mod studio;
 mod subject;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use super::Session;
 use super::test_files::TestFiles;
 use crate::catalog::Catalog;
 use crate::error::{ErrorKind, Result};
 use crate::report::Report;
 use crate::report::evidence::{Evidence, Gap};
-use crate::run::Bench;
 use crate::text::phrase::counted;
-use studio::Studio;
+use crate::workspace::Workspace;
+use recording::Recorder;
 
 /// After this long no more mutants are run, unless the user says otherwise.
 const USUAL_TIME: Duration = Duration::from_secs(60);
@@ -31,7 +30,7 @@ const USUAL_TIME: Duration = Duration::from_secs(60);
 /// Gives evidence to those of the missed mutants at these places of `report` that lack it, and
 /// keeps it in the report's file at `path`. With a `time`, those that ran out of it before lack it.
 pub(crate) fn supply_and_keep(
-    session: &Session,
+    workspace: &Workspace,
     report: &mut Report,
     path: &Path,
     wanted: &[usize],
@@ -42,26 +41,23 @@ pub(crate) fn supply_and_keep(
         return Ok(());
     }
     let written_at = || path.metadata().and_then(|it| it.modified()).ok();
-    let (before, mut config) = (written_at(), session.config.clone());
+    let (before, mut config) = (written_at(), workspace.config.clone());
     report.flags.apply(&mut config);
-    let session = &Session {
-        config: &config,
-        ..session.clone()
-    };
+    let workspace = &workspace.with_config(&config);
     let ids = Vec::from_iter(
         wanted
             .iter()
             .map(|&it| report.mutants()[it].mutant.id.to_string()),
     );
-    let gathered = Catalog::holding(session.root, &config, &ids)
-        .and_then(|catalog| gather(session, &catalog, report, &wanted, time));
+    let gathered = Catalog::holding(workspace.root, &config, &ids)
+        .and_then(|catalog| gather(workspace, &catalog, report, &wanted, time));
     // A run may have written a newer report meanwhile.
-    if do_without(session, gathered)?
+    if do_without(workspace, gathered)?
         && path.is_file()
         && written_at() == before
         && let Err(error) = report.write(path)
     {
-        session
+        workspace
             .observer
             .note(&format!("evidence: not kept: {}", error.message()));
     }
@@ -70,14 +66,14 @@ pub(crate) fn supply_and_keep(
 
 /// The same for a `report` that has just been made from `catalog`, and has no file.
 pub(super) fn supply_from(
-    session: &Session,
+    workspace: &Workspace,
     catalog: &Catalog,
     report: &mut Report,
     wanted: &[usize],
     time: Option<Duration>,
 ) -> Result<()> {
     let wanted = lacking(report, wanted, true);
-    do_without(session, gather(session, catalog, report, &wanted, time)).map(drop)
+    do_without(workspace, gather(workspace, catalog, report, &wanted, time)).map(drop)
 }
 
 fn lacking(report: &Report, wanted: &[usize], has_more_time: bool) -> Vec<usize> {
@@ -89,10 +85,10 @@ fn lacking(report: &Report, wanted: &[usize], has_more_time: bool) -> Vec<usize>
 }
 
 /// A prompt is still of use without evidence.
-fn do_without(session: &Session, gathered: Result<()>) -> Result<bool> {
+fn do_without(workspace: &Workspace, gathered: Result<()>) -> Result<bool> {
     match gathered {
         Err(error) if error.kind() != ErrorKind::Interrupted => {
-            (session.observer).note(&format!("evidence: none, because {}", error.message()));
+            (workspace.observer).note(&format!("evidence: none, because {}", error.message()));
             Ok(false)
         }
         outcome => outcome.map(|()| true),
@@ -102,7 +98,7 @@ fn do_without(session: &Session, gathered: Result<()>) -> Result<bool> {
 /// `wanted` is in the report's order, and `catalog` holds their sources as they were in the run.
 /// No verdict is touched.
 fn gather(
-    session: &Session,
+    workspace: &Workspace,
     catalog: &Catalog,
     report: &mut Report,
     wanted: &[usize],
@@ -111,24 +107,24 @@ fn gather(
     if wanted.is_empty() {
         return Ok(());
     }
-    let tests = TestFiles::read(session.root, catalog);
+    let tests = TestFiles::read(workspace.root, catalog);
     let subjects = subject::locate(catalog, report, wanted);
     let recordable: Vec<_> = subjects.iter().filter(|it| it.is_recordable).collect();
-    let mut footage = BTreeMap::new();
+    let mut recordings = BTreeMap::new();
     if !recordable.is_empty() {
         let mutants = counted(recordable.len(), "mutant");
-        (session.observer).note(&format!("evidence: recording the tests at {mutants}"));
-        let (bench, sandbox) = Bench::open(session.root, session.config, catalog, &session.cancel)?;
-        let studio = Studio::new(&bench, &tests);
-        footage = schedule::record(
-            session,
-            studio,
+        (workspace.observer).note(&format!("evidence: recording the tests at {mutants}"));
+        let (setup, sandbox) = workspace.open(catalog)?;
+        let recorder = Recorder::new(&setup, &tests);
+        recordings = schedule::record(
+            workspace,
+            recorder,
             sandbox,
             &recordable,
             time.unwrap_or(USUAL_TIME),
         )?;
     }
-    let evidence = explain::explain(&subjects, &footage, &tests);
+    let evidence = explain::explain(&subjects, &recordings, &tests);
     let count = |gap| evidence.iter().filter(|it| it.gap == Some(gap)).count();
     for (count, why) in [
         (
@@ -142,7 +138,7 @@ fn gather(
     ] {
         if count > 0 {
             let line = format!("evidence: no comparison for {count} of the mutants: {why}");
-            session.observer.note(&line);
+            workspace.observer.note(&line);
         }
     }
     let mut found: BTreeMap<_, _> = subjects.iter().map(|it| it.index).zip(evidence).collect();

@@ -11,19 +11,19 @@ use std::time::{Duration, Instant};
 
 use super::compare::{compare, steady_calls};
 use super::log::{Call, Log};
-use super::studio::{Scene, Studio, Take};
+use super::recording::{Recorder, Seed, Version};
 use super::subject::Subject;
 use crate::catalog::project_files;
 use crate::error::Result;
-use crate::feedback::Session;
 use crate::report::evidence::Gap;
 use crate::sandbox::Sandbox;
+use crate::workspace::Workspace;
 
 /// A quicker suite is run whole: a selection of its files needs two more runs of the original.
 const WORTH_NARROWING: Duration = Duration::from_secs(2);
 
 /// What was recorded of one mutant. Calls have their noise masked.
-pub(super) struct Footage {
+pub(super) struct Recording {
     pub is_reached: bool,
     pub lacks_calls: bool,
     pub original: Arc<[Call]>,
@@ -46,36 +46,35 @@ struct Task<'a> {
 }
 
 struct Schedule<'a> {
-    studio: Studio<'a>,
+    recorder: Recorder<'a>,
     groups: Vec<Group<'a>>,
     deadline: Instant,
 }
 
 /// By each mutant's place in the report. One is absent if the tests fail while it is recorded.
 pub(super) fn record<'a>(
-    session: &Session,
-    studio: Studio<'a>,
+    workspace: &Workspace,
+    recorder: Recorder<'a>,
     mut sandbox: Sandbox,
     subjects: &[&'a Subject<'a>],
     time: Duration,
-) -> Result<BTreeMap<usize, Footage>> {
+) -> Result<BTreeMap<usize, Recording>> {
     let mut schedule = Schedule {
-        studio,
+        recorder,
         groups: Vec::new(),
         deadline: Instant::now() + time,
     };
     schedule.survey(&mut sandbox, subjects)?;
     let tasks = schedule.tasks(&sandbox);
-    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
     let mut sandboxes = vec![sandbox];
-    for _ in 1..(session.config.jobs.unwrap_or_else(cores)).min(tasks.len() / 2) {
-        sandboxes.extend(schedule.studio.bench.sandbox()?);
+    for _ in 1..workspace.config.jobs().min(tasks.len() / 2) {
+        sandboxes.extend(schedule.recorder.setup.sandbox()?);
     }
     let done = AtomicUsize::new(0);
     let mut mutants = share(&mut sandboxes, &tasks, |sandbox, task| {
         let recorded = schedule.record_mutant(sandbox, task);
         let done = done.fetch_add(1, Ordering::Relaxed) + 1;
-        session.observer.progress(done, tasks.len());
+        workspace.observer.progress(done, tasks.len());
         recorded
     })?;
     // Tests that share a port or a file may have failed only for being side by side.
@@ -88,13 +87,13 @@ pub(super) fn record<'a>(
         &mut sandboxes,
         &schedule.groups,
         |sandbox, group| match group.first() {
-            Some(_) => schedule.record_original(sandbox, group, Take::Second),
+            Some(_) => schedule.record_original(sandbox, group, Seed::Second),
             None => Ok(None),
         },
     )?;
 
     let mut steady = BTreeMap::new();
-    let footage = tasks
+    let recordings = tasks
         .iter()
         .zip(mutants)
         .filter_map(|(task, (at, mutant))| {
@@ -104,16 +103,16 @@ pub(super) fn record<'a>(
             let original: &mut Arc<[Call]> = (steady.entry((at, function))).or_insert_with(|| {
                 steady_calls(subject.calls(first), subject.calls(second)).into()
             });
-            let footage = Footage {
+            let recordings = Recording {
                 is_reached: subject.is_reached_in(survey) || subject.is_reached_in(second),
                 lacks_calls: function.is_some_and(|it| survey.lacks_calls(it))
                     || original.len() < subject.calls(first).len(),
                 original: original.clone(),
                 mutant,
             };
-            Some((subject.index, footage))
+            Some((subject.index, recordings))
         });
-    Ok(footage.collect())
+    Ok(recordings.collect())
 }
 
 impl Group<'_> {
@@ -131,9 +130,9 @@ impl<'a> Schedule<'a> {
         &self,
         sandbox: &mut Sandbox,
         of: &Group,
-        take: Take,
+        take: Seed,
     ) -> Result<Option<Log>> {
-        (self.studio).record(sandbox, Scene::Original(&of.members), &of.line, take)
+        (self.recorder).record(sandbox, Version::Original(&of.members), &of.line, take)
     }
 
     /// Records all on the original or, if the tests mind that, as many as they bear.
@@ -142,8 +141,8 @@ impl<'a> Schedule<'a> {
             return Ok(());
         }
         let mut pending = halves(subjects);
-        if !self.studio.marked.is_empty() && !self.try_group(sandbox, &[])? {
-            self.studio.marked.clear();
+        if !self.recorder.marked.is_empty() && !self.try_group(sandbox, &[])? {
+            self.recorder.marked.clear();
             pending = vec![subjects];
         }
         while let Some(part) = pending.pop().filter(|_| self.has_time()) {
@@ -157,10 +156,10 @@ impl<'a> Schedule<'a> {
     fn try_group(&mut self, sandbox: &mut Sandbox, members: &[&'a Subject<'a>]) -> Result<bool> {
         let mut group = Group {
             members: members.into(),
-            line: self.studio.bench.commands.test.line(),
+            line: self.recorder.setup.commands.test.line(),
             first: OnceLock::new(),
         };
-        group.first = self.record_original(sandbox, &group, Take::First)?.into();
+        group.first = self.record_original(sandbox, &group, Seed::First)?.into();
         let has_passed = group.first().is_some();
         (self.groups).extend((has_passed && !members.is_empty()).then_some(group));
         Ok(has_passed)
@@ -168,7 +167,7 @@ impl<'a> Schedule<'a> {
 
     /// Also adds a group for each set of test files that stands for a slow suite.
     fn tasks(&mut self, sandbox: &Sandbox) -> Vec<Task<'a>> {
-        let bench = self.studio.bench;
+        let setup = self.recorder.setup;
         let root = sandbox.root();
         let all = LazyCell::new(|| project_files(root));
         let (mut tasks, mut narrowed) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
@@ -179,8 +178,8 @@ impl<'a> Schedule<'a> {
                 let files = files.map(|it| Some(it.test.as_ref()?.rsplit_once(':')?.0));
                 let files = files.collect::<Option<BTreeSet<_>>>().map(Vec::from_iter);
                 let line = files
-                    .filter(|it| bench.usual > WORTH_NARROWING && (1..=3).contains(&it.len()))
-                    .and_then(|it| bench.commands.line_for(&it, &all, root));
+                    .filter(|it| setup.usual() > WORTH_NARROWING && (1..=3).contains(&it.len()))
+                    .and_then(|it| setup.commands.line_for(&it, &all, root));
                 if let Some(line) = line {
                     narrowed
                         .entry((survey, line))
@@ -223,7 +222,7 @@ impl<'a> Schedule<'a> {
         }
         let narrow = &self.groups[task.narrow];
         // Whatever stops this run stops the next one too, and is reported there.
-        let record = || self.record_original(sandbox, narrow, Take::First).ok()?;
+        let record = || self.record_original(sandbox, narrow, Seed::First).ok()?;
         let (at, calls) = match narrow.first.get_or_init(record) {
             Some(first) => (task.narrow, subject.calls(first)),
             None => (task.survey, calls),
@@ -231,11 +230,11 @@ impl<'a> Schedule<'a> {
         let mut take = |take| {
             let line = &self.groups[at].line;
             let log = self
-                .studio
-                .record(sandbox, Scene::Mutant(subject), line, take)?;
+                .recorder
+                .record(sandbox, Version::Mutant(subject), line, take)?;
             Ok(log.map(|it| subject.calls(&it).to_vec()))
         };
-        let Some(first) = take(Take::First)? else {
+        let Some(first) = take(Seed::First)? else {
             return Ok((at, Err(Gap::TestsFailed)));
         };
         let probe = subject.probe.as_ref().map(|it| it.id);
@@ -243,7 +242,7 @@ impl<'a> Schedule<'a> {
         if comparison.contrasts.is_empty() && comparison.paired.len() == calls.len() {
             return Ok((at, Ok(first)));
         }
-        let second: Result<_> = take(Take::Second);
+        let second: Result<_> = take(Seed::Second);
         let steady = second?.map(|second| steady_calls(&first, &second));
         Ok((at, steady.ok_or(Gap::TestsFailed)))
     }

@@ -78,7 +78,7 @@ impl<'a> Subject<'a> {
         let old = bytes.get(mutant.start_byte..mutant.end_byte)?;
         let start = mutant.end_byte - old.trim_ascii_start().len();
         let changed = top.descendant_for_byte_range(start, start + old.trim_ascii().len())?;
-        let place = instrument::dialect(source.grammar).map(|it| instrument::place(it, changed));
+        let place = instrument::dialect(source.language).map(|it| instrument::place(it, changed));
         let function = place.as_ref().and_then(|it| it.function);
         let function = function.map(|node| Function {
             id: numbers.of(&mutant.file, node),

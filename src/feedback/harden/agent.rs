@@ -8,14 +8,13 @@ use std::time::Duration;
 
 use super::edit::{Edit, Edits};
 use super::{ROUND_VARIABLE, reply};
-use crate::engine::excerpt;
 use crate::error::Result;
 use crate::feedback::snapshot::{Snapshot, Stamp};
 use crate::files::own_folder;
 use crate::report::Report;
-use crate::run::Bench;
 use crate::sandbox::{self, Sandbox};
 use crate::shell::quoted;
+use crate::workspace::{Setup, excerpt};
 
 const MAX_REPLY_BYTES: u64 = 8 << 20;
 
@@ -42,10 +41,10 @@ pub(super) struct Work {
 }
 
 impl Agent<'_> {
-    pub fn work(&self, bench: &Bench, task: &Task) -> Result<Work> {
-        let workspace = bench.workspace()?;
-        let (root, scratch) = (workspace.root(), workspace.scratch());
-        furnish(&workspace, task.prompt).map_err(sandbox::failure)?;
+    pub fn work(&self, setup: &Setup, task: &Task) -> Result<Work> {
+        let sandbox = setup.unconfined()?;
+        let (root, scratch) = (sandbox.root(), sandbox.scratch());
+        furnish(&sandbox, task.prompt).map_err(sandbox::failure)?;
         task.report.write(&root.join(own_folder::REPORT))?;
         let before = Snapshot::of_all(root);
 
@@ -53,9 +52,9 @@ impl Agent<'_> {
             ["prompt", "reply", "agent-bin"].map(|it| quoted(&scratch.join(it).to_string_lossy()));
         let line = self.command;
         let line = format!("exec <{input} >{output}; PATH={programs}:$PATH; {line}");
-        let mut command = workspace.shell(&line);
+        let mut command = sandbox.shell(&line);
         command.env(ROUND_VARIABLE, task.round.to_string());
-        let run = workspace.run(command, self.time)?;
+        let run = sandbox.run(command, self.time)?;
 
         let mut reply = Vec::new();
         let read = |file: File| file.take(MAX_REPLY_BYTES).read_to_end(&mut reply);
@@ -72,7 +71,7 @@ impl Agent<'_> {
         Ok(Work {
             code: run.code,
             reply: String::from_utf8_lossy(&reply).into(),
-            errors: excerpt(&workspace.in_users_terms(&run.output)),
+            errors: excerpt(&sandbox.in_users_terms(&run.output)),
             edits: changed.map(|it| (it.to_owned(), edit(it))).collect(),
         })
     }
@@ -85,26 +84,26 @@ impl Work {
     }
 }
 
-fn furnish(workspace: &Sandbox, prompt: &str) -> io::Result<()> {
-    let scratch = workspace.scratch();
+fn furnish(sandbox: &Sandbox, prompt: &str) -> io::Result<()> {
+    let scratch = sandbox.scratch();
     fs::write(scratch.join("prompt"), prompt)?;
     fs::write(scratch.join("reply"), "")?;
     fs::create_dir(scratch.join("agent-bin"))?;
     std::os::unix::fs::symlink(std::env::current_exe()?, scratch.join("agent-bin/mutgrade"))?;
     // In a worktree or a submodule this file leads to the user's own index and branch.
-    let folders = workspace.root().ancestors();
-    let inside = folders.take_while(|it| *it != workspace.home());
+    let folders = sandbox.root().ancestors();
+    let inside = folders.take_while(|it| *it != sandbox.home());
     let pointers = inside.map(|it| it.join(".git")).filter(|it| it.is_file());
     pointers.into_iter().try_for_each(fs::remove_file)
 }
 
 /// The files that the project's own commands write, which an agent that runs them writes too.
-pub(super) fn products(bench: &Bench) -> Result<BTreeSet<String>> {
-    let sandbox = bench.unconfigured()?;
+pub(super) fn products(setup: &Setup) -> Result<BTreeSet<String>> {
+    let sandbox = setup.unconfigured()?;
     let root: &Path = sandbox.root();
     let before = Snapshot::of_all(root);
-    bench.configure(&sandbox)?;
-    bench.trial(&sandbox, &bench.commands.test.line(), &[])?;
+    setup.configure(&sandbox)?;
+    setup.trial(&sandbox, &setup.commands.test.line(), &[])?;
     let after = Snapshot::of_all(root);
     Ok((after.changed_since(&before).into_iter())
         .map(str::to_owned)

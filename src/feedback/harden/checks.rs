@@ -1,5 +1,6 @@
 //! What a change to the tests must pass before it is kept.
 
+use std::borrow::Borrow;
 use std::collections::BTreeSet;
 
 use super::disguise::{disguised, peephole};
@@ -7,11 +8,11 @@ use super::outcome::{Fault, Refusal};
 use super::patch::Patch;
 use crate::catalog::{Catalog, Mutant};
 use crate::error::{Error, ErrorKind, Result};
-use crate::feedback::Session;
 use crate::feedback::test_files::TestFiles;
 use crate::report::{Judged, Report, requirement};
-use crate::run::{Bench, Trial};
-use crate::suite::Distrust;
+use crate::run::{self, Requirements};
+use crate::suite::{Distrust, TestId};
+use crate::workspace::{Setup, Trial, Workspace};
 
 /// The most names that a reason gives.
 const MAX_NAMED: usize = 5;
@@ -20,7 +21,7 @@ const USUAL_REPEATS: usize = 5;
 /// The project with the changes kept so far.
 pub(super) struct Standing {
     pub catalog: Catalog,
-    pub bench: Bench,
+    pub setup: Setup,
     pub report: Report,
     pub patch: Patch,
 }
@@ -45,8 +46,8 @@ impl From<Refusal> for Halt {
 
 impl Standing {
     /// The standing with `change`, if it passes every check.
-    pub fn advance(&self, session: &Session, change: &Patch) -> Result<Self, Halt> {
-        let tests = TestFiles::read(session.root, &self.catalog);
+    pub fn advance(&self, workspace: &Workspace, change: &Patch) -> Result<Self, Halt> {
+        let tests = TestFiles::read(workspace.root, &self.catalog);
         if let Some(word) = peephole(&change.added(), &self.catalog, &tests) {
             let reason = format!("it inspects the code with `{word}`, and not its behaviour");
             return Err(Refusal::new(Fault::ReadsSource, reason).into());
@@ -54,12 +55,11 @@ impl Standing {
         let patch = self.patch.then(change);
         let mut catalog = self.catalog.clone();
         catalog.overlay = patch.overlay();
-        let bench = self.bench.with(session.config, &catalog)?;
-        let repeats = session.config.repeat.unwrap_or(USUAL_REPEATS).max(2);
-        pass_repeatedly(&bench, repeats, &self.report)?;
-        let report = session
-            .requirements(&catalog)
-            .and_then(|it| session.run_for(&catalog, it));
+        let setup = self.setup.with(&catalog)?;
+        let repeats = workspace.config.repeat.unwrap_or(USUAL_REPEATS).max(2);
+        pass_repeatedly(&setup, repeats, &self.report)?;
+        let report = Requirements::check(workspace, &catalog)
+            .and_then(|it| run::judge_afresh(workspace, &catalog, it));
         let report = report.map_err(|error| match error.kind() {
             ErrorKind::Interrupted => Halt::Failed(error),
             _ => {
@@ -69,7 +69,7 @@ impl Standing {
         })?;
         let next = Self {
             catalog,
-            bench,
+            setup,
             report,
             patch,
         };
@@ -169,7 +169,7 @@ impl Standing {
 
     /// Tests that do not even load count as failed, with no name.
     fn in_disguise(&self, mutants: &[&Mutant]) -> Result<Trial> {
-        let Some(mut sandbox) = self.bench.sandbox()? else {
+        let Some(mut sandbox) = self.setup.sandbox()? else {
             return Ok(Trial::Broken(String::new()));
         };
         for file in mutants.chunk_by(|a, b| a.file == b.file) {
@@ -178,8 +178,8 @@ impl Standing {
         }
         Ok(
             match self
-                .bench
-                .trial(&sandbox, &self.bench.commands.test.line(), &[])?
+                .setup
+                .trial(&sandbox, &self.setup.commands.test.line(), &[])?
             {
                 Trial::Broken(output) => Trial::Failed(Vec::new(), output),
                 other => other,
@@ -189,20 +189,20 @@ impl Standing {
 }
 
 /// Tests that the `earlier` run has set apart may fail.
-fn pass_repeatedly(bench: &Bench, repeats: usize, earlier: &Report) -> Result<(), Halt> {
+fn pass_repeatedly(setup: &Setup, repeats: usize, earlier: &Report) -> Result<(), Halt> {
     let broken = |output: &str| {
         Refusal::new(Fault::Broken, "the tests do not build, load or end").with_output(output)
     };
-    let mut sandbox = bench
+    let mut sandbox = setup
         .sandbox()?
         .ok_or_else(|| broken("`configure` fails"))?;
-    if let Some(output) = bench.build(&sandbox, &[])? {
+    if let Some(output) = setup.build(&sandbox, &[])? {
         return Err(broken(&output).into());
     }
     sandbox.accept()?;
     let (mut failures, mut passes) = (Vec::new(), 0);
     while failures.len() + passes < repeats && (passes == 0 || failures.is_empty()) {
-        match bench.test(&sandbox, &bench.commands.test.line(), &[])? {
+        match setup.test(&sandbox, &setup.commands.test.line(), &[])? {
             Trial::Passed => passes += 1,
             Trial::Failed(mut tests, output) => {
                 let is_named = !tests.is_empty();
@@ -234,7 +234,7 @@ fn pass_repeatedly(bench: &Bench, repeats: usize, earlier: &Report) -> Result<()
     Err(refusal.into())
 }
 
-fn fail(tests: &[String]) -> String {
+fn fail(tests: &[TestId]) -> String {
     match tests {
         [] => "the tests fail".into(),
         [only] => format!("{only} fails"),
@@ -243,7 +243,7 @@ fn fail(tests: &[String]) -> String {
 }
 
 /// The first few of a list.
-pub(super) fn some(names: &[String]) -> String {
+pub(super) fn some(names: &[impl Borrow<str>]) -> String {
     match names
         .split_at_checked(MAX_NAMED)
         .filter(|it| !it.1.is_empty())

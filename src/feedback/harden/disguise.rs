@@ -39,7 +39,7 @@ pub(super) fn peephole(added: &[u8], catalog: &Catalog, tests: &TestFiles) -> Op
 /// needless brackets, and with the lines of these mutants of it in comments.
 pub(super) fn disguised(catalog: &Catalog, source: &Source, mutants: &[&Mutant]) -> Vec<u8> {
     let mut text = respaced(source);
-    let sign = &source.grammar.family.line_comment;
+    let sign = &source.language.family.line_comment;
     let hunks = mutants.iter().filter_map(|it| catalog.hunk(it));
     let lines = BTreeSet::from_iter(hunks.flat_map(|it| it.added));
     for line in &lines {
@@ -69,7 +69,7 @@ fn respaced(source: &Source) -> Vec<u8> {
     };
     let bytes = &source.bytes;
     // A repair of C++ puts tokens in the tree that are not those of the text.
-    let (tree, _) = source.grammar.read(bytes, &source.macros, 0, false);
+    let (tree, _) = source.language.read(bytes, &source.macros, 0, false);
     let mut tokens = below(tree.root_node(), is_text);
     tokens.retain(|it| (is_text(*it) || it.child_count() == 0) && !it.byte_range().is_empty());
     let (mut text, mut done) = (Vec::new(), 0);

@@ -13,18 +13,19 @@ mod territory;
 use std::collections::HashSet;
 use std::time::Duration;
 
+use super::evidence;
 use super::prompt::{self, Prompt, Template, Wording};
 use super::snapshot::Snapshot;
-use super::{Session, evidence};
 use crate::catalog::{Catalog, MutantId};
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::Report;
-use crate::run::Bench;
+use crate::run::{self, Requirements};
 use crate::spec::Spec;
 use crate::spec::junit::Case;
-use crate::suite::TestStatus;
+use crate::suite::{TestId, TestStatus};
 use crate::text::phrase::counted;
 use crate::text::printable::fence;
+use crate::workspace::Workspace;
 use agent::{Agent, Task, Work};
 use archive::Archive;
 use checks::{Halt, Standing, some};
@@ -58,7 +59,7 @@ pub(crate) struct Hardened {
 }
 
 struct Loop<'a> {
-    session: &'a Session<'a>,
+    workspace: &'a Workspace<'a>,
     plan: &'a Plan<'a>,
     template: Template,
     territory: Territory,
@@ -72,9 +73,9 @@ struct Loop<'a> {
 }
 
 /// Writes only under `.mutgrade`.
-pub(crate) fn harden(session: &Session, catalog: Catalog, plan: &Plan) -> Result<Hardened> {
-    let (hardened, is_late) = session.within(plan.time, |session| {
-        let mut run = Loop::start(session, catalog, plan)?;
+pub(crate) fn harden(workspace: &Workspace, catalog: Catalog, plan: &Plan) -> Result<Hardened> {
+    let (hardened, is_late) = workspace.within(plan.time, |workspace| {
+        let mut run = Loop::start(workspace, catalog, plan)?;
         let first = run.standing.report.clone();
         let error = run.rounds().err();
         let Loop {
@@ -113,28 +114,34 @@ pub(crate) fn harden(session: &Session, catalog: Catalog, plan: &Plan) -> Result
 }
 
 impl<'a> Loop<'a> {
-    fn start(session: &'a Session<'a>, catalog: Catalog, plan: &'a Plan<'a>) -> Result<Self> {
-        let Session { root, config, .. } = *session;
+    fn start(workspace: &'a Workspace<'a>, catalog: Catalog, plan: &'a Plan<'a>) -> Result<Self> {
+        let Workspace { root, config, .. } = *workspace;
         let (template, declared) = (
             Template::of(root, config)?,
             territory::declared(plan.tests)?,
         );
         let (archive, home) = (Archive::create(root)?, Snapshot::of_code(root));
-        let report = session.run_for(&catalog, session.requirements(&catalog)?)?;
-        let (bench, _) = Bench::open(root, config, &catalog, &session.cancel)?;
-        let products = agent::products(&bench)?;
+        let report = run::judge_afresh(
+            workspace,
+            &catalog,
+            Requirements::check(workspace, &catalog)?,
+        )?;
+        let opened = workspace.open(&catalog)?;
+        let setup = opened.0.with(&catalog)?;
+        workspace.keep(opened);
+        let products = agent::products(&setup)?;
         Ok(Self {
-            session,
+            workspace,
             plan,
             template,
-            territory: Territory::new(root, config, &catalog, &bench.commands, products, declared),
+            territory: Territory::new(root, config, &catalog, &setup.commands, products, declared),
             home,
             tried: HashSet::new(),
             outcome: Outcome::new(&report, archive.folder.clone()),
             archive,
             standing: Standing {
                 catalog,
-                bench,
+                setup,
                 report,
                 patch: Patch::default(),
             },
@@ -150,7 +157,7 @@ impl<'a> Loop<'a> {
                 break;
             }
             let round = self.round(number)?;
-            self.session
+            self.workspace
                 .observer
                 .note(&format!("round {number}: {round}"));
             let fault = round.refusal.as_ref().map(|it| it.fault);
@@ -172,7 +179,7 @@ impl<'a> Loop<'a> {
             "round {round}: the agent has {} to work on",
             counted(offered.len(), "mutant")
         );
-        self.session.observer.note(&note);
+        self.workspace.observer.note(&note);
 
         let agent = Agent {
             command: self.plan.agent,
@@ -180,7 +187,7 @@ impl<'a> Loop<'a> {
         };
         let report = &self.standing.report.only(&offered);
         let mut work = agent.work(
-            &self.standing.bench,
+            &self.standing.setup,
             &Task {
                 round,
                 prompt: &text,
@@ -194,7 +201,7 @@ impl<'a> Loop<'a> {
             let printed = self.territory.sort(work.printed());
             (sorted.tests, sorted.trespasses) = (printed.tests, printed.trespasses);
         }
-        let change = self.standing.patch.next(self.session.root, sorted.tests);
+        let change = self.standing.patch.next(self.workspace.root, sorted.tests);
         if !change.is_empty() {
             self.archive.keep(&file("change.patch"), change.text())?;
         } else if round == 1 && matches!(work.code, Some(126 | 127)) {
@@ -231,7 +238,7 @@ impl<'a> Loop<'a> {
         if wanted.iter().any(is_fresh) {
             wanted.retain(is_fresh);
         }
-        evidence::supply_from(self.session, catalog, report, &wanted, None)?;
+        evidence::supply_from(self.workspace, catalog, report, &wanted, None)?;
         let mut ending = format!("\n{BRIEFING}");
         if let Some(refusal) = self
             .outcome
@@ -245,7 +252,7 @@ impl<'a> Loop<'a> {
             );
             ending += &format!("\nThe last attempt was refused and undone:\n\n{words}\n");
         }
-        let prompt = Prompt::new(self.session.root, report, &wanted)?;
+        let prompt = Prompt::new(self.workspace.root, report, &wanted)?;
         let write = |it: &Prompt| Ok(it.text(&self.template)? + &ending);
         prompt.cut(self.plan.max_tokens, write)
     }
@@ -270,7 +277,7 @@ impl<'a> Loop<'a> {
             }
             _ if change.is_empty() => Refusal::new(Fault::NoChange, "it changes no test"),
             _ => {
-                return self.standing.advance(self.session, change);
+                return self.standing.advance(self.workspace, change);
             }
         };
         Err(refusal.into())
@@ -278,7 +285,7 @@ impl<'a> Loop<'a> {
 
     /// Gives a possible bug the requirements that its tests name, or else those of the prompt.
     fn with_requirements(&self, mut refusal: Refusal, prompt: &Prompt) -> Result<Refusal> {
-        let Session { root, config, .. } = *self.session;
+        let Workspace { root, config, .. } = *self.workspace;
         let Some(path) = config
             .spec
             .as_ref()
@@ -286,8 +293,8 @@ impl<'a> Loop<'a> {
         else {
             return Ok(refusal);
         };
-        let case = |name: &String| Case {
-            name: name.clone(),
+        let case = |name: &TestId| Case {
+            name: name.to_string(),
             outcome: TestStatus::Failed,
             tags: Vec::new(),
         };
@@ -311,7 +318,7 @@ impl<'a> Loop<'a> {
     }
 
     fn check_home(&self) -> Result<()> {
-        let now = Snapshot::of_code(self.session.root);
+        let now = Snapshot::of_code(self.workspace.root);
         let Some(file) = now.changed_since(&self.home).pop_first() else {
             return Ok(());
         };

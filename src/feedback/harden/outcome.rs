@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::feedback::prompt::Wording;
 use crate::report::{Report, Split, Summary};
+use crate::suite::TestId;
 
 const SCHEMA: &str = "mutgrade-hardening/1";
 
@@ -71,7 +72,7 @@ pub(super) struct Refusal {
     pub output: String,
     /// Those that failed on the original.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub tests: Vec<String>,
+    pub tests: Vec<TestId>,
     /// Those that a possible bug may break.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub requirements: Vec<Wording>,

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::language;
 use crate::language::paths::{self, Reason};
 use crate::project::Commands;
+use crate::runner;
 
 const MAX_FILES: usize = 500;
 
@@ -26,13 +27,12 @@ fn names(patterns: &str) -> GlobSet {
 
 /// Files that decide which tests run and how, even in a folder of tests.
 static SETTINGS: LazyLock<GlobSet> = LazyLock::new(|| {
-    names(
-        "conftest.py sitecustomize.py usercustomize.py *.pth setup.{py,cfg} pyproject.toml \
-         .pytest.{ini,toml} pytest.{ini,toml} tox.ini requirements*.txt package*.json \
-         {ts,js}config*.json *.config.* {jest,vitest}.{setup,workspace}.* setuptests.* mocha.opts \
-         .*rc .*rc.* .env .env.* .gitignore cmakelists.txt cmakepresets.json *.cmake makefile \
-         gnumakefile *.mk mutgrade*.toml",
-    )
+    let of_runners = Vec::from_iter(runner::every(|it| it.settings)).join(" ");
+    let others = "sitecustomize.py usercustomize.py *.pth setup.{py,cfg} pyproject.toml tox.ini \
+        requirements*.txt package*.json {ts,js}config*.json *.config.* setuptests.* .*rc .*rc.* \
+        .env .env.* .gitignore cmakelists.txt cmakepresets.json *.cmake makefile gnumakefile *.mk \
+        mutgrade*.toml";
+    names(&format!("{of_runners} {others}"))
 });
 static SPECS: LazyLock<GlobSet> = LazyLock::new(|| names("{spec,requirements}*.md *.spec.md"));
 

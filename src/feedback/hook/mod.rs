@@ -9,16 +9,17 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::prompt::{self, Prompt, Template, Wording};
-use super::{Session, evidence, harden};
+use super::{evidence, harden};
 use crate::catalog::{self, Catalog, Selection};
 use crate::config;
 use crate::error::{Error, ErrorKind, Result};
-use crate::report::Report;
-use crate::report::gate;
+use crate::feedback;
 use crate::report::requirement::{Standing, Trace};
-use crate::run::Bench;
+use crate::report::{Report, gate};
+use crate::run::{self, Requirements};
 use crate::text::printable::fence;
 use crate::verdict::Status;
+use crate::workspace::Workspace;
 use guard::Guard;
 
 /// An agent is waiting.
@@ -90,12 +91,12 @@ pub(crate) fn answer(
 
 /// The tests, the requirements and then the selected mutants.
 pub(crate) fn check(
-    session: &Session,
+    workspace: &Workspace,
     selection: &Selection,
     time: Duration,
     tokens: usize,
 ) -> Result<Finding> {
-    match session.within(time, |session| examine(session, selection, tokens))? {
+    match workspace.within(time, |workspace| examine(workspace, selection, tokens))? {
         (Err(_), true) => Err(Error::cannot_judge(
             format!("the tests and the mutants of the change did not end in {time:?}"),
             "look for a test that hangs; if none does, the hook needs `--sample` or more `--time`",
@@ -104,30 +105,36 @@ pub(crate) fn check(
     }
 }
 
-fn examine(session: &Session, selection: &Selection, tokens: usize) -> Result<Finding> {
-    let Session { root, config, .. } = *session;
+fn examine(workspace: &Workspace, selection: &Selection, tokens: usize) -> Result<Finding> {
+    let Workspace { root, config, .. } = *workspace;
     let template = Template::of(root, config)?;
     let mut selection = selection.clone();
-    let catalog = session.catalog(&mut selection)?;
-    let requirements = session.requirements(&catalog)?;
+    let catalog = feedback::catalog(workspace, &mut selection)?;
+    let requirements = Requirements::check(workspace, &catalog)?;
     match &requirements {
         Some(it) if !it.trace.faults().is_empty() => return Ok(Finding::Failed(unmet(&it.trace))),
         // Nothing else would run the tests.
         None if catalog.mutants.iter().all(|it| it.settled.is_some()) => {
-            Bench::open(root, config, &catalog, &session.cancel)?;
+            workspace.open(&catalog)?;
         }
         _ => {}
     }
-    let mut report = session.run_for(&catalog, requirements)?;
+    let mut report = run::judge_afresh(workspace, &catalog, requirements)?;
     let missed = prompt::missed(&report);
     let falls_short = |minimum| report.summary().score().is_some_and(|it| it < minimum);
     if missed.is_empty() || !config.min_score.is_none_or(falls_short) {
         return Ok(match undecided(&report) {
             Some(failure) => Finding::Failed(failure),
-            None => Finding::Passed(caveats(session, &catalog, &selection, &report)?),
+            None => Finding::Passed(caveats(workspace, &catalog, &selection, &report)?),
         });
     }
-    evidence::supply_from(session, &catalog, &mut report, &missed, Some(EVIDENCE_TIME))?;
+    evidence::supply_from(
+        workspace,
+        &catalog,
+        &mut report,
+        &missed,
+        Some(EVIDENCE_TIME),
+    )?;
     let prompt = Prompt::new(root, &report, &missed)?;
     Ok(Finding::Failed(Failure {
         gist: format!(
@@ -166,12 +173,12 @@ fn undecided(report: &Report) -> Option<Failure> {
 
 /// An agent can pass by suppressing a mutant or loosening a setting, so the person hears of both.
 fn caveats(
-    session: &Session,
+    workspace: &Workspace,
     catalog: &Catalog,
     selection: &Selection,
     report: &Report,
 ) -> Result<Option<String>> {
-    let Session { root, config, .. } = *session;
+    let Workspace { root, config, .. } = *workspace;
     let is_excused = |it: &&crate::Judged| {
         it.verdict.engine.is_none()
             && matches!(it.verdict.status, Status::Ignored | Status::Equivalent)

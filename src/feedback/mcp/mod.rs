@@ -14,10 +14,10 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
-use super::Session;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::sandbox::{self, Cancel};
+use crate::workspace::Workspace;
 use progress::Progress;
 use tools::{Memory, Reply};
 
@@ -112,14 +112,10 @@ impl ServerHandler for Server {
             if flag.wait(Duration::ZERO) {
                 return Err(Error::interrupted());
             }
-            let session = Session {
-                root: &root,
-                config: &settings()?,
-                observer: &observer,
-                cancel: flag,
-            };
+            let config = settings()?;
+            let workspace = Workspace::new(&root, &config, &observer, flag);
             tool(
-                &session,
+                &workspace,
                 &mut memory,
                 request.arguments.unwrap_or_default().into(),
             )

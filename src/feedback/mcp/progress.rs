@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use rmcp::model::{ProgressNotificationParam, ProgressToken};
 use tokio::sync::mpsc::UnboundedSender;
 
-use crate::run::Observer;
 use crate::text::phrase::counted;
+use crate::workspace::Observer;
 
 const GAP: Duration = Duration::from_millis(200);
 

@@ -12,10 +12,13 @@ use serde_json::{Value, json};
 use crate::catalog::instruction::excerpt;
 use crate::catalog::{self, MutantId, Selection};
 use crate::error::{Error, Result};
+use crate::feedback;
 use crate::feedback::prompt::{self, Prompt, Template};
-use crate::feedback::{Session, evidence, verify};
+use crate::feedback::{evidence, verify};
 use crate::files::own_folder;
 use crate::report::Report;
+use crate::run::{self, Requirements};
+use crate::workspace::Workspace;
 
 const MAX_PAGE: usize = 500;
 
@@ -31,14 +34,14 @@ pub(super) struct Memory {
     detected: HashSet<MutantId>,
 }
 
-type Handler = fn(&Session, &mut Memory, Value) -> Result<Reply>;
+type Handler = fn(&Workspace, &mut Memory, Value) -> Result<Reply>;
 
 pub(super) fn named(name: &str) -> Option<Handler> {
     Some(match name {
-        "list" => |session, _, it| list(session, parsed(it)?),
-        "run" => |session, memory, it| run(session, memory, parsed(it)?),
-        "next_survivors" => |session, memory, it| next(session, memory, parsed(it)?),
-        "verify" => |session, memory, it| check(session, memory, parsed(it)?),
+        "list" => |workspace, _, it| list(workspace, parsed(it)?),
+        "run" => |workspace, memory, it| run(workspace, memory, parsed(it)?),
+        "next_survivors" => |workspace, memory, it| next(workspace, memory, parsed(it)?),
+        "verify" => |workspace, memory, it| check(workspace, memory, parsed(it)?),
         _ => return None,
     })
 }
@@ -94,7 +97,7 @@ struct List {
 }
 
 fn list(
-    session: &Session,
+    workspace: &Workspace,
     List {
         paths,
         since,
@@ -107,8 +110,8 @@ fn list(
         since,
         ..Selection::default()
     };
-    let catalog = catalog::build(session.root, session.config, &selection)?;
-    let last = last_report(session).ok();
+    let catalog = catalog::build(workspace.root, workspace.config, &selection)?;
+    let last = last_report(workspace).ok();
     let is_hidden = verify::hiding(&catalog, last.as_ref());
     let shown = Vec::from_iter(catalog.mutants.iter().filter(|it| !is_hidden(it)));
     let page = (shown.iter().skip(offset)).take(limit.map_or(100, usize::from).min(MAX_PAGE));
@@ -137,7 +140,7 @@ struct Run {
 }
 
 fn run(
-    session: &Session,
+    workspace: &Workspace,
     memory: &mut Memory,
     Run {
         paths,
@@ -152,11 +155,11 @@ fn run(
         sample,
         ..Selection::default()
     };
-    let catalog = session.catalog(&mut selection)?;
-    let path = session.root.join(own_folder::REPORT);
+    let catalog = feedback::catalog(workspace, &mut selection)?;
+    let path = workspace.root.join(own_folder::REPORT);
     Report::check_writable(&path)?;
-    own_folder::hide_from_git(session.root);
-    let requirements = session.requirements(&catalog)?;
+    own_folder::hide_from_git(workspace.root);
+    let requirements = Requirements::check(workspace, &catalog)?;
     let faults = Vec::from_iter(requirements.iter().flat_map(|it| it.trace.faults()));
     if !faults.is_empty() {
         return Err(Error::cannot_judge(
@@ -164,7 +167,7 @@ fn run(
             "meet the spec first, and call `run` again",
         ));
     }
-    let mut report = session.run_for(&catalog, requirements)?;
+    let mut report = run::judge_afresh(workspace, &catalog, requirements)?;
     report.follow(&path);
     report.write(&path)?;
     memory.detected.clear();
@@ -188,23 +191,23 @@ struct Next {
     max_tokens: Option<NonZeroUsize>,
 }
 
-fn next(session: &Session, memory: &Memory, arguments: Next) -> Result<Reply> {
-    let (root, mut report) = (session.root, last_report(session)?);
+fn next(workspace: &Workspace, memory: &Memory, arguments: Next) -> Result<Reply> {
+    let (root, mut report) = (workspace.root, last_report(workspace)?);
     let share = report.holdout.as_ref().map_or(0.0, |it| it.percent);
-    if session.config.holdout.is_some_and(|it| it > share) {
+    if workspace.config.holdout.is_some_and(|it| it > share) {
         return Err(Error::usage(
             "the last report holds too few mutants out",
             "call `run`",
         ));
     }
-    let template = Template::of(root, session.config)?;
+    let template = Template::of(root, workspace.config)?;
     let mut wanted = prompt::select(root, &report, &arguments.paths, &[])?;
     wanted.retain(|&it| {
         let id = &report.mutants()[it].mutant.id;
         !memory.detected.contains(id) && !arguments.skip.iter().any(|it| it.trim() == &*id.0)
     });
     evidence::supply_and_keep(
-        session,
+        workspace,
         &mut report,
         &root.join(own_folder::REPORT),
         &wanted,
@@ -224,27 +227,24 @@ struct Verify {
     ids: Vec<String>,
 }
 
-fn check(session: &Session, memory: &mut Memory, Verify { ids }: Verify) -> Result<Reply> {
+fn check(workspace: &Workspace, memory: &mut Memory, Verify { ids }: Verify) -> Result<Reply> {
     if ids.is_empty() {
         return Err(Error::usage(
             "`ids` is empty",
             "give IDs from `next_survivors`",
         ));
     }
-    let (last, mut config) = (last_report(session).ok(), session.config.clone());
+    let (last, mut config) = (last_report(workspace).ok(), workspace.config.clone());
     last.iter().for_each(|it| it.flags.apply(&mut config));
-    let session = Session {
-        config: &config,
-        ..session.clone()
-    };
-    let verification = verify::verify(&session, &ids, last.as_ref())?;
+    let workspace = workspace.with_config(&config);
+    let verification = verify::verify(&workspace, &ids, last.as_ref())?;
     memory.detected.retain(|it| !verification.has(it));
     memory.detected.extend(verification.detected().cloned());
     Ok(Reply::Data(json!(verification)))
 }
 
-fn last_report(session: &Session) -> Result<Report> {
-    let path = session.root.join(own_folder::REPORT);
+fn last_report(workspace: &Workspace) -> Result<Report> {
+    let path = workspace.root.join(own_folder::REPORT);
     match path.exists() {
         true => Report::read(&path),
         false => Err(Error::usage("there is no report yet", "call `run` first")),

@@ -45,7 +45,7 @@ enum Relation {
 
 /// The tree of a file, in the languages whose related code is shown.
 pub(super) fn parse(file: &str, source: &[u8]) -> Option<Tree> {
-    let language = language::for_path(Path::new(file)).filter(|it| it.name != "cpp");
+    let language = language::for_path(Path::new(file)).filter(|it| !it.is_compiled());
     language.map(|it| it.parse(source, &Default::default()))
 }
 

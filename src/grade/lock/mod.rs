@@ -11,8 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::files;
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
-use crate::files::user_file;
-use crate::files::whole_file;
+use crate::files::{user_file, whole_file};
 pub(crate) use harness::Harness;
 
 pub(crate) const FILE_NAME: &str = "prompt.lock.json";

@@ -10,12 +10,12 @@ use crate::shell::quoted;
 
 /// The scripts that a package manager's command runs, and the arguments that it passes on.
 pub(super) fn scripts_called(step: &Step) -> Option<(Vec<String>, &[String])> {
-    let program = step.program();
-    let is_quiet = |at: &usize| matches!(&*step.word(*at), "-s" | "--silent");
-    let mut places = (1..step.words.len()).filter(|at| !is_quiet(at));
-    let name = match (&*program, &*step.word(places.clone().next()?)) {
+    let program = step.command.program();
+    let is_quiet = |at: &usize| matches!(&*step.command.word(*at), "-s" | "--silent");
+    let mut places = (1..step.command.words.len()).filter(|at| !is_quiet(at));
+    let name = match (&*program, &*step.command.word(places.clone().next()?)) {
         ("npm-run-all" | "run-s", _) => {
-            return Some((places.map(|it| step.word(it)).collect(), &[]));
+            return Some((places.map(|it| step.command.word(it)).collect(), &[]));
         }
         ("npm" | "pnpm" | "yarn", "run" | "run-script") => places.nth(1)?,
         ("npm", "test" | "t") | ("pnpm" | "yarn", _) => places.next()?,
@@ -23,11 +23,11 @@ pub(super) fn scripts_called(step: &Step) -> Option<(Vec<String>, &[String])> {
     };
     let arguments = match places.next() {
         None => &[],
-        Some(at) if step.words[at] == "--" => &step.words[at + 1..],
+        Some(at) if step.command.words[at] == "--" => &step.command.words[at + 1..],
         Some(_) if program == "npm" => return None,
-        Some(at) => &step.words[at..],
+        Some(at) => &step.command.words[at..],
     };
-    let name = Some(step.word(name)).filter(|it| it != "t");
+    let name = Some(step.command.word(name)).filter(|it| it != "t");
     Some((vec![name.unwrap_or_else(|| "test".into())], arguments))
 }
 
@@ -62,13 +62,4 @@ pub(super) fn nyc_preloads(root: &Path, package: Option<&Package>) -> bool {
         .flatten()
         .chain(package.map(|it| it.nyc.to_string()));
     settings.any(|it| it.contains("require") || it.contains("extends"))
-}
-
-/// Whether Vitest's settings may turn on its type tests.
-pub(super) fn has_type_tests(root: &Path) -> bool {
-    let extensions = ["ts", "mts", "cts", "js", "mjs", "cjs"];
-    let files = ["vitest", "vite"].map(|tool| extensions.map(|it| format!("{tool}.config.{it}")));
-    let mut texts =
-        (files.as_flattened().iter()).flat_map(|it| crate::files::user_file::text(root.join(it)));
-    texts.any(|it| it.contains("typecheck"))
 }

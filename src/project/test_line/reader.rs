@@ -20,7 +20,6 @@ pub(super) struct Reader<'a, 'b> {
     /// With it, shell scripts and makefiles are written out.
     ask: Option<Ask<'b>>,
     nyc_preloads: bool,
-    has_type_tests: bool,
     package: Option<Package>,
     has_venv: bool,
     has_moved: bool,
@@ -46,7 +45,6 @@ impl<'a, 'b> Reader<'a, 'b> {
             root,
             ask,
             nyc_preloads: npm::nyc_preloads(root, package.as_ref()),
-            has_type_tests: npm::has_type_tests(root),
             package,
             has_venv: root.join(".venv/pyvenv.cfg").exists(),
             has_moved: false,
@@ -108,8 +106,8 @@ impl<'a, 'b> Reader<'a, 'b> {
         // A compound command may hold a test beside what it sets up.
         if scope.is_followed || !scope.assignments.is_empty() || part.is_compound {
             return None;
-        } else if step.word(0) == "source" && scope.shell.is_bash {
-            step.words[0] = ".".into();
+        } else if step.command.word(0) == "source" && scope.shell.is_bash {
+            step.command.words[0] = ".".into();
         }
         let text = part.words.join(" ");
         // Each step that is tried alone would make a folder of its own.
@@ -144,15 +142,15 @@ impl<'a, 'b> Reader<'a, 'b> {
 
     fn add_step(&mut self, mut step: Step, scope: &Scope) {
         let inner = Scope {
-            assignments: step.assignments.clone(),
+            assignments: step.command.assignments.clone(),
             shell: Shell::default(),
             depth: scope.depth + 1,
             ..scope.clone()
         };
         if step.only_reports() {
-            return self.line.left_out.push(step.tool().0);
+            return self.line.left_out.push(step.command.tool().0);
         }
-        if step.word(0) == "echo" && !self.line.scripts.is_empty() && scope.is_followed {
+        if step.command.word(0) == "echo" && !self.line.scripts.is_empty() && scope.is_followed {
             return;
         }
         if !self.has_moved
@@ -164,14 +162,17 @@ impl<'a, 'b> Reader<'a, 'b> {
         }
         match step.unwrapped(self.has_venv && !self.has_moved) {
             Some(Unwrapped::Same(inner)) => self.add_step(inner, scope),
-            Some(Unwrapped::Ungated(inner)) if !self.nyc_preloads || step.program() != "nyc" => {
-                self.line.left_out.push(step.program());
+            Some(Unwrapped::Ungated(inner))
+                if !self.nyc_preloads || step.command.program() != "nyc" =>
+            {
+                self.line.left_out.push(step.command.program());
                 self.add_step(inner, scope);
             }
             _ => {
-                if step.drop_type_tests(!self.has_moved && self.has_type_tests) {
-                    self.line.left_out.push("Vitest's type tests".into());
-                }
+                let folder = (!self.has_moved).then_some(self.root);
+                let runner = step.runner().map(|it| it.runner);
+                let dropped = runner.and_then(|it| it.drop_checks(&mut step.command, folder));
+                self.line.left_out.extend(dropped.map(str::to_owned));
                 step.is_forgiven = scope.is_forgiven;
                 self.line.steps.push(step);
             }
@@ -233,15 +234,15 @@ impl<'a, 'b> Reader<'a, 'b> {
     }
 
     fn add_recipes(&mut self, step: &Step, scope: &Scope) -> Option<()> {
-        let is_make = matches!(&*step.program(), "make" | "gmake");
+        let is_make = matches!(&*step.command.program(), "make" | "gmake");
         let ask = self
             .ask
             .as_mut()
             .filter(|_| is_make && scope.depth <= MAX_SCRIPT_DEPTH)?;
         let setup = self.line.steps.iter().filter(|it| it.role == Role::Setup);
         let setup = String::from_iter(setup.map(|it| it.line() + " && "));
-        let recipes = script::recipes(&step.words, &mut |line| {
-            ask(&format!("{setup}{}", step.with_variables(line)))
+        let recipes = script::recipes(&step.command.words, &mut |line| {
+            ask(&format!("{setup}{}", step.command.with_variables(line)))
         })?;
         self.line.scripts.extend(recipes.files);
         let exports = recipes.exports.iter();

@@ -101,12 +101,13 @@ pub(super) fn shared_variables(setup: &str, text: &str) -> Vec<String> {
 
 /// The project's shell script that `step` runs: its path, its shell, and its text for this call.
 pub(super) fn called(step: &Step, root: &Path) -> Option<(String, Shell, String)> {
-    let words = Vec::from_iter((0..step.words.len()).map(|at| step.word(at)));
+    let words = Vec::from_iter((0..step.command.words.len()).map(|at| step.command.word(at)));
     let (given, at) = Shell::started_by(&words).unzip();
     let (file, arguments) = (words.get(at.unwrap_or(0))?, at.unwrap_or(0) + 1);
     if given.is_some() && file == "-c" && words.len() == arguments + 1 {
         // The outer shell must have had nothing to expand.
-        let is_literal = step.words[arguments].starts_with('\'') || !words[arguments].contains('$');
+        let is_literal =
+            step.command.words[arguments].starts_with('\'') || !words[arguments].contains('$');
         return is_literal.then(|| {
             (
                 String::new(),
@@ -126,7 +127,10 @@ pub(super) fn called(step: &Step, root: &Path) -> Option<(String, Shell, String)
         Some(Shell::started_by(&Vec::from_iter(first.map(str::to_owned)))?.0)
     })?;
     let text = OWN_PATH.replace_all(&text, regex::NoExpand(file));
-    let text = ARGUMENTS.replace_all(&text, regex::NoExpand(&step.words[arguments..].join(" ")));
+    let text = ARGUMENTS.replace_all(
+        &text,
+        regex::NoExpand(&step.command.words[arguments..].join(" ")),
+    );
     (!OTHER_ARGUMENTS.is_match(&text)).then(|| (file.clone(), shell, text.into_owned()))
 }
 

@@ -130,8 +130,8 @@ impl Report {
             let Some(killers) = &mut verdict.killed_by else {
                 continue;
             };
-            let first = (killers.iter()).find_map(|it| self.distrusted.get_key_value(it));
-            killers.retain(|it| !self.distrusted.contains_key(it));
+            let first = (killers.iter()).find_map(|it| self.distrusted.get_key_value(&**it));
+            killers.retain(|it| !self.distrusted.contains_key(&**it));
             if let Some((test, why)) = first.filter(|_| killers.is_empty()) {
                 let reason = format!(
                     "it was killed by {test}, and another shard found that this test {}; repair \

@@ -10,13 +10,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::clerk::is_crowded;
-use super::denial::unless_denied;
-use super::ledger::Ledger;
-use crate::engine::{Context, Judge, OnDisk, Plain, READ_AS_TEXT, Refusal};
+use super::settle::{self, is_crowded};
+use super::verdicts::Verdicts;
+use crate::engine::{Judge, NoVerdict, OnDisk, Plain, READ_AS_TEXT};
 use crate::error::Result;
 use crate::sandbox::{Refusals, Sandbox};
 use crate::verdict::{Status, Verdict};
+use crate::workspace::Context;
 use groups::{Candidate, Group, Groups, Reached};
 
 /// Confirming takes one part in this many of the time that the run has taken.
@@ -35,20 +35,21 @@ pub(super) fn rests_on_shortcut(verdict: &Verdict) -> bool {
 
 /// The search for a missed verdict that the disk contradicts. The workers share it.
 pub(super) struct Search<'a> {
+    context: &'a Context<'a>,
     plain: &'a Plain<'a>,
     groups: Mutex<Groups<'a>>,
     deadline: Instant,
     /// What one build and one run of the tests took at the baseline.
     usual: Duration,
     runs: AtomicUsize,
-    confirmed: Mutex<Vec<usize>>,
+    confirmed: AtomicUsize,
     contradicted: OnceLock<usize>,
 }
 
 /// What the search found.
 pub(super) struct Finding {
     pub runs: usize,
-    pub confirmed: Vec<usize>,
+    pub confirmed: usize,
     /// A mutant that is not missed on disk.
     pub contradicted: Option<usize>,
 }
@@ -60,9 +61,9 @@ pub(super) struct ReachingTests {
 }
 
 impl ReachingTests {
-    pub fn of(context: &Context, ledger: &Ledger, mutants: &[usize]) -> Self {
+    pub fn of(context: &Context, verdicts: &Verdicts, mutants: &[usize]) -> Self {
         let ids = mutants.iter().map(|&it| (&context.mutants[it].id, it));
-        let (index, reach) = (HashMap::<_, _>::from_iter(ids), ledger.reach());
+        let (index, reach) = (HashMap::<_, _>::from_iter(ids), verdicts.reach());
         let (mut sets, mut set_of) = (Vec::new(), HashMap::new());
         for (tests, ids) in reach.iter().flat_map(|it| it.groups()) {
             let own = ids.iter().filter_map(|it| index.get(it));
@@ -77,19 +78,22 @@ impl<'a> Search<'a> {
     /// A search among `mutants`, in a run that has taken `elapsed`.
     pub fn new(
         context: &'a Context<'a>,
-        ledger: &Ledger,
+        verdicts: &Verdicts,
         plain: &'a Plain<'a>,
         (mutants, reaching): (&[usize], &'a ReachingTests),
         elapsed: Duration,
     ) -> Result<Self> {
         let baseline = context.baseline()?;
         Ok(Self {
+            context,
             plain,
-            groups: Mutex::new(Groups::new(candidates(context, ledger, mutants, reaching))),
+            groups: Mutex::new(Groups::new(candidates(
+                context, verdicts, mutants, reaching,
+            ))),
             deadline: Instant::now() + elapsed / SHARE,
             usual: baseline.build_time + baseline.test_time,
             runs: AtomicUsize::new(0),
-            confirmed: Mutex::default(),
+            confirmed: AtomicUsize::new(0),
             contradicted: OnceLock::new(),
         })
     }
@@ -97,7 +101,7 @@ impl<'a> Search<'a> {
     /// Confirms groups in `sandbox` while there is time. The first worker makes the one run that
     /// is always affordable.
     pub fn work(&self, worker: usize, sandbox: &mut Sandbox) -> Result<()> {
-        let start_up = match self.plain.has_built(sandbox) {
+        let start_up = match self.context.has_tested(sandbox) {
             true => Duration::ZERO,
             false => self.usual,
         };
@@ -106,12 +110,12 @@ impl<'a> Search<'a> {
             return Ok(());
         }
         match self.try_work(sandbox) {
-            Err(Refusal::Stop(error)) => Err(error),
+            Err(NoVerdict::Stop(error)) => Err(error),
             _ => Ok(()),
         }
     }
 
-    fn try_work(&self, sandbox: &mut Sandbox) -> Result<(), Refusal> {
+    fn try_work(&self, sandbox: &mut Sandbox) -> Result<(), NoVerdict> {
         let Some(first) = self.next_group() else {
             return Ok(());
         };
@@ -119,7 +123,7 @@ impl<'a> Search<'a> {
         let mut disk = self.plain.start_on_disk(sandbox)?;
         let mut next = Some(first);
         while let Some(group) = next {
-            let cost = self.settle(group, &mut disk, &refusals)?;
+            let cost = self.try_group(group, &mut disk, &refusals)?;
             next = self.has_time_for(cost).then(|| self.next_group()).flatten();
         }
         Ok(())
@@ -137,12 +141,12 @@ impl<'a> Search<'a> {
     /// Runs a group, and splits it if the tests do not pass. Gives the time of its last run.
     ///
     /// A failed test may be a wrong verdict, so it is followed to its end whatever that costs.
-    fn settle(
+    fn try_group(
         &self,
         group: Group,
         disk: &mut OnDisk,
         refusals: &Refusals,
-    ) -> Result<Duration, Refusal> {
+    ) -> Result<Duration, NoVerdict> {
         let (mut pending, mut cost) = (vec![group], self.usual);
         while let (Some(group), None) = (pending.pop(), self.contradicted.get()) {
             let (mutants, started) = (group.mutants(), Instant::now());
@@ -150,8 +154,7 @@ impl<'a> Search<'a> {
             cost = started.elapsed();
             match mutants[..] {
                 _ if verdict.status == Status::Survived => {
-                    let mut confirmed = self.confirmed.lock().expect("no worker panicked");
-                    confirmed.extend(mutants);
+                    self.confirmed.fetch_add(mutants.len(), Ordering::Relaxed);
                 }
                 // Chance or a busy machine must not cost the run all its missed verdicts.
                 [mutant] if contradicts(&verdict) => {
@@ -173,17 +176,16 @@ impl<'a> Search<'a> {
     fn run(
         &self,
         refusals: &Refusals,
-        judge: impl FnOnce() -> Result<Verdict, Refusal>,
-    ) -> Result<Verdict, Refusal> {
+        judge: impl FnMut() -> Result<Verdict, NoVerdict>,
+    ) -> Result<Verdict, NoVerdict> {
         self.runs.fetch_add(1, Ordering::Relaxed);
-        let (verdict, denied) = refusals.on_mutant(judge);
-        Ok(unless_denied(verdict?, denied))
+        settle::verdict_of(Plain::NAME, refusals, judge)
     }
 
     pub fn finish(self) -> Finding {
         Finding {
             runs: self.runs.into_inner(),
-            confirmed: self.confirmed.into_inner().expect("no worker panicked"),
+            confirmed: self.confirmed.into_inner(),
             contradicted: self.contradicted.into_inner(),
         }
     }
@@ -198,7 +200,7 @@ fn contradicts(verdict: &Verdict) -> bool {
 /// survivor to doubt most is that of the operator which elsewhere is killed most often.
 fn candidates<'a>(
     context: &'a Context<'a>,
-    ledger: &Ledger,
+    verdicts: &Verdicts,
     mutants: &[usize],
     reaching: &'a ReachingTests,
 ) -> Vec<Candidate<'a>> {
@@ -207,7 +209,7 @@ fn candidates<'a>(
         (&*mutant.file, mutant.context.start)
     };
     let with =
-        |status: fn(Status) -> bool| ledger.select(|it| it.is_some_and(|it| status(it.status)));
+        |status: fn(Status) -> bool| verdicts.select(|it| it.is_some_and(|it| status(it.status)));
     let killed = with(Status::is_detected);
     let with_a_kill = HashSet::<_>::from_iter(killed.iter().map(|&it| function(it)));
     let unreached = HashSet::<_>::from_iter(with(|it| it == Status::NoCoverage));

@@ -6,15 +6,15 @@ mod reach;
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::{Bench, Observer};
 use crate::catalog::{self, Base, Catalog, ChangedFile, Mutant, Overlay, Selection};
 use crate::config::{self, Config};
 use crate::error::Result;
-use crate::language::{self, paths};
+use crate::language::{self, Runtime, paths};
 use crate::project::{Commands, TestLine};
-use crate::sandbox::{Cancel, is_own_output};
+use crate::sandbox::is_own_output;
 use crate::text::phrase::counted;
 use crate::text::printable::harmless;
+use crate::workspace::Workspace;
 use others::{Bearing, Others, is_inside};
 
 /// The files that differ from the revision, by how they can bear on a verdict.
@@ -31,13 +31,13 @@ struct Changes {
 }
 
 /// Adds to `selection` the mutants on whose verdicts the changes since its revision may bear.
-pub(crate) fn follow_tests(
-    root: &Path,
-    config: &Config,
-    selection: &mut Selection,
-    observer: &dyn Observer,
-    cancel: &Cancel,
-) -> Result<()> {
+pub(crate) fn follow_tests(workspace: &Workspace, selection: &mut Selection) -> Result<()> {
+    let Workspace {
+        root,
+        config,
+        observer,
+        ..
+    } = *workspace;
     selection.base = selection.base(root)?;
     let Some(base) = &selection.base else {
         return Ok(());
@@ -56,18 +56,16 @@ pub(crate) fn follow_tests(
         return Ok(());
     }
     let mut reached = changes.take_governed(root, config, &mut catalog)?;
-    let mut opened = None;
     if !changes.others.is_empty() && !catalog.mutants.is_empty() {
         let files = &changes.others;
         let others = Others {
+            workspace,
             root,
-            config,
             base,
             files,
-            cancel,
         };
         match others.bearing(&mut catalog)? {
-            Bearing::None(bench) => opened = Some(*bench),
+            Bearing::None => {}
             Bearing::Any(reason) => {
                 observer.note(&format!(
                     "since: every mutant, because {}",
@@ -80,14 +78,7 @@ pub(crate) fn follow_tests(
         }
     }
     if !changes.tests.is_empty() && !catalog.mutants.is_empty() {
-        let opened = opened.map_or_else(|| Bench::open(root, config, &catalog, cancel), Ok)?;
-        reached.extend(reach::of_tests(
-            root,
-            config,
-            catalog,
-            &changes.tests,
-            opened,
-        )?);
+        reached.extend(reach::of_tests(workspace, catalog, &changes.tests)?);
     }
     if let Some(first) = changes.causes().next() {
         let (mutants, first) = (counted(reached.len(), "mutant"), harmless(first));
@@ -142,7 +133,7 @@ impl Changes {
     ) -> Result<HashSet<catalog::MutantId>> {
         // What a build opens says nothing of what a test runs.
         let has_build = Commands::of(root, config, catalog)?.build.is_some();
-        let is_built = |it: &Mutant| has_build || &*it.language == "cpp";
+        let is_built = |it: &Mutant| has_build || it.is_compiled();
         let scripts = scripts(root, config);
         let governs = |file: &String| match scripts.contains(file) {
             true => Path::new("").to_owned(),
@@ -152,7 +143,8 @@ impl Changes {
         let taken = catalog.mutants.extract_if(.., |mutant| {
             let mut folders = Path::new(&*mutant.file).ancestors();
             // An old doctest cannot be run, since it is of one piece with the old code.
-            !self.doctests.is_empty() && (&*mutant.language == "python" || is_built(mutant))
+            !self.doctests.is_empty()
+                && (mutant.runtime() == Some(Runtime::Python) || is_built(mutant))
                 || !self.tests.is_empty() && is_built(mutant)
                 || folders.any(|it| governed.contains(it))
         });
@@ -166,7 +158,7 @@ fn scripts(root: &Path, config: &Config) -> Vec<String> {
     let line = TestLine::parse(config.test.as_deref().unwrap_or("npm test"), root);
     let script = |call: &crate::project::Call| {
         let program = call.program();
-        let is_interpreter = program.starts_with("python") || matches!(program, "node" | "tsx");
+        let is_interpreter = Runtime::of_interpreter(program).is_some();
         let word = call.words.get(1).filter(|_| is_interpreter)?;
         language::for_path(Path::new(word)).and(catalog::from_root(root, word).ok())
     };

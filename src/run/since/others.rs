@@ -1,33 +1,32 @@
 //! Whether the changed files that are neither sources nor tests bear on the tests.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use regex::bytes::Regex;
 
 use crate::catalog::{self, Base, Catalog, ChangedFile, Overlay};
-use crate::config::Config;
 use crate::error::{ErrorKind, Result};
 use crate::files::user_file;
 use crate::language;
 use crate::project::Commands;
-use crate::run::{Bench, reference};
-use crate::sandbox::{Cancel, Openings, Sandbox};
+use crate::sandbox::{Openings, Sandbox};
+use crate::workspace::baseline::opened::bytecode_of;
+use crate::workspace::{Setup, Workspace};
 
 /// A larger file is not held in memory.
 const MAX_BYTES: u64 = 16 << 20;
 
 pub(super) struct Others<'a> {
+    pub workspace: &'a Workspace<'a>,
     pub root: &'a Path,
-    pub config: &'a Config,
     pub base: &'a Base,
     pub files: &'a [ChangedFile],
-    pub cancel: &'a Cancel,
 }
 
 pub(super) enum Bearing {
-    /// No command reads them. The tests have passed in this sandbox.
-    None(Box<(Bench, Sandbox)>),
+    /// No command reads them.
+    None,
     /// Any verdict may have changed, for this reason.
     Any(String),
 }
@@ -54,7 +53,8 @@ impl Others<'_> {
         };
         unchanged.retain(|it| !catalog.sources.contains_key(&**it));
 
-        let (now, opened) = self.observe(catalog, self.as_now(), &unchanged)?;
+        let (now, opened) = self.observe(catalog, Overlay::new(), &unchanged)?;
+        self.workspace.keep(opened);
         let Some(now) = now else {
             let reason = "too many files have changed to see which the commands read";
             return Ok(Bearing::Any(reason.into()));
@@ -75,7 +75,7 @@ impl Others<'_> {
             let is_same = then.is_some_and(|it| it.commands == now.commands && it.read == now.read);
             reason = read.or_else(|| (!is_same).then(differs));
         }
-        Ok(reason.map_or_else(|| Bearing::None(Box::new(opened)), Bearing::Any))
+        Ok(reason.map_or(Bearing::None, Bearing::Any))
     }
 
     fn first_read(&self, footprint: &Footprint) -> Option<String> {
@@ -84,18 +84,23 @@ impl Others<'_> {
         Some(format!("the commands read {}", read.display()))
     }
 
-    /// The changed files, written afresh so that a build which is up to date reads them again.
-    fn as_now(&self) -> Overlay {
-        let content = |(file, name): (&ChangedFile, String)| {
-            let path = self.root.join(&name);
-            let found = path.symlink_metadata().ok()?;
-            let bytes =
-                (found.is_file() && found.len() <= MAX_BYTES).then(|| user_file::bytes(path))?;
+    /// Writes the changed files afresh, so that a build which is up to date reads them again.
+    /// Gives the names of those that it has written.
+    fn touch(&self, sandbox: &mut Sandbox) -> Result<BTreeSet<String>> {
+        let copied = HashSet::<_>::from_iter(sandbox.files().map(Path::to_owned));
+        let mut touched = BTreeSet::new();
+        for (file, name) in self.replaceable().filter(|it| copied.contains(&it.0.path)) {
+            let path = sandbox.root().join(&name);
+            let is_small = path.metadata().is_ok_and(|it| it.len() <= MAX_BYTES);
+            let bytes = is_small.then(|| user_file::bytes(path).ok()).flatten();
             // A new binary file is more likely what a build has left, which must not look fresh.
-            let bytes = bytes.ok().filter(|it| !file.is_new || !it.contains(&0))?;
-            Some((name, Some(bytes.into())))
-        };
-        self.replaceable().filter_map(content).collect()
+            if let Some(bytes) = bytes.filter(|it| !file.is_new || !it.contains(&0)) {
+                sandbox.write(&name, &bytes)?;
+                touched.insert(name);
+            }
+        }
+        sandbox.accept()?;
+        Ok(touched)
     }
 
     fn as_then(&self) -> Overlay {
@@ -105,7 +110,7 @@ impl Others<'_> {
             let bytes = file.is_gone.then(|| self.base.read(self.root, &name));
             (name, bytes.flatten().map(Into::into))
         });
-        self.as_now().into_iter().chain(old).collect()
+        old.collect()
     }
 
     /// The files of which a sandbox can hold another version.
@@ -121,22 +126,27 @@ impl Others<'_> {
         catalog: &mut Catalog,
         overlay: Overlay,
         unchanged: &[String],
-    ) -> Result<(Option<Footprint>, (Bench, Sandbox))> {
-        let Self { root, config, .. } = *self;
+    ) -> Result<(Option<Footprint>, (Setup, Sandbox))> {
+        let config = self.workspace.config;
         catalog.overlay = overlay;
         let (mut openings, mut commands) = (None, String::new());
-        let opened = Bench::open_with(root, config, catalog, self.cancel, &mut |sandbox| {
-            let changed = self.places(sandbox, &catalog.overlay);
-            let others = (unchanged.iter()).map(|it| (sandbox.root().join(it), it.into()));
-            openings = Openings::watch_reads(changed.iter().cloned().chain(others))
-                .or_else(|_| Openings::watch_reads(changed))
-                .ok();
-            // mutgrade may read a file in a command's place, as it does the scripts of npm.
-            let found = Commands::of(sandbox.root(), config, catalog).ok();
-            let lines = found.map(|it| (it.configure, it.build, it.test.given));
-            commands = sandbox.in_users_terms(&format!("{lines:?}"));
-            Ok(())
-        });
+        let opened = self.workspace.open_with(
+            catalog,
+            Some(&mut |sandbox| {
+                let mut replaced = self.touch(sandbox)?;
+                replaced.extend(catalog.overlay.keys().cloned());
+                let changed = self.places(sandbox, &replaced);
+                let others = (unchanged.iter()).map(|it| (sandbox.root().join(it), it.into()));
+                openings = Openings::watch_reads(changed.iter().cloned().chain(others))
+                    .or_else(|_| Openings::watch_reads(changed))
+                    .ok();
+                // mutgrade may read a file in a command's place, as it does the scripts of npm.
+                let found = Commands::of(sandbox.root(), config, catalog).ok();
+                let lines = found.map(|it| (it.configure, it.build, it.test.given));
+                commands = sandbox.in_users_terms(&format!("{lines:?}"));
+                Ok(())
+            }),
+        );
         catalog.overlay.clear();
         let seen = openings.map(Openings::read_and_replaced);
         let footprint = seen.map(|(read, written)| Footprint {
@@ -148,14 +158,14 @@ impl Others<'_> {
     }
 
     /// Each path at which a command may read a changed file, with the name of that file.
-    fn places(&self, sandbox: &Sandbox, overlay: &Overlay) -> Vec<(PathBuf, PathBuf)> {
+    fn places(&self, sandbox: &Sandbox, replaced: &BTreeSet<String>) -> Vec<(PathBuf, PathBuf)> {
         let (mut places, mut listings) = (Vec::new(), HashMap::new());
         for ChangedFile { path, .. } in self.files {
             let mut tops = vec![sandbox.root().join(path)];
             // An install may lead to the user's own file. A reset reads it too, if it is the copy's source.
-            if !is_inside(path) || path.to_str().is_some_and(|it| overlay.contains_key(it)) {
+            if !is_inside(path) || path.to_str().is_some_and(|it| replaced.contains(it)) {
                 tops.push(self.root.join(path));
-                tops.extend(reference::bytecode_of(&self.root.join(path), &mut listings));
+                tops.extend(bytecode_of(&self.root.join(path), &mut listings));
             }
             // A submodule, or a link to a folder, stands for all that is in it.
             let entries = tops.into_iter().flat_map(|top| {

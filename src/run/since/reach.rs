@@ -2,29 +2,26 @@
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::{LazyLock, OnceLock};
-use std::time::Duration;
+use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
 use crate::cache::with_importers;
 use crate::catalog::{Catalog, MutantId, Overlay, project_files};
-use crate::config::Config;
-use crate::engine::{self, Baseline, Context, Refusal};
+use crate::engine::{self, NoVerdict};
 use crate::error::Result;
 use crate::language::paths::{self, Reason};
 use crate::project::{Commands, TestLine};
-use crate::run::Bench;
 use crate::sandbox::{self, Openings, Sandbox};
+use crate::workspace::{Context, Setup, Workspace};
 
 /// What the tests reach that were `before` at the revision, now or then.
 pub(super) fn of_tests(
-    root: &Path,
-    config: &Config,
+    workspace: &Workspace,
     mut catalog: Catalog,
     before: &Overlay,
-    (bench, sandbox): (Bench, Sandbox),
 ) -> Result<HashSet<MutantId>> {
+    let (root, (setup, mut sandbox)) = (workspace.root, workspace.open(&catalog)?);
     // A file that only one side has can still change what the other tests do there.
     let is_local = before.iter().all(|(file, then)| {
         let now = crate::files::user_file::bytes(root.join(file)).ok();
@@ -33,27 +30,27 @@ pub(super) fn of_tests(
     });
     let changed = Vec::from_iter(before.keys().cloned());
     let changed = is_local.then_some(&changed[..]);
-    let mut reached = HashSet::from_iter(reached_by(changed, config, &catalog, &bench, sandbox)?);
+    let mut reached = HashSet::from_iter(reached_by(changed, &catalog, &setup, &mut sandbox)?);
     // A test that was weakened or removed may no longer reach what it killed.
     catalog.mutants.retain(|it| !reached.contains(&it.id));
     if !catalog.mutants.is_empty() && (!is_local || before.values().any(Option::is_some)) {
         catalog.overlay = before.clone();
-        let bench = bench.with(config, &catalog)?;
-        reached.extend(match bench.sandbox()? {
-            Some(sandbox) => reached_by(changed, config, &catalog, &bench, sandbox)?,
+        let setup = setup.with(&catalog)?;
+        reached.extend(match setup.sandbox()? {
+            Some(mut sandbox) => reached_by(changed, &catalog, &setup, &mut sandbox)?,
             None => catalog.mutants.into_iter().map(|it| it.id).collect(),
         });
     }
+    workspace.keep((setup, sandbox));
     Ok(reached)
 }
 
 /// What the tests reach that `changed` can affect, or without it all the tests.
 fn reached_by(
     changed: Option<&[String]>,
-    config: &Config,
     catalog: &Catalog,
-    bench: &Bench,
-    mut sandbox: Sandbox,
+    setup: &Setup,
+    sandbox: &mut Sandbox,
 ) -> Result<Vec<MutantId>> {
     let root = &sandbox.root().to_owned();
     let all = project_files(root);
@@ -61,49 +58,37 @@ fn reached_by(
     if files.as_ref().is_some_and(Vec::is_empty) {
         return Ok(Vec::new());
     }
-    let narrowed = files.and_then(|it| Some((bench.commands.line_for(&it, &all, root)?, it)));
+    let narrowed = files.and_then(|it| Some((setup.commands.line_for(&it, &all, root)?, it)));
     if let Some((line, files)) = narrowed {
-        let mut commands = bench.commands.clone();
+        let mut commands = setup.commands.clone();
         commands.test = TestLine::parse(&line, root);
         let named = Openings::watch(files.iter().map(|it| (root.join(it), it)));
         let named = named.map_err(sandbox::failure)?;
-        let reached = reached_under(&commands, config, catalog, bench, &mut sandbox)?;
+        let reached = reached_under(&commands, catalog, setup, sandbox)?;
         // A runner that takes a path for a pattern, or passes over it, says nothing of that file.
         if named.opened().len() == files.len() {
             return Ok(reached);
         }
     }
-    reached_under(&bench.commands, config, catalog, bench, &mut sandbox)
+    reached_under(&setup.commands, catalog, setup, sandbox)
 }
 
 fn reached_under(
     commands: &Commands,
-    config: &Config,
     catalog: &Catalog,
-    bench: &Bench,
+    setup: &Setup,
     sandbox: &mut Sandbox,
 ) -> Result<Vec<MutantId>> {
     let root = &sandbox.root().to_owned();
-    let baseline = Baseline {
-        build_time: Duration::ZERO,
-        test_time: bench.usual,
-        rehearsed: false,
-        opened: catalog.sources.keys().cloned().collect(),
-    };
     let context = Context {
-        inquiry: &engine::Inquiry::default(),
-        config,
-        catalog,
         commands,
         mutants: &Vec::from_iter(&catalog.mutants),
-        note: &|_| {},
-        baseline: OnceLock::from(Some(baseline)),
-        repeated: OnceLock::from(()),
+        ..setup.context(catalog)
     };
     let start = sandbox.checkpoint();
     let answers = match engine::is_reached(&context, sandbox) {
         Ok(answers) => answers,
-        Err(Refusal::Stop(error)) => return Err(error),
+        Err(NoVerdict::Stop(error)) => return Err(error),
         Err(_) => vec![None; catalog.mutants.len()],
     };
     // Where the engine cannot say, a mutant counts if the tests open its file.
@@ -114,7 +99,7 @@ fn reached_under(
         .map(|file| (root.join(&**file), file.clone()));
     let openings = Openings::watch(watched).map_err(sandbox::failure)?;
     if answers.contains(&None) {
-        bench.trial(sandbox, &commands.test.line(), &[])?;
+        setup.trial(sandbox, &commands.test.line(), &[])?;
     }
     let opened = openings.opened();
     sandbox.return_to(&start)?;
@@ -146,7 +131,7 @@ fn holds_tests(file: &str, text: &[u8]) -> bool {
     static DECLARES: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?m)^(describe|it|suite|test)\(").expect("valid"));
     match paths::of_file(Path::new(file)) {
-        Some(Reason::Test) => !file.ends_with("conftest.py"),
+        Some(Reason::Test) => !paths::supports_tests(Path::new(file)),
         _ => crate::language::for_path(Path::new(file)).is_some() && DECLARES.is_match(text),
     }
 }

@@ -103,7 +103,9 @@ pub(super) fn install(
     // A cache would file these objects under the build's own flags.
     env.push(("CCACHE_DISABLE".into(), "1".into()));
     // Without its output, a sanitizer's report would pass for any other failure.
-    env.push(("CTEST_OUTPUT_ON_FAILURE".into(), "1".into()));
+    env.extend(
+        crate::runner::every(|it| it.verbose_variables).map(|it| (it.0.into(), it.1.into())),
+    );
     Ok(())
 }
 

@@ -38,6 +38,15 @@ pub(super) struct Made {
     queues: HashSet<Vec<u8>>,
 }
 
+impl Made {
+    pub fn is_empty(&self) -> bool {
+        self.sockets.is_empty()
+            && self.socket_files.is_empty()
+            && self.shared_memory.is_empty()
+            && self.queues.is_empty()
+    }
+}
+
 pub(super) struct Guard {
     home: Arc<Path>,
     /// The sandbox and what `allow_write` lists.

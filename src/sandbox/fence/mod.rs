@@ -115,6 +115,10 @@ impl Fence {
         }))
     }
 
+    pub(super) fn sees_sockets(&self) -> bool {
+        self.lookout.is_some()
+    }
+
     /// Landlock's rules, for a new process to take on.
     pub(super) fn rules(&self) -> Option<BorrowedFd<'_>> {
         self.rules.as_ref().map(AsFd::as_fd)

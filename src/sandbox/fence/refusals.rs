@@ -86,6 +86,12 @@ pub(crate) struct Usual {
 }
 
 impl Usual {
+    /// Whether nothing outside the sandboxes has been made or touched.
+    pub fn is_empty(&self) -> bool {
+        self.contacts.lock().expect("no worker panicked").is_empty()
+            && self.made.lock().expect("no worker panicked").is_empty()
+    }
+
     /// The first few refused writes, in order of place.
     pub fn some(&self) -> Vec<Refused> {
         let places = self.refused.lock().expect("no worker panicked");

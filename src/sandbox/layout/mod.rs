@@ -17,6 +17,7 @@ use super::tree::{Content, Entry};
 use crate::catalog::{Catalog, Source};
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::language::Runtime;
 use build_folder::Record;
 use kinds::{Treatment, Zone};
 
@@ -74,7 +75,10 @@ impl Layout {
             fs::read_dir(parent).is_ok_and(|mut entries| entries.nth(MAX_NEIGHBOURS).is_none())
         });
         let mut base = parent.filter(|_| repository == root).unwrap_or(repository);
-        let cpp = catalog.sources.iter().filter(|it| it.1.language == "cpp");
+        let cpp = catalog
+            .sources
+            .iter()
+            .filter(|it| it.1.language.is_compiled());
         let cpp_sources = Vec::from_iter(cpp.map(|it| it.0.clone()));
         let (mut tops, mut zone) = (vec![top.to_owned()], Zone::Project);
         // A patch that is graded comes with no catalog, and may be C++ as well.
@@ -85,7 +89,7 @@ impl Layout {
             zone = Zone::Native;
         }
         // Node looks for packages above a checkout too, as from a worktree inside another.
-        let is_script = |it: &Source| it.language.ends_with("script");
+        let is_script = |it: &Source| it.language.runtime() == Runtime::Node;
         let packages = root.ancestors().find(|it| it.join("node_modules").is_dir());
         if catalog.sources.values().any(is_script) {
             base = packages.filter(|it| base.starts_with(it)).unwrap_or(base);
@@ -294,6 +298,25 @@ impl Layout {
             };
             self.entries.insert(path, entry);
         }
+    }
+
+    /// Whether a sandbox of `other` would hold the same files.
+    pub fn is_like(&self, other: &Self) -> bool {
+        // An overlay's files are stamped when the layout is made.
+        let overlaid = |entry: &Entry| match entry {
+            Entry::File {
+                content: Content::Exact(bytes),
+                mode,
+                ..
+            } => Some((bytes.clone(), *mode)),
+            _ => None,
+        };
+        let is_same = |((path, entry), (other_path, other)): ((_, &Entry), (_, &Entry))| {
+            path == other_path
+                && (entry == other || overlaid(entry).is_some_and(|it| Some(it) == overlaid(other)))
+        };
+        (&self.base, self.entries.len()) == (&other.base, other.entries.len())
+            && self.entries.iter().zip(&other.entries).all(is_same)
     }
 
     fn check_size(&self, folder: &Path) -> Result<()> {

@@ -14,6 +14,7 @@ use rustix::io::Errno;
 
 use super::Fence;
 use super::cancel::{Cancel, readable};
+use crate::shell::Finished;
 use capture::Capture;
 
 /// A running command. Dropping it ends the command and all that it started.
@@ -32,23 +33,6 @@ pub(crate) enum Event {
     Readable,
     Ended,
     Deadline,
-}
-
-/// A command that is over.
-pub(crate) struct Finished {
-    /// As a shell gives it: 128 plus the number for a signal. `None` if the time ran out.
-    pub code: Option<i32>,
-    /// Standard output and error together, with the middle of a flood left out.
-    pub output: String,
-    /// The same as the command wrote it, with its terminal escapes.
-    pub raw: Vec<u8>,
-    pub elapsed: Duration,
-}
-
-impl Finished {
-    pub fn passed(&self) -> bool {
-        self.code == Some(0)
-    }
 }
 
 impl Process {

@@ -15,6 +15,7 @@ use regex::bytes::Regex;
 
 use super::{Layout, Sandbox, failure};
 use crate::error::Result;
+use crate::language::Runtime;
 use configured::Configured;
 
 /// How long after time zero a stale file is dated. To make, time zero means that it is missing.
@@ -132,7 +133,7 @@ fn outdate(files: &[&Path]) -> io::Result<()> {
 }
 
 pub(super) fn is_cpp(path: &Path) -> bool {
-    crate::language::for_path(path).is_some_and(|it| it.name == "cpp")
+    Runtime::Native.runs(path)
 }
 
 fn extension(path: &Path) -> &str {

@@ -16,16 +16,16 @@ use std::time::Duration;
 
 use bstr::ByteSlice;
 
-use super::LANGUAGE;
 use super::plan::{FilePlan, Lines, NO_SWITCH, Reason};
 use super::rig::Rig;
 use super::suite::Suite;
 use super::switch::Flag;
 use crate::catalog::Mutant;
-use crate::engine::{Context, Refusal};
+use crate::engine::NoVerdict;
 use crate::error::Result;
-use crate::sandbox::Finished;
+use crate::shell::Finished;
 use crate::verdict::{Status, Verdict};
+use crate::workspace::Context;
 use findings::Findings;
 use unit::Unit;
 
@@ -81,7 +81,7 @@ pub(super) fn limit(context: &Context) -> Result<Duration> {
 
 impl<'a> Build<'a> {
     /// Leaves the build accepted in the rig's sandbox.
-    pub fn make(context: &'a Context<'a>, rig: &mut Rig) -> Result<(Self, Suite), Refusal> {
+    pub fn make(context: &'a Context<'a>, rig: &mut Rig) -> Result<(Self, Suite), NoVerdict> {
         let mut build = Self::plan(context)?;
         let mut findings = Findings::default();
         let suite = loop {
@@ -113,7 +113,7 @@ impl<'a> Build<'a> {
                     Status::NoCoverage,
                     "no test loads its file",
                 ))
-            } else if &*mutant.language != LANGUAGE {
+            } else if !mutant.is_compiled() {
                 Fate::Rebuilt("they are not C++")
             } else {
                 by_file
@@ -141,9 +141,9 @@ impl<'a> Build<'a> {
         &mut self,
         rig: &mut Rig,
         findings: &mut Findings,
-    ) -> Result<Result<Option<Suite>, Compilation>, Refusal> {
+    ) -> Result<Result<Option<Suite>, Compilation>, NoVerdict> {
         if self.units.iter().all(|it| it.plan.carried.is_empty()) {
-            return Err(Refusal::Unfit("no mutant fits behind a switch".into()));
+            return Err(NoVerdict::Unfit("no mutant fits behind a switch".into()));
         }
         for unit in &mut self.units {
             unit.write(rig)?;

@@ -6,11 +6,16 @@ use super::super::plan::Shape;
 use super::super::rig::Rig;
 use super::unit::Unit;
 use super::{Compilation, blame, diagnostics};
-use crate::engine::{Refusal, excerpt};
+use crate::engine::NoVerdict;
+use crate::workspace::excerpt;
 
 /// Each call takes a mutant a step nearer to a build of its own, drops a bypass or adds a draft,
 /// so rounds end.
-pub(super) fn recover(units: &mut [Unit], rig: &Rig, failure: &Compilation) -> Result<(), Refusal> {
+pub(super) fn recover(
+    units: &mut [Unit],
+    rig: &Rig,
+    failure: &Compilation,
+) -> Result<(), NoVerdict> {
     let output = &failure.run.output;
     let errors = diagnostics::errors(output);
     let places = errors.iter().flat_map(|it| it.places());
@@ -50,7 +55,7 @@ pub(super) fn recover(units: &mut [Unit], rig: &Rig, failure: &Compilation) -> R
     let message = errors.first().map_or(&**output, |it| it.message);
     let (line, said) = (&failure.line, excerpt(&rig.sandbox.in_users_terms(message)));
     let colon = if said.is_empty() { "" } else { ":\n" };
-    Err(Refusal::Unfit(format!(
+    Err(NoVerdict::Unfit(format!(
         "`{line}` fails with the mutants compiled in and switched off{colon}{said}"
     )))
 }

@@ -10,9 +10,9 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
-use super::super::LANGUAGE;
 use super::super::rig::Rig;
 use super::super::suite::Suite;
+use crate::language::Runtime;
 use crate::sandbox::is_binary;
 
 /// The symbol of the flag that has a variable initialised once, up to the variable's name.
@@ -46,7 +46,7 @@ pub(super) fn run_code(rig: &Rig, suite: &Suite) -> bool {
     let Ok(declaration) = Regex::new(&format!(r"(?-u)template\s*<[^;{{]*({names})")) else {
         return true;
     };
-    let is_cpp = |it: &PathBuf| crate::language::for_path(it).is_some_and(|it| it.name == LANGUAGE);
+    let is_cpp = |it: &PathBuf| Runtime::Native.runs(it);
     let mut texts = files().filter(is_cpp).flat_map(fs::read);
     texts.any(|it| declaration.is_match(&it))
 }

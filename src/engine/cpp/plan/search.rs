@@ -124,7 +124,7 @@ impl Search<'_> {
             b"}",
         ]
         .concat();
-        let tree = self.source.grammar.parse(&text, &self.source.macros);
+        let tree = self.source.language.parse(&text, &self.source.macros);
         let root = Some(tree.root_node()).filter(|it| !it.has_error() && !node.has_error())?;
         let body = root.named_child(0)?.child_by_field_name("body")?;
         let mut cursor = body.walk();

@@ -1,8 +1,5 @@
 //! What the test command reaches, and the programs in it that can be run without it.
 
-mod ctest;
-mod ctest_pattern;
-mod framework;
 mod outcomes;
 mod steps;
 mod trace;
@@ -14,13 +11,12 @@ use std::process::Command;
 use super::build;
 use super::rig::{Rig, Survey, Usual};
 use super::switch::{Flag, Launch};
-use crate::engine::Refusal;
+use crate::engine::NoVerdict;
 use crate::error::Result;
-use crate::sandbox::{Finished, Openings, failure};
-use ctest::Rule;
-use framework::Framework;
-pub(super) use outcomes::{Ending, Outcomes};
-use steps::Step;
+use crate::runner::{Framework, PassRule, TestProgram};
+use crate::sandbox::{Openings, failure};
+use crate::shell::Finished;
+pub(super) use outcomes::Outcomes;
 use trace::Trace;
 
 pub(super) struct Suite {
@@ -46,18 +42,18 @@ pub(super) enum Cover {
 }
 
 pub(super) struct Program {
-    /// Its name in CTest.
+    /// Its name in the runner that lists it.
     name: Option<String>,
     pub usual: Usual,
-    /// CTest reports it as skipped on the original.
+    /// Its runner reports it as skipped on the original.
     pub is_skipped: bool,
     trace: Option<Trace>,
     launch: Launch,
     /// The sandbox that `launch` was in.
     home: PathBuf,
-    rule: Rule,
+    rule: PassRule,
     /// With the number of tests that it runs on the original.
-    framework: Option<(Framework, String)>,
+    framework: Option<(&'static Framework, String)>,
 }
 
 impl Suite {
@@ -79,13 +75,13 @@ impl Suite {
 
     pub fn watch_sources(rig: &Rig) -> Result<Openings<()>> {
         let files = rig.context.catalog.sources.iter();
-        let files = files.filter(|(_, source)| source.language == super::LANGUAGE);
+        let files = files.filter(|(_, source)| source.language.is_compiled());
         Openings::watch(files.map(|(file, _)| (rig.sandbox.root().join(&**file), ())))
             .map_err(failure)
     }
 
     /// `known` is a run of the command that passed, built nothing and read no source.
-    pub fn survey(rig: &mut Rig, known: Option<Survey>) -> Result<Self, Refusal> {
+    pub fn survey(rig: &mut Rig, known: Option<Survey>) -> Result<Self, NoVerdict> {
         let may_build = known.is_none();
         let (whole, reads_sources) = match known {
             Some(survey) => (survey, false),
@@ -98,9 +94,9 @@ impl Suite {
             }
         };
         if !whole.run.passed() {
-            return Err(Refusal::Unfit("the tests pass once and then fail".into()));
+            return Err(NoVerdict::Unfit("the tests pass once and then fail".into()));
         } else if whole.launches.is_empty() {
-            return Err(Refusal::Unfit(
+            return Err(NoVerdict::Unfit(
                 "no program that the tests start holds the mutants".into(),
             ));
         }
@@ -127,11 +123,11 @@ fn programs(
     let (mut programs, mut unmatched) = (Vec::new(), launches.to_vec());
     let (mut started, mut is_complete) = (0, true);
     for step in &steps {
-        let Some(at) = unmatched.iter().position(|it| step.started(it)) else {
+        let Some(at) = unmatched.iter().position(|it| steps::has_started(step, it)) else {
             if !step.is_independent {
                 return Ok(None);
             }
-            is_complete &= step.is_compiled();
+            is_complete &= steps::is_compiled(step);
             continue;
         };
         let Some((program, processes)) = Program::survey(rig, step, unmatched.remove(at))? else {
@@ -179,7 +175,7 @@ impl Program {
     }
 
     /// Runs it alone, and counts its processes that hold mutants. `None` if it fails so.
-    fn survey(rig: &mut Rig, step: &Step, launch: Launch) -> Result<Option<(Self, usize)>> {
+    fn survey(rig: &mut Rig, step: &TestProgram, launch: Launch) -> Result<Option<(Self, usize)>> {
         if !launch.can_start() {
             return Ok(None);
         }
@@ -189,7 +185,7 @@ impl Program {
             return Ok(None);
         }
         let output = &survey.run.output;
-        // A later test could have CTest skip the program, so the first failure would not settle it.
+        // A later test could have the runner skip the program, so the first failure would not settle it.
         let may_stop = |(_, count): &(_, String)| count == "1" || !step.rule.may_skip();
         let mut program = Self {
             name: step.name.clone(),
@@ -201,7 +197,7 @@ impl Program {
             rule: step.rule.clone(),
             framework: Framework::of(output)
                 .filter(may_stop)
-                .filter(|_| step.rule.is_by_exit_code() && !Framework::expects_failures(output)),
+                .filter(|it| step.rule.is_by_exit_code() && !it.0.expects_failures(output)),
         };
         if program
             .framework
@@ -218,7 +214,7 @@ impl Program {
         Ok(Some((program, survey.launches.len())))
     }
 
-    /// Its name in CTest, or else that of its file.
+    /// Its name in the runner that lists it, or else that of its file.
     pub fn label(&self) -> String {
         let file = || self.launch.program.file_name().unwrap_or_default();
         (self.name.clone()).unwrap_or_else(|| file().to_string_lossy().into_owned())
@@ -243,16 +239,14 @@ impl Program {
 
     /// The test to name for a failure that the framework did not report, as after a crash.
     pub fn culprit(&self, run: &Finished) -> Option<String> {
-        let last = Framework::announced(run.output.as_bytes()).pop();
+        let last = Framework::last_started(&run.output);
         let is_unfinished = Framework::of(&run.output).is_none();
-        last.filter(|_| is_unfinished)
-            .map(|it| it.name)
-            .or(self.name.clone())
+        last.filter(|_| is_unfinished).or(self.name.clone())
     }
 
     pub fn passes_in_part(&self, run: &Finished) -> Option<bool> {
         let framework = self.framework.as_ref().map(|it| it.0);
-        let has_only_skipped = framework.is_some_and(|it| it.has_only_skipped(run));
+        let has_only_skipped = framework.is_some_and(|it| it.has_only_skipped(&run.output));
         let passes = self.rule.passes(run);
         passes.filter(|&passes| passes || !has_only_skipped)
     }

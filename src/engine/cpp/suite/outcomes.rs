@@ -2,39 +2,17 @@
 
 use std::fs;
 use std::io::Read;
-use std::sync::LazyLock;
 use std::time::Duration;
-
-use bstr::ByteSlice;
-use regex::bytes::Regex;
 
 use super::super::rig::{Rig, wrapped};
 use super::super::switch::Setting;
 use super::Program;
-use super::framework::Framework;
 use crate::error::Result;
-use crate::sandbox::{Finished, failure};
-use crate::suite::Cause;
+use crate::runner::Ending;
+use crate::sandbox::failure;
+use crate::shell::Finished;
 
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
-
-/// A test's end, with a group for a failure and one for a skip.
-static END: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = concat!(
-        r#"(\[  FAILED  \] |<OverallResult success="false"|test_case_success="false")"#,
-        r#"|(\[  SKIPPED \] |<OverallResult success="true" skips="[1-9])"#,
-        r#"|\[       OK \] |<OverallResult success="true"|test_case_success="true""#,
-    );
-    Regex::new(pattern).expect("the pattern is valid")
-});
-
-pub(in crate::engine::cpp) enum Ending {
-    Passed,
-    Skipped,
-    Failed(Cause),
-    /// The process ended, or was ended, during the test.
-    Unfinished,
-}
 
 pub(in crate::engine::cpp) struct Outcomes {
     pub run: Finished,
@@ -43,7 +21,7 @@ pub(in crate::engine::cpp) struct Outcomes {
 }
 
 impl Program {
-    pub fn is_in_ctest(&self) -> bool {
+    pub fn is_listed(&self) -> bool {
         self.name.is_some()
     }
 
@@ -63,7 +41,7 @@ impl Program {
         };
         let path = rig.sandbox.scratch().join("outcomes");
         let mut command = wrapped(&plain, "exec \"$@\" >\"$0\"", &path, true);
-        command.args(framework.announcing());
+        command.args(framework.announcing);
         if !tests.is_empty() {
             command.arg(framework.filter(tests.iter().map(String::as_str)));
         }
@@ -72,32 +50,7 @@ impl Program {
         let mut output = Vec::new();
         let read = |file: fs::File| file.take(MAX_OUTPUT_BYTES).read_to_end(&mut output);
         fs::File::open(path).and_then(read).map_err(failure)?;
-        let tests = endings(&output);
+        let tests = framework.endings(&output);
         Ok(Outcomes { run, tests })
     }
-}
-
-fn endings(output: &[u8]) -> Vec<(String, Ending)> {
-    let announced = Framework::announced(output);
-    let ends = announced.iter().skip(1).map(|it| it.offset);
-    let ends: Vec<_> = ends.chain([output.len()]).collect();
-    let ending = |text: &[u8]| match END.captures(text) {
-        // The framework has caught a signal, and the process ends here.
-        _ if text.contains_str("<FatalErrorCondition") || text.contains_str("crash=\"true\"") => {
-            Ending::Unfinished
-        }
-        None => Ending::Unfinished,
-        Some(end) if end.get(2).is_some() => Ending::Skipped,
-        Some(end) if end.get(1).is_none() => Ending::Passed,
-        Some(_)
-            if text.contains_str("<Exception") || text.contains_str("unknown file: Failure") =>
-        {
-            Ending::Failed(Cause::Exception)
-        }
-        Some(_) => Ending::Failed(Cause::Assertion),
-    };
-    let tests = announced.into_iter().zip(ends);
-    tests
-        .map(|(test, end)| (test.name, ending(&output[test.offset..end])))
-        .collect()
 }

@@ -1,4 +1,4 @@
-//! Seeing through the shell, make and CTest to the programs that a test command runs.
+//! Seeing through the shell, make and a runner to the programs that a test command runs.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -9,9 +9,9 @@ use regex::Regex;
 use super::super::build;
 use super::super::rig::Rig;
 use super::super::switch::Launch;
-use super::ctest::{self, Rule};
 use crate::error::Result;
 use crate::project::{Call, TestLine};
+use crate::runner::{PassRule, TestProgram};
 use crate::sandbox::is_binary;
 use crate::shell::quoted;
 
@@ -34,29 +34,18 @@ static LEADING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-/// A program whose failure fails the test command.
-pub(super) struct Step {
-    pub name: Option<String>,
-    pub argv: Vec<String>,
-    pub rule: Rule,
-    /// No other step relies on it, as with CTest's tests.
-    pub is_independent: bool,
+pub(super) fn has_started(program: &TestProgram, launch: &Launch) -> bool {
+    launch.argv.iter().eq(program.argv.iter().map(|it| &**it))
 }
 
-impl Step {
-    pub fn started(&self, launch: &Launch) -> bool {
-        launch.argv.iter().eq(self.argv.iter().map(|it| &**it))
-    }
-
-    /// Whether it is one of the project's programs, and not a script that could do anything.
-    pub fn is_compiled(&self) -> bool {
-        let program = Path::new(&self.argv[0]);
-        is_binary(program) && !program.starts_with("/usr") && !program.starts_with("/bin")
-    }
+/// Whether it is one of the project's programs, and not a script that could do anything.
+pub(super) fn is_compiled(program: &TestProgram) -> bool {
+    let path = Path::new(&program.argv[0]);
+    is_binary(path) && !path.starts_with("/usr") && !path.starts_with("/bin")
 }
 
 /// `None` if some part of the command is not understood.
-pub(super) fn of_test_command(rig: &mut Rig) -> Result<Option<Vec<Step>>> {
+pub(super) fn of_test_command(rig: &mut Rig) -> Result<Option<Vec<TestProgram>>> {
     let mut steps = Vec::new();
     let is_understood = add_line(rig, &rig.context.commands.test, None, &mut steps)?;
     rig.sandbox.reset()?;
@@ -68,29 +57,34 @@ fn add_line(
     rig: &Rig,
     line: &TestLine,
     recipe: Option<&str>,
-    steps: &mut Vec<Step>,
+    steps: &mut Vec<TestProgram>,
 ) -> Result<bool> {
     let calls = line.calls();
     for call in &calls {
         let text = format!("{} {}", call.program(), call.words[1..].join(" "));
-        let is_understood = match call.program() {
-            "ctest" => {
-                let line = call.with_arguments("--show-only=json-v1");
-                let listing = output(rig, &format!("{}{line}", recipe.unwrap_or_default()))?;
-                let found =
-                    listing.and_then(|it| ctest::steps(&call.words, &it, rig.sandbox.home()));
-                found.map(|it| steps.extend(it)).is_some()
+        let lister = call
+            .runner()
+            .and_then(|it| Some((it, it.listing_arguments()?)));
+        if let Some((runner, arguments)) = lister {
+            let line = recipe.unwrap_or_default().to_owned() + &call.with_arguments(arguments);
+            let listed = |it: String| runner.listed_programs(&call.words, &it, rig.sandbox.home());
+            match output(rig, &line)?.and_then(listed) {
+                Some(programs) => steps.extend(programs),
+                None => return Ok(false),
             }
+            continue;
+        }
+        let is_understood = match call.program() {
             "make" | "gmake" if recipe.is_none() => add_make(rig, call, steps)?,
             "echo" | "true" | "ar" | "ranlib" => true,
             _ if COMPILER.is_match(call.program()) => !steps.iter().any(|it| replaces(call, it)),
             // Nothing says what these write.
             _ if BUILDS.is_match(&text) => steps.is_empty(),
             _ => {
-                steps.push(Step {
+                steps.push(TestProgram {
                     name: None,
                     argv: call.words.clone(),
-                    rule: Rule::default(),
+                    rule: PassRule::default(),
                     is_independent: false,
                 });
                 true
@@ -104,7 +98,7 @@ fn add_line(
 }
 
 /// Whether a compiler may write over what an earlier step ran, which is then gone when the command ends.
-fn replaces(compiler: &Call, earlier: &Step) -> bool {
+fn replaces(compiler: &Call, earlier: &TestProgram) -> bool {
     let words = &compiler.words;
     let output = words.iter().zip(1..).find_map(|(word, next)| {
         let joined = word.strip_prefix("-o")?;
@@ -134,7 +128,7 @@ fn may_forgive(database: &str) -> bool {
     lines.any(|line| !harmless.iter().any(|it| line.as_str().contains(it)))
 }
 
-fn add_make(rig: &Rig, call: &Call, steps: &mut Vec<Step>) -> Result<bool> {
+fn add_make(rig: &Rig, call: &Call, steps: &mut Vec<TestProgram>) -> Result<bool> {
     let database = output(rig, &call.with_arguments("--dry-run --print-data-base"))?;
     if database.is_none_or(|it| may_forgive(&it)) {
         return Ok(false);

@@ -10,8 +10,8 @@ use super::super::build;
 use super::super::rig::{Rig, wrapped};
 use super::super::switch::{Flag, Setting};
 use super::Program;
-use super::framework::{Announced, Framework};
 use crate::error::Result;
+use crate::runner::Announced;
 use crate::sandbox::failure;
 
 /// A quicker program stands for all of its tests.
@@ -43,11 +43,11 @@ impl Trace {
             program.command(rig),
         );
         let mut command = wrapped(&plain, "exec \"$@\" 1<>\"$0\"", &path, true);
-        command.args(framework.announcing());
+        command.args(framework.announcing);
         let run = rig.run(command, Setting::Trace, build::limit(rig.context)?)?;
         rig.sandbox.reset()?;
         let output = fs::read(path).map_err(failure)?;
-        let announced = Framework::announced(&output[..output.find_byte(0).unwrap_or(0)]);
+        let announced = framework.announced(&output[..output.find_byte(0).unwrap_or(0)]);
         let sightings = rig.switch.sightings().map_err(failure)?;
         Ok(run.passed().then(|| Self::new(announced, &sightings)))
     }
@@ -94,7 +94,9 @@ mod tests {
             (during("other"), 8),
             (during("slow"), 7),
         ];
-        let trace = Trace::new(Framework::announced(output.as_bytes()), &sightings);
+        let summary = "[==========] 3 tests from 1 test suite ran.";
+        let (framework, _) = crate::runner::Framework::of(summary).unwrap();
+        let trace = Trace::new(framework.announced(output.as_bytes()), &sightings);
         assert_eq!(Vec::from_iter(trace.reaching(7)), ["A.quick", "A.slow"]);
         assert_eq!(trace.reaching(1).count(), 0);
     }

@@ -146,7 +146,7 @@ MUTGRADE_COLD char* mutgrade_add_file(char* field, const char* path) {
   return end;
 }
 
-// Tells mutgrade how this process was started, so that it can start it again without make or CTest.
+// Tells mutgrade how this process was started, so that it can start it again without make or a runner.
 MUTGRADE_COLD void mutgrade_record_launch() {
   const int readable_writable = 3, private_anonymous = 0x22, append = 02001;
   char* const record =

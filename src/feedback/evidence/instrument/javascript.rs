@@ -8,7 +8,6 @@ use super::{Dialect, Job, Wraps};
 use crate::engine::unchecked;
 use crate::feedback::test_files::TestFile;
 use crate::feedback::tree::{below, fills, outward, parts, text};
-use crate::language::Language;
 
 pub(super) struct JavaScript;
 
@@ -104,14 +103,7 @@ impl Dialect for JavaScript {
         let mut result = wraps.apply(job.source);
         let loader = LOADER.replace("'RECORDER_FOLDER'", &job.folder);
         result.extend(format!("\n;{loader}").as_bytes());
-        without_type_checks(job.language, result)
-    }
-}
-
-fn without_type_checks(language: &Language, source: Vec<u8>) -> Vec<u8> {
-    match language.name {
-        "typescript" => unchecked(&source),
-        _ => source,
+        unchecked(job.language, &result)
     }
 }
 
@@ -219,5 +211,5 @@ pub(in crate::feedback::evidence) fn mark_tests(file: &TestFile) -> Vec<u8> {
             }
         }
     }
-    without_type_checks(file.language, wraps.apply(&file.source))
+    unchecked(file.language, &wraps.apply(&file.source))
 }

@@ -37,8 +37,12 @@ impl<'a> Tests<'a> {
             known.chain(own_covering(it.judged))
         });
         let reach = view.report.reach.as_ref();
-        let names = reach.iter().flat_map(|it| &it.tests).chain(named);
-        let mut ids = BTreeMap::from_iter(names.map(|it| (it.as_str(), String::new())));
+        let names = reach
+            .iter()
+            .flat_map(|it| &it.tests)
+            .map(|it| &**it)
+            .chain(named.map(String::as_str));
+        let mut ids = BTreeMap::from_iter(names.map(|it| (it, String::new())));
         (ids.values_mut().enumerate()).for_each(|(number, id)| *id = number.to_string());
         let mut tests = Self {
             ids,

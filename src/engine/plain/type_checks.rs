@@ -1,0 +1,46 @@
+//! Keeping TypeScript's type errors from deciding a verdict.
+
+use std::fs;
+
+use crate::error::Result;
+use crate::language::{self, Language};
+use crate::sandbox::{self, Sandbox};
+
+/// `source` with the comment that turns type checks off, after any BOM and `#!` line, if its
+/// language has one.
+pub(crate) fn unchecked(language: &Language, source: &[u8]) -> Vec<u8> {
+    let Some(comment) = language.no_check else {
+        return source.to_vec();
+    };
+    let mut start = if source.starts_with("\u{feff}".as_bytes()) {
+        3
+    } else {
+        0
+    };
+    if source[start..].starts_with(b"#!") {
+        start = source
+            .iter()
+            .position(|&it| it == b'\n')
+            .map_or(start, |it| it + 1);
+    }
+    [
+        &source[..start],
+        comment.as_bytes(),
+        b"\n",
+        &source[start..],
+    ]
+    .concat()
+}
+
+/// Turns type checks off in every TypeScript file: a mutant's error may show in any of them.
+pub(super) fn uncheck_all(sandbox: &mut Sandbox) -> Result<()> {
+    let is_checked = |it: &&Language| it.no_check.is_some();
+    let files = sandbox
+        .files()
+        .filter_map(|it| Some((it.to_owned(), language::for_path(it).filter(is_checked)?)));
+    for (file, language) in Vec::from_iter(files) {
+        let source = fs::read(sandbox.root().join(&file)).map_err(sandbox::failure)?;
+        sandbox.write(file, &unchecked(language, &source))?;
+    }
+    sandbox.accept()
+}

@@ -1,0 +1,317 @@
+//! A run's use of the cache, from its opening to the line that says what was reused.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::time::SystemTime;
+
+use crate::cache::{self, Cache, Digest, Findings, Found, Mode, Stage, Subject, Touched, Trouble};
+use crate::error::{Error, ErrorKind, Result};
+use crate::files::user_file;
+use crate::report::Report;
+use crate::run::Job;
+use crate::run::settle::Doubt;
+use crate::run::verdicts::Verdicts;
+use crate::sandbox::Openings;
+use crate::text::phrase::counted;
+use crate::workspace::baseline::opened::bytecode_of;
+use crate::workspace::reach::Reach;
+use crate::workspace::{Workspace, outcome};
+
+/// How often a run starts afresh because a file that the tests read was touched.
+const MAX_RESTARTS: usize = 2;
+
+const UNKNOWN_READS: &str = "the tests passed only while the files that they open were not noted";
+
+pub(in crate::run) struct CacheLookup<'a> {
+    job: &'a Job<'a>,
+    mode: Mode,
+    started: SystemTime,
+    /// `None` once it has given trouble.
+    cache: Mutex<Option<Cache>>,
+    pub found: Found,
+    /// Why an edit to the tests left nothing to reuse.
+    pub obstacle: OnceLock<String>,
+    was_short_of_room: AtomicBool,
+}
+
+impl<'a> CacheLookup<'a> {
+    pub fn open(job: &'a Job<'a>) -> Result<Self> {
+        let (mode, started) = (job.options.cache, job.workspace.opened_at());
+        let mut lookup = Self {
+            job,
+            mode,
+            started,
+            cache: Mutex::default(),
+            found: Found::default(),
+            obstacle: OnceLock::new(),
+            was_short_of_room: AtomicBool::new(false),
+        };
+        if mode == Mode::Off || mode == Mode::Replace && !Cache::exists(job.root) {
+            return Ok(lookup);
+        }
+        match Cache::open(lookup.subject(), &job.mutants, mode, started) {
+            Ok((cache, found)) => (lookup.cache, lookup.found) = (Mutex::new(Some(cache)), found),
+            Err(trouble) => lookup.bear(trouble)?,
+        }
+        if mode == Mode::Reuse && lookup.is_on() && lookup.found.runs.is_empty() {
+            job.note(&format!("cache: nothing reused: {}", lookup.found.reason));
+        }
+        Ok(lookup)
+    }
+
+    pub fn subject(&self) -> Subject<'a> {
+        Subject {
+            root: self.job.root,
+            config: self.job.config,
+            catalog: self.job.catalog,
+            commands: &self.job.commands,
+            cancel: &self.job.workspace.cancel,
+        }
+    }
+
+    fn cache(&self) -> MutexGuard<'_, Option<Cache>> {
+        self.cache.lock().expect("no worker panicked")
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.cache().is_some()
+    }
+
+    /// Does `work` unless the cache is off. Workers take turns.
+    pub fn with(&self, work: impl FnOnce(&mut Cache) -> Result<(), Trouble>) -> Result<()> {
+        let mut cache = self.cache();
+        let work = |cache: &mut Cache| {
+            match &*self.job.workspace.reads.paths() {
+                Some(opened) => cache.rest_on(self.subject(), opened),
+                None => return Err(Trouble::Passing(UNKNOWN_READS.into())),
+            }
+            work(cache)
+        };
+        match cache.as_mut().map(work) {
+            Some(Err(trouble)) => {
+                *cache = None;
+                self.bear(trouble)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn bear(&self, trouble: Trouble) -> Result<()> {
+        let reason = match trouble {
+            Trouble::Full(error) if self.mode == Mode::Replace => error.message().to_owned(),
+            Trouble::Full(error) | Trouble::Stop(error) => return Err(error),
+            Trouble::Passing(reason) => reason,
+        };
+        self.job.note(&format!("cache: not used: {reason}"));
+        Ok(())
+    }
+
+    /// The digest of the names of the files that this run mutates.
+    pub fn sources(&self) -> Digest {
+        cache::digest(self.job.catalog.sources.keys().map(|it| it.as_bytes()))
+    }
+
+    /// The report, if the cache has all that a run would find. Then no test has to run.
+    pub fn report(&self) -> Option<Report> {
+        let (Found { entries, runs, .. }, job) = (&self.found, self.job);
+        let first = &runs.values().next()?.findings;
+        let (all, sources) = (runs.values().map(|it| &it.findings), self.sources());
+        let agrees = |it: &Findings| {
+            let tests = [it, first].map(|it| it.reach.as_ref().map(|reach| &reach.tests));
+            // Whether a test reads the sources depends on which are mutated.
+            let trusts_alike = it.distrusted.is_empty() || it.sources == sources;
+            tests[0] == tests[1] && it.distrusted == first.distrusted && trusts_alike
+        };
+        let mut opened = all.clone().flat_map(|it| &it.opened);
+        let is_loaded = opened.any(|it| job.catalog.sources.contains_key(it));
+        (self.found.edits.is_empty() && all.clone().all(agrees) && is_loaded).then_some(())?;
+        let finished = entries.iter().map(|entry| {
+            let entry = entry.as_ref().filter(|it| it.stage == Stage::Final)?;
+            Some(Some(entry.verdict.clone()))
+        });
+        let verdicts = finished.collect::<Option<_>>()?;
+        let mut report = Report::new(job.catalog, Some(&job.commands), verdicts, None);
+        report.reach = first.reach.as_ref().map(|it| self.reach(it));
+        report.distrusted = first.distrusted.clone();
+        for (test, why) in &report.distrusted {
+            job.note(&why.note(test));
+        }
+        let count = entries.len();
+        job.note(&format!(
+            "cache: reused {count} of {}",
+            counted(count, "verdict")
+        ));
+        Some(report)
+    }
+
+    /// What the tests, which are those of `any` run, reach of this run's mutants.
+    fn reach(&self, any: &Reach) -> Reach {
+        let entries = self.found.entries.iter().flatten().map(|it| &it.run);
+        let run_of =
+            HashMap::<_, _>::from_iter(self.job.mutants.iter().map(|it| &it.id).zip(entries));
+        let groups = self.found.runs.iter().flat_map(|(id, run)| {
+            let groups = run.findings.reach.iter().flat_map(Reach::groups);
+            groups
+                .map(|(tests, mutants)| {
+                    let own = mutants.iter().filter(|it| run_of.get(it) == Some(&id));
+                    (tests, own.cloned().collect())
+                })
+                .collect::<Vec<_>>()
+        });
+        Reach::new(&Vec::from_iter(any.tests.iter().map(|it| &**it)), groups)
+    }
+
+    /// Remembers a full disk, which may have room again by the time that it matters.
+    pub fn note_room(&self) {
+        (self.was_short_of_room).fetch_or(outcome::disk_is_full(), Ordering::Relaxed);
+    }
+
+    /// Whether the disk of the sandboxes is full, or has been seen to be.
+    pub fn is_short_of_room(&self) -> bool {
+        self.note_room();
+        self.was_short_of_room.load(Ordering::Relaxed)
+    }
+
+    /// Fills `verdicts` by `work`, and does that again if a file that the tests read outside their
+    /// sandboxes was touched meanwhile, since any verdict may then have met another version of it.
+    pub fn judge<T>(
+        &mut self,
+        verdicts: &Verdicts,
+        work: impl Fn(&Self) -> Result<T>,
+    ) -> Result<T> {
+        let mut restarts = 0;
+        loop {
+            let outcome = work(self);
+            // The next run looks into what this one has stored.
+            if (outcome.as_ref()).is_err_and(|it| it.kind() == ErrorKind::Interrupted) {
+                return outcome;
+            }
+            let mut touched = self.touched()?;
+            if let Some(opened) = &*self.job.workspace.reads.paths() {
+                touched.add_among(self.subject(), opened, self.started);
+            }
+            let Some(file) = self.first_read(&touched.inputs)? else {
+                let closed = self.conclude(verdicts, touched.places, outcome.as_ref().err());
+                return outcome.and_then(|it| closed.map(|()| it));
+            };
+            verdicts.reopen_all(Doubt::ChangedInput);
+            let changed = [file.display().to_string()];
+            if let Some(mut cache) = self.cache().take() {
+                // If this fails, the verdicts stay unchecked and no run takes them.
+                let _ = cache.settle(self.subject(), changed.to_vec());
+            }
+            let changed = cache::have_changed(&changed) + " during the run, and the tests read it";
+            if restarts == MAX_RESTARTS {
+                let fix =
+                    "run again once nothing writes it; if the tests do, name it in `allow_write`";
+                return Err(Error::cannot_judge(changed, fix));
+            }
+            restarts += 1;
+            self.job.note(&format!("starting again: {changed}"));
+            self.job.workspace.file_changed(&file);
+            *self = Self::open(self.job)?;
+        }
+    }
+
+    fn touched(&self) -> Result<Touched> {
+        let touched = match &*self.cache() {
+            Some(cache) => cache.touched(self.subject()),
+            None => Touched::since(self.subject(), self.started),
+        };
+        touched.or_else(|error| {
+            if error.kind() == ErrorKind::Interrupted {
+                return Err(error);
+            }
+            *self.cache() = None;
+            let reason = error.message();
+            (self.job).note(&format!(
+                "warning: edits during the run cannot be seen: {reason}"
+            ));
+            Ok(Touched::default())
+        })
+    }
+
+    /// One of `paths` that the baseline reads, or may read.
+    fn first_read(&self, paths: &[PathBuf]) -> Result<Option<PathBuf>> {
+        let (job, mut openings) = (self.job, None);
+        if paths.is_empty() {
+            return Ok(None);
+        }
+        let apart = Workspace::new(job.root, job.config, &(), job.workspace.cancel.clone());
+        let baseline = apart.open_with(
+            job.catalog,
+            Some(&mut |_| {
+                let mut listings = HashMap::new();
+                let forms = paths.iter().flat_map(|path| {
+                    let forms = bytecode_of(path, &mut listings).into_iter();
+                    // A file says more in a message than the folder that it is in.
+                    forms
+                        .chain([path.clone()])
+                        .map(move |it| (it, (path.is_dir(), path)))
+                });
+                openings = Openings::watch_reads(forms).ok();
+                Ok(())
+            }),
+        );
+        match (baseline, openings) {
+            (Err(error), _) if error.kind() == ErrorKind::Interrupted => Err(error),
+            (Ok(_), Some(openings)) => Ok(openings.opened().first().map(|it| it.1.clone())),
+            _ => Ok(paths.iter().min_by_key(|it| it.is_dir()).cloned()),
+        }
+    }
+
+    /// Takes back what the run has put in doubt, and says what it reused.
+    fn conclude(
+        &self,
+        verdicts: &Verdicts,
+        touched: Vec<String>,
+        failure: Option<&Error>,
+    ) -> Result<()> {
+        let is_red = failure.is_some_and(|it| {
+            it.kind() == ErrorKind::RedTests && !outcome::tells_of_no_room(it.message())
+        });
+        if is_red && !self.is_short_of_room() {
+            self.with(|it| it.forget())?;
+        }
+        self.with(|it| it.settle(self.subject(), touched))?;
+        if failure.is_none() && !self.found.runs.is_empty() {
+            self.job.note(&format!("cache: {}", self.account(verdicts)));
+        }
+        self.note_edited_sources();
+        Ok(())
+    }
+
+    fn note_edited_sources(&self) {
+        let Job { root, catalog, .. } = self.job;
+        let edited = catalog.sources.iter().filter(|(file, source)| {
+            !user_file::bytes(root.join(&***file)).is_ok_and(|it| it == source.bytes)
+        });
+        let edited = Vec::from_iter(edited.map(|it| it.0.to_string()));
+        if !edited.is_empty() {
+            self.job.note(&format!(
+                "warning: {} during the run; the verdicts are about the text from before",
+                cache::have_changed(&edited)
+            ));
+        }
+    }
+
+    fn account(&self, verdicts: &Verdicts) -> String {
+        let changed = self.found.edits.values().flat_map(|it| it.changed.clone());
+        let mut changed = Vec::from_iter(HashSet::<_>::from_iter(changed));
+        changed.sort();
+        let edit = (!changed.is_empty()).then(|| cache::have_changed(&changed));
+        let (reused, all) = (
+            verdicts.reused(),
+            counted(self.job.mutants.len(), "verdict"),
+        );
+        match (reused, edit, self.obstacle.get()) {
+            (0, Some(edit), Some(obstacle)) => format!("nothing reused: {edit}, and {obstacle}"),
+            (0, Some(edit), None) => format!("nothing reused: {edit}"),
+            (0, None, _) => "nothing reused: its verdicts could not be confirmed".into(),
+            (_, Some(edit), _) => format!("reused {reused} of {all}; {edit}"),
+            (_, None, _) => format!("reused {reused} of {all}"),
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! One engine working through a queue of mutants, with controls that keep its kills honest.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use super::marks::Marks;
+use super::reuse::CacheSync;
+use super::settle::{self, Doubt};
+use crate::engine::{Engine, Judge, NoVerdict};
+use crate::error::Result;
+use crate::sandbox::{Refusals, Sandbox};
+
+/// Controls come after 1, 4 and 16 kills, and from then on after at least this many more.
+const KILLS_BETWEEN_CONTROLS: usize = 20;
+/// After the first few, controls take at most one part in this many of a worker's time.
+const CONTROL_SHARE: u32 = 25;
+
+pub(super) struct Scheduler<'a> {
+    engine: &'a dyn Engine,
+    cache: &'a CacheSync<'a>,
+    queue: Vec<usize>,
+    next: AtomicUsize,
+    /// Why the engine gave up, if it did.
+    unfit: OnceLock<String>,
+}
+
+impl<'a> Scheduler<'a> {
+    pub fn new(engine: &'a dyn Engine, cache: &'a CacheSync<'a>, queue: &[usize]) -> Self {
+        Self {
+            engine,
+            cache,
+            queue: cache.ordered(queue.to_vec()),
+            next: AtomicUsize::new(0),
+            unfit: OnceLock::new(),
+        }
+    }
+
+    pub fn unfit(&self) -> Option<&String> {
+        self.unfit.get()
+    }
+
+    /// Judges mutants in `sandbox` until the queue is empty. Each worker calls this once.
+    pub fn work(&self, sandbox: &mut Sandbox) -> Result<()> {
+        match self.try_work(sandbox) {
+            Ok(()) => Ok(()),
+            Err(NoVerdict::Stop(error)) => Err(error),
+            Err(NoVerdict::Unfit(reason) | NoVerdict::Declined(reason)) => {
+                self.unfit.get_or_init(|| reason);
+                Ok(())
+            }
+        }
+    }
+
+    fn is_over(&self) -> bool {
+        self.unfit().is_some() || self.next.load(Ordering::Relaxed) >= self.queue.len()
+    }
+
+    fn try_work(&self, sandbox: &mut Sandbox) -> Result<(), NoVerdict> {
+        if self.is_over() {
+            return Ok(());
+        }
+        let refusals = &sandbox.refusals();
+        let marks = Marks::of(sandbox);
+        let judge = self.engine.start(sandbox)?;
+        let mut judge = marks.attach_to(judge);
+        self.cache.adopt(self.engine)?;
+        let (mut kills, mut confirmed) = (Vec::new(), 0);
+        let mut next_control = Instant::now();
+        while !self.is_over() {
+            let Some(&mutant) = self.queue.get(self.next.fetch_add(1, Ordering::Relaxed)) else {
+                break;
+            };
+            if !self.cache.verdicts.is_open(mutant) {
+                continue;
+            }
+            kills.extend(self.judge(&mut *judge, refusals, mutant)?);
+            if self.cache.has_passed_all(mutant) {
+                self.cache.verdicts.confirm(&kills);
+            }
+            self.cache.save()?;
+            let is_early = confirmed < 16 && [1, 4, 16].contains(&(confirmed + kills.len()));
+            let is_due = kills.len() >= KILLS_BETWEEN_CONTROLS && Instant::now() >= next_control;
+            if !kills.is_empty() && (is_early || is_due) {
+                confirmed += kills.len();
+                let spent = self.confirm(&mut *judge, refusals, &std::mem::take(&mut kills))?;
+                next_control = Instant::now() + spent * CONTROL_SHARE;
+            }
+        }
+        if !kills.is_empty() && self.unfit().is_none() {
+            self.confirm(&mut *judge, refusals, &kills)?;
+        }
+        Ok(())
+    }
+
+    /// Records the mutant's verdict, if the engine gives one. Gives the kills that are new.
+    fn judge(
+        &self,
+        judge: &mut dyn Judge,
+        refusals: &Refusals,
+        mutant: usize,
+    ) -> Result<Vec<usize>, NoVerdict> {
+        match settle::verdict_of(self.engine.name(), refusals, || judge.judge(mutant)) {
+            Ok(verdict) => Ok(self.cache.record(mutant, verdict)),
+            Err(NoVerdict::Declined(reason)) => {
+                self.cache.verdicts.decline(mutant, reason);
+                Ok(Vec::new())
+            }
+            Err(other) => Err(other),
+        }
+    }
+
+    /// Runs a control, and gives its cost. If it fails, each kill must pass a control of its own.
+    fn confirm(
+        &self,
+        judge: &mut dyn Judge,
+        refusals: &Refusals,
+        kills: &[usize],
+    ) -> Result<Duration, NoVerdict> {
+        let started = Instant::now();
+        if judge.control()? {
+            self.cache.verdicts.confirm(kills);
+            self.cache.save()?;
+            return Ok(started.elapsed());
+        }
+        self.cache.verdicts.reopen(kills, Doubt::FailedControl);
+        self.cache.save()?;
+        for &mutant in kills {
+            if !self.judge(judge, refusals, mutant)?.is_empty() && !judge.control()? {
+                self.cache.verdicts.reopen(&[mutant], Doubt::SpoiledWorker);
+                self.cache
+                    .verdicts
+                    .decline(mutant, Doubt::SpoiledWorker.reason().into());
+            }
+            self.cache.verdicts.confirm(&[mutant]);
+            self.cache.save()?;
+        }
+        Ok(Duration::ZERO)
+    }
+}

@@ -1,0 +1,66 @@
+//! CTest, whose tests are whole programs.
+
+mod listing;
+mod pass_rule;
+mod pattern;
+
+use std::path::Path;
+
+use super::{About, Detected, Narrowing, Output, Runner, Target, TestProgram};
+use crate::language::Runtime;
+pub(crate) use pass_rule::PassRule;
+
+static ABOUT: About = About {
+    programs: &["ctest"],
+    output: Output {
+        ended_program: r"^\t *[0-9]+ - (.+?) \(([A-Za-z ]+)\)(?: +[^()\n]+)?$",
+        ran_program: r"^ *[0-9]+/[0-9]+ Test +#[0-9]+: (.+?) \.*(?: +Passed|\*\*\*Failed)",
+        none_ran: r"^No tests were found!!!",
+        some_ran: r"tests (failed|passed) out of [1-9]",
+        some_failed: r" [1-9][0-9]* tests failed out of ",
+        crash: r"\((SEGFAULT|NUMERICAL|ILLEGAL|Subprocess aborted)\)",
+        ..Output::NONE
+    },
+    verbose_variables: &[("CTEST_OUTPUT_ON_FAILURE", "1")],
+    ..About::new("ctest", "CTest", Runtime::Native)
+};
+
+pub(super) struct CTest;
+
+impl Runner for CTest {
+    fn about(&self) -> &'static About {
+        &ABOUT
+    }
+
+    fn detect(&self, root: &Path) -> Option<Detected> {
+        root.join("CMakeLists.txt").exists().then(|| Detected {
+            configure: Some("cmake -S . -B build".into()),
+            build: Some("cmake --build build".into()),
+            test: "ctest --test-dir build --no-tests=error --output-on-failure".into(),
+            evidence: "CMakeLists.txt".into(),
+        })
+    }
+
+    fn select_named(&self, narrowing: &mut Narrowing, target: Target) -> Option<()> {
+        narrowing.command.add(["-R", &target.pattern()]);
+        Some(())
+    }
+
+    fn junit_arguments(&self, file: &str) -> Option<String> {
+        // Side by side, two programs could choose the same file for their own XML.
+        Some(format!("--output-junit {file} -j1"))
+    }
+
+    fn listing_arguments(&self) -> Option<&'static str> {
+        Some("--show-only=json-v1")
+    }
+
+    fn listed_programs(
+        &self,
+        words: &[String],
+        listing: &str,
+        home: &Path,
+    ) -> Option<Vec<TestProgram>> {
+        listing::programs(words, listing, home)
+    }
+}

@@ -1,0 +1,96 @@
+// Has Mocha's own command line work out the options and the spec files, and stops it there.
+'use strict';
+
+const { existsSync, realpathSync } = require('node:fs');
+const { createRequire } = require('node:module');
+const { delimiter, dirname, join, resolve } = require('node:path');
+const { pathToFileURL } = require('node:url');
+const { Unsure } = require('../../javascript/shared/channel.cjs');
+
+const OLDEST = 9;
+const NEWEST = 12;
+const REFUSED =
+  `allow-uncaught delay dry-run help list-interfaces list-reporters node-option parallel
+  pass-on-failing-test-suite version watch`.split(/\s+/);
+
+/**
+ * @typedef {object} Setup
+ * @property {string} home The folder of the project's Mocha.
+ * @property {any} Mocha
+ * @property {Record<string, any>} options As the command line gives them to `Mocha`.
+ * @property {string[]} files
+ * @property {string[]} requires What `--require` names, resolved.
+ * @property {string[]} globals The names that the interface, such as `bdd`, defines.
+ */
+
+/**
+ * The program's file, as a shell finds it.
+ * @param {string} program
+ */
+function locate(program) {
+  const folders = program.includes('/') ? ['.'] : (process.env.PATH ?? '').split(delimiter);
+  const found = folders.map((folder) => resolve(folder, program)).find(existsSync);
+  if (!found) throw new Unsure(`${program} is not installed`);
+  return found;
+}
+
+/**
+ * @param {string} program
+ * @param {string[]} args
+ * @returns {Promise<Setup>}
+ */
+async function readSetup(program, args) {
+  const script = locate(program);
+  const home = dirname(createRequire(realpathSync(script)).resolve('mocha/package.json'));
+  process.argv = [process.execPath, script, ...args];
+  const load = createRequire(join(home, 'package.json'));
+  const { version } = load('./package.json');
+  const major = Number.parseInt(version);
+  if (major < OLDEST || major > NEWEST) {
+    throw new Unsure(`Mocha ${version} is not one of the versions ${OLDEST} to ${NEWEST}`);
+  }
+  const extension = major < 12 ? 'js' : 'cjs';
+  const Mocha = load(`./lib/mocha.${extension}`);
+  const given = load(`./lib/cli/options.${extension}`).loadOptions(args);
+  const { isNodeFlag } = load(`./lib/cli/node-flags.${extension}`);
+  const isRefused = (/** @type {string} */ name) => REFUSED.includes(name) || isNodeFlag(name);
+  const refused = Object.keys(given).find((name) => given[name] !== false && isRefused(name));
+  if (refused) throw new Unsure(`the option --${refused} is not supported`);
+
+  const requires = [given.require ?? []].flat().map((name) => {
+    const isPath = existsSync(name) || existsSync(`${name}.js`);
+    return load.resolve(isPath ? resolve(name) : name, { paths: [home, process.cwd()] });
+  });
+  const cli = await import(pathToFileURL(join(home, 'lib/cli/cli.js')).href);
+  const quiet = { ...given, require: [], r: [], reporter: 'dot', R: 'dot' };
+  const mocha = await stopAtLoading(Mocha, () => cli.main([], quiet));
+  const context = {};
+  mocha.suite.emit('pre-require', context, '', mocha);
+  return {
+    home,
+    Mocha,
+    options: mocha.options,
+    files: mocha.files,
+    requires,
+    globals: Object.keys(context),
+  };
+}
+
+/**
+ * @param {any} Mocha
+ * @param {() => void} start
+ * @returns {Promise<any>} The instance of `Mocha` that was about to load the spec files.
+ */
+function stopAtLoading({ prototype }, start) {
+  const { loadFilesAsync } = prototype;
+  return new Promise((resolve) => {
+    prototype.loadFilesAsync = function () {
+      prototype.loadFilesAsync = loadFilesAsync;
+      resolve(this);
+      return new Promise(() => {});
+    };
+    start();
+  });
+}
+
+exports.readSetup = readSetup;

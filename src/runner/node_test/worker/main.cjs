@@ -1,0 +1,139 @@
+// The `node:test` worker. Node gives each test file a process, so files are played one by one.
+'use strict';
+
+const { resolve } = require('node:path');
+const { work } = require('../../javascript/realm/judge.cjs');
+const { Realm } = require('../../javascript/realm/realm.cjs');
+const { NOT_COMPILED, Run } = require('../../javascript/realm/run.cjs');
+const { Survey, escapedLoader, requireGreen } = require('../../javascript/realm/survey.cjs');
+const { Sources } = require('../../javascript/shared/sources.cjs');
+const { findTestFiles } = require('./files.cjs');
+const { LATE_ERRORS, isModelled, programFor } = require('./program.cjs');
+const { RealRunner } = require('./real.cjs');
+
+/**
+ * @typedef {import('../../javascript/realm/run.cjs').Cost} Cost
+ * @typedef {import('../../javascript/realm/run.cjs').Tally} Tally
+ */
+
+class NodeTest {
+  #start;
+  #real;
+  /** @type {string[]} */
+  #files = [];
+  /** @type {(Cost | null)[]} What each file needs, or null if it needs the real runner. */
+  #costs = [];
+  #leavesFiles = false;
+  isolatesFiles = true;
+
+  /** @param {import('../../javascript/shared/channel.cjs').Start} start */
+  constructor(start) {
+    this.#start = start;
+    this.#real = new RealRunner(start.setup.command, start.scratch);
+    this.sources = new Sources(start);
+    this.realm = new Realm(this.sources, start, LATE_ERRORS);
+    process.env.NODE_TEST_CONTEXT = 'child-v8';
+    process.argv = [process.execPath, ''];
+    this.realm.modules.commonJs.evict(() => false);
+    this.realm.seal();
+  }
+
+  async survey() {
+    const { realm } = this;
+    const { root, setup } = this.#start;
+    this.#files = findTestFiles(setup.operands);
+    const survey = new Survey(this.sources, root, this.#files);
+    let canStandIn = isModelled() && !setup.needs_real_runner;
+    realm.disk.trace();
+    for (const unit of this.#files.keys()) {
+      const run = canStandIn ? await this.#standIn(unit, { mutant: null }) : undefined;
+      const traced = realm.disk.drain();
+      if (realm.tainted || (run && escapedLoader(run, traced))) canStandIn = false;
+      if (run && !run.ending && canStandIn) {
+        this.#costs.push(run.cost);
+        survey.add(run, traced);
+      } else {
+        const real = this.#runReal(unit, null);
+        requireGreen(real);
+        this.#costs.push(null);
+        survey.add(real, [...traced, ...realm.disk.drain()]);
+      }
+    }
+    return survey.reply(realm, { costs: this.#costs });
+  }
+
+  /** @param {import('../../javascript/realm/survey.cjs').Notes & {costs: (Cost | null)[]}} notes */
+  adopt({ files, costs, leavesFiles }) {
+    this.#files = files.map((file) => resolve(this.realm.root, file));
+    this.#costs = costs;
+    this.#leavesFiles = leavesFiles;
+  }
+
+  /**
+   * @param {number | null} _mutant
+   * @param {number[]} reaching
+   */
+  schedule(_mutant, reaching) {
+    const isReal = (/** @type {number} */ unit) => Number(this.#costs[unit] === null);
+    const needsAll = this.#leavesFiles || reaching.length === 0;
+    return {
+      trials: reaching.toSorted((a, b) => isReal(a) - isReal(b)),
+      inOrder: needsAll ? [...this.#files.keys()] : undefined,
+    };
+  }
+
+  /**
+   * @param {number[]} units
+   * @param {number | null} mutant
+   * @param {Tally} [tally] Given with one file at a time.
+   * @returns {Promise<Run>}
+   */
+  async play([first, ...rest], mutant, tally) {
+    let run = await this.#playFile(first, mutant, tally);
+    for (const unit of rest) if (!run.ending) run = await this.#playFile(unit, mutant);
+    return run;
+  }
+
+  /** @param {number} unit */
+  async standsAlone(unit) {
+    return !(await this.#playFile(unit, null)).ending;
+  }
+
+  /**
+   * @param {number} unit
+   * @param {number | null} mutant
+   * @param {Tally} [tally]
+   */
+  async #playFile(unit, mutant, tally) {
+    const budget = this.realm.tainted ? null : this.#costs[unit];
+    if (!budget) return this.#runReal(unit, mutant, tally);
+    const run = await this.#standIn(unit, { mutant, budget, tally });
+    if (run.ending?.is !== 'unsure' || run.ending.reason === NOT_COMPILED) return run;
+    // The real runner must not meet the files or the open ports of a run that was cut short.
+    const isSoiled = this.realm.tainted || this.realm.disk.hasChanged();
+    return isSoiled ? run : this.#runReal(unit, mutant, tally);
+  }
+
+  /**
+   * @param {number} unit
+   * @param {import('../../javascript/realm/run.cjs').Task} task
+   */
+  #standIn(unit, task) {
+    return this.realm.play(() => programFor(this.realm.modules, unit, this.#files[unit]), task);
+  }
+
+  /**
+   * @param {number} unit
+   * @param {number | null} mutant
+   * @param {Tally} [tally]
+   */
+  #runReal(unit, mutant, tally) {
+    const run = new Run(this.sources, { mutant, tally });
+    this.realm.disk.willChange();
+    this.realm.disk.hold(mutant);
+    this.#real.play(run, unit, this.#files[unit]);
+    return run;
+  }
+}
+
+void work((start) => new NodeTest(start));

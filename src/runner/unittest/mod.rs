@@ -1,0 +1,160 @@
+//! Python's own unittest.
+
+use std::path::{Path, PathBuf};
+
+use regex::regex;
+
+use super::detection::test_files;
+use super::python::{self, ModuleCall};
+use super::{About, Detected, Launch, Narrowing, Output, Runner, Target, Worker, pytest, text_of};
+use crate::language::Runtime;
+use crate::shell::{Invocation, ShellCommand, quoted};
+
+static ABOUT: About = About {
+    output: Output {
+        failed_test: r"^(?:FAIL|ERROR|UNEXPECTED SUCCESS): [^ \n]+ \(([^ \n]+)\)",
+        not_a_test: r"_FailedTest",
+        none_ran: r"^Ran 0 tests in ",
+        some_ran: r"^Ran [1-9][0-9]* tests? in ",
+        some_failed: r"^FAILED \(",
+        assertion: r"^FAIL: ",
+        load: r"Failed to import test module",
+        failure_start: r"^={70}$",
+        ..Output::NONE
+    },
+    ..About::new("unittest", "unittest", Runtime::Python)
+};
+
+pub(super) struct Unittest;
+
+impl Runner for Unittest {
+    fn about(&self) -> &'static About {
+        &ABOUT
+    }
+
+    fn recognise(&self, words: &[String]) -> Option<usize> {
+        python::arguments_of("unittest", words)
+    }
+
+    fn detect(&self, root: &Path) -> Option<Detected> {
+        pytest::settings_in(root).is_none().then_some(())?;
+        let files = Vec::from_iter(test_files(root, &["py"]));
+        let (python, arguments) = (python::interpreter(root), discovery(root, &files)?);
+        Detected::tested_by(
+            format!("{python} -m unittest {arguments}"),
+            files[0].to_string_lossy(),
+        )
+    }
+
+    fn select_files(&self, narrowing: &mut Narrowing, files: &[&str]) -> Option<()> {
+        without_discovery(narrowing.command, narrowing.arguments);
+        narrowing.run_only(files);
+        Some(())
+    }
+
+    fn select_target(&self, narrowing: &mut Narrowing, target: Target) -> Option<()> {
+        let patterns = match target.file {
+            None => vec![target.text.to_owned()],
+            Some(file) => {
+                // What comes before a module's name depends on the folder that discovery starts from.
+                let module = Path::new(file).file_stem()?.to_str()?;
+                let name = module.to_owned() + &target.text[file.len()..].replace("::", ".");
+                let name = name.replace('[', "[[]");
+                // Without a star, the pattern would match any part of a name.
+                vec![
+                    format!("{name}.*"),
+                    format!("*.{name}.*"),
+                    format!("*{name}"),
+                ]
+            }
+        };
+        (narrowing.command).add(patterns.iter().flat_map(|it| ["-k", it]));
+        Some(())
+    }
+
+    fn with_reporter(&self, test: &Invocation, folder: &Path) -> Option<Invocation> {
+        let call = ModuleCall::parse(&test.argv)?;
+        let module = ["-m", "mutgrade_unittest_reporter"].map(String::from);
+        let command =
+            test.with_argv([&test.argv[..1], &call.options, &module, call.arguments].concat());
+        Some(python::with_path(
+            command,
+            folder,
+            &["python/shared", "unittest/reporter"],
+        ))
+    }
+
+    fn worker(&self) -> Option<&dyn Worker> {
+        Some(self)
+    }
+}
+
+impl Worker for Unittest {
+    fn launch(&self, test: &Invocation, folder: &Path) -> Result<Launch, String> {
+        python::launch_module(test, folder)
+    }
+}
+
+/// The arguments with which unittest finds every test of these files, if there are such.
+fn discovery(root: &Path, files: &[PathBuf]) -> Option<String> {
+    let for_pytest = regex!(r"(?mR)pytest|^(async )?def test|^class Test\w*(\((object)?\))?:");
+    let mut tests = Vec::new();
+    let mut uses_unittest = false;
+    for file in files {
+        let (text, name) = (text_of(&root.join(file)), file.file_name()?.to_str()?);
+        if for_pytest.is_match(&text) {
+            return None;
+        }
+        uses_unittest |= text.contains("unittest");
+        if name.starts_with("test") || name.ends_with("_test.py") {
+            tests.push((file.parent()?, name));
+        }
+    }
+    let pattern = if !uses_unittest {
+        return None;
+    } else if tests.iter().all(|(_, name)| name.starts_with("test")) {
+        ""
+    } else {
+        " -p '*test*.py'"
+    };
+    // Discovery enters only packages, so a plain folder of tests has to be named.
+    let is_package = |it: &Path| it != "" && root.join(it).join("__init__.py").exists();
+    let mut starts = tests
+        .iter()
+        .map(|(folder, _)| folder.ancestors().find(|it| !is_package(it)));
+    let start = starts.next()??;
+    starts
+        .all(|it| it == Some(start))
+        .then(|| match start.to_string_lossy() {
+            folder if folder.is_empty() => format!("discover{pattern}"),
+            folder => format!("discover -s {}{pattern}", quoted(&folder)),
+        })
+}
+
+/// Takes out the words that choose unittest's tests. The tests still find what discovery would
+/// have let them import.
+fn without_discovery(command: &mut ShellCommand, arguments: usize) {
+    let is_discovery = command.has("discover");
+    let mut words = command.words.split_off(arguments).into_iter();
+    let (mut start, mut top) = (None, None);
+    while let Some(word) = words.next() {
+        let (flag, value) = word
+            .split_once('=')
+            .map_or((&*word, None), |it| (it.0, Some(it.1)));
+        let mut value = || value.map(str::to_owned).or_else(|| words.next());
+        match flag {
+            "discover" => {}
+            "-s" | "--start-directory" => start = value(),
+            "-t" | "--top-level-directory" => top = value(),
+            "-p" | "--pattern" => drop(value()),
+            "-k" | "--durations" => command
+                .words
+                .extend([flag.to_owned()].into_iter().chain(value())),
+            _ if flag.starts_with('-') => command.words.push(word.clone()),
+            _ if is_discovery => start = start.or(Some(word.clone())),
+            _ => {}
+        }
+    }
+    let path = |folder| format!("PYTHONPATH=\"$PWD\"/{folder}\"${{PYTHONPATH:+:$PYTHONPATH}}\"");
+    command.assignments.extend(top.or(start).map(path));
+}

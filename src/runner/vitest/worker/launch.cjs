@@ -1,0 +1,154 @@
+// Starts the project's Vitest on the user's arguments, and takes the test files that it hands out.
+//
+// Vitest has by then read the configuration, found the tests and run the global setup.
+'use strict';
+
+const { dirname, join } = require('node:path');
+const { pathToFileURL } = require('node:url');
+
+const { watchGlobalSetup } = require('../../javascript/files/global-setup.cjs');
+const { findFramework } = require('../../javascript/files/install.cjs');
+const { Unsure } = require('../../javascript/shared/channel.cjs');
+const { recordPool, recordTinypool } = require('./pools.cjs');
+
+const SUPPORTED = { name: 'vitest', oldest: 1, newest: 5 };
+const FIRST_WITH_OWN_POOL = 4;
+
+/**
+ * @typedef {import('./pools.cjs').Order & {project: any, isIsolated: boolean}} TestFile
+ *
+ * @typedef {object} Session
+ * @property {any} vitest
+ * @property {any} api What `vitest/node` exports.
+ * @property {string} dist The folder of Vitest's code.
+ * @property {boolean} usesViteNode True before Vitest 4.
+ * @property {TestFile[]} files
+ * @property {string} [objection] Why each mutant needs the global setup anew.
+ * @property {() => Promise<void>} finish
+ */
+
+/** @param {any} config */
+function whyUnfit({ pool, browser, runner, experimental, fsModuleCache, deps }) {
+  if (browser?.enabled) return 'the tests run in a browser';
+  if (pool !== 'forks' && pool !== 'threads') return `the pool is ${pool}`;
+  if (runner) return 'the project has a runner of its own';
+  if (experimental?.viteModuleRunner === false) return 'viteModuleRunner is off';
+  if (fsModuleCache || experimental?.fsModuleCache) return 'fsModuleCache is on';
+  const optimizers = Object.values(deps?.optimizer ?? {});
+  if (optimizers.some(({ enabled, include }) => enabled && include?.length)) {
+    return 'deps.optimizer bundles modules';
+  }
+  return undefined;
+}
+
+/**
+ * The command's options, less coverage, type checks, watching and reports.
+ * @param {any} options
+ * @param {number} major
+ * @param {object} reporter
+ */
+function workerOptions({ exclude, ...options }, major, reporter) {
+  delete options.reporter;
+  return {
+    ...options,
+    ...(exclude && { cliExclude: [exclude].flat() }),
+    ...(major === 4 && { experimental: { ...options.experimental, fsModuleCache: false } }),
+    ...(major > 4 && { fsModuleCache: false }),
+    cache: false,
+    run: true,
+    watch: false,
+    coverage: { enabled: false },
+    reporters: [reporter],
+  };
+}
+
+/**
+ * @param {any} vitest
+ * @param {import('./pools.cjs').Order} order
+ * @returns {TestFile}
+ */
+function withProject(vitest, order) {
+  const { name = '', isolate, pool, poolOptions } = order.config;
+  /** @type {any[]} */
+  const projects = vitest.projects.filter((/** @type {any} */ p) => (p.config.name ?? '') === name);
+  if (projects.length !== 1) throw new Unsure(`more than one project is named "${name}"`);
+  const isIsolated = poolOptions?.[pool]?.isolate ?? isolate ?? true;
+  return { ...order, project: projects[0], isIsolated };
+}
+
+/**
+ * @param {any} vitest
+ * @param {string} scratch
+ * @param {(reason: string | undefined) => void} object Told why each mutant needs the setup anew.
+ */
+function interceptGlobalSetup(vitest, scratch, object) {
+  if ([vitest, ...vitest.projects].every(({ config }) => !config.globalSetup?.length)) return;
+  const initialize = vitest.initializeGlobalSetup.bind(vitest);
+  /** @param {unknown[]} args */
+  vitest.initializeGlobalSetup = async (...args) => {
+    const endWatch = watchGlobalSetup(scratch);
+    await initialize(...args);
+    object(endWatch());
+  };
+}
+
+/**
+ * @param {import('../../javascript/files/serve.cjs').Command} command
+ * @returns {Promise<Session>}
+ */
+async function launch({ program, args, scratch }) {
+  const { manifest, major } = findFramework(program, SUPPORTED);
+  const dist = join(dirname(manifest), 'dist');
+  const api = await import(pathToFileURL(join(dist, 'node.js')).href);
+  if (!api.parseCLI) throw new Unsure('this Vitest is older than 1.3');
+  const usesViteNode = major < FIRST_WITH_OWN_POOL;
+  const orders = usesViteNode ? await recordTinypool(manifest) : recordPool(api);
+  const { filter, options } = api.parseCLI(['vitest', ...args]);
+  if (filter.some((/** @type {string} */ text) => text.includes(':'))) {
+    options.includeTaskLocation ??= true;
+  }
+
+  /** @type {any} */
+  let vitest;
+  /** @type {string | undefined} */
+  let objection;
+  let release = () => {};
+  /** @type {Promise<unknown>} */
+  let ended;
+  await new Promise((resolve, reject) => {
+    const hold = () => {
+      resolve(undefined);
+      return new Promise((resume) => (release = () => resume(undefined)));
+    };
+    const reporter = {
+      /** @param {any} instance */
+      onInit(instance) {
+        vitest = instance;
+        interceptGlobalSetup(vitest, scratch, (reason) => (objection ??= reason));
+        for (const { config } of vitest.projects) {
+          config.typecheck.enabled = false;
+          const reason = whyUnfit(config);
+          if (!reason) continue;
+          reject(new Unsure(reason));
+          return new Promise(() => {});
+        }
+        return undefined;
+      },
+      [usesViteNode ? 'onFinished' : 'onTestRunEnd']: hold,
+    };
+    ended = api.startVitest('test', filter, workerOptions(options, major, reporter));
+    ended.then(() => reject(new Unsure('Vitest ended without running a test file')), reject);
+  });
+
+  if (orders.length === 0 || vitest.state.getUnhandledErrors().length > 0) {
+    throw new Unsure('Vitest did not hand out its test files');
+  }
+  const files = orders.map((order) => withProject(vitest, order));
+  const finish = async () => {
+    release();
+    await ended;
+  };
+  return { vitest, api, dist, usesViteNode, files, objection, finish };
+}
+
+exports.launch = launch;

@@ -1,0 +1,188 @@
+//! Finding the tests whose failure says nothing of a mutant.
+//!
+//! A flaky test fails on some runs of the original. A test that checks the sources' text, by a
+//! checksum or a snapshot, fails on every mutant, and shows itself by failing on a new comment too.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs;
+
+use super::steps;
+use crate::error::{Error, Result};
+use crate::sandbox::{self, Sandbox};
+use crate::suite::{Distrust, TestId};
+use crate::workspace::Context;
+use crate::workspace::test_run::outcome::{Outcome, listed_names};
+use crate::workspace::test_run::{Reporting, TestRun};
+
+const COMMENT: &str = "This changes nothing.";
+
+/// Appends a comment to each source until the next reset.
+pub(super) fn add_comments(context: &Context, sandbox: &mut Sandbox) -> Result<()> {
+    for (file, source) in &context.catalog.sources {
+        let path = sandbox.root().join(&**file);
+        let mut text = fs::read(&path).map_err(sandbox::failure)?;
+        let sign = &source.language.family.line_comment;
+        let newline = if text.ends_with(b"\r\n") {
+            "\r\n"
+        } else {
+            "\n"
+        };
+        let comment = format!("{sign} {COMMENT}{newline}");
+        if text.ends_with(comment.as_bytes()) {
+            continue;
+        } else if !text.ends_with(b"\n") {
+            text.push(b'\n');
+        }
+        text.extend(comment.bytes());
+        write_keeping_time(sandbox, file, &text)?;
+    }
+    Ok(())
+}
+
+/// With its old time, nothing is built again.
+pub(crate) fn write_keeping_time(sandbox: &mut Sandbox, file: &str, text: &[u8]) -> Result<()> {
+    let path = sandbox.root().join(file);
+    let modified = fs::metadata(&path).and_then(|it| it.modified());
+    sandbox.write(file, text)?;
+    let keep_time = || fs::File::open(&path)?.set_modified(modified?);
+    keep_time().map_err(sandbox::failure)
+}
+
+/// Some runs of the original, with the reporting that names the most tests.
+struct Trials<'a> {
+    context: &'a Context<'a>,
+    sandbox: &'a mut Sandbox,
+    reporting: Reporting,
+}
+
+impl<'a> Trials<'a> {
+    /// Makes the first run, which shows whether a reporter works.
+    fn begin(context: &'a Context<'a>, sandbox: &'a mut Sandbox) -> Result<(Self, TestRun)> {
+        let reporting = Reporting::Reporter;
+        let mut trials = Self {
+            context,
+            sandbox,
+            reporting,
+        };
+        let mut first = trials.run()?;
+        let failures = trials.failures(&first);
+        let is_named = failures.is_some_and(|it| it.is_empty() || !first.run.passed());
+        match &first.results {
+            Some(results) if is_named && results.has_ended && !results.tests.is_empty() => {
+                context.tests.take_reported(results.tests.clone());
+            }
+            Some(_) => {
+                trials.reporting = Reporting::Verbose;
+                first = trials.run()?;
+            }
+            None => trials.reporting = Reporting::Verbose,
+        }
+        Ok((trials, first))
+    }
+
+    fn run(&mut self) -> Result<TestRun> {
+        let (context, limit) = (self.context, steps::limit(self.context));
+        let test_run = steps::run(context, self.sandbox, self.reporting, limit)?;
+        steps::keep_caches(self.sandbox)?;
+        Ok(test_run)
+    }
+
+    /// The tests that failed. `None` if the run failed and they cannot be told from the others.
+    fn failures(&self, test_run: &TestRun) -> Option<BTreeSet<TestId>> {
+        match test_run.raw_outcome(false) {
+            Outcome::Passed | Outcome::Gate => Some(BTreeSet::new()),
+            Outcome::Failed(_, tests)
+                if test_run.results.is_none() || test_run.names_every_failure() =>
+            {
+                (!tests.is_empty()).then(|| tests.into_iter().collect())
+            }
+            _ => None,
+        }
+    }
+
+    fn distrust(&self, mut tests: BTreeSet<TestId>, why: Distrust) {
+        let listed = &self.context.tests;
+        tests.retain(|it| listed.trusts(it));
+        for test in &tests {
+            (self.context.note)(&why.note(test));
+        }
+        listed.distrust(tests, why);
+    }
+}
+
+/// Runs the original `times`, lists its tests, and sets apart those that fail on some runs.
+pub(super) fn repeat(context: &Context, sandbox: &mut Sandbox, times: usize) -> Result<()> {
+    let listed = &context.tests;
+    listed.clear();
+    let (mut trials, first) = Trials::begin(context, sandbox)?;
+    let (names, outlasts_failures) = listed_names(&first.run);
+    listed.offer(names.into_iter(), outlasts_failures);
+    let (mut next, mut runs) = (Some(first), Vec::new());
+    while runs.len() < times {
+        let test_run = next.take().map_or_else(|| trials.run(), Ok)?;
+        let Some(failures) = trials.failures(&test_run) else {
+            // A suite that is simply red has a better message.
+            steps::test(context, trials.sandbox)?;
+            return Err(steps::flaky(context, &test_run.run, trials.sandbox));
+        };
+        if let Some(results) = test_run.results {
+            // A name with the time or an address in it is another on each run.
+            let names: HashSet<_> = results.tests.into_iter().map(|it| it.name).collect();
+            let mut tests = listed.tests();
+            tests.retain(|it| names.contains(&it.name));
+            listed.take_reported(tests);
+        }
+        runs.push(failures);
+    }
+    let failed: BTreeSet<_> = runs.iter().flatten().cloned().collect();
+    let (always, sometimes): (BTreeSet<_>, _) = failed
+        .into_iter()
+        .partition(|test| runs.iter().all(|it| it.contains(test)));
+    trials.distrust(sometimes, Distrust::Flaky);
+    if !always.is_empty() {
+        steps::test(context, trials.sandbox)?;
+        trials.distrust(always, Distrust::Flaky);
+    }
+    Ok(())
+}
+
+/// The tests have failed with the comments and then passed without. Finds out which, and why.
+///
+/// Other workers are running the tests by now, so a failure here does not prove a test flaky.
+pub(super) fn find_text_readers(context: &Context, sandbox: &mut Sandbox) -> Result<()> {
+    let (given, listed) = (&context.commands.test.given, &context.tests);
+    let (mut trials, first) = Trials::begin(context, sandbox)?;
+    for test_run in [first, trials.run()?] {
+        if !matches!(
+            test_run.outcome(listed, false),
+            Outcome::Passed | Outcome::Gate
+        ) {
+            return Err(steps::flaky(context, &test_run.run, trials.sandbox));
+        }
+    }
+    let mut commented = || -> Result<Option<BTreeSet<_>>> {
+        add_comments(context, trials.sandbox)?;
+        let failures = trials.run().map(|it| trials.failures(&it))?;
+        Ok(failures.map(|all| all.into_iter().filter(|it| listed.trusts(it)).collect()))
+    };
+    match (commented()?, commented()?) {
+        (Some(readers), Some(again)) if readers == again && !readers.is_empty() => {
+            trials.distrust(readers, Distrust::ReadsSource);
+            Ok(())
+        }
+        (None, None) => Err(Error::cannot_judge(
+            format!(
+                "`{given}` fails when a comment is added to the sources, so it would fail on every \
+                 mutant"
+            ),
+            "give a command that runs only the tests, without those that read source text",
+        )),
+        _ => Err(Error::red_tests(
+            format!(
+                "the tests are flaky: with nothing mutated, `{given}` fails on one run and passes \
+                 on another"
+            ),
+            steps::FLAKY_FIX,
+        )),
+    }
+}

@@ -1,0 +1,282 @@
+//! One state of a project, from which sandboxes are made and in which its commands are run.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, SystemTime};
+
+use super::baseline::steps::Stage;
+use super::test_run::outcome::{self, Outcome, excerpt};
+use super::{Baseline, Conditions, Context, OutsideReads, Request, TestList, Workspace, roles};
+use crate::catalog::Catalog;
+use crate::config::Config;
+use crate::error::Result;
+use crate::project::{Commands, Role, TestLine};
+use crate::sandbox::{self, Cancel, CompilerFlags, Confinement, Layout, Sandbox, Usual};
+use crate::shell::Finished;
+use crate::suite::{Cause, TestId};
+
+pub(crate) struct Setup {
+    /// With the steps that are no tests taken out.
+    pub commands: Commands,
+    pub conditions: Conditions,
+    /// How many sandboxes may run the tests at once.
+    pub jobs: usize,
+    pub tests: Arc<TestList>,
+    /// Set by the worker that runs the baseline, while the others start. `None` if it failed.
+    pub baseline: OnceLock<Option<Baseline>>,
+    /// Set by the same worker once it has repeated the tests, which it does with no company.
+    pub(super) repeated: OnceLock<()>,
+    pub(super) reads: Arc<OutsideReads>,
+    /// The project's real path.
+    pub(super) root: PathBuf,
+    pub(super) made: SystemTime,
+    /// What it was made from.
+    config: Config,
+    given: Commands,
+    sources: BTreeSet<Arc<str>>,
+    layout: Layout,
+    confinement: Confinement,
+    /// For each sandbox, by its root.
+    stages: Mutex<HashMap<PathBuf, Stage>>,
+}
+
+/// How a run of the tests went, for work other than judging.
+pub(crate) enum Trial {
+    Passed,
+    /// These tests ran and failed, with this output.
+    Failed(Vec<TestId>, String),
+    /// The tests did not build, load or end.
+    Broken(String),
+}
+
+impl Setup {
+    /// Plans the copy, and finds out which steps of the test command are tests.
+    pub(super) fn new(
+        workspace: &Workspace,
+        request: &Request,
+        conditions: Conditions,
+    ) -> Result<Self> {
+        let (root, config, catalog) = (workspace.real_root()?, workspace.config, request.catalog);
+        let made = SystemTime::now();
+        let layout = Layout::of(&root, catalog, config, conditions.depth)?;
+        let given = Commands::of(&root, config, catalog)?;
+        let mut commands = given.clone();
+        commands.regenerate(&layout.cmake_folders());
+        let confinement =
+            conditions.confinement(workspace.cancel.child().map_err(sandbox::failure)?);
+        // What a step touches must count for nothing if that step is then left out.
+        let on_trial = Confinement {
+            usual: Usual::default(),
+            ..confinement.clone()
+        };
+        roles::sort(&mut commands, &root, catalog, &|| {
+            Sandbox::create(&layout, &on_trial)
+        })?;
+        Ok(Self {
+            commands,
+            jobs: request.jobs_under(&conditions),
+            conditions,
+            tests: request.tests.clone(),
+            baseline: OnceLock::new(),
+            repeated: OnceLock::new(),
+            reads: workspace.reads.clone(),
+            root,
+            made,
+            config: config.clone(),
+            given,
+            sources: catalog.sources.keys().cloned().collect(),
+            layout,
+            confinement,
+            stages: Mutex::default(),
+        })
+    }
+
+    /// Whether its baseline is the one that a new setup for `catalog` would have.
+    pub(super) fn serves(&self, config: &Config, catalog: &Catalog) -> Result<bool> {
+        let has_sources = catalog.sources.keys().all(|it| self.sources.contains(it));
+        // Which steps are tests, and which tests read the sources, depends on what is mutated.
+        let is_simple = self.given.test.roles() == [Role::Runner] && self.tests.trusts_all();
+        Ok(has_sources
+            && (is_simple || catalog.sources.len() == self.sources.len())
+            && self.config.judges_like(config)
+            && self
+                .given
+                .has_same_lines(&Commands::of(&self.root, config, catalog)?)
+            && (self.layout).is_like(&Layout::of(
+                &self.root,
+                catalog,
+                config,
+                self.conditions.depth,
+            )?))
+    }
+
+    /// Hands it and its `sandbox` to new work, which has its own jobs and can be stopped by `cancel`.
+    pub(super) fn hand_over(
+        &mut self,
+        sandbox: &mut Sandbox,
+        request: &Request,
+        cancel: Cancel,
+    ) -> Result<()> {
+        request.tests.adopt(&self.tests);
+        (self.tests, self.jobs) = (request.tests.clone(), request.jobs_under(&self.conditions));
+        sandbox.obey(cancel.clone());
+        self.confinement.cancel = cancel;
+        // Only a baseline beside other workers shows whether tests that share something bear that.
+        if self.jobs > 1 && !sandbox.has_shared_nothing() {
+            (self.baseline, self.repeated) = Default::default();
+        }
+        self.rewind(sandbox)
+    }
+
+    /// The same conditions and commands for other tests, which need not pass.
+    pub fn with(&self, catalog: &Catalog) -> Result<Self> {
+        Ok(Self {
+            layout: Layout::of(&self.root, catalog, &self.config, self.conditions.depth)?,
+            stages: Mutex::default(),
+            commands: self.commands.clone(),
+            conditions: self.conditions.clone(),
+            tests: Arc::default(),
+            baseline: self.baseline.clone(),
+            repeated: OnceLock::from(()),
+            reads: Arc::default(),
+            root: self.root.clone(),
+            config: self.config.clone(),
+            given: self.given.clone(),
+            sources: self.sources.clone(),
+            confinement: self.confinement.clone(),
+            ..*self
+        })
+    }
+
+    /// A context with no mutants, in which nothing is told to the user.
+    pub fn context<'a>(&'a self, catalog: &'a Catalog) -> Context<'a> {
+        Context {
+            setup: self,
+            config: &self.config,
+            catalog,
+            commands: &self.commands,
+            tests: &self.tests,
+            mutants: &[],
+            matrix: None,
+            note: &|_| {},
+        }
+    }
+
+    /// Stops every process of its sandboxes, and every worker that waits for the baseline.
+    pub fn abort(&self) {
+        self.confinement.cancel.raise();
+        self.baseline.get_or_init(|| None);
+        self.repeated.get_or_init(|| ());
+    }
+
+    /// How long the unmutated tests took.
+    pub fn usual(&self) -> Duration {
+        self.baseline
+            .get()
+            .and_then(Option::as_ref)
+            .map_or(Duration::ZERO, |it| it.test_time)
+    }
+
+    pub(super) fn stage(&self, sandbox: &Sandbox) -> Option<Stage> {
+        self.stages
+            .lock()
+            .expect("no worker panicked")
+            .get(sandbox.root())
+            .cloned()
+    }
+
+    pub(super) fn set_stage(&self, sandbox: &Sandbox, stage: Stage) {
+        let mut stages = self.stages.lock().expect("no worker panicked");
+        stages.insert(sandbox.root().to_owned(), stage);
+    }
+
+    /// Takes back all that has been done in `sandbox` since the user's own commands.
+    pub(super) fn rewind(&self, sandbox: &mut Sandbox) -> Result<()> {
+        self.stage(sandbox)
+            .map_or(Ok(()), |it| sandbox.return_to(&it.checkpoint))
+    }
+
+    pub fn unconfigured(&self) -> Result<Sandbox> {
+        Sandbox::create(&self.layout, &self.confinement)
+    }
+
+    /// Whether `configure` passes.
+    pub fn configure(&self, sandbox: &Sandbox) -> Result<bool> {
+        match &self.commands.configure {
+            Some(line) => Ok(run(sandbox, line, &[], Context::BASELINE_LIMIT)?.passed()),
+            None => Ok(true),
+        }
+    }
+
+    /// One more sandbox, configured. `None` if that fails.
+    pub fn sandbox(&self) -> Result<Option<Sandbox>> {
+        let mut sandbox = self.unconfigured()?;
+        let is_sound = self.configure(&sandbox)?;
+        sandbox.accept()?;
+        Ok(is_sound.then_some(sandbox))
+    }
+
+    /// A copy for a program that the user trusts: it may write anywhere and take any memory.
+    pub fn unconfined(&self) -> Result<Sandbox> {
+        let confinement = Confinement {
+            memory_bytes: None,
+            writable: vec!["/".into()],
+            ..self.confinement.clone()
+        };
+        let sandbox = Sandbox::create(&self.layout, &confinement)?;
+        self.configure(&sandbox)?;
+        Ok(sandbox)
+    }
+
+    /// The output of the build, if it fails. `defaults` are for variables that are unset.
+    pub fn build(&self, sandbox: &Sandbox, defaults: &[(&str, &str)]) -> Result<Option<String>> {
+        let Some(line) = &self.commands.build else {
+            return Ok(None);
+        };
+        let built = run(sandbox, line, defaults, Context::BASELINE_LIMIT)?;
+        Ok((!built.passed()).then(|| output(sandbox, &built)))
+    }
+
+    pub fn test(&self, sandbox: &Sandbox, line: &str, defaults: &[(&str, &str)]) -> Result<Trial> {
+        let limit = 10 * (Context::GRACE + self.usual());
+        let run = run(sandbox, line, defaults, limit)?;
+        Ok(
+            match outcome::read_of(&TestLine::parse(line, sandbox.root()), &run, true) {
+                Outcome::Passed | Outcome::Gate => Trial::Passed,
+                Outcome::Failed(cause, tests) if cause != Cause::Load => {
+                    Trial::Failed(tests, output(sandbox, &run))
+                }
+                Outcome::TimedOut => Trial::Broken(format!("still running after {limit:.0?}")),
+                _ => Trial::Broken(output(sandbox, &run)),
+            },
+        )
+    }
+
+    /// Builds, and then tests.
+    pub fn trial(&self, sandbox: &Sandbox, line: &str, defaults: &[(&str, &str)]) -> Result<Trial> {
+        match self.build(sandbox, defaults)? {
+            Some(output) => Ok(Trial::Broken(output)),
+            None => self.test(sandbox, line, defaults),
+        }
+    }
+}
+
+fn output(sandbox: &Sandbox, run: &Finished) -> String {
+    excerpt(&sandbox.in_users_terms(&run.output))
+}
+
+fn run(
+    sandbox: &Sandbox,
+    line: &str,
+    defaults: &[(&str, &str)],
+    limit: Duration,
+) -> Result<Finished> {
+    let mut command = sandbox.shell(line);
+    let unset = defaults
+        .iter()
+        .filter(|it| std::env::var_os(it.0).is_none());
+    command.envs(unset.copied());
+    CompilerFlags::QUIET.add_to(&mut command, sandbox);
+    sandbox.run(command, limit)
+}
