@@ -52,3 +52,4 @@ mod support;
 mod targets;
 mod verify;
 mod vitest;
+mod workspace;

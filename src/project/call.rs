@@ -1,7 +1,8 @@
-//! The programs that a test line starts, for an engine that wants to ask them what they would do.
+//! The steps of a test line, each as a command that can be run alone.
 
 use super::step::{Role, Step};
 use super::test_line::{TestLine, join};
+use crate::language::Runtime;
 use crate::runner::Runner;
 use crate::shell::{file_name, unquoted};
 use crate::text::printable::shortened;
@@ -31,6 +32,12 @@ impl Call {
             .unwrap_or_default()
     }
 
+    /// Whether it calls GCC or Clang.
+    pub fn is_compiler(&self) -> bool {
+        regex::regex!(r"^(\S+-)?(gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(-[0-9.]+)?$")
+            .is_match(self.program())
+    }
+
     pub fn runner(&self) -> Option<&'static dyn Runner> {
         Some(self.steps.last()?.runner()?.runner)
     }
@@ -45,8 +52,11 @@ impl Call {
             Some(step) if step.command.is_compound => {
                 format!("`{}`", shortened(&step.command.words[0], MAX_NAME))
             }
-            _ if matches!(&*self.tool(), "bash" | "node" | "sh") => self.words.join(" "),
-            _ if self.tool().starts_with("python") => self.words.join(" "),
+            _ if matches!(&*self.tool(), "bash" | "sh")
+                || Runtime::of_interpreter(&self.tool()).is_some() =>
+            {
+                self.words.join(" ")
+            }
             _ => self.tool(),
         }
     }

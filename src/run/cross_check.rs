@@ -7,16 +7,16 @@ use crate::report::{CrossCheck, Difference};
 use crate::verdict::{Status, Verdict};
 use crate::workspace::Context;
 
-/// The withdrawn verdicts, by mutant.
-pub(super) struct Withdrawn(pub Vec<(usize, Verdict)>);
+/// The reopened verdicts, by mutant.
+pub(super) struct Reopened(pub Vec<(usize, Verdict)>);
 
 /// What the score makes of a status. Engines may differ within one of these.
-fn standing(status: Status) -> (bool, bool) {
+fn score_class(status: Status) -> (bool, bool) {
     (status.is_detected(), status.is_missed())
 }
 
-impl Withdrawn {
-    /// Withdraws `count` verdicts, the same ones on every run, taking from each status in turn.
+impl Reopened {
+    /// Reopens `count` verdicts, the same ones on every run, taking from each status in turn.
     pub fn choose(context: &Context, verdicts: &Verdicts, count: usize) -> Self {
         let mut ranked = Vec::new();
         for status in Status::ALL {
@@ -35,14 +35,14 @@ impl Withdrawn {
         Self(verdicts.reopen(&chosen, Doubt::CrossCheck))
     }
 
-    /// Where `plain` differs its verdict stands. Elsewhere the withdrawn one comes back.
+    /// Where `plain` differs its verdict stands. Elsewhere the reopened one comes back.
     pub fn compare(self, context: &Context, verdicts: &Verdicts) -> CrossCheck {
         let (checked, mut differences) = (self.0.len(), Vec::new());
         for (mutant, fast) in self.0 {
             let plain = verdicts
                 .verdict(mutant)
                 .map_or(Status::Error, |it| it.status);
-            if standing(plain) == standing(fast.status) {
+            if score_class(plain) == score_class(fast.status) {
                 verdicts.record(mutant, fast);
             } else {
                 differences.push(Difference {

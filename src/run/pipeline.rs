@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 use super::confirm::{self, ReachingTests, Search};
-use super::cross_check::Withdrawn;
+use super::cross_check::Reopened;
 use super::marks::Marks;
 use super::reuse::{CacheLookup, CacheSync};
 use super::schedule::Scheduler;
@@ -105,7 +105,7 @@ impl Pipeline<'_> {
         self.reopen(Doubt::UntrustedTest);
         self.settle_unloaded()?;
         let count = self.job.options.cross_check;
-        let check = count.map(|count| Withdrawn::choose(context, verdicts, count));
+        let check = count.map(|count| Reopened::choose(context, verdicts, count));
         self.judge_the_rest(sandboxes)?;
         let cross_check = check.map(|check| check.compare(context, verdicts));
         equivalence::prove(context, verdicts, &mut sandboxes[0])?;
@@ -169,13 +169,13 @@ impl Pipeline<'_> {
              missed verdict stands on a shortcut",
             all.len()
         ));
-        let withdrawn = Withdrawn(verdicts.reopen(&all, Doubt::WrongShortcut));
+        let reopened = Reopened(verdicts.reopen(&all, Doubt::WrongShortcut));
         self.judge_the_rest(sandboxes)?;
         Ok(Some(Confirmation {
             missed: all.len(),
             confirmed: all.len(),
             runs: finding.runs + all.len(),
-            corrected: withdrawn.compare(context, verdicts).differences.len(),
+            corrected: reopened.compare(context, verdicts).differences.len(),
         }))
     }
 
@@ -217,8 +217,8 @@ impl Pipeline<'_> {
         if context.opened(&measured).next().is_none() {
             return Err(baseline::nothing_loaded_error(context).into());
         }
-        if let Some(failure) = &setup.conditions.failure_in_company {
-            baseline::blame_company(failure, context, sandbox)?;
+        if let Some(failure) = &setup.conditions.parallel_failure {
+            baseline::check_passes_alone(failure, context, sandbox)?;
         }
         // Earlier work has found these without a word.
         for (test, why) in context
@@ -241,7 +241,7 @@ impl Pipeline<'_> {
         Ok(())
     }
 
-    /// Every sandbox runs the baseline at once, which also shows that the tests bear company.
+    /// Every sandbox runs the baseline at once, which also shows that the tests can run side by side.
     fn baseline_everywhere(&self, sandboxes: &mut [Sandbox]) -> Result<(), Failure> {
         self.on_each(sandboxes, |index, sandbox| match index {
             0 => self.baseline(self.plain, sandbox),
@@ -269,7 +269,7 @@ impl Pipeline<'_> {
         self.verdicts.replace_reach(engine.reach());
         self.cache.note_ties(engine);
         if let Some(reason) = scheduler.unfit() {
-            self.cache.disown(self.plain)?;
+            self.cache.reject_fast_engine(self.plain)?;
             note(&format!(
                 "engine: plain, because {name} cannot be kept warm: {reason}"
             ));

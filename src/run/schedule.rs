@@ -1,4 +1,4 @@
-//! One engine working through a queue of mutants, with controls that keep its kills honest.
+//! One engine working through a queue of mutants, with control runs on the original that vouch for its kills.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};

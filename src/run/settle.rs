@@ -46,14 +46,14 @@ impl Doubt {
         let row = verdict.row.iter().flat_map(|it| &it.failures);
         let named = verdict.killed_by.iter().flatten().map(String::as_str);
         match named.chain(row.map(|it| &*it.0)).all(|it| tests.trusts(it)) {
-            true => is_crowded(verdict).then_some(Self::SharedPort),
+            true => may_be_port_clash(verdict).then_some(Self::SharedPort),
             false => Some(Self::UntrustedTest),
         }
     }
 }
 
 /// Whether it may come of a port that another worker held.
-pub(super) fn is_crowded(verdict: &Verdict) -> bool {
+pub(super) fn may_be_port_clash(verdict: &Verdict) -> bool {
     let output = verdict.printed();
     output.contains("EADDRINUSE") || output.contains("ddress already in use")
 }

@@ -22,8 +22,8 @@ pub(super) struct Verdicts<'a> {
 struct State {
     verdicts: Vec<Option<Verdict>>,
     /// One for each of `verdicts`.
-    standings: Vec<Standing>,
-    /// The mutants whose verdict or stage the cache has yet to hear of.
+    cached: Vec<CacheState>,
+    /// The mutants whose verdict or stage the cache has not been given yet.
     changed: BTreeSet<usize>,
     judged: usize,
     reused: usize,
@@ -36,7 +36,7 @@ struct State {
 
 /// How a verdict stands with the cache.
 #[derive(Clone, Copy)]
-struct Standing {
+struct CacheState {
     stage: Stage,
     is_reused: bool,
     is_stored: bool,
@@ -50,12 +50,12 @@ impl State {
     }
 
     fn mark_reused(&mut self, mutant: usize, is_reused: bool) {
-        let was_reused = std::mem::replace(&mut self.standings[mutant].is_reused, is_reused);
+        let was_reused = std::mem::replace(&mut self.cached[mutant].is_reused, is_reused);
         self.reused = self.reused + usize::from(is_reused) - usize::from(was_reused);
     }
 
     fn set_stage(&mut self, mutant: usize, stage: Stage) {
-        self.standings[mutant].stage = stage;
+        self.cached[mutant].stage = stage;
         self.changed.insert(mutant);
     }
 
@@ -80,13 +80,13 @@ impl<'a> Verdicts<'a> {
         mutants: &'a [&'a Mutant],
         observer: &'a dyn Observer,
     ) -> Self {
-        let standing = Standing {
+        let cached = CacheState {
             stage: Stage::Confirmed,
             is_reused: false,
             is_stored: false,
         };
         let state = State {
-            standings: vec![standing; mutants.len()],
+            cached: vec![cached; mutants.len()],
             verdicts: vec![None; mutants.len()],
             ..State::default()
         };
@@ -150,7 +150,7 @@ impl<'a> Verdicts<'a> {
         let mut state = self.state();
         state.put(mutant, verdict, stage);
         state.changed.remove(&mutant);
-        state.standings[mutant].is_stored = true;
+        state.cached[mutant].is_stored = true;
         state.mark_reused(mutant, true);
     }
 
@@ -167,7 +167,7 @@ impl<'a> Verdicts<'a> {
     pub fn confirm(&self, kills: &[usize]) {
         let mut state = self.state();
         for &mutant in kills {
-            if matches!(state.standings[mutant].stage, Stage::Unconfirmed { .. }) {
+            if matches!(state.cached[mutant].stage, Stage::Unconfirmed { .. }) {
                 state.set_stage(mutant, Stage::Confirmed);
             }
         }
@@ -180,7 +180,7 @@ impl<'a> Verdicts<'a> {
 
     /// Whether its verdict comes from a run that has ended, and so has had every proof tried.
     pub fn is_final(&self, mutant: usize) -> bool {
-        self.state().standings[mutant].stage == Stage::Final
+        self.state().cached[mutant].stage == Stage::Final
     }
 
     pub fn is_open(&self, mutant: usize) -> bool {
@@ -192,9 +192,9 @@ impl<'a> Verdicts<'a> {
         let state = &mut *self.state();
         let change = |mutant: usize| {
             let verdict = state.verdicts[mutant].as_ref().filter(|it| fit(it));
-            let standing = &mut state.standings[mutant];
-            let was_stored = std::mem::replace(&mut standing.is_stored, verdict.is_some());
-            let change = verdict.map(|it| (it.clone(), standing.stage));
+            let cached = &mut state.cached[mutant];
+            let was_stored = std::mem::replace(&mut cached.is_stored, verdict.is_some());
+            let change = verdict.map(|it| (it.clone(), cached.stage));
             (was_stored || change.is_some()).then_some((mutant, change))
         };
         let changed = std::mem::take(&mut state.changed);

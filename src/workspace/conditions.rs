@@ -34,7 +34,7 @@ pub(crate) struct Conditions {
     /// What the user should know of the confinement.
     pub notes: Vec<String>,
     /// How the baseline failed while other copies of the tests were running. Then there is one job.
-    pub failure_in_company: Option<Error>,
+    pub parallel_failure: Option<Error>,
 }
 
 impl Conditions {
@@ -52,7 +52,7 @@ impl Conditions {
             sanitizers: config.sanitize.clone(),
             python_path: BTreeSet::new(),
             redirected: false,
-            failure_in_company: None,
+            parallel_failure: None,
         }
     }
 
@@ -163,7 +163,7 @@ impl Conditions {
                     )
                 }));
             }
-            Failure::Baseline(error) if jobs > 1 => self.failure_in_company = Some(error),
+            Failure::Baseline(error) if jobs > 1 => self.parallel_failure = Some(error),
             Failure::Baseline(error) if !refused.is_empty() => {
                 let (paths, setting) = (Refused::paths(&refused), Refused::setting(&refused));
                 return Err(Error::new(

@@ -11,6 +11,7 @@ mod roles;
 mod setup;
 mod test_list;
 pub(crate) mod test_run;
+mod trial;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -25,9 +26,10 @@ pub(crate) use baseline::Baseline;
 use conditions::Conditions;
 pub(crate) use conditions::writable;
 pub(crate) use context::{Context, MatrixRequest};
-pub(crate) use setup::{Setup, Trial};
+pub(crate) use setup::Setup;
 pub(crate) use test_list::{ListedTest, TestList};
 pub(crate) use test_run::outcome::{self, Outcome, excerpt};
+pub(crate) use trial::Trial;
 
 /// Hears how the work is going.
 pub(crate) trait Observer: Sync {
@@ -248,7 +250,7 @@ impl<'a> Workspace<'a> {
 impl Request<'_> {
     fn jobs_under(&self, conditions: &Conditions) -> usize {
         conditions
-            .failure_in_company
+            .parallel_failure
             .as_ref()
             .map_or(self.jobs, |_| 1)
     }

@@ -1,4 +1,4 @@
-//! One state of a project, from which sandboxes are made and in which its commands are run.
+//! One state of a project, from which sandboxes are made.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -6,15 +6,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use super::baseline::steps::Stage;
-use super::test_run::outcome::{self, Outcome, excerpt};
 use super::{Baseline, Conditions, Context, OutsideReads, Request, TestList, Workspace, roles};
 use crate::catalog::Catalog;
 use crate::config::Config;
 use crate::error::Result;
-use crate::project::{Commands, Role, TestLine};
-use crate::sandbox::{self, Cancel, CompilerFlags, Confinement, Layout, Sandbox, Usual};
-use crate::shell::Finished;
-use crate::suite::{Cause, TestId};
+use crate::project::{Commands, Role};
+use crate::sandbox::{self, Cancel, Confinement, Layout, Sandbox, Usual};
 
 pub(crate) struct Setup {
     /// With the steps that are no tests taken out.
@@ -25,7 +22,7 @@ pub(crate) struct Setup {
     pub tests: Arc<TestList>,
     /// Set by the worker that runs the baseline, while the others start. `None` if it failed.
     pub baseline: OnceLock<Option<Baseline>>,
-    /// Set by the same worker once it has repeated the tests, which it does with no company.
+    /// Set by the same worker once it has repeated the tests, which it does while the others wait.
     pub(super) repeated: OnceLock<()>,
     pub(super) reads: Arc<OutsideReads>,
     /// The project's real path.
@@ -39,15 +36,6 @@ pub(crate) struct Setup {
     confinement: Confinement,
     /// For each sandbox, by its root.
     stages: Mutex<HashMap<PathBuf, Stage>>,
-}
-
-/// How a run of the tests went, for work other than judging.
-pub(crate) enum Trial {
-    Passed,
-    /// These tests ran and failed, with this output.
-    Failed(Vec<TestId>, String),
-    /// The tests did not build, load or end.
-    Broken(String),
 }
 
 impl Setup {
@@ -122,7 +110,7 @@ impl Setup {
         (self.tests, self.jobs) = (request.tests.clone(), request.jobs_under(&self.conditions));
         sandbox.obey(cancel.clone());
         self.confinement.cancel = cancel;
-        // Only a baseline beside other workers shows whether tests that share something bear that.
+        // Tests that share a port or a file have to show that they pass beside other workers too.
         if self.jobs > 1 && !sandbox.has_shared_nothing() {
             (self.baseline, self.repeated) = Default::default();
         }
@@ -201,14 +189,6 @@ impl Setup {
         Sandbox::create(&self.layout, &self.confinement)
     }
 
-    /// Whether `configure` passes.
-    pub fn configure(&self, sandbox: &Sandbox) -> Result<bool> {
-        match &self.commands.configure {
-            Some(line) => Ok(run(sandbox, line, &[], Context::BASELINE_LIMIT)?.passed()),
-            None => Ok(true),
-        }
-    }
-
     /// One more sandbox, configured. `None` if that fails.
     pub fn sandbox(&self) -> Result<Option<Sandbox>> {
         let mut sandbox = self.unconfigured()?;
@@ -228,55 +208,4 @@ impl Setup {
         self.configure(&sandbox)?;
         Ok(sandbox)
     }
-
-    /// The output of the build, if it fails. `defaults` are for variables that are unset.
-    pub fn build(&self, sandbox: &Sandbox, defaults: &[(&str, &str)]) -> Result<Option<String>> {
-        let Some(line) = &self.commands.build else {
-            return Ok(None);
-        };
-        let built = run(sandbox, line, defaults, Context::BASELINE_LIMIT)?;
-        Ok((!built.passed()).then(|| output(sandbox, &built)))
-    }
-
-    pub fn test(&self, sandbox: &Sandbox, line: &str, defaults: &[(&str, &str)]) -> Result<Trial> {
-        let limit = 10 * (Context::GRACE + self.usual());
-        let run = run(sandbox, line, defaults, limit)?;
-        Ok(
-            match outcome::read_of(&TestLine::parse(line, sandbox.root()), &run, true) {
-                Outcome::Passed | Outcome::Gate => Trial::Passed,
-                Outcome::Failed(cause, tests) if cause != Cause::Load => {
-                    Trial::Failed(tests, output(sandbox, &run))
-                }
-                Outcome::TimedOut => Trial::Broken(format!("still running after {limit:.0?}")),
-                _ => Trial::Broken(output(sandbox, &run)),
-            },
-        )
-    }
-
-    /// Builds, and then tests.
-    pub fn trial(&self, sandbox: &Sandbox, line: &str, defaults: &[(&str, &str)]) -> Result<Trial> {
-        match self.build(sandbox, defaults)? {
-            Some(output) => Ok(Trial::Broken(output)),
-            None => self.test(sandbox, line, defaults),
-        }
-    }
-}
-
-fn output(sandbox: &Sandbox, run: &Finished) -> String {
-    excerpt(&sandbox.in_users_terms(&run.output))
-}
-
-fn run(
-    sandbox: &Sandbox,
-    line: &str,
-    defaults: &[(&str, &str)],
-    limit: Duration,
-) -> Result<Finished> {
-    let mut command = sandbox.shell(line);
-    let unset = defaults
-        .iter()
-        .filter(|it| std::env::var_os(it.0).is_none());
-    command.envs(unset.copied());
-    CompilerFlags::QUIET.add_to(&mut command, sandbox);
-    sandbox.run(command, limit)
 }

@@ -23,11 +23,22 @@ pub(crate) struct TestList(Mutex<State>);
 struct State {
     tests: Vec<ListedTest>,
     distrusted: BTreeMap<TestId, Distrust>,
-    has_reporter: bool,
-    outlasts_failures: bool,
-    prefers_reporter: bool,
-    refuses_plugin: bool,
-    reports: usize,
+    command: CommandFacts,
+}
+
+/// What runs of the test command have shown about the command itself.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct CommandFacts {
+    /// It has named its tests through a reporter of mutgrade's.
+    pub has_reporter: bool,
+    /// Its own output has left a failure unexplained, which the reporter did not.
+    pub prefers_reporter: bool,
+    /// It runs all the listed tests even when some fail.
+    pub outlasts_failures: bool,
+    /// It sets a path of its own, on which a runner cannot find mutgrade's plugin.
+    pub refuses_plugin: bool,
+    /// How many summaries of known runners the unmutated tests print.
+    pub summaries: usize,
 }
 
 impl TestList {
@@ -35,7 +46,7 @@ impl TestList {
         self.0.lock().expect("no worker panicked")
     }
 
-    pub(crate) fn clear(&self) {
+    pub fn clear(&self) {
         *self.state() = State::default();
     }
 
@@ -51,59 +62,32 @@ impl TestList {
     }
 
     /// Takes the tests that the real command named with a reporter of mutgrade's.
-    pub(crate) fn take_reported(&self, tests: Vec<ListedTest>) {
+    pub fn take_reported(&self, tests: Vec<ListedTest>) {
         let mut state = self.state();
-        (state.tests, state.has_reporter) = (tests, true);
+        (state.tests, state.command.has_reporter) = (tests, true);
     }
 
-    pub(crate) fn has_reporter(&self) -> bool {
-        self.state().has_reporter
+    pub fn command(&self) -> CommandFacts {
+        self.state().command
     }
 
-    /// Notes that the command's own output has left a failure unexplained, which a reporter did not.
-    pub(crate) fn prefer_reporter(&self) {
-        self.state().prefers_reporter = true;
-    }
-
-    pub(crate) fn prefers_reporter(&self) -> bool {
-        self.state().prefers_reporter
-    }
-
-    /// Notes that a runner in the command cannot find mutgrade's plugin.
-    pub(crate) fn refuse_plugin(&self) {
-        self.state().refuses_plugin = true;
-    }
-
-    pub(crate) fn refuses_plugin(&self) -> bool {
-        self.state().refuses_plugin
-    }
-
-    pub(crate) fn note_reports(&self, count: usize) {
-        self.state().reports = count;
-    }
-
-    /// How many times a known runner sums up in the output of the unmutated tests.
-    pub(crate) fn reports(&self) -> usize {
-        self.state().reports
+    pub fn learn(&self, fact: impl FnOnce(&mut CommandFacts)) {
+        fact(&mut self.state().command);
     }
 
     /// Takes the tests that an engine found, if there is no better list.
     ///
     /// `outlasts_failures` says that the real command runs them all even when some fail.
-    pub(crate) fn offer(&self, names: impl Iterator<Item = TestId>, outlasts_failures: bool) {
+    pub fn offer(&self, names: impl Iterator<Item = TestId>, outlasts_failures: bool) {
         let mut state = self.state();
-        if !state.has_reporter {
+        if !state.command.has_reporter {
             let listed = |name| ListedTest {
                 name,
                 ..ListedTest::default()
             };
             state.tests = names.map(listed).collect();
-            state.outlasts_failures = outlasts_failures;
+            state.command.outlasts_failures = outlasts_failures;
         }
-    }
-
-    pub(crate) fn outlasts_failures(&self) -> bool {
-        self.state().outlasts_failures
     }
 
     pub fn distrusted(&self) -> BTreeMap<TestId, Distrust> {
@@ -114,11 +98,11 @@ impl TestList {
         !self.state().distrusted.contains_key(test)
     }
 
-    pub(crate) fn trusts_all(&self) -> bool {
+    pub fn trusts_all(&self) -> bool {
         self.state().distrusted.is_empty()
     }
 
-    pub(crate) fn distrust(&self, tests: impl IntoIterator<Item = TestId>, why: Distrust) {
+    pub fn distrust(&self, tests: impl IntoIterator<Item = TestId>, why: Distrust) {
         let tests = tests.into_iter().map(|test| (test, why));
         self.state().distrusted.extend(tests);
     }

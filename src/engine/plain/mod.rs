@@ -134,7 +134,7 @@ impl Judge for OnDisk<'_> {
         self.time_original()?;
         if self.phrases == Phrases::Seen {
             // The other tests must run on after one of these has failed.
-            self.context.tests.prefer_reporter();
+            self.context.tests.learn(|it| it.prefers_reporter = true);
         }
         Ok(self.phrases != Phrases::Seen)
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::script::{self, Shell};
-use super::{TestLine, npm};
+use super::{TestLine, make, npm};
 use crate::project::package::Package;
 use crate::project::step::{Role, Step, Unwrapped};
 use crate::shell::{Part, quoted, split};
@@ -241,7 +241,7 @@ impl<'a, 'b> Reader<'a, 'b> {
             .filter(|_| is_make && scope.depth <= MAX_SCRIPT_DEPTH)?;
         let setup = self.line.steps.iter().filter(|it| it.role == Role::Setup);
         let setup = String::from_iter(setup.map(|it| it.line() + " && "));
-        let recipes = script::recipes(&step.command.words, &mut |line| {
+        let recipes = make::recipes(&step.command.words, &mut |line| {
             ask(&format!("{setup}{}", step.command.with_variables(line)))
         })?;
         self.line.scripts.extend(recipes.files);

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::settle::{self, is_crowded};
+use super::settle::{self, may_be_port_clash};
 use super::verdicts::Verdicts;
 use crate::engine::{Judge, NoVerdict, OnDisk, Plain, READ_AS_TEXT};
 use crate::error::Result;
@@ -193,7 +193,8 @@ impl<'a> Search<'a> {
 
 /// Whether this verdict of the disk shows that its mutant is not missed.
 fn contradicts(verdict: &Verdict) -> bool {
-    (verdict.status.is_detected() || verdict.status == Status::Invalid) && !is_crowded(verdict)
+    (verdict.status.is_detected() || verdict.status == Status::Invalid)
+        && !may_be_port_clash(verdict)
 }
 
 /// A kill shows that the engine does put mutants into that function. Where there is none, the

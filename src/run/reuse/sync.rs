@@ -21,11 +21,12 @@ pub(in crate::run) struct CacheSync<'a> {
     findings: OnceLock<Findings>,
     adopted: OnceLock<Result<()>>,
     ties: OnceLock<Option<Ties>>,
-    /// Kills that an earlier run stopped before confirming, by the last one of the same worker.
-    /// If that witness fails again just as it did, the worker was sound until then.
+    /// The kills that an interrupted run never followed with a control, keyed by the last such kill
+    /// of the same worker. If that last mutant fails again just as it did, the worker was sound
+    /// until then.
     pending: HashMap<usize, Vec<usize>>,
-    /// Those of them, witnesses too, that would hold if they were confirmed.
-    heard: Mutex<HashSet<usize>>,
+    /// Those of them, the keys too, that nothing else stands against.
+    reusable: Mutex<HashSet<usize>>,
 }
 
 impl<'a> CacheSync<'a> {
@@ -52,11 +53,11 @@ impl<'a> CacheSync<'a> {
             adopted: OnceLock::new(),
             ties: OnceLock::new(),
             pending: pending.collect(),
-            heard: Mutex::default(),
+            reusable: Mutex::default(),
         }
     }
 
-    /// `queue` with the witnesses first, and last the kills that they may vouch for.
+    /// `queue` with the keys of `pending` first, and last the kills that those may confirm.
     pub fn ordered(&self, mut queue: Vec<usize>) -> Vec<usize> {
         let entries = &self.lookup.found.entries;
         queue.sort_by_key(|mutant| match entries.get(*mutant) {
@@ -83,8 +84,8 @@ impl<'a> CacheSync<'a> {
         self.adopted.get_or_init(adopt).clone()
     }
 
-    /// Withdraws all that a fast engine has said, now or in an earlier run.
-    pub fn disown(&self, plain: &Plain) -> Result<()> {
+    /// Takes back all that a fast engine has said, now or in an earlier run.
+    pub fn reject_fast_engine(&self, plain: &Plain) -> Result<()> {
         self.verdicts.reopen_all(Doubt::UnfitEngine);
         if self.lookup.is_short_of_room() {
             // That is more likely what made it give up, and says nothing against the stored ones.
@@ -108,8 +109,8 @@ impl<'a> CacheSync<'a> {
         for (mutant, entry) in entries(self.lookup).filter(|it| counts(&it.1.verdict)) {
             by_run.entry(&entry.run).or_default().push((mutant, entry));
         }
-        let mut heard = self.heard.lock().expect("no worker panicked");
-        heard.clear();
+        let mut reusable = self.reusable.lock().expect("no worker panicked");
+        reusable.clear();
         for (run, entries) in by_run {
             let then = &found.runs[run].findings;
             let shared = Vec::from_iter(entries.iter().map(|it| mutants[it.0]));
@@ -124,7 +125,7 @@ impl<'a> CacheSync<'a> {
                 match (&comparison, stage) {
                     (Some(edit), _) if !edit.keeps(mutants[mutant], verdict) => {}
                     (Some(_), Stage::Unconfirmed { .. }) => {}
-                    (None, Stage::Unconfirmed { .. }) => drop(heard.insert(mutant)),
+                    (None, Stage::Unconfirmed { .. }) => drop(reusable.insert(mutant)),
                     _ => self.verdicts.reuse(mutant, verdict.clone(), *stage),
                 }
             }
@@ -139,10 +140,10 @@ impl<'a> CacheSync<'a> {
             return Vec::new();
         }
         let (mut kills, worker) = (Vec::new(), rayon::current_thread_index().unwrap_or(0));
-        let mut heard = self.heard.lock().expect("no worker panicked");
+        let mut reusable = self.reusable.lock().expect("no worker panicked");
         let mut stored = |it: usize| {
             Some(
-                &self.lookup.found.entries[heard.take(&it)?]
+                &self.lookup.found.entries[reusable.take(&it)?]
                     .as_ref()?
                     .verdict,
             )
@@ -222,7 +223,7 @@ fn entries<'a>(lookup: &'a CacheLookup) -> impl Iterator<Item = (usize, &'a Entr
     entries.filter_map(|(mutant, entry)| Some((mutant, entry.as_ref()?)))
 }
 
-/// Whether both show the same, but for times and addresses. Silence shows nothing.
+/// Whether both show the same, but for times and addresses. Two empty outputs prove nothing.
 fn is_same_failure(a: &Verdict, b: &Verdict) -> bool {
     let [words_of_a, words_of_b] = [a, b].map(|verdict| {
         let words = verdict.printed().split_whitespace();

@@ -1,4 +1,4 @@
-//! The mutants that a change has a say in, beyond those on its lines.
+//! The mutants whose verdicts a change can affect, beyond those on its lines.
 
 mod others;
 mod reach;
@@ -15,7 +15,7 @@ use crate::sandbox::is_own_output;
 use crate::text::phrase::counted;
 use crate::text::printable::harmless;
 use crate::workspace::Workspace;
-use others::{Bearing, Others, is_inside};
+use others::{Effect, Others, is_inside};
 
 /// The files that differ from the revision, by how they can bear on a verdict.
 #[derive(Default)]
@@ -64,9 +64,9 @@ pub(crate) fn follow_tests(workspace: &Workspace, selection: &mut Selection) -> 
             base,
             files,
         };
-        match others.bearing(&mut catalog)? {
-            Bearing::None => {}
-            Bearing::Any(reason) => {
+        match others.effect(&mut catalog)? {
+            Effect::None => {}
+            Effect::Any(reason) => {
                 observer.note(&format!(
                     "since: every mutant, because {}",
                     harmless(&reason)

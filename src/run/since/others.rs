@@ -24,7 +24,7 @@ pub(super) struct Others<'a> {
     pub files: &'a [ChangedFile],
 }
 
-pub(super) enum Bearing {
+pub(super) enum Effect {
     /// No command reads them.
     None,
     /// Any verdict may have changed, for this reason.
@@ -43,7 +43,7 @@ struct Footprint {
 
 impl Others<'_> {
     /// Runs the baseline as the files are now and, if one has come or gone, as they were.
-    pub fn bearing(&self, catalog: &mut Catalog) -> Result<Bearing> {
+    pub fn effect(&self, catalog: &mut Catalog) -> Result<Effect> {
         // Where nothing is added or removed, the commands can only differ once they read a change.
         let moved = self.files.iter().filter(|it| it.is_new || it.is_gone);
         let mut moved = Vec::from_iter(moved.map(|it| &*it.path));
@@ -57,7 +57,7 @@ impl Others<'_> {
         self.workspace.keep(opened);
         let Some(now) = now else {
             let reason = "too many files have changed to see which the commands read";
-            return Ok(Bearing::Any(reason.into()));
+            return Ok(Effect::Any(reason.into()));
         };
         moved.retain(|it| !now.written.contains(*it));
         let mut reason = self.first_read(&now);
@@ -75,7 +75,7 @@ impl Others<'_> {
             let is_same = then.is_some_and(|it| it.commands == now.commands && it.read == now.read);
             reason = read.or_else(|| (!is_same).then(differs));
         }
-        Ok(reason.map_or(Bearing::None, Bearing::Any))
+        Ok(reason.map_or(Effect::None, Effect::Any))
     }
 
     fn first_read(&self, footprint: &Footprint) -> Option<String> {

@@ -1,4 +1,4 @@
-//! The mutants that changed tests have a say in: those that they reach, and those that they did.
+//! The mutants whose verdicts changed tests can affect: those that they reach, and those that they did.
 
 use std::collections::HashSet;
 use std::path::Path;

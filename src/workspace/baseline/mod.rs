@@ -20,7 +20,7 @@ pub(crate) const ESTIMATE_FILE: &str = "quick-baseline";
 /// What each source file adds to the time that a quick baseline may take: less than a process would.
 const QUICK_TIME_PER_FILE: Duration = Duration::from_millis(15);
 
-/// How many more times tests that failed in company must pass alone.
+/// How many more times tests that failed beside other workers must pass alone.
 const SOLO_RUNS: usize = 4;
 
 /// How often files must be seen to leak before the run gives up.
@@ -101,7 +101,7 @@ pub(crate) fn measure(
     let conditions = &context.setup.conditions;
     let (start, mut leaks) = (sandbox.checkpoint(), 0);
     let mut notes_reads = context.setup.reads.paths().is_some();
-    // A failure with no sign of its cause is more likely one of company, so that is ruled out first.
+    // A failure with no sign of its cause more likely comes of other workers, so one job is tried first.
     let may_be_disturbed = |error: &Error| {
         tells_of_eintr(error.message())
             || context.setup.jobs == 1 && error.kind() == ErrorKind::RedTests
@@ -127,7 +127,7 @@ pub(crate) fn measure(
         leaks += 1;
         let needed = match conditions.redirected {
             true => LEAKS_TO_BELIEVE,
-            // Other conditions cost Python nothing, and the rest a copy of the whole repository.
+            // For Python the remedy is a free change of its path. Others need a copy of the whole repository, so they must leak twice.
             false => 1 + usize::from(files.iter().any(|it| !Runtime::Python.runs(&**it))),
         };
         if leaks >= needed {
@@ -145,6 +145,7 @@ fn measure_once(
     sandbox: &mut Sandbox,
     notes_reads: bool,
 ) -> Result<Result<Baseline, BTreeSet<Arc<str>>>> {
+    tracing::info!("running the baseline");
     let started = Instant::now();
     let seen = BTreeSet::new();
     let mut watcher = Watcher {
@@ -233,7 +234,7 @@ fn test(watcher: &mut Watcher, sandbox: &mut Sandbox) -> Result<Duration> {
 
 /// The tests failed beside other copies of themselves and have passed alone. Either they share
 /// something outside the project, or they are flaky: then they fail alone too.
-pub(crate) fn blame_company(
+pub(crate) fn check_passes_alone(
     failure: &Error,
     context: &Context,
     sandbox: &mut Sandbox,

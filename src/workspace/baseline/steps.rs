@@ -11,8 +11,8 @@ use crate::sandbox::{Checkpoint, Sandbox};
 use crate::shell::Finished;
 use crate::suite::Cause;
 use crate::workspace::Context;
-use crate::workspace::test_run::outcome::{Outcome, excerpt, read, reports};
-use crate::workspace::test_run::{NO_TEST_FAILED, Original, Reporting, TestRequest, TestRun};
+use crate::workspace::test_run::outcome::{Outcome, excerpt, read, summaries};
+use crate::workspace::test_run::{NO_TEST_FAILED, Reporting, TestRequest};
 
 pub(super) const FLAKY_FIX: &str = "repair or deselect the flaky test, or have a higher `--repeat` \
     find it and set it apart; if tests share a port or a file outside the project, use `--jobs 1`";
@@ -111,41 +111,23 @@ pub(crate) fn keep_caches(sandbox: &mut Sandbox) -> Result<()> {
     sandbox.accept_only(is_cache)
 }
 
-/// Runs the tests on the original, without a reset.
-pub(super) fn run(
-    context: &Context,
-    sandbox: &mut Sandbox,
-    reporting: Reporting,
-    limit: Duration,
-) -> Result<TestRun> {
-    let test = TestRequest {
-        context,
-        line: &context.commands.test,
-        contents: &Original,
-        reporting,
-        quiet: false,
-        limit,
-    };
-    test.run(sandbox)
-}
-
 /// Runs the tests, which must pass, and keeps only what spares later runs work.
 pub(crate) fn test(context: &Context, sandbox: &mut Sandbox) -> Result<Duration> {
     let (limit, listed) = (limit(context), &context.tests);
-    let reporting = match listed.trusts_all() && !listed.prefers_reporter() {
+    let reporting = match listed.trusts_all() && !listed.command().prefers_reporter {
         true => Reporting::AsGiven,
         false => Reporting::of(context),
     };
-    // Their steps run without them, and whoever watches must see that the tests rest on them.
+    // A script's steps run without it, yet whoever watches must see that the tests depend on it.
     for script in &context.commands.test.scripts {
         let _ = user_file::open(sandbox.root().join(script));
     }
-    let test_run = run(context, sandbox, reporting, limit)?;
+    let test_run = TestRequest::original(context, reporting, limit).run(sandbox)?;
     let (outcome, run) = (test_run.outcome(listed, false), test_run.run);
     let mut kind = ErrorKind::CannotJudge;
     let (message, fix) = match outcome {
         Outcome::Passed | Outcome::Gate => {
-            listed.note_reports(reports(&run.output));
+            listed.learn(|it| it.summaries = summaries(&run.output));
             keep_caches(sandbox)?;
             return Ok(run.elapsed);
         }

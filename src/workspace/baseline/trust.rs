@@ -12,7 +12,7 @@ use crate::sandbox::{self, Sandbox};
 use crate::suite::{Distrust, TestId};
 use crate::workspace::Context;
 use crate::workspace::test_run::outcome::{Outcome, listed_names};
-use crate::workspace::test_run::{Reporting, TestRun};
+use crate::workspace::test_run::{Reporting, TestRequest, TestRun};
 
 const COMMENT: &str = "This changes nothing.";
 
@@ -82,7 +82,7 @@ impl<'a> Trials<'a> {
 
     fn run(&mut self) -> Result<TestRun> {
         let (context, limit) = (self.context, steps::limit(self.context));
-        let test_run = steps::run(context, self.sandbox, self.reporting, limit)?;
+        let test_run = TestRequest::original(context, self.reporting, limit).run(self.sandbox)?;
         steps::keep_caches(self.sandbox)?;
         Ok(test_run)
     }

@@ -4,27 +4,19 @@
 mod trial;
 
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::project::{Call, Commands, Role, TestLine};
 use crate::sandbox::{Sandbox, is_binary};
 use crate::workspace::Context;
-use crate::workspace::test_run::outcome::{ends_green, reports};
+use crate::workspace::test_run::outcome::{ends_green, summaries};
 use trial::{Observation, Trial};
 
 /// The number of the build command among the steps.
 const BUILD: usize = usize::MAX;
-
-/// Trying one of these would cost a whole build of C++, and none would be left out.
-static BUILDS: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r"^((\S+-)?(gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(-[0-9.]+)?|ar|cmake|g?make|meson|ninja)$";
-    Regex::new(pattern).expect("the pattern is valid")
-});
 
 /// Gives each step of the test line its role, and takes out those that are no tests.
 /// A line with nothing to find out makes no call of `new_sandbox`.
@@ -34,20 +26,20 @@ pub(super) fn sort(
     catalog: &Catalog,
     new_sandbox: &dyn Fn() -> Result<Sandbox>,
 ) -> Result<()> {
-    let is_cpp = (catalog.sources.values()).any(|it| it.language.is_compiled());
-    if is_cpp {
+    let is_compiled = (catalog.sources.values()).any(|it| it.language.is_compiled());
+    if is_compiled {
         know_programs(&mut commands.test, root);
     }
     let mut calls_make = false;
     let script = commands.test.written_out(root, &mut |_| {
-        calls_make = !is_cpp;
+        calls_make = !is_compiled;
         None
     });
     let has_doubts = |line: &TestLine| {
         let calls = line.work();
-        calls.len() > 1 && calls.iter().any(|it| is_doubtful(it, is_cpp))
+        calls.len() > 1 && calls.iter().any(|it| is_doubtful(it, is_compiled))
     };
-    let hides_runner = |line: &TestLine| !is_cpp && line.roles().contains(&Role::Runner);
+    let hides_runner = |line: &TestLine| !is_compiled && line.roles().contains(&Role::Runner);
     let is_worthwhile = |line: &TestLine| has_doubts(line) || hides_runner(line);
     if !calls_make && !has_doubts(&commands.test) && !script.as_ref().is_some_and(is_worthwhile) {
         return Ok(());
@@ -61,10 +53,10 @@ pub(super) fn sort(
     };
     if let Some(mut line) = script.filter(is_worthwhile) {
         let start = trial.sandbox.checkpoint();
-        if is_cpp {
+        if is_compiled {
             know_programs(&mut line, root);
         }
-        let is_sound = sort_line(&mut line, &mut trial, build.as_ref(), is_cpp)?;
+        let is_sound = sort_line(&mut line, &mut trial, build.as_ref(), is_compiled)?;
         if is_sound && (hides_runner(&line) || line.left_out != commands.test.left_out) {
             commands.test = line;
             return Ok(());
@@ -73,7 +65,7 @@ pub(super) fn sort(
         trial.forget_all_but(BUILD);
     }
     if has_doubts(&commands.test) {
-        sort_line(&mut commands.test, &mut trial, build.as_ref(), is_cpp)?;
+        sort_line(&mut commands.test, &mut trial, build.as_ref(), is_compiled)?;
     }
     Ok(())
 }
@@ -91,8 +83,11 @@ fn know_programs(line: &mut TestLine, root: &Path) {
     line.assign(&Vec::from_iter(line.work().iter().map(|it| Some(role(it)))));
 }
 
-fn is_doubtful(call: &Call, is_cpp: bool) -> bool {
-    call.role() == Role::Unknown && !(is_cpp && BUILDS.is_match(call.program()))
+fn is_doubtful(call: &Call, is_compiled: bool) -> bool {
+    // Trying a build tool would cost a whole build, and none would be left out.
+    let builds =
+        call.is_compiler() || regex!(r"^(ar|cmake|g?make|meson|ninja)$").is_match(call.program());
+    call.role() == Role::Unknown && !(is_compiled && builds)
 }
 
 /// `None` if `configure` or `build` fails, which the baseline will explain.
@@ -131,16 +126,16 @@ fn sort_line(
     line: &mut TestLine,
     trial: &mut Trial,
     build: Option<&Observation>,
-    is_cpp: bool,
+    is_compiled: bool,
 ) -> Result<bool> {
     let calls = line.work();
     let mut steps = Vec::<Step>::new();
     for call in &calls {
-        let is_doubtful = is_doubtful(call, is_cpp);
+        let is_doubtful = is_doubtful(call, is_compiled);
         let may_be_needed = |it: &Step| it.is_doubtful && it.did(|it| it.has_written);
         let is_wanted = calls[steps.len()..]
             .iter()
-            .any(|it| self::is_doubtful(it, is_cpp))
+            .any(|it| self::is_doubtful(it, is_compiled))
             || steps.iter().any(may_be_needed)
             || !line.scripts.is_empty()
             || trial.sandbox.is_open();
@@ -217,7 +212,7 @@ fn role_of(
     // What was built without the marker can be run without a mark.
     let may_run_unseen = makers.any(|it| it.is_some_and(|it| it.minds_text))
         || observed.minds_text && observed.inputs.contains(&BUILD);
-    if reports(&observed.run.output) > 0 || may_run_unseen && !is_needed {
+    if summaries(&observed.run.output) > 0 || may_run_unseen && !is_needed {
         Some(Role::Unknown)
     } else if observed.runs_code {
         Some(if observed.minds_text {
@@ -244,7 +239,7 @@ fn role_of(
 fn role_after_tests(observed: &Observation, before: &[Step], has_runner: bool) -> Option<Role> {
     let makers = Vec::from_iter(observed.inputs.iter().map(|at| before.get(*at)));
     let is_runner =
-        |it: &Step| it.role == Some(Role::Runner) || it.did(|it| reports(&it.run.output) > 0);
+        |it: &Step| it.role == Some(Role::Runner) || it.did(|it| summaries(&it.run.output) > 0);
     let is_program = |it: &Step| it.tests() && !is_runner(it);
     let prepares = |it: &Step| !it.tests() && !it.did(|it| it.reads_source);
     if makers.iter().any(|it| it.is_some_and(is_program)) {

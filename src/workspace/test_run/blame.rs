@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::marker::MARK;
-use super::outcome::{Outcome, after_last_report, ends_green, is_unexplained, read, reports};
+use super::outcome::{Outcome, after_last_summary, ends_green, is_unexplained, read, summaries};
 use super::results::with_reporter;
 use super::{Reporting, TestRun, run_once};
 use crate::error::Result;
@@ -65,7 +65,19 @@ pub(crate) struct TestRequest<'a> {
     pub limit: Duration,
 }
 
-impl TestRequest<'_> {
+impl<'a> TestRequest<'a> {
+    /// The user's test command on the unmutated project.
+    pub fn original(context: &'a Context<'a>, reporting: Reporting, limit: Duration) -> Self {
+        Self {
+            context,
+            line: &context.commands.test,
+            contents: &Original,
+            reporting,
+            quiet: false,
+            limit,
+        }
+    }
+
     /// Leaves the sandbox as the last run left it.
     pub fn run(&self, sandbox: &mut Sandbox) -> Result<TestRun> {
         let first = run_once(self, sandbox, self.reporting, &TestLine::line)?;
@@ -74,7 +86,8 @@ impl TestRequest<'_> {
             return Ok(first);
         }
         let roles = self.line.roles();
-        let has_runner = roles.contains(&Role::Runner) || self.context.tests.reports() > 0;
+        let has_runner =
+            roles.contains(&Role::Runner) || self.context.tests.command().summaries > 0;
         match (&roles[..], &outcome) {
             ([Role::Runner], _) => self.ask_runner(sandbox, first, &outcome),
             (_, Outcome::Failed(..)) if !has_runner => Ok(first),
@@ -104,7 +117,7 @@ impl TestRequest<'_> {
                 .as_ref()
                 .is_some_and(|it| it.has_ended && !it.tests.is_empty())
             {
-                self.context.tests.prefer_reporter();
+                self.context.tests.learn(|it| it.prefers_reporter = true);
                 return Ok(reported);
             }
         }
@@ -134,7 +147,7 @@ impl TestRequest<'_> {
                 .iter()
                 .filter(|it| **it == Role::Runner)
                 .count();
-            let has_ended = ends_green(run) && reports(&run.output) >= runners;
+            let has_ended = ends_green(run) && summaries(&run.output) >= runners;
             let is_new_gate = outcome == Outcome::Gate && passed.is_empty();
             match roles[step] {
                 Role::Runner if has_ended => passed.push(step),
@@ -157,9 +170,9 @@ impl TestRequest<'_> {
         failed: TestRun,
         is_last: bool,
     ) -> Result<TestRun> {
-        let (expected, output) = (self.context.tests.reports(), &failed.run.output);
+        let (expected, output) = (self.context.tests.command().summaries, &failed.run.output);
         let (reported, outcome) = (
-            reports(output),
+            summaries(output),
             read(&failed.run, self.contents.is_compiled()),
         );
         let is_whole = is_last && reported >= expected;
@@ -170,12 +183,12 @@ impl TestRequest<'_> {
         }
         let Some(log) = self
             .log_with_marks(sandbox)?
-            .filter(|it| reports(it) == reported)
+            .filter(|it| summaries(it) == reported)
         else {
             return Ok(failed.read_as(Some(NO_TEST_FAILED)));
         };
         let has_thrown = matches!(outcome, Outcome::Failed(cause, _) if cause != Cause::Exit);
-        let finding = match after_last_report(&log).rsplit_once(MARK) {
+        let finding = match after_last_summary(&log).rsplit_once(MARK) {
             Some((_, rest)) if has_thrown || !self.contents.is_named_in(rest) => None,
             None if is_whole && reported > 0 => Some(Outcome::Gate),
             _ => Some(NO_TEST_FAILED),

@@ -36,14 +36,14 @@ pub(crate) enum Reporting {
 }
 
 impl Reporting {
-    /// The plainest that the run's questions allow.
+    /// The closest to the user's own command that still tells the run what it needs to know.
     pub fn of(context: &Context) -> Self {
         let tests = context.tests;
-        if tests.prefers_reporter() {
+        if tests.command().prefers_reporter {
             Self::Reporter
         } else if !context.wants_rows() && tests.trusts_all() {
             Self::AsGiven
-        } else if tests.has_reporter() {
+        } else if tests.command().has_reporter {
             Self::Reporter
         } else {
             Self::Verbose
@@ -72,7 +72,7 @@ fn run_once(
         Reporting::Reporter => results::with_reporter(test.line, sandbox)?,
         _ => None,
     };
-    let has_plugin = call.is_none() && !context.tests.refuses_plugin();
+    let has_plugin = call.is_none() && !context.tests.command().refuses_plugin;
     let mut command = match &call {
         Some(call) => sandbox.invoke(call),
         None => plugin::command(context, sandbox, test.line, text)?,
@@ -155,10 +155,10 @@ impl TestRun {
         Outcome::Failed(cause, tests)
     }
 
-    /// What each test made of a mutant that was detected by `cause`, or with `None` by the clock.
+    /// What each test made of a mutant that was detected by `cause`, or with `None` by the time limit.
     pub fn row(&self, listed: &TestList, cause: Option<Cause>) -> Row {
         let tests = listed.tests();
-        let (mut row, mut heard) = (Row::default(), HashSet::new());
+        let (mut row, mut seen) = (Row::default(), HashSet::new());
         let is_whole = if let Some(results) = &self.results {
             let failures = results.failures.iter().cloned();
             row.failures = failures.map(|(test, cause)| (test, Some(cause))).collect();
@@ -166,7 +166,7 @@ impl TestRun {
                 row.failures.push((culprit.clone(), cause));
             }
             row.outside = results.outside.is_some();
-            heard.extend(results.tests.iter().map(|it| it.name.clone()));
+            seen.extend(results.tests.iter().map(|it| it.name.clone()));
             results.has_ended
         } else if let [only] = &tests[..] {
             row.failures.push((only.name.clone(), cause));
@@ -178,15 +178,15 @@ impl TestRun {
             let failed = named.iter().chain(&programs).filter(is_listed);
             row.failures = failed.map(|it| (it.clone(), cause)).collect();
             let are_known = |all: &[TestId]| !all.is_empty() && all.iter().all(|it| is_listed(&it));
-            listed.outlasts_failures()
+            listed.command().outlasts_failures
                 && !self.stopped_early
                 && (are_known(&programs) || are_known(&named) && !is_cut_short(&self.run))
         };
-        heard.extend(row.failures.iter().map(|it| it.0.clone()));
+        seen.extend(row.failures.iter().map(|it| it.0.clone()));
         row.failures.retain(|it| listed.trusts(&it.0));
         if !is_whole && cause != Some(Cause::Load) {
             let names = tests.into_iter().map(|it| it.name);
-            row.unknown = names.filter(|it| !heard.contains(it)).collect();
+            row.unknown = names.filter(|it| !seen.contains(it)).collect();
         }
         row
     }

@@ -80,13 +80,13 @@ pub(crate) fn read(run: &Finished, compiled: bool) -> Outcome {
     }
 }
 
-/// How many times a known runner has summed up its tests.
-pub(crate) fn reports(output: &str) -> usize {
+/// How many summaries of known runners `output` has.
+pub(crate) fn summaries(output: &str) -> usize {
     SOME_RAN.find_iter(output).count()
 }
 
-/// All of `output`, if no runner has summed up.
-pub(crate) fn after_last_report(output: &str) -> &str {
+/// All of `output`, if it has no runner's summary.
+pub(crate) fn after_last_summary(output: &str) -> &str {
     &output[SOME_RAN.find_iter(output).last().map_or(0, |it| it.end())..]
 }
 
@@ -96,20 +96,20 @@ pub(crate) fn is_unexplained(run: &Finished, outcome: &Outcome) -> bool {
     let is_doubtful = match outcome {
         Outcome::Failed(Cause::Crash | Cause::Sanitizer | Cause::Memory, _) => false,
         // Tests that pass may print what looks like a failure.
-        Outcome::Failed(..) if reports(&run.output) > 0 => true,
+        Outcome::Failed(..) if summaries(&run.output) > 0 => true,
         Outcome::Failed(cause, tests) => *cause != Cause::Load && tests.is_empty(),
         _ => [Outcome::Gate, LINTER_FAILED].contains(outcome),
     };
     is_doubtful && !has_died && !SOME_FAILED.is_match(&run.output)
 }
 
-/// Whether each runner has summed up with no failure, and no error came after that.
+/// Whether every summary is free of failures, and no error came after the last.
 pub(crate) fn ends_green(run: &Finished) -> bool {
-    reports(&run.output) > 0 && !SOME_FAILED.is_match(&run.output) && !ends_uncaught(run)
+    summaries(&run.output) > 0 && !SOME_FAILED.is_match(&run.output) && !ends_uncaught(run)
 }
 
 pub(crate) fn ends_uncaught(run: &Finished) -> bool {
-    UNCAUGHT.is_match(after_last_report(&run.output))
+    UNCAUGHT.is_match(after_last_summary(&run.output))
 }
 
 /// The same as `read`, with what can be told from `line` and with no further run.
@@ -154,7 +154,7 @@ pub(crate) fn failed_names(run: &Finished) -> (Vec<TestId>, Vec<TestId>) {
 /// What has run, where the output names all of it, and whether a failure would stop none of it.
 pub(crate) fn listed_names(run: &Finished) -> (Vec<TestId>, bool) {
     let (text, programs) = (&run.output, names(&RAN_PROGRAM, &run.output));
-    let is_one_runner = reports(text) == 1;
+    let is_one_runner = summaries(text) == 1;
     match programs.is_empty() {
         _ if run.is_abridged() => Default::default(),
         true => (names(&RAN_TEST, text), is_one_runner),

@@ -17,7 +17,7 @@ fn wanted(context: &Context) -> impl Iterator<Item = (&'static dyn Runner, &'sta
         sources.any(|it| it.language.runtime() == runner.about().runtime)
     };
     let all = runner::all().filter_map(|it| Some((it, it.plugin()?)));
-    all.filter(move |it| !context.tests.refuses_plugin() && is_used(&it.0))
+    all.filter(move |it| !context.tests.command().refuses_plugin && is_used(&it.0))
 }
 
 /// The command for `line`, of which `text` gives the shell line.
@@ -63,7 +63,7 @@ fn append(command: &mut Command, name: &str, separator: &str, more: OsString) {
 pub(super) fn was_refused(context: &Context, run: &Finished) -> bool {
     let is_refusal = !run.passed() && wanted(context).any(|it| it.1.is_missing(&run.output));
     if is_refusal {
-        context.tests.refuse_plugin();
+        context.tests.learn(|it| it.refuses_plugin = true);
     }
     is_refusal
 }

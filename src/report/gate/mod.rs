@@ -1,21 +1,19 @@
 //! The conditions that a run's report must meet.
 
+mod against;
+
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use crate::catalog::{self, Extent, Mutant, Pattern, Request, Selection};
+use crate::catalog::{self, Extent, Pattern, Request, Selection};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::files::user_file;
 use crate::report::part::Plan;
-use crate::report::{Judged, Report, Summary};
-use crate::text::phrase::counted;
-use crate::text::printable::harmless;
+use crate::report::{Report, Summary};
 use crate::verdict::Status;
-
-/// Of how many of a stored report's files git is asked for earlier versions.
-const MAX_FILES_SOUGHT: usize = 8;
+use against::{Floor, check_comparable, check_same_project};
 
 pub(crate) struct Gates {
     overall: Option<f64>,
@@ -25,14 +23,6 @@ pub(crate) struct Gates {
     floor: Option<Floor>,
     /// Whether it is right to have no mutant that counts.
     may_be_empty: bool,
-}
-
-/// A stored report, whose score may not be undercut.
-struct Floor {
-    name: String,
-    summary: Summary,
-    /// Its verdicts on the mutants that the project still has.
-    standing: Vec<Judged>,
 }
 
 impl Gates {
@@ -114,13 +104,13 @@ impl Gates {
     ) -> Result<()> {
         let whole = catalog::gather(root, config, &Selection::default())?;
         check_comparable(name, stored, &whole.operators, request)?;
-        check_kinship(root, name, stored, whole.mutants().iter())?;
+        check_same_project(root, name, stored, whole.mutants().iter())?;
         let mut stored_by_id: HashMap<_, _> = stored
             .mutants()
             .iter()
             .map(|it| (&it.mutant.id, it))
             .collect();
-        let standing = whole.mutants().iter().filter_map(|mutant| {
+        let remaining = whole.mutants().iter().filter_map(|mutant| {
             let mut judged = stored_by_id.remove(&mutant.id)?.clone();
             // One that is ignored by now would not count in a whole run either.
             if let Some(settled) = &mutant.settled {
@@ -128,7 +118,7 @@ impl Gates {
             }
             Some(judged)
         });
-        self.floor = Some(Floor::new(name, stored, standing.collect()));
+        self.floor = Some(Floor::new(name, stored, remaining.collect()));
         Ok(())
     }
 
@@ -136,7 +126,7 @@ impl Gates {
     pub fn hold_whole_to(&mut self, report: &Report, name: &Path, stored: &Report) -> Result<()> {
         check_comparable(name, stored, &report.operators, &report.request)?;
         let own = report.mutants().iter().map(|it| &it.mutant);
-        check_kinship(Path::new("."), name, stored, own)?;
+        check_same_project(Path::new("."), name, stored, own)?;
         self.floor = Some(Floor::new(name, stored, Vec::new()));
         Ok(())
     }
@@ -211,137 +201,4 @@ pub(crate) fn fractions(config: &Config) -> Vec<String> {
     all.filter(|it| it.1 > 0.0 && it.1 <= 1.0)
         .map(warning)
         .collect()
-}
-
-/// Refuses the report of another project. A function outlives edits and its text outlives a move,
-/// and after a rewrite git still knows the code that the report is of.
-fn check_kinship<'a>(
-    root: &Path,
-    name: &Path,
-    stored: &'a Report,
-    own: impl Iterator<Item = &'a Mutant>,
-) -> Result<()> {
-    let text = |it: &'a Mutant| (&it.scope, &it.original, &it.replacement);
-    let own = Vec::from_iter(own);
-    let ids = HashSet::<_>::from_iter(own.iter().map(|it| &it.id));
-    let texts = HashSet::<_>::from_iter(own.iter().map(|it| text(it)));
-    let functions = HashSet::<_>::from_iter(own.iter().map(|it| (&it.file, &it.scope)));
-    let all = Vec::from_iter(stored.mutants().iter().map(|it| &it.mutant));
-    let is_kept = |it: &&'a Mutant| {
-        // Any two projects have `1` turned into `2` at the top of some file.
-        let is_in_function = !it.scope.starts_with('<');
-        ids.contains(&it.id)
-            || is_in_function
-                && (texts.contains(&text(it)) || functions.contains(&(&it.file, &it.scope)))
-    };
-    let kept = all.iter().copied().filter(is_kept).count();
-    if 2 * kept >= all.len() {
-        return Ok(());
-    }
-    let files = Vec::from_iter(all.chunk_by(|a, b| a.file == b.file));
-    let sample = Vec::from_iter(files.iter().step_by(files.len().div_ceil(MAX_FILES_SOUGHT)));
-    let is_known = |mutants: &&&&[&Mutant]| {
-        let fits = |text: Vec<u8>| {
-            let is_there = |it: &&&Mutant| {
-                let found = text.get(it.start_byte..it.end_byte);
-                found.is_some_and(|found| String::from_utf8_lossy(found) == *it.original)
-            };
-            2 * mutants.iter().filter(is_there).count() > mutants.len()
-        };
-        catalog::versions(root, &mutants[0].file).any(fits)
-    };
-    // With no history to ask, a tenth of the mutants or the names of the files must do.
-    let present = files.iter().filter(|it| root.join(&*it[0].file).exists());
-    let is_akin = 2 * sample.iter().filter(is_known).count() >= sample.len()
-        || (10 * kept >= all.len() || 2 * present.count() > files.len())
-            && !catalog::has_history(root);
-    if is_akin {
-        return Ok(());
-    }
-    let (name, all) = (name.display(), counted(all.len(), "mutant"));
-    let example = harmless(&files[0][0].file);
-    Err(Error::usage(
-        format!(
-            "--against {name}: that report seems to be of another project: this one has {kept} of \
-             its {all}, and git knows no earlier version with the rest, as in {example}"
-        ),
-        "give a report of this project; after a rewrite, fetch the history or store the report again",
-    ))
-}
-
-/// Refuses a stored score that is of other mutants than those of `operators` and `request`.
-fn check_comparable(
-    name: &Path,
-    stored: &Report,
-    operators: &str,
-    request: &Request,
-) -> Result<()> {
-    let refusal = |cause: String, fix| {
-        let message = format!("--against {}: {}", name.display(), harmless(&cause));
-        Err(Error::usage(message, fix))
-    };
-    let show = |all: &BTreeSet<String>| match all.is_empty() {
-        true => "none".into(),
-        false => format!("`{}`", Vec::from_iter(all.iter().cloned()).join(", ")),
-    };
-    let (judged, all, then) = (stored.mutants().len(), stored.catalog_size, &stored.request);
-    if judged < all {
-        return refusal(
-            format!("that report is of a `--sample` of {judged} in {all} mutants"),
-            "give the report of a run without `--sample`; this run may still take one",
-        );
-    }
-    let is_same_part = !then.places.is_empty() && then.places == request.places;
-    if stored.extent == Extent::Chosen && !is_same_part {
-        let (then, now) = (show(&then.places), show(&request.places));
-        return refusal(
-            format!("that report is of part of the project: it names {then}, and this run {now}"),
-            "give the report of the whole project, or name the same part in both runs",
-        );
-    }
-    let labels =
-        [&*stored.operators, operators].map(|it| it.split(',').map(String::from).collect());
-    for (flag, then, now) in [
-        ("--operators", &labels[0], &labels[1]),
-        ("--no-filter", &then.no_filter, &request.no_filter),
-        ("--mutants", &then.mutants, &request.mutants),
-    ] {
-        if then != now {
-            let (then, now) = (show(then), show(now));
-            return refusal(
-                format!(
-                    "the mutants differ: {flag} is {then} in that report and {now} in this run"
-                ),
-                "give this run the same, or store the report again with the new choice",
-            );
-        }
-    }
-    Ok(())
-}
-
-impl Floor {
-    fn new(name: &Path, stored: &Report, standing: Vec<Judged>) -> Self {
-        Self {
-            name: name.display().to_string(),
-            summary: stored.summary().clone(),
-            standing,
-        }
-    }
-
-    /// A run of some of the mutants is completed with the stored verdicts of the others.
-    fn fall(&self, report: &Report) -> Option<String> {
-        let all = self.standing.iter().chain(report.mutants());
-        let latest: HashMap<_, _> = all.map(|it| (&it.mutant.id, it)).collect();
-        let (was, now) = (&self.summary, Summary::of(latest.into_values()));
-        (now.score() < was.score()).then(|| {
-            let show =
-                |it: &Summary| format!("{} ({} of {})", it.percent(), it.detected(), it.counted());
-            format!(
-                "the score fell from {} in {} to {}",
-                show(was),
-                self.name,
-                show(&now)
-            )
-        })
-    }
 }

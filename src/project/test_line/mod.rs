@@ -1,5 +1,6 @@
 //! The user's test line, seen as steps.
 
+mod make;
 mod npm;
 mod reader;
 mod script;
@@ -97,7 +98,7 @@ impl TestLine {
         self.heed_tests();
     }
 
-    /// In `pytest; echo done`, the tests would otherwise decide nothing.
+    /// In `run-tests; echo done`, the tests would otherwise decide nothing.
     fn heed_tests(&mut self) {
         let may_test = |step: &&mut Step| !matches!(step.role, Role::Setup | Role::Support);
         let mut tests = Vec::from_iter(self.steps.iter_mut().filter(may_test));

@@ -1,26 +1,20 @@
 //! A run's use of the cache, from its opening to the line that says what was reused.
 
+mod restart;
+
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::time::SystemTime;
 
-use crate::cache::{self, Cache, Digest, Findings, Found, Mode, Stage, Subject, Touched, Trouble};
+use crate::cache::{self, Cache, Digest, Findings, Found, Mode, Stage, Subject, Trouble};
 use crate::error::{Error, ErrorKind, Result};
-use crate::files::user_file;
 use crate::report::Report;
 use crate::run::Job;
-use crate::run::settle::Doubt;
 use crate::run::verdicts::Verdicts;
-use crate::sandbox::Openings;
 use crate::text::phrase::counted;
-use crate::workspace::baseline::opened::bytecode_of;
+use crate::workspace::outcome;
 use crate::workspace::reach::Reach;
-use crate::workspace::{Workspace, outcome};
-
-/// How often a run starts afresh because a file that the tests read was touched.
-const MAX_RESTARTS: usize = 2;
 
 const UNKNOWN_READS: &str = "the tests passed only while the files that they open were not noted";
 
@@ -53,7 +47,7 @@ impl<'a> CacheLookup<'a> {
         }
         match Cache::open(lookup.subject(), &job.mutants, mode, started) {
             Ok((cache, found)) => (lookup.cache, lookup.found) = (Mutex::new(Some(cache)), found),
-            Err(trouble) => lookup.bear(trouble)?,
+            Err(trouble) => lookup.give_up(trouble)?,
         }
         if mode == Mode::Reuse && lookup.is_on() && lookup.found.runs.is_empty() {
             job.note(&format!("cache: nothing reused: {}", lookup.found.reason));
@@ -92,13 +86,13 @@ impl<'a> CacheLookup<'a> {
         match cache.as_mut().map(work) {
             Some(Err(trouble)) => {
                 *cache = None;
-                self.bear(trouble)
+                self.give_up(trouble)
             }
             _ => Ok(()),
         }
     }
 
-    fn bear(&self, trouble: Trouble) -> Result<()> {
+    fn give_up(&self, trouble: Trouble) -> Result<()> {
         let reason = match trouble {
             Trouble::Full(error) if self.mode == Mode::Replace => error.message().to_owned(),
             Trouble::Full(error) | Trouble::Stop(error) => return Err(error),
@@ -174,94 +168,6 @@ impl<'a> CacheLookup<'a> {
         self.was_short_of_room.load(Ordering::Relaxed)
     }
 
-    /// Fills `verdicts` by `work`, and does that again if a file that the tests read outside their
-    /// sandboxes was touched meanwhile, since any verdict may then have met another version of it.
-    pub fn judge<T>(
-        &mut self,
-        verdicts: &Verdicts,
-        work: impl Fn(&Self) -> Result<T>,
-    ) -> Result<T> {
-        let mut restarts = 0;
-        loop {
-            let outcome = work(self);
-            // The next run looks into what this one has stored.
-            if (outcome.as_ref()).is_err_and(|it| it.kind() == ErrorKind::Interrupted) {
-                return outcome;
-            }
-            let mut touched = self.touched()?;
-            if let Some(opened) = &*self.job.workspace.reads.paths() {
-                touched.add_among(self.subject(), opened, self.started);
-            }
-            let Some(file) = self.first_read(&touched.inputs)? else {
-                let closed = self.conclude(verdicts, touched.places, outcome.as_ref().err());
-                return outcome.and_then(|it| closed.map(|()| it));
-            };
-            verdicts.reopen_all(Doubt::ChangedInput);
-            let changed = [file.display().to_string()];
-            if let Some(mut cache) = self.cache().take() {
-                // If this fails, the verdicts stay unchecked and no run takes them.
-                let _ = cache.settle(self.subject(), changed.to_vec());
-            }
-            let changed = cache::have_changed(&changed) + " during the run, and the tests read it";
-            if restarts == MAX_RESTARTS {
-                let fix =
-                    "run again once nothing writes it; if the tests do, name it in `allow_write`";
-                return Err(Error::cannot_judge(changed, fix));
-            }
-            restarts += 1;
-            self.job.note(&format!("starting again: {changed}"));
-            self.job.workspace.file_changed(&file);
-            *self = Self::open(self.job)?;
-        }
-    }
-
-    fn touched(&self) -> Result<Touched> {
-        let touched = match &*self.cache() {
-            Some(cache) => cache.touched(self.subject()),
-            None => Touched::since(self.subject(), self.started),
-        };
-        touched.or_else(|error| {
-            if error.kind() == ErrorKind::Interrupted {
-                return Err(error);
-            }
-            *self.cache() = None;
-            let reason = error.message();
-            (self.job).note(&format!(
-                "warning: edits during the run cannot be seen: {reason}"
-            ));
-            Ok(Touched::default())
-        })
-    }
-
-    /// One of `paths` that the baseline reads, or may read.
-    fn first_read(&self, paths: &[PathBuf]) -> Result<Option<PathBuf>> {
-        let (job, mut openings) = (self.job, None);
-        if paths.is_empty() {
-            return Ok(None);
-        }
-        let apart = Workspace::new(job.root, job.config, &(), job.workspace.cancel.clone());
-        let baseline = apart.open_with(
-            job.catalog,
-            Some(&mut |_| {
-                let mut listings = HashMap::new();
-                let forms = paths.iter().flat_map(|path| {
-                    let forms = bytecode_of(path, &mut listings).into_iter();
-                    // A file says more in a message than the folder that it is in.
-                    forms
-                        .chain([path.clone()])
-                        .map(move |it| (it, (path.is_dir(), path)))
-                });
-                openings = Openings::watch_reads(forms).ok();
-                Ok(())
-            }),
-        );
-        match (baseline, openings) {
-            (Err(error), _) if error.kind() == ErrorKind::Interrupted => Err(error),
-            (Ok(_), Some(openings)) => Ok(openings.opened().first().map(|it| it.1.clone())),
-            _ => Ok(paths.iter().min_by_key(|it| it.is_dir()).cloned()),
-        }
-    }
-
     /// Takes back what the run has put in doubt, and says what it reused.
     fn conclude(
         &self,
@@ -277,27 +183,14 @@ impl<'a> CacheLookup<'a> {
         }
         self.with(|it| it.settle(self.subject(), touched))?;
         if failure.is_none() && !self.found.runs.is_empty() {
-            self.job.note(&format!("cache: {}", self.account(verdicts)));
+            self.job
+                .note(&format!("cache: {}", self.what_was_reused(verdicts)));
         }
         self.note_edited_sources();
         Ok(())
     }
 
-    fn note_edited_sources(&self) {
-        let Job { root, catalog, .. } = self.job;
-        let edited = catalog.sources.iter().filter(|(file, source)| {
-            !user_file::bytes(root.join(&***file)).is_ok_and(|it| it == source.bytes)
-        });
-        let edited = Vec::from_iter(edited.map(|it| it.0.to_string()));
-        if !edited.is_empty() {
-            self.job.note(&format!(
-                "warning: {} during the run; the verdicts are about the text from before",
-                cache::have_changed(&edited)
-            ));
-        }
-    }
-
-    fn account(&self, verdicts: &Verdicts) -> String {
+    fn what_was_reused(&self, verdicts: &Verdicts) -> String {
         let changed = self.found.edits.values().flat_map(|it| it.changed.clone());
         let mut changed = Vec::from_iter(HashSet::<_>::from_iter(changed));
         changed.sort();
