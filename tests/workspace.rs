@@ -18,6 +18,8 @@ fn since_spec_and_evidence_share_one_baseline() {
     let project = Project::python(&[])
         .file("SPEC.md", "AC-1")
         .file("NOTES.txt", "old");
+    // Tests that may write outside their sandbox have to pass beside other workers too.
+    let project = project.env("MUTGRADE_ALLOW_WRITE", "");
     project.write("test_more.py", test("test_other"));
     project.shell(COMMIT).success();
     project.write("test_more.py", test("test_ac_1"));
