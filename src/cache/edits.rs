@@ -1,25 +1,25 @@
 //! Which verdicts outlive an edit to files of tests.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
-use std::sync::LazyLock;
-
-use bstr::ByteSlice;
-use regex::bytes::Regex;
 
 use super::digest::Digest;
 use super::stamp::{Stamp, differences};
 use super::{Findings, Run, loading};
 use crate::catalog::{Mutant, MutantId};
+use crate::files::user_file;
+use crate::language::Runtime;
+use crate::suite::may_import_any_file;
 use crate::verdict::Verdict;
 use crate::workspace::reach::{Reach, Ties};
 
-/// A file with a name like this is known by that name alone.
-const TEST_AFFIXES: [&str; 6] = ["test_", "_test", ".test", "-test", ".spec", "_spec"];
+pub(crate) type Edit = TestChanges;
+pub(crate) use crate::suite::with_importers;
 
 /// How the files of tests differ from those of an earlier run.
 #[derive(Clone)]
-pub(crate) struct Edit {
+pub(crate) struct TestChanges {
     /// The files that were edited, added or removed.
     pub changed: Vec<String>,
     /// Those, and each file that names one of these, and so may import it.
@@ -30,104 +30,45 @@ pub(crate) struct Edit {
     loads_alike: bool,
 }
 
-/// The edit since each of `runs` that had other tests.
-pub(super) fn of(root: &Path, stamp: &Stamp, runs: &HashMap<Digest, Run>) -> HashMap<Digest, Edit> {
-    let (now, mut texts) = (stamp.tests(), None);
-    let (mut edits, mut known) = (HashMap::new(), HashMap::new());
+/// The changes since each of `runs` that had other tests.
+pub(super) fn of(
+    root: &Path,
+    stamp: &Stamp,
+    runs: &HashMap<Digest, Run>,
+) -> HashMap<Digest, TestChanges> {
+    let now = stamp.tests();
+    let read = |file: &str| user_file::bytes(root.join(file)).unwrap_or_default();
+    let code = now.keys().chain(stamp.code());
+    let texts = LazyCell::new(|| Vec::from_iter(code.map(|it| (it, read(it)))));
     let mut steps = HashMap::new();
     let mut steps_of = |file: &str| {
-        let text = || crate::files::user_file::bytes(root.join(file)).unwrap_or_default();
-        let entry = steps.entry(file.to_owned());
-        entry
-            .or_insert_with(|| loading::steps(Path::new(file), &text()))
-            .clone()
+        let parse = || loading::steps(Path::new(file), &read(file));
+        steps.entry(file.to_owned()).or_insert_with(parse).clone()
     };
+    let mut since = |run: &Run| {
+        let changed = differences(&run.tests, now);
+        let presence = |file: &String| [&run.tests, now].map(|it| it.contains_key(file));
+        let tests = run.tests.keys().chain(now.keys());
+        let tests = tests.map(|it| (it.clone(), presence(it)));
+        let code = stamp.code().iter().map(|it| (it.clone(), [true; 2]));
+        let [before, after] = [&run.loaded, stamp.loaded()]
+            .map(|tests| loading::sequence(tests, stamp.code(), &mut steps_of));
+        let test_texts = texts.iter().filter(|it| now.contains_key(it.0));
+        let importers = test_texts.filter(|it| may_import_any_file(&it.1));
+        let seeds = changed.iter().chain(importers.map(|it| it.0));
+        TestChanges {
+            affected: with_importers(&Vec::from_iter(seeds.cloned()), &texts),
+            loads_alike: before == after,
+            changed,
+            files: tests.chain(code).collect(),
+        }
+    };
+    let (mut changes, mut by_tests) = (HashMap::new(), HashMap::new());
     for (id, run) in runs.iter().filter(|it| it.1.tests != *now) {
-        let texts = texts.get_or_insert_with(|| {
-            let read = |file| {
-                (
-                    file,
-                    crate::files::user_file::bytes(root.join(file)).unwrap_or_default(),
-                )
-            };
-            Vec::from_iter(now.keys().chain(stamp.code()).map(read))
-        });
-        let edit = known.entry(&run.tests).or_insert_with(|| {
-            let changed = differences(&run.tests, now);
-            let tests = run.tests.keys().chain(now.keys());
-            let tests = tests.map(|it| {
-                (
-                    it.clone(),
-                    [&run.tests, now].map(|all| all.contains_key(it)),
-                )
-            });
-            let code = stamp.code().iter().map(|it| (it.clone(), [true; 2]));
-            let [before, after] = [&run.loaded, stamp.loaded()]
-                .map(|tests| loading::sequence(tests, stamp.code(), &mut steps_of));
-            let finders = texts
-                .iter()
-                .filter(|it| now.contains_key(it.0) && finds_files(&it.1));
-            let seeds = changed.iter().chain(finders.map(|it| it.0));
-            Edit {
-                affected: with_importers(&Vec::from_iter(seeds.cloned()), texts),
-                loads_alike: before == after,
-                changed,
-                files: tests.chain(code).collect(),
-            }
-        });
-        edits.insert(id.clone(), edit.clone());
+        let found = by_tests.entry(&run.tests).or_insert_with(|| since(run));
+        changes.insert(id.clone(), found.clone());
     }
-    edits
-}
-
-/// Whether this code loads a module by a name that it computes, or lists a folder.
-fn finds_files(text: &[u8]) -> bool {
-    static FINDS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(concat!(
-            r#"(?-u)\b(?:require|import|import_module|__import__|requireActual|importActual)"#,
-            r#"\((?:\s*[^\s'")]|\s*['"][^'"\n]*['"]\s*[+%.])"#,
-            r"|\b(?:listdir|scandir|iterdir|readdir(?:Sync)?|r?glob(?:Sync)?|os\.walk)\("
-        ))
-        .expect("valid")
-    });
-    FINDS.is_match(text)
-}
-
-/// `changed`, with each file of `texts` that may import one of them, directly or through others.
-pub(crate) fn with_importers(changed: &[String], texts: &[(&String, Vec<u8>)]) -> BTreeSet<String> {
-    let (mut affected, mut new) = (BTreeSet::from_iter(changed.to_vec()), changed.to_vec());
-    while !new.is_empty() {
-        let patterns = Vec::from_iter(new.iter().map(|it| mention_of(Path::new(it))));
-        // If they are too many for one expression, any file may name one.
-        let mention = Regex::new(&format!(r"(?-u:{})(?-u:\b)", patterns.join("|"))).ok();
-        let others = texts.iter().filter(|it| !affected.contains(it.0));
-        let naming = others.filter(|it| mention.as_ref().is_none_or(|one| one.is_match(&it.1)));
-        new = naming.map(|it| it.0.clone()).collect();
-        affected.extend(new.clone());
-    }
-    affected
-}
-
-/// A pattern for the ways in which another file may import `file`.
-fn mention_of(file: &Path) -> String {
-    let name = |it: Option<&std::ffi::OsStr>| it.unwrap_or_default().to_string_lossy().into_owned();
-    let (stem, folder) = (
-        name(file.file_stem()),
-        name(file.parent().and_then(Path::file_name)),
-    );
-    let is_distinct = TEST_AFFIXES
-        .iter()
-        .any(|it| stem.as_bytes().contains_str(it));
-    let (stem, folder) = (regex::escape(&stem), regex::escape(&folder));
-    if is_distinct || file.extension().is_some_and(|it| it == "py") {
-        format!("(?u:{stem})")
-    } else if stem == "index" {
-        // An import of its folder means it.
-        format!("(?u:/index|/{folder})")
-    } else {
-        // `test/parse.js` is not what `../lib/parse` means.
-        format!(r"(?u:(?:\.|{folder})/{stem})")
-    }
+    changes
 }
 
 /// An edit, seen with the survey from before it and the one from after.
@@ -137,27 +78,10 @@ pub(crate) struct Comparison<'a> {
     /// The mutants that another test can notice, then or now.
     exposed: HashSet<&'a MutantId>,
     /// Those that the untouched tests now reach in another way.
-    shifted: HashSet<&'a MutantId>,
+    reach_changed: HashSet<&'a MutantId>,
 }
 
-impl Edit {
-    /// The files that may hold the test of this name. None if its name does not show that.
-    fn homes<'a>(&'a self, test: &str, by_stem: &HashMap<&str, Vec<&'a str>>) -> Vec<&'a str> {
-        let known = |file: &str| self.files.get_key_value(file).map(|it| &**it.0);
-        let front = ["::", " > "]
-            .iter()
-            .filter_map(|it| Some(test.split_once(it)?.0));
-        match front.min_by_key(|it| it.len()) {
-            // Vitest puts the name of a project first.
-            Some(file) => Vec::from_iter(known(file).or_else(|| known(file.split_once(": ")?.1))),
-            // unittest names the module, from wherever its discovery began.
-            None => {
-                let files = test.split('.').filter_map(|it| by_stem.get(it));
-                files.flatten().copied().collect()
-            }
-        }
-    }
-
+impl TestChanges {
     /// Fails, with the reason, if the edit may have changed what any test does.
     ///
     /// `mutants` are those that both runs had.
@@ -188,25 +112,23 @@ impl Edit {
                     tests.iter().partition(|it| is_untouched[**it]);
                 exposed.extend(group.iter().filter(|_| !others.is_empty()));
                 let names = super::digest(kept.iter().map(|&&it| &*reach.tests[it]));
-                reached.extend(
-                    group
-                        .iter()
-                        .filter(|_| !kept.is_empty())
-                        .map(|it| (it, names.clone())),
-                );
+                if !kept.is_empty() {
+                    reached.extend(group.iter().map(|it| (it, names.clone())));
+                }
             }
             reached
         });
         let ids = mutants.iter().map(|it| &it.id);
-        let shifted = HashSet::from_iter(ids.filter(|it| reached[0].get(it) != reached[1].get(it)));
+        let reach_changed =
+            HashSet::from_iter(ids.filter(|it| reached[0].get(it) != reached[1].get(it)));
         // Code that runs at import counts as reached by every test, whichever file imports it.
-        if !shifted.is_subset(&at_load) {
+        if !reach_changed.is_subset(&at_load) {
             return Err("the tests of other files now run other code".into());
         }
         Ok(Comparison {
             untouched,
             exposed,
-            shifted,
+            reach_changed,
         })
     }
 
@@ -217,20 +139,21 @@ impl Edit {
         time: usize,
     ) -> Result<HashSet<&'a str>, String> {
         let mut by_stem = HashMap::<_, Vec<_>>::new();
-        for file in self.files.keys().filter(|it| it.ends_with(".py")) {
+        for file in self.files.keys().filter(|it| Runtime::Python.runs(it)) {
             let stem = Path::new(file).file_stem().and_then(|it| it.to_str());
-            by_stem
-                .entry(stem.unwrap_or(file))
-                .or_default()
-                .push(&**file);
+            let namesakes = by_stem.entry(stem.unwrap_or(file)).or_default();
+            namesakes.push(&**file);
         }
         let (mut untouched, mut with_tests) = (HashSet::new(), HashSet::new());
         for test in &reach.tests {
-            let homes = self.homes(test, &by_stem);
-            if !homes.is_empty() && !homes.iter().any(|it| self.affected.contains(*it)) {
+            // A dotted name starts wherever the runner's search began, so any part may be the module.
+            let modules = test.dotted_parts().filter_map(|it| by_stem.get(it));
+            let file = test.file(|it| self.files.contains_key(it));
+            let files = Vec::from_iter(modules.flatten().copied().chain(file));
+            if !files.is_empty() && !files.iter().any(|it| self.affected.contains(*it)) {
                 untouched.insert(&**test);
             }
-            with_tests.extend(homes);
+            with_tests.extend(files);
         }
         let is_helper = |it: &&String| self.files[*it][time] && !with_tests.contains(&***it);
         if let Some(helper) = self.affected.iter().find(is_helper) {
@@ -252,7 +175,7 @@ impl Comparison<'_> {
         let killers = verdict.killed_by.as_deref().unwrap_or_default();
         // A mutant with a target is judged by a command that no survey has followed.
         mutant.target.is_none()
-            && !self.shifted.contains(&mutant.id)
+            && !self.reach_changed.contains(&mutant.id)
             // Even a kill: an affected test may have left behind what the killer failed on.
             && !self.exposed.contains(&mutant.id)
             && killers.iter().all(|it| self.untouched.contains(&**it))

@@ -69,16 +69,12 @@ impl Suites {
     /// Fails if `report` shows a test from another file, which a runner's own settings can add.
     pub fn check_alone(&self, suite: usize, report: &Report) -> Result<()> {
         let tests = report.reach.iter().flat_map(|it| &it.tests);
-        let mut files = tests.filter_map(|it| {
-            it.split_once("::")
-                .filter(|it| it.0.ends_with(".py"))
-                .or(it.split_once(" > "))
-        });
         let has =
             |files: &[String], file: &str| files.binary_search_by(|it| (**it).cmp(file)).is_ok();
-        match files.find(|it| has(&self.all_files, it.0) && !has(&self.suites[suite].1, it.0)) {
+        let mut files = tests.filter_map(|it| it.file(|file| has(&self.all_files, file)));
+        match files.find(|it| !has(&self.suites[suite].1, it)) {
             None => Ok(()),
-            Some((file, _)) => Err(Error::cannot_judge(
+            Some(file) => Err(Error::cannot_judge(
                 format!("the runner also ran {file}, which is not in the suite"),
                 "take the test paths out of the runner's own settings",
             )),
@@ -91,7 +87,7 @@ impl Suites {
         Vec::from_iter(report.reach.iter().flat_map(|it| it.idle_files(files)))
     }
 
-    /// The report of all the suites that have one, with each suite's own standing.
+    /// The report of all the suites that have one, with each suite's own score.
     pub fn together(
         &self,
         root: &Path,

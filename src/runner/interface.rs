@@ -36,6 +36,8 @@ pub(crate) struct About {
     pub fixed_temp_files: &'static [&'static str],
     /// It reports a pass when a filter by name selects no test.
     pub passes_empty_filter: bool,
+    /// The names that its JUnit XML gives to a suite or a class that has no name of its own.
+    pub junit_placeholders: &'static [&'static str],
 }
 
 impl About {
@@ -54,6 +56,7 @@ impl About {
             temp_caches: &[],
             fixed_temp_files: &[],
             passes_empty_filter: false,
+            junit_placeholders: &[],
         }
     }
 }
@@ -130,6 +133,12 @@ pub(crate) trait Runner: Sync {
     /// The same as a variable, for a library that is inside whatever program a command starts.
     fn junit_variable(&self, _folder: &Path) -> Option<(&'static str, String)> {
         None
+    }
+
+    /// The names of the tests that `file` expects to fail, if it is one of the runner's own files
+    /// of settings. `--spec` needs them where JUnit XML shows such a test as a plain pass.
+    fn expected_failures(&self, _file: &Path) -> Vec<String> {
+        Vec::new()
     }
 
     /// Its warm engine.

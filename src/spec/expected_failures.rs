@@ -75,7 +75,8 @@ fn titles_in(path: &Path) -> Vec<String> {
     }
     let bytes = user_file::bytes(path).unwrap_or_default();
     let text = String::from_utf8_lossy(&bytes);
-    let mut titles = Vec::new();
+    let listed = crate::runner::all().flat_map(|it| it.expected_failures(path));
+    let mut titles = Vec::from_iter(listed.map(|it| regex::escape(&it)));
     match language {
         None => {
             for found in CMAKE.captures_iter(&text) {

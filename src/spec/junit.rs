@@ -244,13 +244,16 @@ impl Tree {
     fn full_name(&self, class: &str, name: &str) -> String {
         const PLACEHOLDERS: [&str; 6] =
             ["", "test", "pytest", "undefined", "(empty)", "Mocha Tests"];
+        let placeholders = crate::runner::every(|it| it.junit_placeholders);
         let suites = self.open.iter().filter_map(|it| match it {
             Element::Suite(suite) => Some(&*suite.name),
             _ => None,
         });
         let mut parts: Vec<_> = suites
             .chain([class])
-            .filter(|it| !PLACEHOLDERS.contains(it))
+            .filter(|it| {
+                !PLACEHOLDERS.contains(it) && !placeholders.clone().any(|name| name == *it)
+            })
             .collect();
         parts.push(name);
         parts.dedup_by(|inner, outer| {

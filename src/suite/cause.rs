@@ -23,6 +23,8 @@ patterns! {
         r#"^(?:INTERNALERROR> )? +File "(/.+)", line [0-9]+, in <module>$"#,
         r"at (?:Object\.<anonymous> \(|file://)(.+):[0-9]+:[0-9]+\)?\n.*at (?:Module\._compile|ModuleJob\.run)",
     ];
+    /// Captures the place of what UBSan has found.
+    RUNTIME_ERROR = [r"(\S+:[0-9]+(?::[0-9]+)?): runtime error: .*"];
     ASSERTION = assertion + [r"AssertionError|ERR_ASSERTION|Assertion .* failed"];
 }
 
@@ -92,17 +94,26 @@ pub(crate) fn sanitizer_lines(output: &str) -> impl Iterator<Item = &str> {
     SANITIZER.find_iter(output).map(|it| it.as_str())
 }
 
-/// The runner says so, or the stack shows top-level code that is not a test script's own.
+/// The line that tells most about a sanitizer's report: its summary, or else its first.
+pub(crate) fn sanitizer_report(output: &str) -> Option<&str> {
+    let summary = sanitizer_lines(output).find_map(|it| it.strip_prefix("SUMMARY: "));
+    // UBSan's summary has only the place, and the line before it has the cause.
+    let is_summed_up = |it: &regex::Captures| summary.is_some_and(|line| line.contains(&it[1]));
+    let cause = RUNTIME_ERROR.captures_iter(output).find(is_summed_up);
+    let cause = cause.map(|it| it.get_match().as_str());
+    cause.or(summary).or_else(|| sanitizer_lines(output).next())
+}
+
+/// The first line that looks like one of UBSan's. Without a summary it may be the program's own.
+pub(crate) fn runtime_error_line(output: &str) -> Option<&str> {
+    Some(RUNTIME_ERROR.find(output)?.as_str())
+}
+
+/// Whether the runner says so, or the stack shows top-level code that is not a test script's own.
 fn failed_to_load(text: &str) -> bool {
     let in_module = |found: regex::Captures| {
-        let file = Path::new(
-            found
-                .iter()
-                .skip(1)
-                .flatten()
-                .next()
-                .map_or("", |it| it.as_str()),
-        );
+        let file = found.iter().skip(1).flatten().next();
+        let file = Path::new(file.map_or("", |it| it.as_str()));
         // The folders further up are the sandbox's, or the user's own.
         let near = file
             .ancestors()

@@ -2,9 +2,11 @@
 
 mod cause;
 mod id;
+mod imports;
 mod status;
 
 pub use cause::Cause;
-pub(crate) use cause::{sanitizer_lines, shows_sudden_end};
+pub(crate) use cause::{runtime_error_line, sanitizer_lines, sanitizer_report, shows_sudden_end};
 pub(crate) use id::TestId;
+pub(crate) use imports::{may_import_any_file, with_importers};
 pub(crate) use status::{Distrust, TestStatus};

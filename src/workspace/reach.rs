@@ -87,15 +87,7 @@ impl Reach {
     /// Those of `files` that are named as tests and in which no test ran, where the tests' names
     /// show their files.
     pub fn idle_files<'a>(&self, files: &'a [String]) -> Vec<&'a str> {
-        let has_test = |file: &str| {
-            let is_its = |test: &TestId| {
-                let mut rests = test
-                    .match_indices(file)
-                    .map(|it| &test[it.0 + file.len()..]);
-                rests.any(|it| it.is_empty() || it.starts_with("::") || it.starts_with(" > "))
-            };
-            self.tests.iter().any(is_its)
-        };
+        let has_test = |file: &str| self.tests.iter().any(|it| it.is_in(file));
         let is_test = |it: &&str| paths::is_named_as_test(Path::new(it));
         let tests = files.iter().map(|it| &**it).filter(is_test);
         let (busy, idle): (Vec<_>, Vec<_>) = tests.partition(|it| has_test(it));

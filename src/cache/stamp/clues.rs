@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use regex::bytes::regex;
 use serde::{Deserialize, Serialize};
 
 use super::environment;
@@ -14,24 +13,11 @@ use crate::language::{self, paths};
 /// A larger file is data, or a bundle.
 pub(super) const MAX_BYTES: u64 = 1 << 20;
 
-fn regex(pattern: &str) -> Regex {
-    Regex::new(&format!("(?-u){pattern}")).expect("valid")
-}
+pub(super) type Clues = References;
 
-static VARIABLE: LazyLock<Regex> = LazyLock::new(|| regex(r"\b[A-Z][A-Z0-9_]{2,}\b"));
-/// `../name`, `"..", "name"` or `.parent / "name"`.
-static ABOVE: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r#"(?:\.\./|(?:\.\.['"]|parent|parents\[\d\]|pardir) ?[,/] ?['"])(\.?\w[\w.-]*)"#)
-});
-static GIT: LazyLock<Regex> = LazyLock::new(|| {
-    regex(concat!(
-        r#"['"]git['"]|(?:import|from) git\b|GIT_EXECUTABLE|\.git/"#,
-        r"|\bgit (?:-|describe|diff|grep|log|ls-|rev-|show|status|tag)"
-    ))
-});
-
+/// What a file or a command refers to outside the project's own files.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Clues {
+pub(super) struct References {
     /// The variables that it names, of those that would not count otherwise.
     pub variables: BTreeSet<String>,
     /// The names that it seeks in a folder above.
@@ -41,7 +27,7 @@ pub(super) struct Clues {
     pub loading: Vec<Step>,
 }
 
-impl Clues {
+impl References {
     pub fn of(name: &Path, text: &[u8]) -> Self {
         let extension = name.extension().and_then(|it| it.to_str());
         if text.len() as u64 > MAX_BYTES || matches!(extension, Some("md" | "rst" | "html")) {
@@ -53,23 +39,29 @@ impl Clues {
                 .iter()
                 .any(|it| name.ends_with(it))
             || text.starts_with(b"#!");
-        let clues = Self::of_line(text);
-        Self {
-            loading: Vec::new(),
-            variables: clues.variables.into_iter().filter(|_| is_code).collect(),
-            uses_git: clues.uses_git && is_code,
-            above: clues.above,
-        }
+        let mut found = Self::of_line(text);
+        found.variables.retain(|_| is_code);
+        found.uses_git &= is_code;
+        found
     }
 
-    /// The clues in a command.
+    /// The references in a command.
     pub fn of_line(text: &[u8]) -> Self {
         let word = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        let variables = VARIABLE.find_iter(text).map(|it| word(it.as_bytes()));
+        let variable = regex!(r"(?-u)\b[A-Z][A-Z0-9_]{2,}\b");
+        // This matches `../name`, `"..", "name"` and `.parent / "name"`.
+        let above = regex!(
+            r#"(?-u)(?:\.\./|(?:\.\.['"]|parent|parents\[\d\]|pardir) ?[,/] ?['"])(\.?\w[\w.-]*)"#
+        );
+        let git = regex!(
+            r#"(?x-u) ['"]git['"] | (?:import|from)\ git\b | GIT_EXECUTABLE | \.git/
+            | \bgit\ (?:-|describe|diff|grep|log|ls-|rev-|show|status|tag)"#
+        );
+        let variables = variable.find_iter(text).map(|it| word(it.as_bytes()));
         Self {
             variables: variables.filter(|it| environment::is_passing(it)).collect(),
-            above: ABOVE.captures_iter(text).map(|it| word(&it[1])).collect(),
-            uses_git: GIT.is_match(text),
+            above: above.captures_iter(text).map(|it| word(&it[1])).collect(),
+            uses_git: git.is_match(text),
             loading: Vec::new(),
         }
     }

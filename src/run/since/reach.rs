@@ -6,13 +6,13 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use crate::cache::with_importers;
 use crate::catalog::{Catalog, MutantId, Overlay, project_files};
 use crate::engine::{self, NoVerdict};
 use crate::error::Result;
 use crate::language::paths::{self, Reason};
 use crate::project::{Commands, TestLine};
 use crate::sandbox::{self, Openings, Sandbox};
+use crate::suite::with_importers;
 use crate::workspace::{Context, Setup, Workspace};
 
 /// What the tests reach that were `before` at the revision, now or then.

@@ -10,6 +10,7 @@ use crate::catalog::MutantId;
 use crate::language;
 use crate::report::Judged;
 use crate::report::export::View;
+use crate::suite::TestId;
 
 /// Mutants times tests can be more than a browser holds, so only this many are listed for each.
 const MAX_COVERING: usize = 100;
@@ -108,20 +109,18 @@ fn own_covering(judged: &Judged) -> &[String] {
     (judged.verdict.covered_by.as_ref().or(evidence)).map_or(&[], Vec::as_slice)
 }
 
-/// The file that a name such as `test/a.js > adds` or `test_a.py::test_adds` starts with.
-fn file_of(name: &str) -> Option<&str> {
-    let end = ["::", " > "].iter().filter_map(|it| name.find(it)).min()?;
-    language::for_path(Path::new(&name[..end])).map(|_| &name[..end])
-}
-
 impl Serialize for Tests<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let is_code = |file: &str| language::for_path(Path::new(file)).is_some();
+        let file_of = |name| TestId::new(name).file(is_code).map(str::to_owned);
         // The viewer shows the tests of a lone file without a name as a plain list.
         let has_files = self.ids.keys().any(|it| file_of(it).is_some());
         let rest = if has_files { NO_FILE } else { "" };
         let mut files: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (name, id) in &self.ids {
-            let file = files.entry(file_of(name).unwrap_or(rest)).or_default();
+            let file = files
+                .entry(file_of(name).unwrap_or(rest.into()))
+                .or_default();
             file.push(json!({ "id": id, "name": name }));
         }
         out.collect_map(
