@@ -9,16 +9,16 @@ use bstr::ByteSlice;
 use super::change::Mutating;
 use super::edit::Edit;
 use super::identity::Identities;
-use super::lines::Lines;
 use super::matcher::{Matcher, Matches};
 use super::outline::Outline;
 use super::scope::Scopes;
 use super::skipped::Skipped;
 use super::suppress::Suppressions;
 use super::{Mutant, MutantId, Source, filter, unrepaired};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::language::Arms;
-use crate::language::syntax::{MAX_DEPTH, NodeId, Syntax};
+use crate::language::syntax::{NodeId, Syntax};
+use crate::text::lines::Lines;
 
 /// Each costs a parse of the whole file.
 const MAX_READINGS: usize = 8;
@@ -75,16 +75,8 @@ impl<'a> ParsedFile<'a> {
         let (tree, arms) = source
             .language
             .read(&source.bytes, &source.macros, reading, repairs);
-        let syntax = Syntax::new(&tree, &source.bytes).map_err(|deep| {
-            let message = format!(
-                "{path}:{}: nested more than {MAX_DEPTH} levels deep",
-                deep.line
-            );
-            Error::usage(
-                message,
-                "add the file to `exclude` in mutgrade.toml, or split that code",
-            )
-        })?;
+        let fix = "add the file to `exclude` in mutgrade.toml, or split that code";
+        let syntax = Syntax::new(&tree, &source.bytes).map_err(|it| it.in_file(path, fix))?;
         let matches = matcher.matches(&tree, &syntax);
         drop(tree);
         let outline = Outline::new(syntax, matcher, &matches);

@@ -17,7 +17,6 @@ mod hand_written;
 pub(crate) mod holdout;
 mod identity;
 pub(crate) mod instruction;
-mod lines;
 mod literal;
 mod matcher;
 mod minified;

@@ -8,7 +8,7 @@ use base64::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::language::Runtime;
+use crate::language::{Edit, Runtime};
 use crate::verdict::Verdict;
 
 /// A mutant's name, the same in every checkout and after reformatting.
@@ -125,25 +125,21 @@ impl Mutant {
             .unwrap_or_else(|| self.replacement.clone().into_bytes())
     }
 
+    pub(crate) fn edit(&self) -> Edit {
+        Edit::new(self.start_byte..self.end_byte, self.replacement_bytes())
+    }
+
     /// The mutated file, given the original.
     pub(crate) fn apply(&self, source: &[u8]) -> Vec<u8> {
-        let (before, after) = (&source[..self.start_byte], &source[self.end_byte..]);
-        [before, &self.replacement_bytes(), after].concat()
+        self.edit().apply(source)
     }
 
     /// `source` with all of these mutants of it, but for any that overlaps an earlier one.
     pub(crate) fn apply_all(mutants: &[&Self], source: &[u8]) -> Vec<u8> {
-        let mut mutants = mutants.to_vec();
-        mutants.sort_by_key(|it| (it.end_byte, it.start_byte));
-        let (mut text, mut done) = (Vec::new(), 0);
-        for mutant in mutants {
-            if done <= mutant.start_byte {
-                text.extend(&source[done..mutant.start_byte]);
-                text.extend(mutant.replacement_bytes());
-                done = mutant.end_byte;
-            }
-        }
-        text.extend(&source[done..]);
-        text
+        let mut edits = Vec::from_iter(mutants.iter().map(|it| it.edit()));
+        // Of two that overlap, the one that ends first leaves room for more.
+        edits.sort_by_key(|it| (it.range.end, it.range.start));
+        edits.dedup_by(|next, kept| next.range.start < kept.range.end);
+        Edit::apply_all(source, edits)
     }
 }

@@ -158,7 +158,7 @@ impl Operator {
 
     /// An error in this operator's file.
     pub(super) fn fault(&self, cause: impl Display) -> Error {
-        let fix = "correct the operator; docs/custom-operators.md gives the format";
+        let fix = "correct the operator; docs/guides/custom-operators.md gives the format";
         Error::usage(format!("{}: {cause}", self.path), fix)
     }
 }

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
-use super::lines::Lines;
 use super::outline::Outline;
+use crate::text::lines::{Lines, line_start};
 use crate::text::suggest::unknown;
 use crate::verdict::{Status, Verdict};
 
@@ -175,7 +175,7 @@ fn reason(text: &str, line: usize) -> String {
 }
 
 fn line_around(source: &[u8], at: usize) -> Range<usize> {
-    let start = source[..at].rfind_byte(b'\n').map_or(0, |it| it + 1);
+    let start = line_start(source, at);
     start
         ..source[at..]
             .find_byte(b'\n')

@@ -1,9 +1,12 @@
 //! The languages, as `grammars/` describes them: which files are theirs, and how to parse those.
 
 mod cpp;
+#[allow(dead_code)]
+mod edit;
 mod parse;
 pub(crate) mod paths;
 mod repair;
+#[allow(dead_code, unused_imports)]
 pub(crate) mod syntax;
 
 use std::collections::BTreeMap;
@@ -16,6 +19,7 @@ use serde::de::DeserializeOwned;
 
 pub(crate) use cpp::lexer::{self, is_word};
 pub(crate) use cpp::{Arms, Macros};
+pub(crate) use edit::Edit;
 
 static GRAMMARS: Dir = include_dir!("$CARGO_MANIFEST_DIR/grammars");
 

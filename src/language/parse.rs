@@ -14,6 +14,12 @@ impl Language {
         self.read(bytes, macros, 0, true).0
     }
 
+    /// Parses a file without the repairs, which in C++ hide the arguments of some macros.
+    #[allow(dead_code)]
+    pub(crate) fn parse_unrepaired(&self, bytes: &[u8], macros: &Macros) -> Tree {
+        self.read(bytes, macros, 0, false).0
+    }
+
     /// Where `#if` cuts through a statement, each reading from 0 on keeps another of its arms.
     /// Without `repairs`, the statements that the grammar cannot read stay as they are.
     pub(crate) fn read(

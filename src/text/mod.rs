@@ -1,5 +1,6 @@
-//! Text for people: counts and lists, spelling suggestions, and users' text made safe to print.
+//! Text helpers: lines and columns, counts and lists, spelling suggestions, and users' text made safe to print.
 
+pub(crate) mod lines;
 pub(crate) mod phrase;
 pub(crate) mod printable;
 pub(crate) mod suggest;

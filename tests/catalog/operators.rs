@@ -42,10 +42,10 @@ fn the_reference_page_is_up_to_date() {
         .mutgrade(&["operators", "--format", "markdown"])
         .success()
         .stdout;
-    let stored = std::fs::read_to_string(repository().join("docs/operators.md")).unwrap();
+    let stored = std::fs::read_to_string(repository().join("docs/reference/operators.md")).unwrap();
     assert!(
         page == stored,
-        "run: mutgrade operators --format markdown > docs/operators.md"
+        "run: mutgrade operators --format markdown > docs/reference/operators.md"
     );
 }
 

@@ -1,10 +1,13 @@
 //! A tree laid out flat and without comments, so that a parent or a sibling is one step away.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use tree_sitter::Tree;
 
-use super::repair::is_inserted_wrapper;
+use super::SyntaxNode;
+use crate::error::Error;
+use crate::language::repair::is_inserted_wrapper;
 
 /// The deepest tree that is read. A chain of operators or of `else if` takes a level or two a link.
 pub(crate) const MAX_DEPTH: usize = 5_000;
@@ -12,7 +15,7 @@ pub(crate) const MAX_DEPTH: usize = 5_000;
 /// A node's place in [`Syntax::nodes`]. Parents come before their children.
 pub(crate) type NodeId = usize;
 
-pub(crate) struct Node {
+pub(crate) struct NodeData {
     pub kind: u16,
     /// The field that it fills in its parent, or 0.
     pub field: u16,
@@ -30,7 +33,8 @@ pub(crate) struct Node {
 
 pub(crate) struct Syntax<'a> {
     pub source: &'a [u8],
-    pub nodes: Vec<Node>,
+    grammar: tree_sitter::Language,
+    pub nodes: Vec<NodeData>,
     pub comments: Vec<Range<usize>>,
     /// Nodes that the parser could not place, or had to make up.
     pub errors: Vec<NodeId>,
@@ -41,10 +45,21 @@ pub(crate) struct TooDeep {
     pub line: usize,
 }
 
+impl TooDeep {
+    pub(crate) fn in_file(self, path: &str, fix: &str) -> Error {
+        let line = self.line;
+        Error::usage(
+            format!("{path}:{line}: nested more than {MAX_DEPTH} levels deep"),
+            fix,
+        )
+    }
+}
+
 impl<'a> Syntax<'a> {
     pub(crate) fn new(tree: &Tree, source: &'a [u8]) -> Result<Self, TooDeep> {
         let mut syntax = Self {
             source,
+            grammar: tree.language().clone(),
             nodes: Vec::with_capacity(tree.root_node().descendant_count()),
             comments: Vec::new(),
             errors: Vec::new(),
@@ -73,7 +88,7 @@ impl<'a> Syntax<'a> {
                 continue;
             } else {
                 syntax.errors.extend(is_error.then_some(id));
-                syntax.nodes.push(Node {
+                syntax.nodes.push(NodeData {
                     kind: node.kind_id(),
                     field,
                     is_named: node.is_named(),
@@ -99,6 +114,13 @@ impl<'a> Syntax<'a> {
                     syntax.close(parent);
                 }
             }
+        }
+    }
+
+    pub(crate) fn root(&'a self) -> FlatNode<'a> {
+        FlatNode {
+            syntax: self,
+            id: 0,
         }
     }
 
@@ -190,5 +212,112 @@ impl<'a> Syntax<'a> {
 
     pub(crate) fn named_children(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
         self.children(id).filter(|it| self.nodes[*it].is_named)
+    }
+}
+
+/// A node of a [`Syntax`], with its kind and its fields by name.
+#[derive(Clone, Copy)]
+pub(crate) struct FlatNode<'a> {
+    syntax: &'a Syntax<'a>,
+    id: NodeId,
+}
+
+impl PartialEq for FlatNode<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl<'a> FlatNode<'a> {
+    fn at(self, id: NodeId) -> Self {
+        Self { id, ..self }
+    }
+
+    pub fn kind(self) -> &'a str {
+        let kind = self.syntax.nodes[self.id].kind;
+        self.syntax
+            .grammar
+            .node_kind_for_id(kind)
+            .unwrap_or_default()
+    }
+
+    pub fn source(self) -> &'a [u8] {
+        self.syntax.source
+    }
+
+    pub fn text(self) -> Cow<'a, str> {
+        self.text_in(self.source())
+    }
+
+    pub fn parent(self) -> Option<Self> {
+        self.syntax.parent(self.id).map(|it| self.at(it))
+    }
+
+    pub fn is_named(self) -> bool {
+        self.syntax.nodes[self.id].is_named
+    }
+
+    pub fn next_sibling(self) -> Option<Self> {
+        self.syntax.next_sibling(self.id).map(|it| self.at(it))
+    }
+
+    pub fn previous_sibling(self) -> Option<Self> {
+        self.syntax.previous_sibling(self.id).map(|it| self.at(it))
+    }
+
+    /// The smallest node of the tree that holds all of these bytes.
+    pub fn covering(self, bytes: &Range<usize>) -> Self {
+        self.at(self.syntax.covering(bytes))
+    }
+
+    /// The children, tokens too.
+    pub fn children(self) -> impl Iterator<Item = Self> {
+        self.syntax.children(self.id).map(move |it| self.at(it))
+    }
+}
+
+impl SyntaxNode for FlatNode<'_> {
+    fn kind_name(&self) -> &str {
+        self.kind()
+    }
+
+    fn span(self) -> Range<usize> {
+        self.syntax.range(self.id)
+    }
+
+    fn outward(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |it| it.parent())
+    }
+
+    fn field(self, name: &str) -> Option<Self> {
+        let field = self.syntax.grammar.field_id_for_name(name)?;
+        let mut found = self.syntax.children_in(self.id, field.into());
+        found.next().map(|it| self.at(it))
+    }
+
+    fn fields(self, name: &str) -> Vec<Self> {
+        self.children().filter(|it| it.fills(name)).collect()
+    }
+
+    fn fills(self, field: &str) -> bool {
+        let field = self.syntax.grammar.field_id_for_name(field);
+        field.is_some_and(|it| self.syntax.nodes[self.id].field == u16::from(it))
+    }
+
+    fn parts(self) -> impl Iterator<Item = Self> {
+        self.syntax
+            .named_children(self.id)
+            .map(move |it| self.at(it))
+    }
+
+    fn descendants(self, enter: impl Fn(Self) -> bool) -> impl Iterator<Item = Self> {
+        let end = self.syntax.subtree(self.id).end;
+        std::iter::successors(Some(self), move |node| {
+            let next = match enter(*node) {
+                true => node.id + 1,
+                false => self.syntax.subtree(node.id).end,
+            };
+            (next < end).then(|| self.at(next))
+        })
     }
 }

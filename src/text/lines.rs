@@ -2,9 +2,9 @@
 
 use bstr::ByteSlice;
 
-pub(super) const BOM: &[u8] = b"\xef\xbb\xbf";
+pub(crate) const BOM: &[u8] = b"\xef\xbb\xbf";
 
-pub(super) struct Lines<'a> {
+pub(crate) struct Lines<'a> {
     source: &'a [u8],
     starts: Vec<usize>,
     /// The last offset asked for and its column, so that a long line is counted only once.
@@ -12,7 +12,7 @@ pub(super) struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    pub(super) fn new(source: &'a [u8]) -> Self {
+    pub(crate) fn new(source: &'a [u8]) -> Self {
         let first = if source.starts_with(BOM) {
             BOM.len()
         } else {
@@ -27,17 +27,17 @@ impl<'a> Lines<'a> {
     }
 
     /// From 1.
-    pub(super) fn line(&self, offset: usize) -> usize {
+    pub(crate) fn line(&self, offset: usize) -> usize {
         self.starts.partition_point(|start| *start <= offset).max(1)
     }
 
     /// The text of its line that comes before an offset.
-    pub(super) fn before(&self, offset: usize) -> &'a [u8] {
+    pub(crate) fn before(&self, offset: usize) -> &'a [u8] {
         &self.source[self.starts[self.line(offset) - 1].min(offset)..offset]
     }
 
     /// In characters from 1. Quickest when asked in order.
-    pub(super) fn column(&mut self, offset: usize) -> usize {
+    pub(crate) fn column(&mut self, offset: usize) -> usize {
         let start = offset - self.before(offset).len();
         let (from, column) = if (start..=offset).contains(&self.last.0) {
             self.last
@@ -47,4 +47,9 @@ impl<'a> Lines<'a> {
         self.last = (offset, column + self.source[from..offset].chars().count());
         self.last.1
     }
+}
+
+/// Where the line that holds `offset` starts.
+pub(crate) fn line_start(text: &[u8], offset: usize) -> usize {
+    text[..offset].rfind_byte(b'\n').map_or(0, |it| it + 1)
 }
