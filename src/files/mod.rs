@@ -3,4 +3,5 @@
 pub(crate) mod own_folder;
 pub(crate) mod unsaved;
 pub(crate) mod user_file;
+pub(crate) mod walk;
 pub(crate) mod whole_file;

@@ -41,11 +41,19 @@ pub(crate) fn bytes(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The same, as UTF-8.
+/// The first `length` bytes of a file that [`open`] accepts. Empty if it cannot be read.
+pub(crate) fn head(path: impl AsRef<Path>, length: u64) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let read = open(path).and_then(|it| it.take(length).read_to_end(&mut bytes));
+    read.map(|_| bytes).unwrap_or_default()
+}
+
+/// The UTF-8 text of a file that [`open`] accepts.
 pub(crate) fn text(path: impl AsRef<Path>) -> io::Result<String> {
     io::read_to_string(open(path)?)
 }
 
+/// The text of a file that the user wrote, without a byte order mark.
 pub(crate) fn read(root: &Path, path: &Path) -> Result<String> {
     let full = root.join(path);
     let text = match full.starts_with(root) {

@@ -5,10 +5,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use ignore::WalkBuilder;
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
+use crate::files::walk;
 use crate::runner;
 use crate::sandbox::{Cancel, is_own_output, system};
 
@@ -122,10 +122,13 @@ fn heeding_git(
     counts: impl Fn(&Path) -> bool + Send + Sync + 'static,
     cancel: &Cancel,
 ) -> Vec<Entry> {
-    let mut walk = WalkBuilder::new(place);
-    walk.standard_filters(false).git_ignore(true);
-    walk.filter_entry(move |it| counts(it.path()));
-    let entries = walk.build().flatten().take(MAX_ENTRIES + 1);
+    let keep = move |it: &ignore::DirEntry| counts(it.path());
+    let entries = walk::entries(
+        place,
+        |it| it.standard_filters(false).git_ignore(true),
+        keep,
+    );
+    let entries = entries.take(MAX_ENTRIES + 1);
     let entries = entries.take_while(|it| !it.path().is_dir() || !cancel.wait(Duration::ZERO));
     let entries = entries.filter_map(|it| Some((it.path().to_owned(), it.metadata().ok()?)));
     entries.filter(|it| !is_own_output(&it.1)).collect()

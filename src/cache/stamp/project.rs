@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -17,6 +16,7 @@ use super::{Parts, Subject, lines, name_of, portable};
 use crate::cache::digest::digest;
 use crate::cache::loading::{Loaded, Step};
 use crate::error::{Error, Result};
+use crate::files::user_file;
 use crate::language::paths;
 use crate::runner;
 use crate::sandbox::{Depth, Layout, Planned, is_own_output};
@@ -199,12 +199,7 @@ impl<'a> Reader<'a> {
     }
 
     fn is_output(&self, name: &Path, found: &Metadata) -> bool {
-        let start = || {
-            let mut start = Vec::new();
-            let file = crate::files::user_file::open(self.root.join(name));
-            let read = file.and_then(|it| it.take(1024).read_to_end(&mut start));
-            read.map(|_| start).unwrap_or_default()
-        };
+        let start = || user_file::head(self.root.join(name), 1024);
         let is_report = match name.extension().and_then(|it| it.to_str()) {
             _ if paths::is_test(name) => false,
             Some("json") => start().starts_with(REPORT_START),
