@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use crate::error::{Error, Result};
 use crate::files::walk;
 use crate::runner;
-use crate::sandbox::{Cancel, is_own_output, system};
+use crate::sandbox::{Cancel, is_own_output, os};
 
 /// The most files that one place may have.
 const MAX_ENTRIES: usize = 500_000;
@@ -51,7 +51,7 @@ pub(super) struct Listing {
 impl Listing {
     /// `root` is the project, which is left out.
     pub fn of(place: &Path, is_around: bool, root: &Path, cancel: &Cancel) -> Result<Self> {
-        let (left_out, top) = ([root.to_owned(), system::temp_dir()], place.to_owned());
+        let (left_out, top) = ([root.to_owned(), os::temp_dir()], place.to_owned());
         let counts = move |path: &Path| {
             let name = path.file_name().unwrap_or_default();
             let is_unread = caches().chain(INSTALL_RECORDS).any(|it| name == it);

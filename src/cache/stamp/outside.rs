@@ -20,7 +20,7 @@ use crate::cache::digest::{Digest, digest};
 use crate::config;
 use crate::error::{Error, Result};
 use crate::runner;
-use crate::sandbox::system;
+use crate::sandbox::os;
 
 /// Around the project, where it is unlikely to matter, a larger file is not worth reading.
 const MAX_BYTES_AROUND: u64 = 16 << 20;
@@ -239,7 +239,9 @@ fn installation(path: PathBuf) -> PathBuf {
 
 /// False for what would hold the project or its sandboxes, and for the kernel's folders.
 pub(super) fn is_bounded(root: &Path, place: &Path) -> bool {
-    !system::is_kernels(place) && !root.starts_with(place) && !system::temp_dir().starts_with(place)
+    !os::backend().is_virtual(place)
+        && !root.starts_with(place)
+        && !os::temp_dir().starts_with(place)
 }
 
 struct Reader<'a> {

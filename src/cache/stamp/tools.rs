@@ -24,13 +24,6 @@ const CPP: [&str; 6] = [".c", ".cc", ".cpp", ".cxx", ".h", ".hpp"];
 const COMPILERS: [&str; 11] = [
     "cc", "c++", "gcc", "g++", "clang", "clang++", "as", "ld", "make", "ninja", "cmake",
 ];
-/// The system's record of its packages, which stands for its libraries and its compilers' parts.
-const SYSTEM: [&str; 4] = [
-    "/var/lib/dpkg/status",
-    "/var/lib/rpm/rpmdb.sqlite",
-    "/lib/apk/db/installed",
-    "/etc/ld.so.cache",
-];
 
 /// What the tools say of themselves, and the files and folders that they consist of.
 pub(super) fn find(
@@ -40,7 +33,9 @@ pub(super) fn find(
 ) -> Result<(Parts, Vec<PathBuf>)> {
     let programs = on_path(subject.root);
     let mut parts = Parts::from([("a program on PATH".into(), listing(subject, &programs))]);
-    let mut places = Vec::from_iter(SYSTEM.map(PathBuf::from));
+    // The system's record of its packages stands for its libraries and its compilers' parts.
+    let records = sandbox::os::backend().package_records();
+    let mut places = Vec::from_iter(records.iter().map(PathBuf::from));
     let mut texts = Vec::from(lines(subject.commands));
     let mut names = BTreeSet::from(["sh"]);
     if project.has(&CPP) {

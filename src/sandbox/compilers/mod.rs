@@ -1,12 +1,13 @@
 //! Giving flags to g++ and clang++ through their environment, so that no build command changes.
 
 use std::ffi::OsString;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
 use super::Sandbox;
+use super::environment::Environment;
 use crate::config::Sanitizer;
 
 const GCC_FLAGS: &str = "MUTGRADE_GCC_FLAGS";
@@ -31,16 +32,15 @@ impl CompilerFlags<'_> {
         command.envs(self.variables(sandbox.scratch(), &sandbox.env));
     }
 
-    fn variables(&self, scratch: &Path, env: &[(OsString, OsString)]) -> [(OsString, OsString); 3] {
-        let extended = |name: &str, empty: &str, more: String| {
-            let present = env.iter().rfind(|it| it.0 == name);
-            let mut value = present.map_or(empty.into(), |it| it.1.clone());
+    fn variables(&self, scratch: &Path, env: &Environment) -> [(&'static str, OsString); 3] {
+        let extended = |name, empty: &str, more: String| {
+            let mut value = env.get(name).unwrap_or(empty.as_ref()).to_owned();
             value.push(more);
-            (name.into(), value)
+            (name, value)
         };
         let edits = self.clang.split_whitespace().map(|it| format!(" +{it}"));
         [
-            ("COMPILER_PATH".into(), folder(scratch).into()),
+            ("COMPILER_PATH", folder(scratch).into()),
             extended(GCC_FLAGS, "", format!(" {}", self.gcc)),
             // A leading `#` keeps clang from reporting each edit.
             extended(CLANG_EDITS, "#", edits.collect()),
@@ -56,10 +56,8 @@ impl Sandbox {
 
     /// `-g0` does not reach gcc's assembler, which would record the name of a temporary file.
     pub fn omit_assembler_records(&self) -> io::Result<()> {
-        write_script(
-            &folder(self.scratch()).join("as"),
-            include_bytes!("assemble.sh"),
-        )
+        let path = folder(self.scratch()).join("as");
+        write_script(&path, include_bytes!("assemble.sh"))
     }
 }
 
@@ -76,7 +74,7 @@ fn folder(scratch: &Path) -> PathBuf {
 pub(super) fn install(
     scratch: &Path,
     sanitizers: &[Sanitizer],
-    env: &mut Vec<(OsString, OsString)>,
+    env: &mut Environment,
 ) -> io::Result<()> {
     let folder = folder(scratch);
     fs::create_dir(&folder)?;
@@ -90,27 +88,25 @@ pub(super) fn install(
     let flags = format!("-fsanitize={} {SANITIZING}", names.join(","));
     // With LTO, gcc would instrument at link time, where these flags do not reach.
     let (gcc, clang) = (&*format!("{flags} -fno-lto"), &*flags);
-    env.extend(CompilerFlags { gcc, clang }.variables(scratch, env));
+    for (name, value) in (CompilerFlags { gcc, clang }).variables(scratch, env) {
+        env.set(name, value);
+    }
     let libraries: Vec<_> = sanitizers.iter().map(|it| it.library()).collect();
-
-    env.push(("MUTGRADE_GCC_LIBRARIES".into(), libraries.join(" ").into()));
-    env.push(("MUTGRADE_GCC_LOG".into(), log(scratch).into()));
-    env.push(("CC_PRINT_OPTIONS".into(), "1".into()));
-    env.push(("CC_PRINT_OPTIONS_FILE".into(), log(scratch).into()));
+    env.set("MUTGRADE_GCC_LIBRARIES", libraries.join(" "));
+    env.set("MUTGRADE_GCC_LOG", log(scratch));
+    env.set("CC_PRINT_OPTIONS", "1");
+    env.set("CC_PRINT_OPTIONS_FILE", log(scratch));
     // A compiler on another machine would not get the flags.
-    env.push(("DISTCC_HOSTS".into(), "localhost".into()));
-    env.push(("ICECC".into(), "no".into()));
+    env.set("DISTCC_HOSTS", "localhost");
+    env.set("ICECC", "no");
     // A cache would file these objects under the build's own flags.
-    env.push(("CCACHE_DISABLE".into(), "1".into()));
+    env.set("CCACHE_DISABLE", "1");
     // Without its output, a sanitizer's report would pass for any other failure.
-    env.extend(
-        crate::runner::every(|it| it.verbose_variables).map(|it| (it.0.into(), it.1.into())),
-    );
+    crate::runner::every(|it| it.verbose_variables).for_each(|(name, value)| env.set(name, value));
     Ok(())
 }
 
 fn write_script(path: &Path, text: &[u8]) -> io::Result<()> {
-    use std::os::unix::fs::PermissionsExt;
     fs::write(path, text)?;
     fs::set_permissions(path, fs::Permissions::from_mode(0o755))
 }

@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use bstr::ByteSlice;
-use regex::bytes::Regex;
+use regex::bytes::regex;
 
 use super::MAX_NEIGHBOURS;
 use crate::files::user_file;
@@ -17,14 +16,6 @@ pub(super) const RECORDS: [&str; 3] = [
     "meson-info/meson-info.json",
     "config.status",
 ];
-static NOTED: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = concat!(
-        r"(?m-u)^CMAKE_(HOME_DIRECTORY|CACHEFILE_DIR):INTERNAL=(.+)$",
-        r#"|"(source|build)": ("(?:[^"\\]|\\.)+")"#,
-        r"|^(srcdir|ac_pwd)='(.+)'$",
-    );
-    Regex::new(pattern).expect("the pattern is valid")
-});
 
 /// Where a build folder takes its sources and itself to be.
 pub(super) struct Record {
@@ -38,7 +29,12 @@ impl Record {
             .iter()
             .find_map(|it| user_file::bytes(folder.join(it)).ok())?;
         let (mut source, mut build) = (None, None);
-        for found in NOTED.captures_iter(&text) {
+        let noted = regex!(
+            r#"(?mx-u) ^CMAKE_(HOME_DIRECTORY|CACHEFILE_DIR):INTERNAL=(.+)$
+                | "(source|build)":\ ("(?:[^"\\]|\\.)+")
+                | ^(srcdir|ac_pwd)='(.+)'$"#
+        );
+        for found in noted.captures_iter(&text) {
             let (_, [key, value]) = found.extract();
             let quoted = serde_json::from_slice::<PathBuf>(value).ok();
             let place = match key {
@@ -136,13 +132,13 @@ fn words(line: &str) -> Vec<PathBuf> {
     words.into_iter().filter_map(path).collect()
 }
 
-/// Nothing for a dumping ground.
+/// The subfolders and links in `folder`, or none if it has too many entries to be the project's.
 fn folders_in(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut entries = Vec::from_iter(entries.take(MAX_NEIGHBOURS + 1));
     if entries.len() > MAX_NEIGHBOURS {
         return Vec::new();
     }
-    entries.retain(|it| it.file_type().is_ok_and(|kind| !kind.is_file()));
+    entries.retain(|it| it.file_type().is_ok_and(|it| !it.is_file()));
     entries.iter().map(fs::DirEntry::path).collect()
 }

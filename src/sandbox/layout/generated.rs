@@ -8,11 +8,11 @@ use std::time::SystemTime;
 
 use bstr::ByteSlice;
 
-use super::super::products::{self, LONG_AGO};
+use super::super::builds::{self, LONG_AGO};
 use super::super::relocation::{self, Relocation};
 use super::super::tree::{Content, Entry};
 use super::build_folder::RECORDS;
-use super::{Layout, Zone};
+use super::{FolderKind, Layout};
 
 /// Larger text is data, and a larger program is taken to name the project without being read.
 const MAX_READ_BYTES: u64 = 64 << 20;
@@ -20,15 +20,19 @@ const HEAD_BYTES: u64 = 512;
 
 impl Layout {
     /// `None` for a file that the build is to make afresh.
-    pub(super) fn inspect(&mut self, child: &DirEntry, zone: Zone) -> io::Result<Option<Entry>> {
+    pub(super) fn inspect(
+        &mut self,
+        child: &DirEntry,
+        kind: FolderKind,
+    ) -> io::Result<Option<Entry>> {
         let (path, found) = (child.path(), child.metadata()?);
         let (mut file, mut bytes) = (fs::File::open(&path)?, Vec::new());
         file.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes)?;
-        let is_compiled = products::starts_binary(&bytes) || products::is_precompiled(&path);
+        let is_compiled = builds::starts_binary(&bytes) || builds::is_precompiled(&path);
         let is_log = path.ends_with(".ninja_log") || path.ends_with(".ninja_deps");
         let is_program = is_compiled && is_program(&path, &found);
         self.programs.extend(is_program.then(|| path.clone()));
-        if zone == Zone::Build && (is_log || is_compiled && is_target(&path)) {
+        if kind == FolderKind::Build && (is_log || is_compiled && is_target(&path)) {
             return Ok(None);
         }
         let is_text = !bytes.contains(&0) || relocation::may_be_pickle(&bytes);
@@ -46,7 +50,7 @@ impl Layout {
             || places.any(|(folder, root)| names(folder) && self.is_meant(root, &path, &bytes));
         if leads_back && is_log {
             return Ok(None);
-        } else if leads_back && !is_compiled && (zone == Zone::Build || is_meant()) {
+        } else if leads_back && !is_compiled && (kind == FolderKind::Build || is_meant()) {
             let text = self.aliases.iter().fold(bytes, |text, alias| {
                 Relocation::between(alias, &self.root).file(&text)
             });

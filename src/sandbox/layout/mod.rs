@@ -14,16 +14,17 @@ use std::time::SystemTime;
 use globset::{Glob, GlobSet, GlobSetBuilder};
 
 use super::tree::{Content, Entry};
+use super::{builds, os};
 use crate::catalog::{Catalog, Source};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::language::Runtime;
 use build_folder::Record;
-use kinds::{Treatment, Zone};
+use kinds::{FolderKind, Treatment};
 
 const MAX_ENTRIES: usize = 1_000_000;
 const MAX_BYTES: u64 = 20 << 30;
-/// A parent with more entries than this is a dumping ground, not a part of the project.
+/// A parent with more entries than this is a general folder such as /tmp, not a part of the project.
 const MAX_NEIGHBOURS: usize = 500;
 
 /// How much of the user's tree a sandbox copies.
@@ -80,13 +81,13 @@ impl Layout {
             .iter()
             .filter(|it| it.1.language.is_compiled());
         let cpp_sources = Vec::from_iter(cpp.map(|it| it.0.clone()));
-        let (mut tops, mut zone) = (vec![top.to_owned()], Zone::Project);
+        let (mut tops, mut kind) = (vec![top.to_owned()], FolderKind::Project);
         // A patch that is graded comes with no catalog, and may be C++ as well.
         if !cpp_sources.is_empty() || catalog.sources.is_empty() {
             let lines = [&config.configure, &config.build, &config.test];
             let lines = Vec::from_iter(lines.into_iter().flat_map(Option::as_deref));
             tops.extend(build_folder::outside(root, top, &lines));
-            zone = Zone::Native;
+            kind = FolderKind::Native;
         }
         // Node looks for packages above a checkout too, as from a worktree inside another.
         let is_script = |it: &Source| it.language.runtime() == Runtime::Node;
@@ -109,7 +110,7 @@ impl Layout {
             no_copy: globs(&config.no_copy)?,
             bytes: 0,
         };
-        layout.add_folders(&tops, zone, repository)?;
+        layout.add_folders(&tops, kind, repository)?;
         layout.add_sources(catalog)?;
         layout.add_overlay(catalog);
         Ok(layout)
@@ -140,25 +141,17 @@ impl Layout {
 
     /// The CMake build folders in the project, from its root, without those nested in another.
     pub fn cmake_folders(&self) -> Vec<&Path> {
-        let caches = self
-            .entries
-            .keys()
-            .filter(|it| it.ends_with("CMakeCache.txt"));
-        let all: Vec<_> = caches
-            .filter_map(|cache| cache.parent()?.strip_prefix(&self.root).ok())
-            .collect();
-        let nested = |it: &Path| {
-            all.iter()
-                .any(|outer| *outer != it && it.starts_with(outer))
-        };
+        let all = builds::cmake_folders(self.entries.keys().map(|it| &**it));
+        let all = Vec::from_iter(all.flat_map(|it| it.strip_prefix(&self.root)));
+        let nested = |it: &Path| it.ancestors().skip(1).any(|outer| all.contains(&outer));
         all.iter().copied().filter(|it| !nested(it)).collect()
     }
 
     /// Each of `tops` is copied as `inner`, and the folders that lead to them hold links.
-    fn add_folders(&mut self, tops: &[PathBuf], inner: Zone, repo: &Path) -> Result<()> {
-        let mut pending = vec![(self.base.clone(), Zone::Around)];
-        while let Some((folder, zone)) = pending.pop() {
-            let zone = self.zone_of(&folder, if tops.contains(&folder) { inner } else { zone });
+    fn add_folders(&mut self, tops: &[PathBuf], inner: FolderKind, repo: &Path) -> Result<()> {
+        let mut pending = vec![(self.base.clone(), FolderKind::Around)];
+        while let Some((folder, kind)) = pending.pop() {
+            let kind = self.kind_of(&folder, if tops.contains(&folder) { inner } else { kind });
             let mode = fs::metadata(&folder).map_or(0o755, |it| it.permissions().mode());
             self.entries.insert(folder.clone(), Entry::folder(mode));
             // What the user cannot read, the user's tests cannot need.
@@ -167,22 +160,22 @@ impl Layout {
                 let path = child.path();
                 let leads_to_top = tops.iter().any(|it| it.starts_with(&path));
                 let treatment = if leads_to_top {
-                    Treatment::Enter(Zone::Around)
-                } else if zone == Zone::Around && !path.starts_with(repo) {
+                    Treatment::Enter(FolderKind::Around)
+                } else if kind == FolderKind::Around && !path.starts_with(repo) {
                     Treatment::Link
                 } else if self.is_left_out(&path) {
                     Treatment::Skip
                 } else {
-                    kinds::treatment(&child, zone, self.depth)
+                    kinds::treatment(&child, kind, self.depth)
                 };
                 match treatment {
                     Treatment::Enter(inner) => {
-                        if zone == Zone::Around && !leads_to_top {
+                        if kind == FolderKind::Around && !leads_to_top {
                             self.copied.push(path.clone());
                         }
                         pending.push((path, inner));
                     }
-                    other => self.add(&child, other, zone),
+                    other => self.add(&child, other, kind),
                 }
             }
             self.check_size(&folder)?;
@@ -190,18 +183,21 @@ impl Layout {
         Ok(())
     }
 
-    /// A build folder changes the zone, and may know the project by another path.
-    fn zone_of(&mut self, folder: &Path, zone: Zone) -> Zone {
-        let may_build = matches!(zone, Zone::Project | Zone::Native | Zone::Build);
+    /// A build folder is of another kind, and may know the project by another path.
+    fn kind_of(&mut self, folder: &Path, kind: FolderKind) -> FolderKind {
+        let may_build = matches!(
+            kind,
+            FolderKind::Project | FolderKind::Native | FolderKind::Build
+        );
         let Some(record) = may_build.then(|| Record::of(folder)).flatten() else {
-            return zone;
+            return kind;
         };
         let alias = record.alias(folder, &self.root);
         let new = alias.filter(|it| !self.aliases.contains(it));
         self.aliases.extend(new);
         match record.is_only_for(folder, &self.root) {
-            true => Zone::Build,
-            false => Zone::Native,
+            true => FolderKind::Build,
+            false => FolderKind::Native,
         }
     }
 
@@ -210,19 +206,19 @@ impl Layout {
         inside.is_ok_and(|inside| self.no_copy.is_match(inside))
     }
 
-    fn add(&mut self, child: &DirEntry, treatment: Treatment, zone: Zone) {
+    fn add(&mut self, child: &DirEntry, treatment: Treatment, kind: FolderKind) {
         let path = child.path();
         let file = |content| Some(Entry::file(content, &child.metadata().ok()?));
         let entry = match treatment {
             Treatment::Skip | Treatment::Enter(_) => None,
             Treatment::Link => Some(Entry::Link(path.clone())),
             Treatment::CopyLink => self.copied_link(&path),
-            Treatment::Copy if rustix::fs::access(&path, rustix::fs::Access::READ_OK).is_ok() => {
+            Treatment::Copy if os::may_read(&path) => {
                 self.bytes += child.metadata().map_or(0, |it| it.len());
                 file(Content::Copy(path.clone()))
             }
             Treatment::Copy => None,
-            Treatment::Inspect => self.inspect(child, zone).ok().flatten(),
+            Treatment::Inspect => self.inspect(child, kind).ok().flatten(),
             Treatment::Relocate => fs::read(&path)
                 .ok()
                 .and_then(|text| file(Content::Relocated(text.into()))),
@@ -238,7 +234,7 @@ impl Layout {
         self.entries.extend(entry.map(|entry| (path, entry)));
     }
 
-    /// A link means in the sandbox what it means at home: the copy if there is one.
+    /// The link for the sandbox. It leads to the copy of its target if there is one, else to the target.
     fn copied_link(&self, link: &Path) -> Option<Entry> {
         let target = fs::read_link(link).ok()?;
         let mut absolute = link.parent()?.to_owned();
@@ -315,8 +311,17 @@ impl Layout {
             path == other_path
                 && (entry == other || overlaid(entry).is_some_and(|it| Some(it) == overlaid(other)))
         };
-        (&self.base, self.entries.len()) == (&other.base, other.entries.len())
-            && self.entries.iter().zip(&other.entries).all(is_same)
+        let [own, others] = [self, other].map(|it| Vec::from_iter(it.without_neighbours()));
+        (&self.base, own.len()) == (&other.base, others.len())
+            && own.into_iter().zip(others).all(is_same)
+    }
+
+    /// The entries without the links to what lies beside the repository, which comes and goes.
+    fn without_neighbours(&self) -> impl Iterator<Item = (&PathBuf, &Entry)> {
+        let repository = repository_of(&self.root);
+        self.entries.iter().filter(move |(path, entry)| {
+            path.starts_with(repository) || !matches!(entry, Entry::Link(to) if to == *path)
+        })
     }
 
     fn check_size(&self, folder: &Path) -> Result<()> {
@@ -334,7 +339,7 @@ impl Layout {
     }
 }
 
-/// The folder whose files the project may lean on: its git checkout, or the workspace above it.
+/// The folder whose files the project may depend on: its git checkout, or the workspace above it.
 fn repository_of(root: &Path) -> &Path {
     let holds = |folder: &&Path, name: &str| folder.join(name).exists();
     let checkout = root.ancestors().find(|it| holds(it, ".git"));

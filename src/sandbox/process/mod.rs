@@ -1,26 +1,22 @@
 //! A child process with bounded time, memory and output, which leaves nothing running.
 
 mod capture;
-mod keeper;
 
 use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
-use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::event::{Timespec, poll};
-use rustix::io::Errno;
-
-use super::Fence;
-use super::cancel::{Cancel, readable};
+use super::cancel::Cancel;
+use super::os::{self, Launcher, SpawnOptions};
 use crate::shell::Finished;
 use capture::Capture;
 
 /// A running command. Dropping it ends the command and all that it started.
 pub(crate) struct Process {
-    keeper: Child,
-    lifeline: Option<PipeWriter>,
+    supervisor: Child,
+    /// Closing it has the supervisor end the command.
+    stop_pipe: Option<PipeWriter>,
     output: PipeReader,
     capture: Capture,
     cancel: Cancel,
@@ -39,29 +35,23 @@ impl Process {
     pub(super) fn spawn(
         mut command: Command,
         channel: Option<BorrowedFd<'_>>,
-        fence: Option<&Fence>,
+        launcher: &dyn Launcher,
         memory_bytes: Option<u64>,
         cancel: Cancel,
     ) -> io::Result<Self> {
-        let (lifeline_end, lifeline) = io::pipe()?;
+        let (stop_end, stop_pipe) = io::pipe()?;
         let (output, output_end) = io::pipe()?;
-        let orders = keeper::Orders {
-            lifeline: lifeline_end.as_raw_fd(),
+        let options = SpawnOptions {
+            stop_pipe: stop_end.as_raw_fd(),
             channel: channel.map(|channel| channel.as_raw_fd()),
-            rules: fence.and_then(Fence::rules).map(|it| it.as_raw_fd()),
             memory_bytes,
         };
         command.stdin(Stdio::null());
         command.stdout(output_end.try_clone()?).stderr(output_end);
-        // SAFETY: `pre_exec` runs between fork and exec, while the descriptors are still open.
-        unsafe { command.pre_exec(move || keeper::split(orders)) };
         Ok(Self {
             started: Instant::now(),
-            keeper: match fence {
-                Some(fence) => fence.start(command)?,
-                None => command.spawn()?,
-            },
-            lifeline: Some(lifeline),
+            supervisor: launcher.spawn(command, options)?,
+            stop_pipe: Some(stop_pipe),
             output,
             capture: Capture::default(),
             cancel,
@@ -73,15 +63,9 @@ impl Process {
     pub fn wait(&mut self, channel: Option<BorrowedFd>, deadline: Instant) -> io::Result<Event> {
         loop {
             let left = deadline.saturating_duration_since(Instant::now());
-            let mut waits = vec![readable(self.output.as_fd())];
-            waits.extend(channel.map(readable));
-            let first_cancel = waits.len();
-            waits.extend(self.cancel.waits());
-            match poll(&mut waits, Timespec::try_from(left).ok().as_ref()) {
-                Ok(_) | Err(Errno::INTR) => {}
-                Err(cause) => return Err(cause.into()),
-            }
-            let ready: Vec<_> = waits.iter().map(|it| !it.revents().is_empty()).collect();
+            let own = [self.output.as_fd()].into_iter().chain(channel);
+            let first_cancel = 1 + usize::from(channel.is_some());
+            let ready = os::wait_readable(own.chain(self.cancel.descriptors()), left)?;
             if ready[first_cancel..].contains(&true) {
                 return Err(io::ErrorKind::Interrupted.into());
             } else if channel.is_some() && ready[1] {
@@ -106,11 +90,11 @@ impl Process {
     pub fn finish(mut self, limit: Duration) -> io::Result<Finished> {
         let ended = self.wait(None, Instant::now() + limit)? == Event::Ended;
         let elapsed = self.started.elapsed();
-        self.lifeline = None;
-        let status = self.keeper.wait()?;
+        self.stop_pipe = None;
+        let status = self.supervisor.wait()?;
         let raw = std::mem::take(&mut self.capture).into_bytes();
         Ok(Finished {
-            code: ended.then(|| status.code().unwrap_or(128 + libc::SIGKILL)),
+            code: ended.then(|| status.code().unwrap_or(os::KILLED)),
             output: capture::text(&raw),
             raw,
             elapsed,
@@ -120,8 +104,8 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.lifeline = None;
-        // An error means that the keeper is gone already.
-        let _ = self.keeper.wait();
+        self.stop_pipe = None;
+        // An error means that the supervisor is gone already.
+        let _ = self.supervisor.wait();
     }
 }

@@ -68,7 +68,7 @@ impl Relocation {
         result
     }
 
-    /// The same for a whole file, which may be one that notes the length of each string.
+    /// Like `text`, for a whole file. That may be a pickle, which notes the length of each string.
     pub fn file(&self, bytes: &[u8]) -> Vec<u8> {
         pickle::with_strings(bytes, |it| self.text(it)).unwrap_or_else(|| self.text(bytes))
     }

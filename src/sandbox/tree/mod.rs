@@ -3,22 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::fs::{self, File, Metadata, Permissions};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::SystemTime;
 
-use super::cancel;
+use super::disk::{self, remove, stop_if_signalled, walk};
+use super::os::{self, ChangeWatcher};
 use super::relocation::Relocation;
-use super::watch::Changes;
 use crate::files::user_file;
-
-/// A signal is heeded between pieces of a copy.
-const CHUNK_BYTES: u64 = 16 << 20;
-/// Even after a signal, a removal goes on for this many entries and this long.
-const SMALL_FOLDER: usize = 1000;
-const REMOVAL_GRACE: Duration = Duration::from_millis(100);
 
 /// What a path should be.
 #[derive(Clone, PartialEq)]
@@ -39,7 +33,7 @@ pub(super) enum Entry {
 #[derive(Clone, PartialEq)]
 pub(super) enum Content {
     Copy(PathBuf),
-    /// The same, but read only once, so that a later opening of the user's file shows a test's.
+    /// A copy for which the user's file is read only once. Any later opening of it is then a test's.
     Program(PathBuf),
     Exact(Arc<[u8]>),
     Relocated(Arc<[u8]>),
@@ -76,7 +70,7 @@ pub(super) struct Tree {
     top: PathBuf,
     entries: BTreeMap<PathBuf, Entry>,
     relocation: Relocation,
-    changes: Changes,
+    changes: Box<dyn ChangeWatcher>,
     /// Where copies of accepted files go, and how many have gone there.
     store: PathBuf,
     stored: usize,
@@ -96,7 +90,7 @@ impl Tree {
             top: top.clone(),
             entries,
             relocation,
-            changes: Changes::new(),
+            changes: os::backend().watch_changes(),
             store,
             stored: 0,
             filled: None,
@@ -132,7 +126,7 @@ impl Tree {
         self.restore(changed)
     }
 
-    /// The same. True if there was one that had not undone itself, as a temporary file does.
+    /// Resets, and says whether any change was left. A temporary file that is gone again is none.
     pub fn reset_finds_traces(&mut self) -> io::Result<bool> {
         let changed = self.changed();
         let found = changed.iter().any(|path| match self.entries.get(path) {
@@ -292,7 +286,7 @@ impl Tree {
             Ok(found) if found.is_file() => {
                 self.stored += 1;
                 let saved = self.store.join(self.stored.to_string());
-                copy(File::open(path)?, &mut File::create_new(&saved)?)?;
+                disk::copy(File::open(path)?, &mut File::create_new(&saved)?)?;
                 Some(Entry::file(Content::Copy(saved), &found))
             }
             _ => None,
@@ -310,65 +304,8 @@ impl Tree {
                   put back; run again",
             ));
         }
-        copy(file, to)
+        disk::copy(file, to)
     }
-}
-
-/// Fails with [`io::ErrorKind::Interrupted`] once the process has been told to stop.
-pub(super) fn stop_if_signalled() -> io::Result<()> {
-    match cancel::is_signalled() {
-        true => Err(io::ErrorKind::Interrupted.into()),
-        false => Ok(()),
-    }
-}
-
-fn copy(from: File, to: &mut File) -> io::Result<()> {
-    while io::copy(&mut (&from).take(CHUNK_BYTES), to)? == CHUNK_BYTES {
-        stop_if_signalled()?;
-    }
-    Ok(())
-}
-
-/// `path` and everything under it, without following a link.
-fn walk(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let walk = walkdir::WalkDir::new(path).follow_root_links(false);
-    walk.into_iter().flatten().map(|entry| entry.into_path())
-}
-
-/// Removes whatever is at `path`, even folders that a test made read-only.
-pub(super) fn remove(path: &Path) -> io::Result<()> {
-    match fs::symlink_metadata(path) {
-        Err(_) => Ok(()),
-        Ok(found) if !found.is_dir() => fs::remove_file(path),
-        Ok(_) => {
-            empty(path)?;
-            fs::remove_dir_all(path).or_else(|_| {
-                fs::set_permissions(path, Permissions::from_mode(0o700))?;
-                for child in fs::read_dir(path)? {
-                    remove(&child?.path())?;
-                }
-                fs::remove_dir(path)
-            })
-        }
-    }
-}
-
-/// Removes what it can below `folder`. After a signal, the rest of a large one is left to a later run.
-fn empty(folder: &Path) -> io::Result<()> {
-    let started = Instant::now();
-    let entries = walkdir::WalkDir::new(folder)
-        .min_depth(1)
-        .contents_first(true);
-    for (count, entry) in entries.into_iter().flatten().enumerate() {
-        if count > SMALL_FOLDER && started.elapsed() > REMOVAL_GRACE {
-            stop_if_signalled()?;
-        }
-        let _ = match entry.file_type().is_dir() {
-            true => fs::remove_dir(entry.path()),
-            false => fs::remove_file(entry.path()),
-        };
-    }
-    Ok(())
 }
 
 #[cfg(test)]

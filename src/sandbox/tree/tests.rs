@@ -8,7 +8,7 @@ use super::*;
 const PLACES: [&str; 7] = ["a", "b", "d", "d/a", "d/e", "d/e/a", "new"];
 
 /// Does one thing that a test might. Many of them fail, as a test's would.
-fn meddle(top: &Path, (action, here, there): (u8, usize, usize)) {
+fn disturb(top: &Path, (action, here, there): (u8, usize, usize)) {
     let (here, there) = (top.join(PLACES[here]), top.join(PLACES[there]));
     let _ = match action {
         0 => fs::write(here, "dirty"),
@@ -78,7 +78,7 @@ proptest! {
         let (first, checkpoint) = (state(&top), tree.checkpoint());
         let mut known = first.clone();
         for (actions, accept) in rounds {
-            actions.into_iter().for_each(|action| meddle(&top, action));
+            actions.into_iter().for_each(|action| disturb(&top, action));
             if accept {
                 known = state(&top);
                 tree.accept(&|_| true).unwrap();

@@ -1,11 +1,11 @@
-//! What a process can touch outside its sandbox that Landlock does not guard, and how to say it.
+//! What a process can touch outside its sandbox, other than by an ordinary write.
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-/// A mutant may make only the contacts that the unmutated project has made.
+/// One connection, signal or change that reaches outside a sandbox.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Contact {
+pub(crate) enum Contact {
     Address(Protocol, SocketAddr),
     /// A Unix socket, by its real path.
     Socket(PathBuf),
@@ -16,11 +16,11 @@ pub(super) enum Contact {
         process: i32,
         program: String,
     },
-    /// This signal to the keeper of a command, which has another ID each time.
-    Keeper(i32),
+    /// This signal to the supervisor of a command, which has another ID each time.
+    Supervisor(i32),
     Everyone,
     /// A change to the file at this real path.
-    File(PathBuf, Aspect),
+    File(PathBuf, FileChange),
     /// A server or a process of another sandbox, in words. Judged alone, the mutant would not meet it.
     Worker(String),
     /// Something that no setting names, in words.
@@ -28,7 +28,7 @@ pub(super) enum Contact {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Protocol {
+pub(crate) enum Protocol {
     Tcp,
     Udp,
     Other,
@@ -37,7 +37,7 @@ pub(super) enum Protocol {
 /// What is changed of a file. A mode or an owner counts with its new value, so that a mutant
 /// cannot open a file to all because the tests keep it private.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Aspect {
+pub(crate) enum FileChange {
     Content,
     Mode(i32),
     Owner(i32, i32),
@@ -46,16 +46,8 @@ pub(super) enum Aspect {
 }
 
 impl Contact {
-    /// The error that a refused call gets.
-    pub fn error(&self) -> i32 {
-        match self {
-            Self::Signal { .. } | Self::Keeper(_) | Self::Everyone => libc::EPERM,
-            _ => libc::EACCES,
-        }
-    }
-
-    /// It as the object of "confinement refused".
-    pub fn in_words(&self) -> String {
+    /// The words that follow "confinement refused" in a message.
+    pub fn describe(&self) -> String {
         match self {
             Self::Address(_, address) if address.port() == NAME_SERVER => {
                 format!("a name lookup at {address}")
@@ -72,15 +64,15 @@ impl Contact {
             Self::Signal {
                 process, program, ..
             } => format!("a signal to process {process} ({program})"),
-            Self::Keeper(_) => "a signal to mutgrade".into(),
+            Self::Supervisor(_) => "a signal to mutgrade".into(),
             Self::Everyone => "a signal to every process".into(),
-            Self::File(path, aspect) => {
-                let change = match aspect {
-                    Aspect::Content => "a write to",
-                    Aspect::Mode(_) => "a change to the mode of",
-                    Aspect::Owner(..) => "a change to the owner of",
-                    Aspect::Times => "a change to the times of",
-                    Aspect::Attributes => "a change to the attributes of",
+            Self::File(path, change) => {
+                let change = match change {
+                    FileChange::Content => "a write to",
+                    FileChange::Mode(_) => "a change to the mode of",
+                    FileChange::Owner(..) => "a change to the owner of",
+                    FileChange::Times => "a change to the times of",
+                    FileChange::Attributes => "a change to the attributes of",
                 };
                 format!("{change} {}", path.display())
             }
@@ -110,7 +102,7 @@ impl Contact {
 }
 
 /// A change to a process's priority or limits counts as this signal, which is never sent.
-pub(super) const NO_SIGNAL: i32 = 0;
+pub(crate) const NO_SIGNAL: i32 = 0;
 
 /// The port of DNS.
 pub(super) const NAME_SERVER: u16 = 53;

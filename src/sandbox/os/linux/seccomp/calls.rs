@@ -2,33 +2,33 @@
 
 use libc::{c_long, sock_filter};
 
-use super::Scope;
-use Does::*;
-use Kind::*;
-use Place::*;
+use crate::sandbox::policy::WatchScope;
+use Effect::*;
+use PathArgument::*;
 use When::*;
+use WriteKind::*;
 
 /// As a third argument of `kill`, this keeps the call from being reported. A reported call fails
-/// once mutgrade is dead, which is just when a keeper must end its command.
-pub(in crate::sandbox) const UNREPORTED: u32 = 0x6b65_6570;
+/// once mutgrade is dead, which is just when a supervisor must end its command.
+pub(crate) const UNREPORTED: u32 = 0x6b65_6570;
 
 /// What a write does to its path.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum WriteKind {
     /// Changes a file that is there.
     Change,
     ChangeOrCreate,
     /// Adds a name that is not there.
     Create,
     /// Removes a name that is there, or links to its file.
-    Take,
+    Remove,
     /// Adds a name, or replaces it.
-    Put,
+    Replace,
 }
 
-/// Where a call has a path to write. Here and below, arguments go by their index.
+/// Which arguments of a call hold a path. Here and below, a number is the index of an argument.
 #[derive(Clone, Copy)]
-pub(super) enum Place {
+pub(super) enum PathArgument {
     Path(usize),
     /// A folder's descriptor, and after it a path from there.
     At(usize),
@@ -36,7 +36,7 @@ pub(super) enum Place {
 
 /// How the first arguments of a call name a file.
 #[derive(Clone, Copy)]
-pub(super) enum File {
+pub(super) enum FileArgument {
     Path,
     /// A path whose last link is not followed.
     Link,
@@ -45,31 +45,38 @@ pub(super) enum File {
     At(Option<usize>),
 }
 
+/// How a call names the process that it acts on.
+#[derive(Clone, Copy)]
+pub(super) enum Via {
+    /// As `kill` does, which takes a process or a group.
+    Kill,
+    /// Has the index of the signal.
+    Process(usize),
+    Pidfd,
+    /// It picks who gets the `SIGIO` of a descriptor.
+    FileOwner,
+    Priority,
+    Limits,
+}
+
 /// What a call does.
 #[derive(Clone, Copy)]
-pub(super) enum Does {
-    Writes(&'static [(Place, Kind)]),
-    /// With the place of its flags.
-    Opens(Place, usize),
+pub(super) enum Effect {
+    Writes(&'static [(PathArgument, WriteKind)]),
+    /// Has the index of its flags.
+    Opens(PathArgument, usize),
     Binds,
     Listens,
-    /// With the place of the address, which its length follows.
+    /// Has the index of the address. The next argument is its length.
     Reaches(usize),
-    SendsMessage,
-    SendsMessages,
-    /// As `kill` does, to a process or a group. With the place of the signal, as in the next two.
-    Kills(usize),
-    SignalsProcess(usize),
-    SignalsByDescriptor(usize),
-    /// Picks who gets the `SIGIO` of a descriptor.
-    DirectsSignals,
-    SetsPriority,
-    SetsLimits,
-    SetsMode(File, usize),
-    /// With the place of the owner, which the group follows.
-    SetsOwner(File, usize),
-    SetsTimes(File),
-    SetsAttributes(File),
+    /// Has the index of the number of messages, if there can be more than one.
+    Sends(Option<usize>),
+    Signals(Via),
+    SetsMode(FileArgument, usize),
+    /// Has the index of the owner. The next argument is the group.
+    SetsOwner(FileArgument, usize),
+    SetsTimes(FileArgument),
+    SetsAttributes(FileArgument),
     /// Uses a System V object of the kind that has this name in `/proc/sysvipc`.
     UsesObject(&'static str),
     UsesQueue,
@@ -77,13 +84,13 @@ pub(super) enum Does {
     Administers(&'static str),
 }
 
-impl Does {
+impl Effect {
     /// The smallest scope in which it is watched.
-    fn scope(self) -> Scope {
+    fn scope(self) -> WatchScope {
         match self {
-            Writes(_) | Opens(..) | Binds => Scope::Writes,
-            SetsMode(..) | SetsOwner(..) | SetsTimes(_) | SetsAttributes(_) => Scope::Metadata,
-            _ => Scope::Peers,
+            Writes(_) | Opens(..) | Binds => WatchScope::Writes,
+            SetsMode(..) | SetsOwner(..) | SetsTimes(_) | SetsAttributes(_) => WatchScope::Metadata,
+            _ => WatchScope::Peers,
         }
     }
 }
@@ -96,7 +103,7 @@ enum When {
     Not(usize, u32),
 }
 
-type Call = (c_long, Does, &'static [When]);
+type Call = (c_long, Effect, &'static [When]);
 
 pub(super) const WRITING: u32 =
     (libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC) as u32;
@@ -123,47 +130,47 @@ const CALLS: &[Call] = &[
     (libc::SYS_mkdirat, Writes(&[(At(0), Create)]), &[]),
     (libc::SYS_mknodat, Writes(&[(At(0), Create)]), &[]),
     (libc::SYS_symlinkat, Writes(&[(At(1), Create)]), &[]),
-    (libc::SYS_unlinkat, Writes(&[(At(0), Take)]), &[]),
-    (libc::SYS_linkat, Writes(&[(At(0), Take), (At(2), Create)]), &[]),
-    (RENAMEAT, Writes(&[(At(0), Take), (At(2), Put)]), &[]),
-    (libc::SYS_renameat2, Writes(&[(At(0), Take), (At(2), Put)]), &[]),
+    (libc::SYS_unlinkat, Writes(&[(At(0), Remove)]), &[]),
+    (libc::SYS_linkat, Writes(&[(At(0), Remove), (At(2), Create)]), &[]),
+    (RENAMEAT, Writes(&[(At(0), Remove), (At(2), Replace)]), &[]),
+    (libc::SYS_renameat2, Writes(&[(At(0), Remove), (At(2), Replace)]), &[]),
 
     (libc::SYS_bind, Binds, &[]),
     (libc::SYS_listen, Listens, &[]),
     (libc::SYS_connect, Reaches(1), &[]),
     // With no address it is `send`, which goes where the socket was allowed to connect.
     (libc::SYS_sendto, Reaches(4), &[Not(5, 0)]),
-    (libc::SYS_sendmsg, SendsMessage, &[]),
-    (libc::SYS_sendmmsg, SendsMessages, &[]),
+    (libc::SYS_sendmsg, Sends(None), &[]),
+    (libc::SYS_sendmmsg, Sends(Some(2)), &[]),
 
     // The signal 0 only asks whether a process exists.
-    (libc::SYS_kill, Kills(1), &[Not(1, 0), Not(2, UNREPORTED)]),
-    (libc::SYS_tkill, SignalsProcess(1), &[Not(1, 0)]),
-    (libc::SYS_tgkill, SignalsProcess(2), &[Not(2, 0)]),
-    (libc::SYS_rt_sigqueueinfo, SignalsProcess(1), &[Not(1, 0)]),
-    (libc::SYS_rt_tgsigqueueinfo, SignalsProcess(2), &[Not(2, 0)]),
-    (libc::SYS_pidfd_send_signal, SignalsByDescriptor(1), &[Not(1, 0)]),
-    (libc::SYS_fcntl, DirectsSignals, &[OneOf(1, &[F_SETOWN, F_SETOWN_EX])]),
-    (libc::SYS_setpriority, SetsPriority, &[]),
+    (libc::SYS_kill, Signals(Via::Kill), &[Not(1, 0), Not(2, UNREPORTED)]),
+    (libc::SYS_tkill, Signals(Via::Process(1)), &[Not(1, 0)]),
+    (libc::SYS_tgkill, Signals(Via::Process(2)), &[Not(2, 0)]),
+    (libc::SYS_rt_sigqueueinfo, Signals(Via::Process(1)), &[Not(1, 0)]),
+    (libc::SYS_rt_tgsigqueueinfo, Signals(Via::Process(2)), &[Not(2, 0)]),
+    (libc::SYS_pidfd_send_signal, Signals(Via::Pidfd), &[Not(1, 0)]),
+    (libc::SYS_fcntl, Signals(Via::FileOwner), &[OneOf(1, &[F_SETOWN, F_SETOWN_EX])]),
+    (libc::SYS_setpriority, Signals(Via::Priority), &[]),
     // The ID 0 is the caller's own.
-    (libc::SYS_prlimit64, SetsLimits, &[Not(0, 0)]),
+    (libc::SYS_prlimit64, Signals(Via::Limits), &[Not(0, 0)]),
 
-    (libc::SYS_fchmod, SetsMode(File::Descriptor, 1), &[]),
-    (libc::SYS_fchmodat, SetsMode(File::At(None), 2), &[]),
-    (FCHMODAT2, SetsMode(File::At(Some(3)), 2), &[]),
-    (libc::SYS_fchown, SetsOwner(File::Descriptor, 1), &[]),
-    (libc::SYS_fchownat, SetsOwner(File::At(Some(4)), 2), &[]),
-    (libc::SYS_utimensat, SetsTimes(File::At(Some(3))), &[]),
-    (libc::SYS_setxattr, SetsAttributes(File::Path), &[]),
-    (libc::SYS_lsetxattr, SetsAttributes(File::Link), &[]),
-    (libc::SYS_fsetxattr, SetsAttributes(File::Descriptor), &[]),
-    (SETXATTRAT, SetsAttributes(File::At(Some(2))), &[]),
-    (libc::SYS_removexattr, SetsAttributes(File::Path), &[]),
-    (libc::SYS_lremovexattr, SetsAttributes(File::Link), &[]),
-    (libc::SYS_fremovexattr, SetsAttributes(File::Descriptor), &[]),
-    (REMOVEXATTRAT, SetsAttributes(File::At(Some(2))), &[]),
-    (FILE_SETATTR, SetsAttributes(File::At(Some(4))), &[]),
-    (libc::SYS_ioctl, SetsAttributes(File::Descriptor), &[OneOf(1, &SET_FLAGS)]),
+    (libc::SYS_fchmod, SetsMode(FileArgument::Descriptor, 1), &[]),
+    (libc::SYS_fchmodat, SetsMode(FileArgument::At(None), 2), &[]),
+    (FCHMODAT2, SetsMode(FileArgument::At(Some(3)), 2), &[]),
+    (libc::SYS_fchown, SetsOwner(FileArgument::Descriptor, 1), &[]),
+    (libc::SYS_fchownat, SetsOwner(FileArgument::At(Some(4)), 2), &[]),
+    (libc::SYS_utimensat, SetsTimes(FileArgument::At(Some(3))), &[]),
+    (libc::SYS_setxattr, SetsAttributes(FileArgument::Path), &[]),
+    (libc::SYS_lsetxattr, SetsAttributes(FileArgument::Link), &[]),
+    (libc::SYS_fsetxattr, SetsAttributes(FileArgument::Descriptor), &[]),
+    (SETXATTRAT, SetsAttributes(FileArgument::At(Some(2))), &[]),
+    (libc::SYS_removexattr, SetsAttributes(FileArgument::Path), &[]),
+    (libc::SYS_lremovexattr, SetsAttributes(FileArgument::Link), &[]),
+    (libc::SYS_fremovexattr, SetsAttributes(FileArgument::Descriptor), &[]),
+    (REMOVEXATTRAT, SetsAttributes(FileArgument::At(Some(2))), &[]),
+    (FILE_SETATTR, SetsAttributes(FileArgument::At(Some(4))), &[]),
+    (libc::SYS_ioctl, SetsAttributes(FileArgument::Descriptor), &[OneOf(1, &SET_FLAGS)]),
 
     (libc::SYS_shmat, UsesObject("shm"), &[]),
     (libc::SYS_shmctl, UsesObject("shm"), &[]),
@@ -197,16 +204,16 @@ const OLDER_CALLS: &[Call] = &[
     (libc::SYS_mkdir, Writes(&[(Path(0), Create)]), &[]),
     (libc::SYS_mknod, Writes(&[(Path(0), Create)]), &[]),
     (libc::SYS_symlink, Writes(&[(Path(1), Create)]), &[]),
-    (libc::SYS_unlink, Writes(&[(Path(0), Take)]), &[]),
-    (libc::SYS_rmdir, Writes(&[(Path(0), Take)]), &[]),
-    (libc::SYS_link, Writes(&[(Path(0), Take), (Path(1), Create)]), &[]),
-    (libc::SYS_rename, Writes(&[(Path(0), Take), (Path(1), Put)]), &[]),
-    (libc::SYS_chmod, SetsMode(File::Path, 1), &[]),
-    (libc::SYS_chown, SetsOwner(File::Path, 1), &[]),
-    (libc::SYS_lchown, SetsOwner(File::Link, 1), &[]),
-    (libc::SYS_utime, SetsTimes(File::Path), &[]),
-    (libc::SYS_utimes, SetsTimes(File::Path), &[]),
-    (libc::SYS_futimesat, SetsTimes(File::At(None)), &[]),
+    (libc::SYS_unlink, Writes(&[(Path(0), Remove)]), &[]),
+    (libc::SYS_rmdir, Writes(&[(Path(0), Remove)]), &[]),
+    (libc::SYS_link, Writes(&[(Path(0), Remove), (Path(1), Create)]), &[]),
+    (libc::SYS_rename, Writes(&[(Path(0), Remove), (Path(1), Replace)]), &[]),
+    (libc::SYS_chmod, SetsMode(FileArgument::Path, 1), &[]),
+    (libc::SYS_chown, SetsOwner(FileArgument::Path, 1), &[]),
+    (libc::SYS_lchown, SetsOwner(FileArgument::Link, 1), &[]),
+    (libc::SYS_utime, SetsTimes(FileArgument::Path), &[]),
+    (libc::SYS_utimes, SetsTimes(FileArgument::Path), &[]),
+    (libc::SYS_futimesat, SetsTimes(FileArgument::At(None)), &[]),
 ];
 #[cfg(not(target_arch = "x86_64"))]
 const OLDER_CALLS: &[Call] = &[];
@@ -221,13 +228,13 @@ const ARCHITECTURE: Option<u32> = if cfg!(target_arch = "x86_64") {
 };
 
 /// What the call of this number does.
-pub(super) fn find(number: c_long) -> Option<Does> {
+pub(super) fn find(number: c_long) -> Option<Effect> {
     let mut all = CALLS.iter().chain(OLDER_CALLS);
     all.find(|it| it.0 == number).map(|it| it.1)
 }
 
 /// A seccomp program that reports the calls in `scope`, and itself refuses nothing.
-pub(super) fn filter(scope: Scope) -> Option<Vec<sock_filter>> {
+pub(super) fn filter(scope: WatchScope) -> Option<Vec<sock_filter>> {
     use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W};
     let step = |code: u32, k, jt: usize, jf: usize| sock_filter {
         code: code as u16,
@@ -242,9 +249,9 @@ pub(super) fn filter(scope: Scope) -> Option<Vec<sock_filter>> {
     let allow = step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0, 0);
     let mut program = vec![load(4), skip_if(ARCHITECTURE?, 1, 0), allow, load(0)];
     let all = CALLS.iter().chain(OLDER_CALLS);
-    for (number, does, conditions) in all.filter(|it| it.1.scope() <= scope) {
+    for (number, effect, conditions) in all.filter(|it| it.1.scope() <= scope) {
         let mut body = Vec::new();
-        let is_always = scope == Scope::Reads && matches!(does, Opens(..));
+        let is_always = scope == WatchScope::Reads && matches!(effect, Opens(..));
         for condition in conditions.iter().filter(|_| !is_always) {
             // A condition that holds skips the `allow` after it.
             match *condition {

@@ -7,8 +7,8 @@ use std::{fs, io};
 
 use bstr::ByteSlice;
 
-use super::super::{Openings, Sandbox, compilers, failure, tree};
-use super::is_cpp;
+use super::super::{Openings, Sandbox, compilers, disk, failure};
+use super::{cmake_folders, is_cpp};
 use crate::error::Result;
 use crate::files::user_file;
 
@@ -39,7 +39,7 @@ impl Sandbox {
         }
         let before = self.checkpoint();
         let openings = Openings::watch(sources.iter().map(|it| (it.clone(), it.clone())));
-        let (openings, outcome) = (openings.map_err(failure)?, run(self)?);
+        let (openings, result) = (openings.map_err(failure)?, run(self)?);
         let (opened, written) = (openings.opened(), self.tree.differences(&before));
         let new = HashSet::<_>::from_iter(written.iter().filter(|it| !it.1).map(|it| &*it.0));
         let is_outermost = |it: &&&Path| it.parent().is_some_and(|it| !new.contains(it));
@@ -50,10 +50,10 @@ impl Sandbox {
         };
         let files = written.iter().map(|it| &*it.0);
         configured.find_code(&opened, files.filter(|it| self.tree.is_file(it)));
-        configured.find_twins(&sources, &self.in_cmake_folders());
+        configured.find_identical(&sources, &self.in_cmake_folders());
         self.builds.configured = configured;
-        tree::remove(&compilers::log(self.scratch())).map_err(failure)?;
-        Ok(outcome)
+        disk::remove(&compilers::log(self.scratch())).map_err(failure)?;
+        Ok(result)
     }
 
     /// The files in which `configure` has put the code of a source.
@@ -62,7 +62,7 @@ impl Sandbox {
         copies.into_iter().flat_map(BTreeMap::keys)
     }
 
-    /// Makes those what `configure` would make of the source, which now holds `bytes`.
+    /// Makes its copies what `configure` would make of the source, which now holds `bytes`.
     pub(super) fn renew_copies(&mut self, file: &Path, bytes: &[u8]) -> Result<()> {
         let copies = self.builds.configured.copies.get(&self.root.join(file));
         let mut copies = copies.cloned().unwrap_or_default();
@@ -95,7 +95,7 @@ impl Sandbox {
         let read = |file| user_file::bytes(file).ok().filter(|_| has_passed);
         let texts = files.iter().map(read).collect();
         let put_back = |(path, aside): &(&PathBuf, PathBuf)| -> io::Result<()> {
-            tree::remove(path)?;
+            disk::remove(path)?;
             fs::rename(aside, path)
         };
         moves.iter().try_for_each(put_back).map_err(failure)?;
@@ -104,13 +104,9 @@ impl Sandbox {
 
     /// The C++ files in CMake's build folders. It copies none again that looks up to date.
     fn in_cmake_folders(&self) -> Vec<&Path> {
-        let caches = self
-            .tree
-            .files()
-            .filter(|it| it.ends_with("CMakeCache.txt"));
-        let folders = caches.flat_map(Path::parent);
-        let folders =
-            HashSet::<_>::from_iter(folders.filter(|it| !it.join("CMakeLists.txt").exists()));
+        let folders = cmake_folders(self.tree.files());
+        let folders = folders.filter(|it| !it.join("CMakeLists.txt").exists());
+        let folders = HashSet::<_>::from_iter(folders);
         let is_inside = |file: &&Path| file.ancestors().any(|it| folders.contains(it));
         Vec::from_iter(self.tree.files().filter(|it| is_cpp(it)).filter(is_inside))
     }
@@ -136,16 +132,16 @@ impl Configured {
             let found =
                 Vec::from_iter(BTreeSet::from_iter(found).into_iter().map(|it| &texts[*it]));
             // Other sources only share a line with the one that it is a copy of.
-            let has_twin = found.iter().any(|it| it.1 == text);
-            for (source, _) in found.iter().filter(|it| !has_twin || it.1 == text) {
+            let is_identical = found.iter().any(|it| it.1 == text);
+            for (source, _) in found.iter().filter(|it| !is_identical || it.1 == text) {
                 let copies = self.copies.entry(source.to_path_buf()).or_default();
-                copies.insert(file.to_owned(), has_twin);
+                copies.insert(file.to_owned(), is_identical);
             }
         }
     }
 
     /// Notes each of `files` that has the name and the bytes of one of `sources`.
-    fn find_twins(&mut self, sources: &[PathBuf], files: &[&Path]) {
+    fn find_identical(&mut self, sources: &[PathBuf], files: &[&Path]) {
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
         for source in sources {
             by_name.entry(source.file_name()).or_default().push(source);

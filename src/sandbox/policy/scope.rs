@@ -1,11 +1,11 @@
 //! Which calls are watched, and how watching can fail one.
 //!
-//! Until the listener has taken up a call, a signal whose handler lacks `SA_RESTART` fails it with
-//! `EINTR`, even a call that never fails so unwatched. No flag of seccomp's closes that gap.
+//! Until mutgrade has received a call, a signal whose handler lacks `SA_RESTART` fails it with
+//! `EINTR`, even a call that never fails so when it is not watched. Nothing can close that gap.
 
 /// The calls that are watched. Each scope includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Scope {
+pub(crate) enum WatchScope {
     Writes,
     /// What reaches a server, a process or the machine.
     Peers,
@@ -15,7 +15,7 @@ pub(crate) enum Scope {
     Reads,
 }
 
-impl Scope {
+impl WatchScope {
     /// The next smaller scope for mutants, and what they may then do in words for the user.
     pub fn narrowed(self) -> Option<(Self, &'static str)> {
         match self {

@@ -1,6 +1,6 @@
-//! The keeper: a process between mutgrade and each command, which ends all that the command began.
+//! The supervisor: a process between mutgrade and each command, which ends all that it started.
 //!
-//! It adopts orphans, so a daemon cannot leave its care, and it watches a pipe that only mutgrade
+//! It is a subreaper, so even a daemon stays its descendant. It watches a pipe that only mutgrade
 //! holds open, so it acts even when mutgrade dies of SIGKILL. It is forked from a threaded
 //! process and never calls `exec`: everything here is a bare system call, with no allocation.
 
@@ -11,7 +11,8 @@ use std::ptr::null_mut;
 
 use libc::{c_int, pid_t};
 
-use crate::sandbox::fence::UNREPORTED;
+use super::seccomp::UNREPORTED;
+use crate::sandbox::os::{KILLED, SpawnOptions};
 
 /// How long a command has between SIGTERM and SIGKILL.
 const GRACE_MS: c_int = 200;
@@ -20,39 +21,31 @@ const FILE_LIMIT: u64 = 8 << 30;
 /// Where a worker finds its channel.
 const CHANNEL: RawFd = 3;
 
-#[derive(Clone, Copy)]
-pub(super) struct Orders {
-    pub lifeline: RawFd,
-    pub channel: Option<RawFd>,
-    /// A Landlock ruleset.
-    pub rules: Option<RawFd>,
-    pub memory_bytes: Option<u64>,
-}
-
-/// Forks. Returns in the child, which goes on to be the command; the parent stays as its keeper.
+/// Forks. Returns in the child, which goes on to be the command; the parent stays as its supervisor.
 ///
 /// # Safety
 ///
-/// Call it only between `fork` and `exec`, with the descriptors in `orders` open.
-pub(super) unsafe fn split(orders: Orders) -> io::Result<()> {
+/// Call it only between `fork` and `exec`, with the descriptors in `options` and the Landlock
+/// `ruleset` open.
+pub(super) unsafe fn fork(options: SpawnOptions, ruleset: Option<RawFd>) -> io::Result<()> {
     unsafe {
-        let (mut all, mut usual) = (zeroed(), zeroed());
+        let (mut all, mut previous) = (zeroed(), zeroed());
         libc::sigfillset(&mut all);
-        libc::sigprocmask(libc::SIG_BLOCK, &all, &mut usual);
+        libc::sigprocmask(libc::SIG_BLOCK, &all, &mut previous);
         libc::setsid();
         libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1);
         match libc::fork() {
             -1 => Err(io::Error::last_os_error()),
             0 => {
-                libc::sigprocmask(libc::SIG_SETMASK, &usual, null_mut());
-                confine(orders)
+                libc::sigprocmask(libc::SIG_SETMASK, &previous, null_mut());
+                confine(options, ruleset)
             }
-            command => keep(command, orders.lifeline),
+            command => supervise(command, options.stop_pipe),
         }
     }
 }
 
-unsafe fn confine(orders: Orders) -> io::Result<()> {
+unsafe fn confine(options: SpawnOptions, ruleset: Option<RawFd>) -> io::Result<()> {
     let lower = |resource, bytes: u64| unsafe {
         let mut limit: libc::rlimit = zeroed();
         libc::getrlimit(resource, &mut limit);
@@ -61,20 +54,20 @@ unsafe fn confine(orders: Orders) -> io::Result<()> {
     };
     lower(libc::RLIMIT_CORE, 0);
     lower(libc::RLIMIT_FSIZE, FILE_LIMIT);
-    if let Some(bytes) = orders.memory_bytes {
+    if let Some(bytes) = options.memory_bytes {
         // RLIMIT_AS would count the address space that Node reserves and never uses.
         lower(libc::RLIMIT_DATA, bytes);
     }
     unsafe {
         libc::setpgid(0, 0);
-        // Before the channel takes its place, which the rules may hold now.
-        if let Some(rules) = orders.rules
+        // This comes first, because the ruleset may have the descriptor that the channel will take.
+        if let Some(ruleset) = ruleset
             && (libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1usize, 0usize, 0usize, 0usize) != 0
-                || libc::syscall(libc::SYS_landlock_restrict_self, rules, 0) != 0)
+                || libc::syscall(libc::SYS_landlock_restrict_self, ruleset, 0) != 0)
         {
             return Err(io::Error::last_os_error());
         }
-        if let Some(channel) = orders.channel {
+        if let Some(channel) = options.channel {
             libc::dup2(channel, CHANNEL);
             libc::fcntl(CHANNEL, libc::F_SETFD, 0);
         }
@@ -82,12 +75,12 @@ unsafe fn confine(orders: Orders) -> io::Result<()> {
     Ok(())
 }
 
-/// Waits for the command or the lifeline to end, sweeps, and exits as a shell would.
-unsafe fn keep(command: pid_t, lifeline: RawFd) -> ! {
+/// Waits until the command ends or the pipe closes, kills what is left, and exits as a shell would.
+unsafe fn supervise(command: pid_t, stop_pipe: RawFd) -> ! {
     unsafe {
         libc::setpgid(command, command);
-        libc::dup2(lifeline, 0);
-        // Standard output stays open, so its end tells mutgrade that the sweep is done.
+        libc::dup2(stop_pipe, 0);
+        // Standard output stays open, so its end tells mutgrade that no process is left.
         if libc::syscall(libc::SYS_close_range, 2, u32::MAX, 0) != 0 {
             for descriptor in 2..libc::sysconf(libc::_SC_OPEN_MAX).min(1 << 16) {
                 libc::close(descriptor as c_int);
@@ -109,7 +102,7 @@ unsafe fn keep(command: pid_t, lifeline: RawFd) -> ! {
             if waits[1].revents != 0 {
                 kill(-command, libc::SIGTERM);
                 libc::poll(waits.as_mut_ptr(), 1, GRACE_MS);
-                break 128 + libc::SIGKILL;
+                break KILLED;
             }
             libc::poll(waits.as_mut_ptr(), 2, -1);
             let mut death: libc::signalfd_siginfo = zeroed();

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::{system, tree};
+use super::{disk, os};
 
 const PREFIX: &str = "mutgrade-";
 const LOCK: &str = "mutgrade-sandbox-1.lock";
@@ -22,22 +22,22 @@ const LONGEST_RUN: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 static LIVE: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 /// Dropping it removes it, unless it is kept.
-pub(super) struct Home {
+pub(super) struct SandboxFolder {
     path: PathBuf,
     is_kept: bool,
     _lock: File,
 }
 
-impl Home {
+impl SandboxFolder {
     /// A folder for a copy of the project at `root`.
     pub fn create(root: &Path) -> io::Result<Self> {
-        let temp = system::choose_temp_dir(root)?;
+        let temp = os::choose_temp_dir(root)?;
         remove_abandoned();
         let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(temp)?;
         live().insert(folder.path().to_owned());
         let draft = folder.path().join("draft");
         let mut lock = File::create_new(&draft)?;
-        lock.write_all(&boot())?;
+        lock.write_all(&os::backend().boot_id())?;
         // It gets its name only once it is held. A folder without it is never taken for abandoned.
         if lock.try_lock().is_ok() {
             fs::rename(draft, folder.path().join(LOCK))?;
@@ -57,14 +57,14 @@ impl Home {
     pub fn keep(&mut self) -> io::Result<()> {
         self.is_kept = true;
         live().remove(&self.path);
-        tree::remove(&self.path.join(LOCK))
+        disk::remove(&self.path.join(LOCK))
     }
 }
 
-impl Drop for Home {
+impl Drop for SandboxFolder {
     fn drop(&mut self) {
         if !self.is_kept {
-            // If it will not go, a later run tries again.
+            // If it cannot be removed now, a later run tries again.
             let _ = remove(&self.path);
         }
         live().remove(&self.path);
@@ -77,19 +77,16 @@ fn live() -> MutexGuard<'static, BTreeSet<PathBuf>> {
 
 /// Removes the sandboxes of this process, which is about to exit without dropping them.
 pub(super) fn remove_all() {
-    for home in live().iter() {
-        // If it will not go, a later run tries again.
-        let _ = remove(home);
+    for folder in live().iter() {
+        // If it cannot be removed now, a later run tries again.
+        let _ = remove(folder);
     }
 }
 
 /// Removes this user's sandboxes whose mutgrade is dead. It looks in each folder only once.
 pub(crate) fn remove_abandoned() {
     static SWEPT: Mutex<Option<PathBuf>> = Mutex::new(None);
-    let (temp, mut swept) = (
-        system::temp_dir(),
-        SWEPT.lock().expect("no worker panicked"),
-    );
+    let (temp, mut swept) = (os::temp_dir(), SWEPT.lock().expect("no worker panicked"));
     if swept.replace(temp.clone()).as_ref() == Some(&temp) {
         return;
     }
@@ -104,26 +101,22 @@ pub(crate) fn remove_abandoned() {
 
 /// The lock of `folder`, if that is a sandbox of this user's and nobody holds it.
 fn claim(folder: &Path) -> Option<File> {
-    let user = rustix::process::geteuid().as_raw();
+    let user = os::user_id();
     let own = |path: &Path| path.symlink_metadata().ok().filter(|it| it.uid() == user);
     let path = folder.join(LOCK);
     (own(folder)?.is_dir() && own(&path)?.is_file()).then_some(())?;
     let age = own(&path)?.modified().ok()?.elapsed().unwrap_or_default();
-    (fs::read(&path).ok()? == boot() || age > LONGEST_RUN).then_some(())?;
+    (fs::read(&path).ok()? == os::backend().boot_id() || age > LONGEST_RUN).then_some(())?;
     let lock = File::options().write(true).open(path).ok()?;
     lock.try_lock().ok().map(|()| lock)
 }
 
-fn boot() -> Vec<u8> {
-    fs::read("/proc/sys/kernel/random/boot_id").unwrap_or_default()
-}
-
 /// The lock goes last, so that a removal that is cut short can be taken up again.
-fn remove(home: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(home).into_iter().flatten().flatten() {
+fn remove(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         if entry.file_name() != LOCK {
-            tree::remove(&entry.path())?;
+            disk::remove(&entry.path())?;
         }
     }
-    tree::remove(home)
+    disk::remove(folder)
 }

@@ -5,20 +5,21 @@ mod configured;
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, UNIX_EPOCH};
 
-use regex::bytes::Regex;
+use regex::bytes::regex;
 
-use super::{Layout, Sandbox, failure};
+use super::{Sandbox, failure};
 use crate::error::Result;
+use crate::files::user_file;
 use crate::language::Runtime;
 use configured::Configured;
 
-/// How long after time zero a stale file is dated. To make, time zero means that it is missing.
+/// How long after time zero a stale file is dated. `make` takes time zero for a missing file.
 pub(super) const LONG_AGO: Duration = Duration::from_secs(2);
 
 /// What a sandbox knows of the project's builds.
@@ -26,16 +27,16 @@ pub(super) struct Builds {
     programs: Vec<PathBuf>,
     cpp_sources: Vec<Arc<str>>,
     /// The names of the sources that others include, once they have been looked for.
-    included: Option<HashSet<OsString>>,
+    included: OnceLock<HashSet<OsString>>,
     configured: Configured,
 }
 
 impl Builds {
-    pub fn new(layout: &Layout) -> Self {
+    pub fn new(programs: &[PathBuf], cpp_sources: &[Arc<str>]) -> Self {
         Self {
-            programs: layout.programs.clone(),
-            cpp_sources: layout.cpp_sources.clone(),
-            included: None,
+            programs: programs.into(),
+            cpp_sources: cpp_sources.into(),
+            included: OnceLock::new(),
             configured: Configured::default(),
         }
     }
@@ -44,7 +45,7 @@ impl Builds {
 impl Sandbox {
     /// For long work on its files. Fails once the process has been told to stop.
     pub fn stop_if_signalled() -> io::Result<()> {
-        super::tree::stop_if_signalled()
+        super::disk::stop_if_signalled()
     }
 
     /// What was built in the user's tree, perhaps from files to mutate. No test may run it there.
@@ -54,31 +55,31 @@ impl Sandbox {
             false => &self.builds.programs,
         }
     }
-}
 
-/// Overwrites a file so that the next build sees it as a build from scratch would.
-pub(super) fn write_to_build(sandbox: &mut Sandbox, file: &Path, bytes: &[u8]) -> Result<()> {
-    let mut is_included = |name| {
-        let find = || included_sources(sandbox.tree.files());
-        sandbox
-            .builds
-            .included
-            .get_or_insert_with(find)
-            .contains(name)
-    };
-    if is_header(file) || is_cpp(file) && file.file_name().is_some_and(&mut is_included) {
-        outdate(&Vec::from_iter(sandbox.tree.files())).map_err(failure)?;
+    /// Like `write`, and the next build then sees the file as a build from scratch would.
+    pub fn write_to_build(&mut self, file: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
+        let (file, included) = (file.as_ref(), &self.builds.included);
+        let included = || included.get_or_init(|| included_sources(self.tree.files()));
+        let is_included = |name| included().contains(name);
+        if is_header(file) || is_cpp(file) && file.file_name().is_some_and(is_included) {
+            mark_outdated(&Vec::from_iter(self.tree.files())).map_err(failure)?;
+        }
+        self.write(file, bytes)?;
+        self.renew_copies(file, bytes)
     }
-    sandbox.write(file, bytes)?;
-    sandbox.renew_copies(file, bytes)
 }
 
-/// An object file, a program or a library.
+/// Whether it is an object file, a program or a library.
 pub(crate) fn is_binary(path: &Path) -> bool {
-    let mut magic = [0; 4];
-    path.is_file()
-        && File::open(path).is_ok_and(|mut it| it.read_exact(&mut magic).is_ok())
-        && starts_binary(&magic)
+    starts_binary(&user_file::head(path, 4))
+}
+
+/// The folders in which one of `files` shows that CMake builds.
+pub(super) fn cmake_folders<'a>(
+    files: impl Iterator<Item = &'a Path>,
+) -> impl Iterator<Item = &'a Path> {
+    let caches = files.filter(|it| it.ends_with("CMakeCache.txt"));
+    caches.flat_map(Path::parent)
 }
 
 pub(super) fn starts_binary(bytes: &[u8]) -> bool {
@@ -96,9 +97,9 @@ pub(crate) fn is_header(path: &Path) -> bool {
 
 /// The names of the files that are no headers by their name, and that one of `files` includes.
 fn included_sources<'a>(files: impl Iterator<Item = &'a Path>) -> HashSet<OsString> {
-    let pattern =
-        r#"(?m)^[ \t]*#[ \t]*include[ \t]*["<](?:[^">\n]*/)?([^">/\n]+\.[cC][^">/\n]*)[">]"#;
-    let include = Regex::new(pattern).expect("the pattern is valid");
+    let include = regex!(
+        r#"(?m)^[ \t]*#[ \t]*include[ \t]*["<](?:[^">\n]*/)?([^">/\n]+\.[cC][^">/\n]*)[">]"#
+    );
     let mut names = HashSet::new();
     for text in files.filter(|it| is_cpp(it)).flat_map(std::fs::read) {
         let found = include.captures_iter(&text);
@@ -109,7 +110,7 @@ fn included_sources<'a>(files: impl Iterator<Item = &'a Path>) -> HashSet<OsStri
 
 /// Makes all that was compiled older than its sources, except where the build has recorded what it
 /// includes. A makefile that was written by hand seldom names every header.
-fn outdate(files: &[&Path]) -> io::Result<()> {
+fn mark_outdated(files: &[&Path]) -> io::Result<()> {
     let is_record = |it: &&&Path| it.ends_with(".ninja_deps") || it.ends_with("CMakeCache.txt");
     let managed =
         HashSet::<_>::from_iter(files.iter().filter(is_record).flat_map(|it| it.parent()));

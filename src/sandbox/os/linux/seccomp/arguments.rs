@@ -1,4 +1,4 @@
-//! What a reported system call is about to do, read from its arguments.
+//! Reads paths, addresses and process IDs from the arguments of a reported system call.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use bstr::ByteSlice;
 
 use super::caller::{Caller, field, unfollowed};
-use super::calls::{Does, F_SETOWN, File, Kind, Place, WRITING};
-use super::contact::{Aspect, NO_SIGNAL};
+use super::calls::{F_SETOWN, FileArgument, PathArgument, Via};
+use crate::sandbox::policy::NO_SIGNAL;
 
 /// The kernel takes no more messages in one call.
 const MAX_MESSAGES: usize = 1024;
@@ -15,30 +15,6 @@ const MAX_MESSAGES: usize = 1024;
 const F_OWNER_PGRP: i32 = 2;
 /// The flag of `pidfd_send_signal` that widens it to a process group.
 const TO_GROUP: u64 = 4;
-
-pub(super) enum Action {
-    /// Opens this path, which is absolute and perhaps through links, only to read it.
-    Read(PathBuf),
-    Write(Write),
-    /// Lets others reach the socket of this descriptor, and perhaps names it.
-    Serve(i32, Option<Address>),
-    /// Connects the socket of this descriptor, or sends from it.
-    Reach(i32, Address),
-    Signal(Receiver, i32),
-    /// Changes the file at this real path.
-    Alter(PathBuf, Aspect),
-    /// Uses the System V object of this kind and ID.
-    Object(&'static str, i32),
-    /// Opens or removes the POSIX message queue of this name.
-    Queue(Vec<u8>),
-    Administer(&'static str),
-}
-
-pub(super) struct Write {
-    /// Absolute, and perhaps through links.
-    pub path: PathBuf,
-    pub kind: Kind,
-}
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Address {
@@ -57,79 +33,42 @@ pub(super) enum Receiver {
     Everyone,
 }
 
-/// What `caller` is about to do in a call that `does` this.
-pub(super) fn read(does: Does, caller: &Caller) -> Vec<Action> {
-    let (first, arguments) = (caller.int(0), caller.arguments);
-    let reach = |it| Action::Reach(first, it);
-    let signal = |to: Option<_>, at| to.map(|it| Action::Signal(it, caller.int(at)));
-    let alter = |file, aspect| real_path(caller, file).map(|it| Action::Alter(it, aspect));
-    let action = match does {
-        Does::Writes(all) => {
-            return Vec::from_iter(all.iter().filter_map(|it| write(caller, it.0, it.1)));
-        }
-        Does::Opens(place, flags) => {
-            let has = |flag| caller.int(flags) & flag != 0;
-            let kind = match (has(libc::O_CREAT), has(libc::O_EXCL)) {
-                (true, true) => Kind::Create,
-                (true, false) => Kind::ChangeOrCreate,
-                (false, _) => Kind::Change,
-            };
-            match has(WRITING as i32) {
-                true => write(caller, place, kind),
-                false => file_read(caller, place).map(Action::Read),
-            }
-        }
-        Does::Binds => {
-            let address = address(caller, arguments[1], caller.int(2));
-            Some(Action::Serve(first, address))
-        }
-        Does::Listens => Some(Action::Serve(first, None)),
-        Does::Reaches(at) => address(caller, arguments[at], caller.int(at + 1)).map(reach),
-        Does::SendsMessage => addressees(caller, 1).pop().map(reach),
-        Does::SendsMessages => {
-            let all = addressees(caller, (arguments[2] as u32 as usize).min(MAX_MESSAGES));
-            return Vec::from_iter(all.into_iter().map(reach));
-        }
-        Does::Kills(at) if first == -1 => signal(Some(Receiver::Everyone), at),
-        Does::Kills(at) => signal(receiver(first), at),
-        Does::SignalsProcess(at) => signal(Some(Receiver::Process(first)), at),
-        Does::SignalsByDescriptor(at) => match arguments[3] & TO_GROUP {
-            0 => signal(process_of(caller, first).map(Receiver::Process), at),
-            _ => signal(process_of(caller, first).map(Receiver::Group), at),
+/// Who would get which signal. `None` if the call acts on no other process.
+pub(super) fn signal(caller: &Caller, via: Via) -> Option<(Receiver, i32)> {
+    let first = caller.int(0);
+    Some(match via {
+        Via::Kill if first == -1 => (Receiver::Everyone, caller.int(1)),
+        Via::Kill => (receiver(first)?, caller.int(1)),
+        Via::Process(at) => (Receiver::Process(first), caller.int(at)),
+        Via::Pidfd => match caller.arguments[3] & TO_GROUP {
+            0 => (Receiver::Process(process_of(caller, first)?), caller.int(1)),
+            _ => (Receiver::Group(process_of(caller, first)?), caller.int(1)),
         },
-        Does::DirectsSignals => new_owner(caller).map(|it| Action::Signal(it, libc::SIGIO)),
-        Does::SetsPriority => reprioritised(caller).map(|it| Action::Signal(it, NO_SIGNAL)),
-        // With no new limits, it only asks for the old ones.
-        Does::SetsLimits if arguments[2] == 0 => None,
-        Does::SetsLimits => Some(Action::Signal(Receiver::Process(first), NO_SIGNAL)),
-        Does::SetsMode(file, at) => alter(file, Aspect::Mode(caller.int(at) & 0o7777)),
-        Does::SetsOwner(file, at) => alter(file, Aspect::Owner(caller.int(at), caller.int(at + 1))),
-        Does::SetsTimes(file) => alter(file, Aspect::Times),
-        Does::SetsAttributes(file) => alter(file, Aspect::Attributes),
-        Does::UsesObject(kind) => Some(Action::Object(kind, first)),
-        Does::UsesQueue => Some(Action::Queue(caller.text(0))),
-        Does::Administers(what) => Some(Action::Administer(what)),
-    };
-    Vec::from_iter(action)
+        Via::FileOwner => (new_owner(caller)?, libc::SIGIO),
+        Via::Priority => (reprioritised(caller)?, NO_SIGNAL),
+        // With no new limits, the call only asks for the old ones.
+        Via::Limits if caller.arguments[2] == 0 => return None,
+        Via::Limits => (Receiver::Process(first), NO_SIGNAL),
+    })
 }
 
 /// The descriptor of a folder and a path from there. `None` for a path to the caller's own state.
-fn path_at(caller: &Caller, place: Place) -> Option<(i32, Vec<u8>)> {
+fn path_at(caller: &Caller, place: PathArgument) -> Option<(i32, Vec<u8>)> {
     let (folder, path) = match place {
-        Place::Path(at) => (libc::AT_FDCWD, caller.text(at)),
-        Place::At(at) => (caller.int(at), caller.text(at + 1)),
+        PathArgument::Path(at) => (libc::AT_FDCWD, caller.text(at)),
+        PathArgument::At(at) => (caller.int(at), caller.text(at + 1)),
     };
     (!path.is_empty() && !Caller::is_own(&path)).then_some((folder, path))
 }
 
-fn write(caller: &Caller, place: Place, kind: Kind) -> Option<Action> {
+/// An absolute path that may lead through links, and is valid while the caller waits.
+pub(super) fn written_path(caller: &Caller, place: PathArgument) -> Option<PathBuf> {
     let (folder, path) = path_at(caller, place)?;
-    let path = caller.path(folder, &path);
-    Some(Action::Write(Write { path, kind }))
+    Some(caller.path(folder, &path))
 }
 
-/// A path that still holds when the caller has ended.
-fn file_read(caller: &Caller, place: Place) -> Option<PathBuf> {
+/// An absolute path that stays valid after the caller has ended.
+pub(super) fn read_path(caller: &Caller, place: PathArgument) -> Option<PathBuf> {
     let (folder, path) = path_at(caller, place)?;
     match path.to_path().ok()? {
         path if path.is_absolute() => Some(path.into()),
@@ -138,12 +77,12 @@ fn file_read(caller: &Caller, place: Place) -> Option<PathBuf> {
 }
 
 /// `None` if there is no such file.
-fn real_path(caller: &Caller, file: File) -> Option<PathBuf> {
+pub(super) fn real_path(caller: &Caller, file: FileArgument) -> Option<PathBuf> {
     let (folder, path, follows) = match file {
-        File::Descriptor => return caller.open_file(caller.int(0)),
-        File::Path => (libc::AT_FDCWD, caller.text(0), true),
-        File::Link => (libc::AT_FDCWD, caller.text(0), false),
-        File::At(flags) => {
+        FileArgument::Descriptor => return caller.open_file(caller.int(0)),
+        FileArgument::Path => (libc::AT_FDCWD, caller.text(0), true),
+        FileArgument::Link => (libc::AT_FDCWD, caller.text(0), false),
+        FileArgument::At(flags) => {
             let (folder, path) = (caller.int(0), caller.text(1));
             if path.is_empty() {
                 return caller.open_file(folder);
@@ -202,9 +141,9 @@ fn process_of(caller: &Caller, descriptor: i32) -> Option<i32> {
 }
 
 /// The addresses in the headers of `count` messages.
-fn addressees(caller: &Caller, count: usize) -> Vec<Address> {
+pub(super) fn addressees(caller: &Caller, count: usize) -> Vec<Address> {
     let size = size_of::<libc::mmsghdr>();
-    let headers = caller.memory(caller.arguments[1], count * size);
+    let headers = caller.memory(caller.arguments[1], count.min(MAX_MESSAGES) * size);
     let addressee = |header: &[u8]| {
         let (name, length) = (field(header, 0)?, field(header, 8)?);
         address(caller, u64::from_ne_bytes(name), i32::from_ne_bytes(length))
@@ -215,7 +154,7 @@ fn addressees(caller: &Caller, count: usize) -> Vec<Address> {
 }
 
 /// `None` for no address, and for one that leads only to the kernel.
-fn address(caller: &Caller, pointer: u64, length: i32) -> Option<Address> {
+pub(super) fn address(caller: &Caller, pointer: u64, length: i32) -> Option<Address> {
     let length = usize::try_from(length).ok().filter(|_| pointer != 0)?;
     let bytes = caller.memory(pointer, length.min(size_of::<libc::sockaddr_storage>()));
     let inet = |host: IpAddr| {
@@ -258,10 +197,8 @@ mod tests {
     /// Only the arguments are read, and no call is made.
     #[test]
     fn the_first_argument_of_kill_names_a_process_a_group_or_everyone() {
-        let receiver = |id: i32| match read(Does::Kills(1), &own([id as u64, 15, 0, 0, 0, 0]))[..] {
-            [Action::Signal(receiver, 15)] => Some(receiver),
-            _ => None,
-        };
+        let sent = |id: i32| signal(&own([id as u64, 15, 0, 0, 0, 0]), Via::Kill);
+        let receiver = |id| sent(id).filter(|it| it.1 == 15).map(|it| it.0);
         assert_eq!(receiver(7), Some(Receiver::Process(7)));
         assert_eq!(receiver(-7), Some(Receiver::Group(7)));
         assert_eq!(receiver(-1), Some(Receiver::Everyone));

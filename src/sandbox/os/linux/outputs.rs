@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 type Identity = (u64, u64);
 
 /// Whether standard output or standard error goes to this file, directly or through `tee`.
-pub(crate) fn is_own_output(file: &Metadata) -> bool {
+pub(super) fn is_own_output(file: &Metadata) -> bool {
     static OUTPUTS: LazyLock<Vec<Identity>> = LazyLock::new(outputs);
     OUTPUTS.contains(&identity(file))
 }
@@ -24,25 +24,23 @@ fn outputs() -> Vec<Identity> {
     if !pipes.is_empty() {
         let pipes = Vec::from_iter(pipes.iter().map(identity));
         for process in fs::read_dir("/proc").into_iter().flatten().flatten() {
-            files.extend(copies_by(&process.path(), &pipes));
+            files.extend(written_by_tee(&process.path(), &pipes));
         }
     }
     files.iter().map(identity).collect()
 }
 
-/// What a process has open, if it is a `tee` that reads one of `pipes`. Any other reader may have
+/// The files that a process has open for writing, if it is a `tee` that reads one of `pipes`. Any other reader may have
 /// files open that the tests need.
-fn copies_by(process: &Path, pipes: &[Identity]) -> Vec<Metadata> {
+fn written_by_tee(process: &Path, pipes: &[Identity]) -> Vec<Metadata> {
     let is_tee = fs::read(process.join("comm")).is_ok_and(|it| it == b"tee\n");
     let reads = |input: Metadata| pipes.contains(&identity(&input));
     if !is_tee || !fs::metadata(process.join("fd/0")).is_ok_and(reads) {
         return Vec::new();
     }
-    let open = fs::read_dir(process.join("fd"))
-        .into_iter()
-        .flatten()
-        .flatten();
+    let open = fs::read_dir(process.join("fd")).into_iter().flatten();
     // A link here has the mode in which its file is open.
-    let written = open.filter(|it| it.metadata().is_ok_and(|link| link.mode() & 0o200 != 0));
+    let is_written = |it: &fs::DirEntry| it.metadata().is_ok_and(|it| it.mode() & 0o200 != 0);
+    let written = open.flatten().filter(is_written);
     written.flat_map(|it| fs::metadata(it.path())).collect()
 }

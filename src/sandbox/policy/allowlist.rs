@@ -7,7 +7,7 @@ use super::contact::{Contact, NAME_SERVER};
 use crate::config::{Config, Host, Peer, at_home};
 
 /// Where the C library asks who a user is. These answer questions and change nothing.
-const DIRECTORIES: [&str; 3] = [
+const USER_DATABASES: [&str; 3] = [
     "/var/run/nscd/socket",
     "/run/systemd/userdb",
     "/var/lib/sss/pipes/nss",
@@ -15,21 +15,21 @@ const DIRECTORIES: [&str; 3] = [
 
 /// `allow_connect` and `allow_signal`.
 #[derive(Clone, Default)]
-pub(crate) struct Allowed {
+pub(crate) struct Allowlist {
     peers: Vec<Peer>,
     programs: Vec<String>,
 }
 
-impl Allowed {
+impl Allowlist {
     pub fn new(root: &Path, config: &Config) -> Self {
         let anchored = |peer: &Peer| match peer {
             Peer::Socket(path) => Peer::Socket(root.join(at_home(path.clone()))),
             other => other.clone(),
         };
-        let directories = DIRECTORIES.map(|it| Peer::Socket(it.into()));
+        let databases = USER_DATABASES.map(|it| Peer::Socket(it.into()));
         let peers = config.allow_connect.iter().map(anchored);
         Self {
-            peers: peers.chain(directories).collect(),
+            peers: peers.chain(databases).collect(),
             programs: config.allow_signal.clone(),
         }
     }
@@ -39,7 +39,7 @@ impl Allowed {
             process, program, ..
         } = contact
         else {
-            return self.peers.iter().any(|it| names(it, contact));
+            return self.peers.iter().any(|it| matches(it, contact));
         };
         // The kernel keeps only the first 15 bytes of a program's name.
         let fits = |name: &String| name.bytes().take(15).eq(program.bytes()) || name == "*";
@@ -47,7 +47,7 @@ impl Allowed {
     }
 }
 
-fn names(peer: &Peer, contact: &Contact) -> bool {
+fn matches(peer: &Peer, contact: &Contact) -> bool {
     match (peer, contact) {
         (Peer::Any, Contact::Address(..) | Contact::Socket(_) | Contact::Abstract(_)) => true,
         (Peer::Inet(host, port), Contact::Address(_, address)) => {
@@ -80,8 +80,8 @@ mod tests {
     use super::super::contact::Protocol;
     use super::*;
 
-    fn allowed(setting: &str) -> Allowed {
-        Allowed::new("/".as_ref(), &toml::from_str(setting).unwrap())
+    fn allowed(setting: &str) -> Allowlist {
+        Allowlist::new("/".as_ref(), &toml::from_str(setting).unwrap())
     }
 
     fn address(text: &str) -> Contact {
@@ -126,7 +126,7 @@ mod tests {
         for name in ["*", "a-long-daemon-name"] {
             let allowed = allowed(&format!("allow_signal = ['{name}']"));
             assert!(allowed.covers(&signal(0)));
-            let ours = [Contact::Everyone, Contact::Keeper(9)];
+            let ours = [Contact::Everyone, Contact::Supervisor(9)];
             assert!(!ours.iter().any(|it| allowed.covers(it)));
             assert!(!allowed.covers(&signal(std::process::id())));
         }

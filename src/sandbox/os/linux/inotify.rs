@@ -12,6 +12,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::inotify::{self, CreateFlags, Event, ReadFlags, Reader, WatchFlags};
 use rustix::io::Errno;
 
+use crate::sandbox::os::{ChangeWatcher, Counted, FirstUse, UseWatcher};
+
 fn instance() -> io::Result<OwnedFd> {
     Ok(inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?)
 }
@@ -24,13 +26,12 @@ fn drain(instance: &OwnedFd, mut each: impl FnMut(Event<'_>)) {
     }
 }
 
-/// Closing an instance waits some milliseconds on the kernel, which a run need not share in.
+/// Closing an instance blocks for some milliseconds, so another thread does it.
 fn close_later(instance: Option<OwnedFd>) {
     // If no thread can be had, the closure is dropped and closes it here.
     let _ = std::thread::Builder::new().spawn(move || drop(instance));
 }
 
-/// The paths that changed in some folders.
 pub(super) struct Changes {
     /// Absent once the kernel has refused a watch.
     instance: Option<OwnedFd>,
@@ -46,8 +47,10 @@ impl Changes {
             inodes: HashMap::new(),
         }
     }
+}
 
-    pub fn watch(&mut self, folder: &Path) {
+impl ChangeWatcher for Changes {
+    fn watch(&mut self, folder: &Path) {
         let writes = WatchFlags::MODIFY | WatchFlags::CLOSE_WRITE | WatchFlags::ATTRIB;
         let names = WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE;
         let flags = writes | names | WatchFlags::DONT_FOLLOW | WatchFlags::EXCL_UNLINK;
@@ -60,13 +63,11 @@ impl Changes {
             .extend(inode(folder).map(|it| (folder.to_owned(), it)));
     }
 
-    /// Whether `folder` is the very one that was watched, and not another in its place.
-    pub fn knows(&self, folder: &Path) -> bool {
+    fn knows(&self, folder: &Path) -> bool {
         inode(folder).is_some_and(|it| self.inodes.get(folder) == Some(&it))
     }
 
-    /// What changed since the last call. `None` if the kernel could not keep count.
-    pub fn take(&mut self) -> Option<BTreeSet<PathBuf>> {
+    fn take(&mut self) -> Option<BTreeSet<PathBuf>> {
         let (mut changed, mut complete) = (BTreeSet::new(), true);
         drain(self.instance.as_ref()?, |event| {
             if event.events().contains(ReadFlags::QUEUE_OVERFLOW) {
@@ -88,8 +89,7 @@ impl Changes {
         complete.then_some(changed)
     }
 
-    /// Drops the record of changes that mutgrade itself has just made.
-    pub fn forget(&mut self) {
+    fn forget(&mut self) {
         if let Some(instance) = &self.instance {
             drain(instance, |event| {
                 if event.events().contains(ReadFlags::IGNORED) {
@@ -110,76 +110,40 @@ fn inode(path: &Path) -> Option<u64> {
     Some(std::fs::symlink_metadata(path).ok()?.ino())
 }
 
-/// Which of some files get opened, by any process.
-pub(crate) struct Openings<Label> {
-    instance: OwnedFd,
-    /// Several paths may lead to one file, which has one watch.
-    labels: HashMap<i32, Vec<Label>>,
-}
-
-impl<Label: Ord + Clone> Openings<Label> {
-    pub fn watch(files: impl IntoIterator<Item = (PathBuf, Label)>) -> io::Result<Self> {
-        Self::for_first(WatchFlags::OPEN, files)
-    }
-
-    /// The same, but a file that is written before it is read does not count. A folder counts if
-    /// it is listed, or if a file in it is read.
-    pub fn watch_reads(files: impl IntoIterator<Item = (PathBuf, Label)>) -> io::Result<Self> {
-        let files = Vec::from_iter(files);
-        let (folders, files): (Vec<_>, Vec<_>) = files.into_iter().partition(|it| it.0.is_dir());
-        // An empty or a mapped file is read with no access.
-        let reads = WatchFlags::ACCESS | WatchFlags::CLOSE_NOWRITE;
-        let mut openings = Self::for_first(reads | WatchFlags::MODIFY, files)?;
-        openings.add(reads, folders)?;
-        Ok(openings)
-    }
-
-    fn for_first(
-        events: WatchFlags,
-        files: impl IntoIterator<Item = (PathBuf, Label)>,
-    ) -> io::Result<Self> {
-        let (instance, labels) = (instance()?, HashMap::new());
-        let mut openings = Self { instance, labels };
-        openings.add(events, files)?;
-        Ok(openings)
-    }
-
-    fn add(
-        &mut self,
-        events: WatchFlags,
-        files: impl IntoIterator<Item = (PathBuf, Label)>,
-    ) -> io::Result<()> {
-        for (file, label) in files {
-            match inotify::add_watch(&self.instance, file, events | WatchFlags::ONESHOT) {
-                Ok(watch) => self.labels.entry(watch).or_default().push(label),
-                Err(Errno::NOENT | Errno::NOTDIR | Errno::ACCESS) => {}
-                Err(cause) => return Err(cause.into()),
-            }
+pub(super) fn watch_uses(paths: &[PathBuf], counted: Counted) -> io::Result<UseWatcher> {
+    let instance = instance()?;
+    // Several paths may lead to one file, which has one watch.
+    let mut indices: HashMap<i32, Vec<usize>> = HashMap::new();
+    // An empty or a mapped file is read with no access event, so its closing counts too.
+    let reads = WatchFlags::ACCESS | WatchFlags::CLOSE_NOWRITE;
+    for (index, path) in paths.iter().enumerate() {
+        let events = match counted {
+            Counted::AnyOpening => WatchFlags::OPEN,
+            Counted::Reading if path.is_dir() => reads,
+            Counted::Reading => reads | WatchFlags::MODIFY,
+        };
+        match inotify::add_watch(&instance, path, events | WatchFlags::ONESHOT) {
+            Ok(watch) => indices.entry(watch).or_default().push(index),
+            Err(Errno::NOENT | Errno::NOTDIR | Errno::ACCESS) => {}
+            Err(cause) => return Err(cause.into()),
         }
-        Ok(())
     }
-
-    /// The labels of the files that were opened; all of them if the kernel lost count.
-    pub fn opened(self) -> BTreeSet<Label> {
-        self.read_and_replaced().0
-    }
-
-    /// The same, and the labels of those that were overwritten or removed first.
-    pub fn read_and_replaced(self) -> (BTreeSet<Label>, BTreeSet<Label>) {
-        let (mut opened, mut spent) = (BTreeSet::new(), BTreeSet::new());
+    let mut first = vec![FirstUse::None; paths.len()];
+    Ok(Box::new(move || {
         let uses = ReadFlags::OPEN | ReadFlags::ACCESS | ReadFlags::CLOSE_NOWRITE;
-        drain(&self.instance, |event| {
-            let labels = self.labels.get(&event.wd()).into_iter().flatten().cloned();
+        drain(&instance, |event| {
             if event.events().contains(ReadFlags::QUEUE_OVERFLOW) {
-                opened.extend(self.labels.values().flatten().cloned());
-            } else if event.events().intersects(uses) {
-                opened.extend(labels);
-            } else {
-                spent.extend(labels);
+                (indices.values().flatten()).for_each(|it| first[*it] = FirstUse::Used);
+            }
+            for &index in indices.get(&event.wd()).into_iter().flatten() {
+                if event.events().intersects(uses) {
+                    first[index] = FirstUse::Used;
+                } else if first[index] == FirstUse::None {
+                    first[index] = FirstUse::Replaced;
+                }
             }
         });
-        close_later(Some(self.instance));
-        spent.retain(|it| !opened.contains(it));
-        (opened, spent)
-    }
+        close_later(Some(instance));
+        first
+    }))
 }

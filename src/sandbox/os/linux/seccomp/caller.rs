@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
+use crate::sandbox::os::user_id;
+
 /// The paths that mean something else to each process, and what they are under its folder in `/proc`.
 const OWN: [(&str, &str); 6] = [
     ("/proc/self/", ""),
@@ -18,7 +20,7 @@ const OWN: [(&str, &str); 6] = [
     ("/dev/stderr", "fd/2"),
 ];
 
-pub(super) struct Caller {
+pub(crate) struct Caller {
     pub id: i32,
     pub arguments: [u64; 6],
     is_hidden: Cell<bool>,
@@ -26,11 +28,10 @@ pub(super) struct Caller {
 
 impl Caller {
     pub fn new(id: i32, arguments: [u64; 6]) -> Self {
-        let is_hidden = Cell::new(false);
         Self {
             id,
             arguments,
-            is_hidden,
+            is_hidden: Cell::new(false),
         }
     }
 
@@ -38,7 +39,7 @@ impl Caller {
     pub fn can_be_read() -> bool {
         let yama = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope");
         let is_forbidden = match yama.unwrap_or_default().trim() {
-            "2" => !rustix::process::geteuid().is_root(),
+            "2" => user_id() != 0,
             scope => scope == "3",
         };
         let (own, byte) = (Self::new(std::process::id() as i32, [0; 6]), 1u8);

@@ -1,32 +1,30 @@
 //! Tells a sandbox's processes from all others.
 //!
-//! Each descends from a keeper, since keepers adopt orphans. The keepers of one sandbox are the
-//! children of one thread of mutgrade's.
+//! Each descends from a supervisor, since that adopts orphans. The supervisors of one sandbox are
+//! the children of one thread of mutgrade's.
 
 use std::fs;
 use std::os::fd::AsFd;
+use std::time::Duration;
 
 use bstr::ByteSlice;
-use rustix::event::{Timespec, poll};
 use rustix::process::{Pid, PidfdFlags, pidfd_open};
 
-use super::action::Receiver;
-use super::contact::Contact;
-use crate::sandbox::cancel::readable;
+use super::arguments::Receiver;
+use crate::sandbox::os::{user_id, wait_readable};
+use crate::sandbox::policy::Contact;
 
 /// How long a `kill` may wait for the end of its process.
-const TIME_TO_END: Timespec = Timespec {
-    tv_sec: 0,
-    tv_nsec: 50_000_000,
-};
+const TIME_TO_END: Duration = Duration::from_millis(50);
 
+/// The supervisors of one sandbox.
 #[derive(Clone, Copy)]
-pub(super) struct Keepers {
+pub(crate) struct Supervisors {
     /// The thread that starts them.
     pub thread: i32,
 }
 
-impl Keepers {
+impl Supervisors {
     pub fn all(self) -> Vec<i32> {
         let list = fs::read_to_string(format!("/proc/self/task/{}/children", self.thread));
         let ids = list.iter().flat_map(|it| it.split_whitespace());
@@ -34,33 +32,33 @@ impl Keepers {
     }
 
     /// What outside the sandbox would get the `signal` that its thread `caller` sends.
-    pub fn outsiders(self, caller: i32, receiver: Receiver, signal: i32) -> Vec<Contact> {
+    pub(super) fn outsiders(self, caller: i32, receiver: Receiver, signal: i32) -> Vec<Contact> {
         let outsider = |process| self.outsider(caller, process, signal);
         match receiver {
             Receiver::Everyone => vec![Contact::Everyone],
             Receiver::Process(process) => Vec::from_iter(outsider(process)),
             // A group lies within one session, and so does the process that began it.
-            Receiver::Group(group) if is_beside(caller, group) => Vec::new(),
+            Receiver::Group(group) if shares_session(caller, group) => Vec::new(),
             Receiver::Group(group) => members(group).into_iter().filter_map(outsider).collect(),
         }
     }
 
     /// `None` also where the signal would fail unconfined.
     fn outsider(self, caller: i32, process: i32, signal: i32) -> Option<Contact> {
-        if is_beside(caller, process) {
+        if shares_session(caller, process) {
             return None;
         }
         let status = Status::of(process)?;
         let process = status.number("Tgid:")?;
-        match keeper_of(process) {
-            Some(keeper) if !self.all().contains(&keeper) => {
+        match supervisor_of(process) {
+            Some(supervisor) if !self.all().contains(&supervisor) => {
                 Some(Contact::Worker("a signal to another worker".into()))
             }
-            Some(keeper) => (keeper == process).then_some(Contact::Keeper(signal)),
+            Some(supervisor) => (supervisor == process).then_some(Contact::Supervisor(signal)),
             None => {
-                let user = rustix::process::geteuid();
+                let user = user_id();
                 let mut users = status.line("Uid:")?.split_whitespace();
-                let may = user.is_root() || users.any(|it| it.parse() == Ok(user.as_raw()));
+                let may = user == 0 || users.any(|it| it.parse() == Ok(user));
                 // It may have ended while its parents were looked for.
                 let program = Status::of(process)?.line("Name:")?.to_owned();
                 may.then_some(Contact::Signal {
@@ -74,7 +72,7 @@ impl Keepers {
 }
 
 /// The child of mutgrade's that `process` is or descends from.
-pub(super) fn keeper_of(process: i32) -> Option<i32> {
+pub(super) fn supervisor_of(process: i32) -> Option<i32> {
     let mut ancestor = process;
     // An ancestor that ends meanwhile leaves its children to another, so the walk starts again.
     for _ in 0..10_000 {
@@ -92,7 +90,7 @@ pub(super) fn keeper_of(process: i32) -> Option<i32> {
 /// Makes a call of `kill` for the thread `caller`, if it may end a child, and waits for that end.
 /// False if the call is left to the caller.
 ///
-/// Else the `SIGCHLD` would come while its next call is being reported, and fail that with `EINTR`:
+/// Otherwise the `SIGCHLD` would come while its next call is being reported, and fail that with `EINTR`:
 /// a shell's `kill $a $b` would leave the second process running.
 pub(super) fn end_child(caller: i32, receiver: i32, signal: i32) -> bool {
     let ends_it = || {
@@ -112,13 +110,13 @@ pub(super) fn end_child(caller: i32, receiver: i32, signal: i32) -> bool {
     let end = ends_it();
     if let Some(end) = &end {
         // If it lives on, the caller goes on all the same.
-        let _ = poll(&mut [readable(end.as_fd())], Some(&TIME_TO_END));
+        let _ = wait_readable([end.as_fd()], TIME_TO_END);
     }
     end.is_some()
 }
 
-/// Whether `process` is in the session of `caller`, and is not the keeper that began it.
-fn is_beside(caller: i32, process: i32) -> bool {
+/// Whether `process` is in the session of `caller`, and is not the supervisor that began it.
+fn shares_session(caller: i32, process: i32) -> bool {
     // SAFETY: the call takes a number and gives one.
     let [ours, theirs] = [caller, process].map(|it| unsafe { libc::getsid(it) });
     process > 0 && ours > 0 && ours == theirs && theirs != process

@@ -10,9 +10,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use bstr::ByteSlice;
+use libc::{AF_INET, AF_INET6};
 
 use super::caller::field;
-use super::contact::Protocol;
+use crate::sandbox::policy::Protocol;
 
 const SOCK_DIAG_BY_FAMILY: u16 = 20;
 const TCP_LISTEN: u32 = 10;
@@ -38,12 +39,12 @@ pub(super) fn protocol(descriptor: &Path) -> Protocol {
 /// The sockets at `address`. `None` if it is not on this machine, or the kernel does not tell.
 pub(super) fn at_address(protocol: Protocol, address: SocketAddr) -> Option<Vec<u64>> {
     let (host, port) = (address.ip(), address.port());
-    if protocol == Protocol::Other || !host.is_loopback() && !own_hosts().contains(&host) {
+    if protocol == Protocol::Other || !is_local(host) {
         return None;
     }
     // A socket of IPv6 takes what comes by IPv4 too, unless one of IPv4 does.
-    for is_six in [false, true].into_iter().filter(|it| *it || host.is_ipv4()) {
-        let bound = ask(protocol, is_six, port).or_else(|_| read_table(protocol, is_six, port));
+    for is_v6 in [false, true].into_iter().filter(|it| *it || host.is_ipv4()) {
+        let bound = sock_diag(protocol, is_v6, port).or_else(|_| read_table(protocol, is_v6, port));
         let bound = bound.ok()?;
         let those = |fits: &dyn Fn(IpAddr) -> bool| {
             let all = bound.iter().filter(|it| fits(it.0.to_canonical()));
@@ -66,39 +67,14 @@ pub(super) fn named(name: &[u8]) -> Option<Vec<u64>> {
     (!name.contains(&b'\n')).then(|| all.collect())
 }
 
-fn own_hosts() -> Vec<IpAddr> {
-    let (mut first, mut hosts) = (std::ptr::null_mut(), Vec::new());
-    // SAFETY: the list is read before it is freed, and each address has the type of its family.
-    unsafe {
-        if libc::getifaddrs(&mut first) != 0 {
-            return hosts;
-        }
-        for entry in std::iter::successors(first.as_ref(), |it| it.ifa_next.as_ref()) {
-            let address = entry.ifa_addr;
-            match address.as_ref().map(|it| i32::from(it.sa_family)) {
-                Some(libc::AF_INET) => {
-                    let host = (*address.cast::<libc::sockaddr_in>()).sin_addr;
-                    hosts.push(host.s_addr.to_ne_bytes().into());
-                }
-                Some(libc::AF_INET6) => {
-                    let host = (*address.cast::<libc::sockaddr_in6>()).sin6_addr;
-                    hosts.push(host.s6_addr.into());
-                }
-                _ => {}
-            }
-        }
-        libc::freeifaddrs(first);
-    }
-    hosts
+fn is_local(host: IpAddr) -> bool {
+    let interfaces = || if_addrs::get_if_addrs().unwrap_or_default();
+    host.is_loopback() || interfaces().iter().any(|it| it.ip() == host)
 }
 
-/// The host and the inode of each socket that receives at `port`, as `sock_diag` gives them.
-fn ask(protocol: Protocol, is_six: bool, port: u16) -> io::Result<Vec<(IpAddr, u64)>> {
-    let family = if is_six {
-        libc::AF_INET6
-    } else {
-        libc::AF_INET
-    };
+/// The host and the inode of each socket that receives at `port`, from a netlink query.
+fn sock_diag(protocol: Protocol, is_v6: bool, port: u16) -> io::Result<Vec<(IpAddr, u64)>> {
+    let family = if is_v6 { AF_INET6 } else { AF_INET };
     let (number, states) = match protocol {
         Protocol::Tcp => (libc::IPPROTO_TCP, 1 << TCP_LISTEN),
         _ => (libc::IPPROTO_UDP, u32::MAX),
@@ -125,7 +101,7 @@ fn ask(protocol: Protocol, is_six: bool, port: u16) -> io::Result<Vec<(IpAddr, u
     let (mut buffer, mut found) = ([0; 8192], Vec::new());
     loop {
         let length = kernel.read(&mut buffer)?;
-        let is_done = take_answers(&buffer[..length], is_six, port, &mut found);
+        let is_done = take_answers(&buffer[..length], is_v6, port, &mut found);
         if is_done.ok_or(io::ErrorKind::Unsupported)? {
             return Ok(found);
         }
@@ -135,7 +111,7 @@ fn ask(protocol: Protocol, is_six: bool, port: u16) -> io::Result<Vec<(IpAddr, u
 /// Whether the last answer is among these. `None` if the kernel lacks the module for them.
 fn take_answers(
     mut answers: &[u8],
-    is_six: bool,
+    is_v6: bool,
     port: u16,
     found: &mut Vec<(IpAddr, u64)>,
 ) -> Option<bool> {
@@ -146,7 +122,7 @@ fn take_answers(
             return (i32::from_ne_bytes(field(body, 0)?) == 0).then_some(true);
         }
         // The offsets are those of `inet_diag_msg`.
-        let host = match is_six {
+        let host = match is_v6 {
             true => field::<16>(body, 8)?.into(),
             false => field::<4>(body, 8)?.into(),
         };
@@ -160,13 +136,13 @@ fn take_answers(
     }
 }
 
-/// The same from `/proc`, which is slower, since it lists every connection too.
-fn read_table(protocol: Protocol, is_six: bool, port: u16) -> io::Result<Vec<(IpAddr, u64)>> {
+/// What [`sock_diag`] gives, but from `/proc`. That is slower, since it lists every connection too.
+fn read_table(protocol: Protocol, is_v6: bool, port: u16) -> io::Result<Vec<(IpAddr, u64)>> {
     let is_tcp = protocol == Protocol::Tcp;
     let name = if is_tcp { "tcp" } else { "udp" };
-    let table = match fs::read_to_string(format!("/proc/net/{name}{}", ["", "6"][is_six as usize]))
-    {
-        Err(cause) if is_six && cause.kind() == io::ErrorKind::NotFound => String::new(),
+    let version = if is_v6 { "6" } else { "" };
+    let table = match fs::read_to_string(format!("/proc/net/{name}{version}")) {
+        Err(cause) if is_v6 && cause.kind() == io::ErrorKind::NotFound => String::new(),
         table => table?,
     };
     let number = |digits: &str| u32::from_str_radix(digits, 16).ok();

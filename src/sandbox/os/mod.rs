@@ -1,0 +1,115 @@
+//! The seam between mutgrade and the operating system.
+//!
+//! [`posix`] has the few calls that every Unix has and the standard library lacks. All else is asked
+//! of a [`Backend`]. A new back end is one folder beside `linux/`, and a choice in [`backend`].
+
+mod linux;
+mod posix;
+
+use std::collections::BTreeSet;
+use std::fs::Metadata;
+use std::io;
+use std::os::fd::RawFd;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+
+use super::policy::Policy;
+pub(crate) use linux::MORE_WATCHES;
+pub(crate) use posix::*;
+
+/// The back end of this process.
+pub(crate) fn backend() -> &'static dyn Backend {
+    &linux::Linux
+}
+
+/// What mutgrade needs of an operating system beyond POSIX.
+pub(crate) trait Backend: Sync {
+    /// Which part of confinement this machine cannot give, as a note for the user.
+    fn shortcoming(&self) -> Option<&'static str>;
+
+    /// A launcher that enforces as much of `policy` as it can. Without one it confines nothing.
+    fn launcher(&self, policy: Option<Policy>) -> io::Result<Box<dyn Launcher>>;
+
+    fn watch_changes(&self) -> Box<dyn ChangeWatcher>;
+
+    /// Starts to watch what any process does first with each of `paths`.
+    fn watch_uses(&self, paths: &[PathBuf], counted: Counted) -> io::Result<UseWatcher>;
+
+    /// Whether mutgrade's standard output or error ends up in this file.
+    fn is_own_output(&self, file: &Metadata) -> bool;
+
+    /// Bytes that differ for each machine and each of its boots.
+    fn boot_id(&self) -> Vec<u8>;
+
+    /// Whether the kernel makes up what is at `path`, so that it is no input of the tests.
+    fn is_virtual(&self, path: &Path) -> bool;
+
+    /// The files that change whenever a package of the system is installed or upgraded.
+    fn package_records(&self) -> &'static [&'static str];
+}
+
+/// Starts the processes of one sandbox.
+pub(crate) trait Launcher: Send + Sync {
+    /// The child exits with the code that a shell would give for `command`, and only once all that
+    /// the command started is gone. It keeps its standard output open until then.
+    fn spawn(&self, command: Command, options: SpawnOptions) -> io::Result<Child>;
+
+    /// Whether a write outside the policy's folders fails.
+    fn confines_writes(&self) -> bool;
+
+    /// Records what the processes that start from now on open for reading, if it can.
+    fn record_reads(&mut self) -> io::Result<()>;
+
+    /// Ends the recording, and gives its paths.
+    fn take_reads(&mut self) -> BTreeSet<PathBuf>;
+}
+
+/// The descriptors here stay open until [`Launcher::spawn`] returns.
+#[derive(Clone, Copy)]
+pub(crate) struct SpawnOptions {
+    /// The read end of a pipe that mutgrade holds open. When it closes, the command must be ended.
+    pub stop_pipe: RawFd,
+    /// The command gets this as its descriptor 3.
+    pub channel: Option<RawFd>,
+    pub memory_bytes: Option<u64>,
+}
+
+/// Tells which paths in some folders have changed, so that a reset need not scan them.
+pub(crate) trait ChangeWatcher: Send + Sync {
+    /// Adds the entries of `folder`, but not those of its subfolders.
+    fn watch(&mut self, folder: &Path);
+
+    /// Whether `folder` is the very one that was watched, and not another in its place.
+    fn knows(&self, folder: &Path) -> bool;
+
+    /// What has changed since the last call. `None` if it cannot tell, and the caller must scan.
+    fn take(&mut self) -> Option<BTreeSet<PathBuf>>;
+
+    /// Drops the record of the changes that mutgrade itself has just made.
+    fn forget(&mut self);
+}
+
+/// What counts as the use of a watched path.
+#[derive(Clone, Copy)]
+pub(crate) enum Counted {
+    AnyOpening,
+    /// Reading a file before it is written, listing a folder, or reading a file in that folder.
+    Reading,
+}
+
+/// Ends a watch, and gives what happened first to each of its paths, in their order.
+pub(crate) type UseWatcher = Box<dyn FnOnce() -> Vec<FirstUse> + Send + Sync>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FirstUse {
+    None,
+    /// It was used, or the system has lost count and it may have been.
+    Used,
+    /// It was overwritten or removed.
+    Replaced,
+}
+
+/// See [`Backend::is_own_output`].
+pub(crate) fn is_own_output(file: &Metadata) -> bool {
+    backend().is_own_output(file)
+}

@@ -1,0 +1,94 @@
+//! What every Unix has and the standard library lacks. All back ends share it.
+
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use libc::{SIGABRT, SIGBUS, SIGFPE, SIGHUP, SIGILL, SIGINT, SIGKILL, SIGSEGV, SIGTERM, SIGXFSZ};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{Access, access};
+
+/// The exit code that a shell gives for a killed command.
+pub(crate) const KILLED: i32 = 128 + SIGKILL;
+
+/// Whether a shell's exit code tells of a signal that a program brings on itself.
+pub(crate) fn is_crash(code: i32) -> bool {
+    matches!(code - 128, SIGABRT | SIGBUS | SIGFPE | SIGILL | SIGSEGV)
+}
+
+/// Whether a shell's exit code tells of a signal that somebody else sent.
+pub(crate) fn is_from_outside(code: i32) -> bool {
+    matches!(code - 128, SIGKILL | SIGTERM | SIGHUP)
+}
+
+/// Has Ctrl-C, `kill` and a closed terminal write to `socket`, and no longer end the process.
+pub(crate) fn catch_signals(socket: &UnixStream) -> io::Result<()> {
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        signal_hook::low_level::pipe::register(signal, socket.try_clone()?)?;
+    }
+    // Past a limit on the size of files, a write then fails as it does on a full disk.
+    signal_hook::flag::register(SIGXFSZ, Arc::default()).map(drop)
+}
+
+/// Waits for `limit` at most until one of `all` can be read or is closed. Says that of each.
+pub(crate) fn wait_readable<'a>(
+    all: impl IntoIterator<Item = BorrowedFd<'a>>,
+    limit: Duration,
+) -> io::Result<Vec<bool>> {
+    let readable = |it| PollFd::from_borrowed_fd(it, PollFlags::IN);
+    let (mut waits, started) = (
+        Vec::from_iter(all.into_iter().map(readable)),
+        Instant::now(),
+    );
+    loop {
+        let left = Timespec::try_from(limit.saturating_sub(started.elapsed())).ok();
+        match poll(&mut waits, left.as_ref()) {
+            Ok(_) => return Ok(waits.iter().map(|it| !it.revents().is_empty()).collect()),
+            Err(rustix::io::Errno::INTR) => {}
+            Err(cause) => return Err(cause.into()),
+        }
+    }
+}
+
+/// The effective user ID, which is 0 for root.
+pub(crate) fn user_id() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
+pub(crate) fn may_read(path: &Path) -> bool {
+    access(path, Access::READ_OK).is_ok()
+}
+
+pub(crate) fn may_write(path: &Path) -> bool {
+    access(path, Access::WRITE_OK).is_ok()
+}
+
+static CHOSEN_TEMP_DIR: OnceLock<PathBuf> = OnceLock::new();
+
+/// Where the sandboxes are. An empty `TMPDIR` counts as unset, as it does for other programs.
+pub(crate) fn temp_dir() -> PathBuf {
+    let given = || std::path::absolute(std::env::temp_dir()).unwrap_or_else(|_| "/tmp".into());
+    CHOSEN_TEMP_DIR.get().cloned().unwrap_or_else(given)
+}
+
+/// The real path of the folder for the sandboxes of the project at `root`, which is not in it.
+pub(crate) fn choose_temp_dir(root: &Path) -> io::Result<PathBuf> {
+    let given = temp_dir().canonicalize()?;
+    let usual = ["/tmp", "/var/tmp"].map(|it| Path::new(it).canonicalize());
+    let mut all = [given.clone()]
+        .into_iter()
+        .chain(usual.into_iter().flatten());
+    // Only a project at the top of the file system holds them all.
+    let chosen = all.find(|it| !it.starts_with(root)).unwrap_or(given);
+    CHOSEN_TEMP_DIR.get_or_init(|| chosen.clone());
+    Ok(chosen)
+}
+
+/// The bytes that are free where the sandboxes are.
+pub(crate) fn free_bytes() -> Option<u64> {
+    let disk = rustix::fs::statvfs(temp_dir()).ok()?;
+    Some(disk.f_bavail.saturating_mul(disk.f_frsize))
+}
