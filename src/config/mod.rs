@@ -26,7 +26,7 @@ pub(crate) const DEFAULT_MEMORY_MIB: u64 = 4096;
 pub(crate) const MAX_REPEATS: usize = 1000;
 
 /// Which engines may judge.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum EngineChoice {
@@ -78,88 +78,127 @@ impl Sanitizer {
 }
 
 /// The settings of a project. Each field is the `mutgrade.toml` key of the same name.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Config {
-    /// The version of the file's format.
+    /// The version of this file's format. It is 1.
     #[serde(rename = "version")]
+    #[schemars(with = "u32")]
     _version: Version,
-    /// Globs of the files to mutate. Empty means every source file found.
+    /// Files, folders or globs to mutate, from the project's root. `*` stays within one folder and
+    /// `**/` crosses any number.
+    ///
+    /// A folder or glob still leaves out the tests, vendored and generated files beneath it. A file
+    /// named in full is always taken, unless it is excluded or a symbolic link. An entry that
+    /// matches nothing gets a warning. Default: every source file.
     pub mutate: Vec<String>,
-    /// Globs of files not to mutate.
+    /// Files, folders or globs not to mutate. An entry that matches nothing gets a warning.
     pub exclude: Vec<String>,
-    /// Operator sets and operator names. Empty means the `default` set.
+    /// Operator sets and operator names, such as `["core", "drop-await"]`. A set without a version
+    /// means its latest, and `default@1` pins one. Default: the `default` set and your custom
+    /// operators.
     pub operators: Vec<String>,
-    /// Folders of the project's own operators, laid out as `<language>/<name>.toml`.
+    /// Folders of your own operators, laid out as `<language>/<name>.toml`.
     pub custom_operators: Vec<PathBuf>,
-    /// Filters to turn off, or `all`.
+    /// Noise filters to turn off, or `["all"]`.
     pub no_filter: Vec<String>,
-    /// The list of equivalent mutants. `mutgrade-equivalents.toml`, if it exists, when absent.
+    /// The file that lists equivalent mutants. Default: `mutgrade-equivalents.toml`, if it exists.
     pub equivalents: Option<PathBuf>,
     /// Files of hand-written mutants.
     pub mutants: Vec<PathBuf>,
-    /// A shell line run once in each sandbox.
+    /// A shell command to run once in each sandbox, such as `cmake -S . -B build`.
     #[serde(deserialize_with = "command")]
     pub configure: Option<String>,
-    /// A shell line run before the tests. A mutant that fails it is `invalid`.
+    /// A shell command to run before the tests. A mutant that does not compile is `invalid`.
     #[serde(deserialize_with = "command")]
     pub build: Option<String>,
-    /// The shell line that runs the tests. Detected when absent.
+    /// The shell command that runs the tests. Default: detected from the project's files.
     #[serde(deserialize_with = "command")]
     pub test: Option<String>,
-    /// A shell line that runs only the tests named `{target}`.
+    /// A shell command that runs only the tests named `{target}`, for hand-written mutants that
+    /// have a `target`. It is needed only for a runner that mutgrade cannot narrow itself.
     #[serde(deserialize_with = "target_command")]
     pub test_target: Option<String>,
-    /// Which engines may judge.
+    /// Which engines may judge mutants. Default: `auto`.
     pub engine: EngineChoice,
-    /// How many mutants to judge at once. One a core when absent.
+    /// How many sandboxes work at once, up to 1024. Default: one per core.
     #[serde(deserialize_with = "jobs")]
     pub jobs: Option<usize>,
-    /// The lowest score that passes, in percent.
+    /// The lowest score that passes, in percent. Default: any score passes.
     #[serde(deserialize_with = "percent")]
     pub min_score: Option<f64>,
-    /// The percentage of mutation sites to keep out of prompts and listings.
+    /// The percentage of mutated lines to keep out of prompts and listings and to score separately.
+    /// Default: 0.
     #[serde(deserialize_with = "share")]
     pub holdout: Option<f64>,
-    /// A Jinja template that takes the place of the built-in prompt.
+    /// A MiniJinja template that replaces the built-in one in every prompt.
     pub prompt_template: Option<PathBuf>,
-    /// The lowest score of each module that a path or glob matches. The longest that fits holds.
+    /// The lowest score for each file that a path or glob matches, such as `"src/core" = 90`. A
+    /// file's own path wins over other entries that match it, and then the longest entry does.
     #[serde(deserialize_with = "gates")]
     pub gates: BTreeMap<String, f64>,
-    /// Seconds that the tests may take on a mutant. Worked out from the baseline when absent.
+    /// Seconds that the tests may take, on a mutant and on the baseline. Default: 3 plus 5 times
+    /// the baseline's time on a mutant, and an hour on the baseline.
     #[serde(deserialize_with = "seconds")]
     pub timeout: Option<f64>,
-    /// How often to run the unmutated tests first, to find the flaky ones.
+    /// How many times to run the unmutated tests first, to find flaky ones; up to 1000. Default: 1,
+    /// and 5 in `audit`.
     #[serde(deserialize_with = "repeats")]
     pub repeat: Option<usize>,
-    /// MiB of memory that each test process may take, or 0 for no limit.
+    /// MiB of memory for each test process, or 0 for no limit. Under a sanitizer it limits resident
+    /// memory. Default: 4096.
     pub memory_limit: Option<u64>,
-    /// Globs of files and folders that the tests do not need, left out of the sandboxes.
+    /// Globs of files and folders that the tests do not need. They are left out of the sandboxes,
+    /// and editing them does not invalidate the cache.
     pub no_copy: Vec<String>,
-    /// Files and folders that the commands may write beside their sandbox. `/` allows all.
+    /// Existing files and folders outside the sandbox that the commands may write. A relative path
+    /// starts at the project's root, `~` is your home folder, and `"/"` turns all confinement off.
+    ///
+    /// What is written there is shared by all workers and is not undone between mutants. Tools that
+    /// ignore `TMPDIR` (such as C's `tmpfile`), installs during `configure` and GPU devices need
+    /// this. `MUTGRADE_ALLOW_WRITE` adds more paths, separated by `:`.
     pub allow_write: Vec<PathBuf>,
-    /// Addresses and Unix sockets that a mutant may reach though the unmutated tests do not.
+    /// Servers that a mutant may connect to although the unmutated tests do not. An entry is
+    /// `HOST:PORT`, with `*` for any host or port and IPv6 in brackets; the path of a Unix socket
+    /// or of a folder of them; `@NAME` for an abstract socket; or `"*"`. A host name also allows
+    /// name lookups.
+    ///
+    /// Tests need this if their server has a new address on each run and is not one of their own
+    /// processes, such as a container on a random port.
+    #[schemars(with = "Vec<String>")]
     pub(crate) allow_connect: Vec<Peer>,
-    /// The names of the programs outside its sandbox that a mutant may signal. `*` allows all.
+    /// Programs outside its sandbox that a mutant may signal, named as `ps -e` shows them, or
+    /// `"*"`. No entry allows a signal to mutgrade itself.
     #[serde(deserialize_with = "programs")]
     pub allow_signal: Vec<String>,
-    /// Files and folders outside the project that the tests read, and that the cache must watch.
+    /// Files and folders outside the project that the tests depend on, and that the cache cannot
+    /// discover: data under `allow_write`, and files that the tests check for but never open. With
+    /// confinement off or no seccomp listener, also list any outside file whose path the tests
+    /// compute. If an entry does not exist, the cache is not used.
     pub cache_inputs: Vec<PathBuf>,
-    /// Globs of the environment variables that change no verdict.
+    /// Names or globs of environment variables that differ on each run and that no test reads, such
+    /// as `MY_JOB_*`.
     #[serde(deserialize_with = "globs")]
     pub cache_ignore_env: Vec<String>,
-    /// The spec whose requirements `run` checks before it judges mutants.
+    /// A spec whose requirements `run` checks before it judges any mutant.
     pub spec: Option<PathBuf>,
-    /// A regular expression for the IDs of requirements. They are like `AC-1` when absent.
+    /// A regular expression for requirement IDs, such as `'FR-\d+'`. Default: IDs like `AC-1`,
+    /// `AC-1.2` and `AC-1b`.
     pub spec_pattern: Option<String>,
-    /// The JUnit XML that the tests write, as files or folders.
+    /// JUnit XML files, or folders of them, that the tests write.
     pub junit: Vec<PathBuf>,
-    /// Whether to prove missed C++ mutants equivalent by comparing optimised object files.
+    /// Rebuild each missed C++ mutant with `-O2` and no inlining, and call it `equivalent` if every
+    /// object file and program is identical to the original's. This costs one build per missed
+    /// mutant.
+    ///
+    /// Code that the build never compiles is not called equivalent, nor is a `static` function in a
+    /// header. For a template, the proof covers the instantiations in the build. Default: `false`.
     pub compare_objects: bool,
-    /// The sanitizers to build and run C++ under.
+    /// Sanitizers to build and test C++ under. `address` and `thread` cannot be combined.
     #[serde(deserialize_with = "sanitizers")]
     pub sanitize: Vec<Sanitizer>,
+    /// Where `mutgrade lock` finds the prompts and the grading cases.
     pub(crate) lock: Locked,
     /// No key: the canonical folder that this run's report goes to.
     #[serde(skip)]
@@ -167,10 +206,13 @@ pub struct Config {
 }
 
 /// The `[lock]` table: files, folders and globs. An absent key means the folder of its name.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Locked {
+    /// Files, folders or globs of prompts. Default: `prompts/`.
     pub prompts: Option<Vec<String>>,
+    /// Files, folders or globs of grading cases. A `.json` file there is a case if it has the key
+    /// `source_files` or `behavior`. Default: `cases/`.
     pub cases: Option<Vec<String>>,
 }
 
