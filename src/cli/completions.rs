@@ -1,22 +1,22 @@
-//! `mutgrade completions`: a script that teaches a shell the commands and flags.
+//! `mutgrade completions`.
 
 use std::process::ExitCode;
 
-use clap::CommandFactory;
 use clap_complete::{Generator, Shell};
 
-use super::{Cli, output};
+use super::output;
 use crate::error::Result;
 
+/// Print a completion script for a shell
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The shell to write the script for
+    /// The shell; the scripts for elvish and powershell are untested
     #[arg(value_enum, ignore_case = true)]
     shell: Shell,
 }
 
-pub(super) fn execute(args: Args) -> Result<ExitCode> {
-    let mut command = Cli::command().bin_name("mutgrade");
+pub(super) fn execute(command: clap::Command, args: Args) -> Result<ExitCode> {
+    let mut command = command.bin_name("mutgrade");
     command.build();
     output::exact(|out| args.shell.try_generate(&command, out))?;
     Ok(ExitCode::SUCCESS)

@@ -1,32 +1,35 @@
-//! `mutgrade grade`: grade patches on cases, or audit the cases.
+//! `mutgrade grade`.
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::builder::RangedU64ValueParser;
 use serde::Serialize;
 
-use super::grade_text;
-use super::output::{self, Format};
-use super::progress::Progress;
+use super::cancel_on_signals;
+use super::flags::{prefer, up_to};
+use super::output::{self, FormatArg, Progress};
 use crate::config::{Config, MAX_JOBS};
 use crate::error::{Error, Result};
 use crate::grade::{
     Audit, Grader, Grading, Ledger, Offer, Operands, Options, Reception, SourceMutants,
 };
-use crate::sandbox::{self, Cancel};
 
 const SCHEMA: &str = "mutgrade-grade/1";
 /// Where the source mutants that a case rejects are saved as patches.
 const OFFERS: &str = ".mutgrade/controls";
 
+/// Grade patches against cases, or mutation-test the cases
+///
+/// The exit code is the highest of: 0 all passed, 1 a patch or an audit failed, 2 a case or a flag
+/// is wrong, 3 could not judge.
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Cases (.json), then patches; a folder stands for those in it, and `-` for standard input
+    /// The first path and each .json file is a case, and any other file is a patch; `-` is standard
+    /// input. A folder stands for its cases or, with none, its .diff, .patch, .md and .txt files
     #[arg(value_name = "CASE|PATCH", required = true)]
     paths: Vec<PathBuf>,
-    /// Mutate each case, and exit 1 unless its controls kill every mutant
+    /// Mutate each case, and exit 1 unless its controls kill every mutant; then grade any patches
     #[arg(long)]
     audit: bool,
     /// Run the remaining layers after one has failed
@@ -44,65 +47,51 @@ pub(super) struct Args {
     /// Run no source mutants through the cases
     #[arg(long, requires = "audit", conflicts_with = "sample")]
     no_source_mutants: bool,
-    /// How many patches to grade at once [default: one a core]
-    #[arg(long, short, value_name = "N", value_parser = RangedU64ValueParser::<usize>::from(1..=MAX_JOBS as u64))]
+    /// How many patches to grade at once [default: one per core]
+    #[arg(long, short, value_name = "N", value_parser = up_to(MAX_JOBS))]
     jobs: Option<usize>,
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    #[command(flatten)]
+    format: FormatArg,
 }
 
 #[derive(Serialize)]
-struct Outcome {
+struct Results {
     schema: &'static str,
     lock_hash: String,
     audits: Vec<Audit>,
     gradings: Vec<Grading>,
     /// Why a row is not in the ledger.
     #[serde(skip)]
-    lost: Option<Error>,
+    ledger_error: Option<Error>,
 }
 
-pub(super) fn execute(args: Args) -> Result<ExitCode> {
-    let root = Path::new(".");
+pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     let mut config = Config::load(root)?;
-    config.jobs = args.jobs.or(config.jobs);
+    prefer(&args.jobs, &mut config.jobs);
     let operands = Operands::read(root, &args.paths)?;
     if operands.patches.is_empty() && !args.audit {
         let fix = "name a patch after the case, or add `--audit` to test the case itself";
         return Err(Error::usage("there is no patch to grade", fix));
     }
-    let outcome = judge(root, &config, &args, &operands)?;
-    let Outcome {
-        audits, gradings, ..
-    } = &outcome;
-    match args.format {
-        Format::Json => output::json(&outcome)?,
-        Format::Text => output::styled(|out| grade_text::write(out, audits, gradings))?,
-    }
-    if let Some(error) = &outcome.lost {
-        return Err(error.clone());
-    }
-    let codes = audits
-        .iter()
-        .map(Audit::exit_code)
-        .chain(gradings.iter().map(Grading::exit_code));
-    Ok(ExitCode::from(codes.max().unwrap_or(0)))
+    let results = judge(root, &config, &args, &operands)?;
+    let (audits, gradings) = (&results.audits, &results.gradings);
+    (args.format).print(&results, |out| output::grade::write(out, audits, gradings))?;
+    let codes =
+        (audits.iter().map(Audit::exit_code)).chain(gradings.iter().map(Grading::exit_code));
+    let code = ExitCode::from(codes.max().unwrap_or(0));
+    results.ledger_error.map_or(Ok(code), Err)
 }
 
-fn judge(root: &Path, config: &Config, args: &Args, operands: &Operands) -> Result<Outcome> {
+fn judge(root: &Path, config: &Config, args: &Args, operands: &Operands) -> Result<Results> {
     let progress = Progress::of("patches");
     let options = Options {
         keep_going: args.keep_going,
         checks_lock: !args.no_lock && !operands.patches.is_empty(),
         observer: &progress,
-        cancel: Cancel::on_signals().map_err(sandbox::failure)?,
+        cancel: cancel_on_signals()?,
     };
     let grader = Grader::new(root, config, &operands.cases, options)?;
-    let ledger = args
-        .ledger
-        .as_ref()
-        .map(|it| Ledger::open(it, grader.lock_hash()));
+    let ledger = (args.ledger.as_ref()).map(|it| Ledger::open(it, grader.lock_hash()));
     let ledger = ledger.transpose()?;
     let source_mutants = match args.sample {
         _ if args.no_source_mutants => SourceMutants::None,
@@ -133,20 +122,17 @@ fn judge(root: &Path, config: &Config, args: &Args, operands: &Operands) -> Resu
         let audit = audits.iter().find(|it| it.case == grading.case);
         record(&|ledger| ledger.add_grading(grading, audit));
     })?;
-    Ok(Outcome {
+    Ok(Results {
         schema: SCHEMA,
         lock_hash: grader.lock_hash(),
         audits,
         gradings,
-        lost: lost.into_inner(),
+        ledger_error: lost.into_inner(),
     })
 }
 
 fn save(root: &Path, offers: &mut [Offer]) -> std::io::Result<()> {
-    for offer in offers
-        .iter_mut()
-        .filter(|it| it.status == Reception::Rejected)
-    {
+    for offer in (offers.iter_mut()).filter(|it| it.status == Reception::Rejected) {
         let id = offer.mutant.id.to_string();
         let name = id.replace(|it: char| !it.is_alphanumeric() && it != '-', "_");
         let path = format!("{OFFERS}/{name}.diff");

@@ -1,4 +1,4 @@
-//! `mutgrade hook`: a stop hook for coding agents. Exit 2 sends the agent back to work.
+//! `mutgrade hook`.
 
 use std::io::{self, IsTerminal, Read};
 use std::num::NonZeroUsize;
@@ -6,55 +6,69 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::agent_flags::AgentArgs;
-use super::judging::{percent, seconds};
-use super::output;
-use super::selection::SelectionArgs;
+use super::flags::{ScoringArgs, SelectionArgs, percent, prefer, seconds};
+use super::{cancel_on_signals, output};
 use crate::error::{Error, ErrorKind, Result};
 use crate::feedback::hook::{self, Answer, Event, Finding};
-use crate::sandbox::{self, Cancel};
 use crate::workspace::Workspace;
 
 const BLOCK: u8 = 2;
-/// For a fault in the hook's own wiring, which the agent cannot mend: the host tells the person.
-pub(super) const MISWIRED: u8 = 1;
+/// The agent cannot repair a hook that is set up wrongly, so this code makes its host tell the user.
+pub(super) const SETUP_ERROR: u8 = 1;
 const MAX_INPUT_BYTES: u64 = 16 << 20;
 
+/// Act as a stop hook: send a coding agent back until its change is tested
+///
+/// Exits 2 with a prompt on stderr for a missed mutant, failing tests, an unmet requirement, a
+/// mutant with no verdict, broken settings or a timeout. Exits 0 to let the agent stop, with a
+/// `systemMessage` for you if something still fails, if mutants of the change are marked ignored or
+/// equivalent, or if mutgrade.toml changed or looks wrong. A wrong flag or input exits 1, which
+/// does not block. Inside `harden` it does nothing.
+///
+/// It reads `session_id`, `agent_id`, `stop_hook_active` and `cwd` from the JSON on standard input,
+/// and counts its blocks in .mutgrade/hook/. It lets the agent stop at once if the agent was sent
+/// back and has changed no source or test. If the host sends no `stop_hook_active`, only blocks on
+/// unchanged code count.
+///
+/// It judges the folder where it was started. If `cwd` is in another worktree of that repository,
+/// it judges the same folder there. If `cwd` is in another project, it judges the nearest folder
+/// with a mutgrade.toml, or else the top of that checkout.
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Judge the mutants of the whole project [default: those changed since HEAD]
+    /// Judge the mutants of the whole project [default: those changed since HEAD, or all with no commit]
     #[arg(long, conflicts_with = "since")]
     all: bool,
+    /// Let the agent stop at this score [default: `min_score`, or no mutant missed]; held-out
+    /// mutants alone never block
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    min_score: Option<f64>,
+    /// Let the agent stop after it was sent back this many times in a row
+    #[arg(long, value_name = "N", default_value = "3")]
+    max_blocks: NonZeroUsize,
+    /// The time limit; keep it under the host's own, which is 600 by default in Claude Code
+    #[arg(long, value_name = "SECONDS", default_value = "540", value_parser = seconds)]
+    time: Duration,
+    /// The size limit of the prompt, at 3 bytes per token
+    #[arg(long, value_name = "N", default_value = "3000")]
+    max_tokens: NonZeroUsize,
     #[command(flatten)]
     selection: SelectionArgs,
     #[command(flatten)]
-    shared: AgentArgs,
-    /// Let the agent stop at this score [default: with no mutant missed]
-    #[arg(long, value_name = "PERCENT", value_parser = percent)]
-    min_score: Option<f64>,
-    /// The most times in a row to send the agent back
-    #[arg(long, value_name = "N", default_value = "3")]
-    max_blocks: NonZeroUsize,
-    /// The time for the check; keep it under the host's limit for a hook
-    #[arg(long, value_name = "SECONDS", default_value = "540", value_parser = seconds)]
-    time: Duration,
-    /// The size of the prompt, at 3 bytes a token
-    #[arg(long, value_name = "N", default_value = "3000")]
-    max_tokens: NonZeroUsize,
+    scoring: ScoringArgs,
 }
 
-pub(super) fn execute(args: Args) -> Result<ExitCode> {
-    respond(&args).or_else(|error| match error.kind() {
+pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
+    respond(root, &args).or_else(|error| match error.kind() {
         ErrorKind::Interrupted => Err(error),
         _ => {
             output::error(error);
-            Ok(ExitCode::from(MISWIRED))
+            Ok(ExitCode::from(SETUP_ERROR))
         }
     })
 }
 
-fn respond(args: &Args) -> Result<ExitCode> {
-    let (root, event) = (Path::new("."), read_event()?);
+fn respond(root: &Path, args: &Args) -> Result<ExitCode> {
+    let event = read_event()?;
     if hook::is_needless() {
         return Ok(ExitCode::SUCCESS);
     }
@@ -77,17 +91,13 @@ fn respond(args: &Args) -> Result<ExitCode> {
 
 fn check(root: &Path, args: &Args) -> Result<Finding> {
     let (mut config, mut selection) = args.selection.resolve(root)?;
-    args.shared.override_in(&mut config)?;
-    config.min_score = args.min_score.or(config.min_score);
+    args.scoring.override_in(&mut config)?;
+    prefer(&args.min_score, &mut config.min_score);
     if !args.all && selection.since.is_none() {
         selection.since = hook::usual_base(root);
     }
-    let workspace = Workspace::new(
-        root,
-        &config, // All that is on stderr goes to the agent.
-        &(),
-        Cancel::on_signals().map_err(sandbox::failure)?,
-    );
+    // The agent gets all of stderr, so no progress is shown.
+    let workspace = Workspace::new(root, &config, &(), cancel_on_signals()?);
     hook::check(&workspace, &selection, args.time, args.max_tokens.get())
 }
 

@@ -1,4 +1,4 @@
-//! `mutgrade init`: write down what `run` would detect.
+//! `mutgrade init`.
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
@@ -7,9 +7,8 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 
-use super::diff::harmless;
-use super::judging::shell_line;
-use super::output::{self, Format};
+use super::flags::shell_line;
+use super::output::{self, FormatArg, harmless};
 use crate::catalog::{self, Selection};
 use crate::config::{Config, FILE_NAME};
 use crate::error::{Error, Result};
@@ -19,7 +18,7 @@ use crate::text::phrase::counted;
 
 const SCHEMA: &str = "mutgrade-init/1";
 
-/// Left as comments: a list of today's folders would silently pass over tomorrow's.
+/// These are comments, because a list of today's folders would silently skip any added later.
 const OPTIONS: &str = r#"
 # Without these, every source file is mutated with the default operators, and any score passes.
 # mutate = ["src/**"]
@@ -28,23 +27,27 @@ const OPTIONS: &str = r#"
 # min_score = 80
 "#;
 
+/// Write the detected commands to mutgrade.toml
+///
+/// It runs no test, and `run` works without the file. The file only ends detection, so a project in
+/// two languages then runs both suites even for a PATH in one. With nothing to mutate or no way to
+/// test, it writes nothing and exits 2.
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The shell line that runs the tests [default: detected]
+    /// The shell command that runs the tests [default: detected]
     #[arg(long, value_name = "CMD", value_parser = shell_line)]
     test: Option<String>,
-    /// A shell line to run before the tests
+    /// A shell command to run before the tests
     #[arg(long, value_name = "CMD", value_parser = shell_line)]
     build: Option<String>,
-    /// Replace the mutgrade.toml that is there; none of its settings are kept
+    /// Replace an existing mutgrade.toml; none of its settings are kept
     #[arg(long)]
     force: bool,
     /// Print the file, and write nothing
     #[arg(long, conflicts_with = "force")]
     dry_run: bool,
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    #[command(flatten)]
+    format: FormatArg,
 }
 
 #[derive(Serialize)]
@@ -60,11 +63,10 @@ struct Found<'a> {
     detected_from: Option<&'a str>,
 }
 
-pub(super) fn execute(args: Args) -> Result<ExitCode> {
-    let root = Path::new(".");
+pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     let path = root.join(FILE_NAME);
     if !args.force && !args.dry_run && path.symlink_metadata().is_ok() {
-        return Err(unwritten(io::ErrorKind::AlreadyExists.into()));
+        return Err(write_error(io::ErrorKind::AlreadyExists.into()));
     }
     let mut config = Config::default();
     (config.test, config.build) = (args.test, args.build);
@@ -84,12 +86,11 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     };
     let text = found.settings();
     if found.written {
-        write(&path, &text, args.force).map_err(unwritten)?;
+        write(&path, &text, args.force).map_err(write_error)?;
     }
-    match args.format {
-        Format::Json => output::json(&found)?,
-        Format::Text if args.dry_run => output::exact(|out| out.write_all(text.as_bytes()))?,
-        Format::Text => output::styled(|out| found.describe(out))?,
+    match args.dry_run && !args.format.is_json() {
+        true => output::exact(|out| out.write_all(text.as_bytes()))?,
+        false => args.format.print(&found, |out| found.describe(out))?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -105,13 +106,10 @@ impl Found<'_> {
     }
 
     fn settings(&self) -> String {
-        let origin = self
-            .detected_from
-            .map(|file| format!("# Found from {}.\n", harmless(file)));
-        let commands = self
-            .commands()
-            .map(|(key, line)| format!("{key} = {}\n", toml::Value::from(line)));
-        let (origin, commands) = (origin.unwrap_or_default(), String::from_iter(commands));
+        let origin = |file| format!("# Found from {}.\n", harmless(file));
+        let origin = self.detected_from.map(origin).unwrap_or_default();
+        let setting = |(key, line)| format!("{key} = {}\n", toml::Value::from(line));
+        let commands = String::from_iter(self.commands().map(setting));
         format!("version = 1\n\n{origin}{commands}{OPTIONS}")
     }
 
@@ -136,7 +134,7 @@ fn write(path: &Path, text: &str, replace: bool) -> io::Result<()> {
     Ok(())
 }
 
-fn unwritten(cause: io::Error) -> Error {
+fn write_error(cause: io::Error) -> Error {
     match cause.kind() {
         io::ErrorKind::AlreadyExists => Error::usage(
             format!("{FILE_NAME} is already there"),

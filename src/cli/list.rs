@@ -1,16 +1,14 @@
-//! `mutgrade list`: the catalog, by module.
+//! `mutgrade list`.
 
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use anstyle::Style;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::diff::harmless;
-use super::output::{self, Format};
-use super::selection::{SelectionArgs, comment_on};
+use super::flags::{SelectionArgs, print_warnings};
+use super::output::{self, BOLD, DIM, FormatArg, harmless, line, when};
 use crate::catalog::instruction::excerpt;
 use crate::catalog::skipped::Skipped;
 use crate::catalog::{self, Catalog, Checkout, Cut, Mutant, Shard};
@@ -21,9 +19,8 @@ use crate::verdict::Verdict;
 const SCHEMA: &str = "mutgrade-catalog/1";
 /// The mutants that one thread writes out at a time.
 const JSON_CHUNK: usize = 512;
-const BOLD: Style = Style::new().bold();
-const DIM: Style = Style::new().dimmed();
 
+/// List the mutants, without running any test
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(flatten)]
@@ -31,12 +28,11 @@ pub(super) struct Args {
     /// Keep only the Kth of N parts of the mutants, split by ID
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
-    /// Also show each file and mutant that was skipped, and why
-    #[arg(long)]
+    /// Also show each file and mutant that was left out, and why
+    #[arg(long, help_heading = "Output")]
     explain: bool,
-    /// How to print the catalog
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    #[command(flatten)]
+    format: FormatArg,
 }
 
 /// All of the JSON listing but its mutants.
@@ -53,7 +49,7 @@ struct Heading<'a> {
     warnings: &'a [String],
 }
 
-/// With `--shard`, what shows before a run whether two machines' shards would merge.
+/// With `--shard`, these fields show before a run whether two machines' shards would merge.
 #[derive(Serialize)]
 struct Part {
     #[serde(flatten)]
@@ -80,29 +76,25 @@ impl<'a> From<&'a Mutant> for Listed<'a> {
     }
 }
 
-pub(super) fn execute(args: Args) -> Result<ExitCode> {
-    let root = Path::new(".");
+pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     let (config, mut selection) = args.selection.resolve(root)?;
     selection.explain = args.explain;
-    // An explanation is most wanted when nothing is left.
-    let build = if args.explain {
-        catalog::gather
-    } else {
-        catalog::build
+    let mut catalog = match args.explain {
+        // Unlike `build`, this accepts an empty catalog, which is when an explanation helps most.
+        true => catalog::gather(root, &config, &selection)?,
+        false => catalog::build(root, &config, &selection)?,
     };
-    let mut catalog = build(root, &config, &selection)?;
-    comment_on(&catalog, &selection);
+    print_warnings(&catalog, &selection);
     let cut = args.shard.map(|it| catalog.cut(it));
-    match args.format {
-        Format::Text => output::styled(|out| write(out, &catalog, cut, args.explain))?,
-        Format::Json => {
-            let part = cut.map(|it| Part {
-                shard: it.shard,
-                selected: it.selected,
-                checkout: Checkout::of(root),
-            });
-            output::exact(|out| write_json(out, &catalog, part, args.explain))?;
-        }
+    if args.format.is_json() {
+        let part = cut.map(|it| Part {
+            shard: it.shard,
+            selected: it.selected,
+            checkout: Checkout::of(root),
+        });
+        output::exact(|out| write_json(out, &catalog, part, args.explain))?;
+    } else {
+        output::styled(|out| write(out, &catalog, cut, args.explain))?;
     }
     // The process ends here, which frees a million mutants far sooner than dropping them does.
     std::mem::forget(catalog);
@@ -154,23 +146,17 @@ fn write(
 ) -> io::Result<()> {
     let modules = catalog.mutants.chunk_by(|a, b| a.file == b.file);
     for mutants in modules.clone() {
-        let heading = harmless(&mutants[0].file);
-        writeln!(
-            out,
-            "{BOLD}{heading}{BOLD:#}: {}",
-            counted(mutants.len(), "mutant")
-        )?;
+        let (file, count) = (harmless(&mutants[0].file), counted(mutants.len(), "mutant"));
+        writeln!(out, "{BOLD}{file}{BOLD:#}: {count}")?;
         for in_scope in mutants.chunk_by(|a, b| a.scope == b.scope) {
             if !in_scope[0].scope.is_empty() {
                 writeln!(out, "  {}", harmless(&in_scope[0].scope))?;
             }
             for mutant in in_scope {
                 let place = format!("{}:{}", mutant.line, mutant.column);
-                let (id, operator) = (&mutant.id, &mutant.operator);
-                let row = format!(
-                    "    {DIM}{id}{DIM:#}  {place:<8} {operator:<19} {}\n",
-                    change(mutant)
-                );
+                let (id, operator, change) = (&mutant.id, &mutant.operator, change(mutant));
+                // One write for the whole row keeps a long listing fast.
+                let row = format!("    {DIM}{id}{DIM:#}  {place:<8} {operator:<19} {change}\n");
                 out.write_all(row.as_bytes())?;
             }
         }
@@ -179,37 +165,21 @@ fn write(
     if explain {
         write_skipped(out, &catalog.skipped)?;
     }
-    let (mutants, files) = (
-        counted(catalog.mutants.len(), "mutant"),
-        counted(modules.count(), "file"),
-    );
+    let mutants = counted(catalog.mutants.len(), "mutant");
+    let files = counted(modules.count(), "file");
     write!(out, "{BOLD}{mutants}{BOLD:#} in {files}")?;
-    if let Some(Cut {
-        shard, selected, ..
-    }) = &cut
-    {
-        write!(out, ", shard {shard} of {selected}")?;
+    if let Some(cut) = &cut {
+        write!(out, ", shard {} of {}", cut.shard, cut.selected)?;
     }
     if catalog.total > cut.map_or(catalog.mutants.len(), |it| it.selected) {
         write!(out, ", sampled from {}", catalog.total)?;
     }
-    writeln!(
-        out,
-        " (operators {}, digest {})",
-        catalog.operators, catalog.digest
-    )?;
-    let counts = catalog
-        .skipped
-        .counts
-        .iter()
-        .map(|(filter, count)| format!("{count} {filter}"));
-    let counts = counts.collect::<Vec<_>>().join(", ");
+    let (operators, digest) = (&catalog.operators, &catalog.digest);
+    writeln!(out, " (operators {operators}, digest {digest})")?;
+    let counts = (catalog.skipped.counts.iter()).map(|(filter, count)| format!("{count} {filter}"));
+    let counts = Vec::from_iter(counts).join(", ");
     if !counts.is_empty() {
-        let hint = if explain {
-            ""
-        } else {
-            "; --explain shows them"
-        };
+        let hint = when(!explain, "; --explain shows them");
         writeln!(
             out,
             "{DIM}Filtered out of these files: {counts}{hint}{DIM:#}"
@@ -221,29 +191,14 @@ fn write(
 fn write_skipped(out: &mut dyn Write, skipped: &Skipped) -> io::Result<()> {
     writeln!(out, "{BOLD}Skipped{BOLD:#}")?;
     for file in &skipped.files {
-        writeln!(
-            out,
-            "  {:<15} {}",
-            file.reason.to_string(),
-            harmless(&file.path)
-        )?;
+        let reason = file.reason.to_string();
+        line(out, format_args!("  {reason:<15} {}", file.path))?;
     }
     for skipped in skipped.mutants.iter().flatten() {
-        let (
-            Mutant {
-                file,
-                line,
-                column,
-                operator,
-                ..
-            },
-            filter,
-        ) = (&skipped.mutant, skipped.filter);
-        let (file, change) = (harmless(file), change(&skipped.mutant));
-        writeln!(
-            out,
-            "  {filter:<15} {file}:{line}:{column}  {operator}  {change}"
-        )?;
+        let (it, filter) = (&skipped.mutant, skipped.filter);
+        let place = harmless(&format!("{}:{}:{}", it.file, it.line, it.column));
+        let (operator, change) = (&it.operator, change(it));
+        writeln!(out, "  {filter:<15} {place}  {operator}  {change}")?;
     }
     writeln!(out)
 }
@@ -255,11 +210,8 @@ fn change(mutant: &Mutant) -> String {
         text if text.chars().count() > 40 => text.chars().take(39).chain(['…']).collect(),
         text => text,
     };
-    let change = format!(
-        "{} → {}",
-        short(&mutant.original),
-        short(&mutant.replacement)
-    );
+    let (old, new) = (short(&mutant.original), short(&mutant.replacement));
+    let change = format!("{old} → {new}");
     harmless(&match mutant.settled.as_deref().map(settled) {
         Some(verdict) if mutant.original.is_empty() => verdict,
         Some(verdict) => format!("{change}  [{verdict}]"),
@@ -268,9 +220,6 @@ fn change(mutant: &Mutant) -> String {
 }
 
 pub(super) fn settled(verdict: &Verdict) -> String {
-    format!(
-        "{}: {}",
-        verdict.status,
-        verdict.reason.as_deref().unwrap_or_default()
-    )
+    let reason = verdict.reason.as_deref().unwrap_or_default();
+    format!("{}: {reason}", verdict.status)
 }

@@ -1,12 +1,11 @@
-//! `mutgrade lock`: record the harness, or check it against the record.
+//! `mutgrade lock`.
 
 use std::path::Path;
 use std::process::ExitCode;
 
 use serde::Serialize;
 
-use super::diff::harmless;
-use super::output::{self, Format};
+use super::output::{self, FormatArg, harmless, line};
 use crate::catalog::{self, Catalog, Extent, Selection};
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -15,6 +14,7 @@ use crate::grade::lock::{Difference, FILE_NAME, Harness, Lock, Section};
 const SCHEMA: &str = "mutgrade-lock-check/1";
 const RELOCK: &str = "fix: undo the change or, if it is meant, run `mutgrade lock`";
 
+/// Record or check the hashes of prompts, cases and the catalog, in prompt.lock.json
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// Write nothing; name what differs from the lock, and exit 1 if anything does
@@ -26,27 +26,22 @@ pub(super) struct Args {
     /// Stop freezing the catalog
     #[arg(long, conflicts_with_all = ["check", "catalog"])]
     no_catalog: bool,
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    #[command(flatten)]
+    format: FormatArg,
 }
 
 #[derive(Serialize)]
-struct Outcome {
+struct LockCheck {
     schema: &'static str,
     lock_hash: String,
     differences: Vec<Difference>,
 }
 
-pub(super) fn execute(args: Args) -> Result<ExitCode> {
-    let root = Path::new(".");
+pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     let config = Config::load(root)?;
-    let Harness {
-        lock: mut now,
-        faults,
-        ..
-    } = Harness::survey(root, &config)?;
-    let locked = match (Lock::read(root), faults.into_iter().next()) {
+    let harness = Harness::survey(root, &config)?;
+    let mut now = harness.lock;
+    let locked = match (Lock::read(root), harness.faults.into_iter().next()) {
         (locked, _) if args.check => locked?,
         (_, Some(fault)) => return Err(fault),
         (locked, None) => locked.unwrap_or_else(|damage| {
@@ -71,34 +66,25 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
             );
         }
     }
-    let outcome = Outcome {
+    let result = LockCheck {
         schema: SCHEMA,
         lock_hash: now.hash(),
         differences,
     };
-    match args.format {
-        Format::Json => output::json(&outcome)?,
-        Format::Text => output::styled(|out| {
-            for difference in &outcome.differences {
-                writeln!(out, "{}", harmless(&difference.to_string()))?;
-            }
-            let verb = if args.check { "matches" } else { "written" };
-            match fails {
-                true => Ok(()),
-                false => writeln!(out, "{FILE_NAME} {verb}: {}", outcome.lock_hash),
-            }
-        })?,
-    }
-    if fails {
-        output::error(format_args!(
-            "the project does not match {FILE_NAME}\n{RELOCK}"
-        ));
-    }
-    Ok(ExitCode::from(u8::from(fails)))
+    args.format.print(&result, |out| {
+        (result.differences.iter()).try_for_each(|it| line(out, it))?;
+        let verb = if args.check { "matches" } else { "written" };
+        match fails {
+            true => Ok(()),
+            false => writeln!(out, "{FILE_NAME} {verb}: {}", result.lock_hash),
+        }
+    })?;
+    let failure = format!("the project does not match {FILE_NAME}\n{RELOCK}");
+    Ok(output::fail_on(fails.then_some(failure)))
 }
 
-/// For `run --locked`: whether the harness and `catalog` are the locked ones. Says what is not.
-pub(super) fn admits(root: &Path, config: &Config, catalog: &Catalog) -> Result<bool> {
+/// For `run --locked`: the error to print if the harness or `catalog` differs from the lock.
+pub(super) fn mismatch(root: &Path, config: &Config, catalog: &Catalog) -> Result<Option<String>> {
     let Some(locked) = Lock::read(root)?.filter(Lock::is_frozen) else {
         let message =
             format!("`--locked` needs a frozen catalog, and there is none in {FILE_NAME}");
@@ -106,31 +92,27 @@ pub(super) fn admits(root: &Path, config: &Config, catalog: &Catalog) -> Result<
     };
     let mut now = Harness::survey(root, config)?.lock;
     now.freeze(catalog);
-    let mut differences = locked.differences(&now);
+    if locked.differences(&now).is_empty() {
+        return Ok(None);
+    }
     let narrowing = match catalog.extent {
         _ if catalog.mutants.len() < catalog.total => Some("`--sample`"),
         Extent::Changed => Some("`--since`"),
         Extent::Chosen => Some("the choice of paths, functions or lines"),
         Extent::Whole => None,
     };
-    if let Some(cause) = narrowing.filter(|_| !differences.is_empty()) {
+    if narrowing.is_some() {
+        // Name only the differences that the narrowing does not explain.
         now.freeze(&catalog::gather(root, config, &Selection::default())?);
-        differences = locked.differences(&now);
-        if differences.is_empty() {
-            output::error(format_args!(
-                "not scored, because {cause} gives other mutants than {FILE_NAME} froze\nfix: run without it, or without `--locked`"
-            ));
-            return Ok(false);
+    }
+    let differences = locked.differences(&now).into_iter();
+    let lines = differences.map(|it| format!("  {}\n", harmless(&it.to_string())));
+    Ok(Some(match (narrowing, String::from_iter(lines)) {
+        (Some(cause), lines) if lines.is_empty() => format!(
+            "not scored, because {cause} gives other mutants than {FILE_NAME} froze\nfix: run without it, or without `--locked`"
+        ),
+        (_, lines) => {
+            format!("not scored, because this differs from {FILE_NAME}:\n{lines}{RELOCK}")
         }
-    }
-    if !differences.is_empty() {
-        let lines = differences
-            .iter()
-            .map(|it| format!("  {}\n", harmless(&it.to_string())));
-        let lines: String = lines.collect();
-        output::error(format_args!(
-            "not scored, because this differs from {FILE_NAME}:\n{lines}{RELOCK}"
-        ));
-    }
-    Ok(differences.is_empty())
+    }))
 }

@@ -1,32 +1,28 @@
-//! `mutgrade mcp`: serve the project to a coding agent.
+//! `mutgrade mcp`.
 
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use super::agent_flags::AgentArgs;
+use super::cancel_on_signals;
+use super::flags::ScoringArgs;
 use crate::config::Config;
 use crate::error::Result;
 use crate::feedback::mcp;
-use crate::sandbox::{self, Cancel};
 
+/// Serve list, run, next_survivors and verify to a coding agent, over MCP on stdio
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(flatten)]
-    shared: AgentArgs,
+    scoring: ScoringArgs,
 }
 
-pub(super) fn execute(args: Args) -> Result<ExitCode> {
-    let root = Path::new(".");
+pub(super) fn execute(root: &'static Path, args: Args) -> Result<ExitCode> {
     let settings = move || {
         let mut config = Config::load(root)?;
-        args.shared.override_in(&mut config)?;
+        args.scoring.override_in(&mut config)?;
         Ok(config)
     };
-    mcp::serve(
-        root,
-        Arc::new(settings),
-        &Cancel::on_signals().map_err(sandbox::failure)?,
-    )?;
+    mcp::serve(root, Arc::new(settings), &cancel_on_signals()?)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,12 +1,10 @@
-//! `mutgrade merge`: join the reports of shards, and apply the gates.
+//! `mutgrade merge`.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::diff::harmless;
-use super::gates::{self, GateArgs};
-use super::output::{self, Format};
-use super::summary;
+use super::flags::{GateArgs, apply_gates, cross_check_failures};
+use super::output::{self, FormatArg, harmless, summary};
 use crate::catalog::Checkout;
 use crate::config::{self, Config};
 use crate::error::{Error, Result};
@@ -16,6 +14,13 @@ use crate::report::part::Plan;
 use crate::report::{Merged, Merger, Report};
 use crate::spec;
 
+/// Join the reports of shards into one, and apply the gates
+///
+/// It exits 2 if a shard is missing, repeated, damaged or incomplete. It also does if the shards
+/// differ in N, the mutgrade version, the catalog, the test command, the git commit, a tracked
+/// file, an untracked source, test, test data or runner settings file, or a flag other than --jobs,
+/// --no-cache, --report and --format. Installed dependencies, environment variables and git-ignored
+/// files are not compared.
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The report of every shard, in any order
@@ -24,15 +29,13 @@ pub(super) struct Args {
     #[command(flatten)]
     gates: GateArgs,
     /// Where to write the JSON report
-    #[arg(long, value_name = "FILE", default_value = REPORT)]
+    #[arg(long, value_name = "FILE", default_value = REPORT, help_heading = "Output")]
     report: PathBuf,
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    #[command(flatten)]
+    format: FormatArg,
 }
 
-pub(super) fn execute(args: Args) -> Result<ExitCode> {
-    let root = Path::new(".");
+pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     output::check_destination("--report", &args.report)?;
     let mut merger = Merger::default();
     for path in &args.shards {
@@ -51,10 +54,8 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     report.follow(&args.report);
     let written = report.write(&args.report);
     hide_from_git(root);
-    summary::print(&report, args.format)?;
-    written?;
-    output::note(format_args!("report: {}", args.report.display()));
-    gates::apply(&gates, &report, gates::differences(&report))
+    summary::print(&report, args.format, written.map(|()| &*args.report))?;
+    apply_gates(&gates, &report, cross_check_failures(&report))
 }
 
 impl Args {

@@ -1,27 +1,34 @@
-//! `mutgrade prompt`: the missed mutants of a report.
+//! `mutgrade prompt`.
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::judging::{in_workspace, seconds};
-use super::output;
+use super::flags::{prefer, seconds};
+use super::{in_workspace, output};
 use crate::config::Config;
 use crate::error::Result;
 use crate::feedback::evidence;
 use crate::feedback::prompt::{self, Prompt, Template, template};
+use crate::files::own_folder::REPORT;
 use crate::report::Report;
 
+/// Turn the missed mutants of the last report into a prompt
+///
+/// It gathers any missing evidence and stores it in the report, after which the same report gives
+/// the same prompt. That runs the commands recorded in the report, so give --no-evidence for a
+/// report that you do not trust. It exits 2 if a file that it would show has changed since the run,
+/// or if not even one mutant fits --max-tokens.
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// Keep only the mutants in these files, folders or globs
     #[arg(value_name = "PATH")]
     paths: Vec<String>,
-    /// Keep only the mutants whose IDs start so, with commas between
+    /// Keep only the mutants with these IDs or ID prefixes, comma-separated
     #[arg(long = "id", value_name = "ID", value_delimiter = ',')]
     ids: Vec<String>,
-    /// Leave out the least rewarding mutants until the prompt fits, at 3 bytes a token
+    /// Drop mutants from the end until the prompt fits, at 3 bytes per token
     #[arg(long, value_name = "N")]
     max_tokens: Option<NonZeroUsize>,
     /// A Jinja template to use in place of the built-in one
@@ -33,14 +40,14 @@ pub(super) struct Args {
     /// Run no test: use only the evidence that the report holds
     #[arg(long)]
     no_evidence: bool,
-    /// Record mutants for this long, also those that an earlier limit left out [default: 60]
+    /// The time limit for gathering evidence; resumes where an earlier limit stopped [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, conflicts_with = "no_evidence")]
     evidence_time: Option<Duration>,
     /// The report to read, and to keep the evidence in
-    #[arg(long, value_name = "FILE", default_value = super::run::REPORT)]
+    #[arg(long, value_name = "FILE", default_value = REPORT)]
     report: PathBuf,
-    /// How to print the prompt
-    #[arg(long, value_enum, default_value_t)]
+    /// How to print the prompt; `jsonl` has one mutant per line
+    #[arg(long, value_enum, default_value_t, help_heading = "Output")]
     format: Format,
 }
 
@@ -50,22 +57,18 @@ enum Format {
     #[value(alias = "text")]
     Markdown,
     Json,
-    /// JSON Lines: one mutant a line.
     Jsonl,
 }
 
-pub(super) fn execute(args: Args) -> Result<ExitCode> {
+pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     if args.print_template {
         output::exact(|out| out.write_all(template::BUILT_IN.as_bytes()))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let root = Path::new(".");
     let mut report = Report::read(&args.report)?;
-    if !report.complete {
-        output::warning("this report is of a run that stopped early");
-    }
+    output::warn_if_incomplete(&report);
     let mut config = Config::load(root)?;
-    config.prompt_template = args.template.or(config.prompt_template);
+    prefer(&args.template, &mut config.prompt_template);
     let template = Template::of(root, &config)?;
     let wanted = prompt::select(root, &report, &args.paths, &args.ids)?;
     if let Some(file) = report.stale_files(root).first() {
@@ -74,13 +77,10 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
         ));
     }
     if !args.no_evidence {
-        explain(
-            &config,
-            &mut report,
-            &args.report,
-            &wanted,
-            args.evidence_time,
-        )?;
+        let (path, time) = (&args.report, args.evidence_time);
+        in_workspace(root, &config, |workspace| {
+            evidence::supply_and_keep(workspace, &mut report, path, &wanted, time)
+        })?;
     }
     let prompt = Prompt::new(root, &report, &wanted)?;
     let write = |prompt: &Prompt| match args.format {
@@ -94,17 +94,4 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     };
     output::exact(|out| out.write_all(text.as_bytes()))?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// Gathers the evidence that these mutants lack, and keeps it in the report's file.
-pub(super) fn explain(
-    config: &Config,
-    report: &mut Report,
-    path: &Path,
-    wanted: &[usize],
-    time: Option<Duration>,
-) -> Result<()> {
-    in_workspace(config, |workspace| {
-        evidence::supply_and_keep(workspace, report, path, wanted, time)
-    })
 }

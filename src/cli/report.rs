@@ -1,4 +1,4 @@
-//! `mutgrade report`: a stored report in another format.
+//! `mutgrade report`.
 
 use std::cell::LazyCell;
 use std::io::{self, Write};
@@ -7,25 +7,29 @@ use std::process::ExitCode;
 
 use anstream::AutoStream;
 
-use super::{output, summary};
+use super::output::{self, Writer, harmless, summary};
 use crate::catalog::place_in_repository;
 use crate::error::{Error, Result};
+use crate::files::own_folder::REPORT;
 use crate::files::whole_file;
 use crate::report::Report;
 use crate::report::export::{self, View, csv, github, html, junit, markdown, sarif, stryker};
 use crate::text::phrase::quoted;
-use crate::text::printable::harmless;
 
+/// Convert the last report to HTML, Markdown, JUnit, SARIF, CSV and more
+///
+/// It runs no test and applies no gate. Run it at the project's root, where it reads the sources.
+/// The extensions that choose a format are .json, .html, .md, .sarif, .sarif.json, .xml and .csv.
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// How to print the report [default: by the extension of --output, or else text]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
-    /// Write to this file in place of standard output
+    /// Write to this file; it may not be a source, mutgrade.toml or the report being read
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// The report to read
-    #[arg(long, value_name = "FILE", default_value = super::run::REPORT)]
+    #[arg(long, value_name = "FILE", default_value = REPORT)]
     report: PathBuf,
     /// Leave nothing out to fit GitHub's limits or to keep the file small
     #[arg(long)]
@@ -75,12 +79,11 @@ impl Format {
     }
 }
 
-pub(super) fn execute(args: Args) -> Result<ExitCode> {
-    let root = Path::new(".");
+pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     let report = Report::read(&args.report)?;
     let by_name = args.output.as_deref().map(Format::of_file);
     let format = args.format.or(by_name).unwrap_or(Format::Text);
-    // The formats that have no use for it must not pay for placing each mutant.
+    // Building the view reads every source, which the text and JSON formats do not need.
     let view = LazyCell::new(|| View::new(&report, root, args.all));
     let stale = match format {
         Format::Text | Format::Json => report.stale_files(root),
@@ -95,10 +98,7 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     };
     let write = |out: &mut dyn Write| match format {
         Format::Text => summary::write(out, &report),
-        Format::Json => {
-            serde_json::to_writer_pretty(&mut *out, &report)?;
-            writeln!(out)
-        }
+        Format::Json => output::write_json(out, &report),
         Format::Html => html::write(out, &view),
         Format::Markdown => markdown::write(out, &view),
         Format::Github => github::write(out, &view, &prefix()),
@@ -134,11 +134,7 @@ fn warn(report: &Report, root: &Path, stale: &[&str]) {
     }
 }
 
-fn save(
-    path: &Path,
-    input: &Path,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<()> {
+fn save(path: &Path, input: &Path, write: impl Writer) -> Result<()> {
     output::check_destination("--output", path)?;
     let name = path.display();
     if path.is_file() && path.canonicalize().ok() == input.canonicalize().ok() {

@@ -1,4 +1,4 @@
-//! `mutgrade schema`: the report's JSON Schema.
+//! `mutgrade schema`.
 
 use std::process::ExitCode;
 
@@ -6,6 +6,7 @@ use super::output;
 use crate::error::Result;
 use crate::report::Report;
 
+/// Print the JSON Schema of the report
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The schema is always JSON

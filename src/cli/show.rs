@@ -1,4 +1,4 @@
-//! `mutgrade show`: one mutant, with its function and its diff.
+//! `mutgrade show`.
 
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -9,21 +9,24 @@ use base64::prelude::*;
 use bstr::ByteSlice;
 use serde::Serialize;
 
-use super::diff::harmless;
+use super::flags::prefer;
+use super::in_workspace;
 use super::list::{Listed, settled};
-use super::output::{self, Format};
+use super::output::{self, BOLD, DIM, FormatArg, GREEN, RED, harmless, lines};
 use crate::catalog::{self, Catalog, Mutant, Selection};
 use crate::config::Config;
 use crate::error::Result;
-use crate::feedback::prompt;
+use crate::feedback::{evidence, prompt};
+use crate::files::own_folder::REPORT;
 use crate::report::evidence::Evidence;
 use crate::report::{Judged, Report};
 
 const SCHEMA: &str = "mutgrade-mutant/1";
 
+/// Show one mutant: its function, its diff and, if it was missed, why
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The mutant's ID, or as much of its start as tells it from the others
+    /// The mutant's ID, or an unambiguous prefix of it
     id: String,
     /// Look only among these sets or operators
     #[arg(long, value_name = "SET", value_delimiter = ',')]
@@ -37,9 +40,8 @@ pub(super) struct Args {
     /// Run no test to find out why the last run missed it
     #[arg(long)]
     no_evidence: bool,
-    /// How to print the mutant
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    #[command(flatten)]
+    format: FormatArg,
 }
 
 #[derive(Serialize)]
@@ -58,12 +60,9 @@ struct Shown<'a> {
     evidence: Option<&'a Evidence>,
 }
 
-pub(super) fn execute(args: Args) -> Result<ExitCode> {
-    let root = Path::new(".");
+pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     let mut config = Config::load(root)?;
-    if !args.mutants.is_empty() {
-        config.mutants = args.mutants.clone();
-    }
+    prefer(&args.mutants, &mut config.mutants);
     let catalog = if args.operators.is_empty() {
         Catalog::holding(root, &config, std::slice::from_ref(&args.id))?
     } else {
@@ -73,12 +72,12 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
     let mutant = catalog.find(&args.id)?;
     let missed = match args.diff {
         true => None,
-        false => missed(&config, mutant, !args.no_evidence)?,
+        false => missed(root, &config, mutant, !args.no_evidence)?,
     };
     let finding = (missed.as_ref()).map(|it| prompt::finding(it.verdict.status, it.evidence()));
     let (diff, (first_line, function)) = (catalog.diff(mutant), function(&catalog, mutant));
-    match args.format {
-        Format::Json => output::json(&Shown {
+    if args.format.is_json() {
+        output::json(&Shown {
             schema: SCHEMA,
             mutant: mutant.into(),
             function: &function.to_str_lossy(),
@@ -87,24 +86,23 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
             instruction: mutant.instruction(),
             finding,
             evidence: missed.as_ref().and_then(Judged::evidence),
-        })?,
-        Format::Text => {
-            if !args.diff {
-                output::styled(|out| write_function(out, mutant, finding, first_line, function))?;
-            }
-            // In a pipe the diff keeps its exact bytes, so that `git apply` takes it.
-            match io::stdout().is_terminal() {
-                true => output::styled(|out| write_coloured(out, &diff))?,
-                false => output::exact(|out| out.write_all(&diff))?,
-            }
-        }
+        })?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    if !args.diff {
+        output::styled(|out| write_function(out, mutant, finding, first_line, function))?;
+    }
+    // In a pipe the diff keeps its exact bytes, so that `git apply` takes it.
+    match io::stdout().is_terminal() {
+        true => output::styled(|out| write_coloured(out, &diff))?,
+        false => output::exact(|out| out.write_all(&diff))?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
 /// The mutant as the last report has it, with its evidence, if it was missed there.
-fn missed(config: &Config, mutant: &Mutant, gathers: bool) -> Result<Option<Judged>> {
-    let (root, path) = (Path::new("."), Path::new(super::run::REPORT));
+fn missed(root: &Path, config: &Config, mutant: &Mutant, gathers: bool) -> Result<Option<Judged>> {
+    let path = Path::new(REPORT);
     let Ok(mut report) = Report::read(path) else {
         return Ok(None);
     };
@@ -114,24 +112,21 @@ fn missed(config: &Config, mutant: &Mutant, gathers: bool) -> Result<Option<Judg
         return Ok(None);
     };
     if gathers {
-        super::prompt::explain(config, &mut report, path, &[place], None)?;
+        in_workspace(root, config, |workspace| {
+            evidence::supply_and_keep(workspace, &mut report, path, &[place], None)
+        })?;
     }
     Ok(Some(report.mutants()[place].clone()))
 }
 
 /// The whole lines of the function around a mutant, and the number of the first.
 fn function<'a>(catalog: &'a Catalog, mutant: &Mutant) -> (usize, &'a [u8]) {
-    let Some(source) = catalog
-        .sources
-        .get(&mutant.file)
-        .filter(|_| !mutant.context.is_empty())
-    else {
+    let source = catalog.sources.get(&mutant.file);
+    let Some(source) = source.filter(|_| !mutant.context.is_empty()) else {
         return (1, b"");
     };
-    let (head, tail) = (
-        &source.bytes[..mutant.context.start],
-        &source.bytes[mutant.context.end..],
-    );
+    let head = &source.bytes[..mutant.context.start];
+    let tail = &source.bytes[mutant.context.end..];
     let start = head.rfind_byte(b'\n').map_or(0, |it| it + 1);
     let end = mutant.context.end + tail.find_byteset("\r\n").unwrap_or(tail.len());
     (1 + head.find_iter("\n").count(), &source.bytes[start..end])
@@ -144,35 +139,24 @@ fn write_function(
     first_line: usize,
     function: &[u8],
 ) -> io::Result<()> {
-    let (bold, dim) = (Style::new().bold(), Style::new().dimmed());
-    let Mutant {
-        id,
-        operator,
-        file,
-        line,
-        column,
-        scope,
-        ..
-    } = mutant;
-    let place = harmless(&format!("{file}:{line}:{column}  {scope}"));
-    writeln!(out, "{bold}{id}{bold:#}  {operator}  {}", place.trim_end())?;
+    let place = format!("{}:{}:{}", mutant.file, mutant.line, mutant.column);
+    write!(out, "{BOLD}{}{BOLD:#}  {}  ", mutant.id, mutant.operator)?;
+    output::line(out, format!("{place}  {}", mutant.scope).trim_end())?;
     let about = match (mutant.settled.as_deref(), &finding) {
         (Some(verdict), _) => settled(verdict),
         (None, Some(_)) => mutant.instruction(),
-        // An instruction takes for granted that the tests pass.
+        // An instruction assumes that the tests miss the mutant, which is not known here.
         (None, None) => format!("If it is missed: {}", mutant.instruction()),
     };
     writeln!(out, "{}\n", harmless(&about))?;
     if let Some(finding) = finding {
-        (finding.lines()).try_for_each(|line| writeln!(out, "{}", harmless(line)))?;
+        lines(out, "", finding)?;
         writeln!(out)?;
     }
     for (number, text) in (first_line..).zip(function.lines()) {
-        let (mark, text) = (
-            if number == *line { '>' } else { '|' },
-            harmless(&text.to_str_lossy()),
-        );
-        writeln!(out, "{dim}{number:>5} {mark}{dim:#} {text}")?;
+        let mark = if number == mutant.line { '>' } else { '|' };
+        write!(out, "{DIM}{number:>5} {mark}{DIM:#} ")?;
+        output::line(out, text.to_str_lossy())?;
     }
     writeln!(out)
 }
@@ -180,9 +164,9 @@ fn write_function(
 fn write_coloured(out: &mut dyn Write, diff: &[u8]) -> io::Result<()> {
     diff.lines().enumerate().try_for_each(|(index, line)| {
         let style = match line.first() {
-            _ if index < 2 => Style::new().bold(),
-            Some(b'-') => AnsiColor::Red.on_default(),
-            Some(b'+') => AnsiColor::Green.on_default(),
+            _ if index < 2 => BOLD,
+            Some(b'-') => RED,
+            Some(b'+') => GREEN,
             Some(b'@') => AnsiColor::Cyan.on_default(),
             _ => Style::new(),
         };

@@ -1,53 +1,57 @@
-//! `mutgrade verify`: judge a few mutants again.
+//! `mutgrade verify`.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::diff::harmless;
-use super::judging::{JudgingArgs, in_workspace};
-use super::output::{self, Format};
+use super::flags::{JudgingArgs, prefer};
+use super::in_workspace;
+use super::output::{self, FormatArg, lines};
 use crate::config::{Config, EngineChoice};
 use crate::error::{Error, Result};
 use crate::feedback::verify::verify;
+use crate::files::own_folder::REPORT;
 use crate::report::Report;
 
+/// Judge these mutants again; exit 0 only if all are now detected
+///
+/// It runs the baseline and these mutants against the tests as they are now, and writes no report.
+/// It reuses the last run's --test, --build, --mutants, --repeat and --sanitize unless you give
+/// them. With -v it uses the plain engine and prints the whole command and its output. An unknown,
+/// ambiguous or held-out ID exits 2.
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The mutants' IDs, or as much of their start as tells them from the others
+    /// The mutants' IDs, or unambiguous prefixes of them
     #[arg(value_name = "ID", required = true)]
     ids: Vec<String>,
-    #[command(flatten)]
-    judging: JudgingArgs,
     /// The TOML or JSON file of a hand-written mutant
     #[arg(long, value_name = "FILE")]
     mutants: Vec<PathBuf>,
-    /// The report whose run's flags to follow [default: the last, if there is one]
+    /// Reuse the flags of this report's run [default: the last, if there is one]
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
-    /// Leave a copy of the project with each mutant applied, and say where it is
+    /// Leave a copy of the project with each mutant applied, and a script that tests it
     #[arg(long)]
     keep_sandbox: bool,
-    /// How to print the verdicts
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    #[command(flatten)]
+    judging: JudgingArgs,
+    #[command(flatten)]
+    format: FormatArg,
 }
 
-pub(super) fn execute(args: Args) -> Result<ExitCode> {
+pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     let last = match &args.report {
         Some(path) => Some(Report::read(path)?),
-        None => Report::read(Path::new(super::run::REPORT)).ok(),
+        None => Report::read(Path::new(REPORT)).ok(),
     };
-    let mut config = Config::load(Path::new("."))?;
+    let mut config = Config::load(root)?;
     last.iter().for_each(|it| it.flags.apply(&mut config));
-    if super::log::is_on() {
+    if output::log::is_on() {
         // Only `plain` has a command and an output to show.
         config.engine = EngineChoice::Plain;
     }
     args.judging.override_in(&mut config)?;
-    if !args.mutants.is_empty() {
-        config.mutants = args.mutants;
-    }
-    let result = in_workspace(&config, |workspace| {
+    prefer(&args.mutants, &mut config.mutants);
+    let result = in_workspace(root, &config, |workspace| {
         let result = verify(workspace, &args.ids, last.as_ref())?;
         if args.keep_sandbox {
             for (id, [copy, script]) in result.keep_sandboxes(workspace)? {
@@ -60,12 +64,7 @@ pub(super) fn execute(args: Args) -> Result<ExitCode> {
         }
         Ok(result)
     })?;
-    match args.format {
-        Format::Json => output::json(&result)?,
-        Format::Text => output::styled(|out| {
-            (result.to_string().lines()).try_for_each(|line| writeln!(out, "{}", harmless(line)))
-        })?,
-    }
+    args.format.print(&result, |out| lines(out, "", &result))?;
     match result.is_undecided() {
         true => Err(Error::cannot_judge(
             "the runner failed on a mutant",

@@ -2,17 +2,13 @@
 
 use std::io::{self, Write};
 
-use anstyle::Style;
-
+use super::{BOLD, line, when};
 use crate::audit::{Assertion, Audit, Score, Standing, Test};
-use crate::cli::diff::harmless;
 use crate::report::Summary;
 use crate::verdict::Status;
 
-const BOLD: Style = Style::new().bold();
-
 /// With `--since`, the old tests and their assertions are left out.
-pub(super) fn write(out: &mut dyn Write, audit: &Audit) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, audit: &Audit) -> io::Result<()> {
     let tests = Vec::from_iter(audit.tests.iter().filter(|it| it.new != Some(false)));
     table(out, &tests)?;
     for (standing, heading) in [
@@ -31,16 +27,8 @@ pub(super) fn write(out: &mut dyn Write, audit: &Audit) -> io::Result<()> {
         section(out, heading, chosen.map(|it| describe(it)))?;
     }
     let emptied = audit.emptied.iter().map(|it| {
-        let unreached = if it.status == Status::NoCoverage {
-            " (no test reaches it)"
-        } else {
-            ""
-        };
-        let inner = if it.inner {
-            "an unnamed function in "
-        } else {
-            ""
-        };
+        let unreached = when(it.status == Status::NoCoverage, " (no test reaches it)");
+        let inner = when(it.inner, "an unnamed function in ");
         format!("{}:{}  {inner}{}{unreached}", it.file, it.line, it.scope)
     });
     section(out, "Functions that can be emptied unnoticed", emptied)?;
@@ -55,16 +43,9 @@ fn table(out: &mut dyn Write, tests: &[&Test]) -> io::Result<()> {
     writeln!(out, "{BOLD}kills  alone  by assertion  test{BOLD:#}")?;
     for test in tests {
         let (kills, alone, asserted) = (test.kills, test.unique_kills, test.assertion_kills);
-        let skipped = if test.status == Standing::Skipped {
-            " (skipped)"
-        } else {
-            ""
-        };
-        writeln!(
-            out,
-            "{kills:>5}  {alone:>5}  {asserted:>12}  {}{skipped}",
-            harmless(&test.name)
-        )?;
+        write!(out, "{kills:>5}  {alone:>5}  {asserted:>12}  ")?;
+        let skipped = when(test.status == Standing::Skipped, " (skipped)");
+        line(out, format_args!("{}{skipped}", test.name))?;
     }
     writeln!(out)
 }
@@ -88,22 +69,15 @@ fn assertions(out: &mut dyn Write, audit: &Audit) -> io::Result<()> {
     let shown = || audit.assertions.iter().filter(|it| !it.is_old);
     let place = |it: &Assertion| format!("{}:{}", it.file, it.line);
     let weak = shown().filter_map(|it| {
-        Some(format!(
-            "{}  {}: {}",
-            place(it),
-            it.weakness?.label(),
-            it.text
-        ))
+        let weakness = it.weakness?.label();
+        Some(format!("{}  {weakness}: {}", place(it), it.text))
     });
     section(out, "Assertions that are weak as written", weak)?;
-    let idle = shown()
-        .filter(|it| it.lost_kills == Some(0))
-        .map(|it| match it.shared_kills {
-            Some(shared @ 1..) => {
-                format!("{}  {} (shares {shared} with others)", place(it), it.text)
-            }
-            _ => format!("{}  {}", place(it), it.text),
-        });
+    let idle = shown().filter(|it| it.lost_kills == Some(0));
+    let idle = idle.map(|it| match it.shared_kills {
+        Some(shared @ 1..) => format!("{}  {} (shares {shared} with others)", place(it), it.text),
+        _ => format!("{}  {}", place(it), it.text),
+    });
     section(out, "Assertions whose weakening loses no kill", idle)
 }
 
@@ -117,9 +91,7 @@ fn section(
         return Ok(());
     }
     writeln!(out, "{BOLD}{heading}: {}{BOLD:#}", lines.len())?;
-    for line in lines {
-        writeln!(out, "  {}", harmless(&line))?;
-    }
+    (lines.iter()).try_for_each(|it| line(out, format_args!("  {it}")))?;
     writeln!(out)
 }
 
@@ -130,16 +102,11 @@ fn scores(out: &mut dyn Write, audit: &Audit, tests: &[&Test]) -> io::Result<()>
         ("score over dominator mutants", Some(&audit.dominators)),
         ("score with assertions weakened", audit.weakened.as_ref()),
     ] {
-        if let Some(&Score {
-            detected, counted, ..
-        }) = score
-        {
-            let percent = Summary::percent_of(detected, counted);
-            writeln!(
-                out,
-                "{BOLD}{label}: {percent}{BOLD:#} ({detected} of {counted} detected)"
-            )?;
-        }
+        let Some(score) = score else { continue };
+        let (detected, counted) = (score.detected, score.counted);
+        let percent = Summary::percent_of(detected, counted);
+        write!(out, "{BOLD}{label}: {percent}{BOLD:#} ")?;
+        writeln!(out, "({detected} of {counted} detected)")?;
     }
     let unjudged = audit.summary.count_if(Status::fails_gate);
     if unjudged > 0 {

@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
-use super::output;
+use super::note;
 use crate::workspace::Observer;
 
 /// The time between plain lines starts at the first of these and doubles up to the second.
 const LINE_GAPS: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(30));
 
-pub(super) struct Progress {
-    /// Hidden where stderr is no terminal. It keeps the estimate either way.
+pub struct Progress {
+    /// The bar is hidden unless stderr is a terminal, but it estimates the time left either way.
     bar: ProgressBar,
     /// What is counted, in the plural.
     noun: &'static str,
@@ -22,10 +22,6 @@ pub(super) struct Progress {
 }
 
 impl Progress {
-    pub fn new() -> Self {
-        Self::of("mutants")
-    }
-
     pub fn of(noun: &'static str) -> Self {
         let bar = if std::io::stderr().is_terminal() && !super::log::is_on() {
             ProgressBar::no_length()
@@ -46,9 +42,9 @@ impl Progress {
 impl Observer for Progress {
     fn note(&self, line: &str) {
         if self.bar.length().is_some() {
-            self.bar.suspend(|| output::note(line));
+            self.bar.suspend(|| note(line));
         } else {
-            output::note(line);
+            note(line);
         }
     }
 
@@ -64,10 +60,8 @@ impl Observer for Progress {
         self.bar.set_position(judged as u64);
         if self.bar.is_hidden() && now >= due && judged < total {
             let left = HumanDuration(self.bar.eta().max(Duration::from_secs(1)));
-            output::note(format_args!(
-                "{judged}/{total} {}, about {left} left",
-                self.noun
-            ));
+            let noun = self.noun;
+            note(format_args!("{judged}/{total} {noun}, about {left} left"));
             let gap = (2 * gap).min(LINE_GAPS.1);
             *next_line = Some((now + gap, gap));
         }

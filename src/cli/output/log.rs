@@ -1,14 +1,24 @@
 //! `-v`: what mutgrade does, step by step, on stderr.
 
+use std::time::Instant;
+
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
-use tracing_subscriber::fmt::time::uptime;
+use tracing_subscriber::fmt::{format::Writer, time::FormatTime};
 use tracing_subscriber::prelude::*;
 
 use crate::engine::MUTANT_LOG;
 
-/// Starts the log. With `shows_mutants`, one `-v` is enough for the tests' output on a mutant.
-pub(super) fn start(verbosity: u8, shows_mutants: bool) {
+struct Elapsed(Instant);
+
+impl FormatTime for Elapsed {
+    fn format_time(&self, out: &mut Writer<'_>) -> std::fmt::Result {
+        write!(out, "{:8.3}s", self.0.elapsed().as_secs_f64())
+    }
+}
+
+/// Starts the log. With `shows_mutants`, a single `-v` also shows the tests' output on each mutant.
+pub fn start(verbosity: u8, shows_mutants: bool) {
     let level = match verbosity {
         0 => return,
         1 => Level::INFO,
@@ -20,7 +30,7 @@ pub(super) fn start(verbosity: u8, shows_mutants: bool) {
     }
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(anstream::stderr)
-        .with_timer(uptime())
+        .with_timer(Elapsed(Instant::now()))
         .with_level(false)
         .with_target(false);
     tracing_subscriber::registry()
@@ -29,6 +39,6 @@ pub(super) fn start(verbosity: u8, shows_mutants: bool) {
         .init();
 }
 
-pub(super) fn is_on() -> bool {
+pub fn is_on() -> bool {
     tracing::enabled!(Level::INFO)
 }
