@@ -23,7 +23,7 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::sandbox::{self, Cancel, Sandbox};
 pub(crate) use baseline::Baseline;
-use conditions::Conditions;
+pub(crate) use conditions::Conditions;
 pub(crate) use conditions::writable;
 pub(crate) use context::{Context, MatrixRequest};
 pub(crate) use setup::Setup;

@@ -69,10 +69,7 @@ impl Results {
             };
             let name = TestId::new(&name);
             let earlier: &mut usize = counts.entry(name.clone()).or_default();
-            let name = match *earlier {
-                0 => name,
-                _ => TestId::new(&format!("{name} #{}", *earlier + 1)),
-            };
+            let name = name.numbered(*earlier + 1);
             if line.is == State::Started {
                 results.running.insert(name);
                 continue;
