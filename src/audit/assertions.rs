@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::findings::{self, Standing, Test};
-use super::places::{Place, Places};
-use super::source::{Assertion, TestFile, Weakness};
+use super::findings::{self, Rating, Test};
+use super::places::Places;
+use crate::suite::assertion::{Assertion, Weakness};
+use crate::suite::{Place, TestFile};
 
 /// How much of an assertion is quoted.
 const MAX_CHARACTERS: usize = 160;
@@ -18,43 +19,42 @@ pub(super) struct Assertions<'a> {
 }
 
 /// `tests` are those that `places` was made from.
-pub(super) fn survey<'a>(places: &'a Places, tests: &[Test]) -> Assertions<'a> {
+pub(super) fn list<'a>(places: &'a Places, tests: &[Test]) -> Assertions<'a> {
     let mut runs = HashMap::<Place, Vec<&Test>>::new();
-    for (test, candidates) in tests.iter().zip(&places.candidates) {
-        for place in candidates
-            .iter()
-            .filter(|_| test.status != Standing::Skipped)
-        {
+    let placed = tests.iter().zip(&places.candidates);
+    for (test, candidates) in placed.filter(|it| it.0.status != Rating::Skipped) {
+        for place in candidates {
             runs.entry(*place).or_default().push(test);
         }
     }
     let (mut listed, mut strong) = (Vec::new(), Vec::new());
     for (index, file) in places.files.iter().enumerate() {
         let runs_of = |test| runs.get(&(index, test));
-        if file.test_count() > 0 && (0..file.test_count()).all(|it| runs_of(it).is_none()) {
+        let (outline, count) = (file.outline(), file.outline().tests.len());
+        if count > 0 && (0..count).all(|it| runs_of(it).is_none()) {
             continue;
         }
-        let assertions = file.outline.assertions.iter();
+        let assertions = outline.assertions.iter();
         let written = assertions.map(|it| (it.span.clone(), Some(it)));
         // A failed assertion proves that there is one, wherever it is written.
-        let is_blind = |test: &usize| {
+        let lacks_assertion = |test: &usize| {
             let never_asserts = |runs: &Vec<&Test>| runs.iter().all(|it| it.assertion_kills == 0);
-            !file.may_assert(*test) && runs_of(*test).is_some_and(never_asserts)
+            !outline.may_assert(&outline.tests[*test].span)
+                && runs_of(*test).is_some_and(never_asserts)
         };
-        let blind = (0..file.test_count()).filter(is_blind);
-        let blind = blind.map(|it| (file.outline.tests[it].span.clone(), None));
-        let mut found = Vec::from_iter(written.chain(blind));
+        let without_assertion = (0..count).filter(lacks_assertion);
+        let without_assertion = without_assertion.map(|it| (outline.tests[it].span.clone(), None));
+        let mut found = Vec::from_iter(written.chain(without_assertion));
         found.sort_by_key(|it| it.0.start);
         for (span, assertion) in found {
-            let runs = match file.test_around(span.start).map(runs_of) {
+            let runs = match outline.test_around(span.start).map(runs_of) {
                 Some(None) => continue,
                 Some(Some(runs)) => &runs[..],
                 None => &[],
             };
-            let is_sound =
-                |it: &&Test| !matches!(it.status, Standing::Flaky | Standing::ReadsSource);
+            let is_trusted = |it: &&Test| !matches!(it.status, Rating::Flaky | Rating::ReadsSource);
             if let Some(assertion) =
-                assertion.filter(|it| it.can_be_weakened() && runs.iter().all(is_sound))
+                assertion.filter(|it| it.exact.is_some() && runs.iter().all(is_trusted))
             {
                 strong.push((file, assertion, listed.len()));
             }

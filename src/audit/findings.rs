@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::source::Weakness;
 use crate::catalog::MutantId;
 use crate::report::Summary;
+use crate::suite::assertion::Weakness;
 use crate::suite::{Cause, TestId};
 use crate::verdict::Status;
 
@@ -46,7 +46,7 @@ impl Score {
 /// What a test is worth to the suite.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Standing {
+pub(crate) enum Rating {
     Needed,
     Redundant,
     KillsNothing,
@@ -60,7 +60,7 @@ pub(crate) struct Test {
     pub name: TestId,
     pub file: Option<String>,
     pub line: Option<usize>,
-    pub status: Standing,
+    pub status: Rating,
     pub kills: usize,
     pub unique_kills: usize,
     pub assertion_kills: usize,
@@ -76,7 +76,7 @@ pub(crate) struct Test {
 
 impl Test {
     pub(crate) fn fails_gate(&self) -> bool {
-        self.kills == 0 && self.status != Standing::Skipped && self.new != Some(false)
+        self.kills == 0 && self.status != Rating::Skipped && self.new != Some(false)
     }
 }
 

@@ -2,11 +2,34 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::report::Judged;
+use crate::catalog::Catalog;
+use crate::error::Result;
+use crate::report::{Judged, Report};
+use crate::run::{self, Options};
 use crate::suite::Cause;
-use crate::workspace::ListedTest;
+use crate::workspace::{ListedTest, MatrixRequest, Workspace};
 
-/// Tests and mutants go by their places in the lists that it was made from.
+/// Judges `catalog` with every test on every mutant, after `repeat` runs of the unmutated tests.
+pub(super) fn judge(
+    workspace: &Workspace,
+    catalog: &Catalog,
+    request: &MatrixRequest,
+    repeat: usize,
+) -> Result<Report> {
+    let mut config = workspace.config.clone();
+    config.repeat = Some(repeat);
+    let options = Options {
+        matrix: Some(request),
+        ..Options::default()
+    };
+    Ok(run::judge(
+        &workspace.with_config(&config),
+        catalog,
+        options,
+    )?)
+}
+
+/// Which tests kill which mutants. Both are given by their index in the lists that it was made from.
 pub(super) struct Matrix {
     /// For each mutant, the tests that fail on it, in order.
     pub killers: Vec<Vec<usize>>,
@@ -16,7 +39,7 @@ pub(super) struct Matrix {
 /// What one test did to the mutants.
 #[derive(Clone, Default)]
 pub(super) struct Credit {
-    /// In order.
+    /// The mutants that it kills, in order.
     pub kills: Vec<usize>,
     pub by_assertion: usize,
     /// On how many mutants it could not be run to its end.
@@ -32,7 +55,7 @@ impl Matrix {
             let Some(row) = &judged.verdict.row else {
                 continue;
             };
-            // A mutant can give a test another name, or make a new one. That is nobody's kill.
+            // A mutant can give a test another name, or make a new one. Such a failure is credited to no test.
             for (name, cause) in row.failures.iter().filter(|it| it.1 != Some(Cause::Load)) {
                 let Some(&test) = places.get(name) else {
                     continue;
@@ -76,7 +99,7 @@ impl Matrix {
     }
 
     /// A test that is not among the `redundant`, and kills all that `test` does.
-    pub fn stand_in(&self, test: usize, redundant: &BTreeSet<usize>) -> Option<usize> {
+    pub fn covering_test(&self, test: usize, redundant: &BTreeSet<usize>) -> Option<usize> {
         let kills = &self.credits[test].kills;
         let hardest = kills
             .iter()

@@ -10,22 +10,9 @@ use serde::{Deserialize, Serialize};
 use tree_sitter::Node;
 
 use super::digest::{Digest, digest};
+use crate::language::syntax::SyntaxNode;
 use crate::language::{self, Macros, Runtime};
-
-/// The runners' own ways to declare a test or a fixture, which only mark a function.
-const DECLARERS: [&str; 5] = [
-    "pytest.mark.",
-    "pytest.fixture",
-    "pytest.param",
-    "unittest.skip",
-    "unittest.expectedFailure",
-];
-const PLAIN_BASES: [&str; 4] = [
-    "object",
-    "TestCase",
-    "unittest.TestCase",
-    "unittest.IsolatedAsyncioTestCase",
-];
+use crate::suite::{Conventions, Loading};
 
 /// One thing that importing a file does.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -52,8 +39,8 @@ pub(super) fn steps(name: &Path, bytes: &[u8]) -> Vec<Step> {
     let (Ok(text), false) = (str::from_utf8(bytes), tree.root_node().has_error()) else {
         return vec![Step::Run(digest([bytes]))];
     };
-    let file = File(text);
-    let nodes = children(tree.root_node()).into_iter();
+    let file = File(text, &Conventions::of(python.family).loading);
+    let nodes = tree.root_node().parts();
     let statements = nodes.filter(|it| !file.is_idle(*it)).map(|node| Statement {
         node,
         defines: file.defined_by(node),
@@ -80,16 +67,13 @@ pub(super) fn steps(name: &Path, bytes: &[u8]) -> Vec<Step> {
     steps.collect()
 }
 
-fn children(node: Node) -> Vec<Node> {
-    node.named_children(&mut node.walk()).collect()
-}
-
 fn words(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|it: char| !it.is_alphanumeric() && it != '_');
     words.filter(|it| !["", "import", "from", "as"].contains(it))
 }
 
-struct File<'a>(&'a str);
+/// The text of a file, and what is known of the runners' own code.
+struct File<'a>(&'a str, &'static Loading);
 
 impl<'a> File<'a> {
     fn text(&self, node: Node) -> &'a str {
@@ -97,20 +81,20 @@ impl<'a> File<'a> {
     }
 
     fn field(&self, node: Node, name: &str) -> Option<&'a str> {
-        Some(self.text(node.child_by_field_name(name)?))
+        Some(self.text(node.field(name)?))
     }
 
-    /// Whether it is a comment, a docstring, or code that runs only in a script.
+    /// Whether it does nothing at import: `pass`, a docstring, or code that runs only in a script.
     fn is_idle(&self, node: Node) -> bool {
         match node.kind() {
-            "comment" | "pass_statement" => true,
+            "pass_statement" => true,
             "expression_statement" => {
-                children(node).iter().all(|it| it.kind() == "string") && !self.calls(node)
+                node.parts().all(|it| it.kind() == "string") && !self.calls(node)
             }
             "if_statement" => {
                 let condition = self.field(node, "condition").unwrap_or_default();
                 condition.replace('\'', "\"") == "__name__ == \"__main__\""
-                    && node.child_by_field_name("alternative").is_none()
+                    && node.field("alternative").is_none()
             }
             _ => false,
         }
@@ -118,42 +102,37 @@ impl<'a> File<'a> {
 
     /// Whether `node` holds a call or a decorator other than the runners', or binds a name in passing.
     fn calls(&self, node: Node) -> bool {
-        let mut left = vec![node];
-        while let Some(node) = left.pop() {
+        node.subtree().any(|node| {
             let text = self.text(node).trim_start_matches('@');
-            let is_call = matches!(node.kind(), "call" | "decorator" | "named_expression");
-            if is_call && !DECLARERS.iter().any(|it| text.starts_with(it)) {
-                return true;
-            }
-            left.extend(children(node));
-        }
-        false
+            matches!(node.kind(), "call" | "decorator" | "named_expression")
+                && !self.1.decorators.iter().any(|it| text.starts_with(it))
+        })
     }
 
     fn defined_by(&self, node: Node) -> Option<&'a str> {
-        let body = node.child_by_field_name("body");
+        let body = node.field("body");
         let name = match node.kind() {
             "decorated_definition" => {
-                let definition = node.child_by_field_name("definition")?;
-                let mut decorators = children(node).into_iter().filter(|it| *it != definition);
+                let definition = node.field("definition")?;
+                let mut decorators = node.parts().filter(|it| *it != definition);
                 (self.defined_by(definition)).filter(|_| !decorators.any(|it| self.calls(it)))
             }
             "function_definition" => {
-                let mut head = children(node).into_iter().filter(|it| Some(*it) != body);
+                let mut head = node.parts().filter(|it| Some(*it) != body);
                 (self.field(node, "name")).filter(|_| !head.any(|it| self.calls(it)))
             }
             "class_definition" => {
-                let bases = node.child_by_field_name("superclasses").map(children);
-                let is_plain = |it: &Node| PLAIN_BASES.contains(&self.text(*it));
-                let is_inert = |it: &Node| self.is_idle(*it) || self.defined_by(*it).is_some();
-                let is_inert =
-                    bases.iter().flatten().all(is_plain) && children(body?).iter().all(is_inert);
+                let bases = node.field("superclasses").into_iter();
+                let mut bases = bases.flat_map(Node::parts);
+                let is_plain = |it| self.1.bases.contains(self.text(it));
+                let is_inert = |it| self.is_idle(it) || self.defined_by(it).is_some();
+                let is_inert = bases.all(is_plain) && body?.parts().all(is_inert);
                 self.field(node, "name").filter(|_| is_inert)
             }
             "expression_statement" => {
                 let assignment = node.named_child(0).filter(|it| it.kind() == "assignment")?;
-                let target = assignment.child_by_field_name("left")?;
-                let value = assignment.child_by_field_name("right");
+                let target = assignment.field("left")?;
+                let value = assignment.field("right");
                 let is_plain = target.kind() == "identifier"
                     && value.is_none_or(|it| it.kind() != "assignment")
                     && !self.calls(node);
@@ -162,18 +141,18 @@ impl<'a> File<'a> {
             _ => None,
         };
         // The runners look for these by name.
-        name.filter(|it| !it.starts_with("pytest_") && *it != "load_tests")
+        name.filter(|it| !self.1.hooks.iter().any(|hook| it.starts_with(hook)))
     }
 
     fn class_name(&self, node: Node) -> Option<&'a str> {
-        let class = node.child_by_field_name("definition").unwrap_or(node);
+        let class = node.field("definition").unwrap_or(node);
         (self.field(class, "name")).filter(|_| class.kind() == "class_definition")
     }
 
     /// The text of a statement that runs, without a class's name and the tests that it defines.
     fn running_parts(&self, node: Node) -> Vec<&'a str> {
-        let class = node.child_by_field_name("definition").unwrap_or(node);
-        let parts = ["name", "body"].map(|it| class.child_by_field_name(it));
+        let class = node.field("definition").unwrap_or(node);
+        let parts = ["name", "body"].map(|it| class.field(it));
         let ([Some(name), Some(body)], "class_definition") = (parts, class.kind()) else {
             return vec![self.text(node)];
         };
@@ -183,7 +162,7 @@ impl<'a> File<'a> {
                     .defined_by(*it)
                     .is_some_and(|it| it.starts_with("test"))
         };
-        let members = children(body).into_iter();
+        let members = body.parts();
         let members = members.filter(|it| !self.is_idle(*it) && !is_test(it));
         let head = [
             node.start_byte()..name.start_byte(),
@@ -216,8 +195,7 @@ impl<'a> File<'a> {
     }
 
     fn imports(&self, node: Node) -> Option<Vec<Step>> {
-        let mut cursor = node.walk();
-        let names = node.children_by_field_name("name", &mut cursor);
+        let names = node.fields("name").into_iter();
         let names = names.map(|it| self.field(it, "name").unwrap_or(self.text(it)).to_owned());
         match node.kind() {
             "future_import_statement" => Some(Vec::new()),
@@ -248,11 +226,12 @@ pub(super) fn sequence(
     read: &mut dyn FnMut(&str) -> Vec<Step>,
 ) -> Vec<String> {
     let files = tests.keys().chain(code).map(|it| &**it);
-    let modules = Modules::new(files.filter(|it| it.ends_with(".py")).collect());
+    let modules = Modules::new(files.filter(|it| Runtime::Python.runs(it)).collect());
     let mut order = Vec::from_iter(tests.keys().map(|it| &**it));
     order.sort_by_key(|it| Path::new(*it));
     let mut left = Vec::from_iter(order.into_iter().rev().map(Work::Load));
-    let mut seen = HashSet::from(["pytest", "unittest"].map(String::from));
+    let conventions = language::families().iter().map(Conventions::of);
+    let mut seen = HashSet::<_>::from_iter(conventions.flat_map(|it| it.loading.imports.clone()));
     let mut sequence = Vec::new();
     while let Some(work) = left.pop() {
         match work {
@@ -335,9 +314,8 @@ impl<'a> Modules<'a> {
         let inner = names.iter().map(|it| format!("{module}{dot}{it}"));
         if self.find(importer, module).is_none() {
             // Any of the names may be a module too. A file of the project's may hide behind them.
-            let is_runners = |name: &String| name == "unittest.TestCase";
             let all = [module.to_owned()].into_iter().chain(inner);
-            let work = all.filter(|it| !is_runners(it)).map(|name| {
+            let work = all.map(|name| {
                 let file = self.find(importer, &name);
                 file.map_or_else(|| vec![Work::Installed(name)], |it| load(it, tests))
             });

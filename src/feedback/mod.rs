@@ -7,7 +7,6 @@ pub(crate) mod mcp;
 pub(crate) mod prompt;
 mod snapshot;
 mod test_files;
-mod tree;
 pub(crate) mod verify;
 
 use crate::catalog::{Catalog, Selection};

@@ -5,13 +5,14 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use crate::config;
+use crate::files::walk;
 use crate::language::{self, paths};
 
 /// Folders that only tools write.
 const UNSEEN: [&str; 4] = [".git", ".mutgrade", "node_modules", "__pycache__"];
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Stamp {
+pub(super) enum FileState {
     File(blake3::Hash),
     Link(PathBuf),
     /// A pipe, a socket, or a file that cannot be read.
@@ -19,7 +20,7 @@ pub(super) enum Stamp {
 }
 
 /// By path from the root. What `.gitignore` names and virtual environments are left out.
-pub(super) struct Snapshot(BTreeMap<String, Stamp>);
+pub(super) struct Snapshot(BTreeMap<String, FileState>);
 
 impl Snapshot {
     pub fn of_all(root: &Path) -> Self {
@@ -34,23 +35,28 @@ impl Snapshot {
     }
 
     fn of(root: &Path, wanted: impl Fn(&Path) -> bool) -> Self {
-        let mut walk = ignore::WalkBuilder::new(root);
-        walk.standard_filters(false)
-            .git_ignore(true)
-            .require_git(false);
-        walk.filter_entry(|it| {
+        let is_own = |it: &ignore::DirEntry| {
             !UNSEEN.iter().any(|name| it.file_name() == *name)
                 && !it.path().join("pyvenv.cfg").exists()
-        });
-        let stamps = walk.build().flatten().filter_map(|entry| {
+        };
+        let entries = walk::entries(
+            root,
+            |it| {
+                it.standard_filters(false)
+                    .git_ignore(true)
+                    .require_git(false)
+            },
+            is_own,
+        );
+        let states = entries.filter_map(|entry| {
             let (path, kind) = (entry.path().strip_prefix(root).ok()?, entry.file_type()?);
             (!kind.is_dir() && wanted(path))
-                .then(|| (path.to_string_lossy().into(), stamp(entry.path(), kind)))
+                .then(|| (path.to_string_lossy().into(), state(entry.path(), kind)))
         });
-        Self(stamps.collect())
+        Self(states.collect())
     }
 
-    pub fn get(&self, path: &str) -> Option<&Stamp> {
+    pub fn get(&self, path: &str) -> Option<&FileState> {
         self.0.get(path)
     }
 
@@ -62,22 +68,22 @@ impl Snapshot {
 
     pub fn digest(&self) -> String {
         let mut hasher = blake3::Hasher::new();
-        for (path, stamp) in &self.0 {
-            hasher.update(format!("{path:?} {stamp:?}\n").as_bytes());
+        for (path, state) in &self.0 {
+            hasher.update(format!("{path:?} {state:?}\n").as_bytes());
         }
         hasher.finalize().to_hex()[..32].into()
     }
 }
 
-fn stamp(path: &Path, kind: fs::FileType) -> Stamp {
+fn state(path: &Path, kind: fs::FileType) -> FileState {
     let hash = || {
         Ok(blake3::Hasher::new()
             .update_reader(File::open(path)?)?
             .finalize())
     };
     match kind.is_file() {
-        true => hash().map(Stamp::File),
-        false => fs::read_link(path).map(Stamp::Link),
+        true => hash().map(FileState::File),
+        false => fs::read_link(path).map(FileState::Link),
     }
-    .unwrap_or(Stamp::Other)
+    .unwrap_or(FileState::Other)
 }

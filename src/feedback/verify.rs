@@ -41,11 +41,11 @@ pub(crate) fn verify(
     last: Option<&Report>,
 ) -> Result<Verification> {
     let mut catalog = Catalog::holding(workspace.root, workspace.config, ids)?;
-    let is_hidden = hiding(&catalog, last);
+    let is_held_out = held_out_filter(&catalog, last);
     let mut wanted = HashSet::new();
     for id in ids {
         let mutant = catalog.find(id)?;
-        if is_hidden(mutant) {
+        if is_held_out(mutant) {
             return Err(Error::usage(
                 format!(
                     "mutant {} is held out, so its verdict is not given",
@@ -56,7 +56,7 @@ pub(crate) fn verify(
         }
         wanted.insert(mutant.id.clone());
     }
-    drop(is_hidden);
+    drop(is_held_out);
     catalog.keep(&wanted);
     let report = run::judge_afresh(workspace, &catalog, None)?;
     let mutants = report.mutants().iter().map(|it| Checked {
@@ -72,7 +72,7 @@ pub(crate) fn verify(
 }
 
 /// The test of whether a mutant is held out. The last run knows best: it may have had the key.
-pub(super) fn hiding<'a>(
+pub(super) fn held_out_filter<'a>(
     catalog: &'a Catalog,
     last: Option<&'a Report>,
 ) -> impl Fn(&Mutant) -> bool {

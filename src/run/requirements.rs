@@ -12,7 +12,7 @@ use crate::runner;
 use crate::sandbox::{self, Sandbox};
 use crate::shell::quoted;
 use crate::spec::junit::{self, Case};
-use crate::spec::{Spec, skip_expected_failures, spelling};
+use crate::spec::{Spec, skip_expected_failures, test_key};
 use crate::suite::TestStatus;
 use crate::workspace::{Context, Workspace, test_run};
 
@@ -38,8 +38,8 @@ impl Requirements {
         let (setup, sandbox) = workspace.open(whole.as_ref().unwrap_or(catalog))?;
         let test = &setup.commands.test;
         let mut cases = match &config.junit[..] {
-            [] => asked(test, &sandbox)?,
-            paths => written(test, &sandbox, root, paths)?,
+            [] => from_added_reporter(test, &sandbox)?,
+            paths => from_own_junit(test, &sandbox, root, paths)?,
         };
         if cases.is_empty() {
             return Err(Error::cannot_judge(
@@ -57,16 +57,16 @@ impl Requirements {
     pub fn add_to(mut self, root: &Path, report: &mut Report) -> Result<()> {
         let linked = self.spec.link(root, &self.cases, report, &mut self.trace);
         report.spec = Some(self.trace);
-        let clues = linked?;
+        let links = linked?;
         if let Some(part) = &mut report.shard {
-            part.clues = Some(clues);
+            part.clues = Some(links);
         }
         Ok(())
     }
 }
 
 /// The tests in the JUnit files that the user's own command writes.
-fn written(
+fn from_own_junit(
     test: &TestLine,
     sandbox: &Sandbox,
     root: &Path,
@@ -102,7 +102,7 @@ fn written(
 }
 
 /// The tests of each step, from a reporter that is added to it.
-fn asked(test: &TestLine, sandbox: &Sandbox) -> Result<Vec<Case>> {
+fn from_added_reporter(test: &TestLine, sandbox: &Sandbox) -> Result<Vec<Case>> {
     let calls = test.work();
     let mut steps = Vec::from_iter(calls.iter().map(Some));
     if steps.is_empty() {
@@ -119,14 +119,7 @@ fn asked(test: &TestLine, sandbox: &Sandbox) -> Result<Vec<Case>> {
             .map(|it| test_run::statuses(&it.alone(), sandbox))
             .transpose()?;
         cases.extend(match results.flatten() {
-            Some(tests) => tests
-                .into_iter()
-                .map(|(name, outcome)| Case {
-                    name: name.to_string(),
-                    outcome,
-                    tags: Vec::new(),
-                })
-                .collect(),
+            Some(tests) => tests.into_iter().map(|it| Case::new(it.0, it.1)).collect(),
             None => with_junit(test, call, sandbox)?,
         });
     }
@@ -153,14 +146,13 @@ fn with_junit(test: &TestLine, call: Option<&Call>, sandbox: &Sandbox) -> Result
     // A runner of whole programs reports the tests that the libraries in them report too.
     if runner.is_some_and(|it| it.listing_arguments().is_some()) {
         let mut seen = HashSet::new();
-        cases.retain(|it| seen.insert((spelling(&it.name), it.outcome as u8, it.tags.clone())));
+        cases.retain(|it| seen.insert((test_key(&it.name), it.outcome as u8, it.tags.clone())));
     }
     // A failure that leaves the command green is one that was expected.
-    for case in cases
-        .iter_mut()
-        .filter(|it| it.outcome == TestStatus::Failed && run.passed())
-    {
-        case.outcome = TestStatus::Skipped;
+    for case in &mut cases {
+        if case.outcome == TestStatus::Failed && run.passed() {
+            case.outcome = TestStatus::Skipped;
+        }
     }
     Ok(cases)
 }

@@ -11,7 +11,7 @@ use super::ids::{Pattern, key, with_plain_hyphens};
 const MAX_WORDING: usize = 1000;
 
 #[derive(Debug, PartialEq)]
-pub(super) struct Stated {
+pub(super) struct Statement {
     pub id: String,
     pub line: usize,
     pub text: String,
@@ -40,7 +40,7 @@ impl Line {
 
 /// Every ID in `spec` is a requirement. Its wording is that of the first line that starts with
 /// it, or else of the first that holds it.
-pub(super) fn requirements(spec: &str, pattern: &Pattern) -> Vec<Stated> {
+pub(super) fn requirements(spec: &str, pattern: &Pattern) -> Vec<Statement> {
     let spec = spec.replace("\r\n", "\n").replace('\r', "\n");
     let mut lines = lines(&spec);
     for line in &mut lines {
@@ -60,7 +60,7 @@ pub(super) fn requirements(spec: &str, pattern: &Pattern) -> Vec<Stated> {
     let stated = |(is_mention, at, nth): (bool, usize, usize)| {
         let line: &Line = &lines[at];
         let id = line.ids[nth].clone();
-        Stated {
+        Statement {
             line: 1 + breaks.partition_point(|&it| it < line.offset),
             text: wording(&lines[at..], if is_mention { 0 } else { id.end }),
             id: line.text[id].to_owned(),
@@ -200,7 +200,7 @@ mod tests {
 
     fn read(spec: &str) -> Vec<String> {
         let all = requirements(spec, &Pattern::new(None).unwrap());
-        let show = |it: Stated| format!("{}@{} {}", it.id, it.line, it.text);
+        let show = |it: Statement| format!("{}@{} {}", it.id, it.line, it.text);
         all.into_iter().map(show).collect()
     }
 

@@ -1,48 +1,16 @@
 //! Tests that pass by failing, which most reports show as plain passes. Only their source tells.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::{Regex, RegexSet};
-use tree_sitter::Node;
+use regex::RegexSet;
 
 use super::junit::Case;
 use crate::files::user_file;
 use crate::language::paths::{self, Reason};
-use crate::language::{self, Language, Macros};
-use crate::suite::TestStatus;
+use crate::suite::{TestFile, TestStatus};
+use crate::{language, runner};
 
 const MAX_SOURCE_BYTES: u64 = 4 << 20;
-/// What reports put between the titles of a suite and of its test.
-const JOINT: &str = "( > | )";
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
-
-static HINT: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(failing|fails|expectFailure)\b"));
-/// Jest, Vitest and node:test, as a method and as an option.
-static METHOD: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^[\w.\s]*\.(failing|fails|expectFailure)\b"));
-static OPTION: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?s)^\{.*\b(fails|expectFailure)\s*:\s*[^f\s]"));
-/// The part of a title that a table or a template fills in.
-static BLANK: LazyLock<Regex> = LazyLock::new(|| pattern(r"%[a-z#$]|\$\{[^}]*\}|\$[\w.#]+"));
-/// Catch2 and doctest.
-static CPP: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r#"(?m)^\s*\w*(?:TEST_CASE|SCENARIO)\w*\([^"{]*"((?:[^"\\]|\\.)*)"[^{;]*"#,
-        r"(?:!shouldfail|!mayfail|(?:should|may)_fail\((?:true)?\)|expected_failures\([1-9])"
-    ))
-});
-static CMAKE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"(?im)^\s*(?:set_tests_properties\s*\(|set_property\s*\(\s*TEST\s)([^)]*?)\sPROPERT",
-        r#"[^)]*\sWILL_FAIL\s+"?(?:1|ON|YES|TRUE|Y)\b"#
-    ))
-});
-static CMAKE_WORD: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"\[=*\[(.*?)\]=*\]|"([^"]*)"|(\S+)"#));
 
 /// Turns into a skip each pass of a test that the project at `root` expects to fail.
 pub(crate) fn skip_expected_failures(root: &Path, cases: &mut [Case]) {
@@ -67,67 +35,26 @@ pub(crate) fn skip_expected_failures(root: &Path, cases: &mut [Case]) {
 
 /// A pattern for the name of each expected failure in the file.
 fn titles_in(path: &Path) -> Vec<String> {
-    let language = language::for_path(path);
-    let is_cmake = path.ends_with("CMakeLists.txt") || path.ends_with("CTestTestfile.cmake");
-    let is_small = || path.metadata().is_ok_and(|it| it.len() <= MAX_SOURCE_BYTES);
-    if !is_cmake && language.is_none_or(|it| it.name == "python") || !is_small() {
+    let is_small = path.metadata().is_ok_and(|it| it.len() <= MAX_SOURCE_BYTES);
+    // The header of a test framework holds the words for an expected failure, and is slow to parse.
+    if !is_small || paths::of_file(path) == Some(Reason::Vendored) {
         return Vec::new();
+    } else if language::for_path(path).is_none() {
+        if path.ends_with("CMakeLists.txt") || path.ends_with("CTestTestfile.cmake") {
+            let text = user_file::text(path).unwrap_or_default();
+            let will_fail = regex::regex!(
+                r#"(?imx) ^\s* (?:set_tests_properties\s*\( | set_property\s*\(\s*TEST\s) ([^)]*?)
+                \sPROPERT [^)]* \sWILL_FAIL\s+"?(?:1|ON|YES|TRUE|Y)\b"#
+            );
+            let word = regex::regex!(r#"\[=*\[(.*?)\]=*\]|"([^"]*)"|(\S+)"#);
+            let lists = will_fail.captures_iter(&text).filter_map(|it| it.get(1));
+            let words = lists.flat_map(|it| word.captures_iter(it.as_str()));
+            let names = words.filter_map(|it| it.iter().skip(1).flatten().next());
+            return names.map(|it| regex::escape(it.as_str())).collect();
+        }
+        let names = runner::all().flat_map(|it| it.expected_failures(path));
+        return names.map(|it| regex::escape(&it)).collect();
     }
     let bytes = user_file::bytes(path).unwrap_or_default();
-    let text = String::from_utf8_lossy(&bytes);
-    let listed = crate::runner::all().flat_map(|it| it.expected_failures(path));
-    let mut titles = Vec::from_iter(listed.map(|it| regex::escape(&it)));
-    match language {
-        None => {
-            for found in CMAKE.captures_iter(&text) {
-                let words = CMAKE_WORD.captures_iter(&found[1]);
-                let names = words.filter_map(|it| it.iter().skip(1).flatten().next());
-                titles.extend(names.map(|it| regex::escape(it.as_str())));
-            }
-        }
-        Some(language) if language.name == "cpp" => {
-            let found = CPP.captures_iter(&text);
-            titles.extend(found.map(|it| format!("(Scenario: )?{}(/.*)?", regex::escape(&it[1]))));
-        }
-        Some(language) if HINT.is_match(&text) => titles = script_titles(language, &text),
-        Some(_) => {}
-    }
-    titles
-}
-
-fn script_titles(language: &Language, text: &str) -> Vec<String> {
-    let tree = language.parse(text.as_bytes(), &Macros::default());
-    let (mut titles, mut open) = (Vec::new(), vec![(tree.root_node(), String::new())]);
-    while let Some((node, mut outer)) = open.pop() {
-        if let Some((title, is_expected)) = declared(node, text) {
-            let parts = BLANK
-                .split(title)
-                .map(|it| regex::escape(&it.replace('\\', "")));
-            let name = outer + &Vec::from_iter(parts).join(".*");
-            // A title with no fixed word would stand for every test.
-            if is_expected && name != ".*" {
-                titles.push(format!("{name}( > .*)?"));
-            }
-            outer = name + JOINT;
-        }
-        open.extend(
-            node.named_children(&mut node.walk())
-                .map(|it| (it, outer.clone())),
-        );
-    }
-    titles
-}
-
-/// For a call that may declare a test or a suite: its title, and whether it is expected to fail.
-fn declared<'a>(node: Node, text: &'a str) -> Option<(&'a str, bool)> {
-    let callee = node.child_by_field_name("function")?;
-    let arguments = node.child_by_field_name("arguments")?;
-    let (title, second) = (arguments.named_child(0)?, arguments.named_child(1)?);
-    let title = Some(title).filter(|it| matches!(it.kind(), "string" | "template_string"))?;
-    let is_expected =
-        METHOD.is_match(&text[callee.byte_range()]) || OPTION.is_match(&text[second.byte_range()]);
-    Some((
-        text.get(title.start_byte() + 1..title.end_byte() - 1)?,
-        is_expected,
-    ))
+    TestFile::new(&path.to_string_lossy(), bytes).map_or(Vec::new(), |it| it.expected_failures())
 }

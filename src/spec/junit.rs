@@ -1,13 +1,14 @@
 //! Reads JUnit XML, in the dialects that test runners write.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 use crate::error::{Error, Result};
-use crate::secrets::masked_name;
-use crate::suite::TestStatus;
+use crate::runner;
+use crate::suite::{TestId, TestStatus};
 
 const MAX_BYTES: u64 = 256 << 20;
 const MAX_DEPTH: usize = 100;
@@ -16,28 +17,31 @@ const MAX_DEPTH: usize = 100;
 #[derive(Clone, Debug)]
 pub(crate) struct Case {
     /// With the names of the suites around it.
-    pub name: String,
+    pub name: TestId,
     pub outcome: TestStatus,
     /// The values of its `requirement` properties.
     pub tags: Vec<String>,
+}
+
+impl Case {
+    pub fn new(name: TestId, outcome: TestStatus) -> Self {
+        let tags = Vec::new();
+        Self {
+            name,
+            outcome,
+            tags,
+        }
+    }
 }
 
 /// The file at `path` from `root`, or the `.xml` files of that folder.
 pub(crate) fn files(root: &Path, path: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in walkdir::WalkDir::new(root.join(path)).sort_by_file_name() {
-        let entry = entry.map_err(|cause| {
-            Error::unreadable(
-                path,
-                &cause
-                    .into_io_error()
-                    .unwrap_or(std::io::ErrorKind::Other.into()),
-            )
-        })?;
-        let is_xml = entry
-            .path()
-            .extension()
-            .is_some_and(|it| it.eq_ignore_ascii_case("xml"));
+        let entry = entry.map_err(|it| it.into_io_error().unwrap_or(ErrorKind::Other.into()));
+        let entry = entry.map_err(|cause| Error::unreadable(path, &cause))?;
+        let extension = entry.path().extension();
+        let is_xml = extension.is_some_and(|it| it.eq_ignore_ascii_case("xml"));
         if !entry.path().is_dir() && (is_xml || entry.depth() == 0) {
             files.push(entry.into_path());
         }
@@ -57,7 +61,7 @@ pub(crate) fn read(root: &Path, files: &[PathBuf]) -> Result<Vec<Case>> {
     let mut cases = Vec::new();
     for file in files {
         let shown = file.strip_prefix(root).unwrap_or(file);
-        let bytes = super::bounded(file, shown, MAX_BYTES)?;
+        let bytes = super::read_bounded(file, shown, MAX_BYTES)?;
         cases.extend(
             parse(&String::from_utf8_lossy(&bytes)).map_err(|(line, cause)| {
                 Error::usage(
@@ -70,7 +74,7 @@ pub(crate) fn read(root: &Path, files: &[PathBuf]) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
-/// A failure has its line and its cause.
+/// An error gives the line and the cause.
 fn parse(xml: &str) -> Result<Vec<Case>, (usize, String)> {
     let xml = xml.trim_start_matches('\u{feff}');
     let (mut reader, mut tree) = (Reader::from_str(xml), Tree::default());
@@ -150,11 +154,8 @@ impl Tree {
                 instant: Vec::new(),
             }),
             "testcase" => {
-                self.cases.push(Case {
-                    name: masked_name(&self.full_name(&get("classname"), &get("name"))),
-                    outcome: TestStatus::Passed,
-                    tags: Vec::new(),
-                });
+                let name = self.full_name(&get("classname"), &get("name"));
+                self.cases.push(Case::new(name, TestStatus::Passed));
                 let status = get("status").to_lowercase();
                 Element::Case(Marks {
                     failed: matches!(&*status, "fail" | "failed" | "error"),
@@ -186,7 +187,7 @@ impl Tree {
             "skipped" => {
                 marks.skipped = true;
                 marks.todo |= get("type") == "todo";
-                // CTest fails a test that it cannot start, and writes it as skipped.
+                // A test program that could not start has failed, though it is written as skipped.
                 let reason = get("message");
                 let is_meant =
                     reason.is_empty() || reason.starts_with("SKIP_") || reason == "Disabled";
@@ -206,24 +207,20 @@ impl Tree {
         match self.open.pop() {
             Some(Element::Case(marks)) => {
                 let index = self.cases.len() - 1;
-                let outcome = match marks {
-                    Marks {
-                        failed: true,
-                        todo: false,
-                        ..
-                    } => TestStatus::Failed,
-                    Marks { skipped: true, .. } => TestStatus::Skipped,
+                let outcome = match (marks.failed && !marks.todo, marks.skipped) {
+                    (true, _) => TestStatus::Failed,
+                    (_, true) => TestStatus::Skipped,
                     _ => TestStatus::Passed,
                 };
                 self.cases[index].outcome = outcome;
                 if let Some(Element::Suite(suite)) = self.open.last_mut() {
                     suite.found += 1;
-                    suite
-                        .instant
-                        .extend((marks.instant && outcome == TestStatus::Passed).then_some(index));
+                    if marks.instant && outcome == TestStatus::Passed {
+                        suite.instant.push(index);
+                    }
                 }
             }
-            // jest-junit writes a todo as a pass in no time, and leaves it out of the count.
+            // One reporter writes a todo as a pass in no time, and leaves it out of the count.
             Some(Element::Suite(suite)) => {
                 let todo = suite
                     .declared
@@ -241,20 +238,21 @@ impl Tree {
     }
 
     /// Runners repeat a suite's name in the class or in the test's own, and it is given once.
-    fn full_name(&self, class: &str, name: &str) -> String {
-        const PLACEHOLDERS: [&str; 6] =
-            ["", "test", "pytest", "undefined", "(empty)", "Mocha Tests"];
-        let placeholders = crate::runner::every(|it| it.junit_placeholders);
+    fn full_name(&self, class: &str, name: &str) -> TestId {
+        let placeholders = runner::every(|it| it.junit_placeholders).chain([
+            "",
+            "test",
+            "pytest",
+            "undefined",
+            "(empty)",
+            "Mocha Tests",
+        ]);
         let suites = self.open.iter().filter_map(|it| match it {
             Element::Suite(suite) => Some(&*suite.name),
             _ => None,
         });
-        let mut parts: Vec<_> = suites
-            .chain([class])
-            .filter(|it| {
-                !PLACEHOLDERS.contains(it) && !placeholders.clone().any(|name| name == *it)
-            })
-            .collect();
+        let mut parts = Vec::from_iter(suites.chain([class]));
+        parts.retain(|part| !placeholders.clone().any(|it| it == *part));
         parts.push(name);
         parts.dedup_by(|inner, outer| {
             let rest = inner.strip_prefix(*outer);
@@ -264,6 +262,6 @@ impl Tree {
             }
             repeats
         });
-        parts.join(" > ")
+        TestId::from_parts(&parts)
     }
 }

@@ -1,7 +1,7 @@
 //! Which requirements a mutant belongs to.
 //!
-//! It belongs to those whose tests reach it. But every test of an export passes the line that
-//! sorts, and only one runs the comparison in it. So where only some tests enter a statement's
+//! It belongs to those whose tests reach it. But many tests may pass a line that calls `sort`,
+//! while only one has rows enough to run its callback. So where only some tests enter a statement's
 //! branch, loop or callback, the statement belongs to their requirements.
 
 use std::collections::{BTreeSet, HashMap};
@@ -12,10 +12,11 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use super::junit::Case;
-use super::{Spec, spelling};
+use super::{Spec, test_key};
 use crate::error::Result;
 use crate::report::requirement::{Clues, Share, Trace};
 use crate::report::{Judged, Report, Summary};
+use crate::suite::TestId;
 
 /// Requirements, by their place in the spec.
 type Owners = BTreeSet<usize>;
@@ -31,44 +32,41 @@ impl Spec {
     ) -> Result<Clues> {
         let tagged = cases.iter().filter(|it| !it.tags.is_empty());
         let tagged: HashMap<_, _> = tagged
-            .map(|it| (spelling(&it.name), self.named_by(it).known))
+            .map(|it| (test_key(&it.name), self.named_by(it).known))
             .collect();
-        let of_test = |name: &String| match tagged.get(&spelling(name)) {
-            Some(owners) => (name.clone(), owners.clone()),
-            None => (name.clone(), self.ids.named_in(name).known),
+        let of_test = |name: &TestId| match tagged.get(&test_key(name)) {
+            Some(owners) => (name.to_string(), owners.clone()),
+            None => (name.to_string(), self.ids.named_in(name).known),
         };
         let tests = report.reach.iter().flat_map(|it| &it.tests);
-        let mut clues = Clues {
-            owners: tests
-                .map(|it| of_test(&it.to_string()))
-                .filter(|it| !it.1.is_empty())
-                .collect(),
+        let mut links = Clues {
+            owners: tests.map(of_test).filter(|it| !it.1.is_empty()).collect(),
             ends: Vec::new(),
         };
-        let reaching = reaching(&clues, report);
+        let reaching = reaching(&links, report);
         for mutants in report
             .mutants()
             .chunk_by(|a, b| a.mutant.file == b.mutant.file)
         {
-            let mut own = reaching.iter().skip(clues.ends.len()).take(mutants.len());
+            let mut own = reaching.iter().skip(links.ends.len()).take(mutants.len());
             let ends = match own.all(|it| it.is_empty()) {
                 true => Vec::new(),
                 false => statement_ends(&report.source(root, &mutants[0].mutant.file)?),
             };
             let last = |line: usize| ends.get(line.saturating_sub(1)).map_or(line, |it| it + 1);
-            (clues.ends).extend(mutants.iter().map(|it| last(it.mutant.line)));
+            (links.ends).extend(mutants.iter().map(|it| last(it.mutant.line)));
         }
-        share_out(&clues, report, trace);
-        Ok(clues)
+        share_out(&links, report, trace);
+        Ok(links)
     }
 }
 
 /// Gives each requirement of `trace` its mutants, if `report` says what its tests reach.
-pub(crate) fn share_out(clues: &Clues, report: &Report, trace: &mut Trace) {
-    let (mutants, reaching) = (report.mutants(), reaching(clues, report));
+pub(crate) fn share_out(links: &Clues, report: &Report, trace: &mut Trace) {
+    let (mutants, reaching) = (report.mutants(), reaching(links, report));
     let mut shares = vec![Vec::new(); trace.requirements.len()];
     let mut first = 0;
-    for (at, (judged, &last)) in mutants.iter().zip(&clues.ends).enumerate() {
+    for (at, (judged, &last)) in mutants.iter().zip(&links.ends).enumerate() {
         let is_within = |it: &Judged, lines: RangeInclusive<usize>| {
             it.mutant.file == judged.mutant.file && lines.contains(&it.mutant.line)
         };
@@ -81,10 +79,9 @@ pub(crate) fn share_out(clues: &Clues, report: &Report, trace: &mut Trace) {
         }
         let within = (mutants[first..].iter()).take_while(|it| is_within(it, line..=last));
         for owner in narrowed(&reaching[at], &reaching[first..first + within.count()]) {
-            shares
-                .get_mut(owner)
-                .into_iter()
-                .for_each(|it| it.push(judged));
+            if let Some(share) = shares.get_mut(owner) {
+                share.push(judged);
+            }
         }
     }
     for (requirement, mutants) in trace.requirements.iter_mut().zip(shares) {
@@ -98,10 +95,10 @@ pub(crate) fn share_out(clues: &Clues, report: &Report, trace: &mut Trace) {
 }
 
 /// For each mutant, the requirements whose tests reach it.
-fn reaching(clues: &Clues, report: &Report) -> Vec<Rc<Owners>> {
+fn reaching(links: &Clues, report: &Report) -> Vec<Rc<Owners>> {
     let mut reached = HashMap::new();
     if let Some(reach) = &report.reach {
-        let of_tests = Vec::from_iter(reach.tests.iter().map(|it| clues.owners.get(&**it)));
+        let of_tests = Vec::from_iter(reach.tests.iter().map(|it| links.owners.get(&**it)));
         for (tests, mutants) in reach.groups() {
             let owners = tests.into_iter().filter_map(|it| of_tests[it]).flatten();
             let owners = Rc::new(Owners::from_iter(owners.copied()));

@@ -12,8 +12,8 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 use crate::report::requirement::{Requirement, Standing, Test, Trace, Unknown};
-use crate::suite::TestStatus;
-use document::Stated;
+use crate::suite::{TestId, TestStatus};
+use document::Statement;
 pub(crate) use expected_failures::skip_expected_failures;
 use ids::{Known, Named, Pattern};
 use junit::Case;
@@ -24,14 +24,14 @@ const MAX_BYTES: u64 = 16 << 20;
 /// A spec that has at least one requirement.
 pub(crate) struct Spec {
     file: String,
-    stated: Vec<Stated>,
+    stated: Vec<Statement>,
     ids: Known,
 }
 
 impl Spec {
     pub fn read(root: &Path, path: &Path, pattern: Option<&str>) -> Result<Self> {
         let (pattern, file) = (Pattern::new(pattern)?, path.display().to_string());
-        let bytes = bounded(&root.join(path), path, MAX_BYTES)?;
+        let bytes = read_bounded(&root.join(path), path, MAX_BYTES)?;
         let text = String::from_utf8(bytes).map_err(|_| not_utf8(path))?;
         let stated = document::requirements(text.trim_start_matches('\u{feff}'), &pattern);
         if stated.is_empty() {
@@ -44,13 +44,13 @@ impl Spec {
         Ok(Self { file, stated, ids })
     }
 
-    /// How each requirement stands with these tests.
+    /// The tests of each requirement, and whether they meet it.
     pub fn trace(&self, cases: &[Case]) -> Trace {
         let mut tests = vec![Vec::new(); self.stated.len()];
         let mut unknown: BTreeMap<_, Vec<_>> = BTreeMap::new();
         let mut other_failures = Vec::new();
         for case in cases {
-            let (named, name, outcome) = (self.named_by(case), &case.name, case.outcome);
+            let (named, name, outcome) = (self.named_by(case), case.name.to_string(), case.outcome);
             if outcome == TestStatus::Failed && named.known.is_empty() {
                 other_failures.push(name.clone());
             }
@@ -62,7 +62,7 @@ impl Spec {
                 unknown.entry(id).or_default().push(name.clone());
             }
         }
-        let requirement = |(stated, tests): (&Stated, Vec<Test>)| Requirement {
+        let requirement = |(stated, tests): (&Statement, Vec<Test>)| Requirement {
             id: stated.id.clone(),
             line: stated.line,
             text: stated.text.clone(),
@@ -84,13 +84,13 @@ impl Spec {
     }
 }
 
-/// The same for a test's name in JUnit XML and in an engine, which join its parts otherwise.
-pub(crate) fn spelling(name: &str) -> String {
-    ids::key(&name.replace(".py::", " "))
+/// A key for a test that is the same in JUnit XML and in an engine, which join its parts differently.
+pub(crate) fn test_key(name: &TestId) -> String {
+    ids::key(&name.without_extension())
 }
 
 /// The bytes of a file that is no larger than `limit`, and is not UTF-16.
-fn bounded(path: &Path, shown: &Path, limit: u64) -> Result<Vec<u8>> {
+fn read_bounded(path: &Path, shown: &Path, limit: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path).and_then(|it| it.take(limit + 1).read_to_end(&mut bytes));
     if read.map_err(|cause| Error::unreadable(shown, &cause))? as u64 > limit {

@@ -39,7 +39,7 @@ def _mutgrade_equal(mark: int, check: _typing.Any, /, *values: object, **named: 
 
 
 def _mutgrade_forgives(mark: int, error: BaseException) -> bool:
-    """`Failed` is what `pytest.raises` raises."""
+    """A `raises` block that sees no exception ends in `Failed`, not in AssertionError."""
     is_forgiven = isinstance(error, AssertionError) or type(error).__name__ == "Failed"
     if is_forgiven:
         _mutgrade_mark(mark)

@@ -1,21 +1,21 @@
-//! Sets the calls of a function on the original beside those on a mutant.
+//! Compares the calls of a function on the original with those on a mutant.
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use super::log::Call;
-use super::noise::{VARIES, differ, steady, varying};
+use super::noise::{VARIES, differ, stable, varying};
 use crate::report::evidence::{Kind, Outcome};
 
 /// A call of the original, and the first way in which it went otherwise on the mutant.
-pub(super) struct Contrast<'a> {
+pub(super) struct Mismatch<'a> {
     pub call: &'a Call,
     pub original: Outcome,
     pub mutant: Outcome,
 }
 
-/// How a mutant's calls stand to the original's.
+/// The result of comparing a mutant's calls with the original's.
 pub(super) struct Comparison<'a> {
-    pub contrasts: Vec<Contrast<'a>>,
+    pub mismatches: Vec<Mismatch<'a>>,
     /// The original's calls that have a counterpart.
     pub paired: Vec<&'a Call>,
 }
@@ -52,21 +52,21 @@ fn pair<'a, 'b>(
 }
 
 /// The calls that two runs of the same code share, with what varies between them masked.
-pub(super) fn steady_calls(first: &[Call], second: &[Call]) -> Vec<Call> {
+pub(super) fn stable_calls(first: &[Call], second: &[Call]) -> Vec<Call> {
     let merge = |(a, b): (&Call, &Call)| {
         let ends_alike = [Kind::Returned, Kind::Raised]
             .iter()
             .all(|it| a.outcomes.contains_key(it) == b.outcomes.contains_key(it));
-        let both = |kind: &Kind| Some((*kind, steady(outcome(a, *kind)?, outcome(b, *kind)?)));
+        let both = |kind: &Kind| Some((*kind, stable(outcome(a, *kind)?, outcome(b, *kind)?)));
         let kinds = a.outcomes.keys().chain(b.outcomes.keys());
         let probes = a.probes.keys().filter(|it| b.probes.contains_key(it));
         let values = |&id: &usize| {
             let [first, second] = [a, b].map(|it| it.probes[&id].join(", "));
-            (id, vec![steady(&first, &second)])
+            (id, vec![stable(&first, &second)])
         };
         ends_alike.then(|| Call {
-            receiver: (a.receiver.as_ref().zip(b.receiver.as_ref())).map(|(a, b)| steady(a, b)),
-            arguments: steady(&a.arguments, &b.arguments),
+            receiver: (a.receiver.as_ref().zip(b.receiver.as_ref())).map(|(a, b)| stable(a, b)),
+            arguments: stable(&a.arguments, &b.arguments),
             probes: probes.map(values).collect(),
             outcomes: kinds.filter_map(both).collect(),
             ..a.clone()
@@ -107,17 +107,17 @@ pub(super) fn compare<'a>(
             && receivers.is_none_or(|(a, b)| !differ(a, b, &|_| false))
     };
     let pairs = pair(originals, mutants, is_alike);
-    let suspects = suspects(originals.iter().chain(mutants));
-    let contrast = |&(call, other): &(&'a Call, &Call)| {
+    let noisy_words = noisy_words(originals.iter().chain(mutants));
+    let mismatch = |&(call, other): &(&'a Call, &Call)| {
         let of_kind = |kind: Kind| {
             let values = |it: &Call| Some(it.probes.get(&probe?)?.join(", "));
             let [original, mutant] = [call, other].map(|it| match kind {
                 Kind::Expression => values(it),
                 _ => outcome(it, kind).map(str::to_owned),
             });
-            let is_suspect = |at: usize| suspects.get(&kind).is_some_and(|it| it.contains(&at));
+            let is_noisy = |at: usize| noisy_words.get(&kind).is_some_and(|it| it.contains(&at));
             let (original, mutant) = (original?, mutant?);
-            differ(&original, &mutant, &is_suspect)
+            differ(&original, &mutant, &is_noisy)
                 .then(|| [original, mutant].map(|value| Outcome { kind, value }))
         };
         let raises = |it: &Call| it.outcomes.contains_key(&Kind::Raised);
@@ -127,21 +127,21 @@ pub(super) fn compare<'a>(
             .chain((!any_input).then_some(Kind::Arguments))
             .chain([Kind::Expression]);
         let [original, mutant] = endings.or_else(|| kinds.find_map(of_kind))?;
-        Some(Contrast {
+        Some(Mismatch {
             call,
             original,
             mutant,
         })
     };
     Comparison {
-        contrasts: pairs.iter().filter_map(contrast).collect(),
+        mismatches: pairs.iter().filter_map(mismatch).collect(),
         paired: pairs.iter().map(|it| it.0).collect(),
     }
 }
 
-/// The words that vary in any call with a steady input. In another call they may agree by chance,
+/// The words that vary in any call with a stable input. In another call they may agree by chance,
 /// as a duration in milliseconds does.
-fn suspects<'a>(calls: impl Iterator<Item = &'a Call>) -> BTreeMap<Kind, HashSet<usize>> {
+fn noisy_words<'a>(calls: impl Iterator<Item = &'a Call>) -> BTreeMap<Kind, HashSet<usize>> {
     let mut found: BTreeMap<_, HashSet<_>> = BTreeMap::new();
     for call in calls.filter(|it| !it.arguments.contains(VARIES)) {
         for (kind, text) in &call.outcomes {
@@ -169,7 +169,7 @@ mod tests {
         let original = calls(&[("1", "a"), ("2", "b"), ("3", "c")]);
         let mutant = calls(&[("9", "z"), ("2", "x"), ("1", "a")]);
         let comparison = compare(&original, &mutant, None, false);
-        let [only] = &comparison.contrasts[..] else {
+        let [only] = &comparison.mismatches[..] else {
             panic!("one call differs")
         };
         assert_eq!((&*only.call.arguments, &*only.mutant.value), ("2", "x"));
@@ -181,12 +181,12 @@ mod tests {
         let first = calls(&[("1", "{ ms: 0 }"), ("2", "{ ms: 0 }")]);
         let second = calls(&[("1", "{ ms: 1 }"), ("2", "{ ms: 0 }")]);
         let mutant = calls(&[("1", "{ ms: 1 }"), ("2", "{ ms: 1 }")]);
-        let original = steady_calls(&first, &second);
+        let original = stable_calls(&first, &second);
         assert!(
             compare(&original, &mutant, None, false)
-                .contrasts
+                .mismatches
                 .is_empty()
         );
-        assert_eq!(compare(&first, &mutant, None, false).contrasts.len(), 2);
+        assert_eq!(compare(&first, &mutant, None, false).mismatches.len(), 2);
     }
 }

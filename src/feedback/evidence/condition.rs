@@ -4,20 +4,22 @@ use tree_sitter::Node;
 
 use crate::catalog::Mutant;
 use crate::catalog::instruction::{excerpt, span};
-use crate::feedback::tree::{fills, outward, parts, text};
+use crate::language::syntax::SyntaxNode;
 
 /// The most conditions that are given for the way to a change.
 const MAX_STEPS: usize = 4;
 
 fn code(node: Node, source: &[u8]) -> String {
     let is_wrapped = matches!(node.kind(), "parenthesized_expression" | "condition_clause");
-    let inner = parts(node).pop().filter(|_| is_wrapped).unwrap_or(node);
-    span(&excerpt(&source[inner.byte_range()]))
+    let inner = node.parts().last().filter(|_| is_wrapped).unwrap_or(node);
+    span(&excerpt(inner.bytes_in(source)))
 }
 
 /// The conditions of the branches that `changed` is in, within `scope`, outermost first.
 pub(super) fn path(changed: Node, source: &[u8], scope_start: usize) -> Vec<String> {
-    let inside = outward(changed).take_while(|it| it.start_byte() > scope_start);
+    let inside = changed
+        .outward()
+        .take_while(|it| it.start_byte() > scope_start);
     let mut steps: Vec<_> = inside.filter_map(|it| guard(it, source)).collect();
     steps.truncate(MAX_STEPS);
     steps.reverse();
@@ -29,21 +31,19 @@ fn guard(node: Node, source: &[u8]) -> Option<String> {
     let parent = node.parent()?;
     let is = |condition: Node, truth: bool| Some(format!("{} is {truth}", code(condition, source)));
     if matches!(parent.kind(), "except_clause" | "catch_clause") {
-        return (node.kind().contains("block") || fills(node, "body"))
+        return (node.kind().contains("block") || node.fills("body"))
             .then(|| "the code in the `try` block fails".into());
-    } else if let Some(condition) = parent.child_by_field_name("condition") {
-        let is_taken = fills(node, "consequence") || fills(node, "body");
-        let is_guarded = is_taken || fills(node, "alternative");
+    } else if let Some(condition) = parent.field("condition") {
+        let is_taken = node.fills("consequence") || node.fills("body");
+        let is_guarded = is_taken || node.fills("alternative");
         return is(condition, is_taken).filter(|_| is_guarded && parent.kind() != "do_statement");
     } else if let ("conditional_expression", [first, condition, last]) =
-        (parent.kind(), &parts(parent)[..])
+        (parent.kind(), &Vec::from_iter(parent.parts())[..])
     {
         return is(*condition, node == *first).filter(|_| node == *first || node == *last);
     }
-    let left = parent
-        .child_by_field_name("left")
-        .filter(|_| fills(node, "right"))?;
-    match &*text(parent.child_by_field_name("operator")?, source) {
+    let left = parent.field("left").filter(|_| node.fills("right"))?;
+    match &*parent.field("operator")?.text_in(source) {
         "and" | "&&" => is(left, true),
         "or" | "||" => is(left, false),
         _ => None,
@@ -54,7 +54,7 @@ fn guard(node: Node, source: &[u8]) -> Option<String> {
 fn defaulted(node: Node<'_>) -> Option<Node<'_>> {
     let parameter = node
         .parent()
-        .filter(|_| fills(node, "value") || fills(node, "right"))?;
+        .filter(|_| node.fills("value") || node.fills("right"))?;
     (parameter.parent()?.kind().ends_with("parameters")
         && !node.kind().contains("function")
         && node.kind() != "lambda")
@@ -64,18 +64,15 @@ fn defaulted(node: Node<'_>) -> Option<Node<'_>> {
 /// What must hold at the change itself. Nothing more than reach, for a whole statement.
 pub(super) fn at_change(mutant: &Mutant, changed: Node, source: &[u8]) -> Option<String> {
     let (old, new) = (mutant.original.trim(), mutant.replacement.trim());
-    if let Some(name) = outward(changed).find_map(defaulted) {
+    if let Some(name) = changed.outward().find_map(defaulted) {
         return Some(format!("the call leaves out {}", code(name, source)));
     } else if let Some(case) = changed
         .parent()
-        .filter(|it| it.kind() == "switch_case" && fills(changed, "value"))
+        .filter(|it| it.kind() == "switch_case" && changed.fills("value"))
     {
-        let chosen = case.parent()?.parent()?.child_by_field_name("value")?;
-        return Some(format!(
-            "{} is {}",
-            code(chosen, source),
-            code(changed, source)
-        ));
+        let chosen = case.parent()?.parent()?.field("value")?;
+        let (chosen, value) = (code(chosen, source), code(changed, source));
+        return Some(format!("{chosen} is {value}"));
     }
     let operands = changed
         .prev_named_sibling()
@@ -125,12 +122,12 @@ pub(super) fn at_change(mutant: &Mutant, changed: Node, source: &[u8]) -> Option
             || kinds.contains(&node.kind())
             || ["attribute", "property", "field"]
                 .iter()
-                .any(|it| fills(*node, it))
-            || fills(*node, "function") && node.parent().is_some_and(is_call)
+                .any(|it| node.fills(it))
+            || node.fills("function") && node.parent().is_some_and(is_call)
     };
-    let subject = outward(changed).find(|it| !is_fragment(it))?;
+    let subject = changed.outward().find(|it| !is_fragment(it))?;
     let is_store = ["assignment", "declarator", "pair"];
-    // Its value goes nowhere.
+    // The value of such an expression is not used.
     let is_for_effect = |it: Node| matches!(it.kind(), "expression_statement" | "decorator");
     if is_statement(&subject)
         || subject.parent().is_some_and(is_for_effect)
@@ -141,7 +138,7 @@ pub(super) fn at_change(mutant: &Mutant, changed: Node, source: &[u8]) -> Option
     let before = &source[subject.start_byte()..mutant.start_byte];
     let after = &source[mutant.end_byte..subject.end_byte()];
     let mutated = excerpt(&[before, &mutant.replacement_bytes(), after].concat());
-    let original = excerpt(&source[subject.byte_range()]);
+    let original = excerpt(subject.bytes_in(source));
     let is_cut = original.ends_with('…') || mutated.ends_with('…');
     (!is_cut).then(|| format!("{} differs from {}", span(&original), span(&mutated)))
 }

@@ -1,18 +1,19 @@
-//! From what was recorded to what is worth telling.
+//! Picks from the recorded calls those that best show why a mutant was missed.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
-use super::compare::{Comparison, Contrast, compare, ending};
+use super::compare::{Comparison, Mismatch, compare, ending};
 use super::log::Call;
 use super::noise::VARIES;
 use super::schedule::Recording;
 use super::subject::Subject;
-use crate::feedback::test_files::{Spot, TestFiles};
+use crate::feedback::test_files::{TestFiles, TestLocation};
 use crate::language::Runtime;
 use crate::report::evidence::{Case, Difference, Evidence, Gap, Kind, Observed, Outcome};
 use crate::secrets::masked;
+use crate::suite::TestId;
 use crate::verdict::Status;
 
 const MAX_INPUTS: usize = 4;
@@ -30,33 +31,27 @@ pub(super) fn explain(
         .map(|subject| {
             let recordings = recordings.get(&subject.index)?;
             let (mutant, probe) = (recordings.mutant.as_ref().ok()?, subject.probe.as_ref());
-            let any_input = subject.is_in_signature;
-            Some(compare(
-                &recordings.original,
-                mutant,
-                probe.map(|it| it.id),
-                any_input,
-            ))
+            let (probe, any_input) = (probe.map(|it| it.id), subject.is_in_signature);
+            Some(compare(&recordings.original, mutant, probe, any_input))
         })
         .collect();
     // One assertion on a call kills every mutant that changes its outcome.
     let mut exposed = HashMap::new();
-    for contrast in comparisons.iter().flatten().flat_map(|it| &it.contrasts) {
-        let is_exposed = contrast.original.kind != Kind::Expression;
-        *exposed.entry(identity(contrast.call)).or_default() += usize::from(is_exposed);
+    for mismatch in comparisons.iter().flatten().flat_map(|it| &it.mismatches) {
+        let is_exposed = mismatch.original.kind != Kind::Expression;
+        *exposed.entry(identity(mismatch.call)).or_default() += usize::from(is_exposed);
     }
     // The mutants of one function share a search of the tests.
     let mut samples = HashMap::new();
     let explain = |(subject, comparison): (&Subject, &Option<Comparison>)| {
-        let (mut evidence, spot) = match recordings.get(&subject.index) {
+        let (mut evidence, location) = match recordings.get(&subject.index) {
             Some(recordings) => recorded(subject, recordings, comparison.as_ref(), &exposed, tests),
             None => (unrecorded(subject), None),
         };
         let mutant = &subject.judged.mutant;
-        evidence.sample = spot.map(|it| it.sample()).or_else(|| {
+        evidence.sample = location.map(|it| it.sample()).or_else(|| {
             let key = (
-                mutant.file.clone(),
-                mutant.scope.clone(),
+                [&mutant.file, &mutant.scope].map(Clone::clone),
                 evidence.tests.clone(),
             );
             let search = || nearest(subject, &evidence.tests, tests).map(|it| it.sample());
@@ -89,7 +84,7 @@ fn unrecorded(subject: &Subject) -> Evidence {
         case,
         gap,
         tests: verdict.covered_by.clone().unwrap_or_default(),
-        ..subject.outline.clone()
+        ..subject.from_syntax.clone()
     }
 }
 
@@ -100,20 +95,20 @@ fn recorded<'a>(
     comparison: Option<&Comparison>,
     exposed: &HashMap<Identity, usize>,
     tests: &'a TestFiles,
-) -> (Evidence, Option<Spot<'a>>) {
-    let spot_of = |call: &Call| tests.at(call.test.as_ref()?);
+) -> (Evidence, Option<TestLocation<'a>>) {
+    let location_of = |call: &Call| tests.at(call.test.as_ref()?);
     let all = recordings.original.iter();
     let mut calls: Vec<_> = all
         .filter(|it| !recordings.is_reached || subject.runs_in(it))
         .collect();
     let mut evidence = Evidence {
         calls: calls.len(),
-        ..subject.outline.clone()
+        ..subject.from_syntax.clone()
     };
     let paired = comparison.iter().flat_map(|it| &it.paired);
     let paired: Vec<_> = paired.filter(|it| subject.runs_in(it)).collect();
-    let contrasts = comparison.iter().flat_map(|it| &it.contrasts);
-    let witness = contrasts.min_by_key(|it| {
+    let mismatches = comparison.iter().flat_map(|it| &it.mismatches);
+    let witness = mismatches.min_by_key(|it| {
         let is_state = it.original.kind > Kind::Yielded;
         (
             (
@@ -122,7 +117,7 @@ fn recorded<'a>(
                 is_state,
             ),
             Reverse(exposed[&identity(it.call)]),
-            obscurity(it.call),
+            difficulty(it.call),
         )
     });
     (evidence.case, evidence.gap) = match (&recordings.mutant, witness) {
@@ -133,24 +128,24 @@ fn recorded<'a>(
         _ => (Case::SameResult, None),
     };
     if evidence.case == Case::SameResult {
-        let is_veiled = |text: &String| {
+        let is_incomplete = |text: &String| {
             ["…", VARIES, "<function"]
                 .iter()
                 .any(|it| text.contains(it))
         };
         evidence.partial = recordings.lacks_calls
             || paired.len() < calls.len()
-            || (paired.iter()).any(|it| it.outcomes.values().any(is_veiled));
+            || (paired.iter()).any(|it| it.outcomes.values().any(is_incomplete));
     }
     if recordings.is_reached {
         let mut lines = HashSet::new();
-        let spots = calls.iter().filter(|it| lines.insert(&it.test));
+        let locations = calls.iter().filter(|it| lines.insert(&it.test));
         let mut seen = HashSet::new();
-        let names = spots.filter_map(|it| Some(spot_of(it)?.name()));
+        let names = locations.filter_map(|it| Some(location_of(it)?.name()));
         let names = names.filter(|it| seen.insert(it.clone()));
         evidence.tests = names.take(MAX_TESTS).collect();
     }
-    calls.sort_by_key(|it| obscurity(it));
+    calls.sort_by_key(|it| difficulty(it));
     if evidence.case != Case::DifferentResult {
         let mut seen = HashSet::new();
         // Calls that differ only past the cut would look like one, repeated.
@@ -166,13 +161,13 @@ fn recorded<'a>(
             .collect();
     }
     let witness = witness.filter(|_| recordings.is_reached);
-    evidence.difference = witness.map(|it| difference(subject, it, spot_of(it.call)));
-    let mut telling = witness.map(|it| it.call).into_iter().chain(calls);
-    (evidence, telling.find_map(spot_of))
+    evidence.difference = witness.map(|it| difference(subject, it, location_of(it.call)));
+    let mut best_first = witness.map(|it| it.call).into_iter().chain(calls);
+    (evidence, best_first.find_map(location_of))
 }
 
 /// Lower for a call that is easier to repeat in a test.
-fn obscurity(call: &Call) -> impl Ord + use<'_> {
+fn difficulty(call: &Call) -> impl Ord + use<'_> {
     let receiver = call.receiver.as_deref().unwrap_or_default();
     let is_noisy = call.arguments.contains(VARIES) || receiver.contains(VARIES);
     let size = call.arguments.len() + receiver.len();
@@ -202,12 +197,16 @@ fn observed(subject: &Subject, call: &Call, outcome: Outcome) -> Observed {
     }
 }
 
-fn difference(subject: &Subject, contrast: &Contrast, spot: Option<Spot>) -> Difference {
-    let Contrast {
+fn difference(
+    subject: &Subject,
+    mismatch: &Mismatch,
+    location: Option<TestLocation>,
+) -> Difference {
+    let Mismatch {
         call,
         original,
         mutant,
-    } = contrast;
+    } = mismatch;
     let [old, new] = [original, mutant].map(|it| masked(&it.value));
     let pairs = old.chars().zip(new.chars());
     let shared = pairs.take_while(|(a, b)| a == b).count();
@@ -221,8 +220,8 @@ fn difference(subject: &Subject, contrast: &Contrast, spot: Option<Spot>) -> Dif
             ..observed(subject, call, original.clone())
         },
         mutant_outcome: around(mutant),
-        test: spot.as_ref().map(Spot::name),
-        assertion: spot.and_then(|it| it.assertion()),
+        test: location.as_ref().map(TestLocation::name),
+        assertion: location.and_then(|it| it.assertion()),
     }
 }
 
@@ -242,9 +241,14 @@ fn window(value: &str, focus: usize) -> String {
 }
 
 /// A test that names a covering test, the function, its class or its file.
-fn nearest<'a>(subject: &Subject, covering: &[String], tests: &'a TestFiles) -> Option<Spot<'a>> {
+fn nearest<'a>(
+    subject: &Subject,
+    covering: &[String],
+    tests: &'a TestFiles,
+) -> Option<TestLocation<'a>> {
     let mutant = &subject.judged.mutant;
-    let covering = covering.iter().filter_map(|it| it.rsplit('.').next());
+    let covering = Vec::from_iter(covering.iter().map(|it| TestId::new(it)));
+    let covering = covering.iter().map(TestId::function);
     let stem = Path::new(&*mutant.file)
         .file_stem()
         .and_then(|it| it.to_str());

@@ -53,19 +53,19 @@ pub(super) struct Log {
 }
 
 impl Log {
-    /// `neutral` takes from a line what belongs to one sandbox.
-    pub fn read(folder: &Path, neutral: &dyn Fn(&str) -> String) -> Self {
+    /// `normalise` replaces the paths in a line that differ from sandbox to sandbox.
+    pub fn read(folder: &Path, normalise: &dyn Fn(&str) -> String) -> Self {
         let [calls, reach] = FILES.map(|it| folder.join(it));
         let mut log = Self {
             is_cut: calls.metadata().is_ok_and(|it| it.len() > MAX_BYTES),
             ..Self::default()
         };
-        for call in records::<Call>(&calls, neutral) {
+        for call in records::<Call>(&calls, normalise) {
             log.calls.entry(call.function).or_default().push(call);
         }
         // Processes that run side by side write in any order.
         log.calls.values_mut().for_each(|it| it.sort());
-        for note in records(&reach, neutral) {
+        for note in records(&reach, normalise) {
             match note {
                 Note::Entered(function) => log.entered.insert(function),
                 Note::Reached(probe) => log.reached.insert(probe),
@@ -88,9 +88,9 @@ impl Log {
 /// A process that was ended may have left half a line.
 fn records<T: DeserializeOwned>(
     path: &Path,
-    neutral: &dyn Fn(&str) -> String,
+    normalise: &dyn Fn(&str) -> String,
 ) -> impl Iterator<Item = T> {
     let lines = |file: File| BufReader::new(file.take(MAX_BYTES)).lines();
     let lines = File::open(path).into_iter().flat_map(lines);
-    (lines.map_while(Result::ok)).filter_map(|it| serde_json::from_str(&neutral(&it)).ok())
+    (lines.map_while(Result::ok)).filter_map(|it| serde_json::from_str(&normalise(&it)).ok())
 }

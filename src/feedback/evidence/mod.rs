@@ -19,13 +19,13 @@ use super::test_files::TestFiles;
 use crate::catalog::Catalog;
 use crate::error::{ErrorKind, Result};
 use crate::report::Report;
-use crate::report::evidence::{Evidence, Gap};
+use crate::report::evidence::Gap;
 use crate::text::phrase::counted;
 use crate::workspace::Workspace;
 use recording::Recorder;
 
 /// After this long no more mutants are run, unless the user says otherwise.
-const USUAL_TIME: Duration = Duration::from_secs(60);
+const DEFAULT_TIME: Duration = Duration::from_secs(60);
 
 /// Gives evidence to those of the missed mutants at these places of `report` that lack it, and
 /// keeps it in the report's file at `path`. With a `time`, those that ran out of it before lack it.
@@ -44,11 +44,8 @@ pub(crate) fn supply_and_keep(
     let (before, mut config) = (written_at(), workspace.config.clone());
     report.flags.apply(&mut config);
     let workspace = &workspace.with_config(&config);
-    let ids = Vec::from_iter(
-        wanted
-            .iter()
-            .map(|&it| report.mutants()[it].mutant.id.to_string()),
-    );
+    let ids = wanted.iter().map(|&it| &report.mutants()[it].mutant.id);
+    let ids = Vec::from_iter(ids.map(ToString::to_string));
     let gathered = Catalog::holding(workspace.root, &config, &ids)
         .and_then(|catalog| gather(workspace, &catalog, report, &wanted, time));
     // A run may have written a newer report meanwhile.
@@ -57,9 +54,7 @@ pub(crate) fn supply_and_keep(
         && written_at() == before
         && let Err(error) = report.write(path)
     {
-        workspace
-            .observer
-            .note(&format!("evidence: not kept: {}", error.message()));
+        (workspace.observer).note(&format!("evidence: not kept: {}", error.message()));
     }
     Ok(())
 }
@@ -84,7 +79,7 @@ fn lacking(report: &Report, wanted: &[usize], has_more_time: bool) -> Vec<usize>
     wanted.iter().copied().filter(lacks).collect()
 }
 
-/// A prompt is still of use without evidence.
+/// Turns an error into a note, since a prompt is still of use without evidence. Says if there was none.
 fn do_without(workspace: &Workspace, gathered: Result<()>) -> Result<bool> {
     match gathered {
         Err(error) if error.kind() != ErrorKind::Interrupted => {
@@ -114,15 +109,11 @@ fn gather(
     if !recordable.is_empty() {
         let mutants = counted(recordable.len(), "mutant");
         (workspace.observer).note(&format!("evidence: recording the tests at {mutants}"));
-        let (setup, sandbox) = workspace.open(catalog)?;
+        let (setup, mut sandbox) = workspace.open(catalog)?;
         let recorder = Recorder::new(&setup, &tests);
-        recordings = schedule::record(
-            workspace,
-            recorder,
-            sandbox,
-            &recordable,
-            time.unwrap_or(USUAL_TIME),
-        )?;
+        let time = time.unwrap_or(DEFAULT_TIME);
+        recordings = schedule::record(workspace, recorder, &mut sandbox, &recordable, time)?;
+        workspace.keep((setup, sandbox));
     }
     let evidence = explain::explain(&subjects, &recordings, &tests);
     let count = |gap| evidence.iter().filter(|it| it.gap == Some(gap)).count();
@@ -143,10 +134,7 @@ fn gather(
     }
     let mut found: BTreeMap<_, _> = subjects.iter().map(|it| it.index).zip(evidence).collect();
     for &index in wanted {
-        report.explain(
-            index,
-            found.remove(&index).unwrap_or_else(Evidence::default),
-        );
+        report.explain(index, found.remove(&index).unwrap_or_default());
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use super::instrument::{Plan, instrument, mark_tests};
 use super::log::{self, Log};
 use super::subject::Subject;
 use crate::error::Result;
-use crate::feedback::test_files::TestFiles;
+use crate::feedback::test_files::{TestFiles, test_bodies};
 use crate::language::Runtime;
 use crate::sandbox::{self, Denied, Sandbox};
 use crate::workspace::{Setup, Trial};
@@ -40,7 +40,7 @@ pub(super) struct Recorder<'a> {
 impl<'a> Recorder<'a> {
     pub fn new(setup: &'a Setup, tests: &'a TestFiles) -> Self {
         let scripts = (tests.all()).filter(|it| it.language.runtime() == Runtime::Node);
-        let scripts = scripts.filter(|it| it.bodies().next().is_some());
+        let scripts = scripts.filter(|it| test_bodies(it).next().is_some());
         Self {
             setup,
             tests,
@@ -54,7 +54,7 @@ impl<'a> Recorder<'a> {
         sandbox: &mut Sandbox,
         version: Version,
         line: &str,
-        take: Seed,
+        seed: Seed,
     ) -> Result<Option<Log>> {
         let folder = sandbox.scratch().join("recorder");
         self.install(sandbox, &folder).map_err(sandbox::failure)?;
@@ -81,7 +81,7 @@ impl<'a> Recorder<'a> {
                 }
             }
         }
-        let seed = match take {
+        let seed = match seed {
             Seed::First => "1",
             Seed::Second => "2",
         };
@@ -94,11 +94,11 @@ impl<'a> Recorder<'a> {
         let has_passed = matches!(trial?, Trial::Passed) && denied.is_empty();
         sandbox.reset()?;
         let home = sandbox.home().to_string_lossy();
-        let neutral = |text: &str| match text.contains(&*home) {
+        let normalise = |text: &str| match text.contains(&*home) {
             true => sandbox.with_users_paths(text).replace(&*home, "<sandbox>"),
             false => text.into(),
         };
-        Ok(has_passed.then(|| Log::read(&folder, &neutral)))
+        Ok(has_passed.then(|| Log::read(&folder, &normalise)))
     }
 
     fn install(&self, sandbox: &Sandbox, folder: &std::path::Path) -> std::io::Result<()> {

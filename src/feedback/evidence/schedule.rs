@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::compare::{compare, steady_calls};
+use super::compare::{compare, stable_calls};
 use super::log::{Call, Log};
 use super::recording::{Recorder, Seed, Version};
 use super::subject::Subject;
@@ -55,7 +55,7 @@ struct Schedule<'a> {
 pub(super) fn record<'a>(
     workspace: &Workspace,
     recorder: Recorder<'a>,
-    mut sandbox: Sandbox,
+    sandbox: &mut Sandbox,
     subjects: &[&'a Subject<'a>],
     time: Duration,
 ) -> Result<BTreeMap<usize, Recording>> {
@@ -64,14 +64,15 @@ pub(super) fn record<'a>(
         groups: Vec::new(),
         deadline: Instant::now() + time,
     };
-    schedule.survey(&mut sandbox, subjects)?;
-    let tasks = schedule.tasks(&sandbox);
-    let mut sandboxes = vec![sandbox];
+    schedule.survey(sandbox, subjects)?;
+    let tasks = schedule.tasks(sandbox);
+    let mut others = Vec::new();
     for _ in 1..workspace.config.jobs().min(tasks.len() / 2) {
-        sandboxes.extend(schedule.recorder.setup.sandbox()?);
+        others.extend(schedule.recorder.setup.sandbox()?);
     }
+    let mut sandboxes = Vec::from_iter([sandbox].into_iter().chain(&mut others));
     let done = AtomicUsize::new(0);
-    let mut mutants = share(&mut sandboxes, &tasks, |sandbox, task| {
+    let mut mutants = in_parallel(&mut sandboxes, &tasks, |sandbox, task| {
         let recorded = schedule.record_mutant(sandbox, task);
         let done = done.fetch_add(1, Ordering::Relaxed) + 1;
         workspace.observer.progress(done, tasks.len());
@@ -80,10 +81,10 @@ pub(super) fn record<'a>(
     // Tests that share a port or a file may have failed only for being side by side.
     for (task, recorded) in tasks.iter().zip(&mut mutants) {
         if sandboxes.len() > 1 && recorded.1 == Err(Gap::TestsFailed) && schedule.has_time() {
-            *recorded = schedule.record_mutant(&mut sandboxes[0], task)?;
+            *recorded = schedule.record_mutant(sandboxes[0], task)?;
         }
     }
-    let seconds = share(
+    let seconds = in_parallel(
         &mut sandboxes,
         &schedule.groups,
         |sandbox, group| match group.first() {
@@ -92,7 +93,7 @@ pub(super) fn record<'a>(
         },
     )?;
 
-    let mut steady = BTreeMap::new();
+    let mut stable = BTreeMap::new();
     let recordings = tasks
         .iter()
         .zip(mutants)
@@ -100,8 +101,8 @@ pub(super) fn record<'a>(
             let (subject, survey) = (task.subject, schedule.groups[task.survey].first()?);
             let (first, second) = (schedule.groups[at].first()?, seconds[at].as_ref()?);
             let function = subject.function.as_ref().map(|it| it.id);
-            let original: &mut Arc<[Call]> = (steady.entry((at, function))).or_insert_with(|| {
-                steady_calls(subject.calls(first), subject.calls(second)).into()
+            let original: &mut Arc<[Call]> = (stable.entry((at, function))).or_insert_with(|| {
+                stable_calls(subject.calls(first), subject.calls(second)).into()
             });
             let recordings = Recording {
                 is_reached: subject.is_reached_in(survey) || subject.is_reached_in(second),
@@ -130,12 +131,12 @@ impl<'a> Schedule<'a> {
         &self,
         sandbox: &mut Sandbox,
         of: &Group,
-        take: Seed,
+        seed: Seed,
     ) -> Result<Option<Log>> {
-        (self.recorder).record(sandbox, Version::Original(&of.members), &of.line, take)
+        (self.recorder).record(sandbox, Version::Original(&of.members), &of.line, seed)
     }
 
-    /// Records all on the original or, if the tests mind that, as many as they bear.
+    /// Records all on the original or, if the tests then fail, as many as they pass with.
     fn survey(&mut self, sandbox: &mut Sandbox, subjects: &[&'a Subject<'a>]) -> Result<()> {
         if self.try_group(sandbox, subjects)? {
             return Ok(());
@@ -227,24 +228,24 @@ impl<'a> Schedule<'a> {
             Some(first) => (task.narrow, subject.calls(first)),
             None => (task.survey, calls),
         };
-        let mut take = |take| {
+        let mut record = |seed| {
             let line = &self.groups[at].line;
             let log = self
                 .recorder
-                .record(sandbox, Version::Mutant(subject), line, take)?;
+                .record(sandbox, Version::Mutant(subject), line, seed)?;
             Ok(log.map(|it| subject.calls(&it).to_vec()))
         };
-        let Some(first) = take(Seed::First)? else {
+        let Some(first) = record(Seed::First)? else {
             return Ok((at, Err(Gap::TestsFailed)));
         };
         let probe = subject.probe.as_ref().map(|it| it.id);
         let comparison = compare(calls, &first, probe, subject.is_in_signature);
-        if comparison.contrasts.is_empty() && comparison.paired.len() == calls.len() {
+        if comparison.mismatches.is_empty() && comparison.paired.len() == calls.len() {
             return Ok((at, Ok(first)));
         }
-        let second: Result<_> = take(Seed::Second);
-        let steady = second?.map(|second| steady_calls(&first, &second));
-        Ok((at, steady.ok_or(Gap::TestsFailed)))
+        let second: Result<_> = record(Seed::Second);
+        let stable = second?.map(|second| stable_calls(&first, &second));
+        Ok((at, stable.ok_or(Gap::TestsFailed)))
     }
 }
 
@@ -257,24 +258,24 @@ fn halves<'a, 'b>(subjects: &'b [&'a Subject<'a>]) -> Vec<&'b [&'a Subject<'a>]>
 }
 
 /// Does `work` on each item, with a thread for each sandbox. The results are in order.
-fn share<T: Sync, R: Send>(
-    sandboxes: &mut [Sandbox],
+fn in_parallel<T: Sync, R: Send>(
+    sandboxes: &mut [&mut Sandbox],
     items: &[T],
     work: impl Fn(&mut Sandbox, &T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
     let next = AtomicUsize::new(0);
-    let shift = |sandbox: &mut Sandbox| -> Result<Vec<_>> {
+    let worker = |sandbox: &mut Sandbox| -> Result<Vec<_>> {
         let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         let turns = turns.take_while(|it| *it < items.len());
         turns
             .map(|it| Ok((it, work(sandbox, &items[it])?)))
             .collect()
     };
-    let shifts: Result<Vec<_>> = std::thread::scope(|scope| {
-        let threads = Vec::from_iter(sandboxes.iter_mut().map(|it| scope.spawn(|| shift(it))));
+    let results: Result<Vec<_>> = std::thread::scope(|scope| {
+        let threads = Vec::from_iter(sandboxes.iter_mut().map(|it| scope.spawn(|| worker(it))));
         let ended = threads.into_iter().map(|it| it.join());
         ended.map(|it| it.expect("no worker panicked")).collect()
     });
-    let results = BTreeMap::from_iter(shifts?.into_iter().flatten());
+    let results = BTreeMap::from_iter(results?.into_iter().flatten());
     Ok(results.into_values().collect())
 }

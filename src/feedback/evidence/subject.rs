@@ -9,7 +9,7 @@ use super::condition;
 use super::instrument::{self, Plan, Probe};
 use super::log::{Call, Log};
 use crate::catalog::{Catalog, Source};
-use crate::feedback::tree::text;
+use crate::language::syntax::SyntaxNode;
 use crate::report::evidence::Evidence;
 use crate::report::{Judged, Report};
 use crate::verdict::Status;
@@ -20,7 +20,7 @@ pub(super) struct Subject<'a> {
     pub judged: &'a Judged,
     pub source: &'a Source,
     /// What the syntax alone says.
-    pub outline: Evidence,
+    pub from_syntax: Evidence,
     pub function: Option<Function>,
     pub probe: Option<Probe>,
     pub is_in_signature: bool,
@@ -78,7 +78,8 @@ impl<'a> Subject<'a> {
         let old = bytes.get(mutant.start_byte..mutant.end_byte)?;
         let start = mutant.end_byte - old.trim_ascii_start().len();
         let changed = top.descendant_for_byte_range(start, start + old.trim_ascii().len())?;
-        let place = instrument::dialect(source.language).map(|it| instrument::place(it, changed));
+        let place =
+            instrument::instrumenter_for(source.language).map(|it| instrument::place(it, changed));
         let function = place.as_ref().and_then(|it| it.function);
         let function = function.map(|node| Function {
             id: numbers.of(&mutant.file, node),
@@ -88,12 +89,12 @@ impl<'a> Subject<'a> {
         let probe = place.as_ref().and_then(|it| it.probe);
         let probe = probe.map(|(node, is_value)| Probe {
             id: numbers.of(&mutant.file, node),
-            range: node.byte_range(),
+            range: node.span(),
             is_value,
             function: function.as_ref().map(|it| it.id),
         });
         let is_within = start == mutant.start_byte && mutant.end_byte <= changed.end_byte();
-        let outline = Evidence {
+        let from_syntax = Evidence {
             path: condition::path(changed, bytes, judged.missed.as_ref()?.scope_bytes[0]),
             condition: is_within
                 .then(|| condition::at_change(mutant, changed, bytes))
@@ -104,7 +105,7 @@ impl<'a> Subject<'a> {
             index,
             judged,
             source,
-            outline,
+            from_syntax,
             is_in_signature: place.as_ref().is_some_and(|it| it.is_in_signature),
             is_recordable: function.is_some() || probe.is_some(),
             function,
@@ -153,10 +154,10 @@ impl<'a> Subject<'a> {
 fn name(function: Node, source: &[u8], scope: &str) -> String {
     let holder = function.parent().and_then(|parent| {
         let fields = ["name", "key", "left", "property"];
-        fields.iter().find_map(|it| parent.child_by_field_name(it))
+        fields.iter().find_map(|it| parent.field(it))
     });
-    let name = function.child_by_field_name("name").or(holder);
-    let name = name.map_or("(anonymous)".into(), |it| text(it, source));
+    let name = function.field("name").or(holder);
+    let name = name.map_or("(anonymous)".into(), |it| it.text_in(source));
     let mut outward = scope.rsplit('.').skip(1);
     match name.rsplit('.').next().unwrap_or_default() {
         own @ ("__init__" | "constructor") => outward.next().unwrap_or(own).into(),

@@ -3,49 +3,46 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::path::Path;
 use std::time::Duration;
 
-use super::edit::{Edit, Edits};
-use super::{ROUND_VARIABLE, reply};
+use super::change::{FileChange, FileChanges};
 use crate::error::Result;
-use crate::feedback::snapshot::{Snapshot, Stamp};
+use crate::feedback::snapshot::{FileState, Snapshot};
 use crate::files::own_folder;
 use crate::report::Report;
 use crate::sandbox::{self, Sandbox};
 use crate::shell::quoted;
 use crate::workspace::{Setup, excerpt};
 
+/// Tells the agent which round it is in.
+pub(crate) const ROUND_VARIABLE: &str = "MUTGRADE_ROUND";
 const MAX_REPLY_BYTES: u64 = 8 << 20;
 
-pub(super) struct Agent<'a> {
+/// The agent, and what it is given.
+pub(super) struct Task<'a> {
     pub command: &'a str,
     pub time: Duration,
-}
-
-/// What it is given.
-pub(super) struct Task<'a> {
     pub round: usize,
     pub prompt: &'a str,
     /// For its own calls of `verify` and `show`. It has no held-out mutant.
     pub report: &'a Report,
 }
 
-/// What it did.
+/// What the agent did.
 pub(super) struct Work {
     /// `None` if its time ran out.
     pub code: Option<i32>,
     pub reply: String,
     pub errors: String,
-    pub edits: Edits,
+    pub edits: FileChanges,
 }
 
-impl Agent<'_> {
-    pub fn work(&self, setup: &Setup, task: &Task) -> Result<Work> {
+impl Task<'_> {
+    pub fn run(&self, setup: &Setup) -> Result<Work> {
         let sandbox = setup.unconfined()?;
         let (root, scratch) = (sandbox.root(), sandbox.scratch());
-        furnish(&sandbox, task.prompt).map_err(sandbox::failure)?;
-        task.report.write(&root.join(own_folder::REPORT))?;
+        prepare(&sandbox, self.prompt).map_err(sandbox::failure)?;
+        self.report.write(&root.join(own_folder::REPORT))?;
         let before = Snapshot::of_all(root);
 
         let [input, output, programs] =
@@ -53,7 +50,7 @@ impl Agent<'_> {
         let line = self.command;
         let line = format!("exec <{input} >{output}; PATH={programs}:$PATH; {line}");
         let mut command = sandbox.shell(&line);
-        command.env(ROUND_VARIABLE, task.round.to_string());
+        command.env(ROUND_VARIABLE, self.round.to_string());
         let run = sandbox.run(command, self.time)?;
 
         let mut reply = Vec::new();
@@ -61,11 +58,15 @@ impl Agent<'_> {
         (File::open(scratch.join("reply")).and_then(read)).map_err(sandbox::failure)?;
         let after = Snapshot::of_all(root);
         let edit = |path: &str| match (after.get(path), before.get(path)) {
-            (Some(Stamp::Link(_)), _) | (_, Some(Stamp::Link(_))) => Edit::Unfit("is a link"),
-            (Some(Stamp::File(_)), _) => Edit::read(&root.join(path)),
-            (Some(Stamp::Other), _) => Edit::Unfit("is no file that can be read"),
-            (None, _) if root.join(path).is_file() => Edit::Unfit("is newly ignored by git"),
-            (None, _) => Edit::Removed,
+            (Some(FileState::Link(_)), _) | (_, Some(FileState::Link(_))) => {
+                FileChange::Unpatchable("is a link")
+            }
+            (Some(FileState::File(_)), _) => FileChange::read(&root.join(path)),
+            (Some(FileState::Other), _) => FileChange::Unpatchable("is no file that can be read"),
+            (None, _) if root.join(path).is_file() => {
+                FileChange::Unpatchable("is newly ignored by git")
+            }
+            (None, _) => FileChange::Removed,
         };
         let changed = after.changed_since(&before).into_iter();
         Ok(Work {
@@ -77,14 +78,8 @@ impl Agent<'_> {
     }
 }
 
-impl Work {
-    /// The files that it printed, for an agent that can edit none.
-    pub fn printed(&self) -> Edits {
-        reply::files(&self.reply)
-    }
-}
-
-fn furnish(sandbox: &Sandbox, prompt: &str) -> io::Result<()> {
+/// Writes the agent's input, puts `mutgrade` on its path, and cuts the copy off from the user's git.
+fn prepare(sandbox: &Sandbox, prompt: &str) -> io::Result<()> {
     let scratch = sandbox.scratch();
     fs::write(scratch.join("prompt"), prompt)?;
     fs::write(scratch.join("reply"), "")?;
@@ -100,12 +95,11 @@ fn furnish(sandbox: &Sandbox, prompt: &str) -> io::Result<()> {
 /// The files that the project's own commands write, which an agent that runs them writes too.
 pub(super) fn products(setup: &Setup) -> Result<BTreeSet<String>> {
     let sandbox = setup.unconfigured()?;
-    let root: &Path = sandbox.root();
+    let root = sandbox.root();
     let before = Snapshot::of_all(root);
     setup.configure(&sandbox)?;
     setup.trial(&sandbox, &setup.commands.test.line(), &[])?;
     let after = Snapshot::of_all(root);
-    Ok((after.changed_since(&before).into_iter())
-        .map(str::to_owned)
-        .collect())
+    let written = after.changed_since(&before).into_iter();
+    Ok(written.map(str::to_owned).collect())
 }

@@ -1,25 +1,23 @@
 //! What a change to the tests must pass before it is kept.
 
-use std::borrow::Borrow;
 use std::collections::BTreeSet;
 
-use super::disguise::{disguised, peephole};
-use super::outcome::{Fault, Refusal};
+use super::history::{Fault, Refusal};
 use super::patch::Patch;
+use super::source_readers::{new_introspection, reformatted};
 use crate::catalog::{Catalog, Mutant};
 use crate::error::{Error, ErrorKind, Result};
 use crate::feedback::test_files::TestFiles;
 use crate::report::{Judged, Report, requirement};
 use crate::run::{self, Requirements};
 use crate::suite::{Distrust, TestId};
+use crate::text::phrase::some_of;
 use crate::workspace::{Setup, Trial, Workspace};
 
-/// The most names that a reason gives.
-const MAX_NAMED: usize = 5;
-const USUAL_REPEATS: usize = 5;
+const DEFAULT_REPEATS: usize = 5;
 
 /// The project with the changes kept so far.
-pub(super) struct Standing {
+pub(super) struct Accepted {
     pub catalog: Catalog,
     pub setup: Setup,
     pub report: Report,
@@ -27,28 +25,28 @@ pub(super) struct Standing {
 }
 
 /// Why the checks ended early.
-pub(super) enum Halt {
+pub(super) enum CheckError {
     Refused(Refusal),
     Failed(Error),
 }
 
-impl From<Error> for Halt {
+impl From<Error> for CheckError {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }
 }
 
-impl From<Refusal> for Halt {
+impl From<Refusal> for CheckError {
     fn from(refusal: Refusal) -> Self {
         Self::Refused(refusal)
     }
 }
 
-impl Standing {
-    /// The standing with `change`, if it passes every check.
-    pub fn advance(&self, workspace: &Workspace, change: &Patch) -> Result<Self, Halt> {
+impl Accepted {
+    /// The state with `change`, if it passes every check.
+    pub fn advance(&self, workspace: &Workspace, change: &Patch) -> Result<Self, CheckError> {
         let tests = TestFiles::read(workspace.root, &self.catalog);
-        if let Some(word) = peephole(&change.added(), &self.catalog, &tests) {
+        if let Some(word) = new_introspection(&change.added(), &self.catalog, &tests) {
             let reason = format!("it inspects the code with `{word}`, and not its behaviour");
             return Err(Refusal::new(Fault::ReadsSource, reason).into());
         }
@@ -56,12 +54,12 @@ impl Standing {
         let mut catalog = self.catalog.clone();
         catalog.overlay = patch.overlay();
         let setup = self.setup.with(&catalog)?;
-        let repeats = workspace.config.repeat.unwrap_or(USUAL_REPEATS).max(2);
+        let repeats = workspace.config.repeat.unwrap_or(DEFAULT_REPEATS).max(2);
         pass_repeatedly(&setup, repeats, &self.report)?;
         let report = Requirements::check(workspace, &catalog)
             .and_then(|it| run::judge_afresh(workspace, &catalog, it));
         let report = report.map_err(|error| match error.kind() {
-            ErrorKind::Interrupted => Halt::Failed(error),
+            ErrorKind::Interrupted => CheckError::Failed(error),
             _ => {
                 let refusal = Refusal::new(Fault::Broken, "no mutant can be judged with it");
                 refusal.with_output(error.message()).into()
@@ -81,12 +79,11 @@ impl Standing {
             // A test of the source's text earns no kill, and its author should hear why.
             let missed = next.report.mutants().iter();
             let missed = missed.filter(|it| it.verdict.status.is_missed() && it.is_shown());
-            next.ignores_disguise(self, &Vec::from_iter(missed.map(|it| &it.mutant)))?;
-            return Err(
-                Refusal::new(Fault::KillsNothing, "it kills no mutant that was missed").into(),
-            );
+            next.passes_reformatted(self, &Vec::from_iter(missed.map(|it| &it.mutant)))?;
+            let reason = "it kills no mutant that was missed";
+            return Err(Refusal::new(Fault::KillsNothing, reason).into());
         }
-        next.ignores_disguise(self, &gained)?;
+        next.passes_reformatted(self, &gained)?;
         Ok(next)
     }
 
@@ -121,12 +118,12 @@ impl Standing {
         let reason = format!("it loses {} of the earlier kills", lost.len());
         let reason = match shown.is_empty() {
             true => reason,
-            false => format!("{reason}: {}", some(&shown)),
+            false => format!("{reason}: {}", some_of(&shown)),
         };
         Err(Refusal::new(Fault::LosesKills, reason))
     }
 
-    /// What was unmet before may stay so.
+    /// A requirement that was met must still be, and no test may name a new unknown ID.
     fn meets_spec_like(&self, earlier: &Self) -> Result<(), Refusal> {
         let (Some(now), Some(then)) = (&self.report.spec, &earlier.report.spec) else {
             return Ok(());
@@ -137,21 +134,19 @@ impl Standing {
                 .any(|it| it.id == id && it.status == requirement::Standing::Passed)
         };
         worse.requirements.retain(|it| was_met(&it.id));
-        worse
-            .unknown
-            .retain(|new| then.unknown.iter().all(|it| it.id != new.id));
+        (worse.unknown).retain(|new| then.unknown.iter().all(|it| it.id != new.id));
         match &worse.faults()[..] {
             [] => Ok(()),
-            faults => Err(Refusal::new(Fault::BreaksSpec, some(faults))),
+            faults => Err(Refusal::new(Fault::BreaksSpec, some_of(faults))),
         }
     }
 
-    /// A test that minded the disguise before the change is no fault of the change.
-    fn ignores_disguise(&self, earlier: &Self, gained: &[&Mutant]) -> Result<(), Halt> {
-        let Trial::Failed(mut tests, output) = self.in_disguise(gained)? else {
+    /// Refuses tests that fail on reformatted sources, unless they did so before the change.
+    fn passes_reformatted(&self, earlier: &Self, gained: &[&Mutant]) -> Result<(), CheckError> {
+        let Trial::Failed(mut tests, output) = self.test_reformatted(gained)? else {
             return Ok(());
         };
-        match earlier.in_disguise(gained)? {
+        match earlier.test_reformatted(gained)? {
             Trial::Passed => {}
             Trial::Failed(known, _) if tests.iter().any(|it| !known.contains(it)) => {
                 tests.retain(|it| !known.contains(it));
@@ -168,28 +163,24 @@ impl Standing {
     }
 
     /// Tests that do not even load count as failed, with no name.
-    fn in_disguise(&self, mutants: &[&Mutant]) -> Result<Trial> {
+    fn test_reformatted(&self, mutants: &[&Mutant]) -> Result<Trial> {
         let Some(mut sandbox) = self.setup.sandbox()? else {
             return Ok(Trial::Broken(String::new()));
         };
         for file in mutants.chunk_by(|a, b| a.file == b.file) {
             let source = &self.catalog.sources[&file[0].file];
-            sandbox.write_to_build(&*file[0].file, &disguised(&self.catalog, source, file))?;
+            sandbox.write_to_build(&*file[0].file, &reformatted(&self.catalog, source, file))?;
         }
-        Ok(
-            match self
-                .setup
-                .trial(&sandbox, &self.setup.commands.test.line(), &[])?
-            {
-                Trial::Broken(output) => Trial::Failed(Vec::new(), output),
-                other => other,
-            },
-        )
+        let line = self.setup.commands.test.line();
+        Ok(match self.setup.trial(&sandbox, &line, &[])? {
+            Trial::Broken(output) => Trial::Failed(Vec::new(), output),
+            other => other,
+        })
     }
 }
 
-/// Tests that the `earlier` run has set apart may fail.
-fn pass_repeatedly(setup: &Setup, repeats: usize, earlier: &Report) -> Result<(), Halt> {
+/// Runs the tests on the unmutated code. Only those that the `earlier` run distrusted may fail.
+fn pass_repeatedly(setup: &Setup, repeats: usize, earlier: &Report) -> Result<(), CheckError> {
     let broken = |output: &str| {
         Refusal::new(Fault::Broken, "the tests do not build, load or end").with_output(output)
     };
@@ -238,17 +229,6 @@ fn fail(tests: &[TestId]) -> String {
     match tests {
         [] => "the tests fail".into(),
         [only] => format!("{only} fails"),
-        _ => format!("{} fail", some(tests)),
-    }
-}
-
-/// The first few of a list.
-pub(super) fn some(names: &[impl Borrow<str>]) -> String {
-    match names
-        .split_at_checked(MAX_NAMED)
-        .filter(|it| !it.1.is_empty())
-    {
-        Some((first, rest)) => format!("{} and {} more", first.join(", "), rest.len()),
-        None => names.join(", "),
+        _ => format!("{} fail", some_of(tests)),
     }
 }

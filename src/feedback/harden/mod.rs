@@ -2,19 +2,19 @@
 
 mod agent;
 mod archive;
+mod change;
 mod checks;
-mod disguise;
-mod edit;
-mod outcome;
+mod history;
 mod patch;
+mod policy;
 mod reply;
-mod territory;
+mod source_readers;
 
 use std::collections::HashSet;
 use std::time::Duration;
 
 use super::evidence;
-use super::prompt::{self, Prompt, Template, Wording};
+use super::prompt::{self, Prompt, RequirementText, Template};
 use super::snapshot::Snapshot;
 use crate::catalog::{Catalog, MutantId};
 use crate::error::{Error, ErrorKind, Result};
@@ -23,19 +23,18 @@ use crate::run::{self, Requirements};
 use crate::spec::Spec;
 use crate::spec::junit::Case;
 use crate::suite::{TestId, TestStatus};
-use crate::text::phrase::counted;
+use crate::text::phrase::{counted, some_of};
 use crate::text::printable::fence;
 use crate::workspace::Workspace;
-use agent::{Agent, Task, Work};
+pub(super) use agent::ROUND_VARIABLE;
+use agent::{Task, Work};
 use archive::Archive;
-use checks::{Halt, Standing, some};
-pub(crate) use outcome::{Ending, Outcome};
-use outcome::{Fault, Refusal, Round, Scores};
+use checks::{Accepted, CheckError};
+pub(crate) use history::{Ending, History};
+use history::{Fault, Refusal, Round, Scores};
 use patch::Patch;
-use territory::Territory;
+use policy::Policy;
 
-/// Tells the agent which round it is in.
-pub(super) const ROUND_VARIABLE: &str = "MUTGRADE_ROUND";
 const BRIEFING: &str = include_str!("briefing.md");
 
 pub(crate) struct Plan<'a> {
@@ -50,7 +49,7 @@ pub(crate) struct Plan<'a> {
 }
 
 pub(crate) struct Hardened {
-    pub outcome: Outcome,
+    pub outcome: History,
     pub patch: Patch,
     /// Of the project with the patch.
     pub report: Report,
@@ -62,70 +61,53 @@ struct Loop<'a> {
     workspace: &'a Workspace<'a>,
     plan: &'a Plan<'a>,
     template: Template,
-    territory: Territory,
+    policy: Policy,
     archive: Archive,
-    /// The user's own code, which every verdict rests on.
-    home: Snapshot,
-    standing: Standing,
-    /// Mutants that outlived a sound attempt. The others get their turn first.
+    /// The user's own code as it was at the start. Every verdict rests on it.
+    user_files: Snapshot,
+    accepted: Accepted,
+    /// The mutants that survived a valid attempt. Later prompts put the others first.
     tried: HashSet<MutantId>,
-    outcome: Outcome,
+    history: History,
 }
 
 /// Writes only under `.mutgrade`.
 pub(crate) fn harden(workspace: &Workspace, catalog: Catalog, plan: &Plan) -> Result<Hardened> {
-    let (hardened, is_late) = workspace.within(plan.time, |workspace| {
+    let (ended, is_late) = workspace.within(plan.time, |workspace| -> Result<_> {
         let mut run = Loop::start(workspace, catalog, plan)?;
-        let first = run.standing.report.clone();
+        let first = run.accepted.report.clone();
         let error = run.rounds().err();
-        let Loop {
-            mut outcome,
-            standing,
-            ..
-        } = run;
-        let Standing { patch, report, .. } = standing;
-        outcome.only_shown_rose = report.only_shown_rose_since(&first);
-        Ok(Hardened {
-            outcome,
-            patch,
-            report,
-            error,
-        })
+        run.history.only_shown_rose = run.accepted.report.only_shown_rose_since(&first);
+        Ok((run.history, run.accepted, error))
     })?;
-    let is_stop = |it: &Error| it.kind() == ErrorKind::Interrupted;
-    let mut hardened = hardened.map_err(|error: Error| match is_late && is_stop(&error) {
-        true => Error::cannot_judge("the time ran out before the first round", "raise --time"),
-        false => error,
-    })?;
-    if hardened
-        .error
-        .take_if(|it| is_late && is_stop(it))
-        .is_some()
-    {
-        hardened.outcome.ending = Ending::Time;
-    } else if let Some(error) = &hardened.error {
-        hardened.outcome.ending = if is_stop(error) {
-            Ending::Interrupted
-        } else {
-            Ending::Failed
-        };
-    }
-    Ok(hardened)
+    let is_interruption = |it: &Error| it.kind() == ErrorKind::Interrupted;
+    let (mut history, accepted, error) =
+        ended.map_err(|it| match is_late && is_interruption(&it) {
+            true => Error::cannot_judge("the time ran out before the first round", "raise --time"),
+            false => it,
+        })?;
+    history.ending = match error.as_ref().map(is_interruption) {
+        Some(true) if is_late => Ending::Time,
+        Some(true) => Ending::Interrupted,
+        Some(false) => Ending::Failed,
+        None => history.ending,
+    };
+    Ok(Hardened {
+        error: error.filter(|_| history.ending != Ending::Time),
+        outcome: history,
+        patch: accepted.patch,
+        report: accepted.report,
+    })
 }
 
 impl<'a> Loop<'a> {
     fn start(workspace: &'a Workspace<'a>, catalog: Catalog, plan: &'a Plan<'a>) -> Result<Self> {
         let Workspace { root, config, .. } = *workspace;
-        let (template, declared) = (
-            Template::of(root, config)?,
-            territory::declared(plan.tests)?,
-        );
-        let (archive, home) = (Archive::create(root)?, Snapshot::of_code(root));
-        let report = run::judge_afresh(
-            workspace,
-            &catalog,
-            Requirements::check(workspace, &catalog)?,
-        )?;
+        let template = Template::of(root, config)?;
+        let declared = policy::declared(plan.tests)?;
+        let (archive, user_files) = (Archive::create(root)?, Snapshot::of_code(root));
+        let requirements = Requirements::check(workspace, &catalog)?;
+        let report = run::judge_afresh(workspace, &catalog, requirements)?;
         let opened = workspace.open(&catalog)?;
         let setup = opened.0.with(&catalog)?;
         workspace.keep(opened);
@@ -134,12 +116,12 @@ impl<'a> Loop<'a> {
             workspace,
             plan,
             template,
-            territory: Territory::new(root, config, &catalog, &setup.commands, products, declared),
-            home,
+            policy: Policy::new(root, config, &catalog, &setup.commands, products, declared),
+            user_files,
             tried: HashSet::new(),
-            outcome: Outcome::new(&report, archive.folder.clone()),
+            history: History::new(&report, archive.folder.clone()),
             archive,
-            standing: Standing {
+            accepted: Accepted {
                 catalog,
                 setup,
                 report,
@@ -150,8 +132,8 @@ impl<'a> Loop<'a> {
 
     fn rounds(&mut self) -> Result<()> {
         for number in 1.. {
-            if prompt::missed(&self.standing.report).is_empty() {
-                self.outcome.ending = Ending::Done;
+            if prompt::missed(&self.accepted.report).is_empty() {
+                self.history.ending = Ending::Done;
                 break;
             } else if number > self.plan.rounds {
                 break;
@@ -161,9 +143,9 @@ impl<'a> Loop<'a> {
                 .observer
                 .note(&format!("round {number}: {round}"));
             let fault = round.refusal.as_ref().map(|it| it.fault);
-            self.outcome.rounds.push(round);
+            self.history.rounds.push(round);
             if fault == Some(Fault::PossibleBug) {
-                self.outcome.ending = Ending::PossibleBug;
+                self.history.ending = Ending::PossibleBug;
                 break;
             }
         }
@@ -181,27 +163,22 @@ impl<'a> Loop<'a> {
         );
         self.workspace.observer.note(&note);
 
-        let agent = Agent {
+        let task = Task {
             command: self.plan.agent,
             time: self.plan.agent_time,
+            round,
+            prompt: &text,
+            report: &self.accepted.report.only(&offered),
         };
-        let report = &self.standing.report.only(&offered);
-        let mut work = agent.work(
-            &self.standing.setup,
-            &Task {
-                round,
-                prompt: &text,
-                report,
-            },
-        )?;
+        let mut work = task.run(&self.accepted.setup)?;
         self.archive.keep(&file("reply.txt"), &work.reply)?;
-        self.check_home()?;
-        let mut sorted = self.territory.sort(std::mem::take(&mut work.edits));
-        if sorted.tests.is_empty() && sorted.trespasses.is_empty() {
-            let printed = self.territory.sort(work.printed());
-            (sorted.tests, sorted.trespasses) = (printed.tests, printed.trespasses);
+        self.check_user_files()?;
+        let mut sorted = self.policy.sort(std::mem::take(&mut work.edits));
+        if sorted.tests.is_empty() && sorted.violations.is_empty() {
+            let printed = self.policy.sort(reply::files(&work.reply));
+            (sorted.tests, sorted.violations) = (printed.tests, printed.violations);
         }
-        let change = self.standing.patch.next(self.workspace.root, sorted.tests);
+        let change = self.accepted.patch.next(self.workspace.root, sorted.tests);
         if !change.is_empty() {
             self.archive.keep(&file("change.patch"), change.text())?;
         } else if round == 1 && matches!(work.code, Some(126 | 127)) {
@@ -209,10 +186,12 @@ impl<'a> Loop<'a> {
             return Err(Error::usage(message, "install it, or correct --agent"));
         }
 
-        let (gained, refusal) = match self.judge(&work, &sorted.trespasses, &change) {
+        let (gained, refusal) = match self.judge(&work, &sorted.violations, &change) {
             Ok(next) => (self.keep(next)?, None),
-            Err(Halt::Refused(refusal)) => (0, Some(self.with_requirements(refusal, &prompt)?)),
-            Err(Halt::Failed(error)) => return Err(error),
+            Err(CheckError::Refused(refusal)) => {
+                (0, Some(self.with_requirements(refusal, &prompt)?))
+            }
+            Err(CheckError::Failed(error)) => return Err(error),
         };
         let fault = refusal.as_ref().map(|it| it.fault);
         if matches!(fault, None | Some(Fault::KillsNothing | Fault::NoChange)) {
@@ -223,16 +202,16 @@ impl<'a> Loop<'a> {
             kept: refusal.is_none(),
             refusal,
             files: change.files(),
-            dropped: sorted.litter,
+            dropped: sorted.dropped,
             gained,
-            scores: Scores::of(&self.standing.report),
+            scores: Scores::of(&self.accepted.report),
         })
     }
 
     fn prompt(&mut self) -> Result<(Prompt, String)> {
-        let Standing {
+        let Accepted {
             catalog, report, ..
-        } = &mut self.standing;
+        } = &mut self.accepted;
         let mut wanted = prompt::missed(report);
         let is_fresh = |it: &usize| !self.tried.contains(&report.mutants()[*it].mutant.id);
         if wanted.iter().any(is_fresh) {
@@ -240,16 +219,8 @@ impl<'a> Loop<'a> {
         }
         evidence::supply_from(self.workspace, catalog, report, &wanted, None)?;
         let mut ending = format!("\n{BRIEFING}");
-        if let Some(refusal) = self
-            .outcome
-            .rounds
-            .last()
-            .and_then(|it| it.refusal.as_ref())
-        {
-            let words = fence(
-                format!("{}\n\n{}", refusal.reason, refusal.output).trim(),
-                Some("text"),
-            );
+        if let Some(Refusal { reason, output, .. }) = self.history.last_refusal() {
+            let words = fence(format!("{reason}\n\n{output}").trim(), Some("text"));
             ending += &format!("\nThe last attempt was refused and undone:\n\n{words}\n");
         }
         let prompt = Prompt::new(self.workspace.root, report, &wanted)?;
@@ -257,28 +228,27 @@ impl<'a> Loop<'a> {
         prompt.cut(self.plan.max_tokens, write)
     }
 
-    fn judge(&self, work: &Work, trespasses: &[String], change: &Patch) -> Result<Standing, Halt> {
+    fn judge(
+        &self,
+        work: &Work,
+        violations: &[String],
+        change: &Patch,
+    ) -> Result<Accepted, CheckError> {
         let failed = |reason| Refusal::new(Fault::AgentFailed, reason).with_output(&work.errors);
+        let time = self.plan.agent_time;
         let refusal = match work.code {
-            _ if !trespasses.is_empty() => {
-                let reason = format!("it changes more than tests: {}", some(trespasses));
+            _ if !violations.is_empty() => {
+                let reason = format!("it changes more than tests: {}", some_of(violations));
                 Refusal::new(Fault::NotOnlyTests, reason)
             }
-            None => failed(format!(
-                "the agent did not end in {:?}",
-                self.plan.agent_time
-            )),
+            None => failed(format!("the agent did not end in {time:?}")),
             Some(code @ 1..) => {
                 let last = work.errors.lines().last().map(|it| format!(": {it}"));
-                failed(format!(
-                    "the agent exited with {code}{}",
-                    last.unwrap_or_default()
-                ))
+                let last = last.unwrap_or_default();
+                failed(format!("the agent exited with {code}{last}"))
             }
             _ if change.is_empty() => Refusal::new(Fault::NoChange, "it changes no test"),
-            _ => {
-                return self.standing.advance(self.workspace, change);
-            }
+            _ => return self.accepted.advance(self.workspace, change),
         };
         Err(refusal.into())
     }
@@ -286,22 +256,14 @@ impl<'a> Loop<'a> {
     /// Gives a possible bug the requirements that its tests name, or else those of the prompt.
     fn with_requirements(&self, mut refusal: Refusal, prompt: &Prompt) -> Result<Refusal> {
         let Workspace { root, config, .. } = *self.workspace;
-        let Some(path) = config
-            .spec
-            .as_ref()
-            .filter(|_| refusal.fault == Fault::PossibleBug)
-        else {
+        let (Some(path), Fault::PossibleBug) = (&config.spec, refusal.fault) else {
             return Ok(refusal);
         };
-        let case = |name: &TestId| Case {
-            name: name.to_string(),
-            outcome: TestStatus::Failed,
-            tags: Vec::new(),
-        };
+        let case = |name: &TestId| Case::new(name.clone(), TestStatus::Failed);
         let spec = Spec::read(root, path, config.spec_pattern.as_deref())?;
         let trace = spec.trace(&Vec::from_iter(refusal.tests.iter().map(case)));
         let named = trace.requirements.iter().filter(|it| !it.tests.is_empty());
-        refusal.requirements = named.map(|it| Wording::new(&trace, it)).collect();
+        refusal.requirements = named.map(|it| RequirementText::new(&trace, it)).collect();
         if refusal.requirements.is_empty() {
             refusal.requirements = prompt.requirements();
         }
@@ -309,17 +271,17 @@ impl<'a> Loop<'a> {
     }
 
     /// Gives the number of new kills.
-    fn keep(&mut self, next: Standing) -> Result<usize> {
-        self.check_home()?;
-        let gained = next.detected_beyond(&self.standing).count();
-        self.outcome.patch = Some(self.archive.keep("tests.patch", next.patch.text())?);
-        self.standing = next;
+    fn keep(&mut self, next: Accepted) -> Result<usize> {
+        self.check_user_files()?;
+        let gained = next.detected_beyond(&self.accepted).count();
+        self.history.patch = Some(self.archive.keep("tests.patch", next.patch.text())?);
+        self.accepted = next;
         Ok(gained)
     }
 
-    fn check_home(&self) -> Result<()> {
+    fn check_user_files(&self) -> Result<()> {
         let now = Snapshot::of_code(self.workspace.root);
-        let Some(file) = now.changed_since(&self.home).pop_first() else {
+        let Some(file) = now.changed_since(&self.user_files).pop_first() else {
             return Ok(());
         };
         Err(Error::cannot_judge(

@@ -2,11 +2,11 @@
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
-use super::edit::{Edit, Edits};
+use super::change::{FileChange, FileChanges};
 
 /// Of two blocks for one path, the later counts.
-pub(super) fn files(reply: &str) -> Edits {
-    let (mut events, mut files) = (Parser::new(reply), Edits::new());
+pub(super) fn files(reply: &str) -> FileChanges {
+    let (mut events, mut files) = (Parser::new(reply), FileChanges::new());
     while let Some(event) = events.next() {
         let Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(heading))) = event else {
             continue;
@@ -21,7 +21,7 @@ pub(super) fn files(reply: &str) -> Edits {
         let path = path.trim().trim_matches(['"', '\'']);
         files.insert(
             path.trim_start_matches("./").into(),
-            Edit::of(text.as_bytes()),
+            FileChange::of(text.as_bytes()),
         );
     }
     files
@@ -42,7 +42,7 @@ mod tests {
         fn a_block_gives_back_its_file_and_other_blocks_give_none(text in "([a\t é`#>*-]{0,6}\n){1,6}") {
             let (own, other) = (fence(&text, Some("py path=\"./t/é b.py\"")), fence(&text, Some("py")));
             let found = files(&format!("Here:\n\n{other}\n\n{own}\nDone."));
-            prop_assert_eq!(found, Edits::from([("t/é b.py".into(), Edit::of(text.as_bytes()))]));
+            prop_assert_eq!(found, FileChanges::from([("t/é b.py".into(), FileChange::of(text.as_bytes()))]));
         }
     }
 }

@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Event;
 use crate::feedback::snapshot::Snapshot;
-use crate::files::own_folder;
+use crate::files::{own_folder, user_file};
 
 const VERSION: u32 = 1;
 
 /// The blocks in a row that one agent has had.
 #[derive(Serialize, Deserialize)]
-struct Streak {
+struct BlockCount {
     version: u32,
     blocks: usize,
     /// A digest of the sources and tests at the last one.
@@ -46,12 +46,12 @@ impl<'a> Guard<'a> {
             (Some(true), _) => return false,
             (None, last) => last.filter(|it| it.code == code).map_or(0, |it| it.blocks),
         };
-        let streak = Streak {
+        let count = BlockCount {
             version: VERSION,
             blocks: before.saturating_add(1),
             code,
         };
-        let text = serde_json::to_string(&streak).expect("it is plain data");
+        let text = serde_json::to_string(&count).expect("it is plain data");
         let is_stored = || self.file.iter().any(|it| fs::write(it, &text).is_ok());
         before < most && (is_stored() || self.event.stop_hook_active == Some(false))
     }
@@ -61,10 +61,9 @@ impl<'a> Guard<'a> {
         let _ = self.file.iter().try_for_each(fs::remove_file);
     }
 
-    fn read(&self) -> Option<Streak> {
-        let streak: Streak =
-            serde_json::from_slice(&crate::files::user_file::bytes(self.file.as_ref()?).ok()?)
-                .ok()?;
-        (streak.version == VERSION).then_some(streak)
+    fn read(&self) -> Option<BlockCount> {
+        let bytes = user_file::bytes(self.file.as_ref()?).ok()?;
+        let count: BlockCount = serde_json::from_slice(&bytes).ok()?;
+        (count.version == VERSION).then_some(count)
     }
 }

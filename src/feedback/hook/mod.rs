@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::prompt::{self, Prompt, Template, Wording};
+use super::prompt::{self, Prompt, RequirementText, Template};
 use super::{evidence, harden};
 use crate::catalog::{self, Catalog, Selection};
 use crate::config;
@@ -40,7 +40,7 @@ pub(crate) struct Event {
 /// Why the agent is not done.
 pub(crate) struct Failure {
     /// One line, for the person.
-    gist: String,
+    summary: String,
     prompt: String,
 }
 
@@ -84,7 +84,7 @@ pub(crate) fn answer(
     guard.forget();
     let message = format!(
         "mutgrade let the agent stop, but its check still fails: {}",
-        failure.gist
+        failure.summary
     );
     Ok(Answer::Stop(Some(message)))
 }
@@ -137,7 +137,7 @@ fn examine(workspace: &Workspace, selection: &Selection, tokens: usize) -> Resul
     )?;
     let prompt = Prompt::new(root, &report, &missed)?;
     Ok(Finding::Failed(Failure {
-        gist: format!(
+        summary: format!(
             "the tests miss {} of the mutants of the changed code",
             missed.len()
         ),
@@ -152,7 +152,7 @@ fn unmet(trace: &Trace) -> Failure {
         .filter(|it| it.status != Standing::Passed);
     let wordings = open
         .take(MAX_LISTED)
-        .map(|it| format!("\n{}", Wording::new(trace, it)));
+        .map(|it| format!("\n{}", RequirementText::new(trace, it)));
     let lines = trace.faults().into_iter().take(MAX_LISTED).chain(wordings);
     Failure::of(&Vec::from_iter(lines).join("\n"))
 }
@@ -206,7 +206,7 @@ fn caveats(
 impl Failure {
     fn of(words: &str) -> Self {
         Self {
-            gist: words.lines().next().unwrap_or_default().into(),
+            summary: words.lines().next().unwrap_or_default().into(),
             prompt: format!(
                 "# The work is not done\n\n{}\n\nMend the cause. Do not delete, skip or weaken a \
                  test, or loosen a setting, to get past this. If you cannot mend it, say why and \

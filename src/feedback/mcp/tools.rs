@@ -96,24 +96,17 @@ struct List {
     limit: Option<NonZeroUsize>,
 }
 
-fn list(
-    workspace: &Workspace,
-    List {
-        paths,
-        since,
-        offset,
-        limit,
-    }: List,
-) -> Result<Reply> {
+fn list(workspace: &Workspace, arguments: List) -> Result<Reply> {
+    let List { offset, limit, .. } = arguments;
     let selection = Selection {
-        paths,
-        since,
+        paths: arguments.paths,
+        since: arguments.since,
         ..Selection::default()
     };
     let catalog = catalog::build(workspace.root, workspace.config, &selection)?;
     let last = last_report(workspace).ok();
-    let is_hidden = verify::hiding(&catalog, last.as_ref());
-    let shown = Vec::from_iter(catalog.mutants.iter().filter(|it| !is_hidden(it)));
+    let is_held_out = verify::held_out_filter(&catalog, last.as_ref());
+    let shown = Vec::from_iter(catalog.mutants.iter().filter(|it| !is_held_out(it)));
     let page = (shown.iter().skip(offset)).take(limit.map_or(100, usize::from).min(MAX_PAGE));
     let page = Vec::from_iter(page.map(|it| {
         json!({
@@ -139,20 +132,11 @@ struct Run {
     sample: Option<NonZeroUsize>,
 }
 
-fn run(
-    workspace: &Workspace,
-    memory: &mut Memory,
-    Run {
-        paths,
-        since,
-        sample,
-    }: Run,
-) -> Result<Reply> {
-    let sample = sample.map(usize::from);
+fn run(workspace: &Workspace, memory: &mut Memory, arguments: Run) -> Result<Reply> {
     let mut selection = Selection {
-        paths,
-        since,
-        sample,
+        paths: arguments.paths,
+        since: arguments.since,
+        sample: arguments.sample.map(usize::from),
         ..Selection::default()
     };
     let catalog = feedback::catalog(workspace, &mut selection)?;
@@ -206,13 +190,8 @@ fn next(workspace: &Workspace, memory: &Memory, arguments: Next) -> Result<Reply
         let id = &report.mutants()[it].mutant.id;
         !memory.detected.contains(id) && !arguments.skip.iter().any(|it| it.trim() == &*id.0)
     });
-    evidence::supply_and_keep(
-        workspace,
-        &mut report,
-        &root.join(own_folder::REPORT),
-        &wanted,
-        None,
-    )?;
+    let path = root.join(own_folder::REPORT);
+    evidence::supply_and_keep(workspace, &mut report, &path, &wanted, None)?;
     let prompt =
         Prompt::new(root, &report, &wanted)?.first(arguments.count.map_or(10, usize::from));
     let tokens = arguments.max_tokens.map_or(8000, usize::from);

@@ -42,17 +42,10 @@ pub(crate) fn finding(status: Status, evidence: Option<&Evidence>) -> String {
         (Case::Reached, _) => parts.push("Reached, and the tests still pass.".into()),
         _ => parts.push("The tests still pass with this change.".into()),
     }
-    let needs: Vec<_> = evidence
-        .path
-        .iter()
-        .chain(
-            evidence
-                .condition
-                .iter()
-                .filter(|_| evidence.gap != Some(Gap::TopLevel)),
-        )
-        .cloned()
-        .collect();
+    let mut needs = evidence.path.clone();
+    if evidence.gap != Some(Gap::TopLevel) {
+        needs.extend(evidence.condition.clone());
+    }
     let is_met = evidence.difference.is_some();
     if !needs.is_empty() && !is_met {
         parts.push(format!(

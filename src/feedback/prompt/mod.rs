@@ -6,9 +6,9 @@ mod finding;
 mod json;
 mod rank;
 mod related;
+mod requirement;
 mod selection;
 pub(crate) mod template;
-mod wording;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
@@ -28,10 +28,10 @@ use crate::report::{Diff, Flags, Judged, Report};
 use crate::verdict::Status;
 use excerpt::excerpt;
 pub(crate) use finding::finding;
-use related::{Neighbours, Related};
+use related::{FileIndex, Related};
+pub(crate) use requirement::RequirementText;
 pub(crate) use selection::{missed, select};
 pub(crate) use template::Template;
-pub(crate) use wording::Wording;
 
 const RULES: [&str; 4] = [
     "Change tests only: never the code under test, the spec or any configuration.",
@@ -79,7 +79,7 @@ struct Entry {
     /// The evidence, in words.
     finding: String,
     instruction: String,
-    requirements: Vec<Wording>,
+    requirements: Vec<RequirementText>,
     evidence: Option<Evidence>,
     #[serde(skip)]
     sample: Option<Sample>,
@@ -101,7 +101,7 @@ impl Prompt {
         for file in missed.chunk_by(|a, b| a.mutant.file == b.mutant.file) {
             let source = report.source(root, &file[0].mutant.file)?;
             let tree = related::parse(&file[0].mutant.file, &source);
-            let neighbours = Neighbours::new(tree.as_ref(), &source);
+            let index = FileIndex::new(tree.as_ref(), &source);
             let mut functions = BTreeMap::<_, Vec<_>>::new();
             let mut long_diffs = 0;
             for &judged in file {
@@ -119,12 +119,12 @@ impl Prompt {
                 group.or_default().push(judged);
             }
             ranked.extend(functions.into_iter().map(|((scope, window), mutants)| {
-                Function::new(&mutants, &source, window, &neighbours, scope)
+                Function::new(&mutants, &source, window, &index, scope)
             }));
         }
         ranked.sort_by_key(|it| it.0);
         let mut functions = Vec::from_iter(ranked.into_iter().map(|it| it.1));
-        let mut linked = Wording::by_mutant(report);
+        let mut linked = RequirementText::by_mutant(report);
         for entry in functions.iter_mut().flat_map(|it| &mut it.mutants) {
             entry.requirements = linked.remove(&entry.id).unwrap_or_default();
         }
@@ -144,9 +144,9 @@ impl Prompt {
     }
 
     /// The requirements of its mutants.
-    pub(crate) fn requirements(&self) -> Vec<Wording> {
+    pub(crate) fn requirements(&self) -> Vec<RequirementText> {
         let entries = self.functions.iter().flat_map(|it| &it.mutants);
-        Wording::distinct(entries.flat_map(|it| &it.requirements))
+        RequirementText::distinct(entries.flat_map(|it| &it.requirements))
     }
 
     /// The functions, with each piece of code and each sample test once among them.
@@ -188,15 +188,20 @@ impl Function {
         mutants: &[&Judged],
         source: &[u8],
         window: [usize; 2],
-        neighbours: &Neighbours,
+        index: &FileIndex,
         scope: [usize; 2],
     ) -> (impl Ord + Copy + use<>, Self) {
-        let followers = rank::followers(mutants);
-        let rank = |at: &usize| (Reverse(followers[*at].len()), rank::doubt(mutants[*at]));
+        let likely_kills = rank::likely_kills(mutants);
+        let rank = |at: &usize| {
+            (
+                Reverse(likely_kills[*at].len()),
+                rank::equivalence_risk(mutants[*at]),
+            )
+        };
         let mut order = Vec::from_iter(0..mutants.len());
         order.sort_by_key(rank);
         let entries = order.iter().filter_map(|&at| {
-            let ids = followers[at]
+            let ids = likely_kills[at]
                 .iter()
                 .map(|&it| mutants[it].mutant.id.clone());
             Entry::new(mutants[at], source, ids.collect())
@@ -212,7 +217,7 @@ impl Function {
             scope: first.scope.clone(),
             source: excerpt(source, window),
             bytes: window,
-            related: neighbours.of(scope, &lines, is_tested),
+            related: index.of(scope, &lines, is_tested),
             sample,
             mutants: entries,
         };

@@ -9,18 +9,18 @@ use crate::report::evidence::{Case, Observed};
 const NEIGHBOURS: usize = 100;
 
 /// For each of one function's mutants, the places of those that its test is likely to kill too.
-pub(super) fn followers(mutants: &[&Judged]) -> Vec<Vec<usize>> {
-    let of = |(at, leader): (usize, &&Judged)| {
+pub(super) fn likely_kills(mutants: &[&Judged]) -> Vec<Vec<usize>> {
+    let of = |(at, own): (usize, &&Judged)| {
         let near = at.saturating_sub(NEIGHBOURS)..mutants.len().min(at + NEIGHBOURS);
-        near.filter(|&it| it != at && takes_along(leader, mutants[it]))
+        near.filter(|&it| it != at && likely_subsumes(own, mutants[it]))
             .collect()
     };
     mutants.iter().enumerate().map(of).collect()
 }
 
-fn takes_along(leader: &Judged, other: &Judged) -> bool {
-    let (inner, outer) = (&leader.mutant, &other.mutant);
-    let same_call = witness(leader).zip(witness(other));
+fn likely_subsumes(own: &Judged, other: &Judged) -> bool {
+    let (inner, outer) = (&own.mutant, &other.mutant);
+    let same_call = witness(own).zip(witness(other));
     if same_call.is_some_and(|(a, b)| (&a.call, &a.receiver) == (&b.call, &b.receiver)) {
         return true;
     }
@@ -46,7 +46,7 @@ fn witness(judged: &Judged) -> Option<&Observed> {
 }
 
 /// Lower for a mutant that is surer to be killable.
-pub(super) fn doubt(judged: &Judged) -> u8 {
+pub(super) fn equivalence_risk(judged: &Judged) -> u8 {
     match judged
         .evidence()
         .map(|it| (it.case, it.difference.is_some()))

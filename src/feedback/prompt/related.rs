@@ -9,8 +9,9 @@ use serde::Serialize;
 use tree_sitter::{Node, Point, Tree};
 
 use super::excerpt::excerpt;
-use crate::feedback::tree::{below, line_start, outward, text};
 use crate::language;
+use crate::language::syntax::SyntaxNode;
+use crate::text::lines::line_start;
 
 /// Of each relation.
 const MAX_COUNT: usize = 2;
@@ -50,7 +51,7 @@ pub(super) fn parse(file: &str, source: &[u8]) -> Option<Tree> {
 }
 
 /// A file, indexed once for all its functions.
-pub(super) struct Neighbours<'a> {
+pub(super) struct FileIndex<'a> {
     source: &'a [u8],
     top: Option<Node<'a>>,
     /// Where each name stands, but for its definitions.
@@ -59,24 +60,22 @@ pub(super) struct Neighbours<'a> {
     functions: HashMap<(Option<Node<'a>>, &'a [u8]), Node<'a>>,
 }
 
-impl<'a> Neighbours<'a> {
+impl<'a> FileIndex<'a> {
     pub fn new(tree: Option<&'a Tree>, source: &'a [u8]) -> Self {
         let top = tree.map(Tree::root_node);
         let (mut uses, mut functions) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
         let mut defined = HashSet::new();
-        for node in top.into_iter().flat_map(|it| below(it, |_| false)) {
+        for node in top.into_iter().flat_map(Node::subtree) {
             let declares = is_function(node) || node.kind() == "variable_declarator";
-            if let Some(name) = node.child_by_field_name("name").filter(|_| declares) {
+            if let Some(name) = node.field("name").filter(|_| declares) {
                 defined.insert(name);
-                let value = node.child_by_field_name("value").unwrap_or(node);
+                let value = node.field("value").unwrap_or(node);
                 // Overloads come before the function itself, so the last one stays.
                 if is_function(value) {
-                    functions.insert((class_of(value), &source[name.byte_range()]), value);
+                    functions.insert((class_of(value), name.bytes_in(source)), value);
                 }
             } else if node.kind().ends_with("identifier") && !defined.contains(&node) {
-                uses.entry(&source[node.byte_range()])
-                    .or_default()
-                    .push(node);
+                uses.entry(node.bytes_in(source)).or_default().push(node);
             }
         }
         Self {
@@ -95,10 +94,8 @@ impl<'a> Neighbours<'a> {
         lines: &[usize],
         is_tested: impl Fn(&str) -> bool,
     ) -> Vec<Related> {
-        let Some(top) = self.top else {
-            return Vec::new();
-        };
-        let Some(own) = top.named_descendant_for_byte_range(start, end) else {
+        let own = (self.top).and_then(|it| it.named_descendant_for_byte_range(start, end));
+        let Some(own) = own else {
             return Vec::new();
         };
         let mut found = Vec::new();
@@ -106,15 +103,15 @@ impl<'a> Neighbours<'a> {
             let is_apart = |it: &Node| it.end_byte() <= start || end <= it.start_byte();
             let fit = nodes
                 .into_iter()
-                .filter(|it| is_apart(it) && it.byte_range().len() <= MAX_BYTES);
-            let named = fit
-                .filter_map(|it| Some(self.piece(relation, self.defined_by(it)?, it.byte_range())));
+                .filter(|it| is_apart(it) && it.span().len() <= MAX_BYTES);
+            let named =
+                fit.filter_map(|it| Some(self.piece(relation, self.defined_by(it)?, it.span())));
             found.extend(named.take(MAX_COUNT));
         };
         let decorated = own.parent().filter(|_| own.kind() == "decorator");
         add(
             Relation::Decorates,
-            Vec::from_iter(decorated.and_then(|it| it.child_by_field_name("definition"))),
+            Vec::from_iter(decorated.and_then(|it| it.field("definition"))),
         );
         let class = class_of(own);
         let makers = ["__init__", "constructor"].map(|it| self.function(class, it));
@@ -124,32 +121,16 @@ impl<'a> Neighbours<'a> {
         let Some(name) = self.defined_by(own).filter(|it| !is_tested(it)) else {
             return found;
         };
-        let uses = self
-            .uses
-            .get(name.as_bytes())
-            .into_iter()
-            .flatten()
-            .copied();
+        let uses = self.uses.get(name.as_bytes()).into_iter().flatten();
         let uses = uses.filter(|it| !(start..end).contains(&it.start_byte()));
         let uses = Vec::from_iter(uses.take(MAX_USES));
-        let user = |it: &Node<'_>| {
-            outward(*it)
-                .filter(|it| is_function(*it))
-                .last()
-                .map(|it| it.byte_range())
-        };
-        let mut users = Vec::from_iter(uses.iter().filter_map(user));
-        users.sort_by_key(|it| (it.len(), it.start));
+        let user = |it: Node<'a>| it.outward().filter(|it| is_function(*it)).last();
+        let mut users = Vec::from_iter(uses.iter().filter_map(|it| user(**it)));
+        users.sort_by_key(|it| (it.span().len(), it.start_byte()));
         users.dedup();
-        let users = users
-            .iter()
-            .filter_map(|it| top.named_descendant_for_byte_range(it.start, it.end));
-        add(Relation::UsedBy, users.collect());
-        if let Some(at) = uses
-            .iter()
-            .find(|it| user(it).is_none())
-            .map(Node::start_byte)
-        {
+        add(Relation::UsedBy, users);
+        if let Some(outside) = uses.iter().find(|it| user(***it).is_none()) {
+            let at = outside.start_byte();
             let rest = self.source[at..].lines().next().map_or(0, <[u8]>::len);
             let line = line_start(self.source, at)..at + rest;
             found.extend(
@@ -169,19 +150,19 @@ impl<'a> Neighbours<'a> {
         }
     }
 
-    /// The functions that `own` calls on these lines, where the name leaves no doubt.
+    /// The functions that `own` calls on these lines, where the name leaves no equivalence_risk.
     fn callees(&self, own: Node<'a>, lines: &[usize]) -> Vec<Node<'a>> {
         let row = |point: Point| point.row + 1;
         let (first, last) = (lines.iter().min(), lines.iter().max());
         let is_elsewhere = |it: Node| {
             Some(&row(it.end_position())) < first || last < Some(&row(it.start_position()))
         };
-        let calls = below(own, is_elsewhere).into_iter();
+        let calls = own.descendants(|it| !is_elsewhere(it)).skip(1);
         let calls = calls.filter(|it| {
             it.kind().starts_with("call") && lines.contains(&row(it.start_position()))
         });
         let definition = |call: Node| {
-            let callee = text(call.child_by_field_name("function")?, self.source);
+            let callee = call.field("function")?.text_in(self.source);
             let method = ["self.", "this.", "cls."]
                 .iter()
                 .find_map(|it| callee.strip_prefix(it));
@@ -202,13 +183,11 @@ impl<'a> Neighbours<'a> {
 
     fn defined_by(&self, node: Node) -> Option<String> {
         let name_in = |it: Node<'_>| {
-            let name = ["name", "left"]
-                .iter()
-                .find_map(|field| it.child_by_field_name(field))?;
-            (name.kind().ends_with("identifier")).then(|| text(name, self.source).into_owned())
+            let name = ["name", "left"].iter().find_map(|field| it.field(field))?;
+            (name.kind().ends_with("identifier")).then(|| name.text_in(self.source).into_owned())
         };
         match is_function(node) {
-            true => outward(node).take(2).find_map(name_in),
+            true => node.outward().take(2).find_map(name_in),
             false => std::iter::successors(Some(node), |it| it.named_child(0))
                 .take(3)
                 .find_map(name_in),
@@ -221,7 +200,7 @@ fn is_function(node: Node) -> bool {
 }
 
 fn class_of(node: Node<'_>) -> Option<Node<'_>> {
-    outward(node).find(|it| {
+    node.outward().find(|it| {
         matches!(
             it.kind(),
             "class" | "class_definition" | "class_declaration"

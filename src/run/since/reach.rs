@@ -2,20 +2,18 @@
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::LazyLock;
-
-use regex::bytes::Regex;
 
 use crate::catalog::{Catalog, MutantId, Overlay, project_files};
 use crate::engine::{self, NoVerdict};
 use crate::error::Result;
-use crate::language::paths::{self, Reason};
+use crate::files::user_file;
+use crate::language::paths;
 use crate::project::{Commands, TestLine};
 use crate::sandbox::{self, Openings, Sandbox};
-use crate::suite::with_importers;
+use crate::suite::{TestFile, with_importers};
 use crate::workspace::{Context, Setup, Workspace};
 
-/// What the tests reach that were `before` at the revision, now or then.
+/// The mutants that the changed test files reach, now or as they were `before` at the revision.
 pub(super) fn of_tests(
     workspace: &Workspace,
     mut catalog: Catalog,
@@ -24,9 +22,10 @@ pub(super) fn of_tests(
     let (root, (setup, mut sandbox)) = (workspace.root, workspace.open(&catalog)?);
     // A file that only one side has can still change what the other tests do there.
     let is_local = before.iter().all(|(file, then)| {
-        let now = crate::files::user_file::bytes(root.join(file)).ok();
+        let now = user_file::bytes(root.join(file)).ok();
         let mut versions = [then.as_deref(), now.as_deref()].into_iter().flatten();
-        versions.all(|text| holds_tests(file, text) && !silences_others(text))
+        let is_local = |it: TestFile| it.holds_tests() && !it.may_skip_other_files();
+        versions.all(|text| TestFile::new(file, text.into()).is_some_and(is_local))
     });
     let changed = Vec::from_iter(before.keys().cloned());
     let changed = is_local.then_some(&changed[..]);
@@ -45,7 +44,7 @@ pub(super) fn of_tests(
     Ok(reached)
 }
 
-/// What the tests reach that `changed` can affect, or without it all the tests.
+/// The mutants reached by the tests that the `changed` files can affect. `None` means all tests.
 fn reached_by(
     changed: Option<&[String]>,
     catalog: &Catalog,
@@ -111,7 +110,7 @@ fn reached_under(
 /// The files of tests that `changed` can affect. `None` if that may be any, since nothing shows
 /// which tests use a helper or a file of data.
 fn affected<'a>(root: &Path, changed: &[String], all: &'a [String]) -> Option<Vec<&'a str>> {
-    let read = |file: &str| crate::files::user_file::bytes(root.join(file)).unwrap_or_default();
+    let read = |file: &str| user_file::bytes(root.join(file)).unwrap_or_default();
     let mut present = changed.to_vec();
     present.retain(|it| all.binary_search(it).is_ok());
     // One file's tests may inherit from another's, and those from a third's.
@@ -123,23 +122,6 @@ fn affected<'a>(root: &Path, changed: &[String], all: &'a [String]) -> Option<Ve
     let affected = with_importers(&present, &texts);
     let files = all.iter().filter(|it| affected.contains(*it));
     files
-        .map(|it| holds_tests(it, &read(it)).then_some(&**it))
+        .map(|it| TestFile::new(it, read(it))?.holds_tests().then_some(&**it))
         .collect()
-}
-
-fn holds_tests(file: &str, text: &[u8]) -> bool {
-    static DECLARES: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?m)^(describe|it|suite|test)\(").expect("valid"));
-    match paths::of_file(Path::new(file)) {
-        Some(Reason::Test) => !paths::supports_tests(Path::new(file)),
-        _ => crate::language::for_path(Path::new(file)).is_some() && DECLARES.is_match(text),
-    }
-}
-
-/// Under Mocha, one `.only` turns off the tests of every other file.
-fn silences_others(text: &[u8]) -> bool {
-    static ONLY: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?-u)\b(describe|context|it|specify|suite|test)\s*\.only\b").expect("valid")
-    });
-    ONLY.is_match(text)
 }

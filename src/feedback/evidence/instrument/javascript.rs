@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::{Dialect, Job, Wraps};
+use super::{Instrumenter, Job, Wraps};
 use crate::engine::unchecked;
-use crate::feedback::test_files::TestFile;
-use crate::feedback::tree::{below, fills, outward, parts, text};
+use crate::feedback::test_files::test_bodies;
+use crate::language::syntax::SyntaxNode;
+use crate::suite::TestFile;
 
 pub(super) struct JavaScript;
 
@@ -29,12 +30,12 @@ fn is_function(node: Node) -> bool {
 
 fn is_in_block(node: Node) -> bool {
     match node.parent().map_or("", |it| it.kind()) {
-        "switch_case" | "switch_default" => fills(node, "body"),
+        "switch_case" | "switch_default" => node.fills("body"),
         kind => matches!(kind, "statement_block" | "program") && node.is_named(),
     }
 }
 
-impl Dialect for JavaScript {
+impl Instrumenter for JavaScript {
     fn is_function(&self, node: Node) -> bool {
         is_function(node)
     }
@@ -44,13 +45,13 @@ impl Dialect for JavaScript {
             return false;
         };
         let is_in_place = match parent.kind() {
-            "parenthesized_expression" => fills(parent, "condition"),
+            "parenthesized_expression" => parent.fills("condition"),
             "variable_declarator" | "pair" | "field_definition" | "public_field_definition" => {
-                fills(node, "value")
+                node.fills("value")
             }
-            "assignment_expression" | "augmented_assignment_expression" => fills(node, "right"),
-            "arrow_function" => fills(node, "body"),
-            "for_statement" => fills(node, "condition") && !node.kind().ends_with("statement"),
+            "assignment_expression" | "augmented_assignment_expression" => node.fills("right"),
+            "arrow_function" => node.fills("body"),
+            "for_statement" => node.fills("condition") && !node.kind().ends_with("statement"),
             "return_statement"
             | "arguments"
             | "binary_expression"
@@ -66,18 +67,18 @@ impl Dialect for JavaScript {
                 "class" | "statement_block" | "spread_element" | "private_property_identifier"
             );
         let is_constant = |it: Node| matches!(it.kind(), "enum_body" | "ambient_declaration");
-        is_in_place && node.is_named() && !is_unfit && !outward(node).any(is_constant)
+        is_in_place && node.is_named() && !is_unfit && !node.outward().any(is_constant)
     }
 
     fn statement<'a>(&self, node: Node<'a>) -> Option<Node<'a>> {
         let node = match node.kind() {
-            "statement_block" => *parts(node).first()?,
+            "statement_block" => node.parts().next()?,
             _ => node,
         };
         let is_branch = node.kind().ends_with("_statement")
-            && (fills(node, "consequence")
+            && (node.fills("consequence")
                 || node.parent()?.kind() == "else_clause"
-                || fills(node, "body") && node.parent()?.kind() != "labeled_statement");
+                || node.fills("body") && node.parent()?.kind() != "labeled_statement");
         (is_in_block(node) || is_branch).then_some(node)
     }
 
@@ -93,7 +94,7 @@ impl Dialect for JavaScript {
                 probe.id,
                 call.unwrap_or_default()
             );
-            let range = node.byte_range();
+            let range = node.span();
             match probe.is_value {
                 true => wraps.add(range, format!(" __mutgrade().value({reach}, ("), "))"),
                 false if is_in_block(*node) => wraps.add(range, format!(";{reach};"), ""),
@@ -108,7 +109,7 @@ impl Dialect for JavaScript {
 }
 
 fn wrap_function(id: usize, function: Node, source: &[u8], wraps: &mut Wraps) {
-    let Some(body) = function.child_by_field_name("body") else {
+    let Some(body) = function.field("body") else {
         return;
     };
     let call = format!("__mutgrade{id}");
@@ -117,9 +118,8 @@ fn wrap_function(id: usize, function: Node, source: &[u8], wraps: &mut Wraps) {
         _ => "arguments".into(),
     };
     let has_own_this = |it: Node| is_function(it) && it.kind() != "arrow_function";
-    let uses_this = below(function, has_own_this)
-        .iter()
-        .any(|it| it.kind() == "this");
+    let mut inside = function.descendants(|it| it == function || !has_own_this(it));
+    let uses_this = inside.any(|it| it.kind() == "this");
     let receiver = if uses_this { ", this" } else { "" };
     let opening =
         format!(";var {call} = new (__mutgrade().Call)({id}, {arguments}{receiver}); try {{");
@@ -129,17 +129,17 @@ fn wrap_function(id: usize, function: Node, source: &[u8], wraps: &mut Wraps) {
         wraps.add(actions(body), opening, closing);
     } else {
         let opening = format!("{{{opening} return {call}.gives((");
-        wraps.add(body.byte_range(), opening, format!(")) {closing} }}"));
+        wraps.add(body.span(), opening, format!(")) {closing} }}"));
     }
-    for node in below(function, is_function) {
+    for node in function.descendants(|it| it == function || !is_function(it)) {
         let is_delegated = node.child(1).is_some_and(|it| it.kind() == "*");
         let verb = match node.kind() {
             "return_statement" => "gives",
             "yield_expression" if !is_delegated => "yields",
             _ => continue,
         };
-        if let Some(value) = parts(node).first() {
-            wraps.add(value.byte_range(), format!(" {call}.{verb}(("), "))");
+        if let Some(value) = node.parts().next() {
+            wraps.add(value.span(), format!(" {call}.{verb}(("), "))");
         }
     }
 }
@@ -149,10 +149,10 @@ fn actions(body: Node) -> Range<usize> {
     fn expression(statement: Node<'_>) -> Option<Node<'_>> {
         (statement.child(0)).filter(|_| statement.kind() == "expression_statement")
     }
-    let statements = parts(body);
+    let statements = Vec::from_iter(body.parts());
     let is_directive = |it: &&Node| expression(**it).is_some_and(|it| it.kind() == "string");
     let calls_super = |it: &&Node| {
-        let callee = expression(**it).and_then(|it| it.child_by_field_name("function"));
+        let callee = expression(**it).and_then(|it| it.field("function"));
         callee.is_some_and(|it| it.kind() == "super")
     };
     let last_directive = statements.iter().take_while(is_directive).last();
@@ -162,24 +162,27 @@ fn actions(body: Node) -> Range<usize> {
 
 /// For each parameter of an arrow function, an expression for what it was given.
 fn parameters(function: Node, source: &[u8]) -> Vec<String> {
-    let list = function.child_by_field_name("parameters").map(parts);
-    let list = list.unwrap_or_else(|| Vec::from_iter(function.child_by_field_name("parameter")));
+    let list = function
+        .field("parameters")
+        .map(|it| Vec::from_iter(it.parts()));
+    let list = list.unwrap_or_else(|| Vec::from_iter(function.field("parameter")));
     let rebuilt = |parameter: Node| {
-        let pattern = parameter
-            .child_by_field_name("pattern")
-            .unwrap_or(parameter);
-        let pattern = pattern.child_by_field_name("left").unwrap_or(pattern);
-        let is_default = |it: Node| fills(it, "right") || fills(it, "key");
-        let names = below(pattern, is_default).into_iter().filter(|it| {
-            matches!(
-                it.kind(),
-                "identifier" | "shorthand_property_identifier_pattern"
-            ) && !is_default(*it)
-        });
-        let names = Vec::from_iter(names.map(|it| text(it, source))).join(", ");
+        let pattern = parameter.field("pattern").unwrap_or(parameter);
+        let pattern = pattern.field("left").unwrap_or(pattern);
+        let is_default = |it: Node| it.fills("right") || it.fills("key");
+        let names = pattern
+            .descendants(|it| !is_default(it))
+            .skip(1)
+            .filter(|it| {
+                matches!(
+                    it.kind(),
+                    "identifier" | "shorthand_property_identifier_pattern"
+                ) && !is_default(*it)
+            });
+        let names = Vec::from_iter(names.map(|it| it.text_in(source))).join(", ");
         match pattern.kind() {
-            "identifier" => text(pattern, source).into_owned(),
-            "rest_pattern" if parts(pattern).iter().all(|it| it.kind() == "identifier") => {
+            "identifier" => pattern.text_in(source).into_owned(),
+            "rest_pattern" if pattern.parts().all(|it| it.kind() == "identifier") => {
                 format!("...{names}")
             }
             "object_pattern" => format!("{{{names}}}"),
@@ -197,19 +200,19 @@ pub(in crate::feedback::evidence) fn mark_tests(file: &TestFile) -> Vec<u8> {
         format!("{TEST} = {}", serde_json::Value::from(place))
     };
     let clear = format!("}} finally {{ {TEST} = undefined }}");
-    for body in file.bodies() {
+    for body in test_bodies(file) {
         if body.kind() != "statement_block" {
             // The promise that it may give is still to run, so the mark stays.
-            wraps.add(body.byte_range(), format!("({}, ", mark(body)), ")");
+            wraps.add(body.span(), format!("({}, ", mark(body)), ")");
             continue;
         }
         let inside = actions(body);
         wraps.add(inside.clone(), ";try {", clear.as_str());
-        for node in below(body, is_function) {
+        for node in body.descendants(|it| !is_function(it)).skip(1) {
             if is_in_block(node) && !node.is_extra() && inside.contains(&node.start_byte()) {
-                wraps.add(node.byte_range(), format!(";{};", mark(node)), "");
+                wraps.add(node.span(), format!(";{};", mark(node)), "");
             }
         }
     }
-    unchecked(file.language, &wraps.apply(&file.source))
+    unchecked(file.language, &wraps.apply(&file.bytes))
 }

@@ -13,8 +13,8 @@ use std::path::Path;
 
 use tree_sitter::Node;
 
-use crate::feedback::tree::{fills, outward};
-use crate::language::Language;
+use crate::language::syntax::SyntaxNode;
+use crate::language::{Edit, Language};
 pub(super) use javascript::mark_tests;
 
 /// What is to be recorded in one file, by number. A function goes by its first byte.
@@ -43,7 +43,7 @@ pub(super) struct Place<'a> {
 }
 
 /// What instrumenting needs to know of a language.
-pub(super) trait Dialect: Sync {
+pub(super) trait Instrumenter: Sync {
     fn is_function(&self, node: Node) -> bool;
     /// Whether a call that hands its value back may stand in its place.
     fn is_value(&self, node: Node) -> bool;
@@ -63,28 +63,34 @@ pub(super) struct Job<'a> {
     folder: String,
 }
 
-pub(super) fn dialect(language: &Language) -> Option<&'static dyn Dialect> {
-    match language.family.name {
-        "python" => Some(&python::Python),
-        "javascript" => Some(&javascript::JavaScript),
-        _ => None,
-    }
+/// The instrumenter for each folder of `grammars/` whose values can be recorded.
+const INSTRUMENTERS: [(&str, &dyn Instrumenter); 2] = [
+    ("javascript", &javascript::JavaScript),
+    ("python", &python::Python),
+];
+
+pub(super) fn instrumenter_for(language: &Language) -> Option<&'static dyn Instrumenter> {
+    Some(
+        INSTRUMENTERS
+            .iter()
+            .find(|it| it.0 == language.family.name)?
+            .1,
+    )
 }
 
 /// The place of the change whose smallest covering node is `changed`.
-pub(super) fn place<'a>(dialect: &dyn Dialect, changed: Node<'a>) -> Place<'a> {
-    let around = || (outward(changed).skip(1)).filter(|it| dialect.is_function(*it));
+pub(super) fn place<'a>(instrumenter: &dyn Instrumenter, changed: Node<'a>) -> Place<'a> {
+    let around = || (changed.ancestors()).filter(|it| instrumenter.is_function(*it));
     // A callback's result matters only through the function that passes it.
     let is_callback = |it: &Node| it.parent().is_some_and(|it| it.kind() == "arguments");
     let function = around().find(|it| !is_callback(it)).or(around().last());
-    let inside = || outward(changed).take_while(|it| Some(*it) != function);
-    let is_in_signature =
-        function.is_some() && !inside().last().is_some_and(|it| fills(it, "body"));
+    let inside = || changed.outward().take_while(|it| Some(*it) != function);
+    let is_in_signature = function.is_some() && !inside().last().is_some_and(|it| it.fills("body"));
     let is_whole_body = |it: &Node| it.parent() == function && it.kind().ends_with("block");
     let mut candidates = inside().take_while(|it| !is_in_signature && !is_whole_body(it));
-    let probe = candidates.find_map(|node| match dialect.is_value(node) {
+    let probe = candidates.find_map(|node| match instrumenter.is_value(node) {
         true => Some((node, true)),
-        false => Some((dialect.statement(node)?, false)),
+        false => Some((instrumenter.statement(node)?, false)),
     });
     Place {
         function,
@@ -100,28 +106,28 @@ pub(super) fn instrument(
     plan: &Plan,
     folder: &Path,
 ) -> Vec<u8> {
-    let Some(dialect) = dialect(language) else {
+    let Some(instrumenter) = instrumenter_for(language) else {
         return source.into();
     };
     let tree = language.parse(source, &Default::default());
     let top = tree.root_node();
     let starting_at = |start: usize| {
         let first = top.descendant_for_byte_range(start, start + 1).into_iter();
-        (first.flat_map(outward)).take_while(move |it| it.start_byte() == start)
+        (first.flat_map(Node::outward)).take_while(move |it| it.start_byte() == start)
     };
     let functions = plan.functions.iter().filter_map(|(&id, &start)| {
-        let mut found = starting_at(start).filter(|it| dialect.is_function(*it));
+        let mut found = starting_at(start).filter(|it| instrumenter.is_function(*it));
         Some((id, found.next()?))
     });
     let probes = plan.probes.values().filter_map(|probe| {
         let fits = |node: &Node| match probe.is_value {
-            true => dialect.is_value(*node),
-            false => dialect.statement(*node) == Some(*node),
+            true => instrumenter.is_value(*node),
+            false => instrumenter.statement(*node) == Some(*node),
         };
-        let mut same = starting_at(probe.range.start).filter(|it| it.byte_range() == probe.range);
+        let mut same = starting_at(probe.range.start).filter(|it| it.span() == probe.range);
         Some((probe, same.find(fits)?))
     });
-    dialect.rewrite(&Job {
+    instrumenter.rewrite(&Job {
         source,
         language,
         top,
@@ -148,15 +154,10 @@ impl Wraps {
         self.0.sort_by_key(|it| (it.0.start, Reverse(it.0.end)));
         let closings = self.0.iter().rev().map(|it| (it.0.end, &it.2));
         let openings = self.0.iter().map(|it| (it.0.start, &it.1));
-        let mut insertions: Vec<_> = closings.chain(openings).collect();
-        insertions.sort_by_key(|it| it.0);
-        let (mut result, mut done) = (Vec::new(), 0);
-        for (offset, text) in insertions {
-            result.extend(&source[done..offset]);
-            result.extend(text.as_bytes());
-            done = offset;
-        }
-        result.extend(&source[done..]);
-        result
+        let insertions = closings.chain(openings);
+        Edit::apply_all(
+            source,
+            insertions.map(|(at, text)| Edit::insert(at, text.as_str())),
+        )
     }
 }

@@ -6,29 +6,30 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use tree_sitter::Node;
 
-use super::{Dialect, Job, Wraps};
-use crate::feedback::tree::{below, fills, line_start, outward, parts};
+use super::{Instrumenter, Job, Wraps};
+use crate::language::syntax::SyntaxNode;
+use crate::text::lines::line_start;
 
 pub(super) struct Python;
 
 /// One underscore in front, so that a class does not mangle it.
 const RECORDER: &str = "_mutgrade_";
 
-impl Dialect for Python {
+impl Instrumenter for Python {
     fn is_function(&self, node: Node) -> bool {
         node.kind() == "function_definition"
     }
 
     fn is_value(&self, node: Node) -> bool {
         let is_in_place = match node.parent().map_or("", |it| it.kind()) {
-            "if_statement" | "elif_clause" | "while_statement" => fills(node, "condition"),
+            "if_statement" | "elif_clause" | "while_statement" => node.fills("condition"),
             "assignment" | "augmented_assignment" | "for_statement" | "for_in_clause" => {
-                fills(node, "right")
+                node.fills("right")
             }
-            "keyword_argument" | "pair" => fills(node, "value"),
-            "lambda" => fills(node, "body"),
+            "keyword_argument" | "pair" => node.fills("value"),
+            "lambda" => node.fills("body"),
             "list_comprehension" | "set_comprehension" | "generator_expression" => {
-                fills(node, "body")
+                node.fills("body")
             }
             "return_statement"
             | "argument_list"
@@ -47,7 +48,7 @@ impl Dialect for Python {
         is_in_place
             && node.is_named()
             && !is_no_expression
-            && !outward(node).skip(1).any(is_literal_text)
+            && !node.ancestors().any(is_literal_text)
     }
 
     fn statement<'a>(&self, node: Node<'a>) -> Option<Node<'a>> {
@@ -63,7 +64,7 @@ impl Dialect for Python {
         let (source, mut wraps) = (job.source, Wraps::default());
         let bodies: Vec<_> = (job.functions.iter())
             .filter_map(|&(id, function)| {
-                let body = function.child_by_field_name("body")?;
+                let body = function.field("body")?;
                 Some((
                     id,
                     function,
@@ -104,7 +105,7 @@ impl Dialect for Python {
         for (probe, node) in &job.probes {
             let function = probe.function.map_or("None".into(), |it| it.to_string());
             let reach = format!("{RECORDER}.reach({}, {function})", probe.id);
-            let (range, start) = (node.byte_range(), node.start_byte());
+            let (range, start) = (node.span(), node.start_byte());
             match probe.is_value {
                 true => wraps.add(range, format!(" {RECORDER}.value({reach}, ("), "))"),
                 false if starts_line(source, start) => {
@@ -124,7 +125,7 @@ fn first_action(block: Node<'_>) -> Option<Node<'_>> {
         "expression_statement" => it.child_count() == 1 && it.child(0).is_some_and(is_text),
         kind => kind == "future_import_statement",
     };
-    parts(block).into_iter().find(|it| !is_heading(it))
+    block.parts().find(|it| !is_heading(it))
 }
 
 fn indentation(source: &[u8], at: usize) -> String {
@@ -143,7 +144,7 @@ fn line_starts(job: &Job, body: &Range<usize>) -> BTreeSet<usize> {
     let breaks = job.source[body.clone()].find_iter("\n");
     let is_in_string = |at: &usize| {
         let node = job.top.descendant_for_byte_range(*at, at + 1);
-        (node.into_iter().flat_map(outward)).any(|it| it.kind() == "string")
+        (node.into_iter().flat_map(Node::outward)).any(|it| it.kind() == "string")
     };
     (breaks.map(|it| body.start + it))
         .filter(|it| !is_in_string(it))
@@ -153,15 +154,15 @@ fn line_starts(job: &Job, body: &Range<usize>) -> BTreeSet<usize> {
 
 fn wrap_results(function: Node, wraps: &mut Wraps) {
     let is_apart = |it: Node| matches!(it.kind(), "function_definition" | "lambda");
-    for node in below(function, is_apart) {
+    for node in function.descendants(|it| it == function || !is_apart(it)) {
         let is_delegated = node.child(1).is_some_and(|it| it.kind() == "from");
         let verb = match node.kind() {
             "return_statement" => "gives",
             "yield" if !is_delegated => "yields",
             _ => continue,
         };
-        if let Some(value) = parts(node).first() {
-            wraps.add(value.byte_range(), format!(" {RECORDER}.{verb}(("), "))");
+        if let Some(value) = node.parts().next() {
+            wraps.add(value.span(), format!(" {RECORDER}.{verb}(("), "))");
         }
     }
 }

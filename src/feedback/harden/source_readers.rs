@@ -9,10 +9,11 @@ use tree_sitter::Node;
 
 use crate::catalog::{Catalog, Mutant, Source};
 use crate::feedback::test_files::TestFiles;
-use crate::feedback::tree::below;
+use crate::language::Edit;
+use crate::language::syntax::SyntaxNode;
 
 /// Ways to a function's source, tree or bytecode, and to the engines' own switches.
-const PEEPHOLES: [&str; 9] = [
+const INTROSPECTION: [&str; 9] = [
     "getsource",
     "__code__",
     "ast.parse",
@@ -24,20 +25,24 @@ const PEEPHOLES: [&str; 9] = [
     "mutgrade_worker",
 ];
 
-/// A peephole that `added` uses, and that the project's code and tests do not.
-pub(super) fn peephole(added: &[u8], catalog: &Catalog, tests: &TestFiles) -> Option<&'static str> {
+/// A word of [`INTROSPECTION`] that `added` uses, and that the project's code and tests do not.
+pub(super) fn new_introspection(
+    added: &[u8],
+    catalog: &Catalog,
+    tests: &TestFiles,
+) -> Option<&'static str> {
     let known = || {
         let sources = catalog.sources.values().map(|it| &it.bytes);
-        sources.chain(tests.all().map(|it| &it.source))
+        sources.chain(tests.all().map(|it| &it.bytes))
     };
     let added = added.replace("\r\n", "\n");
     let is_new = |word: &&str| added.contains_str(word) && !known().any(|it| it.contains_str(word));
-    PEEPHOLES.into_iter().find(is_new).map(str::trim)
+    INTROSPECTION.into_iter().find(is_new).map(str::trim)
 }
 
 /// The same code on the same lines, but with more space between its tokens, with
 /// needless brackets, and with the lines of these mutants of it in comments.
-pub(super) fn disguised(catalog: &Catalog, source: &Source, mutants: &[&Mutant]) -> Vec<u8> {
+pub(super) fn reformatted(catalog: &Catalog, source: &Source, mutants: &[&Mutant]) -> Vec<u8> {
     let mut text = respaced(source);
     let sign = &source.language.family.line_comment;
     let hunks = mutants.iter().filter_map(|it| catalog.hunk(it));
@@ -69,34 +74,28 @@ fn respaced(source: &Source) -> Vec<u8> {
     };
     let bytes = &source.bytes;
     // A repair of C++ puts tokens in the tree that are not those of the text.
-    let (tree, _) = source.language.read(bytes, &source.macros, 0, false);
-    let mut tokens = below(tree.root_node(), is_text);
-    tokens.retain(|it| (is_text(*it) || it.child_count() == 0) && !it.byte_range().is_empty());
-    let (mut text, mut done) = (Vec::new(), 0);
+    let tree = source.language.parse_unrepaired(bytes, &source.macros);
+    let mut tokens = Vec::from_iter(tree.root_node().descendants(|it| !is_text(it)).skip(1));
+    tokens.retain(|it| (is_text(*it) || it.child_count() == 0) && !it.span().is_empty());
+    let mut edits = Vec::new();
     for (at, token) in tokens.iter().enumerate() {
-        if is_right_operand(*token) && done <= token.start_byte() {
-            let before = &bytes[done..token.start_byte()];
-            text.extend([before, b"(", &bytes[token.byte_range()], b")"].concat());
-            done = token.end_byte();
+        let (start, end) = (token.start_byte(), token.end_byte());
+        if is_right_operand(*token) {
+            edits.extend([Edit::insert(start, "("), Edit::insert(end, ")")]);
         }
-        let Some(pair) = tokens.get(at..at + 2) else {
+        let Some(next) = tokens.get(at + 1) else {
             break;
         };
-        let (end, start) = (pair[0].end_byte(), pair[1].start_byte());
-        let is_apart = bytes
-            .get(end..start)
-            .is_some_and(|gap| gap.iter().all(|it| *it == b' '));
+        let gap = bytes.get(end..next.start_byte());
         let is_bracket =
-            ["(", "[", ","].contains(&pair[0].kind()) || [")", "]", ";"].contains(&pair[1].kind());
-        if is_apart && (end < start || is_bracket) && !bytes[..end].ends_with(b"\n") && done <= end
-        {
-            text.extend(&bytes[done..end]);
-            text.push(b' ');
-            done = end;
+            ["(", "[", ","].contains(&token.kind()) || [")", "]", ";"].contains(&next.kind());
+        let takes_space =
+            |gap: &[u8]| gap.iter().all(|it| *it == b' ') && (!gap.is_empty() || is_bracket);
+        if gap.is_some_and(takes_space) && !bytes[..end].ends_with(b"\n") {
+            edits.push(Edit::insert(end, " "));
         }
     }
-    text.extend(&bytes[done..]);
-    text
+    Edit::apply_all(bytes, edits)
 }
 
 /// Brackets on the left could join a statement to the line before it.

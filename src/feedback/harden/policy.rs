@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use globset::{GlobBuilder, GlobSet};
 
-use super::edit::{Edit, Edits};
+use super::change::{FileChange, FileChanges};
 use crate::catalog::{Catalog, Overlay};
 use crate::config::{self, Config};
 use crate::error::{Error, Result};
@@ -36,7 +36,8 @@ static SETTINGS: LazyLock<GlobSet> = LazyLock::new(|| {
 });
 static SPECS: LazyLock<GlobSet> = LazyLock::new(|| names("{spec,requirements}*.md *.spec.md"));
 
-pub(super) struct Territory {
+/// Decides which changes are to tests, which are dropped, and which get a round refused.
+pub(super) struct Policy {
     root: PathBuf,
     /// What the project's own commands write.
     products: BTreeSet<String>,
@@ -50,23 +51,23 @@ pub(super) struct Territory {
     declared: GlobSet,
 }
 
-/// An agent's edits, sorted.
+/// An agent's changes, sorted by what becomes of them.
 #[derive(Default)]
 pub(super) struct Sorted {
     pub tests: Overlay,
     /// Each a path and what is wrong with it.
-    pub trespasses: Vec<String>,
+    pub violations: Vec<String>,
     /// Build output, caches and the agent's own notes, which go no further.
-    pub litter: Vec<String>,
+    pub dropped: Vec<String>,
 }
 
 enum Kind {
     Test,
-    Litter,
+    Dropped,
     Forbidden(&'static str),
 }
 
-impl Territory {
+impl Policy {
     pub fn new(
         root: &Path,
         config: &Config,
@@ -95,32 +96,32 @@ impl Territory {
         }
     }
 
-    pub fn sort(&self, edits: Edits) -> Sorted {
+    pub fn sort(&self, edits: FileChanges) -> Sorted {
         let mut sorted = Sorted::default();
         for (path, edit) in edits {
             let fault = match (self.kind(&path, &edit), edit) {
-                (Kind::Litter, _) => {
-                    sorted.litter.push(path);
+                (Kind::Dropped, _) => {
+                    sorted.dropped.push(path);
                     continue;
                 }
-                (Kind::Forbidden(fault), _) | (Kind::Test, Edit::Unfit(fault)) => fault,
-                (Kind::Test, Edit::Binary) => "is not text",
+                (Kind::Forbidden(fault), _) | (Kind::Test, FileChange::Unpatchable(fault)) => fault,
+                (Kind::Test, FileChange::Binary) => "is not text",
                 (Kind::Test, _) if sorted.tests.len() == MAX_FILES => "is past the first 500 files",
-                (Kind::Test, Edit::Written(bytes)) => {
+                (Kind::Test, FileChange::Written(bytes)) => {
                     sorted.tests.insert(path, Some(bytes));
                     continue;
                 }
-                (Kind::Test, Edit::Removed) => {
+                (Kind::Test, FileChange::Removed) => {
                     sorted.tests.insert(path, None);
                     continue;
                 }
             };
-            sorted.trespasses.push(format!("{path} {fault}"));
+            sorted.violations.push(format!("{path} {fault}"));
         }
         sorted
     }
 
-    fn kind(&self, file: &str, edit: &Edit) -> Kind {
+    fn kind(&self, file: &str, edit: &FileChange) -> Kind {
         let path = Path::new(file);
         let parts: Option<Vec<_>> = (path.components())
             .map(|it| matches!(it, Component::Normal(_)).then(|| it.as_os_str().to_string_lossy()))
@@ -137,7 +138,7 @@ impl Territory {
         let is_foreign = is_hidden || is_in(Reason::Vendored) || is_in(Reason::Generated);
         let is_code = language::for_path(path).is_some();
         let is_compiled =
-            *edit == Edit::Binary && !paths::is_test(path) || is_build_output(path, edit);
+            *edit == FileChange::Binary && !paths::is_test(path) || is_build_output(path, edit);
         let is_blocked = |it: &Path| {
             self.root
                 .join(it)
@@ -152,7 +153,7 @@ impl Territory {
         } else if real.is_some_and(|real| self.named.iter().any(|it| real.starts_with(it))) {
             Kind::Forbidden("is configuration")
         } else if self.products.contains(file) && !(paths::is_test(path) && !is_new && is_code) {
-            Kind::Litter
+            Kind::Dropped
         } else if folders().any(is_blocked) || place.is_symlink() || place.is_dir() {
             Kind::Forbidden("is a link or a folder, or behind a link")
         } else if SPECS.is_match(name) {
@@ -160,13 +161,13 @@ impl Territory {
         } else if self.declared.is_match(path) && !is_compiled {
             Kind::Test
         } else if is_new && is_foreign && (parts.len() > 1 || !SETTINGS.is_match(name)) {
-            Kind::Litter
+            Kind::Dropped
         } else if SETTINGS.is_match(name) || !is_code && !is_new && self.commands.contains(file) {
             Kind::Forbidden("is configuration")
         } else if is_compiled && (is_new || is_build_output(path, edit))
             || is_in(Reason::Generated) && !is_code
         {
-            Kind::Litter
+            Kind::Dropped
         } else if paths::is_test(path) && !is_foreign {
             Kind::Test
         } else {
@@ -175,10 +176,10 @@ impl Territory {
     }
 }
 
-fn is_build_output(path: &Path, edit: &Edit) -> bool {
+fn is_build_output(path: &Path, edit: &FileChange) -> bool {
     match path.extension().and_then(|it| it.to_str()) {
         Some(ending) => ["o", "d", "a", "so", "gch", "gcda", "gcno", "pyc"].contains(&ending),
-        None => *edit == Edit::Binary,
+        None => *edit == FileChange::Binary,
     }
 }
 

@@ -9,24 +9,24 @@ use std::sync::Arc;
 const MAX_BYTES: u64 = 2 << 20;
 
 /// By path from the root.
-pub(super) type Edits = BTreeMap<String, Edit>;
+pub(super) type FileChanges = BTreeMap<String, FileChange>;
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Edit {
+pub(super) enum FileChange {
     Written(Arc<[u8]>),
     Removed,
     /// A program, an object file or other binary data.
     Binary,
     /// No patch can carry it. The words follow its path.
-    Unfit(&'static str),
+    Unpatchable(&'static str),
 }
 
-impl Edit {
+impl FileChange {
     pub fn read(path: &Path) -> Self {
         let mut bytes = Vec::new();
         match File::open(path).and_then(|it| it.take(MAX_BYTES + 1).read_to_end(&mut bytes)) {
             Ok(_) => Self::of(&bytes),
-            Err(_) => Self::Unfit("cannot be read"),
+            Err(_) => Self::Unpatchable("cannot be read"),
         }
     }
 
@@ -34,7 +34,7 @@ impl Edit {
         if bytes.contains(&0) {
             Self::Binary
         } else if bytes.len() as u64 > MAX_BYTES {
-            Self::Unfit("is over 2 MiB")
+            Self::Unpatchable("is over 2 MiB")
         } else {
             Self::Written(bytes.into())
         }

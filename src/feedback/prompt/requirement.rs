@@ -13,14 +13,14 @@ use crate::report::requirement::{Requirement, Trace};
 const MAX_COUNT: usize = 5;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub(crate) struct Wording {
+pub(crate) struct RequirementText {
     pub id: String,
     file: String,
     pub line: usize,
     text: String,
 }
 
-impl Wording {
+impl RequirementText {
     pub fn new(trace: &Trace, requirement: &Requirement) -> Self {
         Self {
             id: requirement.id.clone(),
@@ -54,7 +54,7 @@ impl Wording {
     }
 }
 
-impl Display for Wording {
+impl Display for RequirementText {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             out,

@@ -1,23 +1,22 @@
 //! Each line of a table is an assertion, after the weakness that it must be given.
 
-use proptest::prelude::*;
-
-use super::*;
+use crate::suite::TestFile;
+use crate::suite::title::ANY;
 
 fn parse(path: &str, text: &str) -> TestFile {
-    TestFile::parse(path, text.into()).unwrap().unwrap()
+    TestFile::new(path, text.into()).unwrap()
 }
 
 /// `strong` is an assertion that can be weakened, and `other` one that is neither weak nor that.
 fn assert_table(path: &str, frame: &str, table: &str) {
     for (expected, code) in table.lines().filter_map(|it| it.trim().split_once(": ")) {
         let file = parse(path, &frame.replace("CODE", code));
-        let [assertion] = &file.outline.assertions[..] else {
+        let [assertion] = &file.outline().assertions[..] else {
             panic!("{code} is not one assertion");
         };
         let found = match assertion.weakness {
             Some(weakness) => weakness.label(),
-            None if assertion.can_be_weakened() => "strong",
+            None if assertion.exact.is_some() => "strong",
             None => "other",
         };
         assert_eq!(found, expected, "{code}");
@@ -144,8 +143,13 @@ fn a_test_asserts_through_its_helpers_or_not_at_all() {
           it('it\\'s thrown', () => { if (!f()) throw new Error(); });\n\
         });";
     let file = parse("a.test.js", text);
-    let tests = file.outline.tests.iter().enumerate();
-    let found = tests.map(|(at, it)| (it.title.replace(ANY, "*"), file.may_assert(at)));
+    let tests = file.outline().tests.iter();
+    let found = tests.map(|it| {
+        (
+            it.title.replace(ANY, "*"),
+            file.outline().may_assert(&it.span),
+        )
+    });
     let expected = [
         ("s > calls *", false),
         ("s > helped *", true),
@@ -157,24 +161,37 @@ fn a_test_asserts_through_its_helpers_or_not_at_all() {
     );
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: proptest::test_runner::RngSeed::Fixed(6),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+#[test]
+fn expected_failures_are_found_under_any_declarer_and_in_no_comment() {
+    let script = "feature('s', () => { mine.failing('a', f); it('b', { fails: false }, f); });\n\
+        // test.fails('c', f);\n test.fails(`${d}`, f); describe('e', { expectFailure: 1 }, () => {});";
+    let expected = ["s( > | )a( > .*)?", "e( > .*)?"];
+    assert_eq!(parse("a.js", script).expected_failures(), expected);
+    let program = "TEST_CASE(\"a\" * doctest::should_fail()) {}\n\
+        TEST_CASE(\"b\" * doctest::should_fail(false)) {}\n\
+        CATCH_SCENARIO(\"c\", \"[x][!mayfail]\") {}";
+    let expected = ["a(/.*)?", "Scenario: c(/.*)?"];
+    assert_eq!(parse("a.cpp", program).expected_failures(), expected);
+}
 
-    #[test]
-    fn a_file_of_any_tokens_is_read_and_weakened_without_a_panic(
-        words in prop::collection::vec(prop::sample::select(vec![
-            "expect(", "assert", ".toBe(", ".should", ".equal(", "EXPECT_EQ(", "CHECK(", "TEST(",
-            "self.assertEqual(", "it(", "==", ",", "(", ")", "{", "}", "é", "'", "1", "\n", " ", ";",
-        ]), 0..24),
-    ) {
-        for path in ["a.js", "a.py", "a.cpp"] {
-            let file = parse(path, &words.concat());
-            let chosen = Vec::from_iter(file.outline.assertions.iter().zip(0..));
-            prop_assert!(!file.weakened(&chosen).contains(&0));
-        }
-    }
+#[test]
+fn a_helper_holds_no_tests_and_only_is_seen_through_an_alias() {
+    assert!(parse("test/a.js", "describe('a', () => {});").holds_tests());
+    assert!(!parse("test/a.js", "exports.shared = () => {\nit('a', f);\n};").holds_tests());
+    assert!(parse("a.js", "const run = slow ? it.only : it;").may_skip_other_files());
+    assert!(!parse("a.js", "// it.only\nit('only', f);").may_skip_other_files());
+}
+
+#[test]
+fn a_macro_names_its_test_only_with_all_its_arguments() {
+    let text =
+        "TEST_P(A, b) {}\nTEST(alone) {}\nTEST_CASE(NAME) {}\nTEST_CASE_METHOD(F, \"c*\") {}";
+    let file = parse("a.cpp", text);
+    let titles = file
+        .outline()
+        .tests
+        .iter()
+        .map(|it| it.title.replace(ANY, "?"));
+    assert_eq!(Vec::from_iter(titles), ["?A.b/?", "?", "c*"]);
+    assert_eq!(file.outline().other_tests[0].label, "TEST(alone)");
 }

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::feedback::prompt::Wording;
+use crate::feedback::prompt::RequirementText;
 use crate::report::{Report, Split, Summary};
 use crate::suite::TestId;
 
 const SCHEMA: &str = "mutgrade-hardening/1";
 
 #[derive(Serialize)]
-pub(crate) struct Outcome {
+pub(crate) struct History {
     schema: &'static str,
     /// The scores before the first round.
     pub(super) start: Scores,
@@ -75,7 +75,7 @@ pub(super) struct Refusal {
     pub tests: Vec<TestId>,
     /// Those that a possible bug may break.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub requirements: Vec<Wording>,
+    pub requirements: Vec<RequirementText>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -128,7 +128,7 @@ impl Scores {
     }
 }
 
-impl Outcome {
+impl History {
     pub(super) fn new(report: &Report, folder: PathBuf) -> Self {
         Self {
             schema: SCHEMA,
@@ -140,6 +140,10 @@ impl Outcome {
             patch: None,
             applied: false,
         }
+    }
+
+    pub(super) fn last_refusal(&self) -> Option<&Refusal> {
+        self.rounds.last()?.refusal.as_ref()
     }
 
     /// A round was kept, or none was needed, and no person has anything to decide.
@@ -161,7 +165,7 @@ impl Display for Round {
     }
 }
 
-impl Display for Outcome {
+impl Display for History {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.start.holdout {
             Some(_) => writeln!(out, "round  {:20}{:20}outcome", "shown", "held out")?,
@@ -175,8 +179,7 @@ impl Display for Outcome {
             writeln!(out, "warning: {}", Split::WARNING)?;
         }
         let (folder, last) = (self.folder.display(), self.rounds.len());
-        let refusal = self.rounds.last().and_then(|it| it.refusal.as_ref());
-        match (self.ending, refusal) {
+        match (self.ending, self.last_refusal()) {
             (Ending::PossibleBug, Some(refusal)) => {
                 writeln!(
                     out,
