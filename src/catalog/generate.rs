@@ -16,7 +16,7 @@ use super::skipped::Skipped;
 use super::suppress::Suppressions;
 use super::{Mutant, MutantId, Source, filter, unrepaired};
 use crate::error::Result;
-use crate::language::Arms;
+use crate::language::ParseDetails as Arms;
 use crate::language::syntax::{NodeId, Syntax};
 use crate::text::lines::Lines;
 
@@ -130,7 +130,7 @@ impl<'a> ParsedFile<'a> {
 
     fn generate_arms(&mut self, filters: u64, skipped: Skipped) -> Result<Yield> {
         let mut made = self.generate_reading(filters, skipped);
-        let (mut reading, mut has_more) = (0, self.arms.has_more);
+        let (mut reading, mut has_more) = (0, self.arms.has_more_arms);
         while has_more && reading + 1 < MAX_READINGS {
             reading += 1;
             let mut other = Self::read(
@@ -142,7 +142,7 @@ impl<'a> ParsedFile<'a> {
             )?;
             self.arms.is_repaired |= other.arms.is_repaired;
             let more = other.generate_reading(filters, made.skipped);
-            (made.skipped, has_more) = (more.skipped, other.arms.has_more);
+            (made.skipped, has_more) = (more.skipped, other.arms.has_more_arms);
             made.mutants.extend(more.mutants);
             made.mutants.sort_by_key(|it| it.start_byte);
         }
@@ -159,7 +159,7 @@ impl<'a> ParsedFile<'a> {
         let mut candidates = self.candidates();
         let is_fresh = |edit: &Edit| {
             self.arms
-                .fresh
+                .new_arms
                 .iter()
                 .any(|arm| arm.start <= edit.range.start && edit.range.end <= arm.end)
         };

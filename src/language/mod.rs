@@ -3,7 +3,9 @@
 mod cpp;
 #[allow(dead_code)]
 mod edit;
+mod grammars;
 mod parse;
+mod parser;
 pub(crate) mod paths;
 mod repair;
 #[allow(dead_code, unused_imports)]
@@ -17,17 +19,20 @@ use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+pub(crate) use cpp::Macros;
 pub(crate) use cpp::lexer::{self, is_word};
-pub(crate) use cpp::{Arms, Macros};
 pub(crate) use edit::Edit;
+pub(crate) use grammars::NAMES;
+pub(crate) use parse::ParseOptions;
+pub(crate) use parser::ParseDetails;
 
-static GRAMMARS: Dir = include_dir!("$CARGO_MANIFEST_DIR/grammars");
+static DATA: Dir = include_dir!("$CARGO_MANIFEST_DIR/grammars");
 
 /// What runs a language's code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Runtime {
-    /// A compiler makes programs of it first.
+    /// The code is compiled to programs before the tests run.
     Native,
     Node,
     Python,
@@ -44,7 +49,7 @@ impl Runtime {
         Self::of(file) == Some(self)
     }
 
-    /// The runtime that a program of this name is the interpreter of.
+    /// The runtime whose interpreter has this name.
     pub fn of_interpreter(program: &str) -> Option<Self> {
         match program {
             "node" | "tsx" => Some(Self::Node),
@@ -53,7 +58,9 @@ impl Runtime {
     }
 }
 
-/// Dialects that share their marks and operators: one folder of `grammars/`.
+/// Languages that share their marks and operators, such as JavaScript and TypeScript.
+///
+/// This is one folder's `language.toml`. `grammars/README.md` explains each key.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Family {
@@ -61,35 +68,23 @@ pub(crate) struct Family {
     pub name: &'static str,
     dialects: Vec<Dialect>,
     pub runtime: Runtime,
-    /// What starts a comment that runs to the end of its line.
     pub line_comment: String,
-    /// What joins the parts of a qualified name.
     pub separator: String,
-    /// The scope of code outside every function and class.
     pub top_scope: String,
-    /// Whether macros and `#if` must be seen to before parsing.
     #[serde(default)]
     pub preprocessor: bool,
-    /// Operators and kinds of node, from the loosest level to the tightest.
     pub precedence: Vec<String>,
-    /// Operators whose operands need parentheses around any other logical operator.
     #[serde(default)]
     pub unmixed: Vec<String>,
-    /// Characters that join a line to the one before when no semicolon parts them.
     #[serde(default)]
     pub continues_line: String,
-    /// Text that is not read as an expression at the start of a statement.
     #[serde(default)]
     pub statement_openers: Vec<String>,
-    /// Whether a value in braces may not stand inside parentheses.
     #[serde(default)]
     pub bare_braces: bool,
-    /// Globs of file names that stand beside tests and hold none.
     #[serde(default)]
     test_support: Vec<String>,
-    /// Globs of file names that hold nothing to mutate, tried as they are and in lower case.
-    files: BTreeMap<paths::Reason, Vec<String>>,
-    /// Names for several kinds of node at once.
+    files: BTreeMap<paths::SkipReason, Vec<String>>,
     pub groups: BTreeMap<String, Vec<String>>,
 }
 
@@ -114,10 +109,11 @@ pub(crate) struct Language {
     /// The comment that turns a file's type checks off, where those can stop the tests.
     pub no_check: Option<&'static str>,
     extensions: &'static [String],
+    repairs: repair::Repairs,
 }
 
 static FAMILIES: LazyLock<Vec<Family>> = LazyLock::new(|| {
-    let names = GRAMMARS.dirs().filter_map(|folder| folder.path().to_str());
+    let names = DATA.dirs().filter_map(|folder| folder.path().to_str());
     let load = |name| Family {
         name,
         ..data(&format!("{name}/language.toml"))
@@ -126,33 +122,27 @@ static FAMILIES: LazyLock<Vec<Family>> = LazyLock::new(|| {
 });
 
 static LANGUAGES: LazyLock<Vec<Language>> = LazyLock::new(|| {
-    let dialects = |family: &'static Family| {
-        family.dialects.iter().map(move |dialect| Language {
-            name: &dialect.language,
-            dialect: &dialect.grammar,
-            family,
-            grammar: grammar(&dialect.grammar),
-            no_check: dialect.no_check.as_deref(),
-            extensions: &dialect.extensions,
-        })
-    };
-    FAMILIES.iter().flat_map(dialects).collect()
+    let mut languages = Vec::new();
+    for family in families() {
+        for dialect in &family.dialects {
+            let (grammar, repairs) = grammars::named(&dialect.grammar);
+            languages.push(Language {
+                name: &dialect.language,
+                dialect: &dialect.grammar,
+                family,
+                grammar,
+                no_check: dialect.no_check.as_deref(),
+                extensions: &dialect.extensions,
+                repairs,
+            });
+        }
+    }
+    languages
 });
 
-fn grammar(name: &str) -> tree_sitter::Language {
-    match name {
-        "cpp" => tree_sitter_cpp::LANGUAGE.into(),
-        "javascript" => tree_sitter_javascript::LANGUAGE.into(),
-        "python" => tree_sitter_python::LANGUAGE.into(),
-        "tsx" => tree_sitter_typescript::LANGUAGE_TSX.into(),
-        "typescript" => tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
-        _ => unreachable!("grammars/ names `{name}`, which is not linked in"),
-    }
-}
-
-/// A file of `grammars/`. These are built in, so a fault in one is a bug.
+/// Reads a TOML file of `grammars/`. These are built in, so a mistake in one is a bug.
 pub(crate) fn data<T: DeserializeOwned>(path: &str) -> T {
-    let file = GRAMMARS.get_file(path).expect("the file is built in");
+    let file = DATA.get_file(path).expect("the file is built in");
     toml::from_slice(file.contents()).unwrap_or_else(|cause| panic!("grammars/{path}: {cause}"))
 }
 
@@ -184,5 +174,23 @@ impl Language {
 impl Family {
     pub(crate) fn languages(&self) -> impl Iterator<Item = &'static Language> {
         all().iter().filter(|it| it.family.name == self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_readme_explains_every_key_of_language_toml() {
+        let readme = include_str!("../../grammars/README.md");
+        for family in families() {
+            let table: toml::Table = data(&format!("{}/language.toml", family.name));
+            let dialects = table["dialects"].as_array().unwrap().iter();
+            let inner = dialects.flat_map(|it| it.as_table().unwrap().keys());
+            for key in table.keys().chain(inner) {
+                assert!(readme.contains(&format!("| `{key}` |")), "{key}");
+            }
+        }
     }
 }

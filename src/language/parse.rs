@@ -1,64 +1,82 @@
-//! Bytes to a tree. Repairs are made on a copy, and every position in the tree is that of the bytes.
+//! Parses source files. Repairs are made on a copy, so each position in a tree is that of the file.
 
 use std::borrow::Cow;
 
-use tree_sitter::{Parser, Tree};
+use tree_sitter::Tree;
 
-use super::{Arms, Language, Macros, cpp, repair};
+use super::parser::{self, ParseDetails};
+use super::{Language, Macros, cpp, repair};
+
+/// The ways in which one file can be parsed.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ParseOptions {
+    /// Which arm to keep, from 0, of each `#if` that cuts through a statement.
+    pub arm: usize,
+    /// Leaves the statements that the grammar cannot read as they are.
+    pub skip_repairs: bool,
+}
+
+impl ParseOptions {
+    pub const UNREPAIRED: Self = Self {
+        arm: 0,
+        skip_repairs: true,
+    };
+}
 
 impl Language {
-    /// Parses a file. Read a node's text from `bytes`, and an operator from its text, not its kind.
-    ///
-    /// `macros` matters only to C++, where it says which names to read past.
+    /// Parses a file. A repair may change a token, so take an operator from the node's text in
+    /// `bytes` and not from its kind. `macros` matters only to a language with a preprocessor.
     pub(crate) fn parse(&self, bytes: &[u8], macros: &Macros) -> Tree {
-        self.read(bytes, macros, 0, true).0
+        self.parse_with(bytes, macros, ParseOptions::default()).0
     }
 
     /// Parses a file without the repairs, which in C++ hide the arguments of some macros.
     #[allow(dead_code)]
     pub(crate) fn parse_unrepaired(&self, bytes: &[u8], macros: &Macros) -> Tree {
-        self.read(bytes, macros, 0, false).0
+        self.parse_with(bytes, macros, ParseOptions::UNREPAIRED).0
     }
 
-    /// Where `#if` cuts through a statement, each reading from 0 on keeps another of its arms.
-    /// Without `repairs`, the statements that the grammar cannot read stay as they are.
+    #[allow(dead_code)]
     pub(crate) fn read(
         &self,
         bytes: &[u8],
         macros: &Macros,
-        reading: usize,
+        arm: usize,
         repairs: bool,
-    ) -> (Tree, Arms) {
-        if !self.family.preprocessor {
-            let (tree, is_repaired) =
-                repair::read(self, &mut self.parser(), &as_utf8(bytes), None, repairs);
-            let arms = Arms {
-                is_repaired,
-                ..Arms::default()
-            };
-            return (tree, arms);
+    ) -> (Tree, ParseDetails) {
+        let skip_repairs = !repairs;
+        self.parse_with(bytes, macros, ParseOptions { arm, skip_repairs })
+    }
+
+    pub(crate) fn parse_with(
+        &self,
+        bytes: &[u8],
+        macros: &Macros,
+        options: ParseOptions,
+    ) -> (Tree, ParseDetails) {
+        let (parser, mut text) = (&mut parser::new(&self.grammar), as_utf8(bytes));
+        let repairs = !options.skip_repairs;
+        match self.family.preprocessor {
+            true => cpp::parse(parser, text.to_mut(), macros, options.arm, repairs),
+            false => repair::parse(self, parser, &text, None, repairs),
         }
-        let mut parser = self.parser();
-        let parse = |text: &[u8]| parser.parse(text, None).expect("nothing cancels a parse");
-        cpp::read_with(as_utf8(bytes).to_mut(), macros, reading, repairs, parse)
     }
 
     /// Parses a language that has no preprocessor. `earlier` is a tree, edited to fit `bytes`,
     /// whose unchanged parts are used again.
     pub(crate) fn parse_script(&self, bytes: &[u8], earlier: Option<&Tree>) -> Tree {
-        repair::read(self, &mut self.parser(), &as_utf8(bytes), earlier, true).0
-    }
-
-    fn parser(&self) -> Parser {
-        let mut parser = Parser::new();
-        parser
-            .set_language(&self.grammar)
-            .expect("the grammar suits this tree-sitter");
-        parser
+        repair::parse(
+            self,
+            &mut parser::new(&self.grammar),
+            &as_utf8(bytes),
+            earlier,
+            true,
+        )
+        .0
     }
 }
 
-/// The grammars read UTF-8, so each stray byte stands in as a letter.
+/// The grammars read only UTF-8, so each invalid byte is shown to them as a letter.
 fn as_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
     if str::from_utf8(bytes).is_ok() {
         return Cow::Borrowed(bytes);
@@ -69,11 +87,4 @@ fn as_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
         text.extend(chunk.invalid().iter().map(|_| b'z'));
     }
     Cow::Owned(text)
-}
-
-/// Turns text into spaces, keeping its lines.
-pub(super) fn blank(text: &mut [u8]) {
-    for byte in text.iter_mut().filter(|byte| **byte != b'\n') {
-        *byte = b' ';
-    }
 }

@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 /// Why a file is not the project's own product code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Reason {
+pub(crate) enum SkipReason {
     Test,
     Vendored,
     Generated,
-    /// Its content shows it, whatever its name.
+    /// Only the file's content shows this, whatever its name is.
     Minified,
     Tooling,
     /// The `exclude` key names it.
@@ -23,12 +23,16 @@ pub(crate) enum Reason {
     Symlink,
 }
 
-impl Display for Reason {
+#[allow(unused_imports)]
+pub(crate) use SkipReason as Reason;
+
+impl Display for SkipReason {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(out)
     }
 }
 
+/// `grammars/paths.toml`, which explains its keys.
 #[derive(Deserialize)]
 struct Folders {
     manifests: Vec<String>,
@@ -37,7 +41,7 @@ struct Folders {
 
 #[derive(Deserialize)]
 struct Folder {
-    reason: Reason,
+    reason: SkipReason,
     #[serde(default)]
     anywhere: Vec<String>,
     top: Vec<String>,
@@ -47,23 +51,27 @@ struct Folder {
 
 static FOLDERS: LazyLock<Folders> = LazyLock::new(|| super::data("paths.toml"));
 
-static FILES: LazyLock<Vec<(&str, Reason, GlobSet)>> = LazyLock::new(|| {
+static FILES: LazyLock<Vec<(&str, SkipReason, GlobSet)>> = LazyLock::new(|| {
     let mut sets = Vec::new();
     for family in super::families() {
         for (reason, globs) in &family.files {
-            let globs = globs.iter().map(|it| Glob::new(it).expect("built in"));
-            sets.push((family.name, *reason, GlobSet::new(globs).expect("built in")));
+            sets.push((family.name, *reason, glob_set(globs)));
         }
     }
     sets
 });
+
+fn glob_set<'a>(globs: impl IntoIterator<Item = &'a String>) -> GlobSet {
+    let globs = globs.into_iter().map(|it| Glob::new(it).expect("built in"));
+    GlobSet::new(globs).expect("built in")
+}
 
 fn lower_name(path: &Path) -> Option<String> {
     Some(path.file_name()?.to_string_lossy().to_lowercase())
 }
 
 /// Why the folder at `path` from `root` holds nothing to mutate.
-pub(crate) fn of_folder(root: &Path, path: &Path) -> Option<Reason> {
+pub(crate) fn of_folder(root: &Path, path: &Path) -> Option<SkipReason> {
     let (name, parent) = (lower_name(path)?, path.parent()?);
     let holds = |folder: &Path, files: &[String]| {
         files.iter().any(|it| root.join(folder).join(it).exists())
@@ -78,7 +86,7 @@ pub(crate) fn of_folder(root: &Path, path: &Path) -> Option<Reason> {
 }
 
 /// Why a source file of this name holds nothing to mutate.
-pub(crate) fn of_file(path: &Path) -> Option<Reason> {
+pub(crate) fn of_file(path: &Path) -> Option<SkipReason> {
     let (family, name) = (super::for_path(path)?.family.name, lower_name(path)?);
     let is_match = |globs: &GlobSet| {
         globs.is_match(&name) || path.file_name().is_some_and(|it| globs.is_match(it))
@@ -91,30 +99,31 @@ pub(crate) fn of_file(path: &Path) -> Option<Reason> {
 pub(crate) fn is_test(path: &Path) -> bool {
     let is_test_folder = |folder: &Path| {
         let at_top = folder.components().count() == 1;
-        let mut tests = FOLDERS.folder.iter().filter(|it| it.reason == Reason::Test);
+        let mut tests = FOLDERS
+            .folder
+            .iter()
+            .filter(|it| it.reason == SkipReason::Test);
         lower_name(folder).is_some_and(|name| {
             tests.any(|it| it.anywhere.contains(&name) || at_top && it.top.contains(&name))
         })
     };
-    of_file(path) == Some(Reason::Test) || path.ancestors().skip(1).any(is_test_folder)
+    of_file(path) == Some(SkipReason::Test) || path.ancestors().skip(1).any(is_test_folder)
 }
 
-/// The same, with a folder such as `spec` at the top of any package in the project at `root`.
+/// Like [`is_test`], but a folder such as `spec` also counts at the top of any package in `root`.
 pub(crate) fn is_test_in(root: &Path, path: &Path) -> bool {
     let mut folders = path.ancestors().skip(1);
-    is_test(path) || folders.any(|it| of_folder(root, it) == Some(Reason::Test))
+    is_test(path) || folders.any(|it| of_folder(root, it) == Some(SkipReason::Test))
 }
 
 /// Whether a file of this name serves the tests around it, and holds none of its own.
 pub(crate) fn supports_tests(path: &Path) -> bool {
-    static NAMES: LazyLock<GlobSet> = LazyLock::new(|| {
-        let globs = super::families().iter().flat_map(|it| &it.test_support);
-        GlobSet::new(globs.map(|it| Glob::new(it).expect("built in"))).expect("built in")
-    });
+    static NAMES: LazyLock<GlobSet> =
+        LazyLock::new(|| glob_set(super::families().iter().flat_map(|it| &it.test_support)));
     path.file_name().is_some_and(|it| NAMES.is_match(it))
 }
 
 /// Whether the name of this file says that it holds tests.
 pub(crate) fn is_named_as_test(path: &Path) -> bool {
-    of_file(path) == Some(Reason::Test) && !supports_tests(path)
+    of_file(path) == Some(SkipReason::Test) && !supports_tests(path)
 }

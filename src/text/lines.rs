@@ -2,8 +2,16 @@
 
 use bstr::ByteSlice;
 
-pub(crate) const BOM: &[u8] = b"\xef\xbb\xbf";
+/// The length of the byte order mark that `text` starts with, or 0.
+pub(crate) fn bom_length(text: &[u8]) -> usize {
+    if text.starts_with(b"\xef\xbb\xbf") {
+        3
+    } else {
+        0
+    }
+}
 
+/// The lines of a file, for finding the line and the column of many offsets.
 pub(crate) struct Lines<'a> {
     source: &'a [u8],
     starts: Vec<usize>,
@@ -13,11 +21,7 @@ pub(crate) struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub(crate) fn new(source: &'a [u8]) -> Self {
-        let first = if source.starts_with(BOM) {
-            BOM.len()
-        } else {
-            0
-        };
+        let first = bom_length(source);
         let starts = std::iter::once(first).chain(source.find_iter("\n").map(|end| end + 1));
         Self {
             source,
@@ -26,7 +30,7 @@ impl<'a> Lines<'a> {
         }
     }
 
-    /// From 1.
+    /// The number of the line that holds `offset`, from 1.
     pub(crate) fn line(&self, offset: usize) -> usize {
         self.starts.partition_point(|start| *start <= offset).max(1)
     }
@@ -36,7 +40,7 @@ impl<'a> Lines<'a> {
         &self.source[self.starts[self.line(offset) - 1].min(offset)..offset]
     }
 
-    /// In characters from 1. Quickest when asked in order.
+    /// The column in characters, from 1. It is quickest when offsets come in order.
     pub(crate) fn column(&mut self, offset: usize) -> usize {
         let start = offset - self.before(offset).len();
         let (from, column) = if (start..=offset).contains(&self.last.0) {

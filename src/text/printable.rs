@@ -1,9 +1,7 @@
 //! A user's text, made safe to show: in a terminal, in Markdown or in a spreadsheet.
 
-use std::sync::LazyLock;
-
 use bstr::ByteSlice;
-use regex::Regex;
+use regex::regex;
 
 /// Of a longer line, only the part around the change is shown.
 const MAX_WIDTH: usize = 240;
@@ -60,12 +58,10 @@ pub(crate) fn fence(text: &str, language: Option<&str>) -> String {
     format!("{fence}{}\n{text}\n{fence}", language.unwrap_or_default())
 }
 
-/// Where a spreadsheet would see a formula: at a cell's start. One that splits at `;` does not see
-/// the quotes, so for it a cell also starts after a `;` and on a new line.
-static FORMULA: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?m)(^|;)([\s"&&[^\n]]*[-=+@＝＋－＠])"#).expect("valid"));
-
 /// A CSV cell, with an apostrophe before whatever would start a formula.
 pub(crate) fn no_formula(cell: &str) -> String {
-    FORMULA.replace_all(cell, "$1'$2").into_owned()
+    // A formula begins at the start of a cell. A spreadsheet that splits at `;` does not see the
+    // quotes, so for it a cell also starts after a `;` and on a new line.
+    let formula = regex!(r#"(?m)(^|;)([\s"&&[^\n]]*[-=+@＝＋－＠])"#);
+    formula.replace_all(cell, "$1'$2").into_owned()
 }

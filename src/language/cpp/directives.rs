@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::Macros;
-use super::lexer::{Kind, Token, tokens};
+use super::lexer::{Kind, Token, blank, tokens};
 use super::statements::Tokens;
-use crate::language::parse::blank;
+use crate::language::ParseDetails;
 
 /// The directives of one `#if`, down to its `#endif`.
 struct Conditional {
@@ -43,12 +43,14 @@ fn conditionals(text: &[u8], macros: Option<&Macros>) -> Vec<Conditional> {
     closed
 }
 
-/// Whether the grammar can take an `#if` after this token, once any macro is seen to.
+/// Whether the grammar can take an `#if` after this token, once macros are blanked or repaired.
 fn may_end_statement(code: &Tokens, at: usize, macros: &Macros) -> bool {
-    let is_macro = |at: usize| code.is(at, Kind::Word) && macros.may_be_one(code.get(at));
+    let is_macro = |at: usize| code.is(at, Kind::Word) && macros.may_be_macro(code.get(at));
     match code.get(at) {
         b";" | b"{" | b"}" | b"," => true,
-        b")" => code.mate(at).is_some_and(|it| is_macro(it.wrapping_sub(1))),
+        b")" => code
+            .partner(at)
+            .is_some_and(|it| is_macro(it.wrapping_sub(1))),
         // It can after a `case` or `public`, but not after the label of a `goto`.
         b":" => {
             !code.follows(at.wrapping_sub(1), "; { }")
@@ -96,7 +98,7 @@ impl Conditional {
     }
 }
 
-/// Empties directives of what the grammar trips on, such as `__has_include(<x>)` or a comment in a
+/// Blanks the parts of directives that the grammar fails on, such as `__has_include(<x>)` or a comment in a
 /// macro's body. None of it is ever mutated.
 pub(super) fn simplify(text: &mut [u8]) {
     let directives: Vec<_> = tokens(text)
@@ -120,37 +122,26 @@ pub(super) fn simplify(text: &mut [u8]) {
     }
 }
 
-/// What one reading of a file saw of the conditionals that cut through its statements.
-#[derive(Default)]
-pub(crate) struct Arms {
-    /// The arms that no earlier reading kept.
-    pub fresh: Vec<Range<usize>>,
-    /// Whether the next reading would keep any other.
-    pub has_more: bool,
-    /// Whether a reading without repairs would differ.
-    pub is_repaired: bool,
-}
-
 /// Where `#if` cuts through a statement or a declaration, keeps only one arm, as plain code.
 ///
 /// Without `macros`, this goes only by what the arms hold, and not by where they stand.
-pub(super) fn keep_arm(text: &mut [u8], macros: Option<&Macros>, reading: usize) -> Arms {
+pub(super) fn keep_arm(text: &mut [u8], macros: Option<&Macros>, arm: usize) -> ParseDetails {
     let mut split = conditionals(text, macros);
-    let mut seen = Arms::default();
+    let mut details = ParseDetails::default();
     split.retain(|it| {
         let is_whole = it.is_whole(text);
-        seen.is_repaired |= is_whole && it.is_in_statement;
+        details.is_repaired |= is_whole && it.is_in_statement;
         it.is_in_statement || !is_whole
     });
     for conditional in split {
         let live = conditional.live_arms(text);
-        seen.fresh.extend(live.get(reading).cloned());
-        seen.has_more |= live.len() > reading + 1;
-        let kept = live.get(reading).or(live.first());
+        details.new_arms.extend(live.get(arm).cloned());
+        details.has_more_arms |= live.len() > arm + 1;
+        let kept = live.get(arm).or(live.first());
         let others = conditional.arms().filter(|it| Some(it) != kept);
         for range in others.chain(conditional.directives.clone()) {
             blank(&mut text[range]);
         }
     }
-    seen
+    details
 }

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
+use crate::text::lines::bom_length;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
     Word,
@@ -21,18 +23,21 @@ pub(crate) fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
 }
 
-/// Whether `word` is in a list that spaces part.
-pub(super) fn is_listed(list: &str, word: &[u8]) -> bool {
+/// Turns text into spaces, but keeps its line breaks.
+pub(super) fn blank(text: &mut [u8]) {
+    for byte in text.iter_mut().filter(|byte| **byte != b'\n') {
+        *byte = b' ';
+    }
+}
+
+/// Whether `word` is in a list of words with spaces between them.
+pub(super) fn is_one_of(list: &str, word: &[u8]) -> bool {
     list.split(' ').any(|it| it.as_bytes() == word)
 }
 
 /// The tokens of `text`, without its comments.
 pub(crate) fn tokens(text: &[u8]) -> impl Iterator<Item = Token> {
-    let mut at = if text.starts_with(b"\xef\xbb\xbf") {
-        3
-    } else {
-        0
-    };
+    let mut at = bom_length(text);
     std::iter::from_fn(move || {
         while at < text.len() {
             let (start, (kind, length)) = (at, first(&text[at..]));

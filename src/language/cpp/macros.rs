@@ -4,13 +4,11 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use bstr::ByteSlice;
-use regex::bytes::Regex;
+use regex::bytes::regex;
 
-use super::lexer::{Kind, Token, is_listed, is_word, tokens};
-use crate::language::parse::blank;
+use super::lexer::{Kind, Token, blank, is_one_of, is_word, tokens};
 
 const SPECIFIERS: &str = "inline static extern constexpr consteval constinit const volatile \
     virtual explicit override final noexcept thread_local __thread __inline __inline__ \
@@ -21,10 +19,6 @@ const CALLED: &str = "__attribute__ __declspec alignas noexcept throw _Pragma __
 const EXPORT_ENDINGS: [&str; 5] = ["_API", "_EXPORT", "_EXPORTS", "_DLL", "_DEPRECATED"];
 /// Macros of the standard library and of Qt that are not spelt as macros are.
 const LOWER_CASE: &str = "assert va_arg offsetof emit foreach forever signals slots";
-
-static DEFINE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u)#[ \t]*define[ \t]+(\w+)(\([^)]*\))?((?:\\\r?\n|[^\n])*)").expect("valid")
-});
 
 /// One `#define`.
 pub(crate) struct Definition {
@@ -47,11 +41,10 @@ impl Definition {
             |it: &&&[u8]| is_word(it[0]) && !matches!(**it, b"namespace" | b"inline" | b"extern");
         match words[..] {
             [b"}", ..] => Some(Brace::Closes),
-            [.., b"{"] => Some(Brace::Opens(
-                bstr::join("::", words.iter().filter(is_name))
-                    .to_str_lossy()
-                    .into(),
-            )),
+            [.., b"{"] => {
+                let name = bstr::join("::", words.iter().filter(is_name));
+                Some(Brace::Opens(name.to_str_lossy().into()))
+            }
             _ => None,
         }
     }
@@ -60,7 +53,7 @@ impl Definition {
 /// The macros of a project.
 #[derive(Debug, Default)]
 pub(crate) struct Macros {
-    /// Each macro to read past, and whether it takes arguments.
+    /// Each macro that is blanked before parsing, and whether it takes arguments.
     specifiers: HashMap<Vec<u8>, bool>,
     defined: HashSet<Vec<u8>>,
     /// Those among the specifiers that open or close a namespace.
@@ -74,7 +67,8 @@ impl Macros {
             takes_arguments: found.get(2).is_some(),
             body: found[3].to_vec(),
         };
-        DEFINE.captures_iter(source).map(definition).collect()
+        let define = regex!(r"(?-u)#[ \t]*define[ \t]+(\w+)(\([^)]*\))?((?:\\\r?\n|[^\n])*)");
+        define.captures_iter(source).map(definition).collect()
     }
 
     pub(crate) fn new(definitions: &[Definition]) -> Self {
@@ -82,12 +76,10 @@ impl Macros {
         let mut by_name: HashMap<&[u8], Vec<&Definition>> = HashMap::new();
         for definition in definitions {
             macros.defined.insert(definition.name.clone());
-            by_name
-                .entry(&definition.name)
-                .or_default()
-                .push(definition);
+            let same_name = by_name.entry(&definition.name).or_default();
+            same_name.push(definition);
         }
-        // One macro is often defined as another, so go round until none is new.
+        // One macro is often defined as another, so this repeats until it finds no new one.
         loop {
             let only_specifies = |all: &[&Definition]| {
                 let is_empty = |it: &&Definition| tokens(&it.body).next().is_none();
@@ -101,30 +93,27 @@ impl Macros {
             }
             for (name, all) in found {
                 let takes_arguments = all.iter().any(|it| it.takes_arguments);
-                macros.braces.extend(
-                    all.iter()
-                        .find_map(|it| it.brace())
-                        .map(|it| (name.to_vec(), it)),
-                );
+                let brace = all.iter().find_map(|it| it.brace());
+                macros.braces.extend(brace.map(|it| (name.to_vec(), it)));
                 macros.specifiers.insert(name.to_vec(), takes_arguments);
             }
         }
     }
 
     /// Whether the project defines this word, or it is spelt as only macros and extensions are.
-    pub(super) fn may_be_one(&self, word: &[u8]) -> bool {
+    pub(super) fn may_be_macro(&self, word: &[u8]) -> bool {
         let capitals = word.iter().take_while(|it| !it.is_ascii_lowercase());
         let capitals = &word[..capitals.count()];
         capitals.len() > 1 && (capitals == word || capitals.contains(&b'_'))
             || self.defined.contains(word)
-            || is_listed(LOWER_CASE, word)
+            || is_one_of(LOWER_CASE, word)
     }
 
     fn are_specifiers(&self, body: &[u8]) -> bool {
         let mut rest = tokens(body).peekable();
         while let Some(token) = rest.next() {
             let word = &body[token.range.clone()];
-            let known = is_listed(SPECIFIERS, word) || is_listed(CALLED, word);
+            let known = is_one_of(SPECIFIERS, word) || is_one_of(CALLED, word);
             if word == b"[" {
                 closing(&mut rest, body, b"[]");
             } else if known || self.specifier(word).is_some() {
@@ -142,12 +131,10 @@ impl Macros {
         true
     }
 
-    /// For a macro to read past, whether it takes arguments.
+    /// Whether the macro takes arguments, or `None` if `word` is no macro to blank.
     fn specifier(&self, word: &[u8]) -> Option<bool> {
         let is_export = || {
-            EXPORT_ENDINGS
-                .iter()
-                .any(|ending| word.ends_with_str(ending))
+            EXPORT_ENDINGS.iter().any(|it| word.ends_with_str(it))
                 && !word.iter().any(u8::is_ascii_lowercase)
                 && !self.defined.contains(word)
         };
@@ -173,25 +160,24 @@ impl Macros {
 
     /// Turns each use of such a macro into spaces.
     ///
-    /// One file's `#define local static` says nothing of another's variable. With `spare_names`,
+    /// One file's `#define local static` says nothing of another's variable. With `keep_names`,
     /// such a word stays where a variable could stand, and the result says whether any did.
-    pub(super) fn blank(&self, text: &mut [u8], spare_names: bool) -> bool {
-        let mut has_spared = false;
+    pub(super) fn blank(&self, text: &mut [u8], keep_names: bool) -> bool {
+        let mut has_kept_names = false;
         let mut uses: Vec<Range<usize>> = Vec::new();
         let mut rest = tokens(text).peekable();
         while let Some(Token { kind, mut range }) = rest.next() {
             let word = &text[range.clone()];
-            let Some(takes_arguments) =
-                (kind == Kind::Word).then(|| self.specifier(word)).flatten()
-            else {
+            let specifier = (kind == Kind::Word).then(|| self.specifier(word));
+            let Some(takes_arguments) = specifier.flatten() else {
                 continue;
             };
             let next = rest.peek().map(|it| text[it.range.start]);
             let is_name = word.iter().any(u8::is_ascii_lowercase)
                 && (next.is_some_and(|it| b".,;)=?|-+<>!".contains(&it))
                     || matches!(text[..range.start], [.., b'.'] | [.., b'-', b'>']));
-            if spare_names && is_name && !word.starts_with(b"_") {
-                has_spared = true;
+            if keep_names && is_name && !word.starts_with(b"_") {
+                has_kept_names = true;
                 continue;
             } else if takes_arguments && next == Some(b'(') {
                 rest.next();
@@ -206,7 +192,7 @@ impl Macros {
         for range in uses {
             blank(&mut text[range]);
         }
-        has_spared
+        has_kept_names
     }
 }
 

@@ -1,20 +1,27 @@
-//! What C++ needs before its grammar can read it: macros and `#if` seen to, and misreadings repaired.
+//! Makes tree-sitter's grammar read C++ that has not been through the preprocessor.
+//!
+//! Every step overwrites a copy of the file with text of the same length, so no position moves:
+//! 1. `macros` blanks the macros that stand only for specifiers.
+//! 2. `directives` keeps one arm of each `#if` that cuts through a statement.
+//! 3. `repair` takes each statement that still has an error. `macro_uses` and `unsupported` suggest
+//!    rewrites, and `search` tries them near the place where `failure` says that the parser stops.
+//! 4. `false_templates` corrects comparisons that were read as templates.
 
 mod directives;
-mod gaps;
+mod failure;
+mod false_templates;
 pub(crate) mod lexer;
+mod macro_uses;
 mod macros;
-mod misparse;
 mod repair;
 mod rewrite;
-mod roles;
 mod search;
 mod statements;
-mod trial;
+mod unsupported;
 
-use tree_sitter::Tree;
+use tree_sitter::{Parser, Tree};
 
-pub(crate) use directives::Arms;
+use super::{ParseDetails, parser};
 pub(crate) use macros::Macros;
 
 /// Once a class reads as a class, errors may show in it that did not before.
@@ -24,23 +31,24 @@ const REPAIR_ROUNDS: usize = 3;
 ///
 /// `arm` chooses among the arms of each `#if` that cuts through a statement. Without `repairs`,
 /// the statements that the grammar cannot read stay as they are.
-pub(super) fn read_with(
+pub(super) fn parse(
+    parser: &mut Parser,
     text: &mut [u8],
     macros: &Macros,
     arm: usize,
     repairs: bool,
-    mut parse: impl FnMut(&[u8]) -> Tree,
-) -> (Tree, Arms) {
-    let has_spared = macros.blank(text, repairs);
-    let (mut tree, mut arms) = (parse(text), Arms::default());
+) -> (Tree, ParseDetails) {
+    let mut parse = |text: &[u8]| parser::run(parser, text, None);
+    let has_kept_names = macros.blank(text, repairs);
+    let (mut tree, mut details) = (parse(text), ParseDetails::default());
     let mut is_changed = tree.root_node().has_error() && text.contains(&b'#');
     if is_changed {
-        arms = directives::keep_arm(text, repairs.then_some(macros), arm);
+        details = directives::keep_arm(text, repairs.then_some(macros), arm);
         directives::simplify(text);
     }
-    arms.is_repaired |= has_spared;
-    if repairs && gaps::repair_default_arguments(text) {
-        (is_changed, arms.is_repaired) = (true, true);
+    details.is_repaired |= has_kept_names;
+    if repairs && unsupported::repair_default_arguments(text) {
+        (is_changed, details.is_repaired) = (true, true);
     }
     if is_changed {
         tree = parse(text);
@@ -49,19 +57,18 @@ pub(super) fn read_with(
         if !(repairs && repair::repair(&tree, text, macros)) {
             break;
         }
-        (tree, arms.is_repaired) = (parse(text), true);
+        (tree, details.is_repaired) = (parse(text), true);
     }
-    if misparse::repair(&tree, text) {
+    if false_templates::repair(&tree, text) {
         tree = parse(text);
     }
-    (tree, arms)
+    (tree, details)
 }
 
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::{Config, RngSeed};
-    use tree_sitter::Parser;
 
     use super::*;
 
@@ -79,11 +86,10 @@ mod tests {
         fn any_tokens_are_read_without_a_panic_or_a_new_operator(
             words in prop::collection::vec(prop::sample::select(Vec::from_iter(WORDS.split(' '))), 0..24),
         ) {
-            let mut parser = Parser::new();
-            parser.set_language(&tree_sitter_cpp::LANGUAGE.into()).unwrap();
+            let mut parser = parser::new(&tree_sitter_cpp::LANGUAGE.into());
             let source = words.join(" ").into_bytes();
             let mut text = source.clone();
-            read_with(&mut text, &Macros::default(), 0, true, |it| parser.parse(it, None).unwrap());
+            parse(&mut parser, &mut text, &Macros::default(), 0, true);
             for (old, new) in source.iter().zip(&text) {
                 prop_assert!(old == new || !b"+-/%<!&|^\n".contains(new));
             }

@@ -8,13 +8,14 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use tree_sitter::Tree;
 
+use super::failure::{self, StatementParser};
 use super::lexer::{Kind, is_word, tokens};
+use super::macro_uses::{self, MacroUses};
 use super::rewrite::{Fill, Rewrite};
-use super::roles::{self, Uses};
-use super::search::{self, Place};
+use super::search::{self, Suspect};
 use super::statements::{Statement, Tokens};
-use super::trial::{self, Trials};
-use super::{Macros, gaps};
+use super::{Macros, unsupported};
+use crate::language::syntax::SyntaxNode;
 
 /// What the braces around a statement belong to.
 #[derive(Clone, PartialEq, Eq)]
@@ -26,13 +27,13 @@ enum Context {
     Initializer,
 }
 
-/// Whether it changed `text`, of which `tree` is the parse.
+/// Repairs `text`, of which `tree` is the parse, and says whether it changed anything.
 pub(super) fn repair(tree: &Tree, text: &mut [u8], macros: &Macros) -> bool {
-    let errors = trial::faults(tree, text);
+    let errors = failure::error_ranges(tree, text);
     if errors.is_empty() {
         return false;
     }
-    let (code, mut trials) = (Tokens::new(text), Trials::new(&tree.language()));
+    let (code, mut parser) = (Tokens::new(text), StatementParser::new(&tree.language()));
     // What is missing after a statement may be reported beyond the comments that follow it.
     let has_error = |tokens: Range<usize>| {
         let bytes = code.bytes(tokens.clone()).start..code.between(tokens).end;
@@ -43,21 +44,21 @@ pub(super) fn repair(tree: &Tree, text: &mut [u8], macros: &Macros) -> bool {
     let is_null =
         |it: &usize| code.is(*it, Kind::Directive) && tokens(&code.get(*it)[1..]).next().is_none();
     let null = (0..code.len()).filter(is_null);
-    let mut rewrites = Vec::from_iter(null.map(|it| code.rewrite(it..it + 1, Fill::Nothing)));
+    let mut rewrites = Vec::from_iter(null.map(|it| code.rewrite(it..it + 1, Fill::Spaces)));
     let mut blocks = vec![(0..code.len(), Context::Namespace)];
     while let Some((mut rest, context)) = blocks.pop() {
         while let Some(statement) = code.statement(rest.clone()) {
             rest.start = statement.tokens.end;
-            // The grammar minds an `else` after a macro's block only when it gets there.
-            let sequel = code
+            // An `else` after a macro's block has its error reported in the `else`, not the macro.
+            let else_part = code
                 .reads(rest.start, "else")
                 .then(|| code.statement(rest.clone()));
-            let end = sequel.flatten().map_or(rest.start, |it| it.tokens.end);
+            let end = else_part.flatten().map_or(rest.start, |it| it.tokens.end);
             if !has_error(statement.tokens.start..end) {
                 continue;
             }
             let excerpt = Excerpt::new(&code, &statement, &context);
-            let (tree, found) = excerpt.repair(&mut trials, macros, &context);
+            let (tree, found) = excerpt.repair(&mut parser, macros, &context);
             let inner = statement.blocks.iter().zip(&excerpt.braces);
             for (block, &brace) in inner {
                 if found.iter().any(|it| it.bytes.contains(&brace)) {
@@ -66,7 +67,7 @@ pub(super) fn repair(tree: &Tree, text: &mut [u8], macros: &Macros) -> bool {
                 match excerpt.context_at(&tree, brace) {
                     Some(context) => blocks.push((block.clone(), context)),
                     None if has_error(block.clone()) => {
-                        rewrites.push(code.rewrite(block.clone(), Fill::Nothing));
+                        rewrites.push(code.rewrite(block.clone(), Fill::Spaces));
                     }
                     None => {}
                 }
@@ -78,43 +79,36 @@ pub(super) fn repair(tree: &Tree, text: &mut [u8], macros: &Macros) -> bool {
     !rewrites.is_empty()
 }
 
-/// A statement with its blocks emptied, between what it needs to be a file of its own.
+/// A statement with its blocks emptied, wrapped in enough code to be parsed as a file.
 struct Excerpt {
     text: Vec<u8>,
     /// The part of `text` that comes from the file.
     own: Range<usize>,
-    /// Where each stretch of that part starts, here and in the file.
-    stretches: Vec<(usize, usize)>,
+    /// Where each piece of that part starts, here and in the file.
+    pieces: Vec<(usize, usize)>,
     /// Where each emptied block opens.
     braces: Vec<usize>,
 }
 
 impl Excerpt {
     fn new(code: &Tokens, Statement { tokens, blocks }: &Statement, context: &Context) -> Self {
+        let [is_else, has_else] = [tokens.start, tokens.end].map(|it| code.reads(it, "else"));
         let (opening, closing) = match context {
             Context::Namespace => ("", "\n"),
             Context::Class(name) => (&*format!("struct {}{{", name.as_bstr()), "\n};"),
             Context::Initializer => ("s v{", "\n};"),
             Context::Function => (
-                if code.reads(tokens.start, "else") {
-                    "s f(){if(c);"
-                } else {
-                    "s f(){"
-                },
-                if code.reads(tokens.end, "else") {
-                    "\nelse;}"
-                } else {
-                    "\n}"
-                },
+                if is_else { "s f(){if(c);" } else { "s f(){" },
+                if has_else { "\nelse;}" } else { "\n}" },
             ),
         };
-        let (mut text, mut stretches) = (opening.as_bytes().to_vec(), Vec::new());
+        let (mut text, mut pieces) = (opening.as_bytes().to_vec(), Vec::new());
         let starts = std::iter::once(tokens.start).chain(blocks.iter().map(|it| it.end));
         let ends = blocks.iter().map(|it| it.start).chain([tokens.end]);
         let mut braces = Vec::new();
         for (start, end) in starts.zip(ends) {
             let bytes = code.bytes(start..end);
-            stretches.push((text.len(), bytes.start));
+            pieces.push((text.len(), bytes.start));
             text.extend(&code.text[bytes]);
             if end < tokens.end {
                 braces.push(text.len() - 1);
@@ -128,7 +122,7 @@ impl Excerpt {
         Self {
             text,
             own,
-            stretches,
+            pieces,
             braces,
         }
     }
@@ -143,8 +137,7 @@ impl Excerpt {
             "declaration_list" => Context::Namespace,
             "initializer_list" => Context::Initializer,
             "field_declaration_list" => {
-                let parts =
-                    std::iter::successors(block.parent(), |it| it.child_by_field_name("name"));
+                let parts = std::iter::successors(block.parent(), |it| it.field("name"));
                 let name = parts.last().filter(|it| it.kind() == "type_identifier");
                 let name = name.map_or(&b""[..], |it| &self.text[it.byte_range()]);
                 Context::Class(name.iter().copied().take_while(|it| is_word(*it)).collect())
@@ -155,7 +148,7 @@ impl Excerpt {
 
     fn in_file(&self, rewrite: &Rewrite) -> Rewrite {
         let place = |at: usize| {
-            let (here, there) = self.stretches[self.stretches.partition_point(|it| it.0 <= at) - 1];
+            let (here, there) = self.pieces[self.pieces.partition_point(|it| it.0 <= at) - 1];
             there + at - here
         };
         let bytes = place(rewrite.bytes.start)..place(rewrite.bytes.end - 1) + 1;
@@ -165,36 +158,36 @@ impl Excerpt {
     /// The best tree that there is, and the rewrites that give it.
     fn repair(
         &self,
-        trials: &mut Trials,
+        parser: &mut StatementParser,
         macros: &Macros,
         context: &Context,
     ) -> (Tree, Vec<Rewrite>) {
-        let plain = trials.parse(&self.text);
-        if !plain.root_node().has_error() && trial::misreading(&plain, &self.text).is_none() {
+        let plain = parser.parse(&self.text);
+        if !plain.root_node().has_error() && failure::misreading(&plain, &self.text).is_none() {
             return (plain, Vec::new());
         }
         let is_usable = |it: &Rewrite| {
             it.fits() && self.own.start <= it.bytes.start && it.bytes.end <= self.own.end
         };
         let mut text = self.text.clone();
-        let mut found = roles::strings(&Tokens::new(&text));
+        let mut found = macro_uses::strings(&Tokens::new(&text));
         found.retain(is_usable);
         found.iter().for_each(|it| it.apply(&mut text));
 
         let code = Tokens::new(&text);
-        let uses = Uses {
+        let uses = MacroUses {
             code: &code,
             macros,
             in_function: *context == Context::Function,
         };
-        let gaps = (0..code.len()).flat_map(|at| gaps::rewrites(&code, at));
-        let mut places = uses.places();
-        places.extend(gaps.map(Place::from));
-        places
-            .iter_mut()
-            .for_each(|it| it.rewrites.retain(is_usable));
-        places.retain(|it| !it.rewrites.is_empty());
-        let Some((tree, chosen)) = search::run(&text, &places, trials) else {
+        let unsupported = (0..code.len()).flat_map(|at| unsupported::rewrites(&code, at));
+        let mut suspects = uses.suspects();
+        suspects.extend(unsupported.map(Suspect::from));
+        for suspect in &mut suspects {
+            suspect.rewrites.retain(is_usable);
+        }
+        suspects.retain(|it| !it.rewrites.is_empty());
+        let Some((tree, chosen)) = search::run(&text, &suspects, parser) else {
             return (plain, Vec::new());
         };
         found.extend(chosen);

@@ -1,16 +1,16 @@
-//! Other text of the same length for a stretch of C++ that the grammar cannot read.
+//! Replaces C++ that the grammar cannot read with text of the same length, so no position moves.
 
 use std::ops::Range;
 
-use crate::language::parse::blank;
+use super::lexer::blank;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Fill {
-    /// Spaces, for what is no part of an expression.
-    Nothing,
-    /// A name, up to the end of the line.
+    /// Spaces. The search refuses these inside an expression, whose range they would shorten.
+    Spaces,
+    /// Underscores up to the end of the line, which read as one name.
     Name,
-    /// This text at the start and that at the end, with spaces between.
+    /// The first text at the start and the second at the end, with spaces between.
     Ends(&'static str, &'static str),
 }
 
@@ -38,7 +38,7 @@ impl Rewrite {
         let text = &mut text[self.bytes.clone()];
         blank(text);
         match self.fill {
-            Fill::Nothing => {}
+            Fill::Spaces => {}
             Fill::Name => {
                 let line = text.iter_mut().take_while(|it| **it != b'\n');
                 line.for_each(|it| *it = b'_');

@@ -5,22 +5,22 @@ use std::ops::Range;
 
 use tree_sitter::Tree;
 
+use super::failure::{Failure, StatementParser};
 use super::rewrite::{Fill, Rewrite};
-use super::trial::{Failure, Trials};
 
 /// The most parses of one statement.
-const MAX_TRIALS: usize = 100;
-/// The most places that are tried for one failure.
-const MAX_PLACES: usize = 12;
+const MAX_PARSES: usize = 100;
+/// The most suspects that are tried for one failure.
+const MAX_SUSPECTS: usize = 12;
 
-/// Bytes that may be what the grammar trips on.
-pub(super) struct Place {
+/// Bytes that may be the cause of a syntax error.
+pub(super) struct Suspect {
     pub bytes: Range<usize>,
-    /// The likeliest first.
+    /// What to try in their place, the likeliest first.
     pub rewrites: Vec<Rewrite>,
 }
 
-impl From<Rewrite> for Place {
+impl From<Rewrite> for Suspect {
     fn from(only: Rewrite) -> Self {
         Self {
             bytes: only.bytes.clone(),
@@ -31,22 +31,22 @@ impl From<Rewrite> for Place {
 
 struct Search<'a> {
     text: &'a [u8],
-    places: &'a [Place],
-    trials: &'a mut Trials,
-    trials_left: usize,
+    suspects: &'a [Suspect],
+    parser: &'a mut StatementParser,
+    parses_left: usize,
     chosen: Vec<Rewrite>,
 }
 
 pub(super) fn run(
     text: &[u8],
-    places: &[Place],
-    trials: &mut Trials,
+    suspects: &[Suspect],
+    parser: &mut StatementParser,
 ) -> Option<(Tree, Vec<Rewrite>)> {
     let mut search = Search {
         text,
-        places,
-        trials,
-        trials_left: MAX_TRIALS,
+        suspects,
+        parser,
+        parses_left: MAX_PARSES,
         chosen: Vec::new(),
     };
     let tree = match search.try_chosen()? {
@@ -57,13 +57,13 @@ pub(super) fn run(
 }
 
 impl<'a> Search<'a> {
-    /// `None` once the trials are used up.
+    /// `None` once the parses are used up.
     fn try_chosen(&mut self) -> Option<Result<Tree, Failure>> {
-        self.trials_left = self.trials_left.checked_sub(1)?;
+        self.parses_left = self.parses_left.checked_sub(1)?;
         let mut text = self.text.to_vec();
         self.chosen.iter().for_each(|it| it.apply(&mut text));
-        Some(self.trials.read(&text).and_then(|tree| {
-            let mut blanks = self.chosen.iter().filter(|it| it.fill == Fill::Nothing);
+        Some(self.parser.check(&text).and_then(|tree| {
+            let mut blanks = self.chosen.iter().filter(|it| it.fill == Fill::Spaces);
             match blanks.any(|it| in_expression(&tree, &text, &it.bytes)) {
                 true => Err(Failure::Stuck(0)),
                 false => Ok(tree),
@@ -94,10 +94,11 @@ impl<'a> Search<'a> {
         None
     }
 
-    /// For the places that start before a failure: the nearest first, and the inner before the outer.
+    /// The rewrites of each suspect that starts before a failure. The nearest suspect comes first,
+    /// and an inner one comes before the one around it.
     fn rewrites_near(&self, failure: Failure) -> Vec<Vec<&'a Rewrite>> {
         let (Failure::Stuck(at) | Failure::Misread(at)) = failure;
-        let mut near = Vec::from_iter(self.places.iter().filter(|it| it.bytes.start < at));
+        let mut near = Vec::from_iter(self.suspects.iter().filter(|it| it.bytes.start < at));
         near.sort_by_key(|it| (at.saturating_sub(it.bytes.end), at - it.bytes.start));
         let is_free = |it: &&Rewrite| {
             let mut taken = self.chosen.iter().map(|it| &it.bytes);
@@ -106,21 +107,20 @@ impl<'a> Search<'a> {
         let free = near
             .into_iter()
             .map(|it| Vec::from_iter(it.rewrites.iter().filter(is_free)));
-        free.filter(|it| !it.is_empty()).take(MAX_PLACES).collect()
+        free.filter(|it| !it.is_empty())
+            .take(MAX_SUSPECTS)
+            .collect()
     }
 }
 
 /// Whether these spaces touch an expression or its statement, whose span would then lack them.
 fn in_expression(tree: &Tree, text: &[u8], bytes: &Range<usize>) -> bool {
-    let around = tree
-        .root_node()
-        .named_descendant_for_byte_range(bytes.start, bytes.end);
+    let root = tree.root_node();
+    let around = root.named_descendant_for_byte_range(bytes.start, bytes.end);
     let next = text.len() - text[bytes.end..].trim_ascii_start().len();
     let kind = around.map_or("", |it| it.kind());
     let is_value = text[..bytes.start].trim_ascii_end().ends_with(b"=");
-    let after = tree
-        .root_node()
-        .named_descendant_for_byte_range(next, next + 1);
+    let after = root.named_descendant_for_byte_range(next, next + 1);
     let starts_here = std::iter::successors(after, |it| it.parent());
     let mut starts_here = starts_here.take_while(|it| it.start_byte() == next);
     is_value

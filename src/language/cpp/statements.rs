@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::lexer::{Kind, Token, is_listed, is_word, tokens};
+use super::lexer::{Kind, Token, is_one_of, is_word, tokens};
 use super::rewrite::{Fill, Rewrite};
 
 /// The most tokens that are searched for the end of a construct.
@@ -13,7 +13,7 @@ pub(super) struct Tokens<'a> {
     pub text: &'a [u8],
     all: Vec<Token>,
     /// For each bracket, the other of its pair.
-    mates: Vec<Option<usize>>,
+    partners: Vec<Option<usize>>,
     /// How many semicolons come before each token.
     semicolons: Vec<usize>,
 }
@@ -28,7 +28,7 @@ pub(super) struct Statement {
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a [u8]) -> Self {
         let all: Vec<_> = tokens(text).collect();
-        let (mut mates, mut semicolons) = (vec![None; all.len()], vec![0]);
+        let (mut partners, mut semicolons) = (vec![None; all.len()], vec![0]);
         let mut open: [Vec<usize>; 3] = Default::default();
         for (at, token) in all.iter().enumerate() {
             let byte = text[token.range.start];
@@ -38,13 +38,13 @@ impl<'a> Tokens<'a> {
             } else if let Some(kind) = b")]}".iter().position(|it| *it == byte)
                 && let Some(opening) = open[kind].pop()
             {
-                (mates[at], mates[opening]) = (Some(opening), Some(at));
+                (partners[at], partners[opening]) = (Some(opening), Some(at));
             }
         }
         Self {
             text,
             all,
-            mates,
+            partners,
             semicolons,
         }
     }
@@ -64,9 +64,9 @@ impl<'a> Tokens<'a> {
         self.get(at.wrapping_sub(1))
     }
 
-    /// Whether the token is one of these, which spaces part.
+    /// Whether the token is one of these, which have spaces between them.
     pub fn is_any(&self, at: usize, words: &str) -> bool {
-        is_listed(words, self.get(at))
+        is_one_of(words, self.get(at))
     }
 
     /// Whether the token before this is one of these.
@@ -74,7 +74,7 @@ impl<'a> Tokens<'a> {
         self.is_any(at.wrapping_sub(1), words)
     }
 
-    /// Whether the tokens from here on are these, which spaces part.
+    /// Whether the tokens from here on are these, which have spaces between them.
     pub fn reads(&self, at: usize, words: &str) -> bool {
         let mut words = words.split(' ').enumerate();
         words.all(|(ahead, word)| self.get(at.wrapping_add(ahead)) == word.as_bytes())
@@ -86,23 +86,19 @@ impl<'a> Tokens<'a> {
 
     /// Whether it is a directive of an `#if`.
     pub fn is_conditional(&self, at: usize) -> bool {
-        let name = self
-            .get(at)
-            .strip_prefix(b"#")
-            .unwrap_or_default()
-            .trim_ascii_start();
-        [&b"if"[..], b"el", b"endif"]
-            .iter()
-            .any(|it| name.starts_with(it))
+        let name = self.get(at).strip_prefix(b"#").unwrap_or_default();
+        let is_start = |it: &&str| name.trim_ascii_start().starts_with(it.as_bytes());
+        ["if", "el", "endif"].iter().any(is_start)
     }
 
-    pub fn mate(&self, at: usize) -> Option<usize> {
-        *self.mates.get(at)?
+    /// The other bracket of the pair that this token belongs to.
+    pub fn partner(&self, at: usize) -> Option<usize> {
+        *self.partners.get(at)?
     }
 
     /// The token after the pair of brackets that opens here, if it opens with `bracket`.
     pub fn past(&self, at: usize, bracket: &str) -> Option<usize> {
-        Some(self.mate(at).filter(|_| self.reads(at, bracket))? + 1)
+        Some(self.partner(at).filter(|_| self.reads(at, bracket))? + 1)
     }
 
     /// The bytes from the first of these tokens to the last.
@@ -112,10 +108,8 @@ impl<'a> Tokens<'a> {
 
     /// The bytes between the tokens that stand on either side of these.
     pub fn between(&self, tokens: Range<usize>) -> Range<usize> {
-        let (before, after) = (
-            self.all.get(tokens.start.wrapping_sub(1)),
-            self.all.get(tokens.end),
-        );
+        let before = self.all.get(tokens.start.wrapping_sub(1));
+        let after = self.all.get(tokens.end);
         before.map_or(0, |it| it.range.end)..after.map_or(self.text.len(), |it| it.range.start)
     }
 
@@ -125,7 +119,7 @@ impl<'a> Tokens<'a> {
         for _ in 0..LOOKAHEAD {
             match self.get(at) {
                 _ if self.is_any(at, words) => return Some(at),
-                b"(" | b"[" | b"{" => at = self.mate(at)?,
+                b"(" | b"[" | b"{" => at = self.partner(at)?,
                 b")" | b"]" | b"}" | b";" | b"" => return None,
                 _ => {}
             }
@@ -142,7 +136,7 @@ impl<'a> Tokens<'a> {
     /// Whether these are surely statements, and not values with a lambda among them.
     pub fn are_statements(&self, tokens: Range<usize>) -> bool {
         let last_block = self
-            .mate(tokens.end - 1)
+            .partner(tokens.end - 1)
             .filter(|_| self.follows(tokens.end, "}"));
         let is_body = |brace| self.follows(brace, ") const noexcept override else");
         self.follows(tokens.end, ";")
@@ -162,7 +156,7 @@ impl<'a> Tokens<'a> {
         let mut goes_on = false;
         while at < within.end {
             let is_outermost = at >= nested_until;
-            let closing = self.mate(at).filter(|it| (at..within.end).contains(it));
+            let closing = self.partner(at).filter(|it| (at..within.end).contains(it));
             match (self.get(at), closing) {
                 (b";", _) if is_outermost && !(goes_on && self.reads(at + 1, "while")) => {
                     at += 1;

@@ -1,90 +1,81 @@
-//! Makes the grammars of Python, JavaScript and TypeScript read the valid code that they refuse or
-//! misread.
+//! Makes a grammar read the valid code that it refuses or misreads. C++ has its own way, in `cpp/`.
 //!
-//! A [`Repair`] changes a copy of the source. Once the copy is parsed, each repair is edited out of
-//! the tree again, so every position is the source's, and a token that was inserted has no width.
+//! A repair is an [`Edit`] of a copy of the source. Once the copy is parsed, each repair is edited
+//! out of the tree again, so every position is the source's, and an inserted token has no width.
 
-mod draft;
-mod python;
+pub(super) mod python;
 mod rule;
-mod typescript;
-
-use std::ops::Range;
+mod tree;
+pub(super) mod typescript;
 
 use tree_sitter::{Node, Parser, Tree};
 
-use super::Language;
-use draft::Draft;
+use super::syntax::children;
+use super::{Edit, Language, ParseDetails};
+use tree::RepairedTree;
 
-/// One repair can bring the need for another to light, but no real code goes this deep.
+/// One repair can reveal the need for another, but no real code needs this many rounds.
 const MAX_ROUNDS: usize = 8;
 
-/// Text that the grammar is shown in place of some bytes, which may be none.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Repair {
-    range: Range<usize>,
-    text: Vec<u8>,
+/// The repairs of one grammar that the patterns of `repairs.toml` cannot express.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Repairs {
+    /// Finds repairs from the text alone, for a file whose tree has errors.
+    from_text: fn(&[u8]) -> Vec<Edit>,
+    regroup: Option<Regroup>,
 }
 
-impl Repair {
-    fn new(range: Range<usize>, text: impl AsRef<[u8]>) -> Self {
-        let text = text.as_ref().into();
-        Self { range, text }
-    }
+/// Says how to repair a node that is grouped wrongly, given its ancestors from the root down.
+type Regroup = fn(Node, &[Node], &[u8]) -> Option<Vec<Edit>>;
 
-    /// Parentheses around all from `first` to `last`.
-    fn group(first: Node, last: Node) -> [Self; 2] {
-        let (start, end) = (first.start_byte(), last_token(last).end_byte());
-        [Self::new(start..start, "("), Self::new(end..end, ")")]
-    }
+impl Repairs {
+    pub const NONE: Self = Self {
+        from_text: |_| Vec::new(),
+        regroup: None,
+    };
 }
 
 /// Parses `source` as its own compiler would. `earlier` is a tree that has been edited to fit it.
-///
-/// Also says whether the grammar found errors and repairs were made. Without `repairs`, errors stay
-/// and expressions are only regrouped.
-pub(super) fn read(
+/// Without `repairs`, errors stay and expressions are only regrouped.
+pub(super) fn parse(
     language: &Language,
     parser: &mut Parser,
     source: &[u8],
     earlier: Option<&Tree>,
     repairs: bool,
-) -> (Tree, bool) {
-    let mut draft = Draft::new(parser, source, earlier);
-    let had_error = draft.tree.root_node().has_error();
-    if language.name == "python" && had_error && repairs {
-        draft = draft.with(parser, &python::by_brackets(source));
+) -> (Tree, ParseDetails) {
+    let mut parsed = RepairedTree::new(parser, source, earlier);
+    let had_error = parsed.has_error();
+    if had_error && repairs {
+        parsed.add(parser, &(language.repairs.from_text)(source));
     }
     for _ in 0..MAX_ROUNDS {
-        let count = draft.repairs().len();
+        let count = parsed.repairs.len();
         for rule in rule::of(language).filter(|_| repairs) {
-            draft = rule.apply(parser, draft);
+            rule.apply(parser, &mut parsed);
         }
-        let groups = match language.name {
-            "python" => regroupings(&draft, python::regroup),
-            "typescript" => regroupings(&draft, typescript::regroup),
-            _ => Vec::new(),
-        };
-        draft = draft.with(parser, &groups);
-        if draft.repairs().len() == count {
+        if let Some(regroup) = language.repairs.regroup {
+            parsed.add(parser, &regroupings(&parsed, regroup));
+        }
+        if parsed.repairs.len() == count {
             break;
         }
     }
-    let is_repaired = had_error && !draft.repairs().is_empty();
-    (draft.tree, is_repaired)
+    let details = ParseDetails {
+        is_repaired: had_error && !parsed.repairs.is_empty(),
+        ..ParseDetails::default()
+    };
+    (parsed.tree, details)
 }
 
-/// Says how to repair a node that is grouped wrongly, given its ancestors from the root down.
-type Regroup = fn(Node, &[Node], &[u8]) -> Option<Vec<Repair>>;
-
-fn regroupings(draft: &Draft, regroup: Regroup) -> Vec<Repair> {
+fn regroupings(parsed: &RepairedTree, regroup: Regroup) -> Vec<Edit> {
     let (mut repairs, mut above) = (Vec::new(), Vec::new());
-    let mut cursor = draft.tree.walk();
+    let mut cursor = parsed.tree.walk();
     loop {
         let node = cursor.node();
         if cursor.goto_first_child() {
             if !node.has_error() {
-                repairs.extend(regroup(node, &above, draft.source).into_iter().flatten());
+                repairs.extend(regroup(node, &above, parsed.source).into_iter().flatten());
             }
             above.push(node);
             continue;
@@ -98,14 +89,15 @@ fn regroupings(draft: &Draft, regroup: Regroup) -> Vec<Repair> {
     }
 }
 
-/// A node's children, without comments.
-fn parts(node: Node) -> Vec<Node> {
-    Vec::from_iter(node.children(&mut node.walk()).filter(|it| !it.is_extra()))
+/// Puts parentheses around all from `first` to `last`.
+fn group(first: Node, last: Node) -> Vec<Edit> {
+    let (start, end) = (first.start_byte(), last_token(last).end_byte());
+    vec![Edit::insert(start, "("), Edit::insert(end, ")")]
 }
 
-/// Where a node ends, for it can take in the comment that follows it.
+/// The token that a node ends with. The node's own end may lie after a comment that follows it.
 fn last_token(mut node: Node) -> Node {
-    while let Some(child) = parts(node).pop() {
+    while let Some(child) = children(node).last() {
         node = child;
     }
     node
@@ -116,18 +108,4 @@ fn chain_end<'t>(node: Node<'t>, above: &[Node<'t>], continues: impl Fn(Node) ->
     let links = above.iter().rev().copied();
     let chain = links.take_while(|it| it.start_byte() == node.start_byte() && continues(*it));
     chain.last().unwrap_or(node)
-}
-
-/// Whether a repair inserted all of `node` but the code that it wraps.
-pub(super) fn is_inserted_wrapper(node: Node) -> bool {
-    let is_inserted = |token: Option<Node>, kinds: &[&str]| {
-        token.is_some_and(|it| {
-            it.byte_range().is_empty() && !it.has_error() && kinds.contains(&it.kind())
-        })
-    };
-    // Only the nodes around a repair have been edited.
-    node.has_changes()
-        && !node.has_error()
-        && (is_inserted(node.child(0), &["(", "!"])
-            || is_inserted(node.child_by_field_name("arguments"), &["arguments"]))
 }

@@ -3,19 +3,25 @@
 use bstr::ByteSlice;
 use tree_sitter::Node;
 
-use super::{Repair, chain_end, parts};
-use crate::language::is_word;
+use super::{Repairs, chain_end, group};
+use crate::language::syntax::{SyntaxNode, children};
+use crate::language::{Edit, is_word};
+
+pub(in crate::language) const REPAIRS: Repairs = Repairs {
+    from_text: by_brackets,
+    regroup: Some(regroup),
+};
 
 /// Repairs an expression that is grouped wrongly, with no error to show for it.
-pub(super) fn regroup(node: Node, above: &[Node], source: &[u8]) -> Option<Vec<Repair>> {
+fn regroup(node: Node, above: &[Node], source: &[u8]) -> Option<Vec<Edit>> {
     match node.kind() {
         "binary_operator" => bitwise(node, above, source),
         // `await a ** b` is read as `await (a ** b)`.
         "await" => {
-            let power = parts(node)
-                .pop()
+            let power = children(node)
+                .last()
                 .filter(|it| it.kind() == "binary_operator")?;
-            Some(Repair::group(node, power.child(0)?).into())
+            Some(group(node, power.child(0)?))
         }
         "conditional_expression" => conditional(node),
         "list_splat" | "unary_operator" if source[node.start_byte()] == b'*' => {
@@ -26,9 +32,9 @@ pub(super) fn regroup(node: Node, above: &[Node], source: &[u8]) -> Option<Vec<R
 }
 
 /// The grammar binds `^` more tightly than `&`, so where they meet, each is shown as the other.
-fn bitwise(node: Node, above: &[Node], source: &[u8]) -> Option<Vec<Repair>> {
+fn bitwise(node: Node, above: &[Node], source: &[u8]) -> Option<Vec<Edit>> {
     let operator = |it: Node<'_>| {
-        let found = it.child_by_field_name("operator")?;
+        let found = it.field("operator")?;
         matches!(found.kind(), "&" | "^").then(|| found.byte_range())
     };
     let is_outermost = operator(*above.last()?).is_none();
@@ -38,31 +44,26 @@ fn bitwise(node: Node, above: &[Node], source: &[u8]) -> Option<Vec<Repair>> {
     let (mut waiting, mut repairs) = (vec![node], Vec::new());
     while let Some(next) = waiting.pop() {
         if let Some(range) = operator(next) {
-            let other = if source[range.start] == b'&' {
-                "^"
-            } else {
-                "&"
-            };
-            repairs.push(Repair::new(range, other));
-            waiting.extend(parts(next));
+            let is_and = source[range.start] == b'&';
+            repairs.push(Edit::new(range, if is_and { "^" } else { "&" }));
+            waiting.extend(children(next));
         }
     }
     repairs.iter().any(|it| it.text == b"&").then_some(repairs)
 }
 
 /// `x := a if b else c` is read as `(x := a) if b else c`, and `… else c as d` as `… else (c as d)`.
-fn conditional(node: Node) -> Option<Vec<Repair>> {
-    let (first, last) = (node.child(0)?, parts(node).pop()?);
-    let group = match (first.kind(), last.kind()) {
-        ("named_expression", _) => Repair::group(first.child_by_field_name("value")?, node),
-        (_, "as_pattern") => Repair::group(node, last.child(0)?),
-        _ => return None,
-    };
-    Some(group.into())
+fn conditional(node: Node) -> Option<Vec<Edit>> {
+    let (first, last) = (node.child(0)?, children(node).last()?);
+    match (first.kind(), last.kind()) {
+        ("named_expression", _) => Some(group(first.field("value")?, node)),
+        (_, "as_pattern") => Some(group(node, last.child(0)?)),
+        _ => None,
+    }
 }
 
 /// `*a.b()` may be read as `(*a).b()`. Where the grammar stars only names, the star is shown as a sign.
-fn starred(node: Node, above: &[Node]) -> Option<Vec<Repair>> {
+fn starred(node: Node, above: &[Node]) -> Option<Vec<Edit>> {
     let is_link = |it: Node| {
         matches!(
             it.kind(),
@@ -76,11 +77,9 @@ fn starred(node: Node, above: &[Node]) -> Option<Vec<Repair>> {
         "expression_list" | "match_statement" | "subscript" => node.kind() == "list_splat",
         _ => return None,
     };
-    let sign = needs_sign.then_some(node.child(0)?.byte_range());
-    let group = Repair::group(parts(node).pop()?, last);
-    Some(Vec::from_iter(
-        sign.map(|it| Repair::new(it, "-")).into_iter().chain(group),
-    ))
+    let sign = needs_sign.then_some(Edit::new(node.child(0)?.byte_range(), "-"));
+    let parentheses = group(children(node).last()?, last);
+    Some(sign.into_iter().chain(parentheses).collect())
 }
 
 /// What the scan is inside of.
@@ -102,7 +101,7 @@ enum Open<'s> {
 ///
 /// A line in brackets gets its statement's indentation, as the grammar ends the block at one with
 /// less. The `=` before a type parameter's default is shown as the `:` before a bound.
-pub(super) fn by_brackets(source: &[u8]) -> Vec<Repair> {
+fn by_brackets(source: &[u8]) -> Vec<Edit> {
     let (mut repairs, mut closed) = (Vec::new(), 0);
     let (mut open, mut at, mut indentation) = (Vec::new(), 0, indentation_of(source));
     while let Some(rest @ [byte, ..]) = source.get(at..) {
@@ -122,7 +121,7 @@ pub(super) fn by_brackets(source: &[u8]) -> Vec<Repair> {
             (Some(Open::Format), b'}') => drop(open.pop()),
             (Some(Open::Text { .. } | Open::Format), _) => {}
             (Some(Open::Field), b':') => *open.last_mut().expect("matched") = Open::Format,
-            (Some(Open::TypeParameters), b'=') => repairs.push(Repair::new(at..at + 1, ":")),
+            (Some(Open::TypeParameters), b'=') => repairs.push(Edit::new(at..at + 1, ":")),
             (_, b'#') => length = rest.find_byte(b'\n').unwrap_or(rest.len()),
             (_, b'"' | b'\'') => {
                 length = if rest.starts_with(&[*byte; 3]) { 3 } else { 1 };
@@ -136,7 +135,7 @@ pub(super) fn by_brackets(source: &[u8]) -> Vec<Repair> {
             (_, b')' | b']' | b'}') => drop(open.pop()),
             (None, b'\n') => indentation = indentation_of(&rest[1..]),
             (Some(_), b'\n') if !rest[1..].starts_with(indentation) => {
-                repairs.push(Repair::new(at + 1..at + 1, indentation));
+                repairs.push(Edit::insert(at + 1, indentation));
             }
             _ => {}
         }

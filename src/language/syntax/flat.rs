@@ -1,13 +1,14 @@
-//! A tree laid out flat and without comments, so that a parent or a sibling is one step away.
+//! A syntax tree as one array in order of position, so that a parent or a sibling is one step away.
+//!
+//! Comments are kept apart, and so are the parentheses that a repair has inserted.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use tree_sitter::Tree;
+use tree_sitter::{Node, Tree};
 
 use super::SyntaxNode;
 use crate::error::Error;
-use crate::language::repair::is_inserted_wrapper;
 
 /// The deepest tree that is read. A chain of operators or of `else if` takes a level or two a link.
 pub(crate) const MAX_DEPTH: usize = 5_000;
@@ -20,14 +21,14 @@ pub(crate) struct NodeData {
     /// The field that it fills in its parent, or 0.
     pub field: u16,
     pub is_named: bool,
-    /// Whether any child fills a field, which spares a search of a long list.
+    /// Whether any child fills a field. If none does, a long list need not be searched for one.
     has_fields: bool,
     start: u32,
     end: u32,
     parent: u32,
     /// The first node that is not below this one.
     after: u32,
-    /// What tree-sitter calls it.
+    /// Tree-sitter's ID for the node.
     key: usize,
 }
 
@@ -40,7 +41,7 @@ pub(crate) struct Syntax<'a> {
     pub errors: Vec<NodeId>,
 }
 
-/// The tree passes [`MAX_DEPTH`] on this line.
+/// The tree gets deeper than [`MAX_DEPTH`] on this line.
 pub(crate) struct TooDeep {
     pub line: usize,
 }
@@ -134,8 +135,8 @@ impl<'a> Syntax<'a> {
         }
     }
 
-    /// The place of a node of the same tree, unless it is a comment.
-    pub(crate) fn find(&self, node: tree_sitter::Node) -> Option<NodeId> {
+    /// The ID of a node of the tree that this was made from. A comment has none.
+    pub(crate) fn find(&self, node: Node) -> Option<NodeId> {
         let (start, key) = (node.start_byte() as u32, node.id());
         let first = self.nodes.partition_point(|it| it.start < start);
         let mut same_start = self.nodes[first..]
@@ -320,4 +321,18 @@ impl SyntaxNode for FlatNode<'_> {
             (next < end).then(|| self.at(next))
         })
     }
+}
+
+/// Whether a repair inserted all of `node` but the code that it wraps.
+fn is_inserted_wrapper(node: Node) -> bool {
+    let is_inserted = |token: Option<Node>, kinds: &[&str]| {
+        token.is_some_and(|it| {
+            it.byte_range().is_empty() && !it.has_error() && kinds.contains(&it.kind())
+        })
+    };
+    // Only the nodes around a repair have been edited.
+    node.has_changes()
+        && !node.has_error()
+        && (is_inserted(node.child(0), &["(", "!"])
+            || is_inserted(node.child_by_field_name("arguments"), &["arguments"]))
 }

@@ -8,7 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use bstr::ByteSlice;
 use tree_sitter::{Language, LogType, Node, Parser, Tree};
 
-use super::lexer::{is_listed, is_word};
+use super::lexer::{is_one_of, is_word};
+use crate::language::parser;
+use crate::language::syntax::SyntaxNode;
 
 /// The grammar takes a keyword for a name wherever the keyword itself cannot stand.
 const KEYWORDS: &str = "namespace template class struct union enum typedef using public private \
@@ -16,51 +18,45 @@ const KEYWORDS: &str = "namespace template class struct union enum typedef using
     static inline virtual explicit friend void int bool char double float \
     constexpr typename operator new delete extern";
 
-/// Each with the end of the token at fault. The greater is the nearer to success.
+/// Why a statement did not parse, with the end of the token at fault. Of two failures, the greater
+/// is nearer to success.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Failure {
     Stuck(usize),
     Misread(usize),
 }
 
-pub(super) struct Trials {
+pub(super) struct StatementParser {
     plain: Parser,
-    watched: Parser,
+    logged: Parser,
     is_stuck: Arc<AtomicBool>,
 }
 
-impl Trials {
+impl StatementParser {
     pub fn new(grammar: &Language) -> Self {
-        let [plain, mut watched] = [(); 2].map(|()| {
-            let mut parser = Parser::new();
-            parser
-                .set_language(grammar)
-                .expect("it has parsed the file");
-            parser
-        });
+        let (plain, mut logged) = (parser::new(grammar), parser::new(grammar));
         // A tree shows where the parser recovered. Only its log shows where it got stuck.
         let is_stuck = Arc::new(AtomicBool::new(false));
         let flag = is_stuck.clone();
-        watched.set_logger(Some(Box::new(move |kind, message| {
+        logged.set_logger(Some(Box::new(move |kind, message| {
             if kind == LogType::Parse && message.starts_with("resume version") {
                 flag.store(true, Relaxed);
             }
         })));
         Self {
             plain,
-            watched,
+            logged,
             is_stuck,
         }
     }
 
-    /// The quickest way to the tree of a statement that is likely to be sound.
+    /// Parses without logging, which is quicker for a statement that probably has no error.
     pub fn parse(&mut self, text: &[u8]) -> Tree {
-        self.plain
-            .parse(text, None)
-            .expect("nothing cancels a parse")
+        parser::run(&mut self.plain, text, None)
     }
 
-    pub fn read(&mut self, text: &[u8]) -> Result<Tree, Failure> {
+    /// Parses a statement, and stops as soon as the parser gets stuck.
+    pub fn check(&mut self, text: &[u8]) -> Result<Tree, Failure> {
         self.is_stuck.store(false, Relaxed);
         let reached = Cell::new(0);
         let mut next_character = |at: usize, _| {
@@ -72,7 +68,7 @@ impl Trials {
             &text[at..=at + rest.count()]
         };
         let tree = self
-            .watched
+            .logged
             .parse_with_options(&mut next_character, None, None);
         let tree = tree.expect("nothing cancels a parse");
         if self.is_stuck.load(Relaxed) || tree.root_node().has_error() {
@@ -85,30 +81,15 @@ impl Trials {
     }
 }
 
-/// The nodes of a tree in order, without entering those that `enter` turns down.
-fn nodes(tree: &Tree, enter: impl Fn(&Node) -> bool) -> impl Iterator<Item = Node<'_>> {
-    let (mut cursor, mut is_done) = (tree.walk(), false);
-    std::iter::from_fn(move || {
-        let node = (!is_done).then(|| cursor.node())?;
-        if !(enter(&node) && cursor.goto_first_child()) {
-            while !is_done && !cursor.goto_next_sibling() {
-                is_done = !cursor.goto_parent();
-            }
-        }
-        Some(node)
-    })
-}
-
-/// The bytes of each error and of the head of each function that is none, in order and apart.
-pub(super) fn faults(tree: &Tree, text: &[u8]) -> Vec<Range<usize>> {
+/// The ranges of the syntax errors and of the [`false_functions`], sorted and merged.
+pub(super) fn error_ranges(tree: &Tree, text: &[u8]) -> Vec<Range<usize>> {
     let mut found: Vec<Range<usize>> = Vec::new();
-    let errors = nodes(tree, |it| it.has_error() && !it.is_error());
+    let errors = tree
+        .root_node()
+        .descendants(|it| it.has_error() && !it.is_error());
     let errors = errors.filter(|it| it.is_error() || it.is_missing());
-    let mut all = Vec::from_iter(
-        errors
-            .map(|it| it.byte_range())
-            .chain(false_functions(tree, text)),
-    );
+    let mut all = false_functions(tree, text);
+    all.extend(errors.map(|it| it.byte_range()));
     all.sort_by_key(|it| it.start);
     for bytes in all {
         match found.last_mut().filter(|it| it.end >= bytes.start) {
@@ -119,7 +100,8 @@ pub(super) fn faults(tree: &Tree, text: &[u8]) -> Vec<Range<usize>> {
     found
 }
 
-/// The grammar takes `class EXPORT Box {}` for a function, and so it does `FOR_EACH(a, b) {}` in one.
+/// The heads of what the grammar wrongly takes for functions: `class EXPORT Box {}` anywhere, and
+/// `FOR_EACH(a, b) {}` inside a function.
 fn false_functions(tree: &Tree, text: &[u8]) -> Vec<Range<usize>> {
     let language = tree.language();
     let kind = |name| language.id_for_node_kind(name, true);
@@ -137,23 +119,28 @@ fn false_functions(tree: &Tree, text: &[u8]) -> Vec<Range<usize>> {
             around.push((node.end_byte(), kind == block));
             return None;
         }
-        let declarator = node.child_by_field_name("declarator")?.byte_range();
+        let declarator = node.field("declarator")?.byte_range();
         let is_false =
             around.last().is_some_and(|it| it.1) || !text[declarator.clone()].contains(&b'(');
         is_false.then_some(node.start_byte()..declarator.end)
     };
-    let has_braces = |it: &Node| text[it.byte_range()].find_byte(b'{').is_some();
-    nodes(tree, has_braces).filter_map(head).collect()
+    let has_braces = |it: Node| text[it.byte_range()].find_byte(b'{').is_some();
+    tree.root_node()
+        .descendants(has_braces)
+        .filter_map(head)
+        .collect()
 }
 
-/// Where a tree with no error first says what no compiler would.
+/// The first place where a tree without errors holds something that cannot be C++.
 pub(super) fn misreading(tree: &Tree, text: &[u8]) -> Option<usize> {
     let is_name = |it: &Node| it.kind().ends_with("identifier") && it.child_count() == 0;
-    let mut names = nodes(tree, |_| true).filter(is_name);
-    let keyword = names.find(|it| is_listed(KEYWORDS, &text[it.byte_range()]));
+    let mut names = tree.root_node().subtree().filter(is_name);
+    let keyword = names.find(|it| is_one_of(KEYWORDS, &text[it.byte_range()]));
     let function = false_functions(tree, text).into_iter().next();
     // No block stands outside a function.
-    let mut blocks = nodes(tree, |it| it.kind() == "translation_unit")
+    let mut blocks = tree
+        .root_node()
+        .descendants(|it| it.kind() == "translation_unit")
         .filter(|it| it.kind() == "compound_statement");
     let ends = [
         keyword.map(|it| it.end_byte()),
@@ -166,23 +153,27 @@ pub(super) fn misreading(tree: &Tree, text: &[u8]) -> Option<usize> {
 /// The end of the name of a constructor that has a return type, or of another function that has none.
 fn wrong_return_type(tree: &Tree, text: &[u8]) -> Option<usize> {
     let of = |node: Node| &text[node.byte_range()];
-    let mut functions = nodes(tree, |_| true).filter(|it| it.kind() == "function_definition");
+    let mut functions = tree
+        .root_node()
+        .subtree()
+        .filter(|it| it.kind() == "function_definition");
     functions.find_map(|function| {
-        let declarator = function.child_by_field_name("declarator");
+        let declarator = function.field("declarator");
         let declarator = declarator.filter(|it| it.kind() == "function_declarator")?;
-        let mut name = declarator.child_by_field_name("declarator")?;
-        let mut outer = std::iter::successors(Some(function), Node::parent);
-        let class = outer.find(|it| it.kind().ends_with("_specifier"));
-        let mut class = class.and_then(|it| it.child_by_field_name("name"));
+        let mut name = declarator.field("declarator")?;
+        let class = function
+            .outward()
+            .find(|it| it.kind().ends_with("_specifier"));
+        let mut class = class.and_then(|it| it.field("name"));
         while name.kind() == "qualified_identifier" {
-            class = name.child_by_field_name("scope");
-            name = name.child_by_field_name("name")?;
+            class = name.field("scope");
+            name = name.field("name")?;
         }
         let bare = |node| of(node).split(|it| !is_word(*it)).next();
         let is_special = name.kind() == "destructor_name" || class.map(bare) == Some(bare(name));
         // A name in capitals may be a macro that stands for a function's whole head.
         let is_plain = !is_special && of(name).iter().any(u8::is_ascii_lowercase);
-        let is_wrong = match function.child_by_field_name("type") {
+        let is_wrong = match function.field("type") {
             Some(_) => is_special,
             None => is_plain,
         };
@@ -192,10 +183,13 @@ fn wrong_return_type(tree: &Tree, text: &[u8]) -> Option<usize> {
 
 /// The end of the sign in `T* a = b;`, where that is read as an expression because no declaration fits.
 fn false_product(tree: &Tree) -> Option<usize> {
-    let mut operations = nodes(tree, |_| true).filter(|it| it.kind() == "binary_expression");
+    let mut operations = tree
+        .root_node()
+        .subtree()
+        .filter(|it| it.kind() == "binary_expression");
     operations.find_map(|it| {
-        let sign = it.child_by_field_name("operator")?;
-        let assigns = it.child_by_field_name("right")?.kind() == "assignment_expression";
+        let sign = it.field("operator")?;
+        let assigns = it.field("right")?.kind() == "assignment_expression";
         (assigns && matches!(sign.kind(), "*" | "&" | "&&" | ">")).then(|| sign.end_byte())
     })
 }

@@ -1,4 +1,4 @@
-//! C++ that the grammar lacks, and what it can read in its place.
+//! Rewrites for valid C++ that the grammar does not support.
 //!
 //! No rewrite moves either end of an expression that is mutated, or makes up an operator that is.
 
@@ -18,20 +18,17 @@ const BLANK: Fill = Fill::Ends("", "");
 const OPERAND: Fill = Fill::Ends("_", "");
 
 /// Tokens, and what to put in their place.
-type Offer = (Range<usize>, Fill);
+type Candidate = (Range<usize>, Fill);
 
 /// The rewrites that may help at this token.
 pub(super) fn rewrites(code: &Tokens, at: usize) -> impl Iterator<Item = Rewrite> {
     let kinds = [expression, lambda, declaration, statement, opaque];
-    let offers = kinds.into_iter().filter_map(move |it| it(code, at));
+    let candidates = kinds.into_iter().filter_map(move |it| it(code, at));
     // Only the way that it is spaced can tell a comparison from a nested list, and not always.
-    let mut ends = Vec::from_iter(
-        [true, false]
-            .into_iter()
-            .filter_map(|it| past_angles(code, at, it)),
-    );
+    let ends = [true, false].map(|it| past_angles(code, at, it));
+    let mut ends = Vec::from_iter(ends.into_iter().flatten());
     ends.dedup();
-    offers
+    candidates
         .chain(ends.into_iter().map(move |end| (at + 1..end - 1, OPERAND)))
         .filter(|(tokens, _)| !tokens.is_empty() && tokens.end <= code.len())
         .map(|(tokens, fill)| code.rewrite(tokens, fill))
@@ -44,7 +41,7 @@ pub(super) fn repair_default_arguments(text: &mut [u8]) -> bool {
     let code = Tokens::new(text);
     let default = |at: usize| {
         let end = code.past(at, "{").filter(|_| code.follows(at, "="))?;
-        let list = code.mate(code.find(end, ")")?)?;
+        let list = code.partner(code.find(end, ")")?)?;
         // A name that stands alone in its list is being assigned to.
         let is_assigned =
             code.follows(at.wrapping_sub(2), "( , .") || code.reads(at.wrapping_sub(4), "- >");
@@ -57,7 +54,7 @@ pub(super) fn repair_default_arguments(text: &mut [u8]) -> bool {
     !found.is_empty()
 }
 
-fn expression(code: &Tokens, at: usize) -> Option<Offer> {
+fn expression(code: &Tokens, at: usize) -> Option<Candidate> {
     let next = at + 1;
     Some(match code.get(at) {
         // Next to any binary operator, `a->*b` binds as `a->b` does.
@@ -105,11 +102,11 @@ fn expression(code: &Tokens, at: usize) -> Option<Offer> {
     })
 }
 
-fn lambda(code: &Tokens, at: usize) -> Option<Offer> {
+fn lambda(code: &Tokens, at: usize) -> Option<Candidate> {
     // The value of a capture, in brackets.
     if code.is_any(at, "( {") && code.is(at.wrapping_sub(1), Kind::Word) {
-        let end = code.mate(at)? + 1;
-        let list = code.mate(code.find(end, "]")?)?;
+        let end = code.partner(at)? + 1;
+        let list = code.partner(code.find(end, "]")?)?;
         let is_captures = code.follows(list, "= ( , { return") && code.is_any(end, ", ]");
         return is_captures.then_some((at..end, BLANK));
     }
@@ -119,7 +116,7 @@ fn lambda(code: &Tokens, at: usize) -> Option<Offer> {
     Some((at..code.find(is_head.then_some(at)?, "{")?, BLANK))
 }
 
-fn declaration(code: &Tokens, at: usize) -> Option<Offer> {
+fn declaration(code: &Tokens, at: usize) -> Option<Candidate> {
     let next = at + 1;
     let end = match code.get(at) {
         b"." if code.reads(at, ". . .") => at + 3,
@@ -155,7 +152,7 @@ fn declaration(code: &Tokens, at: usize) -> Option<Offer> {
     Some((at..end, BLANK))
 }
 
-fn statement(code: &Tokens, at: usize) -> Option<Offer> {
+fn statement(code: &Tokens, at: usize) -> Option<Candidate> {
     let next = at + 1;
     Some(match code.get(at) {
         b"if" if code.reads(next, "consteval") => (at..at + 2, Fill::HEAD),
@@ -193,7 +190,7 @@ fn statement(code: &Tokens, at: usize) -> Option<Offer> {
 }
 
 /// Types and other text that is never mutated, which need not be understood.
-fn opaque(code: &Tokens, at: usize) -> Option<Offer> {
+fn opaque(code: &Tokens, at: usize) -> Option<Candidate> {
     let next = at + 1;
     Some(match code.get(at) {
         b"(" if code.follows(at, UNEVALUATED) => (next..code.past(at, "(")? - 1, OPERAND),

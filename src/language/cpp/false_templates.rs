@@ -4,12 +4,13 @@ use bstr::ByteSlice;
 use tree_sitter::{Node, Tree};
 
 use super::lexer::is_word;
+use crate::language::syntax::SyntaxNode;
 
 /// `a < lo || a > (hi)` reads as a call of the template `a`. With `>` for its `<`, it cannot.
 pub(super) fn repair(tree: &Tree, text: &mut [u8]) -> bool {
     let root = tree.root_node();
     let is_false_template = |at: &usize| {
-        // A cheap look at the text spares most searches of the tree.
+        // A cheap look at the text avoids most searches of the tree.
         let ahead = &text[at + 1..text.len().min(at + 400)];
         let inside = &ahead[..ahead.find_byteset(";{<").unwrap_or(ahead.len())];
         let logical = ["||", "&&", " or ", " and "]
@@ -30,7 +31,7 @@ pub(super) fn repair(tree: &Tree, text: &mut [u8]) -> bool {
 
 fn is_comparison(list: Node, text: &[u8]) -> bool {
     let is_logical = |argument: Node| {
-        let operator = argument.child_by_field_name("operator");
+        let operator = argument.field("operator");
         operator.is_some_and(|it| matches!(it.kind(), "||" | "&&" | "or" | "and"))
     };
     if list.kind() != "template_argument_list" || !list.named_child(0).is_some_and(is_logical) {

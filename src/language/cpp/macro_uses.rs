@@ -1,22 +1,23 @@
-//! The parts that a macro may play where the grammar cannot read it as a name or a call.
+//! Rewrites for a macro that the grammar cannot read as a name or a call: one for each thing that
+//! the macro may stand for.
 
 use std::ops::Range;
 
 use super::Macros;
 use super::lexer::Kind;
 use super::rewrite::{Fill, Rewrite};
-use super::search::Place;
+use super::search::Suspect;
 use super::statements::Tokens;
 
-pub(super) struct Uses<'a> {
+pub(super) struct MacroUses<'a> {
     pub code: &'a Tokens<'a>,
     pub macros: &'a Macros,
     pub in_function: bool,
 }
 
-impl Uses<'_> {
+impl MacroUses<'_> {
     fn is_macro(&self, at: usize) -> bool {
-        self.code.is(at, Kind::Word) && self.macros.may_be_one(self.code.get(at))
+        self.code.is(at, Kind::Word) && self.macros.may_be_macro(self.code.get(at))
     }
 
     /// The token after the macro here and its arguments.
@@ -25,15 +26,15 @@ impl Uses<'_> {
         std::iter::successors(first, |it| self.code.past(*it, "(")).last()
     }
 
-    /// Each row of macros, and the arguments of each macro.
-    pub fn places(&self) -> Vec<Place> {
+    /// Each row of macros that follow one another, and the arguments of each macro.
+    pub fn suspects(&self) -> Vec<Suspect> {
         let (mut found, mut in_row) = (Vec::new(), vec![false; self.code.len() + 1]);
         for at in 0..self.code.len() {
             if self.is_macro(at) && !in_row[at] {
                 let starts = std::iter::successors(Some(at), |it| self.past(*it));
                 let row: Vec<_> = starts.collect();
                 row.iter().for_each(|it| in_row[*it] = true);
-                found.push(Place {
+                found.push(Suspect {
                     bytes: self.code.bytes(at..row[row.len() - 1]),
                     rewrites: self.of_row(&row),
                 });
@@ -69,7 +70,7 @@ impl Uses<'_> {
         }
         // One of several may be the type or the name that is declared.
         if !(self.in_function && ends_line) {
-            offer(start..last, Fill::Nothing);
+            offer(start..last, Fill::Spaces);
             if !is_name && !ends_line && code.is(end, Kind::Word) {
                 offer(start..end, Fill::Name);
             }
@@ -86,18 +87,18 @@ impl Uses<'_> {
             offer(start..end, Fill::Ends("try", ""));
             offer(start..end, Fill::Ends("catch(_", ")"));
         }
-        offer(row[1]..end, Fill::Nothing);
+        offer(row[1]..end, Fill::Spaces);
         if !is_name {
             offer(start..end, Fill::Name);
         }
-        offer(start..end, Fill::Nothing);
-        offer(start..last, Fill::Nothing);
+        offer(start..end, Fill::Spaces);
+        offer(start..last, Fill::Spaces);
         if row[1] > start + 1 {
             // The parentheses may be the code's own, as in `int (CALL *f)(int)` or `max NO_MACRO (a)`.
-            offer(start..start + 1, Fill::Nothing);
+            offer(start..start + 1, Fill::Spaces);
         }
         if code.reads(end, ":") {
-            offer(start..end + 1, Fill::Nothing);
+            offer(start..end + 1, Fill::Spaces);
         }
         // In an expression, a macro such as one for `new` is taken for part of the next name.
         if code.is(end, Kind::Word) && !ends_line {
