@@ -6,10 +6,11 @@ use super::{Catalog, Mutant};
 
 /// Unchanged lines on each side. `git apply` wants some.
 const CONTEXT: usize = 3;
-/// What those lines may hold on each side of a compact diff.
+/// The most bytes that those lines may hold on each side, for a diff to count as compact.
 const MAX_SIDE_BYTES: usize = 2048;
 
 /// The lines around a mutant, each with its line ending.
+#[derive(Default)]
 pub(crate) struct Hunk<'a> {
     /// The number of the first line of `before`.
     pub first_line: usize,
@@ -44,19 +45,13 @@ impl<'a> Hunk<'a> {
     }
 
     pub(crate) fn of(mutant: &Mutant, source: &'a [u8]) -> Option<Self> {
-        let (head, tail) = (
-            source.get(..mutant.start_byte)?,
-            source.get(mutant.end_byte..)?,
-        );
+        let head = source.get(..mutant.start_byte)?;
+        let tail = source.get(mutant.end_byte..)?;
         let start = head.rfind_iter("\n").nth(CONTEXT).map_or(0, |it| it + 1);
-        let end = tail
-            .find_iter("\n")
-            .nth(CONTEXT)
-            .map_or(tail.len(), |it| it + 1);
-        let mutated = [&head[start..], &mutant.replacement_bytes(), &tail[..end]].concat();
-        let mut old: Vec<_> = source[start..mutant.end_byte + end]
-            .lines_with_terminator()
-            .collect();
+        let end = (tail.find_iter("\n").nth(CONTEXT)).map_or(tail.len(), |it| it + 1);
+        let window = start..mutant.end_byte + end;
+        let mutated = mutant.edit().apply_within(source, &window);
+        let mut old: Vec<_> = source[window].lines_with_terminator().collect();
         let new: Vec<_> = mutated.lines_with_terminator().collect();
         if old == new {
             return None;
@@ -68,15 +63,13 @@ impl<'a> Hunk<'a> {
         // With lines all alike, the change can slide to the window's end and leave none after it.
         after.extend(tail[end..].lines_with_terminator().take(CONTEXT));
         after.truncate(CONTEXT);
+        let added = &new[leading..new.len() - trailing];
         let spare = leading.saturating_sub(CONTEXT);
         Some(Hunk {
             first_line: mutant.line + spare - head[start..].find_iter("\n").count(),
             before: old[spare..leading].into(),
             removed: old[leading..].into(),
-            added: new[leading..new.len() - trailing]
-                .iter()
-                .map(|it| it.to_vec())
-                .collect(),
+            added: added.iter().map(|it| it.to_vec()).collect(),
             after,
         })
     }
@@ -101,10 +94,7 @@ impl<'a> Hunk<'a> {
         let first = lines.next()?.strip_prefix(b"@@ -")?.split_str(",").next()?;
         let mut hunk = Self {
             first_line: first.to_str().ok()?.parse::<u32>().ok()?.max(1) as usize,
-            before: Vec::new(),
-            removed: Vec::new(),
-            added: Vec::new(),
-            after: Vec::new(),
+            ..Self::default()
         };
         for line in lines {
             let is_early = hunk.removed.is_empty() && hunk.added.is_empty();
@@ -124,11 +114,8 @@ impl<'a> Hunk<'a> {
             0 => "0,0".into(),
             count => format!("{},{count}", self.first_line),
         };
-        format!(
-            "@@ -{} +{} @@",
-            side(self.removed.len()),
-            side(self.added.len())
-        )
+        let (old, new) = (side(self.removed.len()), side(self.added.len()));
+        format!("@@ -{old} +{new} @@")
     }
 
     /// Each line after its sign: a space, `-` or `+`.
@@ -143,18 +130,14 @@ impl<'a> Hunk<'a> {
 /// A path as git writes it: in C's quotes if it must be, and ended with a tab if it has a space.
 pub(crate) fn header_path(side: &str, path: &str) -> String {
     if !path.contains(|it: char| it.is_ascii_control() || it == '"' || it == '\\') {
-        return format!(
-            "{side}/{path}{}",
-            if path.contains(' ') { "\t" } else { "" }
-        );
+        let end = if path.contains(' ') { "\t" } else { "" };
+        return format!("{side}/{path}{end}");
     }
     let escape = |it: char| match it {
         '"' | '\\' => format!("\\{it}"),
         _ if it.is_ascii_control() => format!("\\{:03o}", it as u32),
         _ => it.into(),
     };
-    format!(
-        "\"{side}/{}\"",
-        path.chars().map(escape).collect::<String>()
-    )
+    let escaped = String::from_iter(path.chars().map(escape));
+    format!("\"{side}/{escaped}\"")
 }

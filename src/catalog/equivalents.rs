@@ -37,40 +37,33 @@ pub(super) struct Equivalents {
 
 impl Equivalents {
     pub(super) fn load(root: &Path, config: &Config) -> Result<Self> {
-        let path = config
-            .equivalents
-            .clone()
-            .unwrap_or_else(|| FILE_NAME.into());
+        let path = config.equivalents.clone().unwrap_or(FILE_NAME.into());
         let mut unmatched = BTreeMap::new();
         if config.equivalents.is_some() || root.join(&path).exists() {
-            let fault =
+            let error =
                 |id, cause, fix| Error::usage(format!("{}: `{id}` {cause}", path.display()), fix);
             for Entry { id, reason } in user_file::toml::<ListFile>(root, &path)?.equivalent {
                 if reason.trim().is_empty() {
-                    return Err(fault(
-                        id,
-                        "has an empty reason",
-                        "say why no test can tell it from the original",
-                    ));
+                    let fix = "say why no test can tell it from the original";
+                    return Err(error(id, "has an empty reason", fix));
                 }
                 if unmatched.insert(id.trim().to_lowercase(), reason).is_some() {
-                    return Err(fault(id, "is listed twice", "remove one of the entries"));
+                    return Err(error(id, "is listed twice", "remove one of the entries"));
                 }
             }
         }
         Ok(Self { path, unmatched })
     }
 
-    /// Settles each of these mutants that is listed.
+    /// Gives the verdict `equivalent` to each of these mutants that is listed.
     pub(super) fn settle(&mut self, mutants: &mut [Mutant]) {
         for mutant in mutants {
             if self.unmatched.is_empty() {
                 return;
             }
             if let Some(reason) = self.unmatched.remove(&mutant.id.0.to_lowercase()) {
-                mutant
-                    .settled
-                    .get_or_insert_with(|| Verdict::because(Status::Equivalent, reason).into());
+                let verdict = Verdict::because(Status::Equivalent, reason);
+                mutant.settled.get_or_insert(verdict.into());
             }
         }
     }

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::Mutant;
 
-/// The characters of code that one hole takes.
+/// The most characters of code that fill one hole, such as `${original}`.
 const EXCERPT_LENGTH: usize = 100;
 
 /// The start of some code, on one line.
@@ -14,13 +14,11 @@ pub(crate) fn excerpt(code: &[u8]) -> String {
     if code.len() <= EXCERPT_LENGTH && !code.iter().any(u8::is_ascii_control) {
         return code.to_str_lossy().into_owned();
     }
-    let mut characters = (code
-        .lines()
-        .map(<[u8]>::trim_ascii)
-        .filter(|line| !line.is_empty()))
-    .flat_map(|line| std::iter::once(' ').chain(line.chars()))
-    .map(|it| if it.is_control() { ' ' } else { it })
-    .skip(1);
+    let lines = code.lines().map(<[u8]>::trim_ascii);
+    let mut characters = (lines.filter(|line| !line.is_empty()))
+        .flat_map(|line| std::iter::once(' ').chain(line.chars()))
+        .map(|it| if it.is_control() { ' ' } else { it })
+        .skip(1);
     let mut text: String = characters.by_ref().take(EXCERPT_LENGTH).collect();
     text.extend(characters.next().map(|_| '…'));
     text
@@ -39,26 +37,21 @@ pub(crate) fn span(code: &str) -> String {
 impl Mutant {
     /// What a test must do to kill this mutant, in a sentence or two.
     pub(crate) fn instruction(&self) -> String {
-        // A constant that stands alone is its own context.
-        let advice = match *self.subject == *self.original {
-            true => self.advice.replace("${original} in ${code}", "${original}"),
-            false => self.advice.to_string(),
-        };
-        let mut pieces = advice.split("${");
-        let mut text = pieces.next().unwrap_or_default().to_string();
-        for piece in pieces {
-            let (code, rest) = match piece.split_once('}') {
-                Some(("original", rest)) => (&*self.original, rest),
-                Some(("replacement", rest)) => (&*self.replacement, rest),
-                Some(("code", rest)) => (&*self.subject, rest),
-                Some(("scope", rest)) => (&*self.scope, rest),
-                _ => {
-                    text.extend(["${", piece]);
-                    continue;
-                }
-            };
-            text.extend([&span(&excerpt(code.as_bytes())), rest]);
+        let mut template = self.instruction_template.to_string();
+        // A constant that stands alone has no code around it to name.
+        if *self.surrounding_code == *self.original {
+            template = template.replace("${original} in ${code}", "${original}");
         }
-        text
+        let fill = |hole: &regex::Captures| {
+            let code = match &hole[1] {
+                "original" => &*self.original,
+                "replacement" => &self.replacement,
+                "code" => &self.surrounding_code,
+                _ => &self.scope,
+            };
+            span(&excerpt(code.as_bytes()))
+        };
+        let holes = regex::regex!(r"\$\{(original|replacement|code|scope)\}");
+        holes.replace_all(&template, fill).into_owned()
     }
 }

@@ -1,44 +1,22 @@
 //! Sources and operators in, mutants with IDs out. Runs no test and writes nothing.
+//!
+//! [`build()`] drives it: `sources` finds the files, `operators` reads the operators, `generation`
+//! applies their `rules` to each file, and `selection` keeps the mutants that were asked for.
 
 mod build;
-mod change;
-mod changed;
-mod checkout;
-mod compute;
+mod changes;
 mod diff;
-mod discover;
-mod doctests;
-mod edit;
 mod equivalents;
-pub(crate) mod examples;
-pub(crate) mod filter;
-mod generate;
-mod hand_written;
-pub(crate) mod holdout;
-mod identity;
+mod generation;
+mod git;
 pub(crate) mod instruction;
-mod literal;
-mod matcher;
-mod minified;
 mod mutant;
-mod narrow;
-mod nothing;
-pub(crate) mod operator;
-mod outline;
-mod pattern;
-mod precedence;
-mod request;
-mod revision;
-mod rule;
-mod scope;
+mod operators;
+mod rules;
 mod selection;
-pub(crate) mod sets;
-mod shard;
 pub(crate) mod skipped;
-mod source;
-mod suppress;
-mod test_settings;
-mod unrepaired;
+mod sources;
+mod subsets;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -46,22 +24,20 @@ use std::sync::Arc;
 use crate::error::{Error, Result};
 pub use build::build;
 pub(crate) use build::gather;
-pub(crate) use changed::*;
-pub(crate) use checkout::Checkout;
+pub(crate) use changes::{doctests::*, files::*, lines::has_changed, revision::*, settings::*};
 pub(crate) use diff::{Hunk, header_path};
-pub(crate) use discover::*;
-pub(crate) use doctests::*;
-pub(crate) use holdout::Holdout;
+pub(crate) use generation::examples;
+pub(crate) use git::{Base, checkout_of, has_commit, has_history, place_in_repository, versions};
 pub use mutant::{Mutant, MutantId};
-pub(crate) use narrow::path_filter;
-pub(crate) use nothing::why_nothing_since;
-pub(crate) use request::Request;
-pub(crate) use revision::Revision;
+pub(crate) use operators::{operator, sets};
+pub(crate) use rules::filter;
 pub use selection::Selection;
-pub(crate) use selection::{Extent, line_range};
-pub(crate) use shard::{Cut, Shard};
-pub(crate) use source::{Source, read as read_source};
-pub(crate) use test_settings::*;
+pub(crate) use selection::holdout::{self, Holdout};
+pub(crate) use selection::{Extent, empty::why_nothing_since, line_range, request::*, shard::*};
+pub(crate) use sources::folders::{has_own_folder, is_installed};
+pub(crate) use sources::pattern::{Pattern, from_root, path_filter};
+pub(crate) use sources::{Source, checkout::Checkout, read as read_source};
+pub(crate) use sources::{discover::source_filter, walk::project_files};
 
 /// The mutants of a project, in order of file and position.
 #[derive(Clone, Debug)]
@@ -77,7 +53,7 @@ pub struct Catalog {
     /// Each file that has a mutant, by its path from the root.
     pub(crate) sources: BTreeMap<Arc<str>, Source>,
     pub(crate) mutants: Vec<Mutant>,
-    /// One line each, with the place.
+    /// Each is one line that starts with the place it is about.
     pub(crate) warnings: Vec<String>,
     /// How many source files were parsed.
     pub(crate) files_read: usize,
@@ -115,14 +91,13 @@ impl Catalog {
     }
 
     pub(crate) fn starting_with(&self, prefix: &str) -> impl Iterator<Item = &Mutant> {
-        let starts_so = |id: &str| {
-            id.get(..prefix.len())
-                .is_some_and(|it| it.eq_ignore_ascii_case(prefix))
-        };
-        self.mutants.iter().filter(move |it| starts_so(&it.id.0))
+        self.mutants.iter().filter(|it| {
+            let start = it.id.0.get(..prefix.len());
+            start.is_some_and(|it| it.eq_ignore_ascii_case(prefix))
+        })
     }
 
-    /// The mutant with this ID, or the only one whose ID starts so.
+    /// The mutant with this ID, or the only one whose ID starts with it.
     pub fn find(&self, id: &str) -> Result<&Mutant> {
         let id = id.trim();
         if let Some(exact) = self.mutants.iter().find(|it| &*it.id.0 == id) {
@@ -135,11 +110,11 @@ impl Catalog {
                 "take an ID from `mutgrade list`; a mutant's changes when its statement does",
             )),
             several => {
-                let shown = several
-                    .iter()
-                    .take(5)
-                    .map(|it| format!("\n  {} {}:{}", it.id, it.file, it.line));
-                let (count, shown) = (several.len(), shown.collect::<String>());
+                let show = |it: &&Mutant| format!("\n  {} {}:{}", it.id, it.file, it.line);
+                let (count, shown) = (
+                    several.len(),
+                    String::from_iter(several.iter().take(5).map(show)),
+                );
                 let message = format!("`{id}` is ambiguous: {count} IDs start so, such as{shown}");
                 Err(Error::usage(message, "give more of the ID"))
             }

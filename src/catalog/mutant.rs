@@ -9,13 +9,23 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::language::{Edit, Runtime};
-use crate::verdict::Verdict;
+use crate::verdict::{Status, Verdict};
+
+/// The operator of every hand-written mutant.
+pub(super) const HAND_WRITTEN: &str = "hand-written";
 
 /// A mutant's name, the same in every checkout and after reformatting.
 #[derive(
     Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 pub struct MutantId(pub(crate) Box<str>);
+
+impl MutantId {
+    /// Bytes that are evenly spread even where IDs are not, as hand-written ones may be.
+    pub(super) fn hashed(&self) -> [u8; 32] {
+        blake3::hash(self.0.as_bytes()).into()
+    }
+}
 
 impl Display for MutantId {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -58,12 +68,12 @@ pub struct Mutant {
     /// The bytes of the enclosing function or, outside one, of the top-level statement.
     #[serde(skip)]
     pub(crate) context: Range<usize>,
-    /// The operator's instruction, as `instruction()` needs it.
+    /// The operator's instruction, with the holes that `instruction()` fills.
     #[serde(skip)]
-    pub(crate) advice: Arc<str>,
+    pub(crate) instruction_template: Arc<str>,
     /// The expression around what is replaced, for the instruction.
     #[serde(skip)]
-    pub(crate) subject: Box<str>,
+    pub(crate) surrounding_code: Box<str>,
     /// The last line whose change brings this mutant into `--since`.
     #[serde(skip)]
     pub(crate) last_line: usize,
@@ -95,8 +105,8 @@ impl Mutant {
             replacement_base64: None,
             target: None,
             context: 0..0,
-            advice: Arc::default(),
-            subject: Box::default(),
+            instruction_template: Arc::default(),
+            surrounding_code: Box::default(),
             last_line: 1,
             settled: None,
         }
@@ -106,6 +116,15 @@ impl Mutant {
         self.replacement = String::from_utf8_lossy(bytes).into_owned();
         let is_lossy = self.replacement.as_bytes() != bytes;
         self.replacement_base64 = is_lossy.then(|| BASE64_STANDARD.encode(bytes));
+    }
+
+    pub(super) fn settled_status(&self) -> Option<Status> {
+        self.settled.as_ref().map(|it| it.status)
+    }
+
+    /// Whether it fails every gate without being run, as a `bad-pattern` mutant does.
+    pub(super) fn always_fails_gate(&self) -> bool {
+        self.settled_status().is_some_and(|it| it.fails_gate())
     }
 
     /// `None` for a hand-written mutant in a file of no known language.
@@ -142,4 +161,18 @@ impl Mutant {
         edits.dedup_by(|next, kept| next.range.start < kept.range.end);
         Edit::apply_all(source, edits)
     }
+}
+
+/// A digest of a list of mutants. Like their IDs, it stays the same when the code is reformatted.
+pub(super) fn digest(mutants: &[Mutant]) -> String {
+    let mut text = Vec::new();
+    for mutant in mutants {
+        text.extend(mutant.id.0.bytes().chain([0]));
+        if &*mutant.operator == HAND_WRITTEN {
+            for part in [&*mutant.file, &mutant.original, &mutant.replacement] {
+                text.extend(part.bytes().filter(|it| *it != b'\r').chain([0]));
+            }
+        }
+    }
+    blake3::hash(&text).to_hex()[..32].into()
 }

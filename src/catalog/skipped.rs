@@ -1,12 +1,12 @@
-//! An account of the files and mutants that were left out, so that none is lost in silence.
+//! The files and mutants that were left out and why, for `list --explain`.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use super::Mutant;
-use super::filter::Filter;
-use crate::language::paths::Reason;
+use super::rules::filter::Filter;
+use crate::language::paths::SkipReason;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Skipped {
@@ -20,9 +20,9 @@ pub(crate) struct Skipped {
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct SkippedFile {
-    /// A folder's ends with `/`.
+    /// The path of a folder ends with `/`.
     pub path: String,
-    pub reason: Reason,
+    pub reason: SkipReason,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -43,18 +43,12 @@ impl Skipped {
     pub(super) fn add_mutant(&mut self, filter: &'static Filter, make: impl FnOnce() -> Mutant) {
         *self.counts.entry(&filter.name).or_default() += 1;
         if let Some(mutants) = &mut self.mutants {
-            mutants.push(SkippedMutant {
-                filter: &filter.name,
-                mutant: make(),
-            });
+            let (filter, mutant) = (&*filter.name, make());
+            mutants.push(SkippedMutant { filter, mutant });
         }
     }
 
-    pub(super) fn add_file(&mut self, path: String, reason: Reason) {
-        self.files.push(SkippedFile { path, reason });
-    }
-
-    pub(super) fn absorb(&mut self, other: Self) {
+    pub(super) fn merge(&mut self, other: Self) {
         for (filter, count) in other.counts {
             *self.counts.entry(filter).or_default() += count;
         }

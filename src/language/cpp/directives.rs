@@ -98,8 +98,8 @@ impl Conditional {
     }
 }
 
-/// Blanks the parts of directives that the grammar fails on, such as `__has_include(<x>)` or a comment in a
-/// macro's body. None of it is ever mutated.
+/// Blanks the parts of directives that the grammar fails on, such as `__has_include(<x>)` or a
+/// comment in a macro's body. None of it is ever mutated.
 pub(super) fn simplify(text: &mut [u8]) {
     let directives: Vec<_> = tokens(text)
         .filter(|it| it.kind == Kind::Directive)

@@ -185,6 +185,10 @@ impl<'a> Syntax<'a> {
         id..self.nodes[id].after as usize
     }
 
+    pub(crate) fn is_leaf(&self, id: NodeId) -> bool {
+        self.subtree(id).len() == 1
+    }
+
     pub(crate) fn next_sibling(&self, id: NodeId) -> Option<NodeId> {
         let next = self.nodes[id].after as usize;
         self.subtree(self.parent(id)?)

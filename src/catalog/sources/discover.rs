@@ -1,0 +1,130 @@
+//! Finds the files to mutate: those that `mutate` names or, without it, the project's own sources.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::folders::is_linked;
+use super::pattern::{Pattern, any_covers, selects};
+use super::walk::{self, Found, Start, overlap};
+use crate::catalog::skipped::SkippedFile;
+use crate::config::Config;
+use crate::error::Result;
+use crate::language::paths::{self, SkipReason};
+use crate::language::{self, Language};
+
+pub struct SourceFile {
+    pub path: Arc<str>,
+    pub language: &'static Language,
+    /// `mutate` names this very file, which outweighs any sign that it is not product code.
+    pub is_named: bool,
+}
+
+#[derive(Default)]
+pub struct Discovery {
+    pub files: Vec<SourceFile>,
+    pub skipped: Vec<SkippedFile>,
+    pub warnings: Vec<String>,
+}
+
+/// `asked` holds the paths on the command line, and is empty for the whole project.
+pub(crate) fn discover(root: &Path, config: &Config, asked: &[Pattern]) -> Result<Discovery> {
+    let mutate = Pattern::all(root, &config.mutate)?;
+    let exclude = Pattern::all(root, &config.exclude)?;
+    let found = candidates(root, &mutate, asked)?;
+    let mut discovery = Discovery::default();
+
+    // Only a walk of the whole project can show that a pattern matches nothing.
+    let is_unmatched =
+        |it: &&Pattern| asked.is_empty() && !found.keys().any(|path| it.covers(path));
+    let is_missing = |it: &&Pattern| match it.is_glob() {
+        true => is_unmatched(it) && !it.matches_below(root),
+        false => root.join(&it.base).symlink_metadata().is_err(),
+    };
+    for Pattern { text, .. } in mutate.iter().filter(is_unmatched) {
+        let warning = format!("mutgrade.toml: `{text}` in `mutate` matches no source file");
+        discovery.warnings.push(warning);
+    }
+    for Pattern { text, .. } in exclude.iter().filter(is_missing) {
+        let warning = format!("mutgrade.toml: `{text}` in `exclude` matches no file");
+        discovery.warnings.push(warning);
+    }
+
+    // A path wholly outside `mutate` is still what the user asked for: flags win over the file.
+    let is_outside =
+        |it: &&Pattern| !(found.keys()).any(|path| it.covers(path) && selects(&mutate, path));
+    let outside = Vec::from_iter(asked.iter().filter(is_outside));
+    for (path, reason) in found {
+        let is_wanted = selects(&mutate, &path) || outside.iter().any(|it| it.covers(&path));
+        if !(is_wanted && selects(asked, &path)) {
+            continue;
+        }
+        let is_named = mutate.iter().any(|it| it.text == path);
+        let excluded = any_covers(&exclude, &path).then_some(SkipReason::Excluded);
+        let by_name = || paths::of_file(Path::new(&path)).filter(|_| !is_named);
+        if let Some(reason) = reason.or(excluded).or_else(by_name) {
+            discovery.skipped.push(SkippedFile { path, reason });
+        } else if let Some(language) = language::for_path(Path::new(&path)) {
+            let path = path.into();
+            discovery.files.push(SourceFile {
+                path,
+                language,
+                is_named,
+            });
+        }
+    }
+    Ok(discovery)
+}
+
+/// Walks only as much of the project as the patterns can reach.
+fn candidates(root: &Path, mutate: &[Pattern], asked: &[Pattern]) -> Result<Found> {
+    let narrowest = if asked.is_empty() { mutate } else { asked };
+    let bases = narrowest.iter().map(|it| it.base.clone());
+    let mut found = walk::source_files(root, Start::Root(bases.collect()))?;
+    let is_wanted =
+        |it: &&Pattern| asked.is_empty() || asked.iter().any(|path| overlap(&path.base, &it.base));
+    let named = mutate.iter().filter(is_wanted).map(|it| (it, false));
+    // What the user names is looked into, even if git ignores it or it is called `vendor`.
+    for (pattern, is_asked) in named.chain(asked.iter().map(|it| (it, true))) {
+        if (found.keys()).any(|it| !it.ends_with('/') && pattern.covers(it)) {
+            continue;
+        }
+        for (path, reason) in walk::source_files(root, Start::Named(&pattern.base))? {
+            let test = (is_asked && paths::is_test(Path::new(&path))).then_some(SkipReason::Test);
+            if pattern.covers(&path) {
+                found.entry(path).or_insert(reason.or(test));
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// A function that says whether a file at some path, which need not exist, is one to mutate.
+pub(crate) fn source_filter<'a>(
+    root: &'a Path,
+    config: &Config,
+) -> Result<impl Fn(&str) -> bool + use<'a>> {
+    let mutate = Pattern::all(root, &config.mutate)?;
+    let exclude = Pattern::all(root, &config.exclude)?;
+    Ok(move |file: &str| {
+        let path = Path::new(file);
+        let is_product_code = || {
+            paths::of_file(path).is_none()
+                && !file.split('/').any(|it| it.starts_with('.'))
+                && (path.ancestors().skip(1)).all(|it| paths::of_folder(root, it).is_none())
+        };
+        language::for_path(path).is_some()
+            && !any_covers(&exclude, file)
+            && !is_linked(root, path)
+            && (mutate.iter().any(|it| it.text == file)
+                || selects(&mutate, file) && is_product_code())
+    })
+}
+
+/// Every file that may define macros, whether it is to be mutated or not.
+pub fn files_with_macros(root: &Path) -> Result<impl Iterator<Item = String>> {
+    let has_macros =
+        |path: &str| language::for_path(Path::new(path)).is_some_and(|it| it.family.preprocessor);
+    let mut found = walk::source_files(root, Start::Root(Vec::new()))?;
+    found.retain(|path, reason| reason.is_none() && has_macros(path));
+    Ok(found.into_keys())
+}
