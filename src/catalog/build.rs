@@ -188,11 +188,8 @@ fn matchers(tasks: &Tasks, operators: &ChosenOperators) -> Result<HashMap<&'stat
     let languages =
         BTreeMap::from_iter(tasks.values().map(|it| (it.language.dialect, it.language)));
     let compile = |(dialect, language): (_, &'static Language)| {
-        let (chosen, names) = (
-            operators.operators(language.family),
-            operators.known.clone(),
-        );
-        Ok((dialect, Matcher::new(language, &chosen, names)?))
+        let chosen = operators.operators(language.family);
+        Matcher::new(language, &chosen, operators.known.clone()).map(|it| (dialect, it))
     };
     let in_order: Vec<_> = languages.into_par_iter().map(compile).collect();
     in_order.into_iter().collect()
@@ -217,9 +214,7 @@ impl Mutator<'_> {
         let source = if task.has_operators || self.root.join(&**path).is_file() {
             self.mutate_file(path, task, &mut found)?
         } else {
-            found
-                .mutants
-                .extend(task.hand_written.iter().map(|it| it.without_file()));
+            found.mutants = Vec::from_iter(task.hand_written.iter().map(|it| it.without_file()));
             None
         };
         let is_selected = self.selector.for_file(path);
@@ -259,9 +254,8 @@ impl Mutator<'_> {
             *found = file.generate(self.filters, self.selector.selection.explain)?;
         }
         if !task.hand_written.is_empty() {
-            found
-                .mutants
-                .extend(task.hand_written.iter().map(|it| it.mutant(&mut file)));
+            let mutants = task.hand_written.iter().map(|it| it.mutant(&mut file));
+            found.mutants.extend(mutants);
             found.mutants.sort_by_key(|it| it.start_byte);
         }
         let warning = self

@@ -151,12 +151,8 @@ impl<'a> ParsedFile<'a> {
         candidates.sort_by_key(|it| it.site);
         let mut ids = IdGenerator::new(self.path, self.options.arm, &self.tree);
         let mut id = |it: &Candidate| {
-            ids.next(
-                self.scopes.of(it.site),
-                it.site,
-                &it.rule.operator,
-                &it.variant,
-            )
+            let scope = self.scopes.of(it.site);
+            ids.next(scope, it.site, &it.rule.operator, &it.variant)
         };
         let mut with_ids = Vec::from_iter(candidates.iter().map(|it| (id(it), it)));
         with_ids.sort_by_key(|(_, it)| it.edit.range.start);
@@ -189,22 +185,20 @@ impl<'a> ParsedFile<'a> {
         // These are the sites where a `final` rule of an operator has made a mutant.
         let mut finished = HashSet::new();
         for rule in &self.matcher.mutation_rules {
-            for captures in self.matches.of(rule.rule.query) {
-                rule.rule.visit_sites(tree, captures, |found| {
-                    let (site, variants) = (found.site, rule.variants(tree, found));
-                    if variants.is_empty() || finished.contains(&(site, &rule.operator)) {
-                        return;
-                    }
-                    finished.extend(rule.is_final.then_some((site, &rule.operator)));
-                    candidates.extend(variants.into_iter().map(|(variant, edit)| Candidate {
-                        site,
-                        rule,
-                        variant,
-                        edit,
-                        equivalent_edit: rule.equivalent_edit(tree, found),
-                        filters: tree.filters_at(site, &rule.operator) & filters,
-                    }));
-                });
+            for found in rule.rule.sites(tree, &self.matches) {
+                let (site, variants) = (found.site, rule.variants(tree, found));
+                if variants.is_empty() || finished.contains(&(site, &rule.operator)) {
+                    continue;
+                }
+                finished.extend(rule.is_final.then_some((site, &rule.operator)));
+                candidates.extend(variants.into_iter().map(|(variant, edit)| Candidate {
+                    site,
+                    rule,
+                    variant,
+                    edit,
+                    equivalent_edit: rule.equivalent_edit(tree, found),
+                    filters: tree.filters_at(site, &rule.operator) & filters,
+                }));
             }
         }
         candidates
@@ -271,10 +265,8 @@ fn filter_duplicates(candidates: &mut [Candidate], source: &[u8], enabled: Marks
     for candidate in candidates.iter_mut().filter(|it| it.filters == 0) {
         let edit = (candidate.equivalent_edit.as_ref()).unwrap_or(&candidate.edit);
         let (Edit { range, text }, (head, tail)) = (edit, edit.unchanged_ends(source));
-        let difference = (
-            range.start + head..range.end - tail,
-            &text[head..text.len() - tail],
-        );
+        let changed = range.start + head..range.end - tail;
+        let difference = (changed, &text[head..text.len() - tail]);
         if source[range.clone()] == *text || !seen.insert(difference) {
             candidate.filters = duplicate;
         }

@@ -148,18 +148,11 @@ impl Matcher {
     /// Applies the mark rules in order, so that each can ask for the marks of those before it.
     pub(super) fn mark<'a>(&'a self, syntax: Syntax<'a>, matches: &Matches) -> MarkedTree<'a> {
         let mut tree = MarkedTree::new(syntax, self.language.family, &self.roles);
-        let mut sites = Vec::new();
-        for MarkRule {
-            rule,
-            mark,
-            operators,
-        } in &self.mark_rules
-        {
+        for it in &self.mark_rules {
             // Inner nodes go first, so that a mark can spread outward, as text does through `+`.
-            for captures in matches.of(rule.query).rev() {
-                rule.visit_sites(&tree, captures, |found| sites.push(found.site));
-                for site in sites.drain(..) {
-                    tree.mark(site, *mark, operators);
+            for captures in matches.of(it.rule.query).rev() {
+                for found in it.rule.sites_of_match(&tree, captures) {
+                    tree.mark(found.site, it.mark, &it.operators);
                 }
             }
         }

@@ -54,10 +54,8 @@ impl MutationRule {
             (Some(texts), None, None) => {
                 let templates = texts.iter().map(|it| Template::parse(it, vocabulary));
                 let templates = templates.collect::<Result<_, _>>()?;
-                Replacement::Templates(
-                    templates,
-                    NodePath::optional(text.from.as_ref(), vocabulary)?,
-                )
+                let from = NodePath::optional(text.from.as_ref(), vocabulary)?;
+                Replacement::Templates(templates, from)
             }
             (None, Some(table), None) => Replacement::Swap(table.clone()),
             (None, None, Some(computation)) => Replacement::Computed(computation),
@@ -89,10 +87,8 @@ impl MutationRule {
                     let range = syntax.range(first).start..syntax.range(site).end;
                     Some(edits::replace_range(syntax.source, range, text))
                 };
-                (templates
-                    .iter()
-                    .filter_map(|it| Some((it.text.as_str().into(), edit(it)?))))
-                .collect()
+                let variants = templates.iter().map(|it| (it.text.as_str(), edit(it)));
+                Vec::from_iter(variants.filter_map(|(name, edit)| Some((name.into(), edit?))))
             }
             Replacement::Swap(table) => {
                 let others = table.get(&*token(syntax, site)).into_iter().flatten();
@@ -114,12 +110,11 @@ impl MutationRule {
 /// The site's text, with one space between the words of an operator such as `not in`.
 fn token<'a>(syntax: &Syntax<'a>, site: NodeId) -> Cow<'a, str> {
     let text = |node| syntax.text(node).to_str_lossy();
-    match syntax.nodes[site].is_named || syntax.is_leaf(site) {
-        true => text(site),
-        false => Vec::from_iter(syntax.children(site).map(text))
-            .join(" ")
-            .into(),
+    if syntax.nodes[site].is_named || syntax.is_leaf(site) {
+        return text(site);
     }
+    let words = Vec::from_iter(syntax.children(site).map(text));
+    words.join(" ").into()
 }
 
 impl Template {

@@ -90,29 +90,19 @@ fn opened_by_macros(tree: &MarkedTree, macros: &Macros) -> Vec<Unqualified> {
 /// The functions, classes and namespaces that the language's rules name. The first rule wins.
 fn opened_by_rules(tree: &MarkedTree, rules: &[ScopeRule], matches: &Matches) -> Vec<Unqualified> {
     let mut scopes = HashMap::new();
-    for ScopeRule {
-        rule,
-        node,
-        signature,
-    } in rules
-    {
-        for captures in matches.of(rule.query) {
-            rule.visit_sites(tree, captures, |found| {
-                if let Some(node) = node.first(tree, found) {
-                    scopes.entry(node).or_insert_with(|| Scope {
-                        name: normalised(tree.syntax.text(found.site)).into(),
-                        signature: signature.as_ref().and_then(|it| it.first(tree, found)),
-                        function: tree.is_function(node).then_some(node),
-                    });
-                }
-            });
+    for it in rules {
+        for found in it.rule.sites(tree, matches) {
+            if let Some(node) = it.node.first(tree, found) {
+                scopes.entry(node).or_insert_with(|| Scope {
+                    name: normalised(tree.syntax.text(found.site)).into(),
+                    signature: it.signature.as_ref().and_then(|it| it.first(tree, found)),
+                    function: tree.is_function(node).then_some(node),
+                });
+            }
         }
     }
-    Vec::from_iter(
-        scopes
-            .into_iter()
-            .map(|(node, it)| (tree.syntax.subtree(node), it)),
-    )
+    let with_nodes = |(node, scope)| (tree.syntax.subtree(node), scope);
+    scopes.into_iter().map(with_nodes).collect()
 }
 
 /// A name without the spaces and quotes that a formatter may change.

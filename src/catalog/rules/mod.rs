@@ -82,26 +82,32 @@ impl RuleText {
 }
 
 impl Rule {
-    /// Visits each site of one match that meets the conditions.
-    pub fn visit_sites(
+    /// Each site in the file that meets the conditions.
+    pub fn sites<'m>(
         &self,
         tree: &MarkedTree,
-        captures: &Captures,
-        mut visit: impl FnMut(Bindings),
-    ) {
+        matches: &'m Matches,
+    ) -> impl Iterator<Item = Bindings<'m>> {
+        (matches.of(self.query)).flat_map(|it| self.sites_of_match(tree, it))
+    }
+
+    pub fn sites_of_match<'m>(
+        &self,
+        tree: &MarkedTree,
+        captures: &'m Captures,
+    ) -> Vec<Bindings<'m>> {
         let hold = |conditions: &[(Condition, bool)], bindings| {
             let mut conditions = conditions.iter();
             conditions.all(|(it, answer)| it.holds(tree, bindings) == *answer)
         };
-        let unplaced = Bindings { captures, site: 0 };
-        if hold(&self.on_match, unplaced) {
-            self.at.any(tree, unplaced, &mut |site| {
-                let bindings = Bindings { captures, site };
-                if hold(&self.on_site, bindings) {
-                    visit(bindings);
-                }
+        let (without_site, mut sites) = (Bindings { captures, site: 0 }, Vec::new());
+        if hold(&self.on_match, without_site) {
+            self.at.any(tree, without_site, &mut |site| {
+                sites.push(Bindings { captures, site });
                 false
             });
         }
+        sites.retain(|it| hold(&self.on_site, *it));
+        sites
     }
 }

@@ -68,10 +68,8 @@ pub(super) fn source_files(root: &Path, start: Start) -> Result<Found> {
         {
             let message = || format!("the name of {} is not UTF-8", path.display());
             let name = (path.to_str()).ok_or_else(|| Error::usage(message(), "rename the file"))?;
-            found.insert(
-                name.into(),
-                kind.is_symlink().then_some(SkipReason::Symlink),
-            );
+            let reason = kind.is_symlink().then_some(SkipReason::Symlink);
+            found.insert(name.into(), reason);
         }
     }
     found.extend(skipped.try_iter());

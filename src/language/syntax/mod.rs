@@ -126,3 +126,41 @@ pub(crate) fn path_down<'t>(top: Node<'t>, node: Node<'t>) -> impl Iterator<Item
     let down = move |it: &Node<'t>| (*it != node).then(|| it.child_with_descendant(node))?;
     successors(Some(top), down)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn describe<N: SyntaxNode>(root: N) -> Vec<String> {
+        let nodes = root.descendants(|it| it.kind_name() != "arrow_function");
+        let describe = |it: N| {
+            let (inner, depth) = (it.without_parentheses(), it.ancestors().count());
+            format!(
+                "{:?} {depth} {} {}",
+                inner.span(),
+                it.parts().count(),
+                it.fills("left")
+            )
+        };
+        let code = nodes.filter(|it| it.kind_name() != "comment");
+        code.map(describe).collect()
+    }
+
+    #[test]
+    fn both_forms_of_a_tree_give_the_same_answers() {
+        let source = b"f(a, /* why */ ((b + 1)), () => c);";
+        let language = crate::language::for_path("a.js".as_ref()).unwrap();
+        let tree = language.parse(source, &Default::default());
+        let flat = Syntax::new(&tree, source).ok().unwrap();
+        let described = describe(flat.root());
+        assert_eq!(described, describe(tree.root_node()));
+        assert!(
+            described.contains(&"17..18 7 0 true".into()),
+            "`b` is a left operand"
+        );
+        assert!(
+            !described.iter().any(|it| it.starts_with("32..")),
+            "`c` is not visited"
+        );
+    }
+}
