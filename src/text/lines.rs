@@ -2,13 +2,11 @@
 
 use bstr::ByteSlice;
 
+pub(crate) const BOM: &[u8] = b"\xef\xbb\xbf";
+
 /// The length of the byte order mark that `text` starts with, or 0.
 pub(crate) fn bom_length(text: &[u8]) -> usize {
-    if text.starts_with(b"\xef\xbb\xbf") {
-        3
-    } else {
-        0
-    }
+    if text.starts_with(BOM) { BOM.len() } else { 0 }
 }
 
 /// The lines of a file, for finding the line and the column of many offsets.
