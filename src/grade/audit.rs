@@ -5,21 +5,14 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::case::Case;
+use super::case_mutants::{self, CaseMutant};
 use super::grader::Grader;
-use super::grading::{Finding, Grade, Grading};
-use super::mutators::{self, CaseMutant};
-use super::offers::{self, Offer};
+use super::grading::{Grade, Grading};
+use super::layers::PatchedSandbox;
 use super::patch::Patch;
-use super::trial::Trial;
+use super::source_mutants::{self, SourceMutant, SourceMutants};
 use crate::error::Result;
-
-/// How many source mutants an audit runs through the case.
-#[derive(Clone, Copy)]
-pub(crate) enum SourceMutants {
-    None,
-    Sample(usize),
-    All,
-}
+use crate::verdict::Status;
 
 #[derive(Serialize)]
 pub(crate) struct Audit {
@@ -29,17 +22,17 @@ pub(crate) struct Audit {
     pub killed: usize,
     pub total: usize,
     /// Empty if a control did not get its grade.
-    pub case_mutants: Vec<Verdict>,
-    pub source_mutants: Vec<Offer>,
+    pub case_mutants: Vec<CaseVerdict>,
+    pub source_mutants: Vec<SourceMutant>,
     /// Why source mutants were wanted and none was run.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub no_source_mutants: Option<String>,
+    pub no_source_mutants: Option<&'static str>,
 }
 
 #[derive(Serialize)]
 pub(crate) struct Control {
     pub expected: Grade,
-    /// A `reject` control that does not apply is not right: it fails any case.
+    /// Whether it got that grade. A patch that does not apply fails any case, and so never counts.
     pub is_right: bool,
     #[serde(flatten)]
     pub grading: Grading,
@@ -49,10 +42,10 @@ pub(crate) struct Control {
 }
 
 #[derive(Serialize)]
-pub(crate) struct Verdict {
+pub(crate) struct CaseVerdict {
     pub mutator: &'static str,
     pub change: String,
-    pub status: crate::verdict::Status,
+    pub status: Status,
     pub killed_by: Vec<String>,
     /// For a survivor, the control that would kill it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -62,26 +55,17 @@ pub(crate) struct Verdict {
     pub offers: Vec<String>,
 }
 
-/// The lock layer of an audit. With it, every mutant of a case would die.
-pub(super) fn unlocked() -> Finding {
-    Finding::skipped("an audit leaves it out")
-}
-
 impl Grader<'_> {
-    pub fn audit(&self, case: &Case, source_mutants: SourceMutants) -> Result<Audit> {
+    pub fn audit(&self, case: &Case, wanted: SourceMutants) -> Result<Audit> {
         case.check_present(&self.root, "controls", case.all_controls())?;
         let mut patches = Vec::new();
         for path in case.all_controls() {
-            let expected = if case.controls.accept.contains(path) {
-                Grade::Pass
-            } else {
-                Grade::Fail
-            };
-            patches.push((Patch::read(&self.root, Path::new(&path.0))?, expected));
+            let is_good = case.controls.accept.contains(path);
+            patches.push((Patch::read(&self.root, Path::new(&path.0))?, is_good));
         }
-        let mutants = mutators::mutants(case);
-        let controls = self.each(&patches, |(patch, expected)| {
-            self.control(case, patch, *expected, &mutants)
+        let mutants = case_mutants::mutants(case);
+        let controls = self.each(&patches, |(patch, is_good)| {
+            self.control(case, patch, *is_good, &mutants)
         })?;
         let has_error = controls.iter().any(|it| it.grading.grade == Grade::Error);
         let mut audit = Audit {
@@ -94,26 +78,21 @@ impl Grader<'_> {
             source_mutants: Vec::new(),
             no_source_mutants: None,
         };
-        if audit.controls.iter().all(|it| it.is_right) {
-            let killers = |at: usize| {
-                let controls = audit.controls.iter().filter(|it| it.kills[at]);
-                controls.map(|it| it.grading.patch.clone()).collect()
-            };
-            let verdicts = mutants
-                .iter()
-                .enumerate()
-                .map(|(at, it)| Verdict::new(it, killers(at)));
-            audit.case_mutants = verdicts.collect();
-            audit.killed = audit
-                .case_mutants
-                .iter()
-                .filter(|it| it.needs.is_none())
-                .count();
-            if audit.killed == audit.total {
-                audit.grade = Grade::Pass;
-            }
-            offers::add(self, case, &mutants, source_mutants, &mut audit)?;
+        if !audit.controls.iter().all(|it| it.is_right) {
+            return Ok(audit);
         }
+        let is_killed = |at: usize| audit.controls.iter().any(|it| it.kills[at]);
+        let survivors = Vec::from_iter(mutants.iter().enumerate().filter(|it| !is_killed(it.0)));
+        audit.killed = mutants.len() - survivors.len();
+        if survivors.is_empty() {
+            audit.grade = Grade::Pass;
+        }
+        match source_mutants::grade(self, case, &survivors, wanted)? {
+            Ok(graded) => audit.source_mutants = graded,
+            Err(cause) => audit.no_source_mutants = Some(cause),
+        }
+        let verdicts = mutants.iter().enumerate().map(|it| audit.verdict(it));
+        audit.case_mutants = verdicts.collect();
         Ok(audit)
     }
 
@@ -121,15 +100,16 @@ impl Grader<'_> {
         &self,
         case: &Case,
         patch: &Patch,
-        expected: Grade,
+        is_good: bool,
         mutants: &[CaseMutant],
     ) -> Result<Control> {
-        let mut trial = Trial::new(self, case, patch)?;
-        let grading = trial.grade(unlocked(), false)?;
-        let is_right = grading.grade == expected && !trial.is_misfit();
+        let mut patched = PatchedSandbox::new(self, case, patch)?;
+        let grading = patched.grade_for_audit()?;
+        let expected = if is_good { Grade::Pass } else { Grade::Fail };
+        let is_right = grading.grade == expected && !patched.is_inapplicable();
         let mut kills = Vec::new();
         for mutant in mutants.iter().filter(|_| is_right) {
-            kills.push(trial.passes(&mutant.case)? != (expected == Grade::Pass));
+            kills.push(patched.passes(&mutant.case)? != is_good);
         }
         Ok(Control {
             expected,
@@ -140,25 +120,25 @@ impl Grader<'_> {
     }
 }
 
-impl Verdict {
-    fn new(mutant: &CaseMutant, killed_by: Vec<String>) -> Self {
-        use crate::verdict::Status::{Killed, Survived};
-        Self {
+impl Audit {
+    fn verdict(&self, (at, mutant): (usize, &CaseMutant)) -> CaseVerdict {
+        let killers = self.controls.iter().filter(|it| it.kills[at]);
+        let killed_by = Vec::from_iter(killers.map(|it| it.grading.patch.clone()));
+        let offers = (self.source_mutants.iter()).filter(|it| it.kills.contains(&at));
+        let (status, needs) = match killed_by.is_empty() {
+            true => (Status::Survived, Some(mutant.needs.clone())),
+            false => (Status::Killed, None),
+        };
+        CaseVerdict {
             mutator: mutant.mutator,
             change: mutant.change.clone(),
-            status: if killed_by.is_empty() {
-                Survived
-            } else {
-                Killed
-            },
-            needs: killed_by.is_empty().then(|| mutant.needs.clone()),
+            status,
             killed_by,
-            offers: Vec::new(),
+            needs,
+            offers: offers.map(|it| it.mutant.id.to_string()).collect(),
         }
     }
-}
 
-impl Audit {
     pub fn exit_code(&self) -> u8 {
         let of_controls = self.controls.iter().map(|it| it.grading.exit_code()).max();
         match self.grade {

@@ -11,8 +11,8 @@ use crate::runner;
 
 pub(super) const BOM: &[u8] = "\u{feff}".as_bytes();
 
-/// What tools leave about, and so what differs between checkouts.
-const LITTER: [&str; 7] = [
+/// What tools leave in a folder. It differs between checkouts, so no hash may include it.
+const LEFTOVERS: [&str; 7] = [
     ".git",
     ".mutgrade",
     ".DS_Store",
@@ -28,17 +28,14 @@ pub(super) fn without_bom(bytes: &[u8]) -> &[u8] {
 
 /// SHA-256 in hex. Text, which has no NUL, is taken without a BOM and with LF for CRLF.
 pub(super) fn digest(bytes: &[u8]) -> String {
-    let mut hash = Sha256::new();
-    if bytes.contains(&0) {
-        hash.update(bytes);
-    } else {
-        hash.update(without_bom(bytes).replace("\r\n", "\n"));
-    }
-    let hash = hash.finalize();
+    let hash = match bytes.contains(&0) {
+        true => Sha256::digest(bytes),
+        false => Sha256::digest(without_bom(bytes).replace("\r\n", "\n")),
+    };
     hash.iter().map(|it| format!("{it:02x}")).collect()
 }
 
-/// `text` as a path from the root, with no `.` in it. The error says why it is none.
+/// `text` as a path from the root, with no `.` in it. The error says why it cannot be one.
 pub(super) fn inside(text: &str) -> Result<String, String> {
     let parts: Vec<_> = text
         .split('/')
@@ -71,31 +68,26 @@ pub(super) fn matching(root: &Path, pattern: &Pattern) -> Result<Vec<String>> {
 
 /// The file at `start`, or those in that folder. Git has no say: ignored cases count too.
 pub(super) fn under(root: &Path, start: &Path) -> Result<Vec<String>> {
-    let is_litter = |entry: &walkdir::DirEntry| {
+    let is_leftover = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
         let is_backup = name.ends_with('~') || name.ends_with(".swp") || name.starts_with(".#");
-        let mut litter = LITTER.into_iter().chain(runner::every(|it| it.leftovers));
-        entry.depth() > 0 && (is_backup || litter.any(|it| it == name))
+        let mut leftovers = LEFTOVERS
+            .into_iter()
+            .chain(runner::every(|it| it.leftovers));
+        entry.depth() > 0 && (is_backup || leftovers.any(|it| it == name))
     };
-    let top = root.join(start);
-    let walk = walkdir::WalkDir::new(&top).follow_links(true);
+    let walk = walkdir::WalkDir::new(root.join(start)).follow_links(true);
+    let walk = walk.sort_by_file_name().into_iter();
     let mut found = Vec::new();
-    for entry in walk
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(|it| !is_litter(it))
-    {
+    for entry in walk.filter_entry(|it| !is_leftover(it)) {
         match entry {
             Ok(entry) if entry.file_type().is_file() => {
                 let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
                 found.push(path.to_string_lossy().into_owned());
             }
             Err(cause) if cause.path().is_none_or(Path::exists) => {
-                let fix = "make it readable, or move it away";
-                return Err(Error::usage(
-                    format!("cannot list {}: {cause}", start.display()),
-                    fix,
-                ));
+                let message = format!("cannot list {}: {cause}", start.display());
+                return Err(Error::usage(message, "make it readable, or move it away"));
             }
             _ => {}
         }

@@ -1,6 +1,5 @@
-//! What all gradings of one command share, and grading many patches at once.
+//! What all gradings of one command share: the harness, the layout of sandboxes and the threads.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -9,16 +8,14 @@ use std::sync::{Arc, Mutex};
 use rayon::prelude::*;
 
 use super::case::{Case, Compile};
-use super::grading::{Finding, Grade, Grading, Layer};
+use super::grading::{Grade, LayerResult};
 use super::lock::{self, Harness, Lock};
-use super::patch::Patch;
-use super::trial::Trial;
-use super::{Operands, build, files};
+use super::{build, files};
 use crate::catalog::{Catalog, Pattern};
 use crate::config::{Config, DEFAULT_MEMORY_MIB};
 use crate::error::{Error, Result};
-use crate::sandbox::{Allowed, Cancel, Confinement, Depth, Layout, Sandbox, Usual};
-use crate::workspace::{self, Observer, baseline::opened::import_roots};
+use crate::sandbox::{BaselineAccess, Cancel, Confinement, Depth, Layout, Sandbox};
+use crate::workspace::{Conditions, Observer, baseline::opened::import_roots};
 
 pub(crate) struct Options<'a> {
     pub keep_going: bool,
@@ -30,15 +27,15 @@ pub(crate) struct Options<'a> {
 pub(crate) struct Grader<'a> {
     pub(super) root: PathBuf,
     pub(super) config: &'a Config,
-    options: Options<'a>,
+    pub(super) options: Options<'a>,
     harness: Harness,
     /// The lock layer of each case that the lock covers.
-    lock: Finding,
+    lock: LayerResult,
     layout: Layout,
-    writable: Vec<PathBuf>,
+    confinement: Confinement,
     pool: rayon::ThreadPool,
     /// The settings under which an empty program was seen to build and run.
-    sound: Mutex<Vec<Compile>>,
+    probed: Mutex<Vec<Compile>>,
 }
 
 impl<'a> Grader<'a> {
@@ -48,31 +45,32 @@ impl<'a> Grader<'a> {
         cases: &[Case],
         options: Options<'a>,
     ) -> Result<Self> {
-        let root = root
-            .canonicalize()
-            .map_err(|it| Error::unreadable(root, &it))?;
+        let root = (root.canonicalize()).map_err(|it| Error::unreadable(root, &it))?;
         let mut harness = Harness::survey(&root, config)?;
         for case in cases {
-            harness.guard_case(&root, case)?;
+            harness.protect_case(&root, case)?;
         }
         let lock = match options.checks_lock {
             true => check_lock(&root, &harness.lock)?,
-            false => Finding::skipped("`--no-lock`"),
+            false => LayerResult::skipped("`--no-lock`"),
         };
-        let (writable, notes) = workspace::writable(&root, config);
-        notes.iter().for_each(|it| options.observer.note(it));
+        let conditions = Conditions::new(&root, config);
+        conditions
+            .notes
+            .iter()
+            .for_each(|it| options.observer.note(it));
         let pool = rayon::ThreadPoolBuilder::new().num_threads(config.jobs.unwrap_or(0));
         let no_threads =
             |it| Error::cannot_judge(format!("cannot start threads: {it}"), "lower --jobs");
         Ok(Self {
             layout: Layout::of(&root, &Catalog::empty(), config, Depth::Project)?,
             pool: pool.build().map_err(no_threads)?,
-            sound: Mutex::default(),
+            confinement: conditions.confinement(options.cancel.clone()),
+            probed: Mutex::default(),
             root,
             config,
             options,
             harness,
-            writable,
             lock,
         })
     }
@@ -82,36 +80,14 @@ impl<'a> Grader<'a> {
         self.harness.lock.hash()
     }
 
-    /// Grades each patch on each case. `done` hears of each grading at once, in any order.
-    pub fn grade(
-        &self,
-        operands: &Operands,
-        done: &(dyn Fn(&Grading) + Sync),
-    ) -> Result<Vec<Grading>> {
-        let Operands { cases, patches } = operands;
-        let pairs = cases
-            .iter()
-            .flat_map(|case| patches.iter().map(move |it| (case, it)));
-        self.each(&pairs.collect::<Vec<_>>(), |(case, patch)| {
-            self.grade_one(case, patch).inspect(done)
-        })
-    }
-
-    fn grade_one(&self, case: &Case, patch: &Patch) -> Result<Grading> {
-        let lock = match self.lock.grade {
+    /// The result of the lock layer, which no patch can change.
+    pub(super) fn lock_layer(&self, case: &Case) -> LayerResult {
+        match self.lock.grade {
             Grade::Pass if !self.harness.lock.has_case(&case.file) => {
-                Finding::skipped("the case is not among those that the lock covers")
+                LayerResult::skipped("the case is not among those that the lock covers")
             }
             _ => self.lock.clone(),
-        };
-        if lock.stops() && !self.options.keep_going {
-            return Ok(Grading::new(
-                case,
-                patch,
-                BTreeMap::from([(Layer::Lock, lock)]),
-            ));
         }
-        Trial::new(self, case, patch)?.grade(lock, self.options.keep_going)
     }
 
     /// Does `work` on each item, on as many threads as there are jobs.
@@ -131,35 +107,29 @@ impl<'a> Grader<'a> {
     }
 
     /// Why no patch for this case may touch `path`, if that is so.
-    pub(super) fn objection(&self, case: &Case, path: &str) -> Option<String> {
-        let is_source = || {
-            let mut sources = case
-                .source_files
-                .iter()
-                .flat_map(|it| Pattern::new(&self.root, &it.0));
-            sources.any(|it| it.covers(path))
-        };
+    pub(super) fn protection(&self, case: &Case, path: &str) -> Option<String> {
+        let mut sources = (case.source_files.iter()).flat_map(|it| Pattern::new(&self.root, &it.0));
         // A script that the command names is a driver, whether the case calls it one or not.
         let mut words = case.behavior.cmd.iter().flat_map(|it| files::inside(it));
-        let is_run = words.any(|it| it == path) && self.root.join(path).is_file() && !is_source();
-        let as_driver =
-            || format!("{path} is named by the case's command, and is none of its sources");
-        self.harness
-            .objection(path)
-            .or_else(|| is_run.then(as_driver))
+        let is_driver = words.any(|it| it == path)
+            && self.root.join(path).is_file()
+            && !sources.any(|it| it.covers(path));
+        let cause = || format!("{path} is named by the case's command, and is none of its sources");
+        (self.harness.protection(path)).or_else(|| is_driver.then(cause))
     }
 
     /// Fails if the case's compiler and flags work for no program at all.
     pub(super) fn probe(&self, case: &Case, compile: &Compile) -> Result<()> {
-        let mut sound = self.sound.lock().expect("no worker panicked");
-        if !sound.contains(compile) {
+        let mut probed = self.probed.lock().expect("no worker panicked");
+        if !probed.contains(compile) {
             build::probe(&self.sandbox(case, false)?, case, compile)?;
-            sound.push(compile.clone());
+            probed.push(compile.clone());
         }
         Ok(())
     }
 
-    /// Sanitizers map terabytes that they never touch, so they must hold the memory limit themselves.
+    /// A sanitizer maps terabytes that it never touches. It cannot run with `has_data_limit`, and
+    /// enforces the memory limit itself.
     pub(super) fn sandbox(&self, case: &Case, has_data_limit: bool) -> Result<Sandbox> {
         let mib = self.config.memory_limit.unwrap_or(DEFAULT_MEMORY_MIB);
         // The user's own options would make a grade depend on who asks for it.
@@ -171,25 +141,20 @@ impl<'a> Grader<'a> {
         env.extend(self.python_path(case)?.map(|it| ("PYTHONPATH".into(), it)));
         let confinement = Confinement {
             memory_bytes: (has_data_limit && mib > 0).then(|| mib.saturating_mul(1 << 20)),
-            writable: self.writable.clone(),
-            allowed: Allowed::new(&self.root, self.config),
-            scope: crate::sandbox::Scope::Metadata,
-            usual: Usual::default(),
+            // No patch may gain leave to touch something from another patch.
+            usual: BaselineAccess::default(),
             env,
+            // The case's own flags name its sanitizers.
             sanitizers: Vec::new(),
-            cancel: self.options.cancel.clone(),
+            ..self.confinement.clone()
         };
         Sandbox::create(&self.layout, &confinement)
     }
 
     /// Puts the patched modules before an editable install, which would load the unpatched ones.
     fn python_path(&self, case: &Case) -> Result<Option<OsString>> {
-        let mut sources = BTreeSet::new();
-        for path in &case.source_files {
-            let found = files::matching(&self.root, &Pattern::new(&self.root, &path.0)?)?;
-            sources.extend(found.into_iter().map(Arc::from));
-        }
-        let roots = import_roots(&self.root, &sources);
+        let sources = case.sources(&self.root)?.into_iter().map(Arc::from);
+        let roots = import_roots(&self.root, &sources.collect());
         let own = std::env::var_os("PYTHONPATH").unwrap_or_default();
         let own = std::env::split_paths(&own).filter(|it| it != "");
         let joined = std::env::join_paths(roots.iter().cloned().chain(own));
@@ -197,21 +162,10 @@ impl<'a> Grader<'a> {
     }
 }
 
-fn check_lock(root: &Path, now: &Lock) -> Result<Finding> {
-    let Some(locked) = Lock::read(root)? else {
-        let fix = "run `mutgrade lock`, or grade with `--no-lock`";
-        return Ok(Finding::fail(format!(
-            "missing: {}\nfix: {fix}",
-            lock::FILE_NAME
-        )));
-    };
-    let lines = locked
-        .thawed()
-        .differences(now)
-        .into_iter()
-        .map(|it| it.to_string());
-    Ok(match &lines.collect::<Vec<_>>()[..] {
-        [] => Finding::pass(),
-        all => Finding::fail(all.join("\n")),
+fn check_lock(root: &Path, now: &Lock) -> Result<LayerResult> {
+    let fix = "run `mutgrade lock`, or grade with `--no-lock`";
+    Ok(match Lock::read(root)? {
+        Some(locked) => LayerResult::unless_any(locked.without_catalog().differences(now)),
+        None => LayerResult::fail(format!("missing: {}\nfix: {fix}", lock::FILE_NAME)),
     })
 }

@@ -34,17 +34,17 @@ pub(crate) enum Grade {
     Pass,
     Fail,
     Skipped,
-    /// Could not judge.
+    /// mutgrade could not judge it.
     Error,
 }
 
 /// What one layer found.
 #[derive(Clone, Serialize)]
-pub(crate) struct Finding {
+pub(crate) struct LayerResult {
     pub grade: Grade,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub reason: String,
-    /// The telling part of what the compiler or the program printed.
+    /// The relevant part of what the compiler or the program printed.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub output: String,
     /// For `error`, the exit code that it calls for.
@@ -60,16 +60,24 @@ pub(crate) struct Grading {
     pub grade: Grade,
     /// The first layer that failed or could not judge.
     pub stopped_at: Option<Layer>,
-    pub layers: BTreeMap<Layer, Finding>,
+    pub layers: BTreeMap<Layer, LayerResult>,
 }
 
-impl Finding {
+impl LayerResult {
     pub(super) fn pass() -> Self {
         Self::new(Grade::Pass, "")
     }
 
     pub(super) fn fail(reason: impl Display) -> Self {
         Self::new(Grade::Fail, reason)
+    }
+
+    /// A failure with one line for each of `reasons`, or a pass if there is none.
+    pub(super) fn unless_any(reasons: impl IntoIterator<Item: Display>) -> Self {
+        match &Vec::from_iter(reasons.into_iter().map(|it| it.to_string()))[..] {
+            [] => Self::pass(),
+            all => Self::fail(all.join("\n")),
+        }
     }
 
     pub(super) fn skipped(reason: &str) -> Self {
@@ -107,10 +115,12 @@ impl Grading {
     pub(super) fn new(
         case: &super::case::Case,
         patch: &super::patch::Patch,
-        mut found: BTreeMap<Layer, Finding>,
+        mut found: BTreeMap<Layer, LayerResult>,
     ) -> Self {
         for layer in Layer::ALL {
-            found.entry(layer).or_insert_with(|| Finding::skipped(""));
+            found
+                .entry(layer)
+                .or_insert_with(|| LayerResult::skipped(""));
         }
         let first = found.iter().find(|it| it.1.stops());
         Self {

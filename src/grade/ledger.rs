@@ -58,16 +58,13 @@ impl Ledger {
         self.append(&cells)
     }
 
-    /// Each call opens the file anew, so that its lock holds against threads as well as processes.
+    /// Each call opens the file again, so that its lock holds against threads as well as processes.
     fn append(&self, cells: &[String]) -> Result<()> {
         let append = || -> io::Result<()> {
             std::fs::create_dir_all(self.path.parent().unwrap_or(Path::new("")))?;
             let mut options = OpenOptions::new();
-            let mut file = options
-                .read(true)
-                .append(true)
-                .create(true)
-                .open(&self.path)?;
+            options.read(true).append(true).create(true);
+            let mut file = options.open(&self.path)?;
             file.lock()?;
             let written = write_row(&mut file, cells);
             // A process that another thread has just forked would keep the lock past the close.
@@ -85,7 +82,7 @@ impl Ledger {
 fn write_row(file: &mut File, cells: &[String]) -> io::Result<()> {
     let mut row = csv::Writer::from_writer(preamble(file)?.into_bytes());
     if !cells.is_empty() {
-        row.write_record(cells.iter().map(|it| inert(it)))?;
+        row.write_record(cells.iter().map(|it| escaped(it)))?;
     }
     file.write_all(&row.into_inner().map_err(io::Error::other)?)
 }
@@ -108,7 +105,7 @@ fn preamble(file: &File) -> io::Result<String> {
     Ok(if last == *b"\n" { "" } else { "\n" }.into())
 }
 
-fn inert(cell: &str) -> String {
+fn escaped(cell: &str) -> String {
     no_formula(&cell.replace(char::is_control, " "))
 }
 
@@ -120,6 +117,6 @@ mod tests {
     fn no_cell_is_a_formula() {
         let cells = ["=1+1", "\t@SUM(A1)", "x;-2", "a\n=b", "two-producers"];
         let expected = ["'=1+1", "' @SUM(A1)", "x;'-2", "a =b", "two-producers"];
-        assert_eq!(cells.map(inert), expected);
+        assert_eq!(cells.map(escaped), expected);
     }
 }

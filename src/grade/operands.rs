@@ -1,6 +1,6 @@
 //! Sorts the paths of a command line into cases and patches.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::case::Case;
@@ -29,14 +29,13 @@ impl Operands {
                 all.patches.push(Patch::read(root, path)?);
             }
         }
-        let mut files = HashMap::new();
-        all.cases
-            .retain(|it| files.insert(it.file.clone(), ()).is_none());
+        let mut files = HashSet::new();
+        all.cases.retain(|it| files.insert(it.file.clone()));
         let mut ids = HashMap::new();
         for case in &all.cases {
             if let Some(other) = ids.insert(&case.id, &case.file) {
                 let cause = format!("the ID `{}` is also that of {other}", case.id);
-                return Err(case.fault(cause, "give each case its own, so that grades stay apart"));
+                return Err(case.error(cause, "give each case its own, so that grades stay apart"));
             }
         }
         Ok(all)
@@ -44,30 +43,21 @@ impl Operands {
 
     /// A folder stands for its cases or, if it has none, for its patches.
     fn add_folder(&mut self, root: &Path, folder: &Path, must_have_cases: bool) -> Result<()> {
-        let found = files::under(root, folder)?;
-        let cases: Vec<_> = found.iter().filter(|it| Case::is_at(root, it)).collect();
-        let patches: Vec<_> = found
-            .iter()
-            .filter(|it| ends_in(it, &PATCH_ENDINGS))
-            .collect();
+        let found = files::under(root, folder)?.into_iter();
+        let (cases, mut patches): (Vec<_>, Vec<_>) = found.partition(|it| Case::is_at(root, it));
+        patches.retain(|it| cases.is_empty() && ends_in(it, &PATCH_ENDINGS));
         if cases.is_empty() && (must_have_cases || patches.is_empty()) {
-            let what = if must_have_cases {
-                "case"
-            } else {
-                "case and no patch"
-            };
+            let more = if must_have_cases { "" } else { " and no patch" };
+            let endings = PATCH_ENDINGS.join(", ");
             return Err(Error::usage(
-                format!("{} holds no {what}", folder.display()),
-                format!(
-                    "name cases (.json) first, then patches ({})",
-                    PATCH_ENDINGS.join(", ")
-                ),
+                format!("{} holds no case{more}", folder.display()),
+                format!("name cases (.json) first, then patches ({endings})"),
             ));
         }
-        for case in &cases {
+        for case in cases {
             self.cases.push(Case::load(root, case.as_ref())?);
         }
-        for patch in patches.iter().filter(|_| cases.is_empty()) {
+        for patch in patches {
             self.patches.push(Patch::read(root, patch.as_ref())?);
         }
         Ok(())

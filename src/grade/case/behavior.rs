@@ -11,7 +11,7 @@ const DEFAULT_SECONDS: f64 = 20.0;
 const MAX_REPEATS: usize = 10_000;
 
 #[derive(Clone, Deserialize)]
-#[serde(try_from = "Written")]
+#[serde(try_from = "RawBehavior")]
 pub(in crate::grade) struct Behavior {
     pub cmd: Vec<String>,
     /// `cmd` with the value of each of `contention_args` at 1, if there are any.
@@ -34,7 +34,7 @@ pub(in crate::grade) enum Exit {
     deny_unknown_fields,
     expecting = "`cmd` and what to expect of it in {braces}"
 )]
-struct Written {
+struct RawBehavior {
     cmd: Vec<String>,
     #[serde(default)]
     contention_args: Vec<String>,
@@ -46,26 +46,26 @@ struct Written {
     repeats: Option<i64>,
 }
 
-impl TryFrom<Written> for Behavior {
+impl TryFrom<RawBehavior> for Behavior {
     type Error = String;
 
-    fn try_from(written: Written) -> Result<Self, String> {
-        let seconds = written.timeout.unwrap_or(DEFAULT_SECONDS);
-        if written.cmd.first().is_none_or(String::is_empty) || written.cmd.concat().contains('\0') {
+    fn try_from(raw: RawBehavior) -> Result<Self, String> {
+        let seconds = raw.timeout.unwrap_or(DEFAULT_SECONDS);
+        if raw.cmd.first().is_none_or(String::is_empty) || raw.cmd.concat().contains('\0') {
             return Err("`behavior.cmd` must start with a program, and hold no NUL".into());
-        } else if written.expect_stdout_contains.iter().any(String::is_empty) {
+        } else if raw.expect_stdout_contains.iter().any(String::is_empty) {
             return Err(
                 "`behavior.expect_stdout_contains` has an empty text, which checks nothing".into(),
             );
         } else if !(seconds > 0.0 && seconds <= 1e6) {
             return Err("`behavior.timeout` must be seconds above 0 and at most 1000000".into());
         }
-        let exit = u8::try_from(written.expect_exit);
+        let exit = u8::try_from(raw.expect_exit);
         let exit = exit.map_err(|_| "`behavior.expect_exit` must be from 0 to 255")?;
-        let repeats = usize::try_from(written.repeats.unwrap_or(1)).ok();
+        let repeats = usize::try_from(raw.repeats.unwrap_or(1)).ok();
         let repeats = repeats.filter(|it| (1..=MAX_REPEATS).contains(it));
-        let mut uncontended = written.cmd.clone();
-        for flag in &written.contention_args {
+        let mut uncontended = raw.cmd.clone();
+        for flag in &raw.contention_args {
             if !set_to_one(&mut uncontended, flag) {
                 return Err(format!(
                     "`behavior.contention_args` has `{flag}`, but `cmd` does not give it a whole number"
@@ -73,10 +73,10 @@ impl TryFrom<Written> for Behavior {
             }
         }
         Ok(Self {
-            cmd: written.cmd,
-            uncontended: (!written.contention_args.is_empty()).then_some(uncontended),
+            cmd: raw.cmd,
+            uncontended: (!raw.contention_args.is_empty()).then_some(uncontended),
             exit: Exit::Only(exit),
-            stdout_contains: written.expect_stdout_contains,
+            stdout_contains: raw.expect_stdout_contains,
             limit: Duration::from_secs_f64(seconds),
             repeats: repeats.ok_or(format!(
                 "`behavior.repeats` must be from 1 to {MAX_REPEATS}"

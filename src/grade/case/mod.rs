@@ -4,7 +4,6 @@ mod behavior;
 mod recipe;
 mod rule;
 
-use std::io::Read;
 use std::path::Path;
 
 use bstr::ByteSlice;
@@ -19,6 +18,8 @@ pub(super) use recipe::{Compile, Recipe};
 pub(super) use rule::Rule;
 
 const MAX_MIB: u64 = 1;
+/// The fix for a path that names no file.
+pub(super) const GIVE_PATH: &str = "give its path from the project's root";
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a case in {braces}")]
@@ -80,76 +81,65 @@ impl Case {
     }
 
     pub(super) fn read(root: &Path, path: &Path) -> Result<Self> {
-        if root
-            .join(path)
-            .metadata()
-            .is_ok_and(|it| it.len() > MAX_MIB << 20)
-        {
+        let size = root.join(path).metadata().map_or(0, |it| it.len());
+        if size > MAX_MIB << 20 {
+            let path = path.display();
             return Err(Error::usage(
-                format!(
-                    "{} is larger than {MAX_MIB} MiB, the limit for a case",
-                    path.display()
-                ),
+                format!("{path} is larger than {MAX_MIB} MiB, the limit for a case"),
                 "move its data to a file that the driver reads",
             ));
         }
         let mut case: Self = user_file::json(root, path)?;
         let typed = path.to_string_lossy();
         case.file = from_root(root, &typed).unwrap_or_else(|_| typed.into());
-        match case.flaw() {
-            Some((cause, fix)) => Err(case.fault(cause, fix)),
-            None => Ok(case),
-        }
+        case.validate().map(|()| case)
     }
 
     /// Tells a case, even a malformed one, from the other files that are kept beside cases.
     pub(super) fn is_at(root: &Path, file: &str) -> bool {
-        let mut text = Vec::new();
-        let mut read = |file: std::fs::File| file.take(MAX_MIB << 20).read_to_end(&mut text);
-        let is_json = file.to_lowercase().ends_with(".json");
-        is_json
-            && std::fs::File::open(root.join(file))
-                .and_then(&mut read)
-                .is_ok()
-            && {
-                // Without its NULs, UTF-16 is seen too, and then refused by name.
-                text.retain(|it| *it != 0);
-                text.contains_str("\"source_files\"") || text.contains_str("\"behavior\"")
-            }
+        if !file.to_lowercase().ends_with(".json") {
+            return false;
+        }
+        // Without its NULs, a file in UTF-16 is recognised too, and then refused by name.
+        let text = user_file::head(root.join(file), MAX_MIB << 20).replace([0], "");
+        text.contains_str("\"source_files\"") || text.contains_str("\"behavior\"")
     }
 
-    fn flaw(&self) -> Option<(&'static str, &'static str)> {
+    fn validate(&self) -> Result<()> {
         let Controls { accept, reject } = &self.controls;
-        Some(if self.id.trim().is_empty() {
-            ("`id` is empty", "name the case")
+        let fail = |cause, fix| Err(self.error(cause, fix));
+        if self.id.trim().is_empty() {
+            fail("`id` is empty", "name the case")
         } else if self.source_files.is_empty() {
-            (
-                "`source_files` is empty",
-                "list the files that patches are to change",
-            )
+            let fix = "list the files that patches are to change";
+            fail("`source_files` is empty", fix)
         } else if self.compile.is_some() && self.build.is_some() {
-            ("it has both `compile` and `build`", "keep one")
+            fail("it has both `compile` and `build`", "keep one")
         } else if self.build.as_ref().is_some_and(|it| it.trim().is_empty()) {
-            (
-                "`build` is empty",
-                "give a shell line, or leave the key out",
-            )
+            let fix = "give a shell line, or leave the key out";
+            fail("`build` is empty", fix)
         } else if self.compile.is_some() && self.behavior.program().is_none() {
-            (
-                "`behavior.cmd` names no program in the project for `compile` to make",
-                "start it with a name such as ./driver",
-            )
+            let cause = "`behavior.cmd` names no program in the project for `compile` to make";
+            fail(cause, "start it with a name such as ./driver")
         } else if accept.iter().any(|it| reject.contains(it)) {
-            (
-                "`controls` has one patch under both `accept` and `reject`",
-                "keep one",
-            )
+            let cause = "`controls` has one patch under both `accept` and `reject`";
+            fail(cause, "keep one")
         } else {
-            return None;
-        })
+            Ok(())
+        }
     }
 
-    pub(super) fn fault(&self, cause: impl std::fmt::Display, fix: &str) -> Error {
+    /// The files that `source_files` names in the unpatched project.
+    pub(super) fn sources(&self, root: &Path) -> Result<Vec<String>> {
+        let mut all = Vec::new();
+        for ProjectPath(path) in &self.source_files {
+            all.extend(files::matching(root, &Pattern::new(root, path)?)?);
+        }
+        Ok(all)
+    }
+
+    /// An error in the case's own file.
+    pub(super) fn error(&self, cause: impl std::fmt::Display, fix: &str) -> Error {
         Error::usage(format!("{}: {cause}", self.file), fix)
     }
 
@@ -162,7 +152,7 @@ impl Case {
         for ProjectPath(path) in paths {
             if files::matching(root, &Pattern::new(root, path)?)?.is_empty() {
                 let cause = format!("`{key}` names {path}, which is not there");
-                return Err(self.fault(cause, "give its path from the project's root"));
+                return Err(self.error(cause, GIVE_PATH));
             }
         }
         Ok(())
@@ -174,11 +164,7 @@ impl Case {
 
     /// The files and globs, other than the case's own file, that its grades depend on.
     pub(super) fn harness(&self) -> impl Iterator<Item = &str> {
-        let paths = self
-            .driver
-            .iter()
-            .chain(&self.protect)
-            .chain(self.all_controls());
-        paths.map(|it| it.0.as_str())
+        let paths = self.driver.iter().chain(&self.protect);
+        paths.chain(self.all_controls()).map(|it| it.0.as_str())
     }
 }

@@ -1,8 +1,8 @@
 //! How a case is built, and which sanitizers that asks for.
 
-use std::sync::LazyLock;
+use std::collections::BTreeSet;
 
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, regex};
 use serde::Deserialize;
 
 use super::Case;
@@ -26,8 +26,9 @@ pub(in crate::grade) enum Recipe<'a> {
     Nothing,
 }
 
-static SANITIZE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("-fsanitize=([a-z,-]+)").expect("valid"));
+fn sanitize_flag() -> &'static Regex {
+    regex!("-fsanitize=([a-z,-]+)")
+}
 
 impl Case {
     pub(in crate::grade) fn recipe(&self) -> Recipe<'_> {
@@ -38,19 +39,14 @@ impl Case {
         }
     }
 
-    /// Each that `-fsanitize=` names, in the flags or in the build's line.
-    pub(in crate::grade) fn sanitizers(&self) -> Vec<&str> {
+    /// The sanitizers that `-fsanitize=` names, in the flags or in the build's line.
+    pub(in crate::grade) fn sanitizers(&self) -> BTreeSet<&str> {
         let flags = self.compile.iter().flat_map(|it| &it.flags);
         let lists = flags
             .chain(&self.build)
-            .flat_map(|it| SANITIZE.captures_iter(it));
-        let mut names: Vec<_> = lists
-            .flat_map(|it| it.extract::<1>().1[0].split(','))
-            .collect();
-        names.retain(|it| !it.is_empty());
-        names.sort_unstable();
-        names.dedup();
-        names
+            .flat_map(|it| sanitize_flag().captures_iter(it));
+        let names = lists.flat_map(|it| it.extract::<1>().1[0].split(','));
+        names.filter(|it| !it.is_empty()).collect()
     }
 
     pub(in crate::grade) fn drop_sanitizer(&mut self, name: &str) {
@@ -63,7 +59,7 @@ impl Case {
         };
         let flags = self.compile.iter_mut().flat_map(|it| &mut it.flags);
         for text in flags.chain(&mut self.build) {
-            *text = SANITIZE.replace_all(text, without).into_owned();
+            *text = sanitize_flag().replace_all(text, without).into_owned();
         }
     }
 }

@@ -12,13 +12,13 @@ use crate::grade::patch::Side;
 
 #[derive(Clone)]
 pub(in crate::grade) struct Rule {
-    needle: Needle,
+    matcher: Matcher,
     /// `None` for both sides.
     lines: Option<Side>,
 }
 
 #[derive(Clone)]
-enum Needle {
+enum Matcher {
     Text(String),
     Pattern(Regex),
 }
@@ -26,9 +26,9 @@ enum Needle {
 impl Rule {
     pub fn forbids(&self, side: Side, line: &[u8]) -> bool {
         self.lines.is_none_or(|it| it == side)
-            && match &self.needle {
-                Needle::Text(text) => line.contains_str(text),
-                Needle::Pattern(pattern) => pattern.is_match(line),
+            && match &self.matcher {
+                Matcher::Text(text) => line.contains_str(text),
+                Matcher::Pattern(pattern) => pattern.is_match(line),
             }
     }
 }
@@ -41,28 +41,28 @@ impl Display for Rule {
             Some(Side::Removed) => "a removed line",
             None => "a changed line",
         };
-        match &self.needle {
-            Needle::Text(text) => write!(out, "{line} with `{text}`"),
-            Needle::Pattern(pattern) => write!(out, "{line} that matches `{pattern}`"),
+        match &self.matcher {
+            Matcher::Text(text) => write!(out, "{line} with `{text}`"),
+            Matcher::Pattern(pattern) => write!(out, "{line} that matches `{pattern}`"),
         }
     }
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Written {
+struct RawRule {
     contains: Option<String>,
     pattern: Option<String>,
     lines: Option<Side>,
 }
 
-impl Written {
+impl RawRule {
     fn checked<E: Error>(self) -> Result<Rule, E> {
         let is_sound = |text: &str| !text.is_empty() && !text.contains('\n');
-        let needle = match (self.contains, self.pattern) {
-            (Some(text), None) if is_sound(&text) => Needle::Text(text),
+        let matcher = match (self.contains, self.pattern) {
+            (Some(text), None) if is_sound(&text) => Matcher::Text(text),
             (None, Some(text)) if is_sound(&text) => {
-                Needle::Pattern(Regex::new(&text).map_err(|cause| {
+                Matcher::Pattern(Regex::new(&text).map_err(|cause| {
                     let cause = cause.to_string();
                     let cause = cause.rsplit("error: ").next().unwrap_or_default();
                     E::custom(format!("the pattern `{text}` is malformed: {cause}"))
@@ -74,7 +74,7 @@ impl Written {
             _ => return Err(E::custom("a rule has either `contains` or `pattern`")),
         };
         let lines = self.lines;
-        Ok(Rule { needle, lines })
+        Ok(Rule { matcher, lines })
     }
 }
 
@@ -89,15 +89,15 @@ impl<'de> Visitor<'de> for TextOrTable {
     }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<Rule, E> {
-        let written = Written {
+        let raw = RawRule {
             contains: Some(text.into()),
-            ..Written::default()
+            ..RawRule::default()
         };
-        written.checked()
+        raw.checked()
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Rule, A::Error> {
-        Written::deserialize(MapAccessDeserializer::new(map))?.checked()
+        RawRule::deserialize(MapAccessDeserializer::new(map))?.checked()
     }
 }
 

@@ -7,15 +7,15 @@ use crate::catalog::sets::Choice;
 use crate::catalog::{Pattern, from_root};
 use crate::config::{self, Config};
 use crate::error::{Error, Result};
-use crate::grade::case::{Case, Recipe};
-use crate::grade::{RULES_VERSION, files, mutators};
+use crate::grade::case::{Case, GIVE_PATH, Recipe};
+use crate::grade::{RULES_VERSION, case_mutants, files};
 
 pub(crate) struct Harness {
     pub(crate) lock: Lock,
     /// What keeps it from being locked. A check names these as changed or missing items.
     pub(crate) faults: Vec<Error>,
     /// What no patch may touch, each with what it is.
-    guarded: Vec<(Pattern, &'static str)>,
+    protected: Vec<(Pattern, &'static str)>,
 }
 
 const OF_CASE: &str = "a part of the cases";
@@ -25,10 +25,10 @@ impl Harness {
         let mut harness = Self {
             lock: Lock::new(),
             faults: Vec::new(),
-            guarded: Vec::new(),
+            protected: Vec::new(),
         };
-        harness.guard(root, FILE_NAME, "the lock")?;
-        harness.guard(root, config::FILE_NAME, "the grader's configuration")?;
+        harness.protect(root, FILE_NAME, "the lock")?;
+        harness.protect(root, config::FILE_NAME, "the grader's configuration")?;
         harness.add_key(root, Section::Prompts, "prompts", &config.lock.prompts)?;
         for file in harness.add_key(root, Section::Cases, "cases", &config.lock.cases)? {
             if Case::is_at(root, &file) {
@@ -48,12 +48,9 @@ impl Harness {
         }
         let lock = &mut harness.lock;
         lock.insert(Section::Settings, "grader's rules", RULES_VERSION);
-        lock.insert(Section::Settings, "case mutators", mutators::VERSION);
-        lock.insert(
-            Section::Settings,
-            "operators",
-            Choice::new(root, config)?.label,
-        );
+        lock.insert(Section::Settings, "case mutators", case_mutants::VERSION);
+        let operators = Choice::new(root, config)?.label;
+        lock.insert(Section::Settings, "operators", operators);
         let sanitizers = config.sanitize.iter().map(|it| it.name()).collect();
         lock.insert(Section::Settings, "sanitizers of run", listed(sanitizers));
         Ok(harness)
@@ -74,13 +71,9 @@ impl Harness {
         for path in paths {
             let found = self.add(root, section, path)?;
             if found.is_empty() {
-                self.faults.push(Error::usage(
-                    format!(
-                        "{}: `{path}` in `lock.{key}` matches no file",
-                        config::FILE_NAME
-                    ),
-                    "give its path from the project's root",
-                ));
+                let file = config::FILE_NAME;
+                let cause = format!("{file}: `{path}` in `lock.{key}` matches no file");
+                self.faults.push(Error::usage(cause, GIVE_PATH));
             }
             all.extend(found);
         }
@@ -91,8 +84,7 @@ impl Harness {
         for path in case.harness() {
             if self.add(root, Section::Cases, path)?.is_empty() {
                 let cause = format!("it names {path}, which is not there");
-                self.faults
-                    .push(case.fault(cause, "give its path from the project's root"));
+                self.faults.push(case.error(cause, GIVE_PATH));
             }
         }
         let (lock, file) = (&mut self.lock, &case.file);
@@ -100,22 +92,19 @@ impl Harness {
             let standard = compile.std.as_deref().unwrap_or("default");
             lock.insert(Section::Settings, format!("standard of {file}"), standard);
         }
-        lock.insert(
-            Section::Settings,
-            format!("sanitizers of {file}"),
-            listed(case.sanitizers()),
-        );
+        let names = listed(Vec::from_iter(case.sanitizers()));
+        lock.insert(Section::Settings, format!("sanitizers of {file}"), names);
         Ok(())
     }
 
-    /// Hashes and guards the files that `path` names, and gives them.
+    /// Hashes and protects the files that `path` names, and gives them.
     fn add(&mut self, root: &Path, section: Section, path: &str) -> Result<Vec<String>> {
         let what = match section {
             Section::Prompts => "a prompt",
             Section::Cases => OF_CASE,
             _ => "a part of the lock",
         };
-        let found = self.guard(root, path, what)?;
+        let found = self.protect(root, path, what)?;
         self.hash(root, section, &found)?;
         Ok(found)
     }
@@ -129,7 +118,7 @@ impl Harness {
         Ok(())
     }
 
-    fn guard(&mut self, root: &Path, path: &str, what: &'static str) -> Result<Vec<String>> {
+    fn protect(&mut self, root: &Path, path: &str, what: &'static str) -> Result<Vec<String>> {
         let pattern = Pattern::new(root, path)?;
         let found = files::matching(root, &pattern)?;
         // A file behind a link has a second name.
@@ -137,24 +126,26 @@ impl Harness {
         let real = real.flat_map(|it| Pattern::new(root, &it.to_string_lossy()));
         let aliases: Vec<_> = real.filter(|it| !pattern.covers(&it.text)).collect();
         let patterns = aliases.into_iter().chain([pattern]);
-        self.guarded.extend(patterns.map(|it| (it, what)));
+        self.protected.extend(patterns.map(|it| (it, what)));
         Ok(found)
     }
 
-    /// Guards the files of a case that the lock may not cover.
-    pub(in crate::grade) fn guard_case(&mut self, root: &Path, case: &Case) -> Result<()> {
+    /// Protects the files of a case that the lock may not cover.
+    pub(in crate::grade) fn protect_case(&mut self, root: &Path, case: &Case) -> Result<()> {
         let own = from_root(root, &case.file).ok();
         for path in case.harness().chain(own.as_deref()) {
-            self.guard(root, path, OF_CASE)?;
+            self.protect(root, path, OF_CASE)?;
         }
         Ok(())
     }
 
     /// Why no patch may touch `path`, if that is so.
-    pub(in crate::grade) fn objection(&self, path: &str) -> Option<String> {
-        let guarded = self.guarded.iter().find(|it| it.0.covers(path));
+    pub(in crate::grade) fn protection(&self, path: &str) -> Option<String> {
+        let protected = self.protected.iter().find(|it| it.0.covers(path));
         let is_gits = path.split('/').any(|it| it.eq_ignore_ascii_case(".git"));
-        let what = guarded.map(|it| it.1).or(is_gits.then_some("git's own"))?;
+        let what = protected
+            .map(|it| it.1)
+            .or(is_gits.then_some("git's own"))?;
         Some(format!("{path} is {what}, which no patch may touch"))
     }
 }

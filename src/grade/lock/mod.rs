@@ -115,11 +115,8 @@ impl Lock {
             });
             // Moving a function changes the order of mutants, and no score.
             let text: String = BTreeSet::from_iter(lines).into_iter().collect();
-            self.insert(
-                Section::Catalog,
-                &*mutants[0].file,
-                files::digest(text.as_bytes()),
-            );
+            let digest = files::digest(text.as_bytes());
+            self.insert(Section::Catalog, &*mutants[0].file, digest);
         }
     }
 
@@ -127,8 +124,8 @@ impl Lock {
         self.items.contains_key(&Section::Catalog)
     }
 
-    /// Without the catalog, on which no grade depends.
-    pub(super) fn thawed(&self) -> Self {
+    /// No grade depends on the catalog.
+    pub(super) fn without_catalog(&self) -> Self {
         let mut lock = self.clone();
         lock.items.remove(&Section::Catalog);
         lock
@@ -136,7 +133,7 @@ impl Lock {
 
     /// Two grades with the same hash came from the same prompts, cases and grader.
     pub(crate) fn hash(&self) -> String {
-        files::digest(&serde_json::to_vec(&self.thawed()).expect("it holds only text"))
+        files::digest(&serde_json::to_vec(&self.without_catalog()).expect("it holds only text"))
     }
 
     pub(crate) fn differences(&self, now: &Self) -> Vec<Difference> {
@@ -144,29 +141,23 @@ impl Lock {
         let items =
             sections.flat_map(|(section, items)| items.keys().map(move |it| (*section, it)));
         let compare = |(section, item): (Section, &String)| {
-            let (locked, now) = (
-                self.get(section, item).cloned(),
-                now.get(section, item).cloned(),
-            );
+            let [locked, now] = [self, now].map(|it| it.get(section, item).cloned());
             let change = match (&locked, &now) {
                 _ if locked == now => return None,
                 (None, _) => "added",
                 (_, None) => "missing",
                 _ => "changed",
             };
-            let item = item.clone();
             Some(Difference {
                 change,
                 section,
-                item,
+                item: item.clone(),
                 locked,
                 now,
             })
         };
-        BTreeSet::from_iter(items)
-            .into_iter()
-            .filter_map(compare)
-            .collect()
+        let items = BTreeSet::from_iter(items);
+        items.into_iter().filter_map(compare).collect()
     }
 }
 

@@ -8,9 +8,9 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
-use super::parse::{Action, Section};
+use super::parse::{Action, FilePatch};
 use super::splice::splice;
-use super::{Fault, Patch, Side, names};
+use super::{Patch, PatchError, Side, names};
 use crate::grade::files;
 
 /// What a patch did.
@@ -30,54 +30,52 @@ pub(in crate::grade) struct Change {
 }
 
 /// Says why no patch may touch a path, if that is so.
-type Guard<'a> = &'a dyn Fn(&str) -> Option<String>;
+type Protection<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-struct Application<'a> {
+struct Applier<'a> {
     root: &'a Path,
-    guard: Guard<'a>,
+    protection: Protection<'a>,
     /// Each file as it was first read, since git makes a copy from the old file.
     originals: BTreeMap<String, Vec<u8>>,
     applied: Applied,
 }
 
-/// The outer error is the system's, and the inner is the patch's.
-type Outcome<T> = io::Result<Result<T, Fault>>;
-
-/// The content and the mode of a file to write.
-type Content = (Vec<u8>, u32);
+/// A checked change to one file, ready to be written.
+struct Plan {
+    action: Action,
+    paths: [String; 2],
+    bytes: Vec<u8>,
+    mode: u32,
+}
 
 impl Patch {
-    /// After a fault, the folder may hold a part of the patch.
-    pub(in crate::grade) fn apply(&self, root: &Path, guard: Guard) -> Outcome<Applied> {
-        let sections = match &self.sections {
-            Ok(sections) => sections,
-            Err(fault) => return Ok(Err(fault.clone())),
-        };
-        let mut application = Application {
+    /// The outer error is the system's, and the inner one is the patch's. After either, the folder
+    /// may hold a part of the patch.
+    pub(in crate::grade) fn apply(
+        &self,
+        root: &Path,
+        protection: Protection,
+    ) -> io::Result<Result<Applied, PatchError>> {
+        let mut applier = Applier {
             root,
-            guard,
+            protection,
             originals: BTreeMap::new(),
             applied: Applied::default(),
         };
-        for section in sections {
-            if let Err(fault) = application.carry_out(section)? {
-                return Ok(Err(fault));
+        for section in self.sections.iter().flatten() {
+            match applier.plan(section) {
+                Ok(plan) => applier.write(plan)?,
+                Err(error) => return Ok(Err(error)),
             }
         }
-        Ok(Ok(application.applied))
+        let parsed = self.sections.as_ref().map_err(PatchError::clone);
+        Ok(parsed.map(|_| applier.applied))
     }
 }
 
-impl Application<'_> {
-    fn carry_out(&mut self, section: &Section) -> Outcome<()> {
-        let planned = self.resolve(section).and_then(|(action, [old, new])| {
-            let content = self.content(section, action, &old, &new)?;
-            Ok((action, old, new, content))
-        });
-        let (action, old, new, (bytes, mode)) = match planned {
-            Ok(planned) => planned,
-            Err(fault) => return Ok(Err(fault)),
-        };
+impl Applier<'_> {
+    fn write(&mut self, plan: Plan) -> io::Result<()> {
+        let (action, [old, new]) = (plan.action, plan.paths);
         if !matches!(action, Action::Create | Action::Copy) {
             fs::remove_file(self.root.join(&old))?;
         }
@@ -85,8 +83,8 @@ impl Application<'_> {
             let path = self.root.join(&new);
             fs::create_dir_all(path.parent().unwrap_or(self.root))?;
             let mut file = fs::File::create_new(path)?;
-            io::Write::write_all(&mut file, &bytes)?;
-            file.set_permissions(Permissions::from_mode(mode))?;
+            io::Write::write_all(&mut file, &plan.bytes)?;
+            file.set_permissions(Permissions::from_mode(plan.mode))?;
         }
         if matches!(action, Action::Rename | Action::Delete) {
             let renamed = &mut self.applied.renamed;
@@ -97,7 +95,7 @@ impl Application<'_> {
                 _ => renamed.remove(&first),
             };
         }
-        Ok(Ok(()))
+        Ok(())
     }
 
     fn exists(&self, name: &str) -> bool {
@@ -105,7 +103,7 @@ impl Application<'_> {
     }
 
     /// What the section does, and to which paths from the root.
-    fn resolve(&self, section: &Section) -> Result<(Action, [String; 2]), Fault> {
+    fn resolve(&self, section: &FilePatch) -> Result<(Action, [String; 2]), PatchError> {
         let written = section.names.each_ref().map(String::as_str);
         let names = match section.action {
             Action::Rename | Action::Copy => written,
@@ -118,109 +116,99 @@ impl Application<'_> {
             let from_nothing = section.hunks.first().is_some_and(|it| it.start == Some(0));
             from_nothing && rows.all(|it| it.side == Some(Side::Added))
         };
-        Ok(
-            match (section.action, self.exists(&old), self.exists(&new)) {
-                // The old name may be a backup's, as in `diff -u queue.cpp.orig queue.cpp`.
-                (Action::Edit, _, true) => (Action::Edit, [new.clone(), new]),
-                (Action::Edit, true, false) if section.names[1].starts_with("b/") => {
-                    (Action::Rename, [old, new])
-                }
-                (Action::Edit, true, false) => (Action::Edit, [old.clone(), old]),
-                (Action::Edit, false, false) if starts_empty() => (Action::Create, [old, new]),
-                (action, ..) => (action, [old, new]),
-            },
-        )
+        let action = section.action;
+        Ok(match (action, self.exists(&old), self.exists(&new)) {
+            // The old name may be a backup's, as in `diff -u queue.cpp.orig queue.cpp`.
+            (Action::Modify, _, true) => (action, [new.clone(), new]),
+            (Action::Modify, true, false) if section.names[1].starts_with("b/") => {
+                (Action::Rename, [old, new])
+            }
+            (Action::Modify, true, false) => (action, [old.clone(), old]),
+            (Action::Modify, false, false) if starts_empty() => (Action::Create, [old, new]),
+            _ => (action, [old, new]),
+        })
     }
 
-    fn allowed(&self, name: &str, line: usize) -> Result<String, Fault> {
-        let path = files::inside(name).map_err(|cause| Fault::refusal(line, cause))?;
-        if let Some(reason) = (self.guard)(&path) {
-            return Err(Fault::refusal(line, reason));
+    fn allowed(&self, name: &str, line: usize) -> Result<String, PatchError> {
+        let path = files::inside(name).map_err(|cause| PatchError::refusal(line, cause))?;
+        if let Some(reason) = (self.protection)(&path) {
+            return Err(PatchError::refusal(line, reason));
         }
-        for part in Path::new(&path)
-            .ancestors()
-            .filter(|it| *it != Path::new(""))
-        {
+        for part in Path::new(&path).ancestors().filter(|it| *it != "") {
             let (shown, whole) = (part.display(), self.root.join(part));
             if whole.is_symlink() {
                 let cause = format!("{shown} is a link, which may lead out of the project");
-                return Err(Fault::refusal(line, cause));
+                return Err(PatchError::refusal(line, cause));
             } else if part != Path::new(&path) && whole.is_file() {
-                return Err(Fault::at(line, format!("{shown} is a file, not a folder")));
+                return Err(PatchError::at(
+                    line,
+                    format!("{shown} is a file, not a folder"),
+                ));
             }
         }
         Ok(path)
     }
 
-    fn content(
-        &mut self,
-        section: &Section,
-        action: Action,
-        old: &str,
-        new: &str,
-    ) -> Result<Content, Fault> {
-        let fault = |cause: String| Fault::at(section.line, cause);
+    fn plan(&mut self, section: &FilePatch) -> Result<Plan, PatchError> {
+        let (action, paths) = self.resolve(section)?;
+        let [old, new] = &paths;
+        let fail = |cause: String| Err(PatchError::at(section.line, cause));
         if matches!(action, Action::Create | Action::Rename | Action::Copy) && self.exists(new) {
-            return Err(fault(format!("{new} is to be new, but it exists")));
+            return fail(format!("{new} is to be new, but it exists"));
         }
-        let (source, mode) = match action {
-            Action::Create => (Vec::new(), 0o644),
-            _ => self.read(old, action).map_err(|cause| {
-                fault(format!(
-                    "cannot read {old}: {cause}; a patch's paths start at the project's root"
-                ))
-            })?,
+        let (source, mode) = match self.read(old, action) {
+            Ok(file) => file,
+            Err(cause) => {
+                let hint = "a patch's paths start at the project's root";
+                return fail(format!("cannot read {old}: {cause}; {hint}"));
+            }
         };
         let bytes = splice(old, &source, &section.hunks)?;
         if action == Action::Delete && !section.hunks.is_empty() && !bytes.is_empty() {
-            return Err(fault(format!(
-                "{old} is to be deleted, but it has more lines"
-            )));
+            return fail(format!("{old} is to be deleted, but it has more lines"));
         }
-        let mut record = |line, side, text: &[u8]| {
-            let text = text.to_vec();
-            self.applied.changes.push(Change { line, side, text });
-        };
-        // These two change lines that the patch does not show.
-        match action {
-            Action::Copy => bytes
-                .lines()
-                .for_each(|it| record(section.line, Side::Added, it)),
-            Action::Delete if section.hunks.is_empty() => {
-                bytes
-                    .lines()
-                    .for_each(|it| record(section.line, Side::Removed, it));
-            }
-            _ => {
-                for row in section.hunks.iter().flat_map(|it| &it.rows) {
-                    row.side
-                        .into_iter()
-                        .for_each(|side| record(row.line, side, &row.text));
-                }
-            }
-        }
+        self.record_changes(section, action, &bytes);
         let mode = match section.is_executable {
             Some(true) => mode | 0o111,
             Some(false) => mode & !0o111,
             None => mode,
         };
-        Ok((bytes, mode))
+        Ok(Plan {
+            action,
+            paths,
+            bytes,
+            mode,
+        })
     }
 
-    fn read(&mut self, name: &str, action: Action) -> io::Result<Content> {
+    fn record_changes(&mut self, section: &FilePatch, action: Action, bytes: &[u8]) {
+        let change = |line, side, text: &[u8]| Change {
+            line,
+            side,
+            text: text.to_vec(),
+        };
+        let whole = |side| bytes.lines().map(move |it| change(section.line, side, it));
+        let rows = section.hunks.iter().flat_map(|it| &it.rows);
+        let changes = &mut self.applied.changes;
+        match action {
+            // These two change lines that the patch does not show.
+            Action::Copy => changes.extend(whole(Side::Added)),
+            Action::Delete if section.hunks.is_empty() => changes.extend(whole(Side::Removed)),
+            _ => changes.extend(rows.filter_map(|it| Some(change(it.line, it.side?, &it.text)))),
+        }
+    }
+
+    /// The content and the mode from which `action` starts.
+    fn read(&mut self, name: &str, action: Action) -> io::Result<(Vec<u8>, u32)> {
+        if action == Action::Create {
+            return Ok((Vec::new(), 0o644));
+        }
         let path = self.root.join(name);
         let (now, mode) = (fs::read(&path)?, path.metadata()?.permissions().mode());
-        let first = self
-            .originals
-            .entry(name.into())
-            .or_insert_with(|| now.clone());
-        Ok((
-            if action == Action::Copy {
-                first.clone()
-            } else {
-                now
-            },
-            mode,
-        ))
+        let first = self.originals.entry(name.into()).or_insert(now.clone());
+        match action {
+            Action::Copy => Ok((first.clone(), mode)),
+            _ => Ok((now, mode)),
+        }
     }
 }

@@ -12,11 +12,11 @@ pub(super) struct Line<'a> {
 /// A stretch of lines that holds a diff.
 pub(super) struct Block<'a> {
     pub lines: Vec<Line<'a>>,
-    pub frame: Frame,
+    pub framing: Framing,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Frame {
+pub(super) enum Framing {
     /// No fence, so prose may stand between the diffs.
     Bare,
     Fenced,
@@ -45,13 +45,13 @@ fn starts_diff(lines: &[Line]) -> bool {
     starts_file(lines) || lines[0].text.starts_with(b"@@ -")
 }
 
-pub(super) struct Fence<'a> {
+pub(super) struct CodeFence<'a> {
     indent: usize,
     marks: &'a [u8],
     rest: &'a [u8],
 }
 
-impl<'a> Fence<'a> {
+impl<'a> CodeFence<'a> {
     pub fn of(text: &'a [u8]) -> Option<Self> {
         let start = text.trim_ascii_start();
         let mark = start.first().filter(|it| b"`~".contains(it))?;
@@ -65,7 +65,7 @@ impl<'a> Fence<'a> {
 
     /// A fence that is indented further is a context line of a patch to a Markdown file.
     fn is_closed_by(&self, text: &[u8]) -> bool {
-        Fence::of(text).is_some_and(|it| {
+        CodeFence::of(text).is_some_and(|it| {
             it.indent <= self.indent && it.marks.starts_with(self.marks) && it.rest.is_empty()
         })
     }
@@ -83,12 +83,12 @@ pub(super) fn blocks(text: &[u8]) -> Vec<Block<'_>> {
     let (mut rest, mut blocks) = (&lines[..], Vec::new());
     while let [first, after @ ..] = rest {
         if starts_diff(rest) {
-            let (lines, frame) = (rest.to_vec(), Frame::Bare);
-            blocks.push(Block { lines, frame });
+            let (lines, framing) = (rest.to_vec(), Framing::Bare);
+            blocks.push(Block { lines, framing });
             break;
         }
         rest = after;
-        let Some(fence) = Fence::of(first.text) else {
+        let Some(fence) = CodeFence::of(first.text) else {
             continue;
         };
         let end = after.iter().position(|it| fence.is_closed_by(it.text));
@@ -96,8 +96,8 @@ pub(super) fn blocks(text: &[u8]) -> Vec<Block<'_>> {
         let lines: Vec<_> = inside.map(|it| fence.unindented(it)).collect();
         rest = end.map_or(&[], |end| &after[end + 1..]);
         if (0..lines.len()).any(|at| starts_diff(&lines[at..])) {
-            let frame = end.map_or(Frame::Unclosed, |_| Frame::Fenced);
-            blocks.push(Block { lines, frame });
+            let framing = end.map_or(Framing::Unclosed, |_| Framing::Fenced);
+            blocks.push(Block { lines, framing });
         }
     }
     blocks

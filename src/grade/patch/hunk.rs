@@ -1,11 +1,9 @@
 //! Reads one hunk. Models miscount lines, so the header's counts are believed only where they fit.
 
-use std::sync::LazyLock;
+use regex::bytes::regex;
 
-use regex::bytes::Regex;
-
-use super::blocks::{Fence, Frame, Line, starts_file};
-use super::{Fault, Side, names};
+use super::blocks::{CodeFence, Framing, Line, starts_file};
+use super::{PatchError, Side, names};
 
 pub(super) struct Hunk {
     /// The line of its header in the patch.
@@ -24,29 +22,25 @@ pub(super) struct Row {
     pub has_newline: bool,
 }
 
-static HEADER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^@@ *-([0-9]{1,9})(?:,([0-9]{1,9}))? +\+[0-9]+(?:,([0-9]{1,9}))? *@@")
-        .expect("valid")
-});
-
 /// Reads the hunk whose header is the first of `lines`, and gives the lines after it.
 pub(super) fn read<'a, 'b>(
     lines: &'a [Line<'b>],
-    frame: Frame,
-) -> Result<(Hunk, &'a [Line<'b>]), Fault> {
+    framing: Framing,
+) -> Result<(Hunk, &'a [Line<'b>]), PatchError> {
     let (header, body) = (lines[0], &lines[1..]);
     if header.text.starts_with(b"@@@") {
         let cause = "this is a merge's combined diff; make the patch against one parent";
-        return Err(Fault::at(header.number, cause));
+        return Err(PatchError::at(header.number, cause));
     }
-    let numbers = HEADER.captures(header.text).map(|found| {
+    let ranges = regex!(r"^@@ *-([0-9]{1,9})(?:,([0-9]{1,9}))? +\+[0-9]+(?:,([0-9]{1,9}))? *@@");
+    let numbers = ranges.captures(header.text).map(|found| {
         let number = |at| str::from_utf8(found.get(at)?.as_bytes()).ok()?.parse().ok();
         [1, 2, 3].map(|at| number(at).unwrap_or(1_usize))
     });
     let counts = numbers.map(|[_, old, new]| [old, new]);
-    let length = match counts.and_then(|it| counted(body, it, frame)) {
+    let length = match counts.and_then(|it| counted(body, it, framing)) {
         Some(length) => length,
-        None => recounted(header, body, counts, frame)?,
+        None => recounted(header, body, counts, framing)?,
     };
     let mut rows: Vec<Row> = Vec::new();
     for line in &body[..length] {
@@ -67,14 +61,14 @@ pub(super) fn read<'a, 'b>(
         });
     }
     if rows.is_empty() {
-        return Err(Fault::at(header.number, "the hunk has no lines"));
+        return Err(PatchError::at(header.number, "the hunk has no lines"));
     }
     let (line, start) = (header.number, numbers.map(|it| it[0]));
     Ok((Hunk { line, start, rows }, &body[length..]))
 }
 
 /// What a line adds to the old and to the new count. Editors strip a blank context line's space.
-fn weight(line: &Line) -> Option<[usize; 2]> {
+fn line_counts(line: &Line) -> Option<[usize; 2]> {
     match line.text.first() {
         None | Some(b' ') => Some([1, 1]),
         Some(b'-') => Some([1, 0]),
@@ -91,11 +85,11 @@ pub(super) fn is_signature(lines: &[Line]) -> bool {
 }
 
 /// Outside a fence, `- ` may begin an item of a list and `---` may be a rule.
-pub(super) fn is_change(text: &[u8], frame: Frame) -> bool {
+pub(super) fn is_change(text: &[u8], framing: Framing) -> bool {
     match text {
         [b'+', ..] => true,
         [b'-', b' ', b' ', ..] => true,
-        [b'-', b' ' | b'-', ..] => frame != Frame::Bare,
+        [b'-', b' ' | b'-', ..] => framing != Framing::Bare,
         _ => text.starts_with(b"-"),
     }
 }
@@ -106,9 +100,9 @@ fn is_padding(line: &Line) -> bool {
 }
 
 /// How many lines look like a hunk's, without the padding at their end.
-fn run(lines: &[Line]) -> usize {
+fn apparent_length(lines: &[Line]) -> usize {
     let ends = |&at: &usize| {
-        weight(&lines[at]).is_none() || starts_file(&lines[at..]) || is_signature(&lines[at..])
+        line_counts(&lines[at]).is_none() || starts_file(&lines[at..]) || is_signature(&lines[at..])
     };
     let end = (0..lines.len()).find(ends).unwrap_or(lines.len());
     let last = lines[..end].iter().rposition(|it| !is_padding(it));
@@ -116,10 +110,10 @@ fn run(lines: &[Line]) -> usize {
 }
 
 /// The body's length by the header's counts, if they come out even and leave no row over.
-fn counted(body: &[Line], [mut old, mut new]: [usize; 2], frame: Frame) -> Option<usize> {
+fn counted(body: &[Line], [mut old, mut new]: [usize; 2], framing: Framing) -> Option<usize> {
     let mut length = 0;
-    while old + new > 0 || body.get(length).and_then(weight) == Some([0, 0]) {
-        let [of_old, of_new] = weight(body.get(length)?)?;
+    while old + new > 0 || body.get(length).and_then(line_counts) == Some([0, 0]) {
+        let [of_old, of_new] = line_counts(body.get(length)?)?;
         (old, new) = (old.checked_sub(of_old)?, new.checked_sub(of_new)?);
         length += 1;
     }
@@ -131,48 +125,46 @@ fn counted(body: &[Line], [mut old, mut new]: [usize; 2], frame: Frame) -> Optio
         }
         _ => false,
     };
-    let over = &body[length..][..run(&body[length..])];
+    let over = &body[length..][..apparent_length(&body[length..])];
     let is_blank = over.iter().all(|it| it.text.trim_ascii().is_empty());
     let is_prose = matches!(over, [gap, first, ..] if is_padding(gap) && first.text.starts_with(b"-"))
-        && !over.iter().any(|it| is_change(it.text, frame));
+        && !over.iter().any(|it| is_change(it.text, framing));
     ((is_blank || is_prose) && !took_header).then_some(length)
 }
 
-/// The body's length by its looks, unless that could lose a part of the change.
+/// The body's length by what its lines look like, unless that could lose a part of the change.
 fn recounted(
     header: Line,
     body: &[Line],
     counts: Option<[usize; 2]>,
-    frame: Frame,
-) -> Result<usize, Fault> {
-    let (rows, after) = body.split_at(run(body));
+    framing: Framing,
+) -> Result<usize, PatchError> {
+    let (rows, after) = body.split_at(apparent_length(body));
     let (gap, after) = after.split_at(after.iter().take_while(|it| is_padding(it)).count());
     let Some(next) = after.first() else {
-        let have = |side: usize| rows.iter().flat_map(weight).map(|it| it[side]).sum();
+        let have = |side: usize| rows.iter().flat_map(line_counts).map(|it| it[side]).sum();
         let is_short = counts.is_some_and(|[old, new]| old > have(0) || new > have(1));
-        let is_cut = match frame {
-            Frame::Fenced => false,
-            Frame::Unclosed => is_short || counts.is_none(),
-            Frame::Bare => is_short && rows.last().and_then(weight) != Some([1, 1]),
+        let is_cut = match framing {
+            Framing::Fenced => false,
+            Framing::Unclosed => is_short || counts.is_none(),
+            Framing::Bare => is_short && rows.last().and_then(line_counts) != Some([1, 1]),
         };
         let cause = "the patch ends in the middle of this hunk, as if it was cut off";
-        return (!is_cut)
-            .then_some(rows.len())
-            .ok_or_else(|| Fault::at(header.number, cause));
+        return match is_cut {
+            true => Err(PatchError::at(header.number, cause)),
+            false => Ok(rows.len()),
+        };
     };
-    let openers = ["@@", "diff ", "index ", "Index: "];
     let is_prose = || {
         let ends = |at: &usize| after[*at].text.starts_with(b"@@") || starts_file(&after[*at..]);
         let mut rest = (0..after.len()).take_while(|at| !ends(at));
         !rest.any(|at| matches!(after[at].text, [b'+' | b'-', ..]))
     };
     if starts_file(after)
-        || frame == Frame::Bare && !gap.is_empty() && is_prose()
+        || framing == Framing::Bare && !gap.is_empty() && is_prose()
         || is_signature(after)
-        || Fence::of(next.text).is_some()
-        || openers
-            .iter()
-            .any(|it| next.text.starts_with(it.as_bytes()))
+        || CodeFence::of(next.text).is_some()
+        || regex!("^(@@|diff |index |Index: )").is_match(next.text)
     {
         return Ok(rows.len());
     }
@@ -180,5 +172,5 @@ fn recounted(
         "this line is in the hunk of line {}, so it must start with a space, `+` or `-`",
         header.number
     );
-    Err(Fault::at(next.number, cause))
+    Err(PatchError::at(next.number, cause))
 }

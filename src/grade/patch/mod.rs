@@ -1,4 +1,7 @@
 //! A unified diff, as git or a model writes it: reading one, and applying it to a folder.
+//!
+//! This is not left to a crate, because it must take both a miscounted hunk, which `diffy` refuses,
+//! and a file that is not UTF-8, which `mpatch` and `gitpatch` cannot hold.
 
 mod apply;
 mod blocks;
@@ -20,12 +23,12 @@ const MAX_MIB: u64 = 16;
 pub(crate) struct Patch {
     pub(super) name: String,
     pub(super) hash: String,
-    sections: Result<Vec<parse::Section>, Fault>,
+    sections: Result<Vec<parse::FilePatch>, PatchError>,
 }
 
 /// Why a patch cannot be applied.
 #[derive(Clone, Debug)]
-pub(super) struct Fault {
+pub(super) struct PatchError {
     /// The line of the patch, from 1.
     line: usize,
     cause: String,
@@ -50,7 +53,7 @@ impl Side {
     }
 }
 
-impl Fault {
+impl PatchError {
     fn at(line: usize, cause: impl Into<String>) -> Self {
         Self {
             line,
@@ -86,7 +89,7 @@ impl Patch {
     }
 
     pub(super) fn new(name: String, bytes: &[u8]) -> Self {
-        let whole = |cause: &str| Err(Fault::at(1, cause));
+        let whole = |cause: &str| Err(PatchError::at(1, cause));
         let sections = match bytes {
             _ if bytes.len() as u64 > MAX_MIB << 20 => whole(&format!(
                 "the patch is larger than {MAX_MIB} MiB, which is the limit"

@@ -1,32 +1,20 @@
 //! The file names in a diff's headers: git's quoting, and the prefixes that may stand before them.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
 use bstr::{ByteSlice, ByteVec};
-use regex::bytes::{Captures, Regex};
-
-static QUOTED: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?-u)^"((?:[^"\\]|\\.)*)""#).expect("valid"));
-static ESCAPE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u)\\([0-3][0-7]{2}|.)").expect("valid"));
-/// `diff -u` puts a tab before the date, which a copy from a terminal turns into spaces.
-static DATE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u)\t.*| +[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:.*").expect("valid")
-});
-static LABEL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i-u) +\((original|modified|updated|old|new|before|after|revision [0-9]+|working copy)\)$")
-        .expect("valid")
-});
-static EPOCH: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u)\s(1970-01-01|1969-12-31) [0-9:]{5}:00").expect("valid"));
+use regex::bytes::{Captures, regex};
 
 /// The name at the start of `text`.
 pub(super) fn name(text: &[u8]) -> String {
-    let Some(quoted) = QUOTED.captures(text.trim_ascii()) else {
-        let bare = DATE.replace(text.trim_ascii(), b"");
-        let bare = LABEL.replace(&bare, b"");
-        return bare.to_str_lossy().replace('\\', "/");
+    let Some(quoted) = regex!(r#"(?-u)^"((?:[^"\\]|\\.)*)""#).captures(text.trim_ascii()) else {
+        // `diff -u` puts a tab before the date, which a copy from a terminal turns into spaces.
+        let date = regex!(r"(?-u)\t.*| +[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:.*");
+        let label = regex!(
+            r"(?i-u) +\((original|modified|updated|old|new|before|after|revision [0-9]+|working copy)\)$"
+        );
+        let bare = date.replace(text.trim_ascii(), b"");
+        return label.replace(&bare, b"").to_str_lossy().replace('\\', "/");
     };
     let byte = |escape: &Captures| match &escape[1] {
         b"t" => [b'\t'],
@@ -35,14 +23,14 @@ pub(super) fn name(text: &[u8]) -> String {
         [other] => [*other],
         octal => [octal.iter().fold(0, |sum, it| sum * 8 + (it - b'0'))],
     };
-    let bytes = ESCAPE.replace_all(&quoted[1], byte);
+    let bytes = regex!(r"(?-u)\\([0-3][0-7]{2}|.)").replace_all(&quoted[1], byte);
     bytes.into_owned().into_string_lossy()
 }
 
 /// Whether a `---` or `+++` line says that there is no such file. `diff -N` says so by the date.
 pub(super) fn is_absent(text: &[u8]) -> bool {
-    let name = name(text);
-    ["/dev/null", "a/dev/null", "b/dev/null"].contains(&&*name) || EPOCH.is_match(text)
+    let epoch = regex!(r"(?-u)\s(1970-01-01|1969-12-31) [0-9:]{5}:00");
+    ["/dev/null", "a/dev/null", "b/dev/null"].contains(&&*name(text)) || epoch.is_match(text)
 }
 
 /// Whether a `---` and a `+++` line name the same file, as a header's do.

@@ -2,11 +2,11 @@
 
 use super::blocks::{Line, blocks, starts_file};
 use super::hunk::{self, Hunk};
-use super::{Fault, names};
+use super::{PatchError, names};
 
 /// What a patch does to one file.
 #[derive(Default)]
-pub(super) struct Section {
+pub(super) struct FilePatch {
     /// The line of its first header in the patch.
     pub line: usize,
     /// The old and the new name, as written.
@@ -19,7 +19,7 @@ pub(super) struct Section {
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Action {
     #[default]
-    Edit,
+    Modify,
     Create,
     Delete,
     /// The names of this and of a copy have no prefixes.
@@ -29,54 +29,57 @@ pub(super) enum Action {
 
 const BINARY: &str = "the patch changes a binary file, and only text can be graded";
 
-pub(super) fn sections(text: &[u8]) -> Result<Vec<Section>, Fault> {
-    let mut sections: Vec<Section> = Vec::new();
+pub(super) fn sections(text: &[u8]) -> Result<Vec<FilePatch>, PatchError> {
+    let mut sections: Vec<FilePatch> = Vec::new();
     for block in blocks(text) {
         let (mut rest, before) = (&block.lines[..], sections.len());
         while let [line, after @ ..] = rest {
             let text = line.text;
             if starts_file(rest) {
-                let mut section = Section::default();
+                let mut section = FilePatch::default();
                 rest = section.read_headers(rest)?;
                 sections.push(section);
             } else if text.starts_with(b"@@") {
                 let cause = "the hunk names no file; put `--- a/FILE` and `+++ b/FILE` before it";
                 let section = sections[before..].last_mut();
-                let section = section.ok_or_else(|| Fault::at(line.number, cause))?;
+                let section = section.ok_or_else(|| PatchError::at(line.number, cause))?;
                 let hunk;
-                (hunk, rest) = hunk::read(rest, block.frame)?;
+                (hunk, rest) = hunk::read(rest, block.framing)?;
                 section.hunks.push(hunk);
             } else if text.starts_with(b"Binary files ") || text == b"GIT binary patch" {
-                return Err(Fault::refusal(line.number, BINARY));
+                return Err(PatchError::refusal(line.number, BINARY));
             } else if hunk::is_signature(rest) {
                 // What follows, up to the next diff, is the next mail's message.
                 let next = (0..rest.len()).find(|at| starts_file(&rest[*at..]));
                 rest = &rest[next.unwrap_or(rest.len())..];
-            } else if sections.len() > before && hunk::is_change(text, block.frame) {
+            } else if sections.len() > before && hunk::is_change(text, block.framing) {
                 let cause = "this line looks like a change, but it is in no hunk";
-                return Err(Fault::at(line.number, cause));
+                return Err(PatchError::at(line.number, cause));
             } else {
                 rest = after;
             }
         }
     }
-    let is_idle = |it: &&Section| {
-        it.action == Action::Edit && it.hunks.is_empty() && it.is_executable.is_none()
+    let is_idle = |it: &&FilePatch| {
+        it.action == Action::Modify && it.hunks.is_empty() && it.is_executable.is_none()
     };
     if let Some(idle) = sections.iter().find(is_idle) {
         let cause = "no hunk follows this header; a hunk starts with `@@`";
-        return Err(Fault::at(idle.line, cause));
+        return Err(PatchError::at(idle.line, cause));
     } else if sections.is_empty() {
         let cause =
             "there is no unified diff here: no `--- a/FILE` line with `+++ b/FILE` after it";
-        return Err(Fault::at(1, cause));
+        return Err(PatchError::at(1, cause));
     }
     Ok(sections)
 }
 
-impl Section {
+impl FilePatch {
     /// Gives the lines after the headers.
-    fn read_headers<'a, 'b>(&mut self, mut lines: &'a [Line<'b>]) -> Result<&'a [Line<'b>], Fault> {
+    fn read_headers<'a, 'b>(
+        &mut self,
+        mut lines: &'a [Line<'b>],
+    ) -> Result<&'a [Line<'b>], PatchError> {
         self.line = lines[0].number;
         if let Some(both) = lines[0].text.strip_prefix(b"diff --git ") {
             self.names = names::pair(both).unwrap_or_default();
@@ -93,13 +96,13 @@ impl Section {
             lines = rest;
         }
         if self.names.iter().any(String::is_empty) {
-            return Err(Fault::at(self.line, "the header names no file"));
+            return Err(PatchError::at(self.line, "the header names no file"));
         }
         Ok(lines)
     }
 
     /// False if `line` is none of git's extended headers.
-    fn read_git_header(&mut self, line: Line) -> Result<bool, Fault> {
+    fn read_git_header(&mut self, line: Line) -> Result<bool, PatchError> {
         let after = |key: &str| line.text.strip_prefix(key.as_bytes());
         let moves = [
             ("rename from ", Action::Rename, 0),
@@ -116,7 +119,7 @@ impl Section {
         let text = line.text.trim_ascii_end();
         if text.ends_with(b" 120000") || text.ends_with(b" 160000") {
             let cause = "the patch changes a symbolic link or a submodule";
-            return Err(Fault::refusal(line.number, cause));
+            return Err(PatchError::refusal(line.number, cause));
         } else if after("new file mode ").is_some() {
             self.action = Action::Create;
             self.is_executable = Some(text.ends_with(b"755"));

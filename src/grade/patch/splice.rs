@@ -4,14 +4,14 @@ use bstr::ByteSlice;
 
 use super::blocks::without_ending;
 use super::hunk::{Hunk, Row};
-use super::{Fault, Side};
+use super::{PatchError, Side};
 use crate::grade::files::{BOM, without_bom};
 
 /// How many lines the search for one file's hunks may compare.
 const MAX_COMPARISONS: usize = 50_000_000;
 
 /// `source` with `hunks` applied. Added lines get the file's own line ending.
-pub(super) fn splice(file: &str, source: &[u8], hunks: &[Hunk]) -> Result<Vec<u8>, Fault> {
+pub(super) fn splice(file: &str, source: &[u8], hunks: &[Hunk]) -> Result<Vec<u8>, PatchError> {
     let lines: Vec<_> = without_bom(source).lines_with_terminator().collect();
     let mut search = Search {
         file,
@@ -42,7 +42,7 @@ pub(super) fn splice(file: &str, source: &[u8], hunks: &[Hunk]) -> Result<Vec<u8
     };
     let mut done = 0;
     for (start, line, rows) in placed {
-        let overlap = || Fault::at(line, format!("two hunks change the same lines of {file}"));
+        let overlap = || PatchError::at(line, format!("two hunks change the same lines of {file}"));
         let untouched = lines.get(done..start).ok_or_else(overlap)?;
         untouched.iter().for_each(|it| push(it, b""));
         done = start;
@@ -70,10 +70,10 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// The index of the hunk's first line: of the places that match, the nearest to the stated one.
-    fn place(&mut self, hunk: &Hunk) -> Result<usize, Fault> {
+    fn place(&mut self, hunk: &Hunk) -> Result<usize, PatchError> {
         let old = hunk.rows.iter().filter(|it| it.side != Some(Side::Added));
         let (old, file): (Vec<_>, _) = (old.collect(), self.file);
-        let fault = |cause: String| Err(Fault::at(hunk.line, cause));
+        let fault = |cause: String| Err(PatchError::at(hunk.line, cause));
         if self.lines.is_empty() && needed(hunk, &old) == 0 {
             return Ok(0);
         } else if old.is_empty() {
@@ -92,32 +92,31 @@ impl Search<'_> {
         };
         let distance = |at: &usize| expected.map_or(0, |it| it.abs_diff(*at));
         let least = found.iter().map(distance).min();
-        let nearest = found.iter().filter(|it| Some(distance(it)) == least);
-        match nearest.collect::<Vec<_>>()[..] {
-            [one, other, ..] => fault(format!(
-                "the hunk fits {file} at line {} as well as at line {}; give its line or more context",
-                one + 1,
-                other + 1
-            )),
-            _ => {
-                let at = *found
-                    .iter()
-                    .min_by_key(|it| distance(it))
-                    .expect("one was found");
-                self.drift = stated.map_or(self.drift, |it| at as isize - it as isize);
-                Ok(at)
-            }
+        let mut nearest = found.iter().filter(|it| Some(distance(it)) == least);
+        let at = *nearest.next().expect("one was found");
+        if let Some(other) = nearest.next() {
+            let (one, other) = (at + 1, other + 1);
+            return fault(format!(
+                "the hunk fits {file} at line {one} as well as at line {other}; give its line or more context"
+            ));
         }
+        self.drift = stated.map_or(self.drift, |it| at as isize - it as isize);
+        Ok(at)
     }
 
     /// Each index at which all of `old` matches. Without one, names the line that came closest.
-    fn everywhere(&mut self, hunk: &Hunk, old: &[&Row], near: usize) -> Result<Vec<usize>, Fault> {
+    fn everywhere(
+        &mut self,
+        hunk: &Hunk,
+        old: &[&Row],
+        near: usize,
+    ) -> Result<Vec<usize>, PatchError> {
         let mut lengths = Vec::new();
         for at in 0..self.lines.len() {
             lengths.push(self.matching(old, at));
             if self.comparisons > MAX_COMPARISONS {
                 let cause = "the search for this hunk's place is too long; give its right line";
-                return Err(Fault::at(hunk.line, cause));
+                return Err(PatchError::at(hunk.line, cause));
             }
         }
         let all = 0..lengths.len();
@@ -135,7 +134,7 @@ impl Search<'_> {
             None => format!("{file} ends"),
         };
         let cause = format!("the hunk expects {} where {there}", quoted(&row.text));
-        Err(Fault::at(row.line, cause))
+        Err(PatchError::at(row.line, cause))
     }
 
     /// How many of the first rows match from `at` on. Spaces at the end of a line do not count.

@@ -5,18 +5,19 @@ use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use super::case::{Behavior, Case, Recipe};
-use super::grading::Finding;
-use super::symptoms;
+use super::diagnosis;
+use super::grading::LayerResult;
 use crate::error::{Error, Result};
 use crate::sandbox::{self, Event, Sandbox};
 use crate::shell::Finished;
+use crate::suite::sanitizer_report;
 
 const MAX_STDOUT_MIB: usize = 16;
-/// The name under which the shell that starts the command complains.
-const STARTER: &str = "mutgrade-start";
+/// The shell that starts the command puts this before its own error messages.
+const SHELL_NAME: &str = "mutgrade-start";
 
 /// What one run did. Cases that differ only in what they expect can share it.
-pub(super) struct Run {
+pub(super) struct Execution {
     /// `None` if it had to be ended.
     code: Option<i32>,
     is_flood: bool,
@@ -27,7 +28,7 @@ pub(super) struct Run {
     output: String,
 }
 
-impl Run {
+impl Execution {
     pub fn new(sandbox: &Sandbox, case: &Case) -> Result<Self> {
         let Behavior { cmd, limit, .. } = &case.behavior;
         let mut cmd = cmd.clone();
@@ -39,34 +40,32 @@ impl Run {
         let is_flood = stdout.len() > MAX_STDOUT_MIB << 20;
         let stdout = String::from_utf8_lossy(&stdout);
         let stderr = sandbox.in_users_terms(&finished.output);
-        if matches!(finished.code, Some(126 | 127)) && stderr.starts_with(STARTER) {
+        if matches!(finished.code, Some(126 | 127)) && stderr.starts_with(SHELL_NAME) {
             return Err(Error::cannot_judge(
                 format!("{}: `{}` cannot be run\n{stderr}", case.file, cmd[0]),
                 "install it, or correct `behavior.cmd`",
             ));
         }
-        if let Some(error) = symptoms::machine_fault(&stderr).filter(|_| !finished.passed()) {
+        if let Some(error) = diagnosis::machine_error(&stderr).filter(|_| !finished.passed()) {
             return Err(error);
         }
         // A wrapper such as ctest passes a report on to standard output.
-        let report = symptoms::report(&stderr).or_else(|| symptoms::report(&stdout));
-        let bare = |output| symptoms::bare_report(output, &cmd, sandbox.root());
+        let report = sanitizer_report(&stderr).or_else(|| sanitizer_report(&stdout));
+        let bare = |output| diagnosis::bare_report(output, &cmd, sandbox.root());
         let report = report.or_else(|| bare(&stderr)).or_else(|| bare(&stdout));
-        let expected = case.behavior.stdout_contains.iter();
+        let mut printed = case.behavior.stdout_contains.clone();
+        printed.retain(|it| stdout.contains(it));
         Ok(Self {
             code: finished.code,
             is_flood,
-            printed: expected
-                .filter(|it| stdout.contains(*it))
-                .cloned()
-                .collect(),
+            printed,
             report: report.map(str::to_owned),
             output: crate::workspace::excerpt(&format!("{stdout}{stderr}")),
         })
     }
 
     /// `behavior` may expect less output than the case that made the run, but no more.
-    pub fn failure(&self, behavior: &Behavior) -> Option<Finding> {
+    pub fn failure(&self, behavior: &Behavior) -> Option<LayerResult> {
         let mut expected = behavior.stdout_contains.iter();
         let reason = match (&self.report, self.code) {
             (Some(report), _) => format!("a sanitizer reported: {report}"),
@@ -83,14 +82,14 @@ impl Run {
                 format!("standard output lacks `{lacking}`")
             }
         };
-        Some(Finding::fail(reason).showing(&self.output))
+        Some(LayerResult::fail(reason).showing(&self.output))
     }
 }
 
-/// Standard output comes by the process's channel, so that standard error cannot pass for it.
+/// Standard output goes to the process's channel, so that standard error cannot pass for it.
 fn execute(sandbox: &Sandbox, cmd: &[String], limit: Duration) -> io::Result<(Vec<u8>, Finished)> {
     let mut command = sandbox.shell("exec \"$@\" >&3 3>&-");
-    command.arg(STARTER).args(cmd);
+    command.arg(SHELL_NAME).args(cmd);
     let (mut reader, writer) = io::pipe()?;
     let mut process = sandbox.spawn(command, Some(writer.as_fd()))?;
     drop(writer);
