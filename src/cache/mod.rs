@@ -1,12 +1,17 @@
-//! The verdicts of earlier runs, kept in `.mutgrade/` under the stamp of all that they rest on.
+//! The verdicts of earlier runs, kept in `.mutgrade/`.
+//!
+//! A [`Stamp`] has a digest of each input that a verdict can depend on. Its own digest is a *state*,
+//! under which verdicts are stored. The files of tests are no part of a state: `edits` decides which
+//! verdicts outlive a change to those.
 
 mod digest;
 mod edits;
 mod loading;
 mod stamp;
 mod store;
+mod stored;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -20,12 +25,13 @@ use crate::suite::{Distrust, TestId};
 use crate::verdict::Verdict;
 use crate::workspace::reach::{Reach, Ties};
 pub(crate) use digest::{Digest, digest};
-use edits::Edit;
-pub(crate) use edits::with_importers;
 use loading::Loaded;
-use stamp::{Files, Parts, Stamp, differences};
-pub(crate) use stamp::{Subject, Touched};
-use store::{Batch, Fault, Shelf, Store};
+use stamp::{FileDigests, Parts, Stamp};
+pub(crate) use stamp::{RunInputs, Touched};
+pub(crate) use stored::Stored;
+// Former names, until their users are renamed.
+use store::{Batch, Store, StoreError, Table};
+pub(crate) use {CacheError as Trouble, RunInputs as Subject, Stored as Found};
 
 const FILE: &str = "cache.sqlite";
 /// The rows that belong to no state or run.
@@ -51,7 +57,7 @@ pub(crate) struct Entry {
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Stage {
-    /// A kill that no control has followed yet: the `order`th verdict of the run.
+    /// A kill, the `order`th verdict of the run, after which the unmutated tests have not run yet.
     Unconfirmed { worker: usize, order: usize },
     /// A miss may still be proved equivalent.
     Confirmed,
@@ -79,26 +85,14 @@ pub(crate) struct Run {
     tests: Parts,
     loaded: BTreeMap<String, Loaded>,
     /// The state of each file that its baseline opened beyond the stamp.
-    elsewhere: Parts,
+    opened_outside: Parts,
     /// When it began, until it has made sure that no input was touched since.
     unchecked_since: Option<SystemTime>,
     pub findings: Findings,
 }
 
-/// What the cache holds for the mutants of a run.
-#[derive(Default)]
-pub(crate) struct Found {
-    /// One for each mutant. The run of each is in `runs`.
-    pub entries: Vec<Option<Entry>>,
-    pub runs: HashMap<Digest, Run>,
-    /// How the files of tests differ from those of each run, where they do.
-    pub edits: HashMap<Digest, Edit>,
-    /// Why there may be nothing.
-    pub reason: String,
-}
-
 /// Why the cache cannot be used.
-pub(crate) enum Trouble {
+pub(crate) enum CacheError {
     /// The run goes on without it.
     Passing(String),
     /// There is no room to write it.
@@ -106,12 +100,12 @@ pub(crate) enum Trouble {
     Stop(Error),
 }
 
-impl From<Fault> for Trouble {
-    fn from(fault: Fault) -> Self {
+impl From<StoreError> for CacheError {
+    fn from(fault: StoreError) -> Self {
         let place = format!("{}/{FILE}", own_folder::FOLDER);
         match fault {
             // The report would not fit either, and so what is judged from now on would be lost.
-            Fault::Full(cause) => Self::Full(Error::cannot_judge(
+            StoreError::Full(cause) => Self::Full(Error::cannot_judge(
                 format!("there is no room to write {place}: {cause}"),
                 "free some space and run again, which takes up the verdicts so far",
             )),
@@ -120,7 +114,7 @@ impl From<Fault> for Trouble {
     }
 }
 
-impl From<Error> for Trouble {
+impl From<Error> for CacheError {
     fn from(error: Error) -> Self {
         match error.kind() {
             ErrorKind::Interrupted => Self::Stop(error),
@@ -131,13 +125,13 @@ impl From<Error> for Trouble {
 
 pub(crate) struct Cache {
     store: Store,
-    files: Files,
+    files: FileDigests,
     stamp: Stamp,
     state: Digest,
     run: Digest,
     started: SystemTime,
-    /// What goes into [`Run::elsewhere`], and of how many opened paths that was made.
-    elsewhere: (Parts, usize),
+    /// What goes into [`Run::opened_outside`], and of how many opened paths that was made.
+    opened_outside: (Parts, usize),
     /// One for each mutant.
     keys: Vec<Digest>,
 }
@@ -149,36 +143,36 @@ impl Cache {
 
     /// What the run stores must rest on no file that was touched after `started`.
     pub fn open(
-        subject: Subject,
+        given: RunInputs,
         mutants: &[&Mutant],
         mode: Mode,
         started: SystemTime,
-    ) -> Result<(Self, Found), Trouble> {
-        let folder = own_folder::create(subject.root, "")
-            .and_then(|it| subject.root.join(it).canonicalize())
-            .map_err(|cause| Trouble::Passing(format!("{}: {cause}", own_folder::FOLDER)))?;
+    ) -> Result<(Self, Stored), CacheError> {
+        let folder = own_folder::create(given.root, "")
+            .and_then(|it| given.root.join(it).canonicalize())
+            .map_err(|cause| CacheError::Passing(format!("{}: {cause}", own_folder::FOLDER)))?;
         let mut store = Store::open(&folder.join(FILE))?;
         let mut was_damaged = false;
-        let memo = mending(&mut store, &mut was_damaged, |store| {
+        let memo = with_repair(&mut store, &mut was_damaged, |store| {
             store.prepare()?;
-            store.read(Shelf::Files, NONE, |_| true)
+            store.read(Table::Files, NONE, |_| true)
         })?;
-        let mut files = Files::new(memo);
-        let stamp = Stamp::take(subject, &mut files)?;
-        let (state, keys) = (stamp.digest(), keys(subject, mutants));
-        let (new, stale) = files.news();
-        let mut found = mending(&mut store, &mut was_damaged, |store| {
+        let mut files = FileDigests::new(memo);
+        let stamp = Stamp::take(given, &mut files)?;
+        let (state, keys) = (stamp.digest(), keys(given, mutants));
+        let (new, stale) = files.memo_changes();
+        let mut found = with_repair(&mut store, &mut was_damaged, |store| {
             let found = match mode {
-                Mode::Reuse => look_up(store, &stamp, &state, &keys)?,
-                _ => Found::default(),
+                Mode::Reuse => stored::look_up(store, &stamp, &state, &keys)?,
+                _ => Stored::default(),
             };
             store.write(|batch| {
                 for (key, content) in &new {
-                    batch.put(Shelf::Files, NONE, key, NONE, content)?;
+                    batch.put(Table::Files, NONE, key, NONE, content)?;
                 }
-                (stale.iter()).try_for_each(|it| batch.remove(Shelf::Files, NONE, it))?;
+                (stale.iter()).try_for_each(|it| batch.remove(Table::Files, NONE, it))?;
                 let mut replaced = keys.iter().filter(|_| mode == Mode::Replace);
-                replaced.try_for_each(|it| batch.remove(Shelf::Verdicts, &state, it))?;
+                replaced.try_for_each(|it| batch.remove(Table::Verdicts, &state, it))?;
                 match found.runs.is_empty() {
                     true => Ok(()),
                     false => batch.mark_used(&state),
@@ -190,8 +184,13 @@ impl Cache {
             found.reason = "it was damaged or of another version, and starts afresh".into();
         }
         found.drop_outdated(&files);
-        found.drop_disturbed(subject, &stamp)?;
-        found.edits = edits::of(subject.root, &stamp, &found.runs);
+        found.drop_disturbed(given, &stamp)?;
+        let count = found.entries.iter().flatten().count();
+        tracing::info!(
+            "cache: it has {count} of {} verdicts for these inputs",
+            keys.len()
+        );
+        found.edits = edits::of(given.root, &stamp, &found.runs);
         let run = digest([format!("{:?} {}", started, std::process::id())]);
         let cache = Self {
             store,
@@ -200,18 +199,18 @@ impl Cache {
             state,
             run,
             started,
-            elsewhere: Default::default(),
+            opened_outside: Default::default(),
             keys,
         };
         Ok((cache, found))
     }
 
     /// Makes what this run stores rest on the files that its baseline has `opened` too.
-    pub fn rest_on(&mut self, subject: Subject, opened: &BTreeSet<PathBuf>) {
-        if opened.len() != self.elsewhere.1 {
-            let paths = self.stamp.uncovered(subject, opened);
+    pub fn rest_on(&mut self, given: RunInputs, opened: &BTreeSet<PathBuf>) {
+        if opened.len() != self.opened_outside.1 {
+            let paths = self.stamp.uncovered(given, opened);
             let states = stamp::states(paths.iter().map(|it| &**it), &self.files);
-            self.elsewhere = (states, opened.len());
+            self.opened_outside = (states, opened.len());
         }
     }
 
@@ -221,26 +220,26 @@ impl Cache {
         findings: &Findings,
         changes: Vec<Change>,
         is_end: bool,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), CacheError> {
         let (state, run) = (&self.state, &self.run);
         let write = |batch: &Batch| {
             // Another run may have pruned or emptied it meanwhile.
-            if is_end || !batch.has(Shelf::Runs, state, run)? {
+            if is_end || !batch.has(Table::Runs, state, run)? {
                 let record = Run {
                     tests: self.stamp.tests().clone(),
                     loaded: self.stamp.loaded().clone(),
-                    elsewhere: self.elsewhere.0.clone(),
+                    opened_outside: self.opened_outside.0.clone(),
                     unchecked_since: Some(self.started),
                     findings: findings.clone(),
                 };
-                batch.put(Shelf::Runs, state, run, run, &record)?;
-                batch.put(Shelf::States, state, state, NONE, &self.stamp.parts)?;
+                batch.put(Table::Runs, state, run, run, &record)?;
+                batch.put(Table::States, state, state, NONE, &self.stamp.parts)?;
                 batch.mark_used(state)?;
             }
             for (mutant, change) in changes {
                 let key = &self.keys[mutant];
                 let Some((verdict, stage)) = change else {
-                    batch.remove(Shelf::Verdicts, state, key)?;
+                    batch.remove(Table::Verdicts, state, key)?;
                     continue;
                 };
                 let entry = Entry {
@@ -248,42 +247,42 @@ impl Cache {
                     stage,
                     run: run.clone(),
                 };
-                batch.put(Shelf::Verdicts, state, key, run, &entry)?;
+                batch.put(Table::Verdicts, state, key, run, &entry)?;
             }
             if is_end { batch.prune(state) } else { Ok(()) }
         };
         match self.store.write(write) {
-            Err(Fault::Damaged) => {
-                // Reading may never come upon the damage, and then no later run would mend it.
+            Err(StoreError::Damaged) => {
+                // Reading may never come upon the damage, and then no later run would repair it.
                 self.store.empty()?;
-                Err(Fault::Damaged.into())
+                Err(StoreError::Damaged.into())
             }
             other => Ok(other?),
         }
     }
 
     /// Fails unless the sandboxes, which have just been made, hold the files that were stamped.
-    pub fn check_copies(&self, subject: Subject) -> Result<(), Trouble> {
-        unchanged(&self.stamp.changed_copies(subject, &self.files)?)
+    pub fn check_copies(&self, given: RunInputs) -> Result<(), CacheError> {
+        unchanged(&self.stamp.changed_copies(given, &self.files)?)
     }
 
     /// What has been touched outside the sandboxes since the stamp was taken.
-    pub fn touched(&self, subject: Subject) -> Result<Touched> {
-        self.stamp.touched_since(subject, self.started)
+    pub fn touched(&self, given: RunInputs) -> Result<Touched> {
+        self.stamp.touched_since(given, self.started)
     }
 
-    /// Vouches for what this run has stored. Fails, and takes that back, if `changed` names anything
+    /// Marks what this run has stored as checked. Removes it instead, and fails, if `changed` names anything
     /// or one of the project's files has changed meanwhile.
-    pub fn settle(&mut self, subject: Subject, mut changed: Vec<String>) -> Result<(), Trouble> {
+    pub fn settle(&mut self, given: RunInputs, mut changed: Vec<String>) -> Result<(), CacheError> {
         if changed.is_empty() {
-            changed = self.stamp.changed_originals(subject, &self.files)?;
+            changed = self.stamp.changed_originals(given, &self.files)?;
         }
         let (state, run) = (&self.state, &self.run);
-        let own = self.store.read::<Run>(Shelf::Runs, state, |it| it == run)?;
+        let own = self.store.read::<Run>(Table::Runs, state, |it| it == run)?;
         if let Some(mut record) = own.into_values().next() {
             record.unchecked_since = None;
             self.store.write(|batch| match changed.is_empty() {
-                true => batch.put(Shelf::Runs, state, run, run, &record),
+                true => batch.put(Table::Runs, state, run, run, &record),
                 false => batch.remove_run(state, run),
             })?;
         }
@@ -291,57 +290,18 @@ impl Cache {
     }
 
     /// Removes every verdict that was reached with just these files, tests included.
-    pub fn forget(&mut self) -> Result<(), Trouble> {
-        let runs = self.store.read::<Run>(Shelf::Runs, &self.state, |_| true)?;
+    pub fn forget(&mut self) -> Result<(), CacheError> {
+        let runs = self.store.read::<Run>(Table::Runs, &self.state, |_| true)?;
         let mut same = runs.iter().filter(|it| it.1.tests == *self.stamp.tests());
         let remove = |batch: &Batch| same.try_for_each(|it| batch.remove_run(&self.state, it.0));
         Ok(self.store.write(remove)?)
     }
 }
 
-impl Found {
-    /// Leaves out the verdicts of each run whose baseline opened a file that has changed since.
-    fn drop_outdated(&mut self, files: &Files) {
-        let outdated = self.runs.iter().filter_map(|(id, run)| {
-            let now = stamp::states(run.elsewhere.keys().map(Path::new), files);
-            let changed = differences(&run.elsewhere, &now);
-            (!changed.is_empty()).then(|| (id.clone(), have_changed(&changed)))
-        });
-        for (run, reason) in Vec::from_iter(outdated) {
-            self.drop_run(&run, reason);
-        }
-    }
-
-    /// The same for a run that was stopped, if an input has been touched since it began.
-    fn drop_disturbed(&mut self, subject: Subject, stamp: &Stamp) -> Result<()> {
-        let starts = self.runs.iter();
-        let starts = starts.filter_map(|(id, run)| Some((run.unchecked_since?, id.clone())));
-        for (started, run) in BTreeSet::from_iter(starts) {
-            let Touched { places, inputs } = stamp.touched_since(subject, started)?;
-            let inputs = inputs.iter().map(|it| it.display().to_string());
-            let Some(first) = places.into_iter().chain(inputs).next() else {
-                // Nor has one been touched since any later start.
-                break;
-            };
-            self.drop_run(
-                &run,
-                have_changed(&[first]) + " during or after a run that was stopped",
-            );
-        }
-        Ok(())
-    }
-
-    fn drop_run(&mut self, run: &str, reason: String) {
-        self.reason = reason;
-        self.runs.remove(run);
-        (self.entries.iter_mut()).for_each(|it| drop(it.take_if(|it| it.run == run)));
-    }
-}
-
-fn unchanged(changed: &[String]) -> Result<(), Trouble> {
+fn unchanged(changed: &[String]) -> Result<(), CacheError> {
     match changed {
         [] => Ok(()),
-        _ => Err(Trouble::Passing(
+        _ => Err(CacheError::Passing(
             have_changed(changed) + " during the run; name in `no_copy` what no test needs",
         )),
     }
@@ -358,13 +318,13 @@ pub(crate) fn have_changed(names: &[String]) -> String {
 }
 
 /// Does `work`, and again on an emptied store if it comes upon damage.
-fn mending<T>(
+fn with_repair<T>(
     store: &mut Store,
     was_damaged: &mut bool,
-    work: impl Fn(&mut Store) -> Result<T, Fault>,
-) -> Result<T, Fault> {
+    work: impl Fn(&mut Store) -> Result<T, StoreError>,
+) -> Result<T, StoreError> {
     match work(store) {
-        Err(Fault::Damaged) => {
+        Err(StoreError::Damaged) => {
             *was_damaged = true;
             store.empty()?;
             work(store)
@@ -374,9 +334,9 @@ fn mending<T>(
 }
 
 /// With the stamp, which has each file's bytes, a key fixes the mutated file.
-fn keys(subject: Subject, mutants: &[&Mutant]) -> Vec<Digest> {
+fn keys(given: RunInputs, mutants: &[&Mutant]) -> Vec<Digest> {
     // `mutate` may name a file of tests, which the stamp leaves out.
-    let sources = subject.catalog.sources.iter();
+    let sources = given.catalog.sources.iter();
     let sources = HashMap::<_, _>::from_iter(sources.map(|(file, it)| (file, digest([&it.bytes]))));
     let key = |mutant: &&Mutant| {
         let (id, file, target) = (&mutant.id, &mutant.file, &mutant.target);
@@ -385,29 +345,4 @@ fn keys(subject: Subject, mutants: &[&Mutant]) -> Vec<Digest> {
         digest([place.into_bytes(), mutant.replacement_bytes()])
     };
     mutants.iter().map(key).collect()
-}
-
-fn look_up(store: &Store, stamp: &Stamp, state: &str, keys: &[Digest]) -> Result<Found, Fault> {
-    let wanted = HashSet::<&str>::from_iter(keys.iter().map(|it| &**it));
-    let mut entries = store.read::<Entry>(Shelf::Verdicts, state, |it| wanted.contains(it))?;
-    let wanted = HashSet::<&str>::from_iter(entries.values().map(|it| &*it.run));
-    let runs = store.read::<Run>(Shelf::Runs, state, |it| wanted.contains(it))?;
-    entries.retain(|_, it| runs.contains_key(&it.run));
-    let mut reason = "it has no verdict of these mutants".to_owned();
-    let states = store.states()?;
-    if let Some(last) = states
-        .first()
-        .filter(|_| !states.iter().any(|it| it == state))
-    {
-        let mut parts = store.read::<Parts>(Shelf::States, last, |_| true)?;
-        if let Some(then) = parts.remove(last) {
-            reason = have_changed(&differences(&then, &stamp.parts));
-        }
-    }
-    Ok(Found {
-        entries: keys.iter().map(|it| entries.remove(it)).collect(),
-        runs,
-        edits: HashMap::new(),
-        reason,
-    })
 }

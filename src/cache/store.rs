@@ -1,4 +1,5 @@
-//! The SQLite file. Each row carries a seal, since SQLite does not notice every kind of damage.
+//! The SQLite file. Each row carries a checksum, in the column `seal`,
+//! since SQLite does not notice every kind of damage.
 
 use std::collections::HashMap;
 use std::fmt::{self, Display};
@@ -15,14 +16,14 @@ use super::digest::{Digest, digest};
 /// The version of the file's format. A file of another is emptied.
 const VERSION: i64 = 1;
 /// How long to wait for another run to finish a write.
-const PATIENCE: Duration = Duration::from_secs(20);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(20);
 /// The two latest states are kept, and more up to these totals.
 const MAX_STATES: usize = 24;
 const MAX_ROWS: i64 = 200_000;
 
-/// The kinds of row.
+/// The kinds of row. In SQL they share one table, whose column `shelf` tells them apart.
 #[derive(Clone, Copy)]
-pub(super) enum Shelf {
+pub(super) enum Table {
     /// By a file's path and times, its digest. It belongs to no state.
     Files,
     /// By a state's digest, its parts.
@@ -31,7 +32,7 @@ pub(super) enum Shelf {
     Verdicts,
 }
 
-pub(super) enum Fault {
+pub(super) enum StoreError {
     /// It is no SQLite file of this format, or a row is not as it was written.
     Damaged,
     /// There is no room to write.
@@ -39,7 +40,7 @@ pub(super) enum Fault {
     Other(String),
 }
 
-impl From<rusqlite::Error> for Fault {
+impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
         use ErrorCode::{DatabaseCorrupt, DiskFull, NotADatabase, Unknown};
         let text = error.to_string();
@@ -59,7 +60,7 @@ impl From<rusqlite::Error> for Fault {
     }
 }
 
-impl Display for Fault {
+impl Display for StoreError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Damaged => out.write_str("it is damaged"),
@@ -68,7 +69,7 @@ impl Display for Fault {
     }
 }
 
-type Result<T> = std::result::Result<T, Fault>;
+type Result<T> = std::result::Result<T, StoreError>;
 
 pub(super) struct Store(Connection);
 
@@ -78,15 +79,17 @@ impl Store {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
             | OpenFlags::SQLITE_OPEN_CREATE
             | OpenFlags::SQLITE_OPEN_NOFOLLOW;
-        let connection = Connection::open_with_flags(path, flags)?;
-        connection.busy_timeout(PATIENCE)?;
+        let mut connection = Connection::open_with_flags(path, flags)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        // A transaction that begins by reading could not wait for another run's write.
+        connection.set_transaction_behavior(TransactionBehavior::Immediate);
         Ok(Self(connection))
     }
 
     /// Makes the tables of a new file, and checks the version of an old one.
     pub fn prepare(&mut self) -> Result<()> {
         // A write that has returned outlives the process without a sync. After a power cut, the
-        // seals show what was torn. A write-ahead log would not work on a network's file system.
+        // checksums show what was torn. A write-ahead log would not work on a network's file system.
         self.0.pragma_update(None, "synchronous", "OFF")?;
         self.0.pragma_update(None, "auto_vacuum", "FULL")?;
         self.0.pragma_update(None, "journal_mode", "TRUNCATE")?;
@@ -97,7 +100,7 @@ impl Store {
                     batch.execute_batch(include_str!("tables.sql"))?;
                     Ok(batch.pragma_update(None, "user_version", VERSION)?)
                 }
-                _ => Err(Fault::Damaged),
+                _ => Err(StoreError::Damaged),
             }
         })
     }
@@ -116,20 +119,20 @@ impl Store {
     /// The rows of `state` whose key is `wanted`.
     pub fn read<T: DeserializeOwned>(
         &self,
-        shelf: Shelf,
+        table: Table,
         state: &str,
         wanted: impl Fn(&str) -> bool,
     ) -> Result<HashMap<Digest, T>> {
         let query = "SELECT key, body, seal FROM items WHERE state = ? AND shelf = ?";
         let mut query = self.0.prepare_cached(query)?;
-        let (mut rows, mut found) = (query.query(params![state, shelf as u8])?, HashMap::new());
+        let (mut rows, mut found) = (query.query(params![state, table as u8])?, HashMap::new());
         while let Some(row) = rows.next()? {
             let key: String = row.get(0)?;
             if wanted(&key) {
-                let (body, mark): (String, String) = (row.get(1)?, row.get(2)?);
+                let (body, stored): (String, String) = (row.get(1)?, row.get(2)?);
                 let value = serde_json::from_str(&body).ok();
-                let value = value.filter(|_| mark == seal(shelf, state, &key, &body));
-                found.insert(key, value.ok_or(Fault::Damaged)?);
+                let value = value.filter(|_| stored == checksum(table, state, &key, &body));
+                found.insert(key, value.ok_or(StoreError::Damaged)?);
             }
         }
         Ok(found)
@@ -145,10 +148,7 @@ impl Store {
 
     /// Makes all of the changes, or none.
     pub fn write(&mut self, changes: impl FnOnce(&Batch) -> Result<()>) -> Result<()> {
-        let batch = Batch(
-            self.0
-                .transaction_with_behavior(TransactionBehavior::Immediate)?,
-        );
+        let batch = Batch(self.0.transaction()?);
         changes(&batch)?;
         Ok(batch.0.commit()?)
     }
@@ -158,43 +158,35 @@ pub(super) struct Batch<'a>(Transaction<'a>);
 
 impl Batch<'_> {
     fn execute(&self, statement: &str, values: impl rusqlite::Params) -> Result<()> {
-        Ok(self
-            .0
-            .prepare_cached(statement)?
-            .execute(values)
-            .map(drop)?)
+        self.0.prepare_cached(statement)?.execute(values)?;
+        Ok(())
     }
 
     /// `run` is the one that the row goes with, or empty.
     pub fn put(
         &self,
-        shelf: Shelf,
+        table: Table,
         state: &str,
         key: &str,
         run: &str,
         value: &impl Serialize,
     ) -> Result<()> {
-        let body = serde_json::to_string(value).map_err(|it| Fault::Other(it.to_string()))?;
-        let seal = seal(shelf, state, key, &body);
+        let body = serde_json::to_string(value).map_err(|it| StoreError::Other(it.to_string()))?;
+        let checksum = checksum(table, state, key, &body);
         self.execute(
             "INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?)",
-            params![state, shelf as u8, key, run, seal, body],
+            params![state, table as u8, key, run, checksum, body],
         )
     }
 
-    pub fn remove(&self, shelf: Shelf, state: &str, key: &str) -> Result<()> {
+    pub fn remove(&self, table: Table, state: &str, key: &str) -> Result<()> {
         let statement = "DELETE FROM items WHERE state = ? AND shelf = ? AND key = ?";
-        self.execute(statement, params![state, shelf as u8, key])
+        self.execute(statement, params![state, table as u8, key])
     }
 
     pub fn remove_run(&self, state: &str, run: &str) -> Result<()> {
         let statement = "DELETE FROM items WHERE state = ? AND run = ?";
         self.execute(statement, [state, run])
-    }
-
-    fn remove_state(&self, state: &str) -> Result<()> {
-        self.execute("DELETE FROM items WHERE state = ?", [state])?;
-        self.execute("DELETE FROM uses WHERE state = ?", [state])
     }
 
     pub fn mark_used(&self, state: &str) -> Result<()> {
@@ -214,24 +206,25 @@ impl Batch<'_> {
         for (rank, (state, rows)) in states.iter().enumerate() {
             total += rows;
             if rank >= MAX_STATES || rank >= 2 && total > MAX_ROWS {
-                self.remove_state(state)?;
+                self.execute("DELETE FROM items WHERE state = ?", [state])?;
+                self.execute("DELETE FROM uses WHERE state = ?", [state])?;
             }
         }
         self.execute(
             "DELETE FROM items WHERE state = ?1 AND shelf = ?2 AND run NOT IN \
              (SELECT run FROM items WHERE state = ?1 AND shelf = ?3)",
-            params![current, Shelf::Runs as u8, Shelf::Verdicts as u8],
+            params![current, Table::Runs as u8, Table::Verdicts as u8],
         )
     }
 
-    pub fn has(&self, shelf: Shelf, state: &str, key: &str) -> Result<bool> {
+    pub fn has(&self, table: Table, state: &str, key: &str) -> Result<bool> {
         let query = "SELECT 1 FROM items WHERE state = ? AND shelf = ? AND key = ?";
         let mut query = self.0.prepare_cached(query)?;
-        Ok(query.exists(params![state, shelf as u8, key])?)
+        Ok(query.exists(params![state, table as u8, key])?)
     }
 }
 
-fn seal(shelf: Shelf, state: &str, key: &str, body: &str) -> Digest {
+fn checksum(table: Table, state: &str, key: &str, body: &str) -> Digest {
     let parts = [state, key, body].map(str::as_bytes);
-    digest(parts.into_iter().chain([&[shelf as u8][..]]))
+    digest(parts.into_iter().chain([&[table as u8][..]]))
 }

@@ -244,11 +244,8 @@ impl Config {
 /// `allow_write` and the paths of [`ALLOW_WRITE`], with `~` as the home folder.
 pub(crate) fn allowed_writes(config: &Config) -> Vec<PathBuf> {
     let more = std::env::var_os(ALLOW_WRITE).unwrap_or_default();
-    let all = config
-        .allow_write
-        .iter()
-        .cloned()
-        .chain(std::env::split_paths(&more));
+    let all = config.allow_write.iter().cloned();
+    let all = all.chain(std::env::split_paths(&more));
     all.filter(|it| it != "").map(at_home).collect()
 }
 
@@ -260,17 +257,15 @@ pub(crate) fn at_home(path: PathBuf) -> PathBuf {
     }
 }
 
-/// Reads a value and holds it to a rule, here where the parser still knows its line.
-fn checked<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+/// Reads a value and checks it at once, while the parser still knows its line.
+fn checked<'de, D: Deserializer<'de>, T: Deserialize<'de>, Field: From<T>>(
     input: D,
-    is_sound: impl Fn(&T) -> bool,
+    is_valid: impl Fn(&T) -> bool,
     rule: &str,
-) -> Result<Option<T>, D::Error> {
-    let value = T::deserialize(input)?;
-    if is_sound(&value) {
-        Ok(Some(value))
-    } else {
-        Err(D::Error::custom(rule))
+) -> Result<Field, D::Error> {
+    match T::deserialize(input)? {
+        value if is_valid(&value) => Ok(value.into()),
+        _ => Err(D::Error::custom(rule)),
     }
 }
 
@@ -286,23 +281,23 @@ fn target_command<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>,
 
 fn shell_line<'de, D: Deserializer<'de>>(
     input: D,
-    is_sound: fn(&String) -> bool,
+    is_valid: fn(&String) -> bool,
     rule: &str,
 ) -> Result<Option<String>, D::Error> {
-    let line = checked(input, is_sound, rule)?;
+    let line: Option<String> = checked(input, is_valid, rule)?;
     let stray = line.as_deref().and_then(user_file::stray_space);
     stray.map_or(Ok(line), |it| Err(D::Error::custom(it)))
 }
 
 fn sanitizers<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Sanitizer>, D::Error> {
-    let is_sound = |all: &Vec<Sanitizer>| Sanitizer::can_share_a_build(all);
-    checked(input, is_sound, Sanitizer::CLASH).map(Option::unwrap_or_default)
+    let is_valid = |all: &Vec<Sanitizer>| Sanitizer::can_share_a_build(all);
+    checked(input, is_valid, Sanitizer::CLASH)
 }
 
 fn globs<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
-    let is_sound = |all: &Vec<String>| all.iter().all(|it| globset::Glob::new(it).is_ok());
+    let is_valid = |all: &Vec<String>| all.iter().all(|it| globset::Glob::new(it).is_ok());
     let rule = "each of `cache_ignore_env` must be a name, or a glob such as `JOB_*`";
-    checked(input, is_sound, rule).map(Option::unwrap_or_default)
+    checked(input, is_valid, rule)
 }
 
 fn programs<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
@@ -310,15 +305,12 @@ fn programs<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error
         !it.is_empty() && it.trim() == it && !it.starts_with('/') && it.parse::<i64>().is_err()
     };
     let rule = "each of `allow_signal` must be a program's name as `ps -e` shows it, or `*`";
-    checked(input, |all: &Vec<String>| all.iter().all(is_name), rule).map(Option::unwrap_or_default)
+    checked(input, |all: &Vec<String>| all.iter().all(is_name), rule)
 }
 
 fn jobs<'de, D: Deserializer<'de>>(input: D) -> Result<Option<usize>, D::Error> {
-    checked(
-        input,
-        |jobs| (1..=MAX_JOBS).contains(jobs),
-        &format!("`jobs` must be from 1 to {MAX_JOBS}"),
-    )
+    let rule = format!("`jobs` must be from 1 to {MAX_JOBS}");
+    checked(input, |jobs| (1..=MAX_JOBS).contains(jobs), &rule)
 }
 
 fn repeats<'de, D: Deserializer<'de>>(input: D) -> Result<Option<usize>, D::Error> {
@@ -327,16 +319,13 @@ fn repeats<'de, D: Deserializer<'de>>(input: D) -> Result<Option<usize>, D::Erro
 }
 
 fn percent<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {
-    checked(
-        input,
-        |score| (0.0..=100.0).contains(score),
-        "`min_score` must be from 0 to 100",
-    )
+    let rule = "`min_score` must be from 0 to 100";
+    checked(input, |score: &f64| (0.0..=100.0).contains(score), rule)
 }
 
 fn share<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {
     let rule = "`holdout` must be a percentage from 0 to 100";
-    checked(input, |share| (0.0..=100.0).contains(share), rule)
+    checked(input, |share: &f64| (0.0..=100.0).contains(share), rule)
 }
 
 fn gates<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, f64>, D::Error> {
@@ -361,5 +350,9 @@ fn gate<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
 
 fn seconds<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {
     let rule = "`timeout` must be a number of seconds above 0 and at most 1000000";
-    checked(input, |seconds| *seconds > 0.0 && *seconds <= 1e6, rule)
+    checked(
+        input,
+        |seconds: &f64| *seconds > 0.0 && *seconds <= 1e6,
+        rule,
+    )
 }

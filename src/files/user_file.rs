@@ -82,9 +82,9 @@ pub(crate) fn toml<T: DeserializeOwned>(root: &Path, path: &Path) -> Result<T> {
                 )
             }
             _ if cause.contains("unquoted key") => "put the key in quotes".into(),
-            _ => return fault(path, &text, line, cause),
+            _ => return error_at(path, &text, line, cause),
         };
-        Error::usage(fault(path, &text, line, cause).message(), fix)
+        Error::usage(error_at(path, &text, line, cause).message(), fix)
     })
 }
 
@@ -128,7 +128,7 @@ pub(crate) fn json<T: DeserializeOwned>(root: &Path, path: &Path) -> Result<T> {
         let message = message
             .rsplit_once(" at line ")
             .map_or(&*message, |it| it.0);
-        fault(path, &text, cause.line(), message)
+        error_at(path, &text, cause.line(), message)
     })
 }
 
@@ -137,15 +137,12 @@ fn quoted_in(cause: &str) -> Vec<&str> {
     cause.split('`').skip(1).step_by(2).collect()
 }
 
-fn fault(path: &Path, text: &str, line: usize, cause: &str) -> Error {
+fn error_at(path: &Path, text: &str, line: usize, cause: &str) -> Error {
     let place = format!("{}:{line}", path.display());
     let names = quoted_in(cause);
     if let (true, [name, known @ ..]) = (cause.starts_with("unknown "), &names[..]) {
-        let what = if cause.starts_with("unknown field") {
-            "key"
-        } else {
-            "value"
-        };
+        let is_key = cause.starts_with("unknown field");
+        let what = if is_key { "key" } else { "value" };
         let fix = match nearest(name, known.iter().copied()) {
             Some(near) => format!("did you mean `{near}`?"),
             None if known.is_empty() => "correct its spelling or remove it".into(),
@@ -153,16 +150,9 @@ fn fault(path: &Path, text: &str, line: usize, cause: &str) -> Error {
         };
         return Error::usage(format!("{place}: unknown {what} `{name}`"), fix);
     }
-    let shown = text
-        .lines()
-        .nth(line.saturating_sub(1))
-        .unwrap_or_default()
-        .trim();
-    let shown: String = shown
-        .chars()
-        .filter(|it| !it.is_control())
-        .take(100)
-        .collect();
+    let shown = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    let shown = shown.trim().chars().filter(|it| !it.is_control());
+    let shown = String::from_iter(shown.take(100));
     let cause = cause
         .replace("missing field", "missing key")
         .replace("expected f64", "expected a number")

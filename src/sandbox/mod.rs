@@ -36,7 +36,7 @@ pub(crate) use confinement::Confinement;
 use environment::Environment;
 use folder::SandboxFolder;
 pub(crate) use folder::remove_abandoned;
-pub(crate) use layout::{Depth, Layout, Planned};
+pub(crate) use layout::{Depth, Layout};
 pub(crate) use openings::Openings;
 pub(crate) use os::is_own_output;
 pub(crate) use policy::{
@@ -45,8 +45,8 @@ pub(crate) use policy::{
 };
 pub(crate) use process::{Event, Process};
 use relocation::Relocation;
-pub(crate) use tree::Checkpoint;
-use tree::{Entry, Tree};
+use tree::Tree;
+pub(crate) use tree::{Checkpoint, Entry, FileSource};
 // Former names, until their users are renamed.
 pub(crate) use {
     Allowlist as Allowed, BaselineAccess as Usual, Confinement as Fence, MutantRefusals as Denied,

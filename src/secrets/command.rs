@@ -1,4 +1,4 @@
-//! A command that was typed with a secret in it, as `--test "pytest --token $TOKEN"` gives.
+//! A command that was typed with a secret in it, as `--test "./check --token $TOKEN"` gives.
 
 use super::recognise;
 
@@ -9,17 +9,12 @@ pub(crate) fn with_variables_named(line: &str) -> String {
     let variables =
         variables.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     variables.fold(line.to_owned(), |line, (name, value)| {
-        let is_identifier = name
-            .bytes()
-            .all(|it| it.is_ascii_alphanumeric() || it == b'_');
+        let is_identifier = (name.bytes()).all(|it| it.is_ascii_alphanumeric() || it == b'_');
         // The shell would not have taken any other character as it stands.
         let is_literal =
             (value.chars()).all(|it| it.is_alphanumeric() || "+,-./:=@_%".contains(it));
-        let is_secret = || {
-            !recognise::secrets(&name, &value)
-                .iter()
-                .all(|it| recognise::is_wordlike(it))
-        };
+        let secrets = || recognise::secrets(&name, &value).into_iter();
+        let is_secret = || !secrets().all(recognise::is_wordlike);
         match is_identifier && is_literal && line.contains(&value) && is_secret() {
             true => replaced(&line, &name, &value),
             false => line,

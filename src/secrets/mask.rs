@@ -1,6 +1,6 @@
 //! Finds secrets in text, also where a runner has cut, escaped or encoded them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
@@ -12,6 +12,7 @@ const PIECE: usize = 8;
 /// Beside the mark of a cut, this many of a secret's first or last characters do.
 const END: usize = 3;
 const CUTS: [&str; 2] = ["...", "…"];
+const RESERVED_IN_URLS: &str = "!\"#$%&'()*+,/:;<=>?@[\\]^`{|} ";
 
 /// The ways in which text gets written out. Letter case is ignored.
 const SPELLINGS: [fn(&str) -> String; 9] = [
@@ -21,15 +22,9 @@ const SPELLINGS: [fn(&str) -> String; 9] = [
     |it| escaped(it, |it| format!("\\{it}"), "\\'"),
     |it| it.as_bytes().escape_ascii().to_string(),
     |it| utf8_percent_encode(it, NON_ALPHANUMERIC).to_string(),
-    |it| {
-        escaped(
-            it,
-            |it| format!("%{:02x}", it as u32),
-            "!\"#$%&'()*+,/:;<=>?@[\\]^`{|} ",
-        )
-    },
+    |it| escaped(it, |it| format!("%{:02x}", it as u32), RESERVED_IN_URLS),
     |it| quick_xml::escape::escape(it).into(),
-    |it| String::from_iter(it.bytes().map(|it| format!("{it:02x}"))),
+    |it| in_hex(it.as_bytes(), ""),
 ];
 
 pub(super) struct Mask {
@@ -42,30 +37,21 @@ impl Mask {
     /// A mask for each piece of the secrets, which come as a variable's name and a value.
     pub fn of_pieces<'a>(secrets: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
         Self::new(secrets, |secret| {
-            let characters = Vec::from_iter(secret.chars());
-            let pieces = characters.windows(PIECE.min(characters.len()));
-            let mut patterns =
-                Vec::from_iter(pieces.flat_map(|it| spellings(&String::from_iter(it))));
+            let mut patterns = pieces(secret, PIECE);
             // Six bytes are eight characters of Base64, whatever comes before and after them.
             for bytes in secret.as_bytes().windows(6) {
                 patterns.extend([BASE64_STANDARD, BASE64_URL_SAFE].map(|it| it.encode(bytes)));
             }
-            // This is how Node shows a buffer.
-            let spaced =
-                |bytes: &[u8]| Vec::from_iter(bytes.iter().map(|it| format!("{it:02x}"))).join(" ");
-            patterns.extend(
-                secret
-                    .as_bytes()
-                    .windows(PIECE.min(secret.len()))
-                    .map(spaced),
-            );
+            // Node shows a buffer as bytes in hexadecimal, with spaces between.
+            let buffers = secret.as_bytes().windows(PIECE.min(secret.len()));
+            patterns.extend(buffers.map(|it| in_hex(it, " ")));
+            let characters = Vec::from_iter(secret.chars());
             for length in END..PIECE.min(characters.len()) {
                 let first = String::from_iter(&characters[..length]);
                 let last = String::from_iter(&characters[characters.len() - length..]);
-                patterns.extend(
-                    CUTS.iter()
-                        .flat_map(|cut| [format!("{first}{cut}"), format!("{cut}{last}")]),
-                );
+                for cut in CUTS {
+                    patterns.extend([format!("{first}{cut}"), format!("{cut}{last}")]);
+                }
             }
             patterns
         })
@@ -73,13 +59,7 @@ impl Mask {
 
     /// A mask for the secrets alone, or for pieces too long to be anything else.
     pub fn of_wholes<'a>(secrets: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
-        Self::new(secrets, |secret| {
-            let characters = Vec::from_iter(secret.chars());
-            let pieces = characters.windows((2 * PIECE).min(characters.len()));
-            pieces
-                .flat_map(|it| spellings(&String::from_iter(it)))
-                .collect()
-        })
+        Self::new(secrets, |secret| pieces(secret, 2 * PIECE))
     }
 
     fn new<'a>(
@@ -120,11 +100,18 @@ impl Mask {
     }
 }
 
-fn spellings(piece: &str) -> Vec<String> {
+/// Each spelling of each run of `length` characters in `secret`.
+fn pieces(secret: &str, length: usize) -> Vec<String> {
+    let characters = Vec::from_iter(secret.chars());
+    let pieces = characters.windows(length.min(characters.len()));
     // A run of one or two characters, such as a rule of dashes, is in much output and tells nothing.
-    let kinds = std::collections::BTreeSet::from_iter(piece.chars()).len();
-    let spellings = SPELLINGS.iter().filter(|_| kinds > 2);
-    spellings.map(|spell| spell(piece)).collect()
+    let varied = pieces.filter(|it| BTreeSet::from_iter(*it).len() > 2);
+    let spellings = |piece: String| SPELLINGS.map(|spell| spell(&piece));
+    varied.map(String::from_iter).flat_map(spellings).collect()
+}
+
+fn in_hex(bytes: &[u8], separator: &str) -> String {
+    Vec::from_iter(bytes.iter().map(|it| format!("{it:02x}"))).join(separator)
 }
 
 fn in_json(text: &str) -> String {

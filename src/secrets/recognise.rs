@@ -1,57 +1,51 @@
 //! Which values are secrets: by the name of their variable, by their place in a URL, or by their look.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 /// A shorter value would be found in all sorts of text, and protects nothing.
 const MIN_LENGTH: usize = 6;
 /// From this length on, a mix of letters and digits is taken for a token whatever its name.
 const TOKEN_LENGTH: usize = 16;
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
-
-static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        "(?i)token|secret|passw|passphrase|passcode|credential|authoriz|cookie|bearer|private|mnemonic",
-        "|keys?(?:$|[^a-z])|pass(?:$|[^a-z])|[^a-z]pwd|(?:^|[^a-z])(?:o?auth|pat|pw|pin|jwt|salt|dsn)(?:$|[^a-z])",
-    ))
-});
-/// A password in a URL, in its query or in a connection string.
-static EMBEDDED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"(?i)://[^/\s:@]*:([^/\s]+)@|(?:password|pwd|token|secret|key|sig)["']?\s*[=:]\s*["']?([^\s;&"']+)"#,
-    )
-});
-static WORD: LazyLock<Regex> = LazyLock::new(|| pattern("[A-Za-z0-9+_=-]+"));
-static ASSIGNMENT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?m)^\s*(?:export\s+)?([\w.-]+)[ \t]*[=:][ \t]*(.*)$"));
-
 /// The parts of a variable's value that must not be shown.
 pub(super) fn secrets<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
     let value = value.trim();
-    if is_place(value) {
+    if is_path(value) {
         return Vec::new();
     }
-    let embedded = EMBEDDED.captures_iter(value);
+    // A password may be in a URL, in its query or in a connection string.
+    let embedded = regex!(
+        r#"(?i)://[^/\s:@]*:([^/\s]+)@|(?:password|pwd|token|secret|key|sig)["']?\s*[=:]\s*["']?([^\s;&"']+)"#
+    );
+    let embedded = embedded.captures_iter(value);
     let mut found =
         Vec::from_iter(embedded.filter_map(|it| Some(it.get(1).or(it.get(2))?.as_str())));
     // The rest of a URL is a host and a path, which a reader of the output needs.
-    if SECRET_NAME.is_match(name) && !value.contains("://") {
+    if is_secret_name(name) && !value.contains("://") {
         found.push(value);
     } else {
-        let words = WORD.find_iter(value).map(|it| it.as_str());
+        let words = regex!("[A-Za-z0-9+_=-]+")
+            .find_iter(value)
+            .map(|it| it.as_str());
         found.extend(words.filter(|it| looks_like_token(it)));
     }
     found.retain(|it| it.len() >= MIN_LENGTH);
     found
 }
 
-/// A path or a list of them, where even a random name is no secret.
-fn is_place(value: &str) -> bool {
+fn is_secret_name(name: &str) -> bool {
+    let words = regex!(
+        "(?ix) token|secret|passw|passphrase|passcode|credential|authoriz|cookie|bearer|private
+            | mnemonic | keys?(?:$|[^a-z]) | pass(?:$|[^a-z]) | [^a-z]pwd
+            | (?:^|[^a-z]) (?:o?auth|pat|pw|pin|jwt|salt|dsn) (?:$|[^a-z])"
+    );
+    words.is_match(name)
+}
+
+/// Whether it is a path or a list of them, where even a random name is no secret.
+fn is_path(value: &str) -> bool {
     let first = value.split(':').next().unwrap_or_default();
     let mut folders = Path::new(first).ancestors();
     let is_there = |it: &Path| it.parent().is_some() && it.exists();
@@ -80,15 +74,9 @@ pub(super) fn is_wordlike(secret: &str) -> bool {
 
 /// `.env`, `.env.test`, `prod.env` or `.envrc`. A sample holds no real values.
 pub(super) fn is_env_file(path: &Path) -> bool {
-    let name = path
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase();
-    let is_sample = [".example", ".sample", ".template"]
-        .iter()
-        .any(|it| name.ends_with(it));
-    (name.starts_with(".env") || name.ends_with(".env") || name == ".flaskenv") && !is_sample
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    regex!(r"(?i)^\.env|\.env$|^\.flaskenv$").is_match(&name)
+        && !regex!(r"(?i)\.(example|sample|template)$").is_match(&name)
 }
 
 /// The variables of a `.env` file. Loaders disagree on what is valid and on what `$` or `#` means,
@@ -96,7 +84,8 @@ pub(super) fn is_env_file(path: &Path) -> bool {
 pub(super) fn assignments(text: &str) -> Vec<(String, String)> {
     let text = text.trim_start_matches('\u{feff}');
     let mut found = Vec::from_iter(dotenvy::from_read_iter(text.as_bytes()).flatten());
-    for line in ASSIGNMENT.captures_iter(text) {
+    let assignment = regex!(r"(?m)^\s*(?:export\s+)?([\w.-]+)[ \t]*[=:][ \t]*(.*)$");
+    for line in assignment.captures_iter(text) {
         let typed = line[2].trim();
         let value = match typed.chars().next() {
             Some(quote @ ('"' | '\'' | '`')) => typed[1..].split(quote).next(),

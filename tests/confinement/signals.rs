@@ -54,7 +54,7 @@ fn no_kind_of_signal_leaves_the_sandbox() {
 }
 
 #[test]
-fn a_mutant_cannot_signal_its_keeper_or_mutgrade() {
+fn a_mutant_cannot_signal_its_supervisor_or_mutgrade() {
     let usual = "KEEPER = os.getsid(0)\n\
                  MUTGRADE = int(open(f'/proc/{KEEPER}/stat').read().rsplit(')')[-1].split()[1])";
     let lines = [

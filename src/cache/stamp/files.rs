@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::clues::{self, Clues};
+use super::clues::{self, References};
 use crate::cache::digest::{Digest, digest, finish};
 use crate::cache::loading;
 use crate::files::user_file;
@@ -22,36 +22,42 @@ const SETTLING: Duration = Duration::from_secs(2);
 #[derive(Clone, Serialize, Deserialize)]
 pub(in crate::cache) struct Content {
     pub digest: Digest,
-    #[serde(default, skip_serializing_if = "Clues::is_empty")]
-    pub(super) clues: Clues,
+    #[serde(default, skip_serializing_if = "References::is_empty")]
+    pub(super) references: References,
+}
+
+impl From<Digest> for Content {
+    fn from(digest: Digest) -> Self {
+        let references = References::default();
+        Self { digest, references }
+    }
 }
 
 /// The contents of files, by their path, inode, size and times.
 pub(in crate::cache) type Memo = HashMap<Digest, Content>;
 
-pub(in crate::cache) struct Files {
+#[derive(Default)]
+pub(in crate::cache) struct FileDigests {
     known: Memo,
     used: Mutex<Memo>,
-    /// The digest of mutgrade itself. Another build may find other clues in a file.
+    /// The digest of mutgrade itself. Another build may find other references in a file.
     reader: Digest,
-    /// Only the clues to other places are wanted, and no digest.
-    skims: bool,
+    /// Only the references to other places are wanted, and no digest.
+    skips_digests: bool,
 }
 
-impl Files {
+impl FileDigests {
     pub fn new(known: Memo) -> Self {
         Self {
             known,
-            used: Mutex::default(),
-            reader: Digest::new(),
-            skims: false,
+            ..Self::default()
         }
     }
 
-    pub(super) fn skimming() -> Self {
+    pub(super) fn without_digests() -> Self {
         Self {
-            skims: true,
-            ..Self::new(Memo::new())
+            skips_digests: true,
+            ..Self::default()
         }
     }
 
@@ -62,19 +68,18 @@ impl Files {
     }
 
     pub(super) fn digest(&self, path: &Path, found: &Metadata) -> io::Result<Digest> {
-        if self.skims {
+        if self.skips_digests {
             return Ok(Digest::new());
         }
-        let content = self.recall("bytes", path, found, || {
+        let content = self.memoized("bytes", path, found, || {
             let mut hasher = blake3::Hasher::new();
             hasher.update_reader(user_file::open(path)?)?;
-            let (digest, clues) = (finish(&hasher), Clues::default());
-            Ok(Content { digest, clues })
+            Ok(Content::from(finish(&hasher)))
         });
         Ok(content?.digest)
     }
 
-    /// The same with the clues of the project's file that is `name` from the root.
+    /// The digest and the references of the project's file that is `name` from the root.
     pub(super) fn content(
         &self,
         path: &Path,
@@ -82,21 +87,21 @@ impl Files {
         found: &Metadata,
     ) -> io::Result<Content> {
         let read = || Ok(self.content_of(name, &user_file::bytes(path)?));
-        self.recall("clues", path, found, read)
+        self.memoized("references", path, found, read)
     }
 
     pub(super) fn content_of(&self, name: &Path, bytes: &[u8]) -> Content {
-        let (mut digest, mut clues) = (Digest::new(), Clues::of(name, bytes));
-        if !self.skims {
+        let (mut digest, mut references) = (Digest::new(), References::of(name, bytes));
+        if !self.skips_digests {
             digest = finish(blake3::Hasher::new().update(bytes));
             if clues::is_test_file(name) {
-                clues.loading = loading::steps(name, bytes);
+                references.loading = loading::steps(name, bytes);
             }
         }
-        Content { digest, clues }
+        Content { digest, references }
     }
 
-    fn recall(
+    fn memoized(
         &self,
         kind: &str,
         path: &Path,
@@ -125,7 +130,7 @@ impl Files {
     }
 
     /// What to add to the stored memo, and the keys of what no longer serves.
-    pub fn news(&mut self) -> (Memo, Vec<Digest>) {
+    pub fn memo_changes(&mut self) -> (Memo, Vec<Digest>) {
         let (known, used) = (&self.known, self.used.get_mut());
         let used = used.expect("no worker panicked");
         let new = used.iter().filter(|it| !known.contains_key(it.0));
@@ -147,4 +152,8 @@ pub(super) fn times(found: &Metadata) -> String {
 /// `digest` with the one permission that git keeps. The others follow the umask of a checkout.
 pub(super) fn with_mode(digest: &str, mode: u32) -> Digest {
     format!("{digest}{}", if mode & 0o100 == 0 { "" } else { "x" })
+}
+
+pub(super) fn is_program(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0)
 }

@@ -44,35 +44,32 @@ pub(super) type Entry = (PathBuf, Metadata);
 pub(super) struct Listing {
     pub place: PathBuf,
     /// It is the repository around the project, without what git ignores.
-    pub is_around: bool,
+    pub is_repository: bool,
     pub entries: Vec<Entry>,
 }
 
 impl Listing {
     /// `root` is the project, which is left out.
-    pub fn of(place: &Path, is_around: bool, root: &Path, cancel: &Cancel) -> Result<Self> {
+    pub fn of(place: &Path, is_repository: bool, root: &Path, cancel: &Cancel) -> Result<Self> {
         let (left_out, top) = ([root.to_owned(), os::temp_dir()], place.to_owned());
         let counts = move |path: &Path| {
             let name = path.file_name().unwrap_or_default();
             let is_unread = caches().chain(INSTALL_RECORDS).any(|it| name == it);
-            let is_listed_apart = name == "site-packages" && is_apart(&top, path);
-            !is_unread
-                && !is_listed_apart
-                && left_out.iter().all(|it| it.as_os_str() != path.as_os_str())
+            let is_unused = name == "site-packages" && is_system_package(&top, path);
+            !is_unread && !is_unused && left_out.iter().all(|it| it.as_os_str() != path.as_os_str())
         };
-        let entries = match is_around {
-            true => heeding_git(place, counts, cancel),
+        let entries = match is_repository {
+            true => unignored(place, counts, cancel),
             false => whole(place, &counts, cancel),
         };
-        if cancel.wait(Duration::ZERO) {
-            return Err(Error::interrupted());
-        } else if entries.len() > MAX_ENTRIES {
+        cancel.check()?;
+        if entries.len() > MAX_ENTRIES {
             let message = format!("{} has over {MAX_ENTRIES} files", place.display());
             return Err(Error::cannot_judge(message, ""));
         }
         Ok(Self {
             place: place.to_owned(),
-            is_around,
+            is_repository,
             entries,
         })
     }
@@ -101,15 +98,17 @@ pub(super) fn is_cache(path: &Path) -> bool {
     names.any(|name| caches().any(|it| name == it))
 }
 
-/// No program can put this time back. One in the future is from another machine's clock.
+/// This goes by the change time, which no program can put back. A time in the future is from
+/// another machine's clock.
 pub(super) fn is_touched(found: &Metadata, since: SystemTime) -> bool {
     let nanoseconds = Duration::from_nanos(found.ctime_nsec().unsigned_abs());
     let changed = SystemTime::UNIX_EPOCH + Duration::from_secs(found.ctime().unsigned_abs());
     changed + nanoseconds >= since && changed <= SystemTime::now()
 }
 
-/// Python's own library holds the system's packages, which a virtual environment does not use.
-pub(super) fn is_apart(place: &Path, path: &Path) -> bool {
+/// Whether `place` is Python's own library and `path` is among the system's packages in it. A
+/// virtual environment does not use those.
+pub(super) fn is_system_package(place: &Path, path: &Path) -> bool {
     let first = path
         .strip_prefix(place)
         .ok()
@@ -117,7 +116,7 @@ pub(super) fn is_apart(place: &Path, path: &Path) -> bool {
     first.is_some_and(|it| it == "site-packages") && place.join("os.py").exists()
 }
 
-fn heeding_git(
+fn unignored(
     place: &Path,
     counts: impl Fn(&Path) -> bool + Send + Sync + 'static,
     cancel: &Cancel,
@@ -129,7 +128,7 @@ fn heeding_git(
         keep,
     );
     let entries = entries.take(MAX_ENTRIES + 1);
-    let entries = entries.take_while(|it| !it.path().is_dir() || !cancel.wait(Duration::ZERO));
+    let entries = entries.take_while(|it| !it.path().is_dir() || cancel.check().is_ok());
     let entries = entries.filter_map(|it| Some((it.path().to_owned(), it.metadata().ok()?)));
     entries.filter(|it| !is_own_output(&it.1)).collect()
 }
@@ -140,7 +139,7 @@ fn whole(place: &Path, counts: &(impl Fn(&Path) -> bool + Sync), cancel: &Cancel
     let (mut entries, mut listed) = (Vec::from_iter(top), 0);
     while listed < entries.len() && entries.len() <= MAX_ENTRIES {
         let folders = entries[listed..].par_iter();
-        let folders = folders.filter(|it| it.1.is_dir() && !cancel.wait(Duration::ZERO));
+        let folders = folders.filter(|it| it.1.is_dir() && cancel.check().is_ok());
         let children = folders.flat_map_iter(|(folder, _)| {
             let children = fs::read_dir(folder).into_iter().flatten().flatten();
             let children = children.filter_map(|it| Some((it.path(), it.metadata().ok()?)));

@@ -1,10 +1,10 @@
 //! The stamp of a project: a digest of each thing that a verdict can depend on.
 
 mod clues;
-mod elsewhere;
 mod environment;
 mod files;
 mod listing;
+mod opened;
 mod outside;
 mod project;
 mod tools;
@@ -22,9 +22,9 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::project::Commands;
 use crate::sandbox::Cancel;
-pub(super) use elsewhere::states;
-pub(super) use files::Files;
+pub(super) use files::FileDigests;
 use listing::Listing;
+pub(super) use opened::states;
 use outside::Outside;
 use project::Project;
 
@@ -36,7 +36,7 @@ const ENVIRONMENT: &str = "the environment";
 
 /// What a run judges, and how.
 #[derive(Clone, Copy)]
-pub(crate) struct Subject<'a> {
+pub(crate) struct RunInputs<'a> {
     /// A canonical path.
     pub root: &'a Path,
     pub config: &'a Config,
@@ -57,21 +57,21 @@ pub(super) struct Stamp {
 }
 
 impl Stamp {
-    pub fn take(subject: Subject, files: &mut Files) -> Result<Self> {
+    pub fn take(given: RunInputs, files: &mut FileDigests) -> Result<Self> {
         let program = std::env::current_exe().and_then(|it| files.read_as(&it));
         let program = program.map_err(|cause| {
             Error::cannot_judge(format!("mutgrade cannot read its own file: {cause}"), "")
         })?;
-        let project = Project::read(subject, files)?;
-        let variables = environment::counted(subject, &project.clues);
-        let (tools, places) = tools::find(subject, &project, &variables)?;
-        let outside = Outside::new(subject, &project, places, &variables);
-        let (installed, places) = outside.digests(subject, files)?;
+        let project = Project::read(given, files)?;
+        let variables = environment::counted(given, &project.references.variables);
+        let (tools, places) = tools::find(given, &project, &variables)?;
+        let outside = Outside::new(given, &project, places, &variables);
+        let (installed, places) = outside.digests(given, files)?;
         let mut parts = project.parts.clone();
         parts.extend(installed.clone());
         parts.extend(tools);
-        parts.extend(environment::parts(subject, &variables));
-        parts.extend(settings(subject));
+        parts.extend(environment::parts(given, &variables));
+        parts.extend(settings(given));
         parts.insert("the build of mutgrade".into(), program);
         Ok(Self {
             parts,
@@ -102,31 +102,31 @@ impl Stamp {
     }
 
     /// What is no longer as stamped, of the files that sandboxes are copied from.
-    pub fn changed_copies(&self, subject: Subject, files: &Files) -> Result<Vec<String>> {
-        let now = Project::read(subject, files)?;
+    pub fn changed_copies(&self, given: RunInputs, files: &FileDigests) -> Result<Vec<String>> {
+        let now = Project::read(given, files)?;
         let mut changed = differences(&self.project.parts, &now.parts);
         changed.extend(differences(&self.project.tests, &now.tests));
         Ok(changed)
     }
 
-    /// The same of the originals, from which a sandbox puts back a file that a test has overwritten.
-    pub fn changed_originals(&self, subject: Subject, files: &Files) -> Result<Vec<String>> {
-        let (then, now) = (&self.project.parts, Project::read(subject, files)?.parts);
+    /// What is no longer as stamped, of the originals from which a sandbox puts back a file that a test has overwritten.
+    pub fn changed_originals(&self, given: RunInputs, files: &FileDigests) -> Result<Vec<String>> {
+        let (then, now) = (&self.project.parts, Project::read(given, files)?.parts);
         let mut changed = differences(then, &now);
         changed.retain(|it| then.contains_key(it) && now.contains_key(it));
         Ok(changed)
     }
 
     /// Those of the paths that the baseline `opened` which this stamp does not cover.
-    pub fn uncovered(&self, subject: Subject, opened: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
-        elsewhere::inputs(subject, opened, &self.places)
+    pub fn uncovered(&self, given: RunInputs, opened: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
+        self::opened::inputs(given, opened, &self.places)
     }
 
     /// What has been touched since `time`, of all that a sandbox only links to.
-    pub fn touched_since(&self, subject: Subject, time: SystemTime) -> Result<Touched> {
-        let listings = self.outside.listings(subject)?;
-        let mut touched = Touched::among(subject, &listings, time);
-        let titles = listings.iter().map(|it| outside::title(subject.root, it));
+    pub fn touched_since(&self, given: RunInputs, time: SystemTime) -> Result<Touched> {
+        let listings = self.outside.listings(given)?;
+        let mut touched = Touched::among(given, &listings, time);
+        let titles = listings.iter().map(|it| outside::title(given.root, it));
         let titles = HashSet::<_>::from_iter(titles);
         let gone = self.installed.keys().filter(|it| !titles.contains(*it));
         touched.places.extend(gone.cloned());
@@ -145,26 +145,28 @@ pub(crate) struct Touched {
 
 impl Touched {
     /// For a run with no stamp. It asks no tool where its libraries are.
-    pub fn since(subject: Subject, time: SystemTime) -> Result<Self> {
-        let project = Project::read(subject, &Files::skimming())?;
-        let variables = environment::counted(subject, &project.clues);
-        let outside = Outside::new(subject, &project, tools::named(subject), &variables);
-        Ok(Self::among(subject, &outside.listings(subject)?, time))
+    pub fn since(given: RunInputs, time: SystemTime) -> Result<Self> {
+        let project = Project::read(given, &FileDigests::without_digests())?;
+        let variables = environment::counted(given, &project.references.variables);
+        let outside = Outside::new(given, &project, tools::named(given), &variables);
+        Ok(Self::among(given, &outside.listings(given)?, time))
     }
 
     /// Adds those of the paths that the baseline `opened` which were touched, wherever they are.
-    pub fn add_among(&mut self, subject: Subject, opened: &BTreeSet<PathBuf>, time: SystemTime) {
-        let touched = opened.iter().filter(|it| elsewhere::is_touched(it, time));
-        let touched = elsewhere::inputs(subject, &touched.cloned().collect(), &BTreeSet::new());
+    pub fn add_among(&mut self, given: RunInputs, opened: &BTreeSet<PathBuf>, time: SystemTime) {
+        let touched = opened
+            .iter()
+            .filter(|it| self::opened::is_touched(it, time));
+        let touched = self::opened::inputs(given, &touched.cloned().collect(), &BTreeSet::new());
         self.inputs.extend(touched);
     }
 
-    fn among(subject: Subject, listings: &[Listing], time: SystemTime) -> Self {
-        let (mut all, is_input) = (Self::default(), outside::reading_filter(subject));
+    fn among(given: RunInputs, listings: &[Listing], time: SystemTime) -> Self {
+        let (mut all, is_input) = (Self::default(), outside::input_filter(given));
         for listing in listings {
             let touched = Vec::from_iter(listing.touched_since(time));
             if touched.iter().any(|it| !it.1.is_dir()) {
-                all.places.push(outside::title(subject.root, listing));
+                all.places.push(outside::title(given.root, listing));
             }
             let paths = touched.into_iter().map(|it| it.0.clone());
             all.inputs.extend(paths.filter(|it| is_input(it)));
@@ -184,9 +186,9 @@ pub(super) fn differences(then: &Parts, now: &Parts) -> Vec<String> {
     names
 }
 
-fn settings(subject: Subject) -> [(String, Digest); 2] {
+fn settings(given: RunInputs) -> [(String, Digest); 2] {
     // A key counts unless it is named here, so that a new one cannot be forgotten.
-    let all = subject.config.clone();
+    let all = given.config.clone();
     let mut config = all.clone();
     // These choose the mutants,
     (config.mutate, config.exclude, config.operators) = Default::default();
@@ -200,8 +202,8 @@ fn settings(subject: Subject) -> [(String, Digest); 2] {
     // and these have their effect on other parts, or none.
     (config.configure, config.build, config.test) = Default::default();
     (config.cache_inputs, config.cache_ignore_env, config.jobs) = Default::default();
-    let root = subject.root;
-    let lines = lines(subject.commands).map(|it| portable(root, it.as_bytes()));
+    let root = given.root;
+    let lines = lines(given.commands).map(|it| portable(root, it.as_bytes()));
     [
         ("a command".into(), digest(lines)),
         ("a setting".into(), digest([format!("{config:?}")])),

@@ -5,17 +5,15 @@ use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
-use std::time::Duration;
 
 use rayon::prelude::*;
-use regex::{Captures, Regex};
+use regex::regex;
 
 use super::environment::Variables;
-use super::files::{self, Files};
-use super::listing::{Listing, is_apart};
+use super::files::{self, FileDigests};
+use super::listing::{Listing, is_system_package};
 use super::project::Project;
-use super::{Parts, Subject, lines, name_of, portable};
+use super::{Parts, RunInputs, lines, name_of, portable};
 use crate::cache::digest::{Digest, digest};
 use crate::config;
 use crate::error::{Error, Result};
@@ -58,11 +56,9 @@ pub(super) fn is_new_machine() -> bool {
 
 /// The words of a shell line that may be programs or paths.
 pub(super) fn words(line: &str) -> impl Iterator<Item = &str> {
-    static WORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(>\s*)?(?:'([^']*)'|"([^"]*)"|([^\s'";&|<>()]+))"#).expect("valid")
-    });
+    let word = regex!(r#"(>\s*)?(?:'([^']*)'|"([^"]*)"|([^\s'";&|<>()]+))"#);
     // What follows `>` is written, not read.
-    let read = WORD.captures_iter(line).filter(|it| it.get(1).is_none());
+    let read = word.captures_iter(line).filter(|it| it.get(1).is_none());
     let whole = read.filter_map(|it| Some(it.iter().skip(2).flatten().next()?.as_str()));
     whole.flat_map(|word| {
         let flag = ["-I", "-L"].iter().find_map(|it| word.strip_prefix(it));
@@ -72,13 +68,9 @@ pub(super) fn words(line: &str) -> impl Iterator<Item = &str> {
 
 /// `word` with the values of its variables, and `~` as the home folder.
 fn expanded(word: &str) -> PathBuf {
-    static VARIABLE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^~|\$\{?(\w+)\}?").expect("valid"));
-    let value = |found: &Captures| {
-        let name = found.get(1).map_or("HOME", |it| it.as_str());
-        std::env::var(name).unwrap_or_else(|_| found[0].to_owned())
-    };
-    VARIABLE.replace_all(word, value).into_owned().into()
+    let value = |name: &str| std::env::var(name).ok();
+    let text = shellexpand::full_with_context_no_errors(word, || value("HOME"), value);
+    text.into_owned().into()
 }
 
 pub(super) struct Outside {
@@ -90,12 +82,12 @@ pub(super) struct Outside {
 
 impl Outside {
     pub fn new(
-        subject: Subject,
+        given: RunInputs,
         project: &Project,
         mut places: Vec<PathBuf>,
         variables: &Variables,
     ) -> Self {
-        let Subject { root, config, .. } = subject;
+        let RunInputs { root, config, .. } = given;
         let is_link = |it: &&PathBuf| it.canonicalize().ok().as_ref() != Some(it);
         let (links, inside): (Vec<_>, Vec<_>) = project.linked.iter().partition(is_link);
         places.extend(links.into_iter().cloned());
@@ -103,19 +95,14 @@ impl Outside {
         places.extend(inputs.map(|it| expanded(&it.to_string_lossy())));
         let lists = SEARCH_PATHS.iter().filter_map(|it| variables.get(*it));
         places.extend(lists.flat_map(std::env::split_paths));
-        places.extend(named(subject, variables));
-        let mentioned = project.clues.above.iter().map(|it| &**it);
+        places.extend(named(given, variables));
+        let mentioned = project.references.above.iter().map(|it| &**it);
         // Beyond the repository, `../lib` in a file of tests is taken for the project's own.
         let is_own = |name: &str| project.names.contains(std::ffi::OsStr::new(name));
         let above = root.ancestors().skip(1);
         for folder in above.take_while(|it| it.starts_with(&project.base)) {
             let settings = runner::every(|it| it.settings).filter(|it| !it.contains('*'));
-            places.extend(
-                SOUGHT_ABOVE
-                    .into_iter()
-                    .chain(settings)
-                    .map(|it| folder.join(it)),
-            );
+            places.extend(settings.chain(SOUGHT_ABOVE).map(|it| folder.join(it)));
             if folder.parent().is_some() {
                 let is_near = folder.starts_with(&project.repository);
                 let names = mentioned.clone().filter(|it| is_near || !is_own(it));
@@ -130,8 +117,8 @@ impl Outside {
     }
 
     /// Follows links from place to place, and lists each once.
-    pub fn listings(&self, subject: Subject) -> Result<Vec<Listing>> {
-        let Subject { root, cancel, .. } = subject;
+    pub fn listings(&self, given: RunInputs) -> Result<Vec<Listing>> {
+        let RunInputs { root, cancel, .. } = given;
         let (mut listings, mut links) = (Vec::new(), self.places.clone());
         // Without git nothing bounds it: a stray `node_modules` makes a workspace of a home folder.
         if self.repository != root && self.repository.join(".git").exists() {
@@ -143,8 +130,8 @@ impl Outside {
             let targets = links.drain(..).flat_map(|it| it.canonicalize());
             // In order, a folder comes before what is in it.
             for place in BTreeSet::from_iter(targets.map(installation)) {
-                let is_in = |it: &Path| done.contains(it) && !is_apart(it, &place);
-                if !place.ancestors().any(is_in) && is_bounded(root, &place) {
+                let is_in = |it: &Path| done.contains(it) && !is_system_package(it, &place);
+                if !place.ancestors().any(is_in) && is_listable(root, &place) {
                     done.insert(place.clone());
                     round.push(place);
                 }
@@ -161,36 +148,68 @@ impl Outside {
         }
     }
 
-    /// With the places that were read whole.
-    pub fn digests(&self, subject: Subject, files: &Files) -> Result<(Parts, BTreeSet<PathBuf>)> {
-        check_inputs(subject)?;
-        let reader = Reader {
-            subject,
-            files,
-            repository: &self.repository,
-        };
-        let listings = self.listings(subject)?;
-        let digest = |it| Ok((title(subject.root, it), reader.digest(it)?));
+    /// The digest of each place, and the places that were read whole.
+    pub fn digests(
+        &self,
+        given: RunInputs,
+        files: &FileDigests,
+    ) -> Result<(Parts, BTreeSet<PathBuf>)> {
+        check_inputs(given)?;
+        let listings = self.listings(given)?;
+        let digest = |it| Ok((title(given.root, it), self.digest(it, given, files)?));
         let parts = listings.par_iter().map(digest).collect::<Result<_>>()?;
-        let whole = listings.into_iter().filter(|it| !it.is_around);
+        let whole = listings.into_iter().filter(|it| !it.is_repository);
         Ok((parts, whole.map(|it| it.place).collect()))
+    }
+
+    fn digest(&self, listing: &Listing, given: RunInputs, digests: &FileDigests) -> Result<Digest> {
+        let place = &listing.place;
+        let mut files = Vec::from_iter(listing.entries.iter().filter(|it| !it.1.is_dir()));
+        files.sort_by(|a, b| a.0.as_os_str().cmp(b.0.as_os_str()));
+        // A file's times are cheaper than its content, but change with each checkout or install.
+        let read_up_to = match place.starts_with(&self.repository) {
+            _ if is_new_machine() => Some(u64::MAX),
+            true if listing.is_repository => Some(MAX_BYTES_AROUND),
+            true => Some(u64::MAX),
+            false => None,
+        };
+        let state = |path: &Path, found: &fs::Metadata| -> std::io::Result<Vec<u8>> {
+            Ok(if found.is_symlink() {
+                let target = fs::read_link(path)?;
+                portable(given.root, target.as_os_str().as_encoded_bytes())
+            } else if !found.is_file() {
+                Vec::new()
+            } else if read_up_to.is_some_and(|it| found.len() <= it) {
+                files::with_mode(&digests.digest(path, found)?, found.mode()).into()
+            } else {
+                files::times(found).into()
+            })
+        };
+        let states = files.par_chunks(256).map(|some| {
+            given.cancel.check()?;
+            Ok(digest(some.iter().flat_map(|(path, found)| {
+                let name = &path.as_os_str().as_encoded_bytes()[place.as_os_str().len()..];
+                [name.to_vec(), state(path, found).unwrap_or_default()]
+            })))
+        });
+        Ok(digest(states.collect::<Result<Vec<_>>>()?))
     }
 }
 
 /// What a message calls a place.
 pub(super) fn title(root: &Path, listing: &Listing) -> String {
-    match listing.is_around {
+    match listing.is_repository {
         true => "the repository around the project".into(),
         false => format!("the content of {}", name_of(root, &listing.place)),
     }
 }
 
 /// An entry of `cache_inputs` that stood for nothing would let verdicts outlive what it was meant for.
-fn check_inputs(Subject { root, config, .. }: Subject) -> Result<()> {
+fn check_inputs(RunInputs { root, config, .. }: RunInputs) -> Result<()> {
     for input in &config.cache_inputs {
         let fault = match root.join(expanded(&input.to_string_lossy())).canonicalize() {
             Err(_) => "does not exist; name a file or a folder, not a pattern",
-            Ok(place) if !is_bounded(root, &place) => {
+            Ok(place) if !is_listable(root, &place) => {
                 "holds too much; name what the tests read in it"
             }
             Ok(_) => continue,
@@ -202,31 +221,28 @@ fn check_inputs(Subject { root, config, .. }: Subject) -> Result<()> {
 }
 
 /// The paths in the commands, and the files that variables name, but for those to be written.
-fn named(subject: Subject, variables: &Variables) -> Vec<PathBuf> {
-    let options = OPTIONS
-        .into_iter()
-        .chain(runner::every(|it| it.option_variables));
+fn named(given: RunInputs, variables: &Variables) -> Vec<PathBuf> {
+    let options = runner::every(|it| it.option_variables).chain(OPTIONS);
     let options = options.filter_map(|it| variables.get(it)?.to_str());
-    let lines = lines(subject.commands);
+    let lines = lines(given.commands);
     let all = lines.iter().map(|it| &**it).chain(options).flat_map(words);
     let files = variables.values().map(PathBuf::from);
     let files = files.filter(|it| it.is_absolute() && it.is_file());
-    let real = |path: PathBuf| subject.root.join(path).canonicalize();
+    let real = |path: PathBuf| given.root.join(path).canonicalize();
     let paths = all.map(expanded).chain(files).flat_map(real);
-    let is_read = reading_filter(subject);
+    let is_read = input_filter(given);
     paths.filter(|it| is_read(it)).collect()
 }
 
-/// The test of whether a path is an input, and not one that the tests have leave to write.
-pub(super) fn reading_filter(subject: Subject) -> impl Fn(&Path) -> bool + use<> {
-    let writable = config::allowed_writes(subject.config).into_iter();
-    let writable = Vec::from_iter(writable.flat_map(|it| subject.root.join(it).canonicalize()));
+/// The test of whether a path is an input, and not one that the tests may write.
+pub(super) fn input_filter(given: RunInputs) -> impl Fn(&Path) -> bool + use<> {
+    let writable = config::allowed_writes(given.config).into_iter();
+    let writable = Vec::from_iter(writable.flat_map(|it| given.root.join(it).canonicalize()));
     move |path| {
-        let is_program = |it: fs::Metadata| it.is_file() && it.mode() & 0o111 != 0;
         !writable.iter().any(|it| path.starts_with(it))
             || crate::language::for_path(path).is_some()
             || path.extension().is_some_and(|it| it == "sh")
-            || fs::metadata(path).is_ok_and(is_program)
+            || files::is_program(path)
     }
 }
 
@@ -238,58 +254,8 @@ fn installation(path: PathBuf) -> PathBuf {
 }
 
 /// False for what would hold the project or its sandboxes, and for the kernel's folders.
-pub(super) fn is_bounded(root: &Path, place: &Path) -> bool {
+pub(super) fn is_listable(root: &Path, place: &Path) -> bool {
     !os::backend().is_virtual(place)
         && !root.starts_with(place)
         && !os::temp_dir().starts_with(place)
-}
-
-struct Reader<'a> {
-    subject: Subject<'a>,
-    files: &'a Files,
-    repository: &'a Path,
-}
-
-impl Reader<'_> {
-    fn digest(&self, listing: &Listing) -> Result<Digest> {
-        let place = &listing.place;
-        let mut files = Vec::from_iter(listing.entries.iter().filter(|it| !it.1.is_dir()));
-        files.sort_by(|a, b| a.0.as_os_str().cmp(b.0.as_os_str()));
-        // Times cost no reading, but do not outlast a new checkout or install.
-        let read_up_to = match place.starts_with(self.repository) {
-            _ if is_new_machine() => Some(u64::MAX),
-            true if listing.is_around => Some(MAX_BYTES_AROUND),
-            true => Some(u64::MAX),
-            false => None,
-        };
-        let states = files.par_chunks(256).map(|some| {
-            if self.subject.cancel.wait(Duration::ZERO) {
-                return Err(Error::interrupted());
-            }
-            Ok(digest(some.iter().flat_map(|(path, found)| {
-                let name = &path.as_os_str().as_encoded_bytes()[place.as_os_str().len()..];
-                let state = self.state(path, found, read_up_to);
-                [name.to_vec(), state.unwrap_or_default()]
-            })))
-        });
-        Ok(digest(states.collect::<Result<Vec<_>>>()?))
-    }
-
-    fn state(
-        &self,
-        path: &Path,
-        found: &fs::Metadata,
-        read_up_to: Option<u64>,
-    ) -> std::io::Result<Vec<u8>> {
-        Ok(if found.is_symlink() {
-            let target = fs::read_link(path)?;
-            portable(self.subject.root, target.as_os_str().as_encoded_bytes())
-        } else if !found.is_file() {
-            Vec::new()
-        } else if read_up_to.is_some_and(|it| found.len() <= it) {
-            files::with_mode(&self.files.digest(path, found)?, found.mode()).into()
-        } else {
-            files::times(found).into()
-        })
-    }
 }

@@ -4,24 +4,23 @@ use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use bstr::ByteSlice;
 use rayon::prelude::*;
 
-use super::clues::{self, Clues};
-use super::files::{Content, Files, with_mode};
+use super::clues::{self, References};
+use super::files::{Content, FileDigests, with_mode};
 use super::listing::INSTALL_RECORDS;
-use super::{Parts, Subject, lines, name_of, portable};
+use super::{Parts, RunInputs, lines, name_of, portable};
 use crate::cache::digest::digest;
 use crate::cache::loading::{Loaded, Step};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::files::user_file;
-use crate::language::paths;
+use crate::language::{Runtime, paths};
 use crate::runner;
-use crate::sandbox::{Depth, Layout, Planned, is_own_output};
+use crate::sandbox::{Depth, Entry, FileSource, Layout, is_own_output};
 
-/// What running the tests or git leaves behind, and what no test's outcome rests on.
+/// What running the tests or git leaves behind, and what no test's result depends on.
 const LEFTOVERS: [&str; 3] = [".git", ".coverage", ".nyc_output"];
 /// How each JSON report of mutgrade's begins, and what its page has near the top.
 const REPORT_START: &[u8] = b"{\n  \"schema\": \"mutgrade-";
@@ -37,7 +36,7 @@ pub(super) struct Project {
     pub loaded: BTreeMap<String, Loaded>,
     pub code: Vec<String>,
     /// Those of all its files and of the commands.
-    pub clues: Clues,
+    pub references: References,
     /// The file names that it has, in any folder.
     pub names: HashSet<OsString>,
     /// What the sandboxes have links to.
@@ -49,43 +48,30 @@ pub(super) struct Project {
 }
 
 impl Project {
-    pub fn read(subject: Subject, files: &Files) -> Result<Self> {
-        let Subject { root, config, .. } = subject;
-        let layout = Layout::of(root, subject.catalog, config, Depth::Project)?;
-        let own = OWN_FILES.iter().map(Path::new);
-        let own = own.chain(
-            config
-                .mutants
-                .iter()
-                .chain(&config.equivalents)
-                .map(|it| &**it),
-        );
+    pub fn read(given: RunInputs, files: &FileDigests) -> Result<Self> {
+        let RunInputs { root, config, .. } = given;
+        let layout = Layout::of(root, given.catalog, config, Depth::Project)?;
+        let own = config.mutants.iter().chain(&config.equivalents);
+        let own = own.map(|it| &**it).chain(OWN_FILES.map(Path::new));
         let own = HashSet::<_>::from_iter(own.map(|it| root.join(it)));
+        let leftovers = Vec::from_iter(runner::every(|it| it.leftovers).chain(LEFTOVERS));
         let mut planned = Vec::from_iter(layout.project());
         planned.retain(|(path, _)| {
-            let leftovers = || {
-                LEFTOVERS
-                    .into_iter()
-                    .chain(runner::every(|it| it.leftovers))
-            };
             let mut names = path.strip_prefix(root).unwrap_or(path).iter();
-            !own.contains(*path) && !names.any(|name| leftovers().any(|it| name == it))
+            !own.contains(*path) && !names.any(|name| leftovers.iter().any(|it| name == *it))
         });
         let reader = Reader::new(root, files, &planned);
-        let contents =
-            planned
-                .par_iter()
-                .map(|(path, it)| match subject.cancel.wait(Duration::ZERO) {
-                    true => Err(Error::interrupted()),
-                    false => Ok(reader.content(path, it)),
-                });
+        let contents = planned.par_iter().map(|(path, planned)| {
+            given.cancel.check()?;
+            Ok(reader.content(path, planned))
+        });
         let contents = contents.collect::<Result<Vec<_>>>()?;
 
         let (repository, base) = layout.surroundings();
         let mut project = Self {
             repository: repository.to_owned(),
             base: base.to_owned(),
-            clues: Clues::of_line(lines(subject.commands).join("\n").as_bytes()),
+            references: References::of_line(lines(given.commands).join("\n").as_bytes()),
             ..Self::default()
         };
         let mut filled = HashSet::new();
@@ -97,15 +83,15 @@ impl Project {
             let name = name_of(root, path);
             match (planned, content) {
                 // One that holds something is implied, so a new file of tests may bring its own.
-                (Planned::Folder, _) if filled.contains(path) => {}
-                (Planned::Folder, _) if !for_output.contains(path) => {
+                (Entry::Folder { .. }, _) if filled.contains(path) => {}
+                (Entry::Folder { .. }, _) if !for_output.contains(path) => {
                     project.parts.insert(name + "/", String::new());
                 }
                 (_, None) => {
                     for_output.extend(path.parent());
                     continue;
                 }
-                (Planned::Link(_), Some(content)) => {
+                (Entry::Link(_) | Entry::RelocatedLink(_), Some(content)) => {
                     project.linked.push(path.to_path_buf());
                     project.parts.insert(name, content.digest);
                 }
@@ -119,11 +105,19 @@ impl Project {
         Ok(project)
     }
 
-    fn add(&mut self, name: String, Content { digest, mut clues }: Content, is_installed: bool) {
-        let mut steps = std::mem::take(&mut clues.loading);
-        self.clues.add(clues);
+    fn add(
+        &mut self,
+        name: String,
+        Content {
+            digest,
+            mut references,
+        }: Content,
+        is_installed: bool,
+    ) {
+        let mut steps = std::mem::take(&mut references.loading);
+        self.references.add(references);
         if !is_installed && clues::is_test_file(Path::new(&name)) {
-            if name.ends_with(".py") {
+            if Runtime::Python.runs(&name) {
                 // A file of tests imports something at least, unless it was too large to read.
                 steps.extend(steps.is_empty().then(|| Step::Run(digest.clone())));
                 let digest = digest.clone();
@@ -137,22 +131,21 @@ impl Project {
         self.parts.insert(name, digest);
     }
 
-    /// Whether one of its files, tests or not, has one of these endings.
-    pub fn has(&self, endings: &[&str]) -> bool {
-        let mut names = self.parts.keys().chain(self.tests.keys());
-        names.any(|name| endings.iter().any(|it| name.ends_with(it)))
+    /// Whether the name of one of its files, tests included, is `wanted`.
+    pub fn has(&self, wanted: impl Fn(&String) -> bool) -> bool {
+        self.parts.keys().chain(self.tests.keys()).any(wanted)
     }
 }
 
 struct Reader<'a> {
     root: &'a Path,
-    files: &'a Files,
+    files: &'a FileDigests,
     /// The virtual environments and `node_modules`, whose code is not the project's.
     installed: HashSet<&'a Path>,
 }
 
 impl<'a> Reader<'a> {
-    fn new(root: &'a Path, files: &'a Files, planned: &[(&'a Path, Planned)]) -> Self {
+    fn new(root: &'a Path, files: &'a FileDigests, planned: &[(&'a Path, &Entry)]) -> Self {
         let installed = planned.iter().filter_map(|&(path, _)| match path {
             _ if path.ends_with("node_modules") => Some(path),
             _ => path.parent().filter(|_| path.ends_with("pyvenv.cfg")),
@@ -169,29 +162,30 @@ impl<'a> Reader<'a> {
     }
 
     /// `None` for a folder, for what mutgrade, an editor or an installer notes down, and for a file that has gone.
-    fn content(&self, path: &Path, planned: &Planned) -> Option<Content> {
+    fn content(&self, path: &Path, planned: &Entry) -> Option<Content> {
         let name = path.strip_prefix(self.root).ok()?;
         let is_record = INSTALL_RECORDS.iter().any(|it| name.ends_with(it));
-        if is_editors(name) || is_record && self.is_installed(path) {
+        if is_editor_file(name) || is_record && self.is_installed(path) {
             return None;
         }
-        let (mut content, mode) = match *planned {
-            Planned::Folder => return None,
-            Planned::Link(target) => {
+        let (source, mode) = match planned {
+            Entry::Folder { .. } => return None,
+            Entry::Link(target) | Entry::RelocatedLink(target) => {
                 let target = portable(self.root, target.as_os_str().as_encoded_bytes());
-                (plain(digest([b"link", &target[..]])), 0)
+                return Some(digest([b"link", &target[..]]).into());
             }
-            Planned::Exact(bytes, mode) => (self.files.content_of(name, bytes), mode),
-            Planned::Relocated(text, mode) => (plain(digest([portable(self.root, text)])), mode),
-            Planned::Copy(mode) => {
-                let found = fs::metadata(path)
-                    .ok()
-                    .filter(|it| !self.is_output(name, it))?;
-                let content = match found.len() > clues::MAX_BYTES || self.is_installed(path) {
-                    true => self.files.digest(path, &found).map(plain),
-                    false => self.files.content(path, name, &found),
-                };
-                (content.ok()?, mode)
+            Entry::File { content, mode, .. } => (content, *mode),
+        };
+        let mut content = match source {
+            FileSource::Exact(bytes) => self.files.content_of(name, bytes),
+            FileSource::Relocated(text) => digest([portable(self.root, text)]).into(),
+            FileSource::Copy(_) | FileSource::Program(_) => {
+                let found = fs::metadata(path).ok();
+                let found = found.filter(|it| !self.is_output(name, it))?;
+                match found.len() > clues::MAX_BYTES || self.is_installed(path) {
+                    true => self.files.digest(path, &found).ok()?.into(),
+                    false => self.files.content(path, name, &found).ok()?,
+                }
             }
         };
         content.digest = with_mode(&content.digest, mode);
@@ -211,13 +205,8 @@ impl<'a> Reader<'a> {
 }
 
 /// What Vim or Emacs keeps beside a file while it is open.
-fn is_editors(path: &Path) -> bool {
+fn is_editor_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();
     let is_swap = name.starts_with(b".") && (name.ends_with(b".swp") || name.ends_with(b".swo"));
     is_swap || name.starts_with(b".#")
-}
-
-fn plain(digest: String) -> Content {
-    let clues = Clues::default();
-    Content { digest, clues }
 }

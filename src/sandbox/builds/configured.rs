@@ -7,10 +7,10 @@ use std::{fs, io};
 
 use bstr::ByteSlice;
 
-use super::super::{Openings, Sandbox, compilers, disk, failure};
 use super::{cmake_folders, is_cpp};
 use crate::error::Result;
 use crate::files::user_file;
+use crate::sandbox::{Openings, Sandbox, compilers, disk, failure};
 
 /// A shorter line of code may be in any file.
 const MIN_LINE_BYTES: usize = 8;
@@ -102,7 +102,7 @@ impl Sandbox {
         Ok(texts)
     }
 
-    /// The C++ files in CMake's build folders. It copies none again that looks up to date.
+    /// The C++ files in CMake's build folders. CMake does not copy one again if it looks up to date.
     fn in_cmake_folders(&self) -> Vec<&Path> {
         let folders = cmake_folders(self.tree.files());
         let folders = folders.filter(|it| !it.join("CMakeLists.txt").exists());

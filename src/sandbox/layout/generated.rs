@@ -8,11 +8,11 @@ use std::time::SystemTime;
 
 use bstr::ByteSlice;
 
-use super::super::builds::{self, LONG_AGO};
-use super::super::relocation::{self, Relocation};
-use super::super::tree::{Content, Entry};
 use super::build_folder::RECORDS;
 use super::{FolderKind, Layout};
+use crate::sandbox::builds::{self, LONG_AGO};
+use crate::sandbox::relocation::{self, Relocation};
+use crate::sandbox::tree::{Entry, FileSource};
 
 /// Larger text is data, and a larger program is taken to name the project without being read.
 const MAX_READ_BYTES: u64 = 64 << 20;
@@ -41,31 +41,36 @@ impl Layout {
             file.read_to_end(&mut bytes)?;
         }
         let names = |folder: &PathBuf| relocation::is_mentioned(folder, &bytes);
-        let leads_back = is_read && self.copied.iter().chain(&self.aliases).any(names);
-        // Where a build was once made says nothing about a path in the project's own code.
+        let names_project = is_read && self.copied.iter().chain(&self.aliases).any(names);
+        // An alias comes from a build folder, so a path in the project's own code is not taken for one.
         let is_code = crate::language::for_path(&path).is_some();
         let mut places = (self.copied.iter().map(|it| (it, &self.root)))
             .chain(self.aliases.iter().filter(|_| !is_code).map(|it| (it, it)));
-        let mut is_meant =
-            || places.any(|(folder, root)| names(folder) && self.is_meant(root, &path, &bytes));
-        if leads_back && is_log {
+        let mut is_true_mention = || {
+            places.any(|(folder, root)| names(folder) && self.is_true_mention(root, &path, &bytes))
+        };
+        if names_project && is_log {
             return Ok(None);
-        } else if leads_back && !is_compiled && (kind == FolderKind::Build || is_meant()) {
+        } else if names_project && !is_compiled && (kind == FolderKind::Build || is_true_mention())
+        {
             let text = self.aliases.iter().fold(bytes, |text, alias| {
                 Relocation::between(alias, &self.root).file(&text)
             });
-            return Ok(Some(Entry::file(Content::Relocated(text.into()), &found)));
+            return Ok(Some(Entry::file(
+                FileSource::Relocated(text.into()),
+                &found,
+            )));
         }
         self.bytes += found.len();
         let content = match is_program {
-            true => Content::Program(path),
-            false => Content::Copy(path),
+            true => FileSource::Program(path),
+            false => FileSource::Copy(path),
         };
         let mut entry = Entry::file(content, &found);
         // It may hold the path of the user's libraries. It is kept, as no rule may make it again.
         if let Entry::File { modified, .. } = &mut entry
             && is_compiled
-            && (leads_back || !is_read || *modified > SystemTime::now())
+            && (names_project || !is_read || *modified > SystemTime::now())
         {
             *modified = SystemTime::UNIX_EPOCH + LONG_AGO;
         }
@@ -73,7 +78,7 @@ impl Layout {
     }
 
     /// A root such as `/src` or `/app` may be in a file by chance, unless one of its entries follows.
-    fn is_meant(&self, root: &Path, path: &Path, text: &[u8]) -> bool {
+    fn is_true_mention(&self, root: &Path, path: &Path, text: &[u8]) -> bool {
         let entries = || fs::read_dir(&self.root).into_iter().flatten().flatten();
         let names = |entry: DirEntry| {
             text.contains_str(root.join(entry.file_name()).as_os_str().as_encoded_bytes())

@@ -9,11 +9,10 @@ use std::fs::{self, DirEntry};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use globset::{Glob, GlobSet, GlobSetBuilder};
 
-use super::tree::{Content, Entry};
+use super::tree::{Entry, FileSource};
 use super::{builds, os};
 use crate::catalog::{Catalog, Source};
 use crate::config::Config;
@@ -34,17 +33,6 @@ pub(crate) enum Depth {
     Project,
     /// The whole repository with its `node_modules`, for when a link leads back to the sources.
     Repository,
-}
-
-/// What a path of the project is in a sandbox. A file comes with its mode.
-pub(crate) enum Planned<'a> {
-    Folder,
-    Link(&'a Path),
-    /// The user's file.
-    Copy(u32),
-    Exact(&'a [u8], u32),
-    /// This text, with the user's paths turned into the sandbox's.
-    Relocated(&'a [u8], u32),
 }
 
 /// What every sandbox of a run starts as. Paths are the user's own, absolute.
@@ -76,11 +64,9 @@ impl Layout {
             fs::read_dir(parent).is_ok_and(|mut entries| entries.nth(MAX_NEIGHBOURS).is_none())
         });
         let mut base = parent.filter(|_| repository == root).unwrap_or(repository);
-        let cpp = catalog
-            .sources
-            .iter()
-            .filter(|it| it.1.language.is_compiled());
-        let cpp_sources = Vec::from_iter(cpp.map(|it| it.0.clone()));
+        let is_native = |it: &(_, &Source)| it.1.language.is_compiled();
+        let cpp_sources = catalog.sources.iter().filter(is_native);
+        let cpp_sources = Vec::from_iter(cpp_sources.map(|it| it.0.clone()));
         let (mut tops, mut kind) = (vec![top.to_owned()], FolderKind::Project);
         // A patch that is graded comes with no catalog, and may be C++ as well.
         if !cpp_sources.is_empty() || catalog.sources.is_empty() {
@@ -116,22 +102,11 @@ impl Layout {
         Ok(layout)
     }
 
-    /// Each path below the project's root, folders before what is in them.
-    pub fn project(&self) -> impl Iterator<Item = (&Path, Planned<'_>)> {
+    /// What each path below the project's root is in a sandbox, folders before what is in them.
+    pub fn project(&self) -> impl Iterator<Item = (&Path, &Entry)> {
         let from_root = self.entries.range(self.root.clone()..).skip(1);
         let inside = from_root.take_while(|it| it.0.starts_with(&self.root));
-        inside.map(|(path, entry)| {
-            let planned = match entry {
-                Entry::Folder { .. } => Planned::Folder,
-                Entry::Link(target) | Entry::RelocatedLink(target) => Planned::Link(target),
-                Entry::File { content, mode, .. } => match content {
-                    Content::Copy(_) | Content::Program(_) => Planned::Copy(*mode),
-                    Content::Exact(bytes) => Planned::Exact(bytes, *mode),
-                    Content::Relocated(text) => Planned::Relocated(text, *mode),
-                },
-            };
-            (&**path, planned)
-        })
+        inside.map(|(path, entry)| (&**path, entry))
     }
 
     /// The checkout or workspace that the project is in, and the highest folder that is mirrored.
@@ -215,17 +190,17 @@ impl Layout {
             Treatment::CopyLink => self.copied_link(&path),
             Treatment::Copy if os::may_read(&path) => {
                 self.bytes += child.metadata().map_or(0, |it| it.len());
-                file(Content::Copy(path.clone()))
+                file(FileSource::Copy(path.clone()))
             }
             Treatment::Copy => None,
             Treatment::Inspect => self.inspect(child, kind).ok().flatten(),
             Treatment::Relocate => fs::read(&path)
                 .ok()
-                .and_then(|text| file(Content::Relocated(text.into()))),
+                .and_then(|text| file(FileSource::Relocated(text.into()))),
             Treatment::BorrowObjects => {
                 let info = path.join("info");
                 let line = Arc::from(path.as_os_str().as_encoded_bytes());
-                let alternates = Entry::new_file(Content::Exact(line));
+                let alternates = Entry::new_file(line, 0o644);
                 self.entries.insert(info.join("alternates"), alternates);
                 self.entries.insert(info, Entry::folder(0o755));
                 Some(Entry::folder(0o755))
@@ -259,18 +234,15 @@ impl Layout {
     fn add_sources(&mut self, catalog: &Catalog) -> Result<()> {
         for (file, source) in &catalog.sources {
             let path = self.root.join(&**file);
-            let Some(Entry::File {
-                content, modified, ..
-            }) = self.entries.get_mut(&path)
-            else {
+            let Some(&Entry::File { mode, .. }) = self.entries.get(&path) else {
                 return Err(Error::usage(
                     format!("{file} is to be mutated, but the sandboxes hold no copy of it"),
                     "mutate only the project's own files: none behind a link, \
                      in an installed package or matched by `no_copy`",
                 ));
             };
-            *content = Content::Exact(source.bytes.as_slice().into());
-            *modified = SystemTime::now();
+            let entry = Entry::new_file(source.bytes.as_slice().into(), mode);
+            self.entries.insert(path, entry);
         }
         Ok(())
     }
@@ -284,33 +256,19 @@ impl Layout {
                 let entry = self.entries.entry(folder.to_owned());
                 entry.or_insert(Entry::folder(0o755));
             }
-            let entry = Entry::File {
-                content: Content::Exact(bytes.clone()),
-                mode: match before {
-                    Some(Entry::File { mode, .. }) => mode,
-                    _ => 0o644,
-                },
-                modified: SystemTime::now(),
+            let mode = match before {
+                Some(Entry::File { mode, .. }) => mode,
+                _ => 0o644,
             };
-            self.entries.insert(path, entry);
+            self.entries
+                .insert(path, Entry::new_file(bytes.clone(), mode));
         }
     }
 
     /// Whether a sandbox of `other` would hold the same files.
     pub fn is_like(&self, other: &Self) -> bool {
-        // An overlay's files are stamped when the layout is made.
-        let overlaid = |entry: &Entry| match entry {
-            Entry::File {
-                content: Content::Exact(bytes),
-                mode,
-                ..
-            } => Some((bytes.clone(), *mode)),
-            _ => None,
-        };
-        let is_same = |((path, entry), (other_path, other)): ((_, &Entry), (_, &Entry))| {
-            path == other_path
-                && (entry == other || overlaid(entry).is_some_and(|it| Some(it) == overlaid(other)))
-        };
+        let is_same =
+            |(own, other): ((_, &Entry), (_, &Entry))| own.0 == other.0 && own.1.is_like(other.1);
         let [own, others] = [self, other].map(|it| Vec::from_iter(it.without_neighbours()));
         (&self.base, own.len()) == (&other.base, others.len())
             && own.into_iter().zip(others).all(is_same)
@@ -341,14 +299,9 @@ impl Layout {
 
 /// The folder whose files the project may depend on: its git checkout, or the workspace above it.
 fn repository_of(root: &Path) -> &Path {
-    let holds = |folder: &&Path, name: &str| folder.join(name).exists();
-    let checkout = root.ancestors().find(|it| holds(it, ".git"));
-    let workspace = || {
-        root.ancestors()
-            .filter(|it| holds(it, "node_modules"))
-            .last()
-    };
-    checkout.or_else(workspace).unwrap_or(root)
+    let holding = |name| root.ancestors().filter(move |it| it.join(name).exists());
+    let workspace = || holding("node_modules").last();
+    holding(".git").next().or_else(workspace).unwrap_or(root)
 }
 
 fn globs(patterns: &[String]) -> Result<GlobSet> {

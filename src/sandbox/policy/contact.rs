@@ -38,7 +38,7 @@ pub(crate) enum Protocol {
 /// cannot open a file to all because the tests keep it private.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum FileChange {
-    Content,
+    FileSource,
     Mode(i32),
     Owner(i32, i32),
     Times,
@@ -68,7 +68,7 @@ impl Contact {
             Self::Everyone => "a signal to every process".into(),
             Self::File(path, change) => {
                 let change = match change {
-                    FileChange::Content => "a write to",
+                    FileChange::FileSource => "a write to",
                     FileChange::Mode(_) => "a change to the mode of",
                     FileChange::Owner(..) => "a change to the owner of",
                     FileChange::Times => "a change to the times of",

@@ -16,7 +16,7 @@ use crate::files::user_file;
 
 /// What a path should be.
 #[derive(Clone, PartialEq)]
-pub(super) enum Entry {
+pub(crate) enum Entry {
     Folder {
         mode: u32,
     },
@@ -24,18 +24,20 @@ pub(super) enum Entry {
     /// A link to a path of the user's, or to the sandbox's copy of it if there is one.
     RelocatedLink(PathBuf),
     File {
-        content: Content,
+        content: FileSource,
         mode: u32,
         modified: SystemTime,
     },
 }
 
+/// Where a file's bytes come from.
 #[derive(Clone, PartialEq)]
-pub(super) enum Content {
+pub(crate) enum FileSource {
     Copy(PathBuf),
     /// A copy for which the user's file is read only once. Any later opening of it is then a test's.
     Program(PathBuf),
     Exact(Arc<[u8]>),
+    /// This text, with the user's paths turned into the sandbox's.
     Relocated(Arc<[u8]>),
 }
 
@@ -45,7 +47,7 @@ impl Entry {
         Self::Folder { mode: mode | 0o700 }
     }
 
-    pub fn file(content: Content, like: &Metadata) -> Self {
+    pub fn file(content: FileSource, like: &Metadata) -> Self {
         Self::File {
             content,
             mode: like.permissions().mode(),
@@ -53,12 +55,26 @@ impl Entry {
         }
     }
 
-    pub fn new_file(content: Content) -> Self {
+    /// A file that is newer than anything built so far.
+    pub fn new_file(bytes: Arc<[u8]>, mode: u32) -> Self {
         Self::File {
-            content,
-            mode: 0o644,
+            content: FileSource::Exact(bytes),
+            mode,
             modified: SystemTime::now(),
         }
+    }
+
+    /// Whether the two are equal, apart from the time that `new_file` gives.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let exact = |entry: &Self| match entry {
+            Self::File {
+                content: FileSource::Exact(bytes),
+                mode,
+                ..
+            } => Some((bytes.clone(), *mode)),
+            _ => None,
+        };
+        self == other || exact(self).is_some_and(|it| Some(it) == exact(other))
     }
 }
 
@@ -97,13 +113,12 @@ impl Tree {
         };
         tree.restore(BTreeSet::from([top]))?;
         tree.filled = Some(SystemTime::now());
-        let programs = tree.entries.iter().filter_map(|(path, entry)| match entry {
-            Entry::File {
-                content: Content::Program(_),
-                ..
-            } => Some(path.clone()),
-            _ => None,
-        });
+        let is_program = |it: &FileSource| matches!(it, FileSource::Program(_));
+        let programs = tree
+            .entries
+            .iter()
+            .filter(|it| matches!(it.1, Entry::File { content, .. } if is_program(content)));
+        let programs = programs.map(|it| it.0.clone());
         for path in Vec::from_iter(programs) {
             let kept = tree.record(&path)?;
             tree.entries.extend(kept.map(|it| (path, it)));
@@ -131,7 +146,7 @@ impl Tree {
         let changed = self.changed();
         let found = changed.iter().any(|path| match self.entries.get(path) {
             None => fs::symlink_metadata(path).is_ok(),
-            Some(entry) => !self.holds(path, entry),
+            Some(entry) => !self.matches(path, entry),
         });
         self.restore(changed).map(|()| found)
     }
@@ -182,19 +197,13 @@ impl Tree {
     fn changed(&mut self) -> BTreeSet<PathBuf> {
         self.changes.take().unwrap_or_else(|| {
             let unknown = walk(&self.top).filter(|path| !self.entries.contains_key(path));
-            let differ = self
-                .entries
-                .iter()
-                .filter(|(path, it)| !self.holds(path, it));
-            differ
-                .map(|(path, _)| path.clone())
-                .chain(unknown)
-                .collect()
+            let differ = self.entries.iter().filter(|it| !self.matches(it.0, it.1));
+            differ.map(|it| it.0.clone()).chain(unknown).collect()
         })
     }
 
-    /// A write gives a file a new time, since each known file's time is in the past.
-    fn holds(&self, path: &Path, entry: &Entry) -> bool {
+    /// Whether `path` is as `entry` says. Each known file's time is in the past, so any write shows.
+    fn matches(&self, path: &Path, entry: &Entry) -> bool {
         let Ok(found) = fs::symlink_metadata(path) else {
             return false;
         };
@@ -212,13 +221,9 @@ impl Tree {
 
     /// The known paths from `folder` down, parents first.
     fn under(&self, folder: &Path) -> Vec<PathBuf> {
-        let from = self
-            .entries
-            .range(folder.to_owned()..)
-            .map(|(path, _)| path);
-        from.take_while(|it| it.starts_with(folder))
-            .cloned()
-            .collect()
+        let from = self.entries.range(folder.to_owned()..);
+        let under = from.take_while(|it| it.0.starts_with(folder));
+        under.map(|it| it.0.clone()).collect()
     }
 
     fn restore(&mut self, paths: BTreeSet<PathBuf>) -> io::Result<()> {
@@ -264,9 +269,11 @@ impl Tree {
             } => {
                 let mut file = File::create_new(path)?;
                 match content {
-                    Content::Copy(from) | Content::Program(from) => self.copy(from, &mut file)?,
-                    Content::Exact(bytes) => file.write_all(bytes)?,
-                    Content::Relocated(text) => file.write_all(&self.relocation.file(text))?,
+                    FileSource::Copy(from) | FileSource::Program(from) => {
+                        self.copy(from, &mut file)?
+                    }
+                    FileSource::Exact(bytes) => file.write_all(bytes)?,
+                    FileSource::Relocated(text) => file.write_all(&self.relocation.file(text))?,
                 }
                 file.set_permissions(Permissions::from_mode(*mode))?;
                 file.set_modified(*modified)
@@ -287,7 +294,7 @@ impl Tree {
                 self.stored += 1;
                 let saved = self.store.join(self.stored.to_string());
                 disk::copy(File::open(path)?, &mut File::create_new(&saved)?)?;
-                Some(Entry::file(Content::Copy(saved), &found))
+                Some(Entry::file(FileSource::Copy(saved), &found))
             }
             _ => None,
         })

@@ -40,7 +40,7 @@ fn state(top: &Path) -> BTreeMap<PathBuf, String> {
 fn tree_in(home: &Path, watched: bool) -> Tree {
     let top = home.join("top");
     let file = || Entry::File {
-        content: Content::Exact(Arc::from(&b"clean"[..])),
+        content: FileSource::Exact(Arc::from(&b"clean"[..])),
         mode: 0o644,
         modified: SystemTime::UNIX_EPOCH,
     };

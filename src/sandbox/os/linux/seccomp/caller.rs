@@ -46,12 +46,12 @@ impl Caller {
         !is_forbidden && own.memory((&raw const byte) as u64, 1) == [byte]
     }
 
-    /// Whether the kernel has refused a look at this process, as it does for `ssh-agent`.
+    /// Whether the kernel has refused to show this process's state, as it does for `ssh-agent`.
     pub fn is_hidden(&self) -> bool {
         self.is_hidden.get()
     }
 
-    /// Whether its IDs or addresses of this kind are its own, as in a sandbox that a test has made.
+    /// Whether it is in another namespace of this kind, as in a container that a test has started.
     pub fn has_own_namespace(&self, kind: &str) -> bool {
         let of = |process: &str| std::fs::read_link(format!("/proc/{process}/ns/{kind}")).ok();
         let both = of(&self.id.to_string()).zip(of("self"));

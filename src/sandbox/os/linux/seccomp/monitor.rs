@@ -202,7 +202,7 @@ impl Monitor {
             return None;
         }
         let is_created = self.is_created(path) || path.ends_with("pts/ptmx");
-        (!is_created).then_some(Contact::File(target.path, FileChange::Content))
+        (!is_created).then_some(Contact::File(target.path, FileChange::FileSource))
     }
 
     fn alter(&self, path: PathBuf, change: FileChange) -> Option<Contact> {

@@ -1,16 +1,16 @@
-//! The files and folders that the baseline was seen to open, where no clue had led the stamp.
+//! The files and folders that the baseline was seen to open, and that the stamp does not cover.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::files::{self, Files};
-use super::{Parts, Subject, listing, outside};
+use super::files::{self, FileDigests};
+use super::{Parts, RunInputs, listing, outside};
 use crate::cache::digest::{Digest, digest};
 use crate::sandbox::is_own_output;
 
-/// These name one machine or container, as the variables do that name a job.
+/// These differ for each machine or container, and so would keep any verdict from being reused.
 const IDENTITY: [&str; 5] = [
     "/etc/hostname",
     "/etc/hosts",
@@ -21,20 +21,20 @@ const IDENTITY: [&str; 5] = [
 
 /// Those of the paths that were `opened` which are inputs, outside the project and all `stamped` places.
 pub(super) fn inputs(
-    subject: Subject,
+    given: RunInputs,
     opened: &BTreeSet<PathBuf>,
     stamped: &BTreeSet<PathBuf>,
 ) -> Vec<PathBuf> {
-    let is_input = outside::reading_filter(subject);
+    let is_input = outside::input_filter(given);
     // The folders around the project and its sandboxes change with each run.
     let is_known = |path: &Path| {
-        path.starts_with(subject.root)
-            || !outside::is_bounded(subject.root, path)
+        path.starts_with(given.root)
+            || !outside::is_listable(given.root, path)
             || IDENTITY.iter().any(|it| path.starts_with(it))
     };
     let is_stamped = |real: &Path| {
         let mut places = real.ancestors().filter(|it| stamped.contains(*it));
-        places.any(|it| !listing::is_apart(it, real))
+        places.any(|it| !listing::is_system_package(it, real))
     };
     let counts = |path: &&PathBuf| {
         let real = &path.canonicalize().unwrap_or(path.to_path_buf());
@@ -50,7 +50,10 @@ pub(super) fn inputs(
 }
 
 /// The state of each, by its path. That a file is missing is a state too.
-pub(in crate::cache) fn states<'a>(paths: impl Iterator<Item = &'a Path>, files: &Files) -> Parts {
+pub(in crate::cache) fn states<'a>(
+    paths: impl Iterator<Item = &'a Path>,
+    files: &FileDigests,
+) -> Parts {
     let state = |path: &Path| match fs::metadata(path) {
         Ok(found) if found.is_dir() => names_in(path),
         Ok(found) if outside::is_new_machine() => files.digest(path, &found).unwrap_or_default(),
