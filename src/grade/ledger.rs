@@ -37,7 +37,13 @@ impl Ledger {
         self.add(&audit.case, None, Some(audit))
     }
 
-    fn add(&self, case: &str, grading: Option<&Grading>, audit: Option<&Audit>) -> Result<()> {
+    /// Adds the row of a grading, of an audit, or of a grading on a case that was audited.
+    pub(super) fn add(
+        &self,
+        case: &str,
+        grading: Option<&Grading>,
+        audit: Option<&Audit>,
+    ) -> Result<()> {
         let of_patch = |cell: &dyn Fn(&Grading) -> String| grading.map(cell).unwrap_or_default();
         let judged = audit.filter(|it| !it.case_mutants.is_empty());
         let grade = grading.map(|it| it.grade).or(audit.map(|it| it.grade));

@@ -18,6 +18,7 @@ mod ledger;
 pub(crate) mod lock;
 mod operands;
 mod patch;
+mod results;
 mod source_mutants;
 
 pub(crate) use audit::Audit;
@@ -25,6 +26,7 @@ pub(crate) use grader::{Grader, Options};
 pub(crate) use grading::{Grade, Grading, Layer};
 pub(crate) use ledger::Ledger;
 pub(crate) use operands::Operands;
+pub(crate) use source_mutants::SourceMutantStatus;
 pub(crate) use source_mutants::{
     SourceMutant as Offer, SourceMutantStatus as Reception, SourceMutants,
 };

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{FILE_NAME, Lock, Section};
-use crate::catalog::sets::Choice;
+use crate::catalog::sets::ChosenOperators;
 use crate::catalog::{Pattern, from_root};
 use crate::config::{self, Config};
 use crate::error::{Error, Result};
@@ -49,7 +49,7 @@ impl Harness {
         let lock = &mut harness.lock;
         lock.insert(Section::Settings, "grader's rules", RULES_VERSION);
         lock.insert(Section::Settings, "case mutators", case_mutants::VERSION);
-        let operators = Choice::new(root, config)?.label;
+        let operators = ChosenOperators::new(root, config)?.label;
         lock.insert(Section::Settings, "operators", operators);
         let sanitizers = config.sanitize.iter().map(|it| it.name()).collect();
         lock.insert(Section::Settings, "sanitizers of run", listed(sanitizers));

@@ -1,5 +1,6 @@
 //! `prompt.lock.json`: what the harness was, and how it differs now.
 
+mod frozen;
 mod harness;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,9 +13,11 @@ use super::files;
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::files::{user_file, whole_file};
+pub(crate) use frozen::mismatch;
 pub(crate) use harness::Harness;
 
 pub(crate) const FILE_NAME: &str = "prompt.lock.json";
+pub(crate) const RELOCK: &str = "fix: undo the change or, if it is meant, run `mutgrade lock`";
 const SCHEMA: &str = "mutgrade-lock/1";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
