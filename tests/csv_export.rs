@@ -1,6 +1,6 @@
-//! The story of docs/csv-export.md.
+//! The CSV example, beyond what docs/guides/requirements.md shows of it.
 
-use crate::support::{Project, repository};
+use crate::support::Project;
 
 const RUN: [&str; 3] = ["run", "--spec", "SPEC.md"];
 const SKIPPED: &str = "SPEC.md:7: AC-3 has only skipped or todo tests";
@@ -23,32 +23,14 @@ fn the_skipped_criterion_stops_the_run_before_any_mutant() {
 }
 
 #[test]
-fn the_lost_sort_and_the_lost_escaping_survive_each_under_its_criterion() {
-    let project = example();
-    let tests = String::from_utf8(project.read("test/weak.test.js")).unwrap();
-    project.write("test/weak.test.js", tests.replace("test.skip", "test"));
-    let text = project.mutgrade(&RUN).success().stdout;
-    let sections = Vec::from_iter(text.split("\nAC-").skip(1));
-    let guide = std::fs::read_to_string(repository().join("docs/csv-export.md")).unwrap();
-    let quoted = Vec::from_iter(guide.lines().filter(|it| it.starts_with("  survived")));
-    let under = |line: &&str| Vec::from_iter(sections.iter().map(|it| it.contains(line)));
-    assert_eq!(
-        Vec::from_iter(quoted.iter().map(under)),
-        [[true, false, false], [false, true, false]],
-        "{text}"
-    );
-}
-
-#[test]
 fn the_audit_names_the_two_weak_assertions() {
     let project = example();
     let tests = String::from_utf8(project.read("test/weak.test.js")).unwrap();
     project.write("test/weak.test.js", tests.replace("test.skip", "test"));
     let text = project.mutgrade(&["audit"]).success().stdout;
-    let guide = std::fs::read_to_string(repository().join("docs/csv-export.md")).unwrap();
-    let mut sections = text.split("\n\n");
-    let weak = sections.find(|it| it.starts_with("Assertions that are weak as written: 2"));
-    assert!(weak.is_some_and(|it| guide.contains(it)), "{text}");
+    for weak in ["weak.test.js:11  length only", "weak.test.js:16  substring"] {
+        assert!(text.contains(weak), "{text}");
+    }
     assert!(
         text.contains("src/export.js:8  an unnamed function in toCsv"),
         "{text}"

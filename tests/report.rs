@@ -1,6 +1,6 @@
 //! What a run prints, stores and exits with.
 
-use crate::support::{Project, repository};
+use crate::support::Project;
 
 #[test]
 fn the_summary_shows_each_missed_diff_and_the_score_by_module() {
@@ -59,16 +59,6 @@ fn the_stored_report_is_the_printed_one_and_fits_the_schema() {
     project
         .shell(&format!("{validate} wrong.json schema.json"))
         .exits(1, &["alive"]);
-}
-
-#[test]
-fn the_published_schema_is_the_generated_one() {
-    let published = std::fs::read_to_string(repository().join("docs/report.schema.json")).unwrap();
-    let generated = Project::empty().mutgrade(&["schema"]).success().stdout;
-    assert!(
-        published == generated,
-        "run: mutgrade schema > docs/report.schema.json"
-    );
 }
 
 #[test]

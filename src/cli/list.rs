@@ -23,11 +23,11 @@ const JSON_CHUNK: usize = 512;
 /// List the mutants, without running any test
 #[derive(clap::Args)]
 pub(super) struct Args {
-    #[command(flatten)]
-    selection: SelectionArgs,
     /// Keep only the Kth of N parts of the mutants, split by ID
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
+    #[command(flatten)]
+    selection: SelectionArgs,
     /// Also show each file and mutant that was left out, and why
     #[arg(long, help_heading = "Output")]
     explain: bool,

@@ -13,7 +13,7 @@ use crate::catalog::examples;
 use crate::catalog::filter::{self, Filter};
 use crate::catalog::instruction::span;
 use crate::catalog::operator::Operator;
-use crate::catalog::sets::{self, Choice, Set};
+use crate::catalog::sets::{self, ChosenOperators, Set};
 use crate::config::Config;
 use crate::error::Result;
 use crate::language;
@@ -74,8 +74,8 @@ pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     let mut config = Config::load(root)?;
     config.operators = args.names;
     let choice = match config.operators.is_empty() {
-        true => Choice::everything(root, &config)?,
-        false => Choice::new(root, &config)?,
+        true => ChosenOperators::everything(root, &config)?,
+        false => ChosenOperators::new(root, &config)?,
     };
     if args.check {
         return check(&choice);
@@ -96,7 +96,7 @@ pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn check(choice: &Choice) -> Result<ExitCode> {
+fn check(choice: &ChosenOperators) -> Result<ExitCode> {
     let (mut faults, mut count) = (Vec::new(), 0);
     for family in language::families() {
         for operator in choice.operators(family) {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{BOLD, line, when};
-use crate::audit::{Assertion, Audit, Score, Standing, Test};
+use crate::audit::{Assertion, Audit, Rating, Score, Test};
 use crate::report::Summary;
 use crate::verdict::Status;
 
@@ -12,14 +12,14 @@ pub fn write(out: &mut dyn Write, audit: &Audit) -> io::Result<()> {
     let tests = Vec::from_iter(audit.tests.iter().filter(|it| it.new != Some(false)));
     table(out, &tests)?;
     for (standing, heading) in [
-        (Standing::KillsNothing, "Tests that kill nothing"),
-        (Standing::Flaky, "Flaky tests, credited with nothing"),
+        (Rating::KillsNothing, "Tests that kill nothing"),
+        (Rating::Flaky, "Flaky tests, credited with nothing"),
         (
-            Standing::ReadsSource,
+            Rating::ReadsSource,
             "Tests that read the source's text, credited with nothing",
         ),
         (
-            Standing::Redundant,
+            Rating::Redundant,
             "Redundant tests, which can all go with no kill lost",
         ),
     ] {
@@ -44,7 +44,7 @@ fn table(out: &mut dyn Write, tests: &[&Test]) -> io::Result<()> {
     for test in tests {
         let (kills, alone, asserted) = (test.kills, test.unique_kills, test.assertion_kills);
         write!(out, "{kills:>5}  {alone:>5}  {asserted:>12}  ")?;
-        let skipped = when(test.status == Standing::Skipped, " (skipped)");
+        let skipped = when(test.status == Rating::Skipped, " (skipped)");
         line(out, format_args!("{}{skipped}", test.name))?;
     }
     writeln!(out)
