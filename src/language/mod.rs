@@ -1,14 +1,12 @@
 //! The languages, as `grammars/` describes them: which files are theirs, and how to parse those.
 
 mod cpp;
-#[allow(dead_code)]
 mod edit;
 mod grammars;
 mod parse;
 mod parser;
 pub(crate) mod paths;
 mod repair;
-#[allow(dead_code, unused_imports)]
 pub(crate) mod syntax;
 
 use std::collections::BTreeMap;

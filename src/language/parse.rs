@@ -31,21 +31,8 @@ impl Language {
     }
 
     /// Parses a file without the repairs, which in C++ hide the arguments of some macros.
-    #[allow(dead_code)]
     pub(crate) fn parse_unrepaired(&self, bytes: &[u8], macros: &Macros) -> Tree {
         self.parse_with(bytes, macros, ParseOptions::UNREPAIRED).0
-    }
-
-    #[allow(dead_code)]
-    pub(crate) fn read(
-        &self,
-        bytes: &[u8],
-        macros: &Macros,
-        arm: usize,
-        repairs: bool,
-    ) -> (Tree, ParseDetails) {
-        let skip_repairs = !repairs;
-        self.parse_with(bytes, macros, ParseOptions { arm, skip_repairs })
     }
 
     pub(crate) fn parse_with(

@@ -23,7 +23,6 @@ pub(crate) enum SkipReason {
     Symlink,
 }
 
-#[allow(unused_imports)]
 pub(crate) use SkipReason as Reason;
 
 impl Display for SkipReason {

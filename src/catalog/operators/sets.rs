@@ -70,7 +70,6 @@ pub(crate) struct ChosenOperators {
     custom: Vec<Arc<Operator>>,
 }
 
-#[allow(unused_imports)]
 pub(crate) use ChosenOperators as Choice;
 
 impl ChosenOperators {

@@ -11,7 +11,7 @@ use super::SyntaxNode;
 use crate::error::Error;
 
 /// The deepest tree that is read. A chain of operators or of `else if` takes a level or two a link.
-pub(crate) const MAX_DEPTH: usize = 5_000;
+const MAX_DEPTH: usize = 5_000;
 
 /// A node's place in [`Syntax::nodes`]. Parents come before their children.
 pub(crate) type NodeId = usize;
@@ -43,10 +43,11 @@ pub(crate) struct Syntax<'a> {
 
 /// The tree gets deeper than [`MAX_DEPTH`] on this line.
 pub(crate) struct TooDeep {
-    pub line: usize,
+    line: usize,
 }
 
 impl TooDeep {
+    /// The error for users, with what they can do about it.
     pub(crate) fn in_file(self, path: &str, fix: &str) -> Error {
         let line = self.line;
         Error::usage(
@@ -256,23 +257,6 @@ impl<'a> FlatNode<'a> {
 
     pub fn parent(self) -> Option<Self> {
         self.syntax.parent(self.id).map(|it| self.at(it))
-    }
-
-    pub fn is_named(self) -> bool {
-        self.syntax.nodes[self.id].is_named
-    }
-
-    pub fn next_sibling(self) -> Option<Self> {
-        self.syntax.next_sibling(self.id).map(|it| self.at(it))
-    }
-
-    pub fn previous_sibling(self) -> Option<Self> {
-        self.syntax.previous_sibling(self.id).map(|it| self.at(it))
-    }
-
-    /// The smallest node of the tree that holds all of these bytes.
-    pub fn covering(self, bytes: &Range<usize>) -> Self {
-        self.at(self.syntax.covering(bytes))
     }
 
     /// The children, tokens too.

@@ -14,7 +14,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use tree_sitter::Node;
 
-pub(crate) use flat::{FlatNode, MAX_DEPTH, NodeId, Syntax};
+pub(crate) use flat::{FlatNode, NodeId, Syntax};
 
 /// A node of tree-sitter's tree, or a [`FlatNode`].
 pub(crate) trait SyntaxNode: Copy + PartialEq {
