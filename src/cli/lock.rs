@@ -5,14 +5,13 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 
-use super::output::{self, FormatArg, harmless, line};
-use crate::catalog::{self, Catalog, Extent, Selection};
+use super::output::{self, FormatArg, line};
+use crate::catalog::{self, Selection};
 use crate::config::Config;
-use crate::error::{Error, Result};
-use crate::grade::lock::{Difference, FILE_NAME, Harness, Lock, Section};
+use crate::error::Result;
+use crate::grade::lock::{Difference, FILE_NAME, Harness, Lock, RELOCK, Section};
 
 const SCHEMA: &str = "mutgrade-lock-check/1";
-const RELOCK: &str = "fix: undo the change or, if it is meant, run `mutgrade lock`";
 
 /// Record or check the hashes of prompts, cases and the catalog, in prompt.lock.json
 #[derive(clap::Args)]
@@ -81,38 +80,4 @@ pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     })?;
     let failure = format!("the project does not match {FILE_NAME}\n{RELOCK}");
     Ok(output::fail_on(fails.then_some(failure)))
-}
-
-/// For `run --locked`: the error to print if the harness or `catalog` differs from the lock.
-pub(super) fn mismatch(root: &Path, config: &Config, catalog: &Catalog) -> Result<Option<String>> {
-    let Some(locked) = Lock::read(root)?.filter(Lock::is_frozen) else {
-        let message =
-            format!("`--locked` needs a frozen catalog, and there is none in {FILE_NAME}");
-        return Err(Error::usage(message, "run `mutgrade lock --catalog`"));
-    };
-    let mut now = Harness::survey(root, config)?.lock;
-    now.freeze(catalog);
-    if locked.differences(&now).is_empty() {
-        return Ok(None);
-    }
-    let narrowing = match catalog.extent {
-        _ if catalog.mutants.len() < catalog.total => Some("`--sample`"),
-        Extent::Changed => Some("`--since`"),
-        Extent::Chosen => Some("the choice of paths, functions or lines"),
-        Extent::Whole => None,
-    };
-    if narrowing.is_some() {
-        // Name only the differences that the narrowing does not explain.
-        now.freeze(&catalog::gather(root, config, &Selection::default())?);
-    }
-    let differences = locked.differences(&now).into_iter();
-    let lines = differences.map(|it| format!("  {}\n", harmless(&it.to_string())));
-    Ok(Some(match (narrowing, String::from_iter(lines)) {
-        (Some(cause), lines) if lines.is_empty() => format!(
-            "not scored, because {cause} gives other mutants than {FILE_NAME} froze\nfix: run without it, or without `--locked`"
-        ),
-        (_, lines) => {
-            format!("not scored, because this differs from {FILE_NAME}:\n{lines}{RELOCK}")
-        }
-    }))
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{BOLD, DIM, GREEN, RED, YELLOW, harmless, line, lines};
-use crate::grade::{Audit, Grade, Grading, Reception};
+use crate::grade::{Audit, Grade, Grading, SourceMutantStatus};
 use crate::text::phrase::counted;
 
 pub fn write(out: &mut dyn Write, audits: &[Audit], gradings: &[Grading]) -> io::Result<()> {
@@ -95,10 +95,10 @@ fn source_mutants(out: &mut dyn Write, audit: &Audit) -> io::Result<()> {
     }
     let rejected = "the case rejects: copy any as a `reject` control";
     for (status, title) in [
-        (Reception::Rejected, rejected),
-        (Reception::Accepted, "the case accepts"),
-        (Reception::Invalid, "do not build"),
-        (Reception::Error, "could not be judged"),
+        (SourceMutantStatus::Rejected, rejected),
+        (SourceMutantStatus::Accepted, "the case accepts"),
+        (SourceMutantStatus::Invalid, "do not build"),
+        (SourceMutantStatus::Error, "could not be judged"),
     ] {
         let offers = audit.source_mutants.iter().filter(|it| it.status == status);
         for (at, offer) in offers.enumerate() {

@@ -17,6 +17,7 @@ use crate::error::{Error, Result};
 use crate::feedback::{evidence, prompt};
 use crate::files::own_folder::{REPORT, hide_from_git};
 use crate::files::unsaved::Unsaved;
+use crate::grade::lock;
 use crate::report::gate::Gates;
 use crate::report::part::{Part, Plan};
 use crate::report::{Flags, Report};
@@ -118,7 +119,7 @@ pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     let mut catalog = catalog::build(root, &config, &selection)?;
     print_warnings(&catalog, &selection);
     if args.locked
-        && let Some(failure) = super::lock::mismatch(root, &config, &catalog)?
+        && let Some(failure) = lock::mismatch(root, &config, &catalog)?
     {
         return Ok(output::fail_on([failure]));
     }
