@@ -14,7 +14,7 @@ const MAX_CHARACTERS: usize = 160;
 pub(super) struct Assertions<'a> {
     /// In order of file and position.
     pub listed: Vec<findings::Assertion>,
-    /// Those that can be weakened, each with its place in `listed`.
+    /// Those that can be weakened, each with its index in `listed`, which also serves as its mark.
     pub strong: Vec<(&'a TestFile, &'a Assertion, usize)>,
 }
 

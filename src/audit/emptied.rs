@@ -17,7 +17,8 @@ pub(super) struct Bodies {
 }
 
 impl Bodies {
-    /// The chosen operators may leave such a mutant out, or give it to another operator.
+    /// Adds these mutants to `catalog`. The chosen operators may have left one out, or given it
+    /// to another operator.
     pub fn add_to(
         catalog: &mut Catalog,
         root: &Path,
@@ -43,7 +44,8 @@ impl Bodies {
         self.added.len()
     }
 
-    /// Takes the added mutants out of `mutants` again.
+    /// The functions whose emptying was missed. Also takes the added mutants out of `mutants`
+    /// again.
     pub fn unnoticed(
         self,
         mutants: &mut Vec<Judged>,

@@ -18,7 +18,7 @@ pub(crate) struct Audit {
     pub(super) schema: &'static str,
     pub summary: Summary,
     pub dominators: Score,
-    /// With every assertion weakened that can be. `None` if that was not measured.
+    /// The score with every assertion weakened that can be. `None` if that was not measured.
     pub weakened: Option<Score>,
     pub tests: Vec<Test>,
     pub emptied: Vec<Emptied>,
@@ -69,7 +69,7 @@ pub(crate) struct Test {
     /// For a redundant test, one that stays and kills all that it does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub covered_by: Option<TestId>,
-    /// Only with `--since`.
+    /// Whether it was written after the revision of `--since`, if that is given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub new: Option<bool>,
 }
@@ -84,7 +84,7 @@ impl Test {
 #[derive(Serialize)]
 pub(crate) struct Emptied {
     pub scope: Arc<str>,
-    /// It has no name, and `scope` is the function around it.
+    /// Whether it has no name, in which case `scope` is the function around it.
     pub inner: bool,
     pub file: Arc<str>,
     pub line: usize,

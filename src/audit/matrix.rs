@@ -29,7 +29,8 @@ pub(super) fn judge(
     )?)
 }
 
-/// Which tests kill which mutants. Both are given by their index in the lists that it was made from.
+/// Which tests kill which mutants. Both are given by their index in the lists that it was made
+/// from.
 pub(super) struct Matrix {
     /// For each mutant, the tests that fail on it, in order.
     pub killers: Vec<Vec<usize>>,
@@ -55,7 +56,8 @@ impl Matrix {
             let Some(row) = &judged.verdict.row else {
                 continue;
             };
-            // A mutant can give a test another name, or make a new one. Such a failure is credited to no test.
+            // A mutant can give a test another name, or make a new one. Such a failure is credited
+            // to no test.
             for (name, cause) in row.failures.iter().filter(|it| it.1 != Some(Cause::Load)) {
                 let Some(&test) = places.get(name) else {
                     continue;

@@ -101,7 +101,8 @@ pub(crate) fn audit(request: Request) -> Result<Audit> {
     drop_groups(&mut tests);
 
     let dominators = matrix.dominators();
-    // The mutants that only fail to load count as one dominator, unless any other kill subsumes them.
+    // The mutants that only fail to load count as one dominator, unless any other kill subsumes
+    // them.
     let hard = dominators.len().max(summary.detected().min(1));
     let missed = summary.counted() - summary.detected();
     let rows = mutants.into_iter().zip(matrix.killers).enumerate();

@@ -71,7 +71,7 @@ pub(super) fn of(
     changes
 }
 
-/// An edit, seen with the survey from before it and the one from after.
+/// What a change to the tests has affected, judging by what they reached before and after it.
 pub(crate) struct Comparison<'a> {
     /// The tests of the files that the edit cannot have affected.
     untouched: HashSet<&'a str>,
@@ -146,7 +146,8 @@ impl TestChanges {
         }
         let (mut untouched, mut with_tests) = (HashSet::new(), HashSet::new());
         for test in &reach.tests {
-            // A dotted name starts wherever the runner's search began, so any part may be the module.
+            // A dotted name starts wherever the runner's search began, so any part may be the
+            // module.
             let modules = test.dotted_parts().filter_map(|it| by_stem.get(it));
             let file = test.file(|it| self.files.contains_key(it));
             let files = Vec::from_iter(modules.flatten().copied().chain(file));

@@ -10,11 +10,12 @@ use tree_sitter::Node;
 
 use crate::catalog::Catalog;
 use crate::catalog::instruction::excerpt;
+use crate::files::user_file;
 use crate::language::paths::{self, Reason};
 use crate::language::syntax::SyntaxNode;
 use crate::language::{self, is_word};
 use crate::report::evidence::Sample;
-use crate::suite::{Definition, TestFile};
+use crate::suite::{Definition, TestFile, candidate_files};
 use crate::text::lines::line_start;
 
 /// A larger file is data, or generated.
@@ -38,23 +39,16 @@ pub(super) struct TestLocation<'a> {
 impl TestFiles {
     /// Reads the test files as the catalog's sandboxes hold them.
     pub fn read(root: &Path, catalog: &Catalog) -> Self {
-        let inside = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
-        let is_own = |entry: &walkdir::DirEntry| {
-            let reason = || paths::of_folder(root, &inside(entry.path()));
-            entry.depth() == 0
-                || !entry.file_name().as_encoded_bytes().starts_with(b".")
-                    && (entry.file_type().is_file()
-                        || !matches!(reason(), Some(Reason::Vendored | Reason::Generated)))
-        };
+        let skipped = [Reason::Vendored, Reason::Generated];
         let mut sources = BTreeMap::new();
-        let walk = walkdir::WalkDir::new(root).into_iter();
-        for entry in walk.filter_entry(is_own).flatten() {
-            let path = inside(entry.path());
-            let is_small = || entry.metadata().is_ok_and(|it| it.len() <= MAX_FILE_BYTES);
-            let is_test = language::for_path(&path).is_some() && paths::is_test(&path);
-            if is_test && entry.file_type().is_file() && is_small() {
-                let source = std::fs::read(entry.path()).ok();
-                sources.insert(path.to_string_lossy().into_owned(), source);
+        for path in candidate_files(root, &skipped, MAX_FILE_BYTES) {
+            // The evidence rewrites these files, which it must not do through a link.
+            if language::for_path(&path).is_some()
+                && paths::is_test(&path)
+                && !root.join(&path).is_symlink()
+            {
+                let bytes = user_file::bytes(root.join(&path)).ok();
+                sources.insert(path.to_string_lossy().into_owned(), bytes);
             }
         }
         let overlay = catalog.overlay.iter();

@@ -71,7 +71,8 @@ pub(crate) fn verify(
     })
 }
 
-/// The test of whether a mutant is held out. The last run knows best: it may have had the key.
+/// A filter for held-out mutants. The last report decides where it can, because that run may have
+/// had the secret key that picks them.
 pub(super) fn held_out_filter<'a>(
     catalog: &'a Catalog,
     last: Option<&'a Report>,

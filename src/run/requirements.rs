@@ -16,7 +16,7 @@ use crate::spec::{Spec, skip_expected_failures, test_key};
 use crate::suite::TestStatus;
 use crate::workspace::{Context, Workspace, test_run};
 
-/// A spec, held against a run of the tests in a sandbox.
+/// A spec, checked against a run of the tests in a sandbox.
 pub(crate) struct Requirements {
     spec: Spec,
     cases: Vec<Case>,

@@ -7,21 +7,15 @@ use regex::RegexSet;
 use super::junit::Case;
 use crate::files::user_file;
 use crate::language::paths::{self, Reason};
-use crate::suite::{TestFile, TestStatus};
+use crate::suite::{TestFile, TestStatus, candidate_files};
 use crate::{language, runner};
 
 const MAX_SOURCE_BYTES: u64 = 4 << 20;
 
 /// Turns into a skip each pass of a test that the project at `root` expects to fail.
 pub(crate) fn skip_expected_failures(root: &Path, cases: &mut [Case]) {
-    let is_own = |entry: &walkdir::DirEntry| {
-        let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
-        let is_hidden = entry.depth() > 0 && entry.file_name().to_string_lossy().starts_with('.');
-        let is_vendored = || paths::of_folder(root, path) == Some(Reason::Vendored);
-        !(is_hidden || entry.file_type().is_dir() && is_vendored())
-    };
-    let files = walkdir::WalkDir::new(root).into_iter().filter_entry(is_own);
-    let titles = files.flatten().flat_map(|it| titles_in(it.path()));
+    let files = candidate_files(root, &[Reason::Vendored], MAX_SOURCE_BYTES);
+    let titles = files.iter().flat_map(|it| titles_in(&root.join(it)));
     let names = titles.map(|title| format!("(?s)(^|> ){title}$"));
     let Ok(expected) = RegexSet::new(names) else {
         return;
@@ -35,9 +29,8 @@ pub(crate) fn skip_expected_failures(root: &Path, cases: &mut [Case]) {
 
 /// A pattern for the name of each expected failure in the file.
 fn titles_in(path: &Path) -> Vec<String> {
-    let is_small = path.metadata().is_ok_and(|it| it.len() <= MAX_SOURCE_BYTES);
     // The header of a test framework holds the words for an expected failure, and is slow to parse.
-    if !is_small || paths::of_file(path) == Some(Reason::Vendored) {
+    if paths::of_file(path) == Some(Reason::Vendored) {
         return Vec::new();
     } else if language::for_path(path).is_none() {
         if path.ends_with("CMakeLists.txt") || path.ends_with("CTestTestfile.cmake") {

@@ -237,7 +237,8 @@ impl Tree {
         }
     }
 
-    /// Runners repeat a suite's name in the class or in the test's own, and it is given once.
+    /// Runners repeat a suite's name in the class's or in the test's own name. Here it is given
+    /// once.
     fn full_name(&self, class: &str, name: &str) -> TestId {
         let placeholders = runner::every(|it| it.junit_placeholders).chain([
             "",

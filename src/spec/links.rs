@@ -22,7 +22,7 @@ use crate::suite::TestId;
 type Owners = BTreeSet<usize>;
 
 impl Spec {
-    /// Gives each requirement of `trace` its mutants, and returns what that rested on.
+    /// Gives each requirement of `trace` its mutants. Returns what `merge` needs to do that again.
     pub fn link(
         &self,
         root: &Path,
@@ -105,12 +105,13 @@ fn reaching(links: &Clues, report: &Report) -> Vec<Rc<Owners>> {
             reached.extend(mutants.iter().map(|id| (id, owners.clone())));
         }
     }
-    let nobody = Rc::default();
-    let of_mutant = |it: &Judged| reached.get(&it.mutant.id).unwrap_or(&nobody).clone();
+    let none = Rc::default();
+    let of_mutant = |it: &Judged| reached.get(&it.mutant.id).unwrap_or(&none).clone();
     report.mutants().iter().map(of_mutant).collect()
 }
 
-/// Those of `all` that reach one of the parts that not all reach, or else all.
+/// Of `all` the requirements that reach a statement, those that enter a part of it that the others
+/// do not. If there is no such part, that is all of them.
 fn narrowed(all: &Owners, parts: &[Rc<Owners>]) -> Owners {
     let rarer = parts
         .iter()

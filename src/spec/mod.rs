@@ -84,7 +84,8 @@ impl Spec {
     }
 }
 
-/// A key for a test that is the same in JUnit XML and in an engine, which join its parts differently.
+/// A key for a test that is the same in JUnit XML and in an engine, which join its parts
+/// differently.
 pub(crate) fn test_key(name: &TestId) -> String {
     ids::key(&name.without_extension())
 }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Assertion {
     pub span: Range<usize>,
     pub weakness: Option<Weakness>,
-    /// What it claims and where its operands are, if it pins a value and is written in a known form.
+    /// What it claims and where its operands are, if it pins a value and is written in a known
+    /// form.
     pub exact: Option<(Claim, Form)>,
 }
 
@@ -39,7 +40,8 @@ pub(crate) enum Form {
         open: usize,
         comma: Option<usize>,
     },
-    /// As in `expect(subject).toBe(b)`, where `list` is `(subject)`, or in `subject.should.equal(b)`.
+    /// As in `expect(subject).toBe(b)`, where `list` is `(subject)`, or in
+    /// `subject.should.equal(b)`.
     Chain {
         subject: Range<usize>,
         list: Option<Range<usize>>,

@@ -69,8 +69,8 @@ impl Cause {
         }
     }
 
-    /// The same, if the output shows a failure outside any test: in an import, or in a test script's
-    /// own top-level code.
+    /// The same, if the output shows a failure outside any test: in an import, or in a test
+    /// script's own top-level code.
     pub(crate) fn outside_tests(output: &str, has_crashed: bool) -> Option<Self> {
         let named = Self::named_in(output, has_crashed);
         match failed_to_load(output) {

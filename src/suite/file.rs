@@ -1,11 +1,12 @@
 //! A file of tests, which is parsed when something first asks for its outline.
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 use tree_sitter::Tree;
+use walkdir::{DirEntry, WalkDir};
 
 use super::conventions::{Conventions, Words};
 use super::outline::{Mark, Outline};
@@ -28,6 +29,29 @@ struct Parsed {
     outline: Outline,
     /// Why the outline is empty, if the file could not be read.
     error: Option<Error>,
+}
+
+/// The files under `root` that may declare tests, as paths from there. Hidden files, the folders
+/// that are `skipped` and files of more than `max_bytes` are left out.
+pub(crate) fn candidate_files(root: &Path, skipped: &[Reason], max_bytes: u64) -> Vec<PathBuf> {
+    let inside = |it: &DirEntry| it.path().strip_prefix(root).unwrap_or(it.path()).to_owned();
+    let is_wanted = |entry: &DirEntry| match entry.file_type().is_dir() {
+        _ if entry.file_name().as_encoded_bytes().starts_with(b".") => false,
+        true => paths::of_folder(root, &inside(entry)).is_none_or(|it| !skipped.contains(&it)),
+        false => entry
+            .path()
+            .metadata()
+            .is_ok_and(|it| it.is_file() && it.len() <= max_bytes),
+    };
+    let entries = WalkDir::new(root)
+        .min_depth(1)
+        .into_iter()
+        .filter_entry(is_wanted);
+    entries
+        .flatten()
+        .filter(|it| !it.file_type().is_dir())
+        .map(|it| inside(&it))
+        .collect()
 }
 
 impl TestFile {

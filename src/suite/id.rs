@@ -36,7 +36,8 @@ const MEMBER_SEPARATOR: &str = "::";
 pub(crate) struct TestId(Arc<str>);
 
 impl TestId {
-    /// The test that a runner calls `name`. A parametrised test's name can hold a secret, which is masked.
+    /// The test that a runner calls `name`. A parametrised test's name can hold a secret, which is
+    /// masked.
     pub fn new(name: &str) -> Self {
         Self(masked_name(name).into())
     }

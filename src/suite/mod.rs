@@ -1,6 +1,6 @@
 //! What a test is: its name, its place and assertions in a test file, and why it failed.
 //!
-//! Everything here works on names and text. It reads no project and runs no command.
+//! Everything here works on names and text, and runs no command.
 
 pub(crate) mod assertion;
 mod cause;
@@ -15,7 +15,7 @@ mod title;
 pub use cause::Cause;
 pub(crate) use cause::{runtime_error_line, sanitizer_lines, sanitizer_report, shows_sudden_end};
 pub(crate) use conventions::{Conventions, Loading};
-pub(crate) use file::TestFile;
+pub(crate) use file::{TestFile, candidate_files};
 pub(crate) use id::TestId;
 pub(crate) use imports::{may_import_any_file, with_importers};
 pub(crate) use outline::Definition;

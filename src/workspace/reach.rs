@@ -24,7 +24,7 @@ pub(crate) struct Reach {
 pub(crate) struct Ties {
     /// The mutants that run outside any test, or of which that is not known.
     pub at_load: Vec<MutantId>,
-    /// Those whose effect can outlast a test, for a test of another file to meet.
+    /// Those whose effect can outlast a test, and so affect a test of another file.
     pub spilling: Vec<MutantId>,
     /// The tests that were seen to leave state for any later one.
     pub spreaders: Vec<TestId>,

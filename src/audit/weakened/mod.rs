@@ -18,7 +18,8 @@ use crate::suite::Cause;
 use crate::verdict::Status;
 use crate::workspace::{MatrixRequest, TestList, Workspace};
 
-/// An assertion that a test expects to fail is left as it is, and that may bring another to light.
+/// An assertion that fails on the unmutated code, as a test may expect it to, cannot be weakened.
+/// Leaving it out may uncover another such assertion, so the run is tried this often.
 const ATTEMPTS: usize = 3;
 
 /// Fills in the kills that rest on each strong assertion, and gives how many are lost with all of

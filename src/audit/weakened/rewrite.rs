@@ -1,21 +1,13 @@
 //! A test file with some assertions weakened. Each becomes a call of its language's support code.
 
-use std::ops::Range;
-
 use bstr::ByteSlice;
 
 use crate::language::Edit;
 use crate::suite::TestFile;
 use crate::suite::assertion::{Assertion, Claim, Form};
 
-/// One assertion, and the number that it leaves as its mark.
-struct Target<'a> {
-    file: &'a TestFile,
-    span: &'a Range<usize>,
-    claim: Claim,
-    form: &'a Form,
-    mark: usize,
-}
+/// How a lambda starts that tells whether the code in it throws.
+const TRY: &str = "[&] { try { ";
 
 /// How the assertions of one language are weakened.
 struct Rewriter {
@@ -23,7 +15,8 @@ struct Rewriter {
     /// What goes where the code starts, and what goes at the end of the file.
     before: &'static str,
     after: &'static str,
-    weaken: fn(Target) -> Vec<Edit>,
+    /// The edits that weaken one assertion and have it leave this mark, if its form allows that.
+    weaken: fn(&TestFile, &Assertion, usize) -> Option<Vec<Edit>>,
 }
 
 const REWRITERS: [Rewriter; 3] = [
@@ -59,32 +52,16 @@ pub(super) fn weakened<'a>(
         return file.bytes.clone();
     };
     let mut edits = vec![Edit::insert(file.outline().code_start, rewriter.before)];
-    for (Assertion { span, exact, .. }, mark) in chosen {
-        if let &Some((claim, ref form)) = exact {
-            edits.extend((rewriter.weaken)(Target {
-                file,
-                span,
-                claim,
-                form,
-                mark,
-            }));
-        }
-    }
+    let weakened = chosen.filter_map(|(assertion, mark)| (rewriter.weaken)(file, assertion, mark));
+    edits.extend(weakened.flatten());
     edits.push(Edit::insert(file.bytes.len(), rewriter.after));
     Edit::apply_all(&file.bytes, edits)
 }
 
 /// Turns `expect(A).toBe(B)` into `weakened(…, (a, ...b) => expect(a).toBe(...b), A, B)`, so that
 /// each operand stays where it is and is worked out once.
-fn javascript(
-    Target {
-        file,
-        span,
-        claim,
-        form,
-        mark,
-    }: Target,
-) -> Vec<Edit> {
+fn javascript(file: &TestFile, assertion: &Assertion, mark: usize) -> Option<Vec<Edit>> {
+    let (span, (claim, form)) = (&assertion.span, assertion.exact.as_ref()?);
     let text = |from, to| file.text(&(from..to)).to_str_lossy();
     let (strong, operands, joint) = match *form {
         Form::Call { open, .. } => (
@@ -111,7 +88,7 @@ fn javascript(
                 Some(Edit::new(subject.end..open + 1, ", ")),
             )
         }
-        Form::Operator { .. } => return Vec::new(),
+        Form::Operator { .. } => return None,
     };
     let claim = match claim {
         Claim::Throws => "throws",
@@ -119,18 +96,13 @@ fn javascript(
         _ => "equal",
     };
     let opening = format!("__mutgradeWeakened({mark}, '{claim}', (a, ...b) => {strong}, ");
-    [Edit::new(span.start..operands, opening)]
-        .into_iter()
-        .chain(joint)
-        .collect()
+    let opening = Edit::new(span.start..operands, opening);
+    Some([opening].into_iter().chain(joint).collect())
 }
 
 /// Both operands, or else the method with its arguments, are handed to a support function.
-fn python(
-    Target {
-        claim, form, mark, ..
-    }: Target,
-) -> Vec<Edit> {
+fn python(_: &TestFile, assertion: &Assertion, mark: usize) -> Option<Vec<Edit>> {
+    let (claim, form) = assertion.exact.as_ref()?;
     let function = match (claim, form) {
         (Claim::Identical, _) => "identical",
         (Claim::Throws, _) => "raises",
@@ -138,7 +110,7 @@ fn python(
         (_, Form::Operator { .. }) => "same",
         _ => "equal",
     };
-    match form {
+    Some(match form {
         Form::Operator { left, right } => vec![
             Edit::insert(left.start, format!("_mutgrade_{function}({mark}, (")),
             Edit::new(left.end..right.start, "), ("),
@@ -148,28 +120,21 @@ fn python(
             Edit::insert(callee.start, format!("_mutgrade_{function}({mark}, ")),
             Edit::new(callee.end..open + 1, ", "),
         ],
-        Form::Chain { .. } => Vec::new(),
-    }
+        Form::Chain { .. } => return None,
+    })
 }
 
-/// The claim becomes a condition, and the macro becomes the one of its family that takes a condition.
-fn cpp(
-    Target {
-        file,
-        span,
-        claim,
-        form,
-        mark,
-    }: Target,
-) -> Vec<Edit> {
-    const TRY: &str = "[&] { try { ";
+/// The claim becomes a condition, and the macro becomes the one of its family that takes a
+/// condition.
+fn cpp(file: &TestFile, assertion: &Assertion, mark: usize) -> Option<Vec<Edit>> {
+    let (span, (claim, form)) = (&assertion.span, assertion.exact.as_ref()?);
     let Form::Call {
         callee,
         open,
         comma,
     } = form
     else {
-        return Vec::new();
+        return None;
     };
     let (before, between, after) = match (claim, comma) {
         (Claim::SameText, _) => ("mutgrade_same_text(", ",", ")"),
@@ -197,7 +162,7 @@ fn cpp(
         Edit::new(span.end - 1..span.end, format!("{after}))")),
     ];
     edits.extend(comma.map(|at| Edit::new(at..at + 1, between)));
-    edits
+    Some(edits)
 }
 
 #[cfg(test)]

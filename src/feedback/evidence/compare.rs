@@ -94,7 +94,8 @@ pub(super) fn ending(call: &Call) -> Outcome {
     Outcome { kind, value }
 }
 
-/// `probe` is the changed expression. With `any_input`, the mutant changes the arguments themselves.
+/// `probe` is the changed expression. With `any_input`, the mutant changes the arguments
+/// themselves.
 pub(super) fn compare<'a>(
     originals: &'a [Call],
     mutants: &[Call],

@@ -88,7 +88,7 @@ fn unrecorded(subject: &Subject) -> Evidence {
     }
 }
 
-/// Also gives the test that says the most about it.
+/// The evidence of a mutant that was recorded, and the test that shows it best.
 fn recorded<'a>(
     subject: &Subject,
     recordings: &Recording,

@@ -27,8 +27,9 @@ use recording::Recorder;
 /// After this long no more mutants are run, unless the user says otherwise.
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
 
-/// Gives evidence to those of the missed mutants at these places of `report` that lack it, and
-/// keeps it in the report's file at `path`. With a `time`, those that ran out of it before lack it.
+/// Gathers the evidence that the `wanted` mutants of `report` lack, and stores it in the report's
+/// file at `path`. With a `time`, it also retries the mutants for which an earlier call had none
+/// left.
 pub(crate) fn supply_and_keep(
     workspace: &Workspace,
     report: &mut Report,
@@ -79,7 +80,8 @@ fn lacking(report: &Report, wanted: &[usize], has_more_time: bool) -> Vec<usize>
     wanted.iter().copied().filter(lacks).collect()
 }
 
-/// Turns an error into a note, since a prompt is still of use without evidence. Says if there was none.
+/// Turns an error into a note, since a prompt is still of use without evidence. Says if there was
+/// none.
 fn do_without(workspace: &Workspace, gathered: Result<()>) -> Result<bool> {
     match gathered {
         Err(error) if error.kind() != ErrorKind::Interrupted => {

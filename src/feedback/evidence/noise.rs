@@ -36,7 +36,8 @@ pub(super) fn varying(text: &str) -> Vec<usize> {
         .collect()
 }
 
-/// Whether two stable texts differ in more than noise, which is also in each word whose index `is_noisy`.
+/// Whether two stable texts differ in more than noise, which is also in each word whose index
+/// `is_noisy`.
 pub(super) fn differ(one: &str, other: &str, is_noisy: &dyn Fn(usize) -> bool) -> bool {
     if one == other || one == VARIES || other == VARIES {
         return false;

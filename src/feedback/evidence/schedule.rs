@@ -1,7 +1,7 @@
 //! The order of the recordings: the original, then each mutant, then the original again.
 //!
-//! The original's two runs enclose all others in time, so no clock can agree in both and differ
-//! in a mutant's.
+//! The original runs first and last, so a value that comes from a clock differs between those two
+//! runs whenever it differs in a mutant's run, and is then known to be noise.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -51,7 +51,8 @@ struct Schedule<'a> {
     deadline: Instant,
 }
 
-/// By each mutant's place in the report. One is absent if the tests fail while it is recorded.
+/// Records each mutant, and gives the recordings by its index in the report.
+/// One is absent if the tests fail while it is recorded.
 pub(super) fn record<'a>(
     workspace: &Workspace,
     recorder: Recorder<'a>,
@@ -166,7 +167,8 @@ impl<'a> Schedule<'a> {
         Ok(has_passed)
     }
 
-    /// Also adds a group for each set of test files that stands for a slow suite.
+    /// One task for each mutant. Where the suite is slow and a few test files reach the mutant, a
+    /// group is added that runs only those files.
     fn tasks(&mut self, sandbox: &Sandbox) -> Vec<Task<'a>> {
         let setup = self.recorder.setup;
         let root = sandbox.root();

@@ -150,7 +150,7 @@ impl<'a> Subject<'a> {
     }
 }
 
-/// What a caller calls it.
+/// The name by which a caller calls the function.
 fn name(function: Node, source: &[u8], scope: &str) -> String {
     let holder = function.parent().and_then(|parent| {
         let fields = ["name", "key", "left", "property"];

@@ -24,7 +24,7 @@ pub(super) struct Task<'a> {
     pub time: Duration,
     pub round: usize,
     pub prompt: &'a str,
-    /// For its own calls of `verify` and `show`. It has no held-out mutant.
+    /// The report for the agent's own calls of `verify` and `show`. It has no held-out mutant.
     pub report: &'a Report,
 }
 
@@ -78,7 +78,8 @@ impl Task<'_> {
     }
 }
 
-/// Writes the agent's input, puts `mutgrade` on its path, and cuts the copy off from the user's git.
+/// Writes the agent's input, puts `mutgrade` on its path, and cuts the copy off from the user's
+/// git.
 fn prepare(sandbox: &Sandbox, prompt: &str) -> io::Result<()> {
     let scratch = sandbox.scratch();
     fs::write(scratch.join("prompt"), prompt)?;

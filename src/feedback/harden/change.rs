@@ -17,7 +17,7 @@ pub(super) enum FileChange {
     Removed,
     /// A program, an object file or other binary data.
     Binary,
-    /// No patch can carry it. The words follow its path.
+    /// No patch can carry it. The text says why, and follows the file's path in a message.
     Unpatchable(&'static str),
 }
 

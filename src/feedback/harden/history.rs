@@ -54,11 +54,11 @@ pub(super) struct Round {
     pub refusal: Option<Refusal>,
     /// The test files that it changed.
     pub files: Vec<String>,
-    /// What else it wrote and is of no account, such as build output.
+    /// The other files that it wrote, which were ignored, such as build output.
     pub dropped: Vec<String>,
     /// How many more mutants are detected, held out or not.
     pub gained: usize,
-    /// After it.
+    /// The scores after the round.
     #[serde(flatten)]
     pub scores: Scores,
 }
@@ -70,10 +70,10 @@ pub(super) struct Refusal {
     pub reason: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub output: String,
-    /// Those that failed on the original.
+    /// The tests that failed on the original.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<TestId>,
-    /// Those that a possible bug may break.
+    /// The requirements that a possible bug may break.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub requirements: Vec<RequirementText>,
 }
@@ -146,7 +146,7 @@ impl History {
         self.rounds.last()?.refusal.as_ref()
     }
 
-    /// A round was kept, or none was needed, and no person has anything to decide.
+    /// Whether a round was kept or none was needed, and no person has anything to decide.
     pub fn has_passed(&self) -> bool {
         let has_kept = self.rounds.iter().any(|it| it.kept);
         self.ending == Ending::Done || has_kept && self.ending != Ending::PossibleBug

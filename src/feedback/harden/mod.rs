@@ -40,7 +40,7 @@ const BRIEFING: &str = include_str!("briefing.md");
 pub(crate) struct Plan<'a> {
     pub agent: &'a str,
     pub rounds: usize,
-    /// For the whole loop, and for one start of the agent.
+    /// The time limits for the whole loop and for one start of the agent.
     pub time: Duration,
     pub agent_time: Duration,
     pub max_tokens: usize,
@@ -51,9 +51,9 @@ pub(crate) struct Plan<'a> {
 pub(crate) struct Hardened {
     pub outcome: History,
     pub patch: Patch,
-    /// Of the project with the patch.
+    /// The report of the project with the patch applied.
     pub report: Report,
-    /// What ended the loop early. The rounds before it stand.
+    /// What ended the loop early. The rounds before it are still valid.
     pub error: Option<Error>,
 }
 
@@ -71,7 +71,7 @@ struct Loop<'a> {
     history: History,
 }
 
-/// Writes only under `.mutgrade`.
+/// Runs the rounds. In the user's tree it writes only under `.mutgrade`.
 pub(crate) fn harden(workspace: &Workspace, catalog: Catalog, plan: &Plan) -> Result<Hardened> {
     let (ended, is_late) = workspace.within(plan.time, |workspace| -> Result<_> {
         let mut run = Loop::start(workspace, catalog, plan)?;
@@ -270,7 +270,7 @@ impl<'a> Loop<'a> {
         Ok(refusal)
     }
 
-    /// Gives the number of new kills.
+    /// Accepts a round's change, and gives the number of new kills.
     fn keep(&mut self, next: Accepted) -> Result<usize> {
         self.check_user_files()?;
         let gained = next.detected_beyond(&self.accepted).count();

@@ -42,7 +42,7 @@ pub(super) struct Policy {
     /// What the project's own commands write.
     products: BTreeSet<String>,
     sources: BTreeSet<String>,
-    /// The files and folders that `mutgrade.toml` and the flags name, and it too.
+    /// `mutgrade.toml`, and the files and folders that it and the flags name.
     named: Vec<PathBuf>,
     spec: Option<PathBuf>,
     /// The project's commands, which may name a script.
@@ -57,7 +57,7 @@ pub(super) struct Sorted {
     pub tests: Overlay,
     /// Each a path and what is wrong with it.
     pub violations: Vec<String>,
-    /// Build output, caches and the agent's own notes, which go no further.
+    /// Build output, caches and the agent's own notes, which are ignored.
     pub dropped: Vec<String>,
 }
 

@@ -1,6 +1,7 @@
 //! Finding tests that look at the code and not at what it does.
 //!
-//! Such a test kills a mutant on disk, and passes on a source with a comment at its end.
+//! The baseline finds a test that minds a comment at the end of a source. A more careful one passes
+//! that check, so the sources are reformatted here and the tests are run again.
 
 use std::collections::BTreeSet;
 
@@ -98,7 +99,8 @@ fn respaced(source: &Source) -> Vec<u8> {
     Edit::apply_all(bytes, edits)
 }
 
-/// Brackets on the left could join a statement to the line before it.
+/// Only a right operand gets brackets, since on the left they could join a statement to the line
+/// before it.
 fn is_right_operand(token: Node) -> bool {
     let operands = ["identifier", "integer", "float", "number", "number_literal"];
     let operations = [

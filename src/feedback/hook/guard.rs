@@ -57,7 +57,7 @@ impl<'a> Guard<'a> {
     }
 
     pub fn forget(&self) {
-        // Most often there is none.
+        // Most often there is no such file.
         let _ = self.file.iter().try_for_each(fs::remove_file);
     }
 

@@ -22,7 +22,7 @@ use crate::verdict::Status;
 use crate::workspace::Workspace;
 use guard::Guard;
 
-/// An agent is waiting.
+/// The evidence gets less time than usual, because an agent is waiting for the answer.
 const EVIDENCE_TIME: Duration = Duration::from_secs(15);
 const MAX_LISTED: usize = 10;
 
@@ -45,23 +45,24 @@ pub(crate) struct Failure {
 }
 
 pub(crate) enum Finding {
-    /// With anything that the person should know.
+    /// It holds anything that the user should be told.
     Passed(Option<String>),
     Failed(Failure),
 }
 
 pub(crate) enum Answer {
     Stop(Option<String>),
-    /// With the prompt.
+    /// The agent is sent back with this prompt.
     Continue(String),
 }
 
-/// Under `harden`, which has its own checks and holds mutants out.
+/// Whether the hook runs under `harden`, which has its own checks and holds mutants out.
 pub(crate) fn is_needless() -> bool {
     std::env::var_os(harden::ROUND_VARIABLE).is_some()
 }
 
-/// Whatever kept the check from ending is a failure too, except a signal.
+/// Decides whether the agent may stop. An error in the check is a failure too, unless it is a
+/// signal.
 pub(crate) fn answer(
     root: &Path,
     event: &Event,
@@ -89,7 +90,7 @@ pub(crate) fn answer(
     Ok(Answer::Stop(Some(message)))
 }
 
-/// The tests, the requirements and then the selected mutants.
+/// Checks the tests, the requirements and then the selected mutants.
 pub(crate) fn check(
     workspace: &Workspace,
     selection: &Selection,
@@ -171,7 +172,7 @@ fn undecided(report: &Report) -> Option<Failure> {
     Some(Failure::of(&format!("some mutants have no verdict{lines}")))
 }
 
-/// An agent can pass by suppressing a mutant or loosening a setting, so the person hears of both.
+/// An agent can pass by suppressing a mutant or loosening a setting, so the user is told of both.
 fn caveats(
     workspace: &Workspace,
     catalog: &Catalog,

@@ -183,7 +183,7 @@ impl Prompt {
 }
 
 impl Function {
-    /// With its rank, which is that of its best mutant.
+    /// Also gives the function's rank, which is that of its best mutant.
     fn new(
         mutants: &[&Judged],
         source: &[u8],

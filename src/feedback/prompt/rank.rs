@@ -5,7 +5,7 @@
 use crate::report::Judged;
 use crate::report::evidence::{Case, Observed};
 
-/// Each mutant is held against this many on either side of it.
+/// Each mutant is compared with this many on either side of it.
 const NEIGHBOURS: usize = 100;
 
 /// For each of one function's mutants, the places of those that its test is likely to kill too.

@@ -1,4 +1,5 @@
-//! The mutants whose verdicts changed tests can affect: those that they reach, and those that they did.
+//! The mutants whose verdicts changed tests can affect: those that they reach, and those that they
+//! did.
 
 use std::collections::HashSet;
 use std::path::Path;

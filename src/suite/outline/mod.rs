@@ -97,7 +97,8 @@ impl Outline {
         holds_any(span, &self.sure_checks)
     }
 
-    /// Whether anything in these bytes, or in the functions of this file that they call, may assert.
+    /// Whether anything in these bytes, or in the functions of this file that they call, may
+    /// assert.
     pub fn may_assert(&self, span: &Range<usize>) -> bool {
         holds_any(span, &self.possible_checks)
     }
@@ -146,7 +147,8 @@ fn holds_any(span: &Range<usize>, sorted: &[usize]) -> bool {
     next.is_some_and(|it| span.contains(it))
 }
 
-/// The end and the title of each group around the place that a walk in order of position has reached.
+/// The end and the title of each group around the place that a walk in order of position has
+/// reached.
 #[derive(Default)]
 struct OpenGroups(Vec<(usize, String)>);
 

@@ -1,4 +1,5 @@
-//! The outline of Python: tests are functions named `test…`, which assert by statement or by method.
+//! The outline of Python: tests are functions named `test…`, which assert by statement or by
+//! method.
 
 use super::{Definition, OpenGroups, Outline};
 use crate::language::syntax::{FlatNode, SyntaxNode};

@@ -17,7 +17,7 @@ use crate::language::syntax::SyntaxNode;
 use crate::language::{Edit, Language};
 pub(super) use javascript::mark_tests;
 
-/// What is to be recorded in one file, by number. A function goes by its first byte.
+/// What is to be recorded in one file, by number. A function is given by its first byte.
 #[derive(Default)]
 pub(super) struct Plan {
     pub functions: BTreeMap<usize, usize>,
