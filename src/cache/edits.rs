@@ -10,12 +10,9 @@ use super::{Findings, Run, loading};
 use crate::catalog::{Mutant, MutantId};
 use crate::files::user_file;
 use crate::language::Runtime;
-use crate::suite::may_import_any_file;
+use crate::suite::{may_import_any_file, with_importers};
 use crate::verdict::Verdict;
 use crate::workspace::reach::{Reach, Ties};
-
-pub(crate) type Edit = TestChanges;
-pub(crate) use crate::suite::with_importers;
 
 /// How the files of tests differ from those of an earlier run.
 #[derive(Clone)]

@@ -13,8 +13,6 @@ use crate::language::{self, paths};
 /// A larger file is data, or a bundle.
 pub(super) const MAX_BYTES: u64 = 1 << 20;
 
-pub(super) type Clues = References;
-
 /// What a file or a command refers to outside the project's own files.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct References {
