@@ -19,7 +19,6 @@ use crate::report::{Judged, Report, Summary};
 use crate::suite::Distrust;
 use crate::workspace::{ListedTest, MatrixRequest, TestList, Workspace};
 use emptied::Bodies;
-pub(crate) use findings::Rating as Standing;
 pub(crate) use findings::{Assertion, Audit, Rating, Score, Test};
 use matrix::Matrix;
 use places::Places;

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::catalog::{self, Catalog};
 use crate::error::Error;
 use crate::files::walk;
-use crate::language::paths::{self, Reason};
+use crate::language::paths::{self, SkipReason};
 use crate::language::{self, Runtime};
 use crate::suite::{Place, TestFile, TestId, Titles};
 use crate::workspace::ListedTest;
@@ -100,7 +100,7 @@ fn compiled_tests(root: &Path) -> Vec<String> {
     let is_own = move |entry: &ignore::DirEntry| {
         let path = entry.path().strip_prefix(&top).unwrap_or(entry.path());
         let is_folder = entry.file_type().is_some_and(|it| it.is_dir());
-        !is_folder || matches!(paths::of_folder(&top, path), None | Some(Reason::Test))
+        !is_folder || matches!(paths::of_folder(&top, path), None | Some(SkipReason::Test))
     };
     let found = walk::entries(root, |it| it.require_git(false), is_own).filter_map(|entry| {
         let path = entry.path().strip_prefix(root).ok()?;

@@ -11,7 +11,7 @@ use tree_sitter::Node;
 use crate::catalog::Catalog;
 use crate::catalog::instruction::excerpt;
 use crate::files::user_file;
-use crate::language::paths::{self, Reason};
+use crate::language::paths::{self, SkipReason};
 use crate::language::syntax::SyntaxNode;
 use crate::language::{self, is_word};
 use crate::report::evidence::Sample;
@@ -39,7 +39,7 @@ pub(super) struct TestLocation<'a> {
 impl TestFiles {
     /// Reads the test files as the catalog's sandboxes hold them.
     pub fn read(root: &Path, catalog: &Catalog) -> Self {
-        let skipped = [Reason::Vendored, Reason::Generated];
+        let skipped = [SkipReason::Vendored, SkipReason::Generated];
         let mut sources = BTreeMap::new();
         for path in candidate_files(root, &skipped, MAX_FILE_BYTES) {
             // The evidence rewrites these files, which it must not do through a link.

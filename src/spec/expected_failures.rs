@@ -6,7 +6,7 @@ use regex::RegexSet;
 
 use super::junit::Case;
 use crate::files::user_file;
-use crate::language::paths::{self, Reason};
+use crate::language::paths::{self, SkipReason};
 use crate::suite::{TestFile, TestStatus, candidate_files};
 use crate::{language, runner};
 
@@ -14,7 +14,7 @@ const MAX_SOURCE_BYTES: u64 = 4 << 20;
 
 /// Turns into a skip each pass of a test that the project at `root` expects to fail.
 pub(crate) fn skip_expected_failures(root: &Path, cases: &mut [Case]) {
-    let files = candidate_files(root, &[Reason::Vendored], MAX_SOURCE_BYTES);
+    let files = candidate_files(root, &[SkipReason::Vendored], MAX_SOURCE_BYTES);
     let titles = files.iter().flat_map(|it| titles_in(&root.join(it)));
     let names = titles.map(|title| format!("(?s)(^|> ){title}$"));
     let Ok(expected) = RegexSet::new(names) else {
@@ -30,7 +30,7 @@ pub(crate) fn skip_expected_failures(root: &Path, cases: &mut [Case]) {
 /// A pattern for the name of each expected failure in the file.
 fn titles_in(path: &Path) -> Vec<String> {
     // The header of a test framework holds the words for an expected failure, and is slow to parse.
-    if paths::of_file(path) == Some(Reason::Vendored) {
+    if paths::of_file(path) == Some(SkipReason::Vendored) {
         return Vec::new();
     } else if language::for_path(path).is_none() {
         if path.ends_with("CMakeLists.txt") || path.ends_with("CTestTestfile.cmake") {

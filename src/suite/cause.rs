@@ -90,7 +90,7 @@ pub(crate) fn shows_sudden_end(output: &str) -> bool {
 }
 
 /// The lines of `output` in which a sanitizer reports something.
-pub(crate) fn sanitizer_lines(output: &str) -> impl Iterator<Item = &str> {
+fn sanitizer_lines(output: &str) -> impl Iterator<Item = &str> {
     SANITIZER.find_iter(output).map(|it| it.as_str())
 }
 

@@ -12,7 +12,7 @@ use super::conventions::{Conventions, Words};
 use super::outline::{Mark, Outline};
 use super::title;
 use crate::error::Error;
-use crate::language::paths::{self, Reason};
+use crate::language::paths::{self, SkipReason};
 use crate::language::syntax::Syntax;
 use crate::language::{self, Language, Macros};
 
@@ -33,7 +33,7 @@ struct Parsed {
 
 /// The files under `root` that may declare tests, as paths from there. Hidden files, the folders
 /// that are `skipped` and files of more than `max_bytes` are left out.
-pub(crate) fn candidate_files(root: &Path, skipped: &[Reason], max_bytes: u64) -> Vec<PathBuf> {
+pub(crate) fn candidate_files(root: &Path, skipped: &[SkipReason], max_bytes: u64) -> Vec<PathBuf> {
     let inside = |it: &DirEntry| it.path().strip_prefix(root).unwrap_or(it.path()).to_owned();
     let is_wanted = |entry: &DirEntry| match entry.file_type().is_dir() {
         _ if entry.file_name().as_encoded_bytes().starts_with(b".") => false,
@@ -124,7 +124,7 @@ impl TestFile {
     /// Whether it has tests of its own, and so is no helper that the tests of any file may use.
     pub fn holds_tests(&self) -> bool {
         match paths::of_file(Path::new(&self.path)) {
-            Some(Reason::Test) => !paths::supports_tests(Path::new(&self.path)),
+            Some(SkipReason::Test) => !paths::supports_tests(Path::new(&self.path)),
             _ => !self.words().tests.is_empty() && self.outline().registers_tests,
         }
     }

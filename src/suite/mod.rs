@@ -13,7 +13,7 @@ mod status;
 mod title;
 
 pub use cause::Cause;
-pub(crate) use cause::{runtime_error_line, sanitizer_lines, sanitizer_report, shows_sudden_end};
+pub(crate) use cause::{runtime_error_line, sanitizer_report, shows_sudden_end};
 pub(crate) use conventions::{Conventions, Loading};
 pub(crate) use file::{TestFile, candidate_files};
 pub(crate) use id::TestId;

@@ -11,7 +11,7 @@ use crate::catalog::{Catalog, Overlay};
 use crate::config::{self, Config};
 use crate::error::{Error, Result};
 use crate::language;
-use crate::language::paths::{self, Reason};
+use crate::language::paths::{self, SkipReason};
 use crate::project::Commands;
 use crate::runner;
 
@@ -135,7 +135,7 @@ impl Policy {
         let is_new = place.symlink_metadata().is_err();
         let is_in = |reason| folders().any(|it| paths::of_folder(&self.root, it) == Some(reason));
         let is_hidden = parts.iter().any(|it| it.starts_with('.'));
-        let is_foreign = is_hidden || is_in(Reason::Vendored) || is_in(Reason::Generated);
+        let is_foreign = is_hidden || is_in(SkipReason::Vendored) || is_in(SkipReason::Generated);
         let is_code = language::for_path(path).is_some();
         let is_compiled =
             *edit == FileChange::Binary && !paths::is_test(path) || is_build_output(path, edit);
@@ -165,7 +165,7 @@ impl Policy {
         } else if SETTINGS.is_match(name) || !is_code && !is_new && self.commands.contains(file) {
             Kind::Forbidden("is configuration")
         } else if is_compiled && (is_new || is_build_output(path, edit))
-            || is_in(Reason::Generated) && !is_code
+            || is_in(SkipReason::Generated) && !is_code
         {
             Kind::Dropped
         } else if paths::is_test(path) && !is_foreign {
