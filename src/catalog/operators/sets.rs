@@ -70,8 +70,6 @@ pub(crate) struct ChosenOperators {
     custom: Vec<Arc<Operator>>,
 }
 
-pub(crate) use ChosenOperators as Choice;
-
 impl ChosenOperators {
     /// Every operator, the project's own included.
     pub fn everything(root: &Path, config: &Config) -> Result<Self> {
