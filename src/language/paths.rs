@@ -23,8 +23,6 @@ pub(crate) enum SkipReason {
     Symlink,
 }
 
-pub(crate) use SkipReason as Reason;
-
 impl Display for SkipReason {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(out)
