@@ -2,6 +2,7 @@
 
 mod cpp;
 mod javascript;
+mod judging;
 mod plain;
 mod warm;
 

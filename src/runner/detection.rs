@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::files::{user_file, walk};
+
 /// Commands that were found, and the file that showed them.
 #[derive(Default)]
 pub(crate) struct Detected {
@@ -28,14 +30,12 @@ pub(super) fn test_files<'a>(
 ) -> impl Iterator<Item = PathBuf> + 'a {
     let installed =
         |path: &Path| path.ends_with("node_modules") || path.join("pyvenv.cfg").exists();
-    let mut walk = ignore::WalkBuilder::new(root);
-    // The walker would wait for ever on a named pipe.
-    let rules = root.join(".gitignore");
-    walk.ignore(false)
-        .git_ignore(rules.is_file() || !rules.exists());
-    walk.sort_by_file_name(Ord::cmp);
-    walk.filter_entry(move |entry| !installed(entry.path()));
-    walk.build().flatten().filter_map(move |entry| {
+    let entries = walk::entries(
+        root,
+        |walk| walk.ignore(false).sort_by_file_name(Ord::cmp),
+        move |entry| !installed(entry.path()),
+    );
+    entries.filter_map(move |entry| {
         let path = entry.path().strip_prefix(root).ok()?;
         let wanted = extensions.contains(&path.extension()?.to_str()?);
         let stem = path.file_stem()?.to_str()?;
@@ -47,7 +47,7 @@ pub(super) fn test_files<'a>(
 
 /// Empty for a file that cannot be read, which then shows nothing.
 pub(crate) fn text_of(path: &Path) -> String {
-    String::from_utf8_lossy(&crate::files::user_file::bytes(path).unwrap_or_default()).into_owned()
+    String::from_utf8_lossy(&user_file::bytes(path).unwrap_or_default()).into_owned()
 }
 
 pub(crate) fn on_path(program: &str) -> Option<PathBuf> {

@@ -3,14 +3,16 @@
 //! The worker that ran the baseline makes that build and surveys it. The others get a copy.
 
 mod build;
+mod executor;
+mod harness;
 mod judge;
+mod matrix;
 mod objects;
 mod plan;
-mod rig;
+mod planner;
 mod share;
 mod suite;
 mod switch;
-mod tally;
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -21,13 +23,13 @@ use super::{Engine, Judge, NoVerdict};
 use crate::sandbox::Sandbox;
 use crate::workspace::Context;
 use crate::workspace::reach::Reach;
-use build::{Build, Fate};
-use judge::Switched;
+use build::{Build, Placement};
+use harness::Harness;
+use judge::CppJudge;
+use matrix::Listing;
 pub(crate) use objects::same_objects;
-use rig::Rig;
 use share::Snapshot;
 use suite::Suite;
-use tally::{Listing, Tally};
 
 /// The engine's name in messages and reports.
 const NAME: &str = "cpp";
@@ -41,7 +43,7 @@ pub(super) struct Cpp<'a> {
     builder: PathBuf,
     /// No output of a build is older.
     began: SystemTime,
-    has_company: AtomicBool,
+    has_other_workers: AtomicBool,
     prepared: OnceLock<Result<Prepared<'a>, NoVerdict>>,
 }
 
@@ -70,25 +72,25 @@ impl<'a> Cpp<'a> {
             context,
             builder: builder.root().to_owned(),
             began: SystemTime::now(),
-            has_company: AtomicBool::new(false),
+            has_other_workers: AtomicBool::new(false),
             prepared: OnceLock::new(),
         }))
     }
 
-    fn prepare(&self, rig: &mut Rig) -> Result<Prepared<'a>, NoVerdict> {
+    fn prepare(&self, harness: &mut Harness) -> Result<Prepared<'a>, NoVerdict> {
         let Context { tests, matrix, .. } = self.context;
         let distrust = || NoVerdict::Unfit("some tests cannot be trusted".into());
         // `plain` may still need the names of the tests from here.
         if !tests.trusts_all() && matrix.is_none() {
             return Err(distrust());
         }
-        let (build, suite) = Build::make(self.context, rig)?;
-        let listing = matrix.map(|_| Listing::take(rig, &suite)).transpose()?;
+        let (build, suite) = Build::make(self.context, harness)?;
+        let listing = matrix.map(|_| Listing::take(harness, &suite)).transpose()?;
         if !tests.trusts_all() {
             return Err(distrust());
         }
-        let snapshot = match self.has_company.load(Ordering::Relaxed) {
-            true => Snapshot::take(rig.sandbox, self.began)?,
+        let snapshot = match self.has_other_workers.load(Ordering::Relaxed) {
+            true => Snapshot::take(harness.sandbox, self.began)?,
             false => None,
         };
         Ok(Prepared {
@@ -115,11 +117,11 @@ impl Engine for Cpp<'_> {
         let Prepared { build, suite, .. } = self.prepared.get()?.as_ref().ok()?;
         let tests = Vec::from_iter(suite.programs.iter().flat_map(|it| it.reach()));
         let groups = build
-            .fates
+            .placements
             .iter()
             .zip(self.context.mutants)
-            .filter_map(|(fate, mutant)| {
-                let Fate::Carried { reach, .. } = fate else {
+            .filter_map(|(placement, mutant)| {
+                let Placement::Switched { reach, .. } = placement else {
                     return None;
                 };
                 let reaching = (0..tests.len()).filter(|&it| tests[it].1.contains(reach));
@@ -133,13 +135,13 @@ impl Engine for Cpp<'_> {
         let is_builder = sandbox.root() == self.builder;
         // Whatever becomes of the builder, nobody is left waiting for it.
         let _release = is_builder.then(|| Release(&self.prepared));
-        let mut rig = Rig::new(self.context, sandbox)?;
+        let mut harness = Harness::new(self.context, sandbox)?;
         if is_builder {
-            self.prepared.get_or_init(|| self.prepare(&mut rig));
+            self.prepared.get_or_init(|| self.prepare(&mut harness));
         } else {
-            self.has_company.store(true, Ordering::Relaxed);
+            self.has_other_workers.store(true, Ordering::Relaxed);
             self.context.baseline()?;
-            share::join(&mut rig, self.prepared()?)?;
+            share::join(&mut harness, self.prepared()?)?;
         }
         let Prepared {
             build,
@@ -147,8 +149,12 @@ impl Engine for Cpp<'_> {
             listing,
             ..
         } = self.prepared()?;
-        let tally = listing.as_ref().map(|it| Tally::new(suite, it));
-        Ok(Box::new(Switched::new(rig, &build.fates, suite, tally)))
+        Ok(Box::new(CppJudge::new(
+            harness,
+            &build.placements,
+            suite,
+            listing.as_ref(),
+        )))
     }
 }
 

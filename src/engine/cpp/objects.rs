@@ -7,7 +7,8 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
-use super::{NAME, build, plan};
+use super::harness::build_limit;
+use super::{NAME, plan};
 use crate::catalog::Mutant;
 use crate::error::Result;
 use crate::sandbox::{CompilerFlags, Sandbox, failure, is_binary, is_header};
@@ -116,7 +117,7 @@ impl<'a> Comparer<'a> {
         command
             .env("CCACHE_DISABLE", "1")
             .env("SOURCE_DATE_EPOCH", "1");
-        let run = sandbox.run(command, build::limit(self.context)?)?;
+        let run = sandbox.run(command, build_limit(self.context)?)?;
         let (home, products) = (sandbox.home().to_owned(), RefCell::new(Products::new()));
         sandbox.accept_only(|path| {
             let path = home.join(path);

@@ -11,8 +11,8 @@ use std::{fs, io};
 
 use bstr::ByteSlice;
 
-use super::rig::Rig;
-use super::{Prepared, build};
+use super::Prepared;
+use super::harness::{Harness, build_limit};
 use crate::engine::NoVerdict;
 use crate::error::Result;
 use crate::sandbox::{Sandbox, failure};
@@ -95,20 +95,20 @@ fn copy(
     Ok(())
 }
 
-/// Puts the shared build in the rig's sandbox: as a copy if that works, or else by building it.
-pub(super) fn join(rig: &mut Rig, prepared: &Prepared) -> Result<(), NoVerdict> {
-    let configured = rig.sandbox.checkpoint();
+/// Puts the shared build in the harness's sandbox: as a copy if that works, or else by building it.
+pub(super) fn join(harness: &mut Harness, prepared: &Prepared) -> Result<(), NoVerdict> {
+    let configured = harness.sandbox.checkpoint();
     let length = |home: &Path| home.as_os_str().len();
     if let Some(snapshot) = &prepared.snapshot
-        && length(&snapshot.home) == length(rig.sandbox.home())
+        && length(&snapshot.home) == length(harness.sandbox.home())
     {
-        snapshot.install(rig.sandbox)?;
-        if works(rig, prepared)? {
+        snapshot.install(harness.sandbox)?;
+        if works(harness, prepared)? {
             return Ok(());
         }
-        rig.sandbox.return_to(&configured)?;
+        harness.sandbox.return_to(&configured)?;
     }
-    if prepared.build.repeat(rig)? && works(rig, prepared)? {
+    if prepared.build.repeat(harness)? && works(harness, prepared)? {
         return Ok(());
     }
     Err(NoVerdict::Unfit(
@@ -117,8 +117,8 @@ pub(super) fn join(rig: &mut Rig, prepared: &Prepared) -> Result<(), NoVerdict> 
 }
 
 /// Whether the tests pass here, with all of their processes on this sandbox's switch.
-fn works(rig: &mut Rig, prepared: &Prepared) -> Result<bool> {
-    let survey = rig.survey(rig.test_command(), build::limit(rig.context)?)?;
-    rig.keep_products()?;
+fn works(harness: &mut Harness, prepared: &Prepared) -> Result<bool> {
+    let survey = harness.survey(harness.test_command(), build_limit(harness.context)?)?;
+    harness.keep_products()?;
     Ok(survey.run.passed() && survey.launches.len() >= prepared.suite.launches.len())
 }

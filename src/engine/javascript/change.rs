@@ -7,12 +7,13 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use tree_sitter::{InputEdit, Node, Point, Tree};
+use tree_sitter::{Node, Tree};
 
 use super::excerpt::Excerpt;
-use super::{descendants, is_function, is_loop};
+use super::{is_function, is_loop};
 use crate::catalog::Mutant;
-use crate::language::Language;
+use crate::language::syntax::{SyntaxNode, path_down};
+use crate::language::{Edit, Language};
 
 /// Tokens that stop a whole file from loading when they stand in the wrong place.
 const CHECKED_AT_LOAD: [&str; 6] = [
@@ -40,25 +41,12 @@ impl<'a> Change<'a> {
         let (source, tree) = (&excerpt.text[..], &excerpt.tree);
         let root = tree.root_node();
         let innermost = root.descendant_for_byte_range(start, end)?;
-        let mut path = lineage(root, innermost);
+        let mut path = path_up(root, innermost);
         path.retain(|it| *it == root || (it.start_byte() <= start && end <= it.end_byte()));
 
-        let mutated = [
-            &source[..start],
-            &mutant.replacement_bytes(),
-            &source[end..],
-        ]
-        .concat();
-        let new_end = end + mutated.len() - source.len();
-        let mut edited = tree.clone();
-        edited.edit(&InputEdit {
-            start_byte: start,
-            old_end_byte: end,
-            new_end_byte: new_end,
-            start_position: point(source, start),
-            old_end_position: point(source, end),
-            new_end_position: point(&mutated, new_end),
-        });
+        let edit = Edit::new(start..end, mutant.replacement_bytes());
+        let (mutated, mut edited) = (edit.apply(source), tree.clone());
+        edited.edit(&edit.for_tree(source));
         let tree = language.parse_script(&mutated, Some(&edited));
         Some(Self {
             excerpt,
@@ -108,7 +96,7 @@ impl<'a> Change<'a> {
     fn counterpart(&self, node: Node, parent: Node) -> Option<Node<'_>> {
         let (range, root) = (self.range(node), self.tree.root_node());
         let inner = root.descendant_for_byte_range(range.start, range.end)?;
-        let path = lineage(root, inner);
+        let path = path_up(root, inner);
         let mut pairs = path.iter().zip(&path[1..]);
         let (new, _) = pairs.find(|(new, new_parent)| {
             new.byte_range() == range
@@ -126,9 +114,9 @@ impl<'a> Change<'a> {
             let range = self.shifted(next.start_byte())..self.shifted(next.end_byte());
             let found = root.descendant_for_byte_range(range.start, range.end);
             let same = |it: &Node| it.byte_range() == range && it.kind_id() == next.kind_id();
-            found.is_some_and(|found| lineage(root, found).iter().any(same))
+            found.is_some_and(|found| path_up(root, found).iter().any(same))
         };
-        super::site::is_list(parent)
+        super::is_list(parent)
             && matches!(self.mutated[self.range(node)].trim(), b"" | b";")
             && !root.has_error()
             && node.next_named_sibling().is_none_or(stands)
@@ -143,21 +131,20 @@ impl<'a> Change<'a> {
                 || it.kind() == "statement_identifier"
                 || (!in_loop && matches!(it.kind(), "break" | "continue"))
         };
-        let uses = |top, text: &[u8]| -> BTreeSet<Vec<u8>> {
-            let nodes = descendants(top, |_| true).filter(is_checked);
+        let uses = |top: Node, text: &[u8]| -> BTreeSet<Vec<u8>> {
+            let nodes = top.subtree().filter(is_checked);
             nodes.map(|it| text[it.byte_range()].to_vec()).collect()
         };
         let needed = uses(new, &self.mutated);
         (needed.is_empty() || needed.is_subset(&uses(old, self.source)))
-            && !descendants(new, |_| true).any(|it| is_early_error(it, &self.mutated))
+            && !new.subtree().any(|it| is_early_error(it, &self.mutated))
     }
 }
 
 /// Whether `node` is of a form that the grammar takes and JavaScript refuses.
 fn is_early_error(node: Node, text: &[u8]) -> bool {
-    let operator = |it: Node| text.get(it.child_by_field_name("operator")?.byte_range());
-    let mut cursor = node.walk();
-    let mut parts = node.named_children(&mut cursor);
+    let operator = |it: Node| text.get(it.field("operator")?.byte_range());
+    let mut parts = node.parts();
     match operator(node) {
         Some(b"??") => parts.any(|it| matches!(operator(it), Some(b"&&" | b"||"))),
         Some(b"&&" | b"||") => parts.any(|it| operator(it) == Some(b"??")),
@@ -191,9 +178,8 @@ impl<'t> Confined<'t> {
 }
 
 /// `node` and its ancestors, innermost first.
-fn lineage<'t>(root: Node<'t>, node: Node<'t>) -> Vec<Node<'t>> {
-    let down = |above: &Node<'t>| (*above != node).then(|| above.child_with_descendant(node))?;
-    let mut path: Vec<_> = std::iter::successors(Some(root), down).collect();
+fn path_up<'t>(root: Node<'t>, node: Node<'t>) -> Vec<Node<'t>> {
+    let mut path = Vec::from_iter(path_down(root, node));
     path.reverse();
     path
 }
@@ -203,25 +189,19 @@ pub(super) fn declared<'s>(top: Node, text: &'s [u8]) -> Vec<&'s [u8]> {
     let is_hoisted =
         |node: &Node| matches!(node.kind(), "variable_declaration" | "function_declaration");
     let is_body = top.parent().is_some_and(is_function);
-    let hoisted = descendants(top, |node| !is_function(node))
+    let hoisted = top
+        .descendants(|node| !is_function(node))
         .filter(|node| !is_body && *node != top && is_hoisted(node));
     let own = top.kind().ends_with("_declaration").then_some(top);
     let mut names = Vec::new();
     for declaration in own.into_iter().chain(hoisted) {
-        let mut cursor = declaration.walk();
         let declarators = declaration
-            .named_children(&mut cursor)
+            .parts()
             .filter(|child| child.kind() == "variable_declarator");
         let keyword = declaration.child(0);
         let named = declarators.chain([declaration]);
-        let named = named.filter_map(|it| it.child_by_field_name("name"));
+        let named = named.filter_map(|it| it.field("name"));
         names.extend(named.chain(keyword).map(|it| &text[it.byte_range()]));
     }
     names
-}
-
-fn point(text: &[u8], offset: usize) -> Point {
-    let before = &text[..offset];
-    let line_start = before.rfind_byte(b'\n').map_or(0, |at| at + 1);
-    Point::new(before.find_iter("\n").count(), offset - line_start)
 }

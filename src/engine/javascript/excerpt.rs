@@ -9,6 +9,7 @@ use std::ops::Range;
 use tree_sitter::{Node, Tree};
 
 use crate::language::Language;
+use crate::language::syntax::SyntaxNode;
 
 /// A node of up to this many bytes is kept whole.
 const SMALL_BYTES: usize = 4096;
@@ -149,12 +150,10 @@ impl<'t> Excerpts<'t> {
         cuts: &mut Vec<Range<usize>>,
         kept: &mut Vec<Node<'t>>,
     ) {
-        let items = self.items.entry(list.id()).or_insert_with(|| {
-            Vec::from_iter(
-                list.named_children(&mut list.walk())
-                    .filter(|it| !it.is_extra()),
-            )
-        });
+        let items = self
+            .items
+            .entry(list.id())
+            .or_insert_with(|| list.parts().collect());
         let Some(last) = items.len().checked_sub(1) else {
             return;
         };

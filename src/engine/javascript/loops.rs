@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use tree_sitter::Node;
 
-use super::{descendants, is_function, is_loop};
+use super::{is_function, is_loop};
+use crate::language::syntax::SyntaxNode;
 
 /// How many variables `__mutgrade.watch` takes.
 const MAX_VARIABLES: usize = 3;
@@ -31,10 +32,12 @@ struct Watch {
 }
 
 pub(super) fn find(root: Node, source: &str) -> Vec<Loop> {
-    let loops = descendants(root, |_| true).filter(|node| is_loop(*node) && !node.has_error());
+    let loops = root
+        .subtree()
+        .filter(|node| is_loop(*node) && !node.has_error());
     let describe = |node: Node| {
         Some(Loop {
-            body: node.child_by_field_name("body")?.start_byte(),
+            body: node.field("body")?.start_byte(),
             watch: Watch::of(node, source),
         })
     };
@@ -44,11 +47,11 @@ pub(super) fn find(root: Node, source: &str) -> Vec<Loop> {
 impl Watch {
     fn of(node: Node, source: &str) -> Option<Self> {
         let condition = match node.kind() {
-            "for_statement" => node.child_by_field_name("condition")?,
-            "while_statement" => node.child_by_field_name("condition")?.named_child(0)?,
+            "for_statement" => node.field("condition")?,
+            "while_statement" => node.field("condition")?.named_child(0)?,
             _ => return None,
         };
-        let body = node.child_by_field_name("body")?;
+        let body = node.field("body")?;
         let one_line = condition.start_position().row == condition.end_position().row;
         let sides = sides(condition, source);
         // A property can change unseen, unless it is part of a side.
@@ -56,11 +59,7 @@ impl Watch {
             return None;
         }
         let variables = variables(condition, source);
-        let turn = Vec::from_iter(
-            node.child_by_field_name("increment")
-                .into_iter()
-                .chain([body]),
-        );
+        let turn = Vec::from_iter(node.field("increment").into_iter().chain([body]));
         if variables.len() > MAX_VARIABLES || !steps_plainly(&turn, &variables, source) {
             return None;
         }
@@ -78,7 +77,7 @@ impl Watch {
 
 /// The two sides of an inequality that holds while the first is the smaller.
 fn sides<'s>(condition: Node, source: &'s str) -> Option<[&'s str; 2]> {
-    let text = |field| Some(&source[condition.child_by_field_name(field)?.byte_range()]);
+    let text = |field| Some(&source[condition.field(field)?.byte_range()]);
     match text("operator")? {
         "<" | "<=" => Some([text("left")?, text("right")?]),
         ">" | ">=" => Some([text("right")?, text("left")?]),
@@ -88,7 +87,7 @@ fn sides<'s>(condition: Node, source: &'s str) -> Option<[&'s str; 2]> {
 
 /// Whether every part of an expression is always evaluated, and to no effect.
 fn is_plain(expression: Node, with_properties: bool) -> bool {
-    descendants(expression, |_| true).all(|node| match node.kind() {
+    expression.subtree().all(|node| match node.kind() {
         "binary_expression" | "identifier" | "number" | "parenthesized_expression" => true,
         "member_expression" | "property_identifier" | "this" => with_properties,
         "&&" | "||" | "??" => false,
@@ -98,13 +97,13 @@ fn is_plain(expression: Node, with_properties: bool) -> bool {
 
 /// The variables whose own values an expression reads.
 fn variables<'s>(expression: Node, source: &'s str) -> BTreeSet<&'s str> {
-    let nodes = descendants(expression, |node| node.kind() != "member_expression");
+    let nodes = expression.descendants(|node| node.kind() != "member_expression");
     let names = nodes.filter(|node| node.kind() == "identifier");
     names.map(|node| &source[node.byte_range()]).collect()
 }
 
 fn can_leave(body: Node) -> bool {
-    descendants(body, |node| !is_function(node)).any(|node| {
+    body.descendants(|node| !is_function(node)).any(|node| {
         matches!(
             node.kind(),
             "await" | "break" | "continue" | "return" | "throw" | "yield"
@@ -130,12 +129,13 @@ fn may_throw(code: Node) -> bool {
                 | "update_expression"
         )
     };
-    descendants(code, |_| true).any(|it| it.is_named() && !it.is_extra() && !is_arithmetic(it))
+    code.subtree()
+        .any(|it| it.is_named() && !it.is_extra() && !is_arithmetic(it))
 }
 
 /// What an assignment or a declaration sets.
 fn target(node: Node) -> Option<Node> {
-    node.child_by_field_name(match node.kind() {
+    node.field(match node.kind() {
         "assignment_expression" | "augmented_assignment_expression" | "for_in_statement" => "left",
         "update_expression" => "argument",
         "variable_declarator" => "name",
@@ -145,7 +145,7 @@ fn target(node: Node) -> Option<Node> {
 
 /// Whether `watched` are set on every turn and only then, from nothing else that the loop changes.
 fn steps_plainly(turn: &[Node], watched: &BTreeSet<&str>, source: &str) -> bool {
-    let writes = turn.iter().flat_map(|part| descendants(*part, |_| true));
+    let writes = turn.iter().flat_map(|part| part.subtree());
     let writes = Vec::from_iter(writes.filter_map(|node| Some((node, names_set(node, source)?))));
     let is_steady = |name: &&str| !writes.iter().any(|(_, names)| names.contains(name));
     let is_step = |write: Node| {
@@ -159,7 +159,7 @@ fn steps_plainly(turn: &[Node], watched: &BTreeSet<&str>, source: &str) -> bool 
             )
         });
         always
-            && write.child_by_field_name("right").is_none_or(|value| {
+            && write.field("right").is_none_or(|value| {
                 let inputs = variables(value, source);
                 is_plain(value, false)
                     && inputs
@@ -177,6 +177,8 @@ fn steps_plainly(turn: &[Node], watched: &BTreeSet<&str>, source: &str) -> bool 
 fn names_set<'s>(node: Node, source: &'s str) -> Option<BTreeSet<&'s str>> {
     let is_property = |it: Node| matches!(it.kind(), "member_expression" | "subscript_expression");
     let target = target(node).filter(|it| !is_property(*it))?;
-    let names = descendants(target, |_| true).filter(|it| it.kind().contains("identifier"));
+    let names = target
+        .subtree()
+        .filter(|it| it.kind().contains("identifier"));
     Some(names.map(|it| &source[it.byte_range()]).collect())
 }

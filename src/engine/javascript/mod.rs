@@ -20,6 +20,7 @@ use serde_json::{Value, json};
 use tree_sitter::{Node, Tree};
 
 use crate::catalog::Mutant;
+use crate::language::syntax::SyntaxNode;
 use crate::language::{self, Language, Runtime};
 use crate::workspace::Context;
 use change::Change;
@@ -155,7 +156,7 @@ impl<'a> Placer<'a> {
     fn new(file: &'a File) -> Self {
         let root = file.tree.root_node();
         let searched = file.source.contains("enum").then_some(root).into_iter();
-        let nodes = searched.flat_map(|root| descendants(root, |_| true));
+        let nodes = searched.flat_map(|root| root.subtree());
         let const_enums = nodes.filter(|it| is_const_enum(*it));
         Self {
             language: file.language,
@@ -205,15 +206,9 @@ fn is_function(node: Node) -> bool {
     )
 }
 
-/// `top` and the nodes below it, leaving out what lies below those that `enter` refuses.
-fn descendants<'t>(top: Node<'t>, enter: fn(Node) -> bool) -> impl Iterator<Item = Node<'t>> {
-    let mut cursor = top.walk();
-    std::iter::successors(Some(top), move |node| {
-        if !(enter(*node) && cursor.goto_first_child()) {
-            while !cursor.goto_next_sibling() {
-                cursor.goto_parent().then_some(())?;
-            }
-        }
-        Some(cursor.node())
-    })
+fn is_list(node: Node) -> bool {
+    matches!(
+        node.kind(),
+        "program" | "statement_block" | "switch_case" | "switch_default"
+    )
 }

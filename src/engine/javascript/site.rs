@@ -4,7 +4,8 @@ use bstr::ByteSlice;
 use tree_sitter::Node;
 
 use super::change::Change;
-use super::{is_function, is_loop};
+use super::{is_function, is_list, is_loop};
+use crate::language::syntax::SyntaxNode;
 
 /// A place for a probe. Probes at one offset are inserted in this type's order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -89,13 +90,6 @@ fn is_directive(node: Node) -> bool {
     node.kind() == "expression_statement" && node.child(0).is_some_and(|it| it.kind() == "string")
 }
 
-pub(super) fn is_list(node: Node) -> bool {
-    matches!(
-        node.kind(),
-        "program" | "statement_block" | "switch_case" | "switch_default"
-    )
-}
-
 /// Whether `node` is a statement in a list that takes effect when its turn comes, and no sooner.
 pub(super) fn is_listed(node: Node, parent: Node) -> bool {
     let is_statement = node.kind().ends_with("_statement") || node.kind().ends_with("_declaration");
@@ -104,21 +98,17 @@ pub(super) fn is_listed(node: Node, parent: Node) -> bool {
 
 pub(super) fn is_branch(node: Node, parent: Node) -> bool {
     match parent.kind() {
-        "if_statement" => is_field(parent, "consequence", node),
+        "if_statement" => parent.field("consequence") == Some(node),
         "else_clause" => node.is_named() && !node.is_extra(),
-        _ => is_loop(parent) && is_field(parent, "body", node),
+        _ => is_loop(parent) && parent.field("body") == Some(node),
     }
 }
 
-pub(super) fn is_field(parent: Node, field: &str, node: Node) -> bool {
-    parent.child_by_field_name(field) == Some(node)
-}
-
 fn is_lazy(node: Node, parent: Node) -> bool {
-    let is = |field| is_field(parent, field, node);
+    let is = |field| parent.field(field) == Some(node);
     match parent.kind() {
         "binary_expression" | "augmented_assignment_expression" => {
-            let operator = parent.child_by_field_name("operator");
+            let operator = parent.field("operator");
             let operator = operator.map(|it| it.kind().trim_end_matches('='));
             is("right") && matches!(operator, Some("&&" | "||" | "??"))
         }

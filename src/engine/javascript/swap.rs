@@ -4,8 +4,9 @@ use serde::Serialize;
 use tree_sitter::Node;
 
 use super::change::{Change, declared};
-use super::site::{can_close, is_branch, is_field, is_listed, start_of_code, takes_a_name};
-use super::{descendants, is_function, is_loop};
+use super::site::{can_close, is_branch, is_listed, start_of_code, takes_a_name};
+use super::{is_function, is_loop};
+use crate::language::syntax::SyntaxNode;
 
 /// Longer copies would make a switched file grow faster than the original.
 const MAX_COPY_BYTES: usize = 1000;
@@ -58,7 +59,7 @@ impl Swap {
             }
             Shape::Statement => declared(node, change.source).is_empty(),
         };
-        let constructs = descendants(node, |_| true).any(is_super_call);
+        let constructs = node.subtree().any(is_super_call);
         (fits && !constructs && new.is_none_or(can_copy)).then_some(Self(start, end, shape))
     }
 }
@@ -94,7 +95,7 @@ fn is_value(node: Node) -> bool {
 
 /// Whether `parent` only evaluates `node`: it does not call, assign, delete or name it.
 fn uses_only_value(node: Node, parent: Node, source: &[u8]) -> bool {
-    let is = |field| is_field(parent, field, node);
+    let is = |field| parent.field(field) == Some(node);
     match parent.kind() {
         "array"
         | "await_expression"
@@ -113,7 +114,7 @@ fn uses_only_value(node: Node, parent: Node, source: &[u8]) -> bool {
             starts.iter().any(|start| callee.starts_with(start))
         }),
         "parenthesized_expression" => parent.parent().is_some_and(|outer| {
-            let is_condition = is_field(outer, "condition", parent);
+            let is_condition = outer.field("condition") == Some(parent);
             is_condition || uses_only_value(parent, outer, source) && !takes_a_name(node)
         }),
         "unary_expression" => parent.child(0).is_some_and(|it| it.kind().len() == 1),
@@ -152,7 +153,7 @@ fn is_super_call(node: Node) -> bool {
 fn can_copy(copy: Node) -> bool {
     let needs_its_lines = |node: Node| {
         let spans_lines = node.start_position().row != node.end_position().row;
-        let is_list = super::site::is_list(node) && node.named_child_count() > 1;
+        let is_list = super::is_list(node) && node.named_child_count() > 1;
         let kind = node.kind();
         let is_text = kind.contains("string") || kind.starts_with("jsx");
         let has_parts = matches!(
@@ -161,5 +162,7 @@ fn can_copy(copy: Node) -> bool {
         );
         node.is_extra() || spans_lines && (is_list || is_text || has_parts)
     };
-    !descendants(copy, |_| true).any(|node| is_loop(node) || needs_its_lines(node))
+    !copy
+        .subtree()
+        .any(|node| is_loop(node) || needs_its_lines(node))
 }

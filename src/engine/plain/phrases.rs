@@ -10,6 +10,7 @@ use tree_sitter::Node;
 use super::{OnDisk, Types, type_checks};
 use crate::catalog::{Mutant, Source};
 use crate::error::Result;
+use crate::language::Edit;
 use crate::project::TestLine;
 use crate::suite::{Distrust, TestId};
 use crate::workspace::Outcome;
@@ -91,12 +92,8 @@ fn respaced(source: &Source, mutants: &[&Mutant]) -> Vec<u8> {
             comments.extend([b"\n", sign, b" ", line, b"."].concat());
         }
     }
-    let (mut text, mut done) = (Vec::new(), 0);
-    for place in places {
-        text.extend([&bytes[done..place], b" "].concat());
-        done = place;
-    }
-    [&text, &bytes[done..], &comments, b"\n"].concat()
+    let text = Edit::apply_all(bytes, places.into_iter().map(|it| Edit::insert(it, " ")));
+    [&text[..], &comments, b"\n"].concat()
 }
 
 /// Adds the places in and beside the mutant where one node follows another on the same line.

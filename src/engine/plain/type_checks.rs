@@ -3,8 +3,9 @@
 use std::fs;
 
 use crate::error::Result;
-use crate::language::{self, Language};
+use crate::language::{self, Edit, Language};
 use crate::sandbox::{self, Sandbox};
+use crate::text::lines::bom_length;
 
 /// `source` with the comment that turns type checks off, after any BOM and `#!` line, if its
 /// language has one.
@@ -12,24 +13,14 @@ pub(crate) fn unchecked(language: &Language, source: &[u8]) -> Vec<u8> {
     let Some(comment) = language.no_check else {
         return source.to_vec();
     };
-    let mut start = if source.starts_with("\u{feff}".as_bytes()) {
-        3
-    } else {
-        0
-    };
+    let mut start = bom_length(source);
     if source[start..].starts_with(b"#!") {
         start = source
             .iter()
             .position(|&it| it == b'\n')
             .map_or(start, |it| it + 1);
     }
-    [
-        &source[..start],
-        comment.as_bytes(),
-        b"\n",
-        &source[start..],
-    ]
-    .concat()
+    Edit::insert(start, format!("{comment}\n")).apply(source)
 }
 
 /// Turns type checks off in every TypeScript file: a mutant's error may show in any of them.

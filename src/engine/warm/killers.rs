@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::protocol::Test;
+use super::reach_map::ReachMap;
 use crate::catalog::Mutant;
 
 /// What a test costs beside its own time, in milliseconds.
@@ -28,16 +28,7 @@ impl Killers {
     }
 
     /// `reaching`, by the chance of a kill for each millisecond spent.
-    ///
-    /// `focus` is, for each test, one over the number of mutants that it reaches: a test that
-    /// reaches little is more likely to be about what it reaches.
-    pub fn order(
-        &self,
-        mutant: &Mutant,
-        reaching: &[usize],
-        tests: &[Test],
-        focus: &[f64],
-    ) -> Vec<usize> {
+    pub fn order(&self, mutant: &Mutant, reaching: &[usize], map: &ReachMap) -> Vec<usize> {
         let near = neighbourhood(mutant).into_iter();
         let near: Vec<_> = near
             .filter_map(|(place, weight)| Some((self.0.get(&place)?, weight)))
@@ -46,7 +37,7 @@ impl Killers {
             let kills = near
                 .iter()
                 .filter_map(|(kills, weight)| Some(f64::from(*kills.get(&test)?).sqrt() * weight));
-            (kills.sum::<f64>() + focus[test]) / (tests[test].ms + OVERHEAD_MS)
+            (kills.sum::<f64>() + map.focus[test]) / (map.tests[test].ms + OVERHEAD_MS)
         };
         let mut ranked: Vec<_> = reaching.iter().map(|&test| (promise(test), test)).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -1,12 +1,13 @@
-//! The driver that all warm engines share: it keeps a worker alive inside the test framework,
-//! tells it which tests to try, and holds the clock.
+//! The warm engine: it keeps a worker alive inside the test runner, tells it which tests to run,
+//! and holds the clock. `protocol.rs` says how to write a worker.
 
+mod judge;
 mod killers;
-mod link;
-mod map;
+mod planners;
+mod process;
 mod protocol;
-mod session;
-mod worker;
+mod reach_map;
+mod supervisor;
 
 use std::sync::{Mutex, OnceLock};
 
@@ -20,9 +21,9 @@ use crate::shell::Invocation;
 use crate::workspace::Context;
 use crate::workspace::baseline::ESTIMATE_FILE;
 use crate::workspace::reach::{Reach, Ties};
+use judge::WarmJudge;
 use killers::Killers;
-use map::ReachMap;
-use session::Session;
+use reach_map::ReachMap;
 
 /// The reason on a missed verdict that a run on disk could contradict with no sound test failing.
 pub(crate) const READ_AS_TEXT: &str = "a test that looks at the text of its file kills nothing";
@@ -65,10 +66,15 @@ impl<'a> Warm<'a> {
         })
     }
 
+    /// The survey, once some worker has made it.
+    fn map(&self) -> Result<&ReachMap, NoVerdict> {
+        self.map.wait().as_ref().map_err(NoVerdict::clone)
+    }
+
     /// Whether the tests run each mutant's code. `None` where the worker cannot say.
     pub fn survey(&self, sandbox: &mut Sandbox) -> Result<Vec<Option<bool>>, NoVerdict> {
-        drop(Session::start(self, sandbox)?);
-        let map = self.map.wait().as_ref().map_err(NoVerdict::clone)?;
+        drop(WarmJudge::start(self, sandbox)?);
+        let map = self.map()?;
         let answer = |mutant| {
             let reach = map.reach(mutant)?;
             let runs = reach.at_load || !reach.tests.is_empty();
@@ -84,7 +90,7 @@ impl Engine for Warm<'_> {
     }
 
     fn start<'a>(&'a self, sandbox: &'a mut Sandbox) -> Result<Box<dyn Judge + 'a>, NoVerdict> {
-        Ok(Box::new(Session::start(self, sandbox)?))
+        Ok(Box::new(WarmJudge::start(self, sandbox)?))
     }
 
     fn reach(&self) -> Option<Reach> {

@@ -6,7 +6,9 @@ mod pattern;
 
 use std::path::Path;
 
-use super::{About, Detected, Narrowing, Output, Runner, Target, TestProgram};
+use regex::regex;
+
+use super::{About, Detected, Narrowing, Output, Runner, Target, TestProgram, text_of};
 use crate::language::Runtime;
 pub(crate) use pass_rule::PassRule;
 
@@ -22,6 +24,7 @@ static ABOUT: About = About {
         ..Output::NONE
     },
     verbose_variables: &[("CTEST_OUTPUT_ON_FAILURE", "1")],
+    junit_placeholders: &["(empty)"],
     ..About::new("ctest", "CTest", Runtime::Native)
 };
 
@@ -49,6 +52,22 @@ impl Runner for CTest {
     fn junit_arguments(&self, file: &str) -> Option<String> {
         // Side by side, two programs could choose the same file for their own XML.
         Some(format!("--output-junit {file} -j1"))
+    }
+
+    fn expected_failures(&self, file: &Path) -> Vec<String> {
+        if !(file.ends_with("CMakeLists.txt") || file.ends_with("CTestTestfile.cmake")) {
+            return Vec::new();
+        }
+        let text = text_of(file);
+        let will_fail = regex!(
+            r#"(?imx) ^\s* (?:set_tests_properties\s*\( | set_property\s*\(\s*TEST\s) ([^)]*?)
+            \sPROPERT [^)]* \sWILL_FAIL\s+"?(?:1|ON|YES|TRUE|Y)\b"#
+        );
+        let word = regex!(r#"\[=*\[(.*?)\]=*\]|"([^"]*)"|(\S+)"#);
+        let lists = will_fail.captures_iter(&text).filter_map(|it| it.get(1));
+        let words = lists.flat_map(|it| word.captures_iter(it.as_str()));
+        let names = words.filter_map(|it| it.iter().skip(1).flatten().next());
+        names.map(|it| it.as_str().to_owned()).collect()
     }
 
     fn listing_arguments(&self) -> Option<&'static str> {

@@ -22,6 +22,7 @@ static ABOUT: About = About {
     },
     settings: &["jest.config.*", "jest.setup.*"],
     temp_caches: &["jest"],
+    junit_placeholders: &["undefined"],
     ..About::new("jest", "Jest", Runtime::Node)
 };
 

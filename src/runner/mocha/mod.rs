@@ -24,6 +24,7 @@ static ABOUT: About = About {
         ..Output::NONE
     },
     settings: &["mocha.opts", ".mocharc.*"],
+    junit_placeholders: &["Mocha Tests"],
     ..About::new("mocha", "Mocha", Runtime::Node)
 };
 

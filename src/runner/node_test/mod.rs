@@ -28,6 +28,7 @@ static ABOUT: About = About {
         ..Output::NONE
     },
     passes_empty_filter: true,
+    junit_placeholders: &["test"],
     ..About::new("node:test", "`node --test`", Runtime::Node)
 };
 

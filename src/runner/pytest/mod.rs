@@ -36,6 +36,7 @@ static ABOUT: About = About {
     ],
     option_variables: &["PYTEST_ADDOPTS"],
     leftovers: &[".pytest_cache"],
+    junit_placeholders: &["pytest"],
     ..About::new("pytest", "pytest", Runtime::Python)
 };
 

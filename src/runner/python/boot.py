@@ -14,7 +14,7 @@ if isolated:
 sys.path.insert(0, __file__.rpartition("/")[0] + "/shared")
 
 import mutgrade_cause  # noqa: E402, F401
-from mutgrade_worker.driver import serve  # noqa: E402
+from mutgrade_worker.controller import serve  # noqa: E402
 from mutgrade_worker.launch import Command  # noqa: E402
 
 del sys.path[:2]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::super::plan::{Carried, FilePlan, Owner, Shape};
+use super::super::plan::{FilePlan, Owner, Shape, SwitchedMutant};
 use super::diagnostics::Diagnostic;
 use super::unit::Unit;
 
@@ -11,8 +11,8 @@ use super::unit::Unit;
 struct Blame {
     /// The mutated text itself is at fault.
     copies: BTreeSet<usize>,
-    /// The carrier is at fault.
-    joints: BTreeSet<usize>,
+    /// The region is at fault.
+    glue: BTreeSet<usize>,
     /// In a function that the compiler had to evaluate.
     constants: BTreeSet<usize>,
     /// The functions, by their start, whose bypass is at fault.
@@ -39,8 +39,8 @@ fn assign(error: &Diagnostic, units: &[Unit], blames: &mut [Blame]) {
         Some((unit, units[unit].draft.as_ref()?.owner(place.line)?))
     });
     let rank = |(unit, owner): &(usize, Owner)| match owner {
-        Owner::Joint(mutants) if units[*unit].plan.carried[&mutants[0]].is_constexpr => 0,
-        Owner::Joint(_) | Owner::Copy(_) | Owner::Elision(_) => 1,
+        Owner::Glue(mutants) if units[*unit].plan.switched[&mutants[0]].is_constexpr => 0,
+        Owner::Glue(_) | Owner::Copy(_) | Owner::Elision(_) => 1,
         Owner::Bypass(_) => 2,
         Owner::Original(_) => 3,
     };
@@ -50,8 +50,8 @@ fn assign(error: &Diagnostic, units: &[Unit], blames: &mut [Blame]) {
     let (is_constant, blame) = (rank(&best) == 0, &mut blames[best.0]);
     match best.1 {
         Owner::Copy(mutant) => blame.copies.extend([mutant]),
-        Owner::Joint(mutants) if is_constant => blame.constants.extend(mutants),
-        Owner::Joint(mutants) => blame.joints.extend(mutants),
+        Owner::Glue(mutants) if is_constant => blame.constants.extend(mutants),
+        Owner::Glue(mutants) => blame.glue.extend(mutants),
         Owner::Bypass(function) => blame.bypasses.extend([function]),
         Owner::Elision(function) => blame.elisions.extend([function]),
         Owner::Original(line) => blame.lines.extend([line]),
@@ -64,51 +64,55 @@ impl Blame {
         let functions = |mutants: &BTreeSet<usize>| -> BTreeSet<usize> {
             mutants
                 .iter()
-                .map(|it| plan.carried[it].function.start)
+                .map(|it| plan.switched[it].function.start)
                 .collect()
         };
         // One error often brings on others in its function, so those wait for the next round.
-        let explained = functions(&(&(&self.copies | &self.joints) | &self.constants));
+        let explained = functions(&(&(&self.copies | &self.glue) | &self.constants));
         let evaluated = functions(&self.constants);
         let near = self.lines.iter().flat_map(|&line| nearest(plan, line));
-        let near = near.map(|it| (it, plan.carried[&it].function.start));
+        let near = near.map(|it| (it, plan.switched[&it].function.start));
         let open: Vec<_> = near.filter(|it| !explained.contains(&it.1)).collect();
         // A bypass is only for speed, so it goes before any mutant is suspected.
         self.bypasses.extend(open.iter().map(|it| it.1));
         let dropped = plan.drop_bypasses(|it| self.bypasses.contains(&it));
         let open = open.iter().filter(|it| !dropped.contains(&it.1));
         self.copies.extend(open.map(|it| it.0));
-        for mutant in &self.joints - &self.copies {
-            if !plan.carried.get_mut(&mutant).is_some_and(Carried::widen) {
+        for mutant in &self.glue - &self.copies {
+            if !plan
+                .switched
+                .get_mut(&mutant)
+                .is_some_and(SwitchedMutant::widen)
+            {
                 self.copies.insert(mutant);
             }
         }
         for mutant in &self.copies {
-            // Beside others, one that sways any code could bring an error on them.
-            let suspect = plan.carried.remove_entry(mutant);
+            // Beside others, one that may affect any code could bring an error on them.
+            let suspect = plan.switched.remove_entry(mutant);
             plan.suspects
-                .extend(suspect.filter(|it| it.1.sway.is_some()));
+                .extend(suspect.filter(|it| it.1.affected.is_some()));
         }
         self.elisions.iter().for_each(|&it| plan.keep_elision(it));
         unit.give_up(|_, it| evaluated.contains(&it.function.start))
             || !self.elisions.is_empty()
-            || !(self.copies.is_empty() && self.joints.is_empty() && dropped.is_empty())
+            || !(self.copies.is_empty() && self.glue.is_empty() && dropped.is_empty())
     }
 }
 
-/// The mutants of the smallest carrier on this line or, failing that, all of the line's function.
+/// The mutants of the smallest region on this line or, failing that, all of the line's function.
 fn nearest(plan: &FilePlan, line: usize) -> Vec<usize> {
-    let extent = |it: &Carried| {
-        let carrier = it.carrier();
-        let own = (carrier.shape != Shape::Tail).then_some(&carrier.range);
+    let extent = |it: &SwitchedMutant| {
+        let region = it.region();
+        let own = (region.shape != Shape::Tail).then_some(&region.range);
         let mut around = own.into_iter().chain([&it.function]);
         around
             .find(|it| plan.lines_of(it).contains(&line))
             .map(|it| plan.lines_of(it).count())
     };
-    let smallest = plan.carried.values().filter_map(extent).min();
+    let smallest = plan.switched.values().filter_map(extent).min();
     let nearest = plan
-        .carried
+        .switched
         .iter()
         .filter(|(_, it)| smallest.is_some() && extent(it) == smallest);
     nearest.map(|(&mutant, _)| mutant).collect()

@@ -1,18 +1,6 @@
 //! The errors in a build's output, as g++ and clang++ print them.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-static LINE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"^(.+?):([0-9]+)(?::[0-9]+)?: (?:(?:fatal )?(error): |(note): |  )";
-    Regex::new(pattern).expect("the pattern is valid")
-});
-
-static VALUE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"in .constexpr. expansion of|error: .*(constant expression|static.assert)";
-    Regex::new(pattern).expect("the pattern is valid")
-});
+use regex::regex;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Place<'a> {
@@ -39,12 +27,15 @@ impl<'a> Diagnostic<'a> {
 }
 
 pub(super) fn errors(output: &str) -> Vec<Diagnostic<'_>> {
+    let located = regex!(r"^(.+?):([0-9]+)(?::[0-9]+)?: (?:(?:fatal )?(error): |(note): |  )");
+    let of_value =
+        regex!(r"in .constexpr. expansion of|error: .*(constant expression|static.assert)");
     // g++ gives the instantiations before the error, and clang++ gives them as notes after it.
     let (mut errors, mut before) = (Vec::<Diagnostic>::new(), Vec::new());
     let mut is_evaluating = false;
     for message in output.lines() {
-        is_evaluating |= VALUE.is_match(message);
-        let Some(found) = LINE.captures(message) else {
+        is_evaluating |= of_value.is_match(message);
+        let Some(found) = located.captures(message) else {
             continue;
         };
         let place = Place {

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::super::rig::Rig;
+use super::super::harness::{Harness, build_limit};
 use super::super::suite::Suite;
 use super::super::switch::{Flag, Launch};
-use super::limit;
 use crate::error::Result;
 
 /// What the rounds have shown so far.
@@ -22,22 +21,28 @@ pub(super) struct Findings {
 
 impl Findings {
     /// What a test command runs only the first time has gone into something that is now built.
-    pub fn baked(&self, rig: &mut Rig, suite: &Suite) -> Result<BTreeSet<Flag>> {
-        let mut baked = &(&self.reached_in_test - &suite.whole.reached) | &self.reached_in_build;
-        let home = rig.sandbox.home().to_owned();
+    pub fn run_by_build(&self, harness: &mut Harness, suite: &Suite) -> Result<BTreeSet<Flag>> {
+        let mut run_by_build =
+            &(&self.reached_in_test - &suite.whole.reached) | &self.reached_in_build;
+        let home = harness.sandbox.home().to_owned();
         let runs = self.launches_in_test.iter().filter(|_| self.test_builds);
         for launch in runs.flat_map(|run| missing(run, &suite.launches)) {
             // The tests may reach the same code, so only a run of its own tells.
             let alone = (launch.can_start())
-                .then(|| rig.survey(rig.relaunch(launch, &home), limit(rig.context)?))
+                .then(|| {
+                    harness.survey(
+                        harness.relaunch(launch, &home),
+                        build_limit(harness.context)?,
+                    )
+                })
                 .transpose()?;
-            rig.sandbox.reset()?;
+            harness.sandbox.reset()?;
             match alone.filter(|it| it.run.passed()) {
-                Some(survey) => baked.extend(survey.usual.reached),
-                None => return Ok(&baked | &self.reached_in_test),
+                Some(survey) => run_by_build.extend(survey.usual.reached),
+                None => return Ok(&run_by_build | &self.reached_in_test),
             }
         }
-        Ok(baked)
+        Ok(run_by_build)
     }
 }
 

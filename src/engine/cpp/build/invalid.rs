@@ -1,11 +1,11 @@
-//! Telling the mutants that do not compile from those whose carrier did not.
+//! Telling the mutants that do not compile from those whose region did not.
 //!
 //! Suspects are written into the original as they are, many at once, each in a statement of its
 //! own. One is invalid only if an error then lies in its statement.
 
 use std::collections::BTreeMap;
 
-use super::super::rig::Rig;
+use super::super::harness::Harness;
 use super::Compilation;
 use super::diagnostics::errors;
 use super::unit::Unit;
@@ -14,7 +14,7 @@ use crate::verdict::{Status, Verdict};
 
 /// Takes every suspect off the plans. Gives the verdicts of those that are invalid.
 pub(super) fn confirm(
-    rig: &mut Rig,
+    harness: &mut Harness,
     units: &mut [Unit],
     steps: &[String],
 ) -> Result<BTreeMap<usize, Verdict>> {
@@ -23,15 +23,16 @@ pub(super) fn confirm(
     while units.iter().map(|it| it.plan.suspects.len()).sum::<usize>() > 1 {
         let batches: Vec<_> = units.iter().map(batch).collect();
         for (unit, batch) in units.iter().zip(&batches).filter(|it| !it.1.is_empty()) {
-            rig.sandbox
+            harness
+                .sandbox
                 .write_to_build(&*unit.file, &unit.plan.verbatim(batch, &unit.alias))?;
         }
         let before = verdicts.len();
-        let failure = Compilation::first_failure(rig, steps)?;
-        rig.sandbox.reset()?;
+        let failure = Compilation::first_failure(harness, steps)?;
+        harness.sandbox.reset()?;
         if let Some(failure) = failure {
             for (unit, batch) in units.iter().zip(&batches) {
-                verdicts.extend(convict(rig, unit, batch, &failure));
+                verdicts.extend(invalid_in(harness, unit, batch, &failure));
             }
         }
         // A failure may have hidden the errors of the others, so they are tried again.
@@ -45,11 +46,11 @@ pub(super) fn confirm(
     Ok(verdicts)
 }
 
-/// As many suspects as sway no common line, in order.
+/// As many suspects as affect no common line, in order.
 fn batch(unit: &Unit) -> Vec<usize> {
     let suspects = unit.plan.suspects.iter();
     let mut spans: Vec<_> = suspects
-        .filter_map(|(&mutant, it)| Some((unit.plan.lines_of(it.sway.as_ref()?), mutant)))
+        .filter_map(|(&mutant, it)| Some((unit.plan.lines_of(it.affected.as_ref()?), mutant)))
         .collect();
     spans.sort_by_key(|(lines, _)| *lines.end());
     let mut taken = 0;
@@ -61,8 +62,8 @@ fn batch(unit: &Unit) -> Vec<usize> {
     spans.into_iter().map(|(_, mutant)| mutant).collect()
 }
 
-fn convict(
-    rig: &Rig,
+fn invalid_in(
+    harness: &Harness,
     unit: &Unit,
     batch: &[usize],
     failure: &Compilation,
@@ -84,7 +85,7 @@ fn convict(
             let verdict = Verdict::because(Status::Invalid, format!("`{}` fails", failure.line));
             found.push((
                 mutant,
-                verdict.with_output(rig.sandbox.in_users_terms(&message)),
+                verdict.with_output(harness.sandbox.in_users_terms(&message)),
             ));
         }
     }

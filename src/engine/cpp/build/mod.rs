@@ -1,4 +1,4 @@
-//! Making the one build, through the project's own commands, and deciding each mutant's fate.
+//! Making the one build, through the project's own commands, and deciding which mutants are in it.
 //!
 //! A file that fails is written again as a draft, whose errors show which mutants to take out.
 
@@ -12,12 +12,11 @@ mod unit;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::Duration;
 
 use bstr::ByteSlice;
 
-use super::plan::{FilePlan, Lines, NO_SWITCH, Reason};
-use super::rig::Rig;
+use super::harness::{Harness, build_limit};
+use super::plan::{FilePlan, NO_SWITCH, Numbering, Reason};
 use super::suite::Suite;
 use super::switch::Flag;
 use crate::catalog::Mutant;
@@ -29,22 +28,24 @@ use crate::workspace::Context;
 use findings::Findings;
 use unit::Unit;
 
-/// What is to be done with a mutant.
-pub(super) enum Fate {
+/// Where a mutant is judged.
+pub(super) enum Placement {
     /// It is in the build.
-    Carried {
+    Switched {
         reach: Flag,
         /// Why a miss must be confirmed by a build of its own.
         doubt: Option<Reason>,
     },
-    Settled(Verdict),
-    Rebuilt(Reason),
+    /// It needs no run.
+    Decided(Verdict),
+    /// `plain` has to build it.
+    BuiltAlone(Reason),
 }
 
 pub(super) struct Build<'a> {
     units: Vec<Unit<'a>>,
     /// By the mutant's index.
-    pub fates: Vec<Fate>,
+    pub placements: Vec<Placement>,
 }
 
 /// A command that has failed.
@@ -54,10 +55,10 @@ struct Compilation {
 }
 
 impl Compilation {
-    fn first_failure(rig: &Rig, lines: &[String]) -> Result<Option<Self>> {
+    fn first_failure(harness: &Harness, lines: &[String]) -> Result<Option<Self>> {
         for line in lines {
-            let run = rig
-                .survey_logged(&keep_going(line), limit(rig.context)?)?
+            let run = harness
+                .survey_logged(&keep_going(line), build_limit(harness.context)?)?
                 .run;
             if !run.passed() {
                 let line = line.clone();
@@ -73,32 +74,29 @@ fn keep_going(line: &str) -> String {
     format!("export GNUMAKEFLAGS=\"$GNUMAKEFLAGS -k\"\n{line}")
 }
 
-/// How long a build, or a test command that builds, may take.
-pub(super) fn limit(context: &Context) -> Result<Duration> {
-    let baseline = context.baseline()?;
-    Ok(Duration::from_secs(300) + 20 * (baseline.build_time + baseline.test_time))
-}
-
 impl<'a> Build<'a> {
-    /// Leaves the build accepted in the rig's sandbox.
-    pub fn make(context: &'a Context<'a>, rig: &mut Rig) -> Result<(Self, Suite), NoVerdict> {
+    /// Leaves the build accepted in the harness's sandbox.
+    pub fn make(
+        context: &'a Context<'a>,
+        harness: &mut Harness,
+    ) -> Result<(Self, Suite), NoVerdict> {
         let mut build = Self::plan(context)?;
         let mut findings = Findings::default();
         let suite = loop {
-            match build.round(rig, &mut findings)? {
-                Err(failure) => recovery::recover(&mut build.units, rig, &failure)?,
+            match build.round(harness, &mut findings)? {
+                Err(failure) => recovery::recover(&mut build.units, harness, &failure)?,
                 Ok(Some(suite)) => break suite,
                 Ok(None) => {}
             }
         };
-        let baked = findings.baked(rig, &suite)?;
+        let run_by_build = findings.run_by_build(harness, &suite)?;
         let commands = context.commands;
         let test = findings.test_builds.then(|| commands.test.line());
         let steps: Vec<_> = commands.build.iter().cloned().chain(test).collect();
-        for (mutant, verdict) in invalid::confirm(rig, &mut build.units, &steps)? {
-            build.fates[mutant] = Fate::Settled(verdict);
+        for (mutant, verdict) in invalid::confirm(harness, &mut build.units, &steps)? {
+            build.placements[mutant] = Placement::Decided(verdict);
         }
-        build.admit_carried(context, &baked, statics::run_code(rig, &suite));
+        build.admit_switched(context, &run_by_build, statics::run_code(harness, &suite));
         build.announce(context)?;
         Ok((build, suite))
     }
@@ -106,21 +104,21 @@ impl<'a> Build<'a> {
     fn plan(context: &'a Context<'a>) -> Result<Self> {
         let opened = &context.baseline()?.opened;
         let mut by_file: BTreeMap<&Arc<str>, Vec<(usize, &Mutant)>> = BTreeMap::new();
-        let mut fates = Vec::new();
+        let mut placements = Vec::new();
         for (index, &mutant) in context.mutants.iter().enumerate() {
-            fates.push(if !opened.contains(&mutant.file) {
-                Fate::Settled(Verdict::because(
+            placements.push(if !opened.contains(&mutant.file) {
+                Placement::Decided(Verdict::because(
                     Status::NoCoverage,
                     "no test loads its file",
                 ))
             } else if !mutant.is_compiled() {
-                Fate::Rebuilt("they are not C++")
+                Placement::BuiltAlone("they are not C++")
             } else {
                 by_file
                     .entry(&mutant.file)
                     .or_default()
                     .push((index, mutant));
-                Fate::Rebuilt(NO_SWITCH)
+                Placement::BuiltAlone(NO_SWITCH)
             });
         }
         let units = by_file
@@ -133,36 +131,36 @@ impl<'a> Build<'a> {
                 Unit::new(file.clone(), plan, &source.bytes, number)
             });
         let units = units.collect();
-        Ok(Self { units, fates })
+        Ok(Self { units, placements })
     }
 
     /// Builds and tests the files as they are now planned. Gives no suite if some were drafts.
     fn round(
         &mut self,
-        rig: &mut Rig,
+        harness: &mut Harness,
         findings: &mut Findings,
     ) -> Result<Result<Option<Suite>, Compilation>, NoVerdict> {
-        if self.units.iter().all(|it| it.plan.carried.is_empty()) {
+        if self.units.iter().all(|it| it.plan.switched.is_empty()) {
             return Err(NoVerdict::Unfit("no mutant fits behind a switch".into()));
         }
         for unit in &mut self.units {
-            unit.write(rig)?;
+            unit.write(harness)?;
         }
-        let (commands, limit) = (rig.context.commands, limit(rig.context)?);
-        rig.sandbox.accept()?;
+        let (commands, limit) = (harness.context.commands, build_limit(harness.context)?);
+        harness.sandbox.accept()?;
         if let Some(line) = commands.build.clone() {
-            let survey = rig.survey_logged(&keep_going(&line), limit)?;
-            rig.sandbox.accept()?;
+            let survey = harness.survey_logged(&keep_going(&line), limit)?;
+            harness.sandbox.accept()?;
             findings.reached_in_build.extend(survey.usual.reached);
             if !survey.run.passed() {
                 let run = survey.run;
                 return Ok(Err(Compilation { line, run }));
             }
         }
-        let (line, readers) = (commands.test.line(), Suite::watch_sources(rig)?);
-        let survey = rig.survey_logged(&line, limit)?;
+        let (line, readers) = (commands.test.line(), Suite::watch_sources(harness)?);
+        let survey = harness.survey_logged(&line, limit)?;
         let reads_sources = !readers.opened().is_empty();
-        findings.test_builds |= rig.keep_products()? || reads_sources;
+        findings.test_builds |= harness.keep_products()? || reads_sources;
         findings.reached_in_test.clone_from(&survey.usual.reached);
         findings.launches_in_test.push(survey.launches.clone());
         Ok(if !survey.run.passed() {
@@ -172,23 +170,28 @@ impl<'a> Build<'a> {
             Ok(None)
         } else {
             let reusable = Some(survey).filter(|_| !findings.test_builds);
-            Ok(Some(Suite::survey(rig, reusable)?))
+            Ok(Some(Suite::survey(harness, reusable)?))
         })
     }
 
-    fn admit_carried(&mut self, context: &Context, baked: &BTreeSet<Flag>, has_statics: bool) {
+    fn admit_switched(
+        &mut self,
+        context: &Context,
+        run_by_build: &BTreeSet<Flag>,
+        has_statics: bool,
+    ) {
         let sources = context.catalog.sources.values();
         let shows_lines = sources.into_iter().any(|source| {
             let words = ["__LINE__", "__builtin_LINE", "source_location"];
             words.iter().any(|it| source.bytes.contains_str(it))
         });
         for Unit { plan, .. } in &self.units {
-            for (&index, carried) in &plan.carried {
+            for (&index, switched) in &plan.switched {
                 let (mutant, reach) = (context.mutants[index], plan.reach_flag(index));
                 let lines = |text: &str| text.matches('\n').count();
-                let doubt = if carried.is_constexpr {
+                let doubt = if switched.is_constexpr {
                     Some("the compiler may also evaluate their function, so each is built alone")
-                } else if carried.drops_a_capture {
+                } else if switched.drops_a_capture {
                     Some("they may change what a lambda captures, so each is built alone")
                 } else if shows_lines && lines(&mutant.original) != lines(&mutant.replacement) {
                     Some("they move lines whose numbers the code can see, so each is built alone")
@@ -197,22 +200,24 @@ impl<'a> Build<'a> {
                 } else {
                     None
                 };
-                self.fates[index] = match baked.contains(&reach) {
-                    true => {
-                        Fate::Rebuilt("the build itself runs their code, so each is built alone")
-                    }
-                    false => Fate::Carried { reach, doubt },
+                self.placements[index] = match run_by_build.contains(&reach) {
+                    true => Placement::BuiltAlone(
+                        "the build itself runs their code, so each is built alone",
+                    ),
+                    false => Placement::Switched { reach, doubt },
                 };
             }
         }
     }
 
     fn announce(&self, context: &Context) -> Result<()> {
-        let count = |picks: fn(&Fate) -> bool| self.fates.iter().filter(|it| picks(it)).count();
-        let carried = count(|it| matches!(it, Fate::Carried { .. }));
-        let invalid = count(|it| matches!(it, Fate::Settled(it) if it.status == Status::Invalid));
-        let mut line = format!("one build holds {carried} mutants; {invalid} do not compile");
-        let rebuilt = count(|it| matches!(it, Fate::Rebuilt(_)));
+        let count =
+            |picks: fn(&Placement) -> bool| self.placements.iter().filter(|it| picks(it)).count();
+        let switched = count(|it| matches!(it, Placement::Switched { .. }));
+        let invalid =
+            count(|it| matches!(it, Placement::Decided(it) if it.status == Status::Invalid));
+        let mut line = format!("one build holds {switched} mutants; {invalid} do not compile");
+        let rebuilt = count(|it| matches!(it, Placement::BuiltAlone(_)));
         if rebuilt > 0 {
             let each = context.baseline()?.build_time + context.baseline()?.test_time;
             line += &format!("; {rebuilt} need a build each, of up to {each:.1?}");
@@ -222,14 +227,18 @@ impl<'a> Build<'a> {
     }
 
     /// Makes the same build in another sandbox.
-    pub fn repeat(&self, rig: &mut Rig) -> Result<bool> {
-        for unit in self.units.iter().filter(|it| !it.plan.carried.is_empty()) {
-            let rendering = unit.plan.render(&rig.switch.header(), Lines::Original);
-            rig.sandbox.write_to_build(&*unit.file, &rendering.text)?;
+    pub fn repeat(&self, harness: &mut Harness) -> Result<bool> {
+        for unit in self.units.iter().filter(|it| !it.plan.switched.is_empty()) {
+            let rendering = unit
+                .plan
+                .render(&harness.switch.header(), Numbering::Original);
+            harness
+                .sandbox
+                .write_to_build(&*unit.file, &rendering.text)?;
         }
-        let line = rig.context.commands.build.as_slice();
-        let failure = Compilation::first_failure(rig, line)?;
-        rig.sandbox.accept()?;
+        let line = harness.context.commands.build.as_slice();
+        let failure = Compilation::first_failure(harness, line)?;
+        harness.sandbox.accept()?;
         Ok(failure.is_none())
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use super::super::harness::Harness;
 use super::super::plan::Shape;
-use super::super::rig::Rig;
 use super::unit::Unit;
 use super::{Compilation, blame, diagnostics};
 use crate::engine::NoVerdict;
@@ -13,7 +13,7 @@ use crate::workspace::excerpt;
 /// so rounds end.
 pub(super) fn recover(
     units: &mut [Unit],
-    rig: &Rig,
+    harness: &Harness,
     failure: &Compilation,
 ) -> Result<(), NoVerdict> {
     let output = &failure.run.output;
@@ -21,7 +21,7 @@ pub(super) fn recover(
     let places = errors.iter().flat_map(|it| it.places());
     let files: BTreeSet<_> = places.map(|it| it.file).collect();
     let has_blamed = blame::act_on(&errors, units);
-    for unit in units.iter_mut().filter(|it| !it.plan.carried.is_empty()) {
+    for unit in units.iter_mut().filter(|it| !it.plan.switched.is_empty()) {
         unit.wants_draft = unit.draft.is_none() && files.iter().any(|it| unit.may_be(it));
     }
     if has_blamed {
@@ -35,7 +35,7 @@ pub(super) fn recover(
     }
     let unlinked = diagnostics::unlinked_functions(output);
     let is_unlinked = |mutant: usize| {
-        let name = rig.context.mutants[mutant].scope.rsplit("::").next();
+        let name = harness.context.mutants[mutant].scope.rsplit("::").next();
         name.is_some_and(|name| unlinked.iter().any(|it| it.contains(name)))
     };
     let includers = diagnostics::includers(output);
@@ -48,12 +48,15 @@ pub(super) fn recover(
         || on_each(&|unit| unit.give_up(|_, it| it.may_spoil_a_constant()))
         || on_each(&|unit| is_named(unit) && unit.give_up(|_, _| true))
         // Each copy of a block may get its own room on the stack.
-        || on_each(&|unit| unit.give_up(|_, it| it.carrier().shape == Shape::Tail))
+        || on_each(&|unit| unit.give_up(|_, it| it.region().shape == Shape::Tail))
     {
         return Ok(());
     }
     let message = errors.first().map_or(&**output, |it| it.message);
-    let (line, said) = (&failure.line, excerpt(&rig.sandbox.in_users_terms(message)));
+    let (line, said) = (
+        &failure.line,
+        excerpt(&harness.sandbox.in_users_terms(message)),
+    );
     let colon = if said.is_empty() { "" } else { ":\n" };
     Err(NoVerdict::Unfit(format!(
         "`{line}` fails with the mutants compiled in and switched off{colon}{said}"

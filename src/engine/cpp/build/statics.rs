@@ -5,23 +5,23 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
-use std::sync::LazyLock;
 
 use bstr::ByteSlice;
-use regex::bytes::Regex;
+use regex::bytes::{Regex, regex};
 
-use super::super::rig::Rig;
+use super::super::harness::Harness;
 use super::super::suite::Suite;
 use crate::language::Runtime;
 use crate::sandbox::is_binary;
 
-/// The symbol of the flag that has a variable initialised once, up to the variable's name.
-static GUARD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u)_ZGVN?([0-9]\w+)").expect("the pattern is valid"));
-
 /// Whether the tests' programs hold one, of a template that the project declares.
-pub(super) fn run_code(rig: &Rig, suite: &Suite) -> bool {
-    let files = || rig.sandbox.files().map(|it| rig.sandbox.root().join(it));
+pub(super) fn run_code(harness: &Harness, suite: &Suite) -> bool {
+    let files = || {
+        harness
+            .sandbox
+            .files()
+            .map(|it| harness.sandbox.root().join(it))
+    };
     let is_library = |it: &PathBuf| {
         let name = it.file_name().unwrap_or_default().as_encoded_bytes();
         name.contains_str(".so") && is_binary(it)
@@ -30,7 +30,8 @@ pub(super) fn run_code(rig: &Rig, suite: &Suite) -> bool {
     let mut names = BTreeSet::new();
     for binary in BTreeSet::from_iter(programs.chain(files().filter(is_library))) {
         let bytes = fs::read(binary).unwrap_or_default();
-        let found = GUARD.captures_iter(&bytes);
+        // The symbol of the flag that has a variable initialised once, up to the variable's name.
+        let found = regex!(r"(?-u)_ZGVN?([0-9]\w+)").captures_iter(&bytes);
         names.extend(found.filter_map(|it| template_in(it[1].to_str().ok()?)));
         if !bytes.contains_str("\0.symtab\0") {
             // The symbols are gone, so any member that is defined apart or inline may be one.

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::super::plan::{Carried, FilePlan, Lines, Rendering};
-use super::super::rig::Rig;
+use super::super::harness::Harness;
+use super::super::plan::{FilePlan, Numbering, Rendering, SwitchedMutant};
 use crate::error::Result;
 
 pub(super) struct Unit<'a> {
@@ -31,17 +31,19 @@ impl<'a> Unit<'a> {
     }
 
     /// Writes the file only if it has changed, so that no more is compiled than need be.
-    pub fn write(&mut self, rig: &mut Rig) -> Result<()> {
-        let is_draft = self.wants_draft && !self.plan.carried.is_empty();
+    pub fn write(&mut self, harness: &mut Harness) -> Result<()> {
+        let is_draft = self.wants_draft && !self.plan.switched.is_empty();
         let lines = if is_draft {
-            Lines::Draft(&self.alias)
+            Numbering::Draft(&self.alias)
         } else {
-            Lines::Original
+            Numbering::Original
         };
-        let rendering = self.plan.render(&rig.switch.header(), lines);
+        let rendering = self.plan.render(&harness.switch.header(), lines);
         let hash = blake3::hash(&rendering.text);
         if std::mem::replace(&mut self.written, hash) != hash {
-            rig.sandbox.write_to_build(&*self.file, &rendering.text)?;
+            harness
+                .sandbox
+                .write_to_build(&*self.file, &rendering.text)?;
         }
         self.draft = is_draft.then_some(rendering);
         self.wants_draft = false;
@@ -54,9 +56,9 @@ impl<'a> Unit<'a> {
     }
 
     /// Leaves the mutants that `picks` chooses to be built alone. False if there is none.
-    pub fn give_up(&mut self, picks: impl Fn(usize, &Carried) -> bool) -> bool {
-        let before = self.plan.carried.len();
-        self.plan.carried.retain(|&mutant, it| !picks(mutant, it));
-        self.plan.carried.len() < before
+    pub fn give_up(&mut self, picks: impl Fn(usize, &SwitchedMutant) -> bool) -> bool {
+        let before = self.plan.switched.len();
+        self.plan.switched.retain(|&mutant, it| !picks(mutant, it));
+        self.plan.switched.len() < before
     }
 }

@@ -8,6 +8,7 @@ use tree_sitter::Node;
 
 use super::text::{can_be_copied, mentions};
 use super::tree;
+use crate::language::syntax::SyntaxNode;
 
 /// With fewer mutants, a function is as quick without a bypass.
 pub(super) const WORTH_BYPASSING: usize = 3;
@@ -22,7 +23,7 @@ pub(super) struct Bypass {
 impl Bypass {
     /// `None` where a second body is known not to compile. The compiler finds the other cases.
     pub fn of(function: Node, text: &[u8]) -> Option<Self> {
-        let body = function.child_by_field_name("body")?;
+        let body = function.field("body")?;
         let head = &text[function.start_byte()..body.start_byte()];
         let is_plain = function.kind() == "function_definition"
             && body.kind() == "compound_statement"

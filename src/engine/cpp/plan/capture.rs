@@ -4,9 +4,11 @@ use std::collections::HashSet;
 
 use tree_sitter::Node;
 
-use super::edit::Edit;
+use super::text::holds;
 use super::tree;
+use crate::language::Edit;
 use crate::language::lexer::{is_word, tokens};
+use crate::language::syntax::SyntaxNode;
 
 /// Whether the edit may take the last use of a variable out of such a lambda.
 pub(super) fn is_dropped(path: &[Node], edit: &Edit, text: &[u8]) -> bool {
@@ -14,13 +16,14 @@ pub(super) fn is_dropped(path: &[Node], edit: &Edit, text: &[u8]) -> bool {
         return false;
     };
     let copies_by_default = |node: &&Node| {
-        let captures = node.child_by_field_name("captures");
+        let captures = node.field("captures");
         let first = captures.and_then(|it| it.named_child(0));
-        first.is_some_and(|it| &text[it.byte_range()] == b"=") && edit.is_within(&node.byte_range())
+        first.is_some_and(|it| &text[it.byte_range()] == b"=")
+            && holds(&node.byte_range(), &edit.range)
     };
     path.iter().filter(copies_by_default).any(|lambda| {
         let range = lambda.byte_range();
-        let mutated = edit.applied(text, &range);
+        let mutated = edit.apply_within(text, &range);
         let dropped = &words(&text[range.clone()]) - &words(&mutated);
         !dropped.is_disjoint(&words(&text[outermost.start_byte()..range.start]))
     })

@@ -4,20 +4,14 @@
 //! where on disk it is not, and a mutant in that code would be killed by calls that never happen.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use regex::bytes::regex;
 use tree_sitter::Node;
 
-use super::Carried;
+use super::SwitchedMutant;
 use super::text::{holds, mentions};
 use super::tree;
-
-/// Moving one of these runs none of the project's code.
-static STANDARD: LazyLock<Regex> = LazyLock::new(|| {
-    let names = "w?string|vector|deque|list|(unordered_)?(multi)?(map|set)|(unique|shared)_ptr";
-    Regex::new(&format!(r"(?s-u)^(::)?std::({names})(\s*<.*>)?$")).expect("the pattern is valid")
-});
+use crate::language::syntax::SyntaxNode;
 
 pub(super) struct Elision {
     pub function: Range<usize>,
@@ -29,20 +23,21 @@ pub(super) struct Elision {
 impl Elision {
     /// `None` unless it returns a local that may have constructors of the project's own.
     pub fn of(function: Node, text: &[u8]) -> Option<Self> {
-        let body = function.child_by_field_name("body")?;
-        let nodes = tree::walk(body, |it| !tree::is_function(it));
+        let body = function.field("body")?;
+        let nodes = Vec::from_iter(tree::outside_functions(body));
         let returns = Vec::from_iter(nodes.iter().filter(|it| it.kind() == "return_statement"));
         let returned = returns.iter().filter_map(|it| name(it.named_child(0)?));
         let returned = Vec::from_iter(returned.map(|it| &text[it]));
         let mut locals = Vec::new();
         for block in nodes.iter().filter(|it| tree::is_block(it)) {
-            for declaration in block.named_children(&mut block.walk()) {
+            for declaration in block.parts() {
                 if declaration.kind() != "declaration" || has_harmless_type(&declaration, text) {
                     continue;
                 }
-                let mut cursor = declaration.walk();
-                let declarators = declaration.children_by_field_name("declarator", &mut cursor);
-                let names = declarators.filter_map(name);
+                let names = declaration
+                    .fields("declarator")
+                    .into_iter()
+                    .filter_map(name);
                 let names = names.filter(|it| returned.contains(&&text[it.clone()]));
                 locals.extend(names.map(|it| (declaration.byte_range(), it)));
             }
@@ -54,17 +49,17 @@ impl Elision {
         })
     }
 
-    /// Leaves `mutant` only the carriers that keep the elision as it is on disk. False if none does.
-    pub fn restrict(&self, mutant: &mut Carried) -> bool {
+    /// Leaves `mutant` only the regions that keep the elision as it is on disk. False if none does.
+    pub fn restrict(&self, mutant: &mut SwitchedMutant) -> bool {
         let edit = &mutant.edit;
         let is_touched = |it: &Range<usize>| it.start < edit.range.end && edit.range.start < it.end;
         let changes_returns =
-            self.returns.iter().any(is_touched) || mentions(&edit.replacement, &["return"]);
-        mutant.ladder.retain(|it| {
+            self.returns.iter().any(is_touched) || mentions(&edit.text, &["return"]);
+        mutant.regions.retain(|it| {
             let declares = self.locals.iter().any(|local| holds(&it.range, &local.0));
             !holds(&self.function, &it.range) || !(declares || changes_returns)
         });
-        !mutant.ladder.is_empty()
+        !mutant.regions.is_empty()
     }
 }
 
@@ -75,15 +70,20 @@ fn name(mut node: Node) -> Option<Range<usize>> {
             "identifier" => return Some(node.byte_range()),
             "parenthesized_expression" => node.named_child(0)?,
             // `Box box(size);` reads as a function.
-            "init_declarator" | "function_declarator" => node.child_by_field_name("declarator")?,
+            "init_declarator" | "function_declarator" => node.field("declarator")?,
             _ => return None,
         };
     }
 }
 
+/// Whether moving an object of its type runs none of the project's code.
 fn has_harmless_type(node: &Node, text: &[u8]) -> bool {
-    node.child_by_field_name("type").is_some_and(|it| {
+    let standard = regex!(
+        r"(?sx-u) ^(::)?std::
+        (w?string|vector|deque|list|(unordered_)?(multi)?(map|set)|(unique|shared)_ptr) (\s*<.*>)?$"
+    );
+    node.field("type").is_some_and(|it| {
         matches!(it.kind(), "primitive_type" | "sized_type_specifier")
-            || STANDARD.is_match(&text[it.byte_range()])
+            || standard.is_match(&text[it.byte_range()])
     })
 }

@@ -1,10 +1,10 @@
-//! Which mutants of a file one build can carry, and the source text that carries them.
+//! Mutant schemata: which mutants of a file fit behind a switch, and the text that holds them all.
 
 mod bypass;
 mod capture;
-mod carrier;
 mod edit;
 mod elision;
+mod region;
 mod render;
 mod search;
 #[cfg(test)]
@@ -20,12 +20,13 @@ use tree_sitter::Node;
 
 use super::switch::Flag;
 use crate::catalog::{Mutant, Source};
+use crate::language::Edit;
+use crate::language::syntax::SyntaxNode;
+use crate::text::lines::{Lines, bom_length};
 use bypass::Bypass;
-pub(super) use carrier::{Carrier, Shape};
-use edit::Edit;
 use elision::Elision;
-pub(super) use render::{Lines, Owner, Rendering};
-use text::LineIndex;
+pub(super) use region::{Region, Shape};
+pub(super) use render::{Numbering, Owner, Rendering};
 
 /// A file's copies may take this many times its size, and this many bytes more.
 const GROWTH: usize = 24;
@@ -36,11 +37,11 @@ pub(super) type Reason = &'static str;
 pub(super) const NO_SWITCH: Reason = "a switch cannot stand there, so each is built alone";
 
 /// A mutant in the shared build.
-pub(super) struct Carried {
+pub(super) struct SwitchedMutant {
     edit: Edit,
-    /// The ways left to carry it. The first is in use.
-    ladder: Vec<Carrier>,
-    /// The function that it is in or, outside one, its carrier.
+    /// The regions that are left to copy for it, smallest first. The first is in use.
+    regions: Vec<Region>,
+    /// The function that it is in or, outside one, its region.
     pub function: Range<usize>,
     /// The function is declared `constexpr`.
     pub is_constexpr: bool,
@@ -50,39 +51,39 @@ pub(super) struct Carried {
     pub statement: Range<usize>,
     /// The code that it may keep from compiling: for a declaration, the rest of its block too.
     /// `None` if it may change a return type, and so any caller.
-    pub sway: Option<Range<usize>>,
+    pub affected: Option<Range<usize>>,
 }
 
-impl Carried {
-    pub fn carrier(&self) -> &Carrier {
-        &self.ladder[0]
+impl SwitchedMutant {
+    pub fn region(&self) -> &Region {
+        &self.regions[0]
     }
 
-    /// Takes up the next, larger carrier. False if there is none.
+    /// Moves to the next, larger region. False if there is none.
     pub fn widen(&mut self) -> bool {
-        let has_next = self.ladder.len() > 1;
-        self.ladder.drain(..usize::from(has_next));
+        let has_next = self.regions.len() > 1;
+        self.regions.drain(..usize::from(has_next));
         has_next
     }
 
     /// Whether a switch here may turn a constant into a value that is worked out at run time.
     pub fn may_spoil_a_constant(&self) -> bool {
-        self.is_constexpr || self.carrier().shape == Shape::Value
+        self.is_constexpr || self.region().shape == Shape::Value
     }
 }
 
 /// The mutants of one file.
 pub(super) struct FilePlan<'a> {
     text: &'a [u8],
-    lines: LineIndex,
+    lines: Lines<'a>,
     /// Where the body of each loop starts, in order.
     loops: Vec<usize>,
     /// Where each `#else`, `#elif` and `#endif` ends, in order.
     arm_ends: Vec<usize>,
     /// By the mutant's index.
-    pub carried: BTreeMap<usize, Carried>,
-    /// Those that were carried until the compiler objected to them.
-    pub suspects: BTreeMap<usize, Carried>,
+    pub switched: BTreeMap<usize, SwitchedMutant>,
+    /// Those that were switched until the compiler objected to them.
+    pub suspects: BTreeMap<usize, SwitchedMutant>,
     /// By where their function starts.
     bypasses: BTreeMap<usize, Bypass>,
     /// By where their function starts, until the compiler says that one matters.
@@ -97,34 +98,34 @@ impl<'a> FilePlan<'a> {
         let (text, tree) = (&source.bytes[..], source.parse());
         let mut plan = Self {
             text,
-            lines: LineIndex::new(text),
+            lines: Lines::new(text),
             loops: tree::loop_bodies(tree.root_node(), text),
             arm_ends: text::arm_ends(text),
-            carried: BTreeMap::new(),
+            switched: BTreeMap::new(),
             suspects: BTreeMap::new(),
             bypasses: BTreeMap::new(),
             elisions: BTreeMap::new(),
             operand_flags: total,
         };
         if !text::numbers_its_own_lines(text) {
-            let carry = |&(index, it): &(usize, &Mutant)| {
-                Some((index, carry(source, tree.root_node(), it)?))
+            let switch_for = |&(index, it): &(usize, &Mutant)| {
+                Some((index, switch_for(source, tree.root_node(), it)?))
             };
-            plan.carried = mutants.iter().filter_map(carry).collect();
+            plan.switched = mutants.iter().filter_map(switch_for).collect();
             plan.limit_growth();
             plan.study_functions(tree.root_node());
         }
         plan
     }
 
-    /// Finds the bypass and the elisions of each function that holds a carried mutant.
+    /// Finds the bypass and the elisions of each function that holds a switched mutant.
     fn study_functions(&mut self, root: Node) {
-        let mutated = BTreeSet::from_iter(self.carried.values().map(|it| it.function.start));
-        let mut outermost = tree::walk(root, |it| !tree::is_function(it));
+        let mutated = BTreeSet::from_iter(self.switched.values().map(|it| it.function.start));
+        let mut outermost = Vec::from_iter(tree::outside_functions(root));
         outermost.retain(|it| tree::is_function(it) && mutated.contains(&it.start_byte()));
         let bypass = |it: &Node| Some((it.start_byte(), Bypass::of(*it, self.text)?));
         self.bypasses = outermost.iter().filter_map(bypass).collect();
-        let nested = outermost.iter().flat_map(|&it| tree::walk(it, |_| true));
+        let nested = outermost.iter().flat_map(|it| it.subtree());
         let functions = nested.filter(tree::is_function);
         let elision = |it: Node| Some((it.start_byte(), Elision::of(it, self.text)?));
         self.elisions = functions.filter_map(elision).collect();
@@ -132,14 +133,14 @@ impl<'a> FilePlan<'a> {
 
     /// Leaves out the mutants with the largest copies, where all would swamp the compiler.
     fn limit_growth(&mut self) {
-        let size = |(&index, it): (&usize, &Carried)| (it.carrier().range.len(), index);
-        let mut sizes: Vec<_> = self.carried.iter().map(size).collect();
+        let size = |(&index, it): (&usize, &SwitchedMutant)| (it.region().range.len(), index);
+        let mut sizes: Vec<_> = self.switched.iter().map(size).collect();
         sizes.sort_unstable();
         let mut total = 0;
         for (size, index) in sizes {
             total += size;
             if total > GROWTH * self.text.len() + ALLOWANCE {
-                self.carried.remove(&index);
+                self.switched.remove(&index);
             }
         }
     }
@@ -147,7 +148,7 @@ impl<'a> FilePlan<'a> {
     /// The bypasses that are in use, each after its function's start and with its mutants in order.
     fn bypassed(&self) -> impl Iterator<Item = (usize, &Bypass, Vec<usize>)> {
         let mut functions: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-        for (&mutant, it) in &self.carried {
+        for (&mutant, it) in &self.switched {
             functions.entry(it.function.start).or_default().push(mutant);
         }
         functions.into_iter().filter_map(|(start, mutants)| {
@@ -167,27 +168,31 @@ impl<'a> FilePlan<'a> {
     pub fn keep_elision(&mut self, function: usize) {
         if let Some(elision) = self.elisions.remove(&function) {
             self.bypasses.remove(&function);
-            self.carried.retain(|_, it| elision.restrict(it));
+            self.switched.retain(|_, it| elision.restrict(it));
         }
     }
 
-    /// The flag that is reached whenever this carried mutant could make a difference.
+    /// The flag that is reached whenever this switched mutant could make a difference.
     pub fn reach_flag(&self, mutant: usize) -> Flag {
-        let in_operand = self.carried[&mutant].carrier().operand.is_some();
+        let in_operand = self.switched[&mutant].region().operand.is_some();
         mutant + if in_operand { self.operand_flags } else { 0 }
     }
 
     /// The lines that `range` is on, from 1.
     pub fn lines_of(&self, range: &Range<usize>) -> std::ops::RangeInclusive<usize> {
-        self.lines.line_of(range.start)..=self.lines.line_of(range.end)
+        self.lines.line(range.start)..=self.lines.line(range.end)
     }
 
     /// The file with these suspects written into it and no switch, keeping each line's number.
     /// They are in order and on different lines.
     pub fn verbatim(&self, suspects: &[usize], name: &str) -> Vec<u8> {
-        let mut done = text::start(self.text);
+        let mut done = bom_length(self.text);
         let mut text = format!("#line 1 \"{name}\"\n").into_bytes();
-        for Edit { range, replacement } in suspects.iter().map(|it| &self.suspects[it].edit) {
+        for Edit {
+            range,
+            text: replacement,
+        } in suspects.iter().map(|it| &self.suspects[it].edit)
+        {
             text.extend(&self.text[done..range.start]);
             text.extend(replacement);
             if replacement.contains(&b'\n') || self.text[range.clone()].contains(&b'\n') {
@@ -195,7 +200,7 @@ impl<'a> FilePlan<'a> {
                 let rest = &self.text[range.end..];
                 done = range.end + rest.find_byte(b'\n').unwrap_or(rest.len());
                 text.extend(&self.text[range.end..done]);
-                text.extend(format!("\n#line {}", self.lines.line_of(done) + 1).bytes());
+                text.extend(format!("\n#line {}", self.lines.line(done) + 1).bytes());
             } else {
                 done = range.end;
             }
@@ -205,37 +210,37 @@ impl<'a> FilePlan<'a> {
     }
 }
 
-fn carry(source: &Source, root: Node, mutant: &Mutant) -> Option<Carried> {
+fn switch_for(source: &Source, root: Node, mutant: &Mutant) -> Option<SwitchedMutant> {
     let text = &source.bytes;
-    let edit = Edit::of(mutant, text);
+    let edit = edit::smallest(mutant, text);
     let path = tree::path_to(root, &edit.range, text);
-    let ladder = search::ladder(source, &path, &edit);
-    let carrier = ladder.first()?.range.clone();
+    let regions = search::regions(source, &path, &edit);
+    let region = regions.first()?.range.clone();
     let function = path.iter().rfind(|it| tree::is_function(it));
     let statement = path.iter().find(|it| tree::is_reported_whole(it));
     let declares = statement.is_some_and(|it| it.kind() == "declaration");
-    let statement = statement.map_or(carrier.clone(), Node::byte_range);
-    let statement = statement.start.max(carrier.start)..statement.end.min(carrier.end);
-    let own = statement.start..if declares { carrier.end } else { statement.end };
-    let sway = match path.iter().rfind(|it| tree::deduces_its_type(it, text)) {
+    let statement = statement.map_or(region.clone(), Node::byte_range);
+    let statement = statement.start.max(region.start)..statement.end.min(region.end);
+    let own = statement.start..if declares { region.end } else { statement.end };
+    let affected = match path.iter().rfind(|it| tree::deduces_its_type(it, text)) {
         None => Some(own),
         // A lambda's type goes no further than the function that it is in.
         Some(deduced) => function.filter(|it| *it != deduced).map(Node::byte_range),
     };
-    Some(Carried {
+    Some(SwitchedMutant {
         is_constexpr: path.iter().any(|it| tree::is_constexpr(it, text)),
         drops_a_capture: capture::is_dropped(&path, &edit, text),
-        function: function.map_or(carrier.clone(), Node::byte_range),
-        sway,
+        function: function.map_or(region.clone(), Node::byte_range),
+        affected,
         statement,
         edit,
-        ladder,
+        regions,
     })
 }
 
 /// Where a statement can be put just before the one that holds `mutant`.
 pub(super) fn statement_start(source: &Source, mutant: &Mutant) -> Option<usize> {
-    let (tree, edit) = (source.parse(), Edit::of(mutant, &source.bytes));
+    let (tree, edit) = (source.parse(), edit::smallest(mutant, &source.bytes));
     let path = tree::path_to(tree.root_node(), &edit.range, &source.bytes);
     let function = path.iter().position(tree::is_function)?;
     let statement = path[..function]

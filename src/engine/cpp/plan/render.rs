@@ -7,13 +7,14 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
-use super::{Bypass, Carried, FilePlan, Shape, text};
+use super::{Bypass, FilePlan, Shape, SwitchedMutant};
+use crate::text::lines::bom_length;
 
 const TURN: &str = " MUTGRADE_TURN ";
 
 /// How the lines of a rendering are numbered.
 #[derive(Clone, Copy)]
-pub(in crate::engine::cpp) enum Lines<'a> {
+pub(in crate::engine::cpp) enum Numbering<'a> {
     /// As in the original, for `__LINE__`.
     Original,
     /// As they come and under this file name, so that a diagnostic shows which copy it is about.
@@ -28,7 +29,7 @@ pub(in crate::engine::cpp) enum Owner {
     /// The mutated copy for this mutant.
     Copy(usize),
     /// What joins these mutants' copies to the original.
-    Joint(Vec<usize>),
+    Glue(Vec<usize>),
     /// The bypass of the function that starts here.
     Bypass(usize),
     /// The check that it cannot matter how the function that starts here returns its object.
@@ -63,7 +64,7 @@ enum Wrapping {
         name: (usize, usize),
     },
     Operand,
-    Carrier(Shape),
+    Region(Shape),
 }
 
 struct Site {
@@ -73,20 +74,20 @@ struct Site {
 }
 
 impl FilePlan<'_> {
-    pub fn render(&self, header: &Path, lines: Lines) -> Rendering {
+    pub fn render(&self, header: &Path, lines: Numbering) -> Rendering {
         let (text, owners) = (self.text.to_vec(), Vec::new());
-        if self.carried.is_empty() {
+        if self.switched.is_empty() {
             return Rendering { text, owners };
         }
         let mut text = format!("#include \"{}\"", header.display());
-        if let Lines::Draft(name) = lines {
+        if let Numbering::Draft(name) = lines {
             text += &format!("\n#line 3 \"{name}\"");
         }
         let mut writer = Writer {
             plan: self,
             lines,
             line: text.lines().count(),
-            done: text::start(self.text),
+            done: bom_length(self.text),
             out: Rendering {
                 text: text.into_bytes(),
                 owners,
@@ -108,12 +109,12 @@ impl FilePlan<'_> {
     /// In the order in which they open. Any two are nested or apart.
     fn sites(&self) -> impl Iterator<Item = Site> {
         let mut sites: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-        for (&mutant, carried) in &self.carried {
-            let carrier = carried.carrier();
-            let operand = carrier.operand.as_ref().map(|it| (it, Wrapping::Operand));
+        for (&mutant, switched) in &self.switched {
+            let region = switched.region();
+            let operand = region.operand.as_ref().map(|it| (it, Wrapping::Operand));
             for (range, wrapping) in operand
                 .into_iter()
-                .chain([(&carrier.range, Wrapping::Carrier(carrier.shape))])
+                .chain([(&region.range, Wrapping::Region(region.shape))])
             {
                 let key = (range.start, Reverse(range.end), wrapping);
                 sites.entry(key).or_default().push(mutant);
@@ -165,7 +166,7 @@ fn within<'a>(places: &'a [usize], range: &Range<usize>) -> &'a [usize] {
 
 struct Writer<'a> {
     plan: &'a FilePlan<'a>,
-    lines: Lines<'a>,
+    lines: Numbering<'a>,
     out: Rendering,
     /// The number of the last line written, in a draft.
     line: usize,
@@ -176,8 +177,8 @@ struct Writer<'a> {
 impl Writer<'_> {
     /// Writes `text` on lines of its own, the first of which stands for the line of byte `at`.
     fn piece(&mut self, owner: Owner, at: usize, text: &[u8]) {
-        if let Lines::Original = self.lines {
-            let directive = format!("\n#line {}", self.plan.lines.line_of(at));
+        if let Numbering::Original = self.lines {
+            let directive = format!("\n#line {}", self.plan.lines.line(at));
             self.out.text.extend(directive.bytes());
         }
         self.out.owners.push((self.line + 1, owner));
@@ -195,22 +196,22 @@ impl Writer<'_> {
             .chain([&end])
         {
             if self.done < stop {
-                let owner = Owner::Original(plan.lines.line_of(self.done));
+                let owner = Owner::Original(plan.lines.line(self.done));
                 self.piece(owner, self.done, &plan.counted(self.done..stop));
                 self.done = stop;
             }
         }
     }
 
-    fn joint(&mut self, mutants: &[usize], text: impl AsRef<[u8]>) {
-        self.piece(Owner::Joint(mutants.to_vec()), self.done, text.as_ref());
+    fn glue(&mut self, mutants: &[usize], text: impl AsRef<[u8]>) {
+        self.piece(Owner::Glue(mutants.to_vec()), self.done, text.as_ref());
     }
 
     fn open(&mut self, site: &Site) {
         self.original(site.range.start);
         let Site { mutants, range, .. } = site;
         let shape = match site.wrapping {
-            Wrapping::Carrier(shape) => shape,
+            Wrapping::Region(shape) => shape,
             Wrapping::Bypass(function) => return self.bypass(function, site),
             Wrapping::Elision { function, name } => {
                 let check = [b"MUTGRADE_TRIVIAL(", &self.plan.text[name.0..name.1], b");"];
@@ -219,25 +220,25 @@ impl Writer<'_> {
             Wrapping::Operand => {
                 let on = |it: usize| self.on(it, self.plan.reach_flag(it));
                 let probes = mutants.iter().map(|&it| format!("(void){}, ", on(it)));
-                return self.joint(mutants, format!("({}", String::from_iter(probes)));
+                return self.glue(mutants, format!("({}", String::from_iter(probes)));
             }
         };
         match shape {
-            Shape::Statement => self.joint(mutants, "{"),
-            Shape::Condition | Shape::Effect | Shape::Value => self.joint(mutants, "("),
+            Shape::Statement => self.glue(mutants, "{"),
+            Shape::Condition | Shape::Effect | Shape::Value => self.glue(mutants, "("),
             Shape::Tail | Shape::Call => {}
         }
         for &mutant in mutants {
             self.copy(mutant, shape, site);
         }
         match shape {
-            Shape::Tail | Shape::Statement => self.joint(mutants, "{"),
-            Shape::Condition | Shape::Value => self.joint(mutants, "("),
-            Shape::Effect => self.joint(mutants, "(void)("),
-            // A name or a `case` that is there twice does not compile, and a larger carrier follows.
-            Shape::Call if self.plan.carried[&mutants[0]].carrier().may_be_macro => {
+            Shape::Tail | Shape::Statement => self.glue(mutants, "{"),
+            Shape::Condition | Shape::Value => self.glue(mutants, "("),
+            Shape::Effect => self.glue(mutants, "(void)("),
+            // A name or a `case` that is there twice does not compile, and a larger region follows.
+            Shape::Call if self.plan.switched[&mutants[0]].region().may_be_macro => {
                 let call = &self.plan.text[range.clone()];
-                self.joint(mutants, [b"if (0) {", call, call, b"}"].concat());
+                self.glue(mutants, [b"if (0) {", call, call, b"}"].concat());
             }
             Shape::Call => {}
         }
@@ -253,7 +254,7 @@ impl Writer<'_> {
     }
 
     fn on(&self, mutant: usize, flag: usize) -> String {
-        match self.plan.carried[&mutant].is_constexpr {
+        match self.plan.switched[&mutant].is_constexpr {
             true => format!("mutgrade_on({flag})"),
             false => format!("MUTGRADE_ON({flag})"),
         }
@@ -261,18 +262,18 @@ impl Writer<'_> {
 
     fn copy(&mut self, mutant: usize, shape: Shape, site: &Site) {
         let (plan, range) = (self.plan, &site.range);
-        let carried @ Carried { edit, .. } = &plan.carried[&mutant];
+        let switched @ SwitchedMutant { edit, .. } = &plan.switched[&mutant];
         let before = plan.counted(range.start..edit.range.start);
         let copy = [
             before,
-            edit.replacement.clone(),
+            edit.text.clone(),
             plan.counted(edit.range.end..range.end),
         ]
         .concat();
         let on = self.on(mutant, mutant);
         let (opening, closing) = match shape {
             Shape::Tail | Shape::Statement => {
-                let labels = local_labels(&carried.carrier().labels);
+                let labels = local_labels(&switched.region().labels);
                 (format!("if ({on}) {{{labels}"), "} else".to_owned())
             }
             // The jump does not compile if the original declares an object.
@@ -281,10 +282,10 @@ impl Writer<'_> {
             Shape::Effect => (format!("{on} ? (void)("), ") :".to_owned()),
             Shape::Value => (format!("{on} ? ("), ") :".to_owned()),
         };
-        self.joint(&[mutant], opening);
-        if shape == Shape::Value && !carried.carrier().is_text {
+        self.glue(&[mutant], opening);
+        if shape == Shape::Value && !switched.region().is_text {
             let original = &plan.text[range.clone()];
-            self.joint(
+            self.glue(
                 &[mutant],
                 [b"MUTGRADE_ALIKE((", &copy[..], b"), (", original, b")),"].concat(),
             );
@@ -295,7 +296,7 @@ impl Writer<'_> {
         let owner = if is_expression {
             Owner::Copy(mutant)
         } else {
-            Owner::Joint(vec![mutant])
+            Owner::Glue(vec![mutant])
         };
         self.piece(owner, range.start, closing.as_bytes());
     }
@@ -308,13 +309,13 @@ impl Writer<'_> {
             }
             Wrapping::Elision { .. } => return,
             Wrapping::Operand => ")".to_owned(),
-            Wrapping::Carrier(Shape::Tail) => "}".to_owned(),
-            Wrapping::Carrier(Shape::Statement) => "}}".to_owned(),
-            Wrapping::Carrier(Shape::Call) => format!("{}:;", label(site)),
-            Wrapping::Carrier(Shape::Condition) => ") ? true : false)".to_owned(),
-            Wrapping::Carrier(Shape::Effect | Shape::Value) => "))".to_owned(),
+            Wrapping::Region(Shape::Tail) => "}".to_owned(),
+            Wrapping::Region(Shape::Statement) => "}}".to_owned(),
+            Wrapping::Region(Shape::Call) => format!("{}:;", label(site)),
+            Wrapping::Region(Shape::Condition) => ") ? true : false)".to_owned(),
+            Wrapping::Region(Shape::Effect | Shape::Value) => "))".to_owned(),
         };
-        self.joint(&site.mutants, text);
+        self.glue(&site.mutants, text);
     }
 }
 

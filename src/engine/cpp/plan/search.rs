@@ -1,23 +1,24 @@
-//! Finding the carriers that can hold a mutant without changing what the code means.
+//! Finding the regions that can hold a mutant without changing what the code means.
 
 use std::ops::Range;
 
 use bstr::ByteSlice;
 use tree_sitter::Node;
 
-use super::carrier::{Carrier, Shape};
-use super::edit::Edit;
+use super::region::{Region, Shape};
 use super::text::{can_be_copied, holds, mentions};
-use super::tree::{self, is_field};
+use super::tree;
 use crate::catalog::Source;
+use crate::language::Edit;
 use crate::language::is_word;
+use crate::language::syntax::SyntaxNode;
 
-/// How many carriers are tried for one mutant before it is built alone.
-const RUNGS: usize = 2;
+/// How many regions are tried for one mutant before it is built alone.
+const MAX_REGIONS: usize = 2;
 const MAX_COPY_BYTES: usize = 32 << 10;
 
-/// The ways to carry `edit`, smallest first. `path` holds the nodes around it, from the inside.
-pub(super) fn ladder(source: &Source, path: &[Node], edit: &Edit) -> Vec<Carrier> {
+/// The regions that can hold `edit`, smallest first. `path` holds the nodes around it, from the inside.
+pub(super) fn regions(source: &Source, path: &[Node], edit: &Edit) -> Vec<Region> {
     let search = Search {
         source,
         text: &source.bytes,
@@ -27,16 +28,16 @@ pub(super) fn ladder(source: &Source, path: &[Node], edit: &Edit) -> Vec<Carrier
         return Vec::new();
     }
     let bounds = search.parallel_bodies(path);
-    let rungs = (0..path.len().saturating_sub(1)).filter_map(|at| {
-        let mut carrier = search
-            .carrier(&path[at..])
+    let regions = (0..path.len().saturating_sub(1)).filter_map(|at| {
+        let mut region = search
+            .region(&path[at..])
             .filter(|it| search.is_sound(it) && bounds.iter().all(|body| holds(body, &it.range)))?;
-        if carrier.shape == Shape::Condition || tree::is_simple(&path[at]) {
-            carrier.operand = search.operand(&path[..=at]);
+        if region.shape == Shape::Condition || tree::is_simple(&path[at]) {
+            region.operand = search.operand(&path[..=at]);
         }
-        Some(carrier)
+        Some(region)
     });
-    rungs.take(RUNGS).collect()
+    regions.take(MAX_REGIONS).collect()
 }
 
 struct Search<'a> {
@@ -50,34 +51,34 @@ impl Search<'_> {
     /// Without its last `co_await`, a function is no longer a coroutine.
     fn changes_how_the_function_ends(&self, path: &[Node]) -> bool {
         let old = &self.text[self.edit.range.clone()];
-        let drops = |words| mentions(old, words) && !mentions(&self.edit.replacement, words);
+        let drops = |words| mentions(old, words) && !mentions(&self.edit.text, words);
         drops(&["co_await", "co_return", "co_yield"])
             || drops(&["throw", "return"]) && tree::ends_valued_function(path, self.text)
     }
 
-    /// The innermost body of each nest of parallel loops on `path`, which no carrier may leave.
+    /// The innermost body of each nest of parallel loops on `path`, which no region may leave.
     fn parallel_bodies(&self, path: &[Node]) -> Vec<Range<usize>> {
         let innermost = |it: &Node| {
             let last = tree::parallel_nest(*it, self.text).pop()?;
-            Some(last.child_by_field_name("body")?.byte_range())
+            Some(last.field("body")?.byte_range())
         };
         path.iter().filter_map(innermost).collect()
     }
 
-    fn is_sound(&self, carrier: &Carrier) -> bool {
-        let range = &carrier.range;
-        self.edit.is_within(range)
+    fn is_sound(&self, region: &Region) -> bool {
+        let range = &region.range;
+        holds(range, &self.edit.range)
             && range.len() <= MAX_COPY_BYTES
             && can_be_copied(&self.text[range.clone()])
-            && can_be_copied(&self.edit.applied(self.text, range))
+            && can_be_copied(&self.edit.apply_within(self.text, range))
     }
 
-    /// The carrier at `path[0]`, if it is a node that can be one.
-    fn carrier(&self, path: &[Node]) -> Option<Carrier> {
+    /// The region at `path[0]`, if it is a node that can be one.
+    fn region(&self, path: &[Node]) -> Option<Region> {
         let (node, parent) = (path[0], path[1]);
         let in_body = path.iter().any(|it| it.kind() == "compound_statement")
             && path.iter().any(tree::is_function);
-        if !self.edit.is_within(&node.byte_range()) {
+        if !holds(&node.byte_range(), &self.edit.range) {
             None
         } else if !in_body {
             self.value(path)
@@ -85,7 +86,7 @@ impl Search<'_> {
             self.tail(node, parent).or_else(|| self.statement(path))
         } else if self.is_condition(path) {
             self.expression(Shape::Condition, node)
-        } else if parent.kind() == "for_statement" && is_field(&node, "update", &parent) {
+        } else if parent.kind() == "for_statement" && parent.field("update") == Some(node) {
             self.expression(Shape::Effect, node)
         } else {
             self.statement(path)
@@ -97,10 +98,10 @@ impl Search<'_> {
             return false;
         };
         match (parent.kind(), owner.kind()) {
-            ("for_statement", _) => is_field(node, "condition", parent),
+            ("for_statement", _) => parent.field("condition") == Some(*node),
             ("parenthesized_expression", "do_statement") => true,
             ("condition_clause", "if_statement" | "while_statement") => {
-                is_field(node, "value", parent) && !tree::is_static_if(owner, self.text)
+                parent.field("value") == Some(*node) && !tree::is_static_if(owner, self.text)
             }
             _ => false,
         }
@@ -114,7 +115,7 @@ impl Search<'_> {
         [before, after]: [&str; 2],
         look: impl Fn(Node, &[u8]) -> T,
     ) -> Option<T> {
-        let copy = self.edit.applied(self.text, &node.byte_range());
+        let copy = self.edit.apply_within(self.text, &node.byte_range());
         let text = [
             b"void f() {",
             before.as_bytes(),
@@ -126,27 +127,24 @@ impl Search<'_> {
         .concat();
         let tree = self.source.language.parse(&text, &self.source.macros);
         let root = Some(tree.root_node()).filter(|it| !it.has_error() && !node.has_error())?;
-        let body = root.named_child(0)?.child_by_field_name("body")?;
-        let mut cursor = body.walk();
-        let mut statements = body
-            .named_children(&mut cursor)
-            .filter(|it| it.kind() != "comment");
+        let body = root.named_child(0)?.field("body")?;
+        let mut statements = body.parts();
         let only = statements.next().filter(|_| statements.next().is_none())?;
         Some(look(only, &text))
     }
 
-    fn expression(&self, shape: Shape, node: Node) -> Option<Carrier> {
+    fn expression(&self, shape: Shape, node: Node) -> Option<Region> {
         self.reparse(node, ["return (", ");"], |_, _| ())?;
-        (node.kind() != "declaration").then(|| Carrier::new(shape, node.byte_range()))
+        (node.kind() != "declaration").then(|| Region::new(shape, node.byte_range()))
     }
 
-    fn statement(&self, path: &[Node]) -> Option<Carrier> {
+    fn statement(&self, path: &[Node]) -> Option<Region> {
         let (node, parent) = (path[0], path[1]);
         let in_block = tree::is_block(&parent)
             || parent.kind() == "labeled_statement" && path[2].kind() == "compound_statement";
         let is_branch = parent.kind() == "else_clause"
-            || is_field(&node, "consequence", &parent)
-            || tree::is_loop(&parent) && is_field(&node, "body", &parent);
+            || parent.field("consequence") == Some(node)
+            || tree::is_loop(&parent) && parent.field("body") == Some(node);
         if !(is_whole(&node) && (in_block || is_branch) && tree::labels(node).is_empty()) {
             return None;
         }
@@ -177,16 +175,16 @@ impl Search<'_> {
         } else {
             Shape::Statement
         };
-        Some(Carrier {
+        Some(Region {
             may_be_macro: name.is_some_and(tree::is_macro_name)
                 || path.iter().any(|it| it.kind() == "switch_statement"),
-            ..Carrier::new(shape, node.byte_range())
+            ..Region::new(shape, node.byte_range())
         })
     }
 
-    fn tail(&self, block: Node, parent: Node) -> Option<Carrier> {
+    fn tail(&self, block: Node, parent: Node) -> Option<Region> {
         let inside = block.start_byte() + 1..block.end_byte() - 1;
-        if parent.kind() == "switch_statement" || !self.edit.is_within(&inside) {
+        if parent.kind() == "switch_statement" || !holds(&inside, &self.edit.range) {
             return None;
         }
         let labels = tree::labels(block);
@@ -201,13 +199,13 @@ impl Search<'_> {
             Some(previous) if labels.is_empty() && !block.has_error() => previous.end_byte(),
             _ => inside.start,
         };
-        Some(Carrier {
+        Some(Region {
             labels: tree::label_names(&labels, self.text),
-            ..Carrier::new(Shape::Tail, start..inside.end)
+            ..Region::new(Shape::Tail, start..inside.end)
         })
     }
 
-    fn value(&self, path: &[Node]) -> Option<Carrier> {
+    fn value(&self, path: &[Node]) -> Option<Region> {
         let (node, parent) = (path[0], path[1]);
         let is_list = matches!(parent.kind(), "argument_list" | "initializer_list");
         let (value, owner) = if is_list {
@@ -219,20 +217,20 @@ impl Search<'_> {
         let is_evaluated_on_use = match owner.kind() {
             "field_initializer" => is_list,
             "field_declaration" | "optional_parameter_declaration" => {
-                is_field(&value, "default_value", &owner)
+                owner.field("default_value") == Some(value)
                     && !mentions(declaration, &["static", "constexpr"])
                     && !path.iter().any(|it| it.kind() == "template_parameter_list")
             }
             _ => false,
         };
-        let is_one_line = !self.text[node.byte_range()].contains(&b'\n')
-            && !self.edit.replacement.contains(&b'\n');
+        let is_one_line =
+            !self.text[node.byte_range()].contains(&b'\n') && !self.edit.text.contains(&b'\n');
         let is_expression = !matches!(node.kind(), "argument_list" | "initializer_list");
         if !(is_evaluated_on_use && is_one_line && is_expression) {
             return None;
         }
         let is_string = owner.kind() != "field_initializer" && mentions(declaration, &["string"]);
-        Some(Carrier {
+        Some(Region {
             is_text: is_string && node.kind() == "string_literal",
             ..self.expression(Shape::Value, node)?
         })
@@ -247,8 +245,8 @@ impl Search<'_> {
             )
         };
         // A looser operator would pull the operand out of its place.
-        let may_regroup = self.edit.replacement.find_byteset("|?,").is_some()
-            || mentions(&self.edit.replacement, &["or"])
+        let may_regroup = self.edit.text.find_byteset("|?,").is_some()
+            || mentions(&self.edit.text, &["or"])
             || self.text[self.edit.range.clone()]
                 .find_byteset("()")
                 .is_some();
@@ -257,19 +255,19 @@ impl Search<'_> {
         }
         let is_optional = |pair: &&[Node]| {
             let (node, parent) = (pair[0], pair[1]);
-            let operator = parent.child_by_field_name("operator");
+            let operator = parent.field("operator");
             match operator.map(|it| &self.text[it.byte_range()]) {
-                Some(b"&&" | b"||" | b"and" | b"or") => is_field(&node, "right", &parent),
+                Some(b"&&" | b"||" | b"and" | b"or") => parent.field("right") == Some(node),
                 // A bare literal or name may be a null pointer, which it is not after a comma.
                 _ => {
                     parent.kind() == "conditional_expression"
-                        && !is_field(&node, "condition", &parent)
+                        && parent.field("condition") != Some(node)
                         && matches!(node.kind(), "binary_expression" | "call_expression")
                 }
             }
         };
         let operand = path.windows(2).find(is_optional)?[0].byte_range();
-        self.edit.is_within(&operand).then_some(operand)
+        holds(&operand, &self.edit.range).then_some(operand)
     }
 }
 

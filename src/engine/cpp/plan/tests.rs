@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use proptest::prelude::*;
 use serde_json::json;
 
-use super::{FilePlan, Lines, Owner, text};
+use super::{FilePlan, Numbering, Owner, text};
 use crate::catalog::{Mutant, Source};
 use crate::language;
 
@@ -46,8 +46,8 @@ proptest! {
         let source = Source::new(grammar, CODE.into(), Arc::default());
         let mutants: Vec<_> = edits.into_iter().map(mutant).collect();
         let plan = FilePlan::new(&source, &Vec::from_iter(mutants.iter().enumerate()), mutants.len());
-        prop_assert!(!plan.carried.is_empty());
-        let draft = plan.render(Path::new("switch.hpp"), Lines::Draft("draft"));
+        prop_assert!(!plan.switched.is_empty());
+        let draft = plan.render(Path::new("switch.hpp"), Numbering::Draft("draft"));
         let lines = || (1..).zip(draft.text.lines_with_terminator());
         let own = lines().filter(|(at, _)| matches!(draft.owner(*at), Some(Owner::Original(_))));
         prop_assert_eq!(without_space(&bstr::concat(own.map(|it| it.1))), without_space(CODE.as_bytes()));

@@ -2,32 +2,7 @@
 
 use std::ops::Range;
 
-use bstr::ByteSlice;
-
 use crate::language::lexer::{Kind, is_word, tokens};
-
-/// Finds the line of a byte.
-pub(super) struct LineIndex(Vec<usize>);
-
-impl LineIndex {
-    pub fn new(text: &[u8]) -> Self {
-        Self(text.find_iter("\n").collect())
-    }
-
-    /// From 1.
-    pub fn line_of(&self, offset: usize) -> usize {
-        1 + self.0.partition_point(|&end| end < offset)
-    }
-}
-
-/// Where the text starts, after any byte order mark.
-pub(super) fn start(text: &[u8]) -> usize {
-    if text.starts_with(b"\xef\xbb\xbf") {
-        3
-    } else {
-        0
-    }
-}
 
 pub(super) fn holds(outer: &Range<usize>, inner: &Range<usize>) -> bool {
     outer.start <= inner.start && inner.end <= outer.end

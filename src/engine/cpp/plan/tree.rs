@@ -7,30 +7,20 @@ use bstr::ByteSlice;
 use tree_sitter::Node;
 
 use super::text::mentions;
+use crate::language::syntax::{SyntaxNode, path_down};
 
-/// `root` and all under it, without entering the nodes that `enter` turns down.
-pub(super) fn walk<'a>(root: Node<'a>, enter: impl Fn(&Node) -> bool) -> Vec<Node<'a>> {
-    let (mut found, mut left) = (Vec::new(), vec![root]);
-    let mut cursor = root.walk();
-    while let Some(node) = left.pop() {
-        found.push(node);
-        if enter(&node) {
-            left.extend(node.named_children(&mut cursor));
-        }
-    }
-    found
+/// `root` and all under it, without the insides of functions.
+pub(super) fn outside_functions(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    root.descendants(|it| !is_function(&it))
 }
 
 /// The nodes around `range`, from the innermost out. It starts outside any macro's arguments,
 /// which the macro may quote, repeat or use as constants.
 pub(super) fn path_to<'a>(root: Node<'a>, range: &Range<usize>, text: &[u8]) -> Vec<Node<'a>> {
     let innermost = root.named_descendant_for_byte_range(range.start, range.end);
-    let mut path = vec![root];
-    while let (Some(target), Some(last)) = (innermost, path.last())
-        && !is_macro_call(last, text)
-        && let Some(next) = last.child_with_descendant(target)
-    {
-        path.push(next);
+    let mut path = Vec::from_iter(path_down(root, innermost.unwrap_or(root)));
+    if let Some(call) = path.iter().position(|it| is_macro_call(it, text)) {
+        path.truncate(call + 1);
     }
     path.reverse();
     path
@@ -39,7 +29,7 @@ pub(super) fn path_to<'a>(root: Node<'a>, range: &Range<usize>, text: &[u8]) -> 
 /// The name in `name(…)`, or a name that stands alone.
 pub(super) fn called_name<'t>(expression: &Node, text: &'t [u8]) -> Option<&'t [u8]> {
     let name = match expression.kind() {
-        "call_expression" => expression.child_by_field_name("function")?,
+        "call_expression" => expression.field("function")?,
         _ => *expression,
     };
     (name.kind() == "identifier").then(|| &text[name.byte_range()])
@@ -101,8 +91,8 @@ pub(super) fn is_reported_whole(node: &Node) -> bool {
 
 /// The text of a function ahead of its body, or of an `if` ahead of its condition.
 fn head<'t>(node: &Node, text: &'t [u8]) -> &'t [u8] {
-    let next = node.child_by_field_name("body");
-    let next = next.or_else(|| node.child_by_field_name("condition"));
+    let next = node.field("body");
+    let next = next.or_else(|| node.field("condition"));
     &text[node.start_byte()..next.map_or(node.end_byte(), |it| it.start_byte())]
 }
 
@@ -112,14 +102,12 @@ pub(super) fn is_constexpr(node: &Node, text: &[u8]) -> bool {
 
 /// Whether it is a function whose `return` statements give it its return type.
 pub(super) fn deduces_its_type(node: &Node, text: &[u8]) -> bool {
-    let declared = node
-        .child_by_field_name("type")
-        .map(|it| &text[it.byte_range()]);
+    let declared = node.field("type").map(|it| &text[it.byte_range()]);
     let is_open =
         node.kind() == "lambda_expression" || declared.is_some_and(|it| mentions(it, &["auto"]));
     is_function(node) && is_open && {
-        let declarator = node.child_by_field_name("declarator");
-        let parts = declarator.into_iter().flat_map(|it| walk(it, |_| true));
+        let declarator = node.field("declarator");
+        let parts = declarator.into_iter().flat_map(Node::subtree);
         let mut stated = parts.filter(|it| it.kind() == "trailing_return_type");
         stated.all(|it| mentions(&text[it.byte_range()], &["auto"]))
     }
@@ -130,20 +118,11 @@ pub(super) fn is_static_if(node: &Node, text: &[u8]) -> bool {
     node.kind() == "if_statement" && head(node, text).trim_ascii() != b"if"
 }
 
-pub(super) fn is_field(node: &Node, field: &str, of: &Node) -> bool {
-    of.child_by_field_name(field) == Some(*node)
-}
-
 /// The labels under `node` that code outside it could jump to.
 pub(super) fn labels<'a>(node: Node<'a>) -> Vec<Node<'a>> {
-    let all = walk(node, |it| !is_function(it)).into_iter();
-    let unswitched = walk(node, |it| {
-        !is_function(it) && it.kind() != "switch_statement"
-    });
-    let cases = unswitched
-        .into_iter()
-        .filter(|it| it.kind() == "case_statement");
-    let named = all.filter(|it| it.kind() == "labeled_statement");
+    let named = outside_functions(node).filter(|it| it.kind() == "labeled_statement");
+    let unswitched = node.descendants(|it| !is_function(&it) && it.kind() != "switch_statement");
+    let cases = unswitched.filter(|it| it.kind() == "case_statement");
     named.chain(cases).collect()
 }
 
@@ -159,27 +138,27 @@ pub(super) fn parallel_nest<'a>(node: Node<'a>, text: &[u8]) -> Vec<Node<'a>> {
     let before = std::iter::successors(before.flatten(), Node::prev_named_sibling);
     let directive = before.into_iter().find(|it| it.kind() != "comment");
     let directive = directive.filter(|it| it.kind() == "preproc_call");
-    let words = directive.and_then(|it| it.child_by_field_name("argument"));
+    let words = directive.and_then(|it| it.field("argument"));
     let words = words.map_or(&[][..], |it| &text[it.byte_range()]);
     if !mentions(words, &["omp", "acc"]) {
         return Vec::new();
     }
     let goes_deeper = mentions(words, &["collapse", "ordered", "tile"]);
     let inner = |outer: &Node<'a>| {
-        let body = outer.child_by_field_name("body").filter(|_| goes_deeper)?;
-        let inside = walk(body, |it| it.kind() == "compound_statement");
-        inside.into_iter().find(is_loop)
+        let body = outer.field("body").filter(|_| goes_deeper)?;
+        let inside = body.descendants(|it| it.kind() == "compound_statement");
+        inside.filter(is_loop).last()
     };
     std::iter::successors(Some(node), inner).collect()
 }
 
 /// Where the body of each loop starts, in order.
 pub(super) fn loop_bodies(root: Node, text: &[u8]) -> Vec<usize> {
-    let loops = Vec::from_iter(walk(root, |_| true).into_iter().filter(is_loop));
+    let loops = Vec::from_iter(root.subtree().filter(is_loop));
     let nests = loops.iter().map(|it| parallel_nest(*it, text));
     let outer = HashSet::<Node>::from_iter(nests.flat_map(|it| it.into_iter().rev().skip(1)));
     let loops = loops.iter().filter(|it| !outer.contains(it));
-    let bodies = loops.filter_map(|it| it.child_by_field_name("body"));
+    let bodies = loops.filter_map(|it| it.field("body"));
     let bodies =
         bodies.filter(|it| !it.is_missing() && it.prev_sibling().is_some_and(|it| !it.has_error()));
     let mut starts: Vec<_> = bodies.map(|it| it.start_byte()).collect();
@@ -193,10 +172,10 @@ pub(super) fn ends_valued_function(path: &[Node], text: &[u8]) -> bool {
         let (node, parent) = (pair[0], pair[1]);
         if is_function(&parent) {
             let returns = |it: &Node| it.kind() == "return_statement" && it.named_child_count() > 0;
-            let declared = parent.child_by_field_name("type");
+            let declared = parent.field("type");
             return declared.is_some_and(|it| &text[it.byte_range()] != b"void")
                 || mentions(head(&parent, text), &["noreturn"])
-                || walk(node, |it| !is_function(it)).iter().any(returns);
+                || outside_functions(node).any(|it| returns(&it));
         }
         let mut later = std::iter::successors(node.next_named_sibling(), Node::next_named_sibling);
         let is_sequence = matches!(parent.kind(), "compound_statement" | "case_statement");

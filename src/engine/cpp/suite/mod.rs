@@ -1,6 +1,6 @@
 //! What the test command reaches, and the programs in it that can be run without it.
 
-mod outcomes;
+mod results;
 mod steps;
 mod trace;
 
@@ -8,43 +8,34 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::Command;
 
-use super::build;
-use super::rig::{Rig, Survey, Usual};
+use super::harness::{Harness, Profile, Survey, build_limit};
 use super::switch::{Flag, Launch};
 use crate::engine::NoVerdict;
+use crate::engine::judging::Proof;
 use crate::error::Result;
 use crate::runner::{Framework, PassRule, TestProgram};
 use crate::sandbox::{Openings, failure};
 use crate::shell::Finished;
-pub(super) use outcomes::Outcomes;
+pub(super) use results::ProgramResults;
 use trace::Trace;
 
 pub(super) struct Suite {
     /// The user's own command.
-    pub whole: Usual,
+    pub whole: Profile,
     /// The processes with mutants that it starts.
     pub launches: Vec<Launch>,
     /// A failure of any of these fails the command.
     pub programs: Vec<Program>,
-    pub cover: Cover,
+    /// What it shows that the programs pass, each on its own.
+    pub proof: Proof,
     /// Each run of the command compiles or reads the sources.
     pub reads_sources: bool,
-}
-
-/// What it shows that the programs pass, each on its own.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Cover {
-    #[default]
-    Part,
-    /// The command passes, unless one has left something behind for another to find.
-    UnlessTraces,
-    Whole,
 }
 
 pub(super) struct Program {
     /// Its name in the runner that lists it.
     name: Option<String>,
-    pub usual: Usual,
+    pub usual: Profile,
     /// Its runner reports it as skipped on the original.
     pub is_skipped: bool,
     trace: Option<Trace>,
@@ -73,23 +64,24 @@ impl Suite {
         reaching.flat_map(names).take(MOST).collect()
     }
 
-    pub fn watch_sources(rig: &Rig) -> Result<Openings<()>> {
-        let files = rig.context.catalog.sources.iter();
+    pub fn watch_sources(harness: &Harness) -> Result<Openings<()>> {
+        let files = harness.context.catalog.sources.iter();
         let files = files.filter(|(_, source)| source.language.is_compiled());
-        Openings::watch(files.map(|(file, _)| (rig.sandbox.root().join(&**file), ())))
+        Openings::watch(files.map(|(file, _)| (harness.sandbox.root().join(&**file), ())))
             .map_err(failure)
     }
 
     /// `known` is a run of the command that passed, built nothing and read no source.
-    pub fn survey(rig: &mut Rig, known: Option<Survey>) -> Result<Self, NoVerdict> {
+    pub fn survey(harness: &mut Harness, known: Option<Survey>) -> Result<Self, NoVerdict> {
         let may_build = known.is_none();
         let (whole, reads_sources) = match known {
             Some(survey) => (survey, false),
             None => {
-                let readers = Self::watch_sources(rig)?;
-                let survey = rig.survey(rig.test_command(), build::limit(rig.context)?)?;
+                let readers = Self::watch_sources(harness)?;
+                let survey =
+                    harness.survey(harness.test_command(), build_limit(harness.context)?)?;
                 let reads_sources = !readers.opened().is_empty();
-                rig.sandbox.reset()?;
+                harness.sandbox.reset()?;
                 (survey, reads_sources)
             }
         };
@@ -100,12 +92,12 @@ impl Suite {
                 "no program that the tests start holds the mutants".into(),
             ));
         }
-        let (programs, cover) = programs(rig, &whole.launches, may_build)?.unwrap_or_default();
+        let (programs, proof) = programs(harness, &whole.launches, may_build)?.unwrap_or_default();
         Ok(Self {
             whole: whole.usual,
             launches: whole.launches,
             programs,
-            cover,
+            proof,
             reads_sources,
         })
     }
@@ -113,11 +105,11 @@ impl Suite {
 
 /// The command's programs, quickest first. `None` if one cannot be trusted apart from the rest.
 fn programs(
-    rig: &mut Rig,
+    harness: &mut Harness,
     launches: &[Launch],
     may_build: bool,
-) -> Result<Option<(Vec<Program>, Cover)>> {
-    let Some(steps) = steps::of_test_command(rig)? else {
+) -> Result<Option<(Vec<Program>, Proof)>> {
+    let Some(steps) = steps::of_test_command(harness)? else {
         return Ok(None);
     };
     let (mut programs, mut unmatched) = (Vec::new(), launches.to_vec());
@@ -130,11 +122,12 @@ fn programs(
             is_complete &= steps::is_compiled(step);
             continue;
         };
-        let Some((program, processes)) = Program::survey(rig, step, unmatched.remove(at))? else {
-            rig.sandbox.reset()?;
+        let Some((program, processes)) = Program::survey(harness, step, unmatched.remove(at))?
+        else {
+            harness.sandbox.reset()?;
             return Ok(None);
         };
-        if rig.sandbox.reset_finds_traces()? && steps.len() > 1 {
+        if harness.sandbox.reset_finds_traces()? && steps.len() > 1 {
             return Ok(None);
         }
         started += processes;
@@ -145,16 +138,16 @@ fn programs(
         return Ok(None);
     }
     for program in &mut programs {
-        program.trace = Trace::take(rig, program)?;
+        program.trace = Trace::take(harness, program)?;
     }
     programs.sort_by_key(|it| it.usual.elapsed);
-    let cover = match steps.len() {
-        _ if !is_complete || started != launches.len() => Cover::Part,
-        1 => Cover::Whole,
-        _ if rig.sandbox.is_open() => Cover::Part,
-        _ => Cover::UnlessTraces,
+    let proof = match steps.len() {
+        _ if !is_complete || started != launches.len() => Proof::Nothing,
+        1 => Proof::Complete,
+        _ if harness.sandbox.is_open() => Proof::Nothing,
+        _ => Proof::UnlessLeaked,
     };
-    Ok(Some((programs, cover)))
+    Ok(Some((programs, proof)))
 }
 
 impl Program {
@@ -175,12 +168,19 @@ impl Program {
     }
 
     /// Runs it alone, and counts its processes that hold mutants. `None` if it fails so.
-    fn survey(rig: &mut Rig, step: &TestProgram, launch: Launch) -> Result<Option<(Self, usize)>> {
+    fn survey(
+        harness: &mut Harness,
+        step: &TestProgram,
+        launch: Launch,
+    ) -> Result<Option<(Self, usize)>> {
         if !launch.can_start() {
             return Ok(None);
         }
-        let (home, limit) = (rig.sandbox.home().to_owned(), build::limit(rig.context)?);
-        let survey = rig.survey(rig.relaunch(&launch, &home), limit)?;
+        let (home, limit) = (
+            harness.sandbox.home().to_owned(),
+            build_limit(harness.context)?,
+        );
+        let survey = harness.survey(harness.relaunch(&launch, &home), limit)?;
         if step.rule.passes(&survey.run) != Some(true) {
             return Ok(None);
         }
@@ -205,8 +205,8 @@ impl Program {
             .is_some_and(|it| it.0.changes_arguments())
         {
             // A `main` of the project's own may not take the framework's flags.
-            rig.sandbox.reset()?;
-            let quick = rig.survey(program.command(rig), limit)?;
+            harness.sandbox.reset()?;
+            let quick = harness.survey(program.command(harness), limit)?;
             if program.passes(&quick.run) != Some(true) {
                 program.framework = None;
             }
@@ -221,8 +221,8 @@ impl Program {
     }
 
     /// Runs all of its tests in their order, and stops at a failure where it can.
-    pub fn command(&self, rig: &Rig) -> Command {
-        let mut command = rig.relaunch(&self.launch, &self.home);
+    pub fn command(&self, harness: &Harness) -> Command {
+        let mut command = harness.relaunch(&self.launch, &self.home);
         if let Some((framework, _)) = &self.framework {
             framework.fail_fast(&mut command);
         }

@@ -2,37 +2,16 @@
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
-use super::super::build;
-use super::super::rig::Rig;
+use super::super::harness::{Harness, build_limit};
 use super::super::switch::Launch;
 use crate::error::Result;
 use crate::project::{Call, TestLine};
 use crate::runner::{PassRule, TestProgram};
 use crate::sandbox::is_binary;
 use crate::shell::quoted;
-
-static COMPILER: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"^(\S+-)?(gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(-[0-9.]+)?$";
-    Regex::new(pattern).expect("the pattern is valid")
-});
-/// Other commands that neither test anything nor leave what a test needs, once all is built.
-static BUILDS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^ninja( |$)|^cmake (--build|-[SB])").expect("the pattern is valid")
-});
-/// In make's database, whatever may let a recipe's line fail without failing make.
-static FORGIVES: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?m)^\t[@+ ]*(\$[({]\w+[)}])*-.*|^\.(IGNORE|ONESHELL):|^MAKEFLAGS = [A-Za-z]*i";
-    Regex::new(pattern).expect("the pattern is valid")
-});
-/// A variable that starts a recipe's line, or one whose value starts like a forgiving line.
-static LEADING: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?m)^\t[@+ ]*\$[({](\w+)[)}]|^(\w+) :?= [@+ ]*-.*";
-    Regex::new(pattern).expect("the pattern is valid")
-});
 
 pub(super) fn has_started(program: &TestProgram, launch: &Launch) -> bool {
     launch.argv.iter().eq(program.argv.iter().map(|it| &**it))
@@ -45,20 +24,23 @@ pub(super) fn is_compiled(program: &TestProgram) -> bool {
 }
 
 /// `None` if some part of the command is not understood.
-pub(super) fn of_test_command(rig: &mut Rig) -> Result<Option<Vec<TestProgram>>> {
+pub(super) fn of_test_command(harness: &mut Harness) -> Result<Option<Vec<TestProgram>>> {
     let mut steps = Vec::new();
-    let is_understood = add_line(rig, &rig.context.commands.test, None, &mut steps)?;
-    rig.sandbox.reset()?;
+    let is_understood = add_line(harness, &harness.context.commands.test, None, &mut steps)?;
+    harness.sandbox.reset()?;
     Ok(is_understood.then_some(steps))
 }
 
 /// `recipe` is there for a line of a makefile: shell text that leads to where make runs it.
 fn add_line(
-    rig: &Rig,
+    harness: &Harness,
     line: &TestLine,
     recipe: Option<&str>,
     steps: &mut Vec<TestProgram>,
 ) -> Result<bool> {
+    let compiler = regex!(r"^(\S+-)?(gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(-[0-9.]+)?$");
+    // These neither test anything nor leave what a test needs, once all is built.
+    let build_tool = regex!(r"^ninja( |$)|^cmake (--build|-[SB])");
     let calls = line.calls();
     for call in &calls {
         let text = format!("{} {}", call.program(), call.words[1..].join(" "));
@@ -67,19 +49,20 @@ fn add_line(
             .and_then(|it| Some((it, it.listing_arguments()?)));
         if let Some((runner, arguments)) = lister {
             let line = recipe.unwrap_or_default().to_owned() + &call.with_arguments(arguments);
-            let listed = |it: String| runner.listed_programs(&call.words, &it, rig.sandbox.home());
-            match output(rig, &line)?.and_then(listed) {
+            let listed =
+                |it: String| runner.listed_programs(&call.words, &it, harness.sandbox.home());
+            match output(harness, &line)?.and_then(listed) {
                 Some(programs) => steps.extend(programs),
                 None => return Ok(false),
             }
             continue;
         }
         let is_understood = match call.program() {
-            "make" | "gmake" if recipe.is_none() => add_make(rig, call, steps)?,
+            "make" | "gmake" if recipe.is_none() => add_make(harness, call, steps)?,
             "echo" | "true" | "ar" | "ranlib" => true,
-            _ if COMPILER.is_match(call.program()) => !steps.iter().any(|it| replaces(call, it)),
+            _ if compiler.is_match(call.program()) => !steps.iter().any(|it| replaces(call, it)),
             // Nothing says what these write.
-            _ if BUILDS.is_match(&text) => steps.is_empty(),
+            _ if build_tool.is_match(&text) => steps.is_empty(),
             _ => {
                 steps.push(TestProgram {
                     name: None,
@@ -113,27 +96,33 @@ fn replaces(compiler: &Call, earlier: &TestProgram) -> bool {
     name == Path::new(&earlier.argv[0]).file_name() || words.iter().any(|it| it == "-shared")
 }
 
-fn may_forgive(database: &str) -> bool {
-    let variables = Vec::from_iter(LEADING.captures_iter(database));
+/// Whether make's database holds anything that may let a recipe's line fail without failing make.
+fn may_ignore_errors(database: &str) -> bool {
+    let ignoring =
+        regex!(r"(?m)^\t[@+ ]*(\$[({]\w+[)}])*-.*|^\.(IGNORE|ONESHELL):|^MAKEFLAGS = [A-Za-z]*i");
+    // A variable that starts a recipe's line, or one whose value starts with the `-` that ignores errors.
+    let prefix = regex!(r"(?m)^\t[@+ ]*\$[({](\w+)[)}]|^(\w+) :?= [@+ ]*-.*");
+    let variables = Vec::from_iter(prefix.captures_iter(database));
     let leading =
         HashSet::<_>::from_iter(variables.iter().filter_map(|it| Some(it.get(1)?.as_str())));
     let hidden = variables.iter().filter(|it| {
         it.get(2)
             .is_some_and(|name| leading.contains(name.as_str()))
     });
-    let mut lines = FORGIVES
+    let mut lines = ignoring
         .find_iter(database)
         .chain(hidden.map(|it| it.get_match()));
     let harmless = ["-rm ", "-@rm ", "-$(RM) ", "-mkdir "];
     lines.any(|line| !harmless.iter().any(|it| line.as_str().contains(it)))
 }
 
-fn add_make(rig: &Rig, call: &Call, steps: &mut Vec<TestProgram>) -> Result<bool> {
-    let database = output(rig, &call.with_arguments("--dry-run --print-data-base"))?;
-    if database.is_none_or(|it| may_forgive(&it)) {
+fn add_make(harness: &Harness, call: &Call, steps: &mut Vec<TestProgram>) -> Result<bool> {
+    let database = output(harness, &call.with_arguments("--dry-run --print-data-base"))?;
+    if database.is_none_or(|it| may_ignore_errors(&it)) {
         return Ok(false);
     }
-    let Some(recipes) = output(rig, &call.with_arguments("--dry-run --print-directory"))? else {
+    let Some(recipes) = output(harness, &call.with_arguments("--dry-run --print-directory"))?
+    else {
         return Ok(false);
     };
     let mut recipe = String::new();
@@ -146,8 +135,8 @@ fn add_make(rig: &Rig, call: &Call, steps: &mut Vec<TestProgram>) -> Result<bool
             recipe = format!("cd {} && ", quoted(folder.trim_end_matches('\'')));
         } else if !line.starts_with(&format!("{}: ", call.program())) && !line.starts_with("make[")
         {
-            let line = TestLine::parse(line, rig.sandbox.root());
-            if !add_line(rig, &line, Some(&recipe), steps)? {
+            let line = TestLine::parse(line, harness.sandbox.root());
+            if !add_line(harness, &line, Some(&recipe), steps)? {
                 return Ok(false);
             }
         }
@@ -156,7 +145,9 @@ fn add_make(rig: &Rig, call: &Call, steps: &mut Vec<TestProgram>) -> Result<bool
 }
 
 /// `None` if the line fails.
-fn output(rig: &Rig, line: &str) -> Result<Option<String>> {
-    let run = rig.survey_logged(line, build::limit(rig.context)?)?.run;
+fn output(harness: &Harness, line: &str) -> Result<Option<String>> {
+    let run = harness
+        .survey_logged(line, build_limit(harness.context)?)?
+        .run;
     Ok(run.passed().then_some(run.output))
 }

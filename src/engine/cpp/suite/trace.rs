@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use bstr::ByteSlice;
 
-use super::super::build;
-use super::super::rig::{Rig, wrapped};
+use super::super::harness::{Harness, build_limit, wrapped};
 use super::super::switch::{Flag, Setting};
 use super::Program;
 use crate::error::Result;
@@ -29,32 +28,33 @@ struct Test {
 
 impl Trace {
     /// Runs the program once, whole and in its own order.
-    pub(super) fn take(rig: &mut Rig, program: &Program) -> Result<Option<Self>> {
+    pub(super) fn take(harness: &mut Harness, program: &Program) -> Result<Option<Self>> {
         let Some((framework, count)) = &program.framework else {
             return Ok(None);
         };
         // A spec's requirements are tied to mutants by what each test reaches.
-        let is_wanted = program.usual.elapsed >= WORTH_TRACING || rig.context.config.spec.is_some();
+        let is_wanted =
+            program.usual.elapsed >= WORTH_TRACING || harness.context.config.spec.is_some();
         if !is_wanted || count == "1" {
             return Ok(None);
         }
         let (path, plain) = (
-            rig.switch.blank_output().map_err(failure)?,
-            program.command(rig),
+            harness.switch.blank_output().map_err(failure)?,
+            program.command(harness),
         );
         let mut command = wrapped(&plain, "exec \"$@\" 1<>\"$0\"", &path, true);
         command.args(framework.announcing);
-        let run = rig.run(command, Setting::Trace, build::limit(rig.context)?)?;
-        rig.sandbox.reset()?;
+        let run = harness.run(command, Setting::Trace, build_limit(harness.context)?)?;
+        harness.sandbox.reset()?;
         let output = fs::read(path).map_err(failure)?;
         let announced = framework.announced(&output[..output.find_byte(0).unwrap_or(0)]);
-        let sightings = rig.switch.sightings().map_err(failure)?;
-        Ok(run.passed().then(|| Self::new(announced, &sightings)))
+        let hits = harness.switch.hits().map_err(failure)?;
+        Ok(run.passed().then(|| Self::new(announced, &hits)))
     }
 
-    fn new(announced: Vec<Announced>, sightings: &[(usize, Flag)]) -> Self {
+    fn new(announced: Vec<Announced>, hits: &[(usize, Flag)]) -> Self {
         let mut reached = vec![BTreeSet::new(); announced.len() + 1];
-        for &(offset, flag) in sightings {
+        for &(offset, flag) in hits {
             reached[announced.partition_point(|it| it.offset < offset)].insert(flag);
         }
         let test = |(it, reached): (Announced, _)| Test {
@@ -88,7 +88,7 @@ mod tests {
                       [ RUN      ] A.other\n[       OK ] A.other (0 ms)\n\
                       [ RUN      ] A.slow\n[       OK ] A.slow (900 ms)\n";
         let during = |test| output.find(&format!("[       OK ] A.{test}")).unwrap();
-        let sightings = [
+        let hits = [
             (0, 1),
             (during("quick"), 7),
             (during("other"), 8),
@@ -96,7 +96,7 @@ mod tests {
         ];
         let summary = "[==========] 3 tests from 1 test suite ran.";
         let (framework, _) = crate::runner::Framework::of(summary).unwrap();
-        let trace = Trace::new(framework.announced(output.as_bytes()), &sightings);
+        let trace = Trace::new(framework.announced(output.as_bytes()), &hits);
         assert_eq!(Vec::from_iter(trace.reaching(7)), ["A.quick", "A.slow"]);
         assert_eq!(trace.reaching(1).count(), 0);
     }

@@ -64,16 +64,16 @@ MUTGRADE_COLD bool mutgrade_read_text(const char* path, char* text, long room) {
 }
 
 // Whether no thread, child or signal handler could end a loop. Test frameworks catch the signals
-// that are excused here: SIGINT, SIGTERM, SIGABRT, the faults, and glibc's own two.
+// that are ignored here: SIGINT, SIGTERM, SIGABRT, the faults, and glibc's own two.
 MUTGRADE_COLD bool mutgrade_is_alone() {
-  const unsigned long long excused = 0x1800044faULL;
+  const unsigned long long ignored = 0x1800044faULL;
   const int any = 0, look_only = 0x01000005;
   char status[8192];
   if (!mutgrade_read_text("/proc/self/status", status, sizeof status)) return false;
   const char* const caught = __builtin_strstr(status, "\nSigCgt:");
   unsigned long long child[16];
   return __builtin_strstr(status, "\nThreads:\t1\n") && caught &&
-         !(mutgrade_strtoull(caught + 8, 0, 16) & ~excused) &&
+         !(mutgrade_strtoull(caught + 8, 0, 16) & ~ignored) &&
          mutgrade_system(mutgrade_sys_waitid, any, 0, (long)child, look_only) < 0;
 }
 

@@ -14,11 +14,11 @@ const HEAD: usize = 11 * 8;
 /// The places of some of them, in words.
 const LAPS: usize = 7;
 const STOPPED: usize = 8;
-const SIGHTING_COUNT: usize = 9;
+const HIT_COUNT: usize = 9;
 const OPTIMISED: usize = 10;
 /// More than any flag, limit or process ID.
 const NONE: u64 = 1 << 62;
-const MAX_SIGHTINGS: usize = 8 << 20;
+const MAX_HITS: usize = 8 << 20;
 const OUTPUT_BYTES: u64 = 64 << 20;
 
 /// A place in the code that reports being reached. A mutant's own has the mutant's index.
@@ -31,14 +31,14 @@ pub(super) enum Setting {
     Survey,
     /// Run the original, and record how much output there is whenever a flag is reached.
     Trace,
-    Mutant(Flag, Patience),
+    Mutant(Flag, LoopLimits),
     /// Run the original as it runs around a mutant: through the bypasses.
     Control,
 }
 
 /// When a process is in an endless loop. A lap is 1024 turns of any loops.
 #[derive(Clone, Copy)]
-pub(super) struct Patience {
+pub(super) struct LoopLimits {
     /// It is once it has passed both of these.
     pub laps: u64,
     pub processor_time: Duration,
@@ -92,7 +92,7 @@ impl Switch {
         fs::create_dir_all(&folder)?;
         let header = format!(
             "#define MUTGRADE_FOLDER \"{}\"\n#define MUTGRADE_FLAGS {flags}\n\
-             #define MUTGRADE_SIGHTINGS {MAX_SIGHTINGS}\n{}{}",
+             #define MUTGRADE_SIGHTINGS {MAX_HITS}\n{}{}",
             folder.display(),
             include_str!("switch.hpp"),
             include_str!("loops.hpp")
@@ -106,7 +106,7 @@ impl Switch {
         // A build that was made in another sandbox must not look stale beside it.
         File::open(switch.header())?
             .set_modified(std::time::UNIX_EPOCH + Duration::from_secs(1))?;
-        let bytes = HEAD + flags + 8 * MAX_SIGHTINGS;
+        let bytes = HEAD + flags + 8 * MAX_HITS;
         switch.board.set_len(bytes as u64)?;
         Ok(switch)
     }
@@ -159,7 +159,7 @@ impl Switch {
         Ok(self.word(OPTIMISED)? != 0)
     }
 
-    /// Whether a process ran out of patience with its loops.
+    /// Whether a process stopped itself for passing its loop limits.
     pub fn stopped_loop(&self) -> io::Result<Option<Endless>> {
         Ok(match self.word(STOPPED)? {
             0 => None,
@@ -181,8 +181,8 @@ impl Switch {
     }
 
     /// Each flag that a trace reached, after the length of the output at that moment.
-    pub fn sightings(&self) -> io::Result<Vec<(usize, Flag)>> {
-        let count = MAX_SIGHTINGS.min(self.word(SIGHTING_COUNT)? as usize);
+    pub fn hits(&self) -> io::Result<Vec<(usize, Flag)>> {
+        let count = MAX_HITS.min(self.word(HIT_COUNT)? as usize);
         let bytes = self.read(HEAD + self.flags, 8 * count)?;
         let number = |bytes: &[u8; 4]| u32::from_ne_bytes(*bytes) as usize;
         let pairs = bytes.as_chunks().0.chunks(2);

@@ -82,7 +82,7 @@ class Deadlines {
       this.expired = true;
       callback();
     }, ms);
-    // Vitest unreferences its limits too, which must not count as a test's doing.
+    // A runner may unreference its limits too, which must not count as a test's doing.
     timer.unref = unref;
     this.#limits.set(timer.unref(), callback);
     return timer;

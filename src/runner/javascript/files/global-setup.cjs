@@ -18,13 +18,13 @@ const SOCKETS = /^(TCPWRAP|TCPSERVERWRAP|PIPECONNECTWRAP|PIPESERVERWRAP|UDPWRAP)
  */
 function watchGlobalSetup(scratch) {
   /** @type {string | undefined} */
-  let deed;
+  let effect;
   const started = fileTime(scratch);
   const globals = new Set(Object.getOwnPropertyNames(globalThis));
-  watchSpawns(() => (deed ??= 'starts a process or a thread'));
+  watchSpawns(() => (effect ??= 'starts a process or a thread'));
   const hook = createHook({
     init(_id, type) {
-      if (SOCKETS.test(type)) deed ??= 'opens a socket';
+      if (SOCKETS.test(type)) effect ??= 'opens a socket';
     },
   }).enable();
 
@@ -32,10 +32,10 @@ function watchGlobalSetup(scratch) {
     hook.disable();
     const holdsObject = (/** @type {string} */ name) =>
       !globals.has(name) && typeof Reflect.get(globalThis, name) === 'object';
-    if (Object.getOwnPropertyNames(globalThis).some(holdsObject)) deed ??= 'keeps a global object';
+    if (Object.getOwnPropertyNames(globalThis).some(holdsObject)) effect ??= 'keeps a global object';
     const folders = [process.cwd(), tmpdir()];
-    if (folders.some((folder) => hasChanged(folder, started, caches))) deed ??= 'writes files';
-    return deed && `the global setup ${deed}`;
+    if (folders.some((folder) => hasChanged(folder, started, caches))) effect ??= 'writes files';
+    return effect && `the global setup ${effect}`;
   };
 }
 

@@ -1,7 +1,7 @@
 // Writes down what happens during one run of a test file, in the process that runs it.
 'use strict';
 
-const { numbered } = require('../shared/excuses.cjs');
+const { numbered } = require('../shared/distrusted.cjs');
 const { causeOf, failed } = require('../shared/failure.cjs');
 const { probe } = require('../shared/probe.cjs');
 
@@ -15,20 +15,20 @@ const now = performance.now.bind(performance);
  * @property {number | null} mutant
  * @property {boolean} [surveying] Record what each test reaches, and set no bound on loops.
  * @property {{iterations: number, ms: number}} [usual] What the original needed.
- * @property {string} [file] The one file of the unit to run, by its path from the root.
- * @property {string[]} [excused] The tests whose failures count for nothing.
- * @property {{hurried: boolean}} [tally] Go on after a failure. Hurried once a test was endless.
+ * @property {string | null} [file] The one file of the unit to run, by its path from the root.
+ * @property {string[]} [distrusted] The tests whose failures count for nothing.
+ * @property {{hurried: boolean}} [keepGoing] Go on after a failure. Hurried once a test was endless.
  *
  * @typedef {{name: string, ms: number, sites: number[]}} TestRecord
  * @typedef {{cause: string, output: string, name?: string, position?: number}} Failure
- * @typedef {{is: 'failed' | 'endless' | 'unknown'} & Partial<Failure>} Entry
+ * @typedef {{is: 'failed' | 'endless' | 'given-up'} & Partial<Failure>} Entry
  *
- * @typedef {object} Outcome
+ * @typedef {object} RunRecord
  * @property {TestRecord[]} tests Only in a survey.
  * @property {number[]} outsideSites Reached outside any test, and also given to the nearest one.
  * @property {{iterations: number, ms: number}} used
  * @property {Failure} [failure] The first one.
- * @property {Entry[]} entries Only in a tally: every failure.
+ * @property {Entry[]} entries Every failure, if the run keeps going.
  * @property {boolean} endless
  * @property {string} [doubt] Why the real command might end otherwise.
  * @property {boolean} lingering Whether the real command would still be waiting for something.
@@ -40,7 +40,7 @@ const now = performance.now.bind(performance);
  */
 
 class Log {
-  /** @type {Outcome} */
+  /** @type {RunRecord} */
   #outcome = {
     tests: [],
     outsideSites: [],
@@ -61,27 +61,27 @@ class Log {
   #started = 0;
   #testMs = 0;
   #surveying;
-  #tally;
-  #excused;
-  /** @type {Map<string, object[]>} The tests so far, by name, where some are excused. */
+  #keepGoing;
+  #distrusted;
+  /** @type {Map<string, object[]>} The tests so far, by name, where some are distrusted. */
   #namesakes = new Map();
-  /** @type {WeakSet<object>} The tests whose failure has been logged or excused. */
-  #heard = new WeakSet();
+  /** @type {WeakSet<object>} The tests whose failure has been logged or passed over. */
+  #logged = new WeakSet();
 
   /** @param {Job} job */
-  constructor({ mutant, surveying, usual, excused = [], tally }) {
-    this.#tally = tally;
-    this.#excused = excused;
+  constructor({ mutant, surveying, usual, distrusted = [], keepGoing }) {
+    this.#keepGoing = keepGoing;
+    this.#distrusted = distrusted;
     this.#surveying = surveying;
     probe.on = mutant ?? -1;
     probe.drain();
     probe.allow(usual?.iterations ?? Infinity, usual?.ms);
-    if (tally?.hurried) probe.hurry();
+    if (keepGoing?.hurried) probe.hurry();
   }
 
   /** Whether the remaining tests can be skipped. */
   get isDecided() {
-    return this.#tally ? probe.endless : this.hasFailed;
+    return this.#keepGoing ? probe.endless : this.hasFailed;
   }
 
   get hasFailed() {
@@ -89,8 +89,8 @@ class Log {
   }
 
   /** @param {object} test */
-  hasHeard(test) {
-    return this.#heard.has(test);
+  hasLogged(test) {
+    return this.#logged.has(test);
   }
 
   /** @param {object} test The framework's own object. @param {string} name */
@@ -100,7 +100,7 @@ class Log {
     const sites = this.#unclaimed.splice(0);
     const record = { name, ms: 0, sites, position: this.#started++, start: now() };
     this.#running.set(test, record);
-    const namesakes = this.#excused.length > 0 ? (this.#namesakes.get(name) ?? []) : [test];
+    const namesakes = this.#distrusted.length > 0 ? (this.#namesakes.get(name) ?? []) : [test];
     if (!namesakes.includes(test)) this.#namesakes.set(name, [...namesakes, test]);
     if (this.#surveying) this.#outcome.tests.push(record);
   }
@@ -110,10 +110,10 @@ class Log {
     this.#collectSites();
     const record = this.#running.get(test);
     if (record) this.#testMs += record.ms = now() - record.start;
-    if (record && probe.endless && probe.isStuck && !this.#heard.has(test)) this.doubt(CAUGHT);
+    if (record && probe.endless && probe.isStuck && !this.#logged.has(test)) this.doubt(CAUGHT);
     if (probe.endless) this.fail('an endless loop', { test });
     this.#running.delete(test);
-    if (!this.#tally || !record || !probe.endless) return;
+    if (!this.#keepGoing || !record || !probe.endless) return;
     if (this.#running.size > 0) this.doubt('a loop is endless among concurrent tests');
     probe.hurry();
   }
@@ -123,10 +123,10 @@ class Log {
    * @param {{test?: object, name?: string, cause?: string}} [where] `name` is for a test that has ended.
    */
   fail(error, { test, name, cause } = {}) {
-    if (test && this.#heard.has(test)) return;
-    if (test) this.#heard.add(test);
+    if (test && this.#logged.has(test)) return;
+    if (test) this.#logged.add(test);
     const record = test && this.#running.get(test);
-    if (record && !probe.endless && this.#isExcused(test, record.name)) return;
+    if (record && !probe.endless && this.#isDistrusted(test, record.name)) return;
     const outcome = this.#outcome;
     const failure = {
       cause: cause ?? causeOf(error),
@@ -136,13 +136,13 @@ class Log {
       position: record?.position,
     };
     outcome.failure ??= failure;
-    const stop = probe.gaveUp ? 'unknown' : 'endless';
-    if (this.#tally) outcome.entries.push({ is: probe.endless ? stop : 'failed', ...failure });
+    const stop = probe.gaveUp ? 'given-up' : 'endless';
+    if (this.#keepGoing) outcome.entries.push({ is: probe.endless ? stop : 'failed', ...failure });
   }
 
   /** @param {object} test @param {string} name */
-  #isExcused(test, name) {
-    return this.#excused.includes(numbered(name, this.#namesakes.get(name)?.indexOf(test) ?? 0));
+  #isDistrusted(test, name) {
+    return this.#distrusted.includes(numbered(name, this.#namesakes.get(name)?.indexOf(test) ?? 0));
   }
 
   /** @param {string} reason */
@@ -167,7 +167,7 @@ class Log {
     if (!this.#outcome[how].includes(path)) this.#outcome[how].push(path);
   }
 
-  /** @returns {Outcome} */
+  /** @returns {RunRecord} */
   close() {
     this.#collectSites();
     const last = this.#outcome.tests.at(-1);

@@ -7,9 +7,6 @@ const WORKER = dirname(dirname(__dirname));
 const FRAMES = 16;
 const LOADER = /^node:internal\/modules\//;
 const PLUMBING = /^node:|\/graceful-fs\//;
-/** They read sources to index them, to map stack traces and to print code frames. */
-const FRAMEWORK =
-  /\/node_modules\/(@jest\/[\w-]+|jest-(haste-map|message-util|runner|snapshot)|source-map-support|vite|vite-node|vitest|@vitest\/[\w-]+)\/(?!node_modules\/)/;
 
 function callingFiles() {
   const { prepareStackTrace, stackTraceLimit } = Error;
@@ -22,15 +19,19 @@ function callingFiles() {
   return Array.isArray(stack) ? /** @type {string[]} */ (stack) : undefined;
 }
 
-/** @returns {'loadedByNode' | 'read' | undefined} Nothing for the framework's own reading. */
-function kindOfRead() {
+/**
+ * @param {RegExp} framework Matches the files of the runner that read sources to index them, to map
+ *   stack traces and to print code frames.
+ * @returns {'loadedByNode' | 'read' | undefined} Nothing for the runner's own reading.
+ */
+function kindOfRead(framework) {
   const files = callingFiles();
   if (!files) return undefined;
   const caller = files.find(
     (file) => LOADER.test(file) || (file && !PLUMBING.test(file) && !file.startsWith(WORKER)),
   );
   if (LOADER.test(caller ?? '')) return 'loadedByNode';
-  return FRAMEWORK.test(caller ?? '') ? undefined : 'read';
+  return framework.test(caller ?? '') ? undefined : 'read';
 }
 
 exports.kindOfRead = kindOfRead;

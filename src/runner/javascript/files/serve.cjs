@@ -1,10 +1,10 @@
-// Serves the driver for a framework that isolates its test files from each other.
+// Serves mutgrade for a framework that isolates its test files from each other.
 'use strict';
 
 const { Unsure, serve } = require('../shared/channel.cjs');
 const { Sources } = require('../shared/sources.cjs');
-const { Judge } = require('./judge.cjs');
 const { survey } = require('./survey.cjs');
+const { Trials } = require('./trials.cjs');
 
 /**
  * A unit is the tests that share modules: as a rule, one test file. It runs in a realm, which is
@@ -15,10 +15,10 @@ const { survey } = require('./survey.cjs');
  * @property {boolean} taints After it.
  * @property {boolean} [keepsState] In a survey: whether the run changed what no reset can undo.
  *
- * @typedef {import('./log.cjs').Outcome & RealmState} Result
+ * @typedef {import('./log.cjs').RunRecord & RealmState} Result
  *
  * @typedef {object} Runner
- * @property {string} [objection] Why it cannot serve. It is still closed, so that the teardown runs.
+ * @property {string} [unfitReason] Why it cannot serve. It is still closed, so that the teardown runs.
  * @property {string[]} units Their names, in the same order in every worker.
  * @property {boolean} [joinsFiles] Whether any of them is more than one file.
  * @property {boolean} sharesAddons Whether the real command can run two of them in one process.
@@ -26,7 +26,7 @@ const { survey } = require('./survey.cjs');
  * @property {(unit: number, job: import('./log.cjs').Job) => Promise<Result>} run
  * @property {(unit: number) => Promise<void>} discard Gives the unit's next run a new realm.
  * @property {() => string[]} usedOutsideTests Sources that the framework's own process loaded.
- * @property {() => boolean} isSpent Whether the whole worker should be replaced.
+ * @property {() => boolean} isWornOut Whether the whole worker should be replaced.
  * @property {() => Promise<void>} close Lets the project's global teardown run.
  */
 
@@ -40,28 +40,28 @@ function serveUnits(open) {
   let runner;
   /** @type {string} */
   let scratch;
-  /** @type {Judge} */
-  let judge;
+  /** @type {Trials} */
+  let trials;
   return serve({
     async start(request) {
       sources = new Sources(request);
       ({ scratch } = request);
       runner = await open({ ...request.setup, scratch }, sources);
-      return runner.objection ? { is: 'unfit', reason: runner.objection } : undefined;
+      return runner.unfitReason ? { is: 'unfit', reason: runner.unfitReason } : undefined;
     },
     async survey() {
       const reply = await survey(runner, sources, scratch);
-      judge = new Judge(runner, sources, reply.notes);
-      return { ...reply, dirty: runner.isSpent() };
+      trials = new Trials(runner, sources, reply.notes);
+      return { ...reply, dirty: runner.isWornOut() };
     },
     /** @param {import('./survey.cjs').Note[]} notes */
     adopt(notes) {
       if (notes.map(({ unit }) => unit).join() !== runner.units.join()) {
         throw new Unsure('the test files differ from one start to the next');
       }
-      judge = new Judge(runner, sources, notes);
+      trials = new Trials(runner, sources, notes);
     },
-    judge: (mutant, tests, tally) => judge.judge(mutant, tests, tally),
+    run: (request) => trials.run(/** @type {import('./trials.cjs').Request} */ (request)),
     close: () => runner?.close(),
   });
 }

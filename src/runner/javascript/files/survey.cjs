@@ -4,12 +4,12 @@
 const { relative } = require('node:path');
 
 const { Unsure } = require('../shared/channel.cjs');
-const { excused, numbered } = require('../shared/excuses.cjs');
+const { distrusted, numbered } = require('../shared/distrusted.cjs');
 const { Reach } = require('../shared/reach.cjs');
 const { fileTime, hasChanged, watchReads } = require('./changes.cjs');
 
 /**
- * What judging needs to know of a unit.
+ * What a worker needs to know to run a unit.
  * @typedef {object} Note
  * @property {string} unit Its name.
  * @property {number} first The index of its first test.
@@ -24,7 +24,7 @@ const { fileTime, hasChanged, watchReads } = require('./changes.cjs');
 
 /**
  * @param {string} unit
- * @param {import('./log.cjs').Outcome} outcome
+ * @param {import('./log.cjs').RunRecord} outcome
  */
 function demandGreen(unit, { failure, doubt }) {
   if (doubt) throw new Unsure(`${unit}: ${doubt}`);
@@ -45,7 +45,7 @@ async function readByAddons(runner, paths, notes) {
   const read = watchReads(paths);
   for (const unit of units) {
     // What the first run left in the addon may fail a test, and the others must still run.
-    await runner.run(unit, { mutant: null, tally: { hurried: false } });
+    await runner.run(unit, { mutant: null, keepGoing: { hurried: false } });
     await runner.discard(unit);
   }
   return read();
@@ -61,7 +61,7 @@ async function survey(runner, sources, scratch) {
   const reach = new Reach(sources);
   // Files that share a process can keep state in a closure, which nothing shows.
   const spreads = runner.joinsFiles === true;
-  /** @type {{name: string, ms: number, spreads: boolean}[]} */
+  /** @type {{name: string, ms: number, spreads: boolean, unit: number, file?: string}[]} */
   const tests = [];
   /** @type {Note[]} */
   const notes = [];
@@ -72,7 +72,7 @@ async function survey(runner, sources, scratch) {
     sources.plans.flatMap(({ site }, m) => (sources.fileOf(m) === path ? (site ?? []) : []));
 
   for (const [index, unit] of runner.units.entries()) {
-    const outcome = await runner.run(index, { mutant: null, surveying: true, excused });
+    const outcome = await runner.run(index, { mutant: null, surveying: true, distrusted });
     demandGreen(unit, outcome);
     if (outcome.taints) await runner.discard(index);
 
@@ -82,7 +82,9 @@ async function survey(runner, sources, scratch) {
     for (const { name, ms, sites } of records) {
       const earlier = counts.get(name) ?? 0;
       counts.set(name, earlier + 1);
-      reach.add(sites, tests.push({ name: numbered(name, earlier).toWellFormed(), ms, spreads }) - 1);
+      const file = runner.trialFiles?.(index).find((it) => name.startsWith(`${it} > `));
+      reach.add(sites, tests.length);
+      tests.push({ name: numbered(name, earlier).toWellFormed(), ms, spreads, unit: index, file });
     }
     reach.add(outcome.outsideSites, null);
     if (outcome.spawned || outcome.lingering) reach.addAll(first);
@@ -107,7 +109,9 @@ async function survey(runner, sources, scratch) {
     reach.decline(path, 'the configuration or the global setup uses the file');
   }
   const spills = spreads || notes.some((note) => note.loadsAddon) || hasChanged('.', started);
-  return { is: 'survey', tests, reach: reach.list(() => spills), notes };
+  const units = notes.map((note) => ({ loads_addon: note.loadsAddon }));
+  const isolation = { model: 'files', units, shares_addons: runner.sharesAddons };
+  return { is: 'survey', tests, reach: reach.list(() => ({ spills })), isolation, notes };
 }
 
 exports.survey = survey;

@@ -152,7 +152,7 @@ class CommonJs {
    */
   #requireEsModule(module, path, leaveToNode) {
     const modules = this.#modules;
-    if (!this.#isSealed || this.isCompiling() || modules.isLent(path)) return leaveToNode();
+    if (!this.#isSealed || this.isCompiling() || modules.isShared(path)) return leaveToNode();
     if (!path.includes('/node_modules/'))
       modules.refuse(`${path} is an ES module that is required`);
     return modules.esModules.require(module, path, leaveToNode);

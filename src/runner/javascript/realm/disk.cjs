@@ -50,7 +50,7 @@ class Disk {
     this.#log = join(scratch, 'trace.log');
   }
 
-  /** To be called when the driver has reset the sandbox. */
+  /** To be called when mutgrade has reset the sandbox. */
   wasReset() {
     this.#mutant = null;
     this.#before = undefined;

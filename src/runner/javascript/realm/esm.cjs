@@ -16,7 +16,7 @@ class EsModules {
   /** @type {Map<string, string[]>} What each imported CommonJS module exports. */
   exportNames = new Map();
   /** @type {Map<string, object>} The exports of resident modules, by URL. */
-  lent = new Map();
+  shared = new Map();
   /** @type {[unit: number, path: string][]} The packages that each program loads by `require`. */
   required = [];
   #unit = -1;
@@ -185,8 +185,8 @@ class EsModules {
   #create(url) {
     const modules = this.#modules;
     if (url.startsWith('node:')) return this.#fromBuiltin(url);
-    const lent = this.lent.get(url);
-    if (lent) return synthetic(url, namesOf(lent), () => lent);
+    const shared = this.shared.get(url);
+    if (shared) return synthetic(url, namesOf(shared), () => shared);
     if (!url.startsWith('file:')) modules.refuse('the code imports a URL that is not a file');
     const path = fileURLToPath(url);
     if (path.endsWith('.json')) return synthetic(url, [], () => modules.commonJs.load(path, false));

@@ -29,7 +29,7 @@ class Modules {
   onImport;
   #host;
   /** @type {string | undefined} */
-  #lentFolder;
+  #sharedFolder;
   /** @type {Map<string, string>} */
   #dependencies = new Map();
   /** @type {Memo<string>} */
@@ -52,14 +52,14 @@ class Modules {
    * @param {string} folder
    * @param {object} exports
    */
-  lend(folder, exports) {
-    this.#lentFolder = `${folder}/`;
-    this.esModules.lent.set(pathToFileURL(join(folder, 'index.js')).href, exports);
+  share(folder, exports) {
+    this.#sharedFolder = `${folder}/`;
+    this.esModules.shared.set(pathToFileURL(join(folder, 'index.js')).href, exports);
   }
 
   /** @param {string} path */
-  isLent(path) {
-    return this.#lentFolder !== undefined && path.startsWith(this.#lentFolder);
+  isShared(path) {
+    return this.#sharedFolder !== undefined && path.startsWith(this.#sharedFolder);
   }
 
   /** From now on, what is loaded lasts for one run. */
@@ -79,7 +79,7 @@ class Modules {
   /** The exports of each file that this run has evaluated, but for those of the framework. */
   evaluated() {
     const all = [...this.commonJs.evaluated(), ...this.esModules.evaluated()];
-    return new Map(all.filter(([path]) => !this.isLent(path)));
+    return new Map(all.filter(([path]) => !this.isShared(path)));
   }
 
   /** Whether a hook of `require` is reading files in order to compile one. */

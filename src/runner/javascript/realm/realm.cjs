@@ -1,4 +1,4 @@
-// Plays one short-lived Node process after another inside the worker.
+// Simulates one short-lived Node process after another inside the worker.
 'use strict';
 
 const { setImmediate, setTimeout, clearTimeout } = require('node:timers');
@@ -96,7 +96,7 @@ class Realm {
     this.modules.seal();
   }
 
-  /** Whether the driver should replace this worker. */
+  /** Whether mutgrade should replace this worker. */
   isDirty() {
     const heap = getHeapStatistics().used_heap_size;
     this.#heapLimit = Math.min(this.#heapLimit, 2 * heap + MAX_HEAP_GROWTH);
@@ -109,12 +109,12 @@ class Realm {
    * @param {import('./run.cjs').Task} task
    * @returns {Promise<Run>}
    */
-  async play(program, task) {
+  async execute(program, task) {
     const known = this.modules.learned();
-    const run = await this.#playOnce(program(), new Run(this.#sources, task));
+    const run = await this.#executeOnce(program(), new Run(this.#sources, task));
     if (this.modules.learned() === known) return run;
     // To learn about a module, the loader ran it ahead of its turn or left it to Node.
-    if (task.mutant === null) return this.play(program, task);
+    if (task.mutant === null) return this.execute(program, task);
     this.tainted = true;
     run.ending = { is: 'unsure', reason: 'the mutant imports a module that the original does not' };
     return run;
@@ -124,10 +124,10 @@ class Realm {
    * @param {Program} program
    * @param {Run} run
    */
-  async #playOnce(program, run) {
+  async #executeOnce(program, run) {
     this.#current = { run, program };
     probe.allow(run.budget.loops, run.budget.ms);
-    if (run.tally?.hurried) probe.hurry();
+    if (run.keepGoing?.hurried) probe.hurry();
     probe.onEndless = () => run.endless();
     await this.modules.esModules.linkRequired(program.unit ?? -1);
     // A main module starts outside any promise job, so its `nextTick`s come before its promises.
@@ -140,7 +140,7 @@ class Realm {
     if (run.ending) await within(WIND_DOWN_MS, finished).catch(() => (this.tainted = true));
     program.onEnd();
     const hasFailed = run.ending || run.hasGoneOn;
-    if (hasFailed || program.exits || this.#pending.hasHandles()) await this.#quieten();
+    if (hasFailed || program.exits || this.#pending.hasHandles()) await this.#closeLeftovers();
     else this.#pending.clear();
     this.#current = undefined;
     this.#reset(run);
@@ -171,7 +171,7 @@ class Realm {
     if (Number(process.exitCode ?? 0) !== 0) run.unsure('the code sets process.exitCode');
   }
 
-  async #quieten() {
+  async #closeLeftovers() {
     for (let round = 0; round < CLEARING_ROUNDS; round++) {
       this.#pending.clear();
       const dry = await this.#pending.idle(WIND_DOWN_MS / CLEARING_ROUNDS);

@@ -2,7 +2,7 @@
 'use strict';
 
 const { relative } = require('node:path');
-const { excused, numbered } = require('../shared/excuses.cjs');
+const { distrusted, numbered } = require('../shared/distrusted.cjs');
 const { probe } = require('../shared/probe.cjs');
 
 /** The one doubt that no other runner is to settle: `plain` tells `invalid` from a kill. */
@@ -13,13 +13,13 @@ const root = process.cwd();
 
 /**
  * @typedef {{loops: number, ms: number}} Cost
- * @typedef {{hurried: boolean}} Tally Goes on after a test fails. Hurried once one was endless.
+ * @typedef {{hurried: boolean}} KeepGoing Has a run go on after a test fails. It is hurried once one was endless.
  * @typedef {object} Task
  * @property {number | null} mutant
  * @property {Cost} [budget] What the original needed. Without one, the run records reach.
- * @property {Tally} [tally]
+ * @property {KeepGoing} [keepGoing]
  *
- * @typedef {object} Stretch A test, or with no name the code of a file that runs outside tests.
+ * @typedef {object} Section A test, or with no name the code of a file that runs outside tests.
  * @property {number} unit The test file.
  * @property {string} [name]
  * @property {number} ms
@@ -27,18 +27,18 @@ const root = process.cwd();
  * @property {boolean} [spawns]
  *
  * @typedef {{is: 'failed', error: unknown, cause?: string} | {is: 'endless'}} Detection
- * @typedef {(Detection | {is: 'unsure', reason: string}) & {during?: Stretch}} Ending
+ * @typedef {(Detection | {is: 'unsure', reason: string}) & {during?: Section}} Ending
  */
 
 class Run {
   /** @type {Ending | undefined} Nothing, if it passed. */
   ending;
-  /** @type {Map<Stretch | undefined, Ending>} In a tally, what failed or was given up. */
+  /** @type {Map<Section | undefined, Ending>} In a run that keeps going, what failed or was given up. */
   failures = new Map();
   /** Whether some test failed without ending the run. */
   hasGoneOn = false;
-  /** @type {Stretch[]} In the order in which they began. */
-  stretches = [];
+  /** @type {Section[]} In the order in which they began. */
+  sections = [];
   /** @type {Set<string>} Source files that were read other than to load them. */
   read = new Set();
   /** Whether it left globals, built-ins or the process changed. */
@@ -49,7 +49,7 @@ class Run {
   #probing;
   /** A loop was stopped by an error, and the test has not failed yet. */
   #isStuck = false;
-  /** @type {Stretch | undefined} */
+  /** @type {Section | undefined} */
   #current;
   #started = now();
   #since = this.#started;
@@ -61,11 +61,11 @@ class Run {
    * @param {import('../shared/sources.cjs').Sources} sources
    * @param {Task} task
    */
-  constructor(sources, { mutant, budget, tally }) {
+  constructor(sources, { mutant, budget, keepGoing }) {
     this.#sources = sources;
     this.#probing = budget === undefined;
     this.mutant = mutant;
-    this.tally = tally;
+    this.keepGoing = keepGoing;
     this.budget = budget ?? { loops: Infinity, ms: 0 };
     probe.drain();
   }
@@ -84,28 +84,28 @@ class Run {
   }
 
   /**
-   * Starts a stretch, and returns the one that it interrupts.
+   * Starts a section, and returns the one that it interrupts.
    * @param {number} unit
    * @param {string} [name]
    */
   begin(unit, name) {
-    const stretch = { unit, name, ms: 0, sites: [] };
-    this.stretches.push(stretch);
-    return this.resume(stretch);
+    const section = { unit, name, ms: 0, sites: [] };
+    this.sections.push(section);
+    return this.resume(section);
   }
 
-  /** @param {Stretch | undefined} stretch */
-  resume(stretch) {
+  /** @param {Section | undefined} section */
+  resume(section) {
     const interrupted = this.#current;
     if (this.#isStuck) this.unsure('a test passes if an error ends its endless loop');
-    if (this.tally && probe.endless && !this.ending) probe.hurry();
+    if (this.keepGoing && probe.endless && !this.ending) probe.hurry();
     if (this.#probing && interrupted) {
       const time = now();
       interrupted.ms += time - this.#since;
       interrupted.sites = interrupted.sites.concat(probe.drain());
       this.#since = time;
     }
-    this.#current = stretch;
+    this.#current = section;
     return interrupted;
   }
 
@@ -118,7 +118,7 @@ class Run {
   }
 
   hasSpawned() {
-    return this.stretches.some(({ spawns }) => spawns);
+    return this.sections.some(({ spawns }) => spawns);
   }
 
   /**
@@ -143,11 +143,11 @@ class Run {
    * A failure after which the framework would go on.
    * @param {unknown} error
    * @param {string} file
-   * @param {Stretch | undefined} during
+   * @param {Section | undefined} during
    */
   failTest(error, file, during) {
     if (this.#isStuck) this.#noteEndless();
-    else if (during && this.#isExcused(file, during)) this.hasGoneOn = true;
+    else if (during && this.#isDistrusted(file, during)) this.hasGoneOn = true;
     else this.#note({ is: 'failed', error, during });
   }
 
@@ -163,12 +163,12 @@ class Run {
     if (during?.name === undefined) this.stop({ is: 'endless' });
     else if (probe.gaveUp) this.#note({ is: 'unsure', reason: 'a loop is long', during });
     else this.#note({ is: 'endless', during });
-    if (this.tally) this.tally.hurried = true;
+    if (this.keepGoing) this.keepGoing.hurried = true;
   }
 
   /** @param {Ending} failure */
   #note(failure) {
-    if (!this.tally) return this.stop(failure);
+    if (!this.keepGoing) return this.stop(failure);
     this.hasGoneOn = true;
     if (this.ending || this.failures.has(failure.during)) return;
     this.failures.set(failure.during, failure);
@@ -176,13 +176,13 @@ class Run {
 
   /**
    * @param {string} file
-   * @param {Stretch} test
+   * @param {Section} test
    */
-  #isExcused(file, test) {
-    if (excused.length === 0) return false;
-    const namesakes = this.stretches.filter((it) => it.unit === test.unit && it.name === test.name);
+  #isDistrusted(file, test) {
+    if (distrusted.length === 0) return false;
+    const namesakes = this.sections.filter((it) => it.unit === test.unit && it.name === test.name);
     const name = `${relative(root, file)} > ${test.name}`;
-    return excused.includes(numbered(name, namesakes.indexOf(test)));
+    return distrusted.includes(numbered(name, namesakes.indexOf(test)));
   }
 
   /** @param {string} reason */

@@ -3,27 +3,33 @@
 
 const { relative } = require('node:path');
 const { Unsure } = require('../shared/channel.cjs');
-const { numbered } = require('../shared/excuses.cjs');
+const { numbered } = require('../shared/distrusted.cjs');
 const { causeOf, failed } = require('../shared/failure.cjs');
 const { Reach } = require('../shared/reach.cjs');
 
 /**
  * @typedef {import('./run.cjs').Run} Run
- * @typedef {import('./run.cjs').Stretch} Stretch
+ * @typedef {import('./run.cjs').Section} Section
  * @typedef {object} Notes Other sandboxes read these, so each path is from the project's root.
  * @property {string[]} files The test files, or units, in the order in which they run.
  * @property {[unit: number, name: string][]} tests
- * @property {Record<number, number[]>} outside The units that reach each site outside any test.
  * @property {[path: string, names: string[]][]} exportNames
  * @property {[unit: number, path: string][]} required The ES modules that are loaded by `require`.
- * @property {boolean} leavesFiles Whether the tests leave the project's files changed.
+ *
+ * @typedef {object} Layout How the units bear on each other, as `RealmSuite` in the protocol has it.
+ * @property {{ms?: number, is_costly?: boolean}[]} units
+ * @property {number[][]} [groups]
+ * @property {(mutant: number) => number} [groupOf]
+ * @property {boolean} [needsAllUnits]
  */
 
 class Survey {
   #reach;
   #root;
-  /** @type {{name: string, ms: number}[]} */
+  /** @type {{name: string, ms: number, unit: number}[]} */
   #tests = [];
+  /** @type {Record<number, number[]>} The units that reach each site outside any test. */
+  #outside = {};
   /** @type {Notes} */
   #notes;
 
@@ -38,10 +44,8 @@ class Survey {
     this.#notes = {
       files: files.map((file) => relative(root, file)),
       tests: [],
-      outside: {},
       exportNames: [],
       required: [],
-      leavesFiles: false,
     };
   }
 
@@ -56,7 +60,7 @@ class Survey {
       else this.#reach.readAsText.add(path);
     }
     const numbers = new Map();
-    for (const { unit, name, ms, sites, spawns } of run.stretches) {
+    for (const { unit, name, ms, sites, spawns } of run.sections) {
       const reached = spawns ? [...sites, ...traced] : sites;
       if (name === undefined) {
         this.#addOutside(unit, reached);
@@ -66,7 +70,7 @@ class Survey {
       const earlier = numbers.get(title) ?? 0;
       numbers.set(title, earlier + 1);
       this.#reach.add(reached, this.#tests.length);
-      this.#tests.push({ name: numbered(title, earlier).toWellFormed(), ms });
+      this.#tests.push({ name: numbered(title, earlier).toWellFormed(), ms, unit });
       this.#notes.tests.push([unit, name.toWellFormed()]);
     }
   }
@@ -78,18 +82,17 @@ class Survey {
   #addOutside(unit, sites) {
     this.#reach.add(sites, null);
     for (const site of sites) {
-      const units = (this.#notes.outside[site] ??= []);
+      const units = (this.#outside[site] ??= []);
       if (units.at(-1) !== unit) units.push(unit);
     }
   }
 
   /**
-   * @template {object} T
    * @param {import('./realm.cjs').Realm} realm
-   * @param {T} more The engine's own notes.
-   * @param {(mutant: number) => boolean} [isShared] Whether several test files meet in its module.
+   * @param {object} more The runner's own notes.
+   * @param {Layout} layout
    */
-  reply({ disk, modules }, more, isShared = () => false) {
+  reply({ disk, modules }, more, { units, groups = [], groupOf = () => 0, needsAllUnits = false }) {
     const exportNames = [...modules.esModules.exportNames].map(([path, names]) => [
       relative(this.#root, path),
       names,
@@ -99,24 +102,26 @@ class Survey {
       relative(this.#root, path),
     ]);
     const leavesFiles = disk.hasChanged();
-    const notes = { ...this.#notes, exportNames, required, leavesFiles, ...more };
-    const reach = this.#reach.list((mutant) => notes.leavesFiles || isShared(mutant));
-    return { is: 'survey', tests: this.#tests, reach, notes };
+    const notes = { ...this.#notes, exportNames, required, ...more };
+    const reach = this.#reach.list((site, mutant) => ({
+      spills: leavesFiles || groups[groupOf(mutant)]?.length > 1,
+      group: groupOf(mutant),
+      loading_units: this.#outside[site],
+    }));
+    // Where files share a process, a closure can keep state that nothing shows.
+    const tests = this.#tests.map((test) => ({ ...test, spreads: groups.length > 0 }));
+    const isolation = { model: 'realm', units, groups, needs_all_units: needsAllUnits || leavesFiles };
+    return { is: 'survey', tests, reach, isolation, notes };
   }
 }
 
-/** Finds test files and tests in a survey's notes. */
+/** Finds the tests of a run among those of the survey. */
 class Index {
-  #notes;
   /** @type {Map<string, number[]>} */
   #byName = new Map();
-  /** @type {number[]} When each unit last detected a mutant. */
-  #lastKill = [];
-  #kills = 0;
 
   /** @param {Notes} notes */
   constructor(notes) {
-    this.#notes = notes;
     notes.tests.forEach((test, index) => {
       const key = test.join();
       if (!this.#byName.get(key)?.push(index)) this.#byName.set(key, [index]);
@@ -124,63 +129,38 @@ class Index {
   }
 
   /**
-   * The units that reach a site, likeliest killer first.
-   * @param {number | undefined} site
-   * @param {number[]} tests As the driver ordered them.
-   */
-  reaching(site, tests) {
-    const outside = site === undefined ? [] : (this.#notes.outside[site] ?? []);
-    // Neighbouring mutants come one after another, and tend to share a killer.
-    const recent = outside.toSorted((a, b) => (this.#lastKill[b] ?? 0) - (this.#lastKill[a] ?? 0));
-    return [...new Set([...tests.map((test) => this.#notes.tests[test][0]), ...recent])];
-  }
-
-  /**
-   * The reply for a run.
-   * @param {Run} run
-   * @returns {import('../shared/channel.cjs').Reply}
-   */
-  answer({ ending, stretches }) {
-    if (!ending) return { is: 'passed' };
-    if (ending.is === 'unsure') return { is: 'declined', reason: ending.reason };
-    const { during } = ending;
-    if (during) this.#lastKill[during.unit] = ++this.#kills;
-    const test = during && this.#find(during, stretches);
-    return ending.is === 'endless'
-      ? { is: 'endless', test }
-      : failed(ending.error, test, ending.cause);
-  }
-
-  /**
-   * The reply for the runs of a tally.
+   * What failed in these runs, as the reply gives it.
    * @param {Run[]} runs
-   * @returns {import('../shared/channel.cjs').Reply}
    */
-  tally(runs) {
+  facts(runs) {
+    /** @type {object[]} */
     const failures = [];
-    const unknown = [];
-    for (const run of runs) {
-      if (run.ending?.is === 'unsure') return this.answer(run);
-      for (const one of [...run.failures.values(), ...(run.ending ? [run.ending] : [])]) {
-        const test = one.during && this.#find(one.during, run.stretches);
-        if (one.is === 'unsure') unknown.push(...(test === undefined ? [] : [test]));
-        else if (one.is === 'endless') failures.push({ is: 'endless', test });
-        // Describing an error costs more than most tests, and only the first is shown.
-        else if (failures.length === 0) failures.push(failed(one.error, test, one.cause));
-        else failures.push({ is: 'failed', test, cause: one.cause ?? causeOf(one.error) });
+    let isDescribed = false;
+    for (const { ending, failures: noted, sections } of runs) {
+      if (ending?.is === 'unsure') return { ending: { is: 'doubt', reason: ending.reason } };
+      for (const one of [...noted.values(), ...(ending ? [ending] : [])]) {
+        const place = { test: one.during && this.#find(one.during, sections), unit: one.during?.unit };
+        if (one.is !== 'failed') {
+          failures.push({ is: one.is === 'unsure' ? 'given-up' : 'endless', ...place });
+        } else if (isDescribed) {
+          failures.push({ is: 'failed', cause: one.cause ?? causeOf(one.error), ...place });
+        } else {
+          // Describing an error costs more than most tests, and only the first is shown.
+          failures.push({ ...failed(one.error, one.cause), ...place });
+          isDescribed = true;
+        }
       }
     }
-    const isGreen = runs.every((run) => !run.ending && run.failures.size === 0);
-    return isGreen ? { is: 'passed' } : { is: 'tally', failures, unknown };
+    return { failures };
   }
 
   /**
-   * @param {Stretch} test
-   * @param {Stretch[]} stretches
+   * @param {Section} test
+   * @param {Section[]} sections
    */
-  #find(test, stretches) {
+  #find(test, sections) {
     if (test.name === undefined) return undefined;
-    const namesakes = stretches.filter(
+    const namesakes = sections.filter(
       ({ unit, name }) => unit === test.unit && name === test.name,
     );
     return this.#byName.get(`${test.unit},${test.name.toWellFormed()}`)?.[namesakes.indexOf(test)];

@@ -1,8 +1,8 @@
-// Takes requests from the driver and sends back the answers.
+// Takes requests from mutgrade and sends back the answers, as `engine/warm/protocol.rs` describes.
 'use strict';
 
 const { readSync, writeSync } = require('node:fs');
-const { excused } = require('./excuses.cjs');
+const { distrusted } = require('./distrusted.cjs');
 
 const { parse, stringify } = JSON;
 const exit = process.exit.bind(process);
@@ -11,7 +11,7 @@ const CHANNEL = 3;
 const NEWLINE = 10;
 
 /**
- * @typedef {object} Edit A mutant. Offsets count bytes of the file on disk.
+ * @typedef {object} MutantSpec Offsets count bytes of the file on disk.
  * @property {string} file
  * @property {number} line
  * @property {number} start
@@ -19,16 +19,22 @@ const NEWLINE = 10;
  * @property {string} replacement
  * @property {string} [replacement_base64]
  *
- * @typedef {{root: string, scratch: string, mutants: Edit[], setup: any, plan: any}} Start
+ * @typedef {{root: string, scratch: string, mutants: MutantSpec[], setup: any, plan: any}} Start
  * @typedef {{is: string, dirty?: boolean, [field: string]: unknown}} Reply
  * @typedef {Promise<Reply | void> | Reply | void} Answer Nothing means `ready`.
+ *
+ * @typedef {object} RunRequest The fields that say what to run depend on the isolation model.
+ * @property {number | null} mutant
+ * @property {boolean} keep_going Whether to go on after a test has failed.
+ * @property {boolean} is_hurried Whether some test is already known to hang on this mutant.
+ * @property {boolean} was_reset Whether the sandbox's files have been reset since the last request.
  *
  * @typedef {object} Handlers
  * @property {(request: Start) => Answer} start
  * @property {() => Answer} survey
  * @property {(notes: any) => Answer} adopt
- * @property {(mutant: number | null, tests: number[], tally: boolean) => Answer} judge
- * @property {() => unknown} [close] Called when the driver hangs up.
+ * @property {(request: RunRequest) => Answer} run
+ * @property {() => unknown} [close] Called when mutgrade hangs up.
  */
 
 /** The worker met something whose real outcome it cannot be sure of. */
@@ -44,7 +50,7 @@ function* requests() {
   let parts = [];
   for (let size; (size = readSync(CHANNEL, buffer)) > 0;) {
     parts.push(Buffer.from(buffer.subarray(0, size)));
-    // The driver waits for each reply, so nothing follows the end of a line.
+    // mutgrade waits for each reply, so nothing follows the end of a line.
     if (buffer[size - 1] !== NEWLINE) continue;
     const line = Buffer.concat(parts).toString();
     parts = [];
@@ -66,19 +72,19 @@ function send(reply) {
 function dispatch(handlers, request) {
   switch (request.do) {
     case 'start':
-      excused.push(...request.excused);
+      distrusted.push(...request.distrusted);
       return handlers.start(request);
     case 'survey':
       return handlers.survey();
     case 'adopt':
       return handlers.adopt(request.notes);
     default:
-      return handlers.judge(request.mutant, request.tests, request.tally);
+      return handlers.run(request);
   }
 }
 
 /**
- * Answers requests until the driver hangs up. A handler that throws gives no verdict.
+ * Answers requests until mutgrade hangs up. A handler that throws gives no verdict.
  * @param {Handlers} handlers
  */
 async function serve(handlers) {
@@ -87,7 +93,7 @@ async function serve(handlers) {
       send((await dispatch(handlers, request)) ?? { is: 'ready' });
     } catch (error) {
       const [reason] = (error instanceof Unsure ? error.message : String(error)).split('\n');
-      send({ is: request.do === 'judge' ? 'declined' : 'unfit', reason, dirty: true });
+      send({ is: request.do === 'run' ? 'declined' : 'unfit', reason, dirty: true });
     }
   }
   try {

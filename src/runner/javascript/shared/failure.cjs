@@ -1,4 +1,4 @@
-// Describes a test's failure to the driver.
+// Describes a test's failure to mutgrade.
 'use strict';
 
 const { inspect, stripVTControlCharacters } = require('node:util');
@@ -15,7 +15,7 @@ function causeOf(error) {
     error?.code === 'ERR_ASSERTION' ||
     error?.matcherResult !== undefined ||
     /Assert/.test(`${error?.name} ${error?.constructor?.name}`) ||
-    // Vitest throws a plain error for this failed `rejects`.
+    // Some `expect` libraries throw a plain error for this failed `rejects`.
     /^promise resolved .* instead of rejecting/s.test(error?.message);
   return isAssertion ? 'assertion' : 'exception';
 }
@@ -36,15 +36,13 @@ function describe(error) {
 
 /**
  * @param {unknown} error Anything that can be thrown.
- * @param {number | null} [test]
  * @param {string} [cause] By default, `assertion` or `exception`.
  * @returns {import('./channel.cjs').Reply}
  */
-function failed(error, test, cause) {
+function failed(error, cause) {
   return {
     is: 'failed',
     cause: cause ?? causeOf(error),
-    test,
     output: stripVTControlCharacters(describe(error)).toWellFormed(),
   };
 }

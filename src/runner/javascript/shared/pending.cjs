@@ -11,6 +11,7 @@ const HANDLES = new Set(
   'FSEVENTWRAP PIPESERVERWRAP PIPEWRAP PROCESSWRAP TCPSERVERWRAP TCPWRAP UDPWRAP WORKER'.split(' '),
 );
 const PRUNE_TIMERS_AT = 10_000;
+const CLOSE_WAIT_MS = 200;
 
 /** @param {any} handle */
 function isOpen(handle) {
@@ -104,6 +105,13 @@ class Pending {
     this.#handles.forEach(close);
     this.#handles = this.#handles.filter(isOpen);
     return this.#handles.length === 0 && !this.busy();
+  }
+
+  /** The same as `clear`, with a moment for handles to close if they need one. */
+  async close() {
+    if (this.clear()) return true;
+    await this.idle(CLOSE_WAIT_MS);
+    return this.clear();
   }
 }
 

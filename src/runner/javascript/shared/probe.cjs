@@ -20,7 +20,7 @@ const TIME_FACTOR = 5;
 /** The time limit that the user set, or 0. */
 const SET_LIMIT_MS = 1000 * Number(process.env.MUTGRADE_TIMEOUT ?? 0);
 const STUCK_TURNS = 1000;
-/** Once one test of a tally has been found endless, the others are given up after this long. */
+/** In a run that keeps going, once one test has been found endless, the others are given up after this long. */
 const HURRIED_MS = 30;
 /** Iterations between two looks at the bound. */
 const STRIDE = 1024;
@@ -43,7 +43,7 @@ function cpuMs() {
 
 function graceIsOver() {
   overrun ??= { wall: now(), cpu: cpuMs() };
-  // Processor time is dearer to read, but a busy machine does not stretch it.
+  // Processor time costs more to read, but a busy machine does not stretch it.
   return now() - overrun.wall > count.graceMs && cpuMs() - overrun.cpu > count.graceMs;
 }
 

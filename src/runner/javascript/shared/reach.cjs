@@ -1,7 +1,7 @@
 // Turns the sites that each test reached into the survey's list of mutants and their tests.
 'use strict';
 
-/** @typedef {{mutants: number[], tests?: number[], at_load?: boolean, spills?: boolean,
+/** @typedef {{mutants: number[], tests?: number[], at_load?: boolean,
  *   read_as_text?: boolean, declined?: string}} Group */
 
 class Reach {
@@ -48,10 +48,10 @@ class Reach {
   }
 
   /**
-   * @param {(mutant: number) => boolean} spills Whether a test file can leave its effect to another.
+   * @param {(site: number, mutant: number) => object} more Further fields for a site's mutants.
    * @returns {Group[]}
    */
-  list(spills) {
+  list(more) {
     /** @type {Map<number | string, number[]>} */
     const groups = new Map();
     this.#sources.plans.forEach(({ site, declined }, mutant) => {
@@ -64,7 +64,7 @@ class Reach {
       if (typeof key === 'string') return { mutants, declined: key };
       const reachers = new Set([...(this.#bySite.get(key) ?? []), ...this.#everywhere]);
       const tests = [...reachers].filter((test) => test !== null);
-      const group = { mutants, tests, at_load: reachers.has(null), spills: mutants.some(spills) };
+      const group = { mutants, tests, at_load: reachers.has(null), ...more(key, mutants[0]) };
       return { ...group, read_as_text: this.readAsText.has(this.#sources.fileOf(mutants[0])) };
     });
   }

@@ -9,6 +9,7 @@ const { chdir, cwd } = process;
 
 const BUILT_INS = `Array BigInt Boolean Buffer Date Error Function Intl JSON Map Math Number Object
   Promise Reflect RegExp Set String Symbol URL WeakMap console`.split(/\s+/);
+const CORE_MODULES = 'child_process crypto fs fs/promises http https net os path util'.split(' ');
 /** What tests put on the standard streams, whose other properties change by themselves. */
 const STREAM_STUBS = ['write', 'isTTY', 'columns'];
 
@@ -126,6 +127,11 @@ class State {
   watch(object) {
     this.#add(object);
     this.#add(object?.prototype);
+  }
+
+  /** Node's own modules outlive every run, and a failed test may leave its stand-ins on them. */
+  watchCoreModules() {
+    for (const name of CORE_MODULES) this.watch(require(`node:${name}`));
   }
 
   /** @param {unknown} object */

@@ -7,7 +7,7 @@ const { createRequire } = require('node:module');
 const { join } = require('node:path');
 
 const { watchGlobalSetup } = require('../../javascript/files/global-setup.cjs');
-const { findFramework } = require('../../javascript/files/install.cjs');
+const { findFramework } = require('../../javascript/shared/install.cjs');
 const { Unsure } = require('../../javascript/shared/channel.cjs');
 const Reporter = require('./reporter.cjs');
 
@@ -23,7 +23,7 @@ const SUPPORTED = { name: 'jest', oldest: 29, newest: 30 };
  * @property {boolean} isInBand Whether Jest would run the tests in its own process.
  * @property {NodeJS.Require} load Loads the packages that Jest's runner uses.
  * @property {(test: Test) => Promise<unknown>} runFile Gives the error that stopped it, if any.
- * @property {string} [objection] Why each mutant needs the global setup anew.
+ * @property {string} [unfitReason] Why each mutant needs the global setup anew.
  * @property {() => Promise<void>} finish
  */
 
@@ -103,7 +103,7 @@ function launch({ program, args, scratch }) {
   const load = createRequire(core.resolve('jest-runner'));
   const TestRunner = core('jest-runner').default;
   process.env.NODE_ENV ??= 'test';
-  const objectToSetup = interceptGlobalSetup(core('@jest/core').SearchSource, scratch);
+  const whySetupIsUnfit = interceptGlobalSetup(core('@jest/core').SearchSource, scratch);
 
   return new Promise((resolve, reject) => {
     interceptRunner(TestRunner, (watcher, runner, tests, isInBand) => {
@@ -123,7 +123,7 @@ function launch({ program, args, scratch }) {
           isInBand,
           load,
           runFile: fileRunner(runner, watcher),
-          objection: objectToSetup(tests),
+          unfitReason: whySetupIsUnfit(tests),
           finish,
         });
       });

@@ -9,7 +9,7 @@ const { kindOfRead } = require('../../javascript/files/readers.cjs');
 const { serveUnits } = require('../../javascript/files/serve.cjs');
 const { Unsure } = require('../../javascript/shared/channel.cjs');
 const { watchEscapes } = require('../../javascript/shared/escapes.cjs');
-const { Aftermath } = require('./aftermath.cjs');
+const { Leftovers } = require('./leftovers.cjs');
 const { launch } = require('./launch.cjs');
 const { Realm } = require('./realm.cjs');
 const { defineRuntime } = require('./runtime.cjs');
@@ -19,6 +19,8 @@ const { Transforms } = require('./transforms.cjs');
 const MAX_OPEN_REALMS = 24;
 /** Node never frees some of what a closed environment compiled. */
 const MAX_HEAP_GROWTH = 400 << 20;
+const OWN_READERS =
+  /\/node_modules\/(@jest\/[\w-]+|jest-(haste-map|message-util|runner|snapshot)|source-map-support)\/(?!node_modules\/)/;
 
 const heapUsed = () => require('node:v8').getHeapStatistics().used_heap_size;
 
@@ -40,14 +42,14 @@ class JestRunner {
   #loadedByNode = new Set();
   #sources;
   #heapLimit = Infinity;
-  #spent = false;
+  #mustBeReplaced = false;
   /** @type {string[]} */
   units = [];
   sharesAddons = true;
   /** @type {Shared} */
   #shared = /** @type {any} */ (undefined);
-  /** @type {Aftermath} */
-  #aftermath = /** @type {any} */ (undefined);
+  /** @type {Leftovers} */
+  #leftovers = /** @type {any} */ (undefined);
 
   /** @param {import('../../javascript/shared/sources.cjs').Sources} sources */
   constructor(sources) {
@@ -70,19 +72,19 @@ class JestRunner {
     const session = await launch(command);
     const onAddon = () => {
       // Every environment gets the one instance that this process holds.
-      this.#spent = true;
+      this.#mustBeReplaced = true;
       this.#log?.loadsAddon();
     };
     this.#shared = { session, transforms, deadlines, onAddon };
     defineRuntime(this.#shared);
-    this.#aftermath = await Aftermath.start(session);
+    this.#leftovers = await Leftovers.start(session);
     this.units = session.tests.map(({ path }) => relative('.', path));
     return this;
   }
 
   /** @param {string} path @param {boolean} transforming */
   #noticeRead(path, transforming) {
-    const kind = kindOfRead();
+    const kind = kindOfRead(OWN_READERS);
     if (kind === 'loadedByNode' || (kind && !this.#log)) this.#loadedByNode.add(path);
     else if (kind && !transforming) this.#log?.touched(kind, path);
   }
@@ -100,21 +102,21 @@ class JestRunner {
     transforms.select(job.mutant);
     const log = (this.#log = new Log(job));
 
-    await this.#aftermath.watch(log, async () => {
+    await this.#leftovers.watch(log, async () => {
       await new Promise((resolve, reject) => {
         deadlines.onStuck = () => reject(new Unsure('the tests wait for something that never comes'));
         realm.run(log).then(resolve, reject);
       });
       deadlines.onStuck = () => {};
       // What is still pending must meet a torn-down environment, as it would in Jest.
-      if (this.#aftermath.isPending() || !realm.reset()) await realm.close();
+      if (this.#leftovers.isPending() || !realm.reset()) await realm.close();
     });
     if (deadlines.expired) log.doubt('a test ran out of time');
     const outcome = log.close();
     deadlines.reset();
-    if (!(await this.#aftermath.clear())) {
+    if (!(await this.#leftovers.clear())) {
       if (job.mutant === null) throw new Unsure(`${this.units[unit]} leaves something open`);
-      this.#spent = true;
+      this.#mustBeReplaced = true;
     }
     if (realm.isOpen) this.#realms.set(unit, realm);
     if (this.#realms.size > MAX_OPEN_REALMS) await this.discard([...this.#realms.keys()][0]);
@@ -131,13 +133,13 @@ class JestRunner {
     return this.#sources.files.filter((path) => this.#loadedByNode.has(path) || require.cache[path]);
   }
 
-  isSpent() {
+  isWornOut() {
     if (this.#heapLimit === Infinity) this.#heapLimit = 2 * heapUsed() + MAX_HEAP_GROWTH;
-    return this.#spent || heapUsed() > this.#heapLimit;
+    return this.#mustBeReplaced || heapUsed() > this.#heapLimit;
   }
 
-  get objection() {
-    return this.#shared.session.objection;
+  get unfitReason() {
+    return this.#shared.session.unfitReason;
   }
 
   close() {

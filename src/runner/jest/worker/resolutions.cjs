@@ -10,14 +10,14 @@ const remembering = new WeakSet();
  * @param {unknown[]} keys
  * @param {() => unknown} compute
  */
-function recall(memory, keys, compute) {
+function memoized(memory, keys, compute) {
   let level = memory;
   for (const key of keys) {
     if (!level.has(key)) level.set(key, new Map());
     level = level.get(key);
   }
-  if (!level.has(recall)) level.set(recall, compute());
-  return level.get(recall);
+  if (!level.has(memoized)) level.set(memoized, compute());
+  return level.get(memoized);
 }
 
 /** @type {WeakMap<string[], string>} */
@@ -43,7 +43,7 @@ function rememberResolutions(resolver) {
     resolver[name] = (from, module, options) =>
       options?.paths
         ? original(from, module, options)
-        : recall(memory, [conditionsOf(options), from, module], () => original(from, module, options));
+        : memoized(memory, [conditionsOf(options), from, module], () => original(from, module, options));
   }
   const getModuleID = resolver.getModuleID.bind(resolver);
   const memory = new Map();
@@ -51,7 +51,7 @@ function rememberResolutions(resolver) {
   resolver.getModuleID = (virtualMocks, from, module, options) => {
     const compute = () => getModuleID(virtualMocks, from, module, options);
     if (virtualMocks.size > 0) return compute();
-    return recall(memory, [conditionsOf(options), from, module], compute);
+    return memoized(memory, [conditionsOf(options), from, module], compute);
   };
 }
 

@@ -2,50 +2,35 @@
 // can share state with it have passed together and in order.
 'use strict';
 
-const { work } = require('../../javascript/realm/judge.cjs');
 const { Realm } = require('../../javascript/realm/realm.cjs');
+const { serveRealm } = require('../../javascript/realm/serve.cjs');
 const { Survey, escapedLoader, requireGreen } = require('../../javascript/realm/survey.cjs');
 const { Unsure } = require('../../javascript/shared/channel.cjs');
 const { fingerprint } = require('../../javascript/shared/fingerprint.cjs');
 const { Sources } = require('../../javascript/shared/sources.cjs');
-const { Islands } = require('./islands.cjs');
+const { ImportGroups } = require('./import-groups.cjs');
 const { readSetup } = require('./options.cjs');
 const { MochaProgram } = require('./program.cjs');
 
 /** Packages that teach `require` to compile. They are loaded once, not for each run. */
 const COMPILER =
   /\/node_modules\/(@babel\/register|@swc-node\/register|@swc\/register|coffeescript|esbuild-register|sucrase|ts-node|tsx)\//;
-/** Files are tried alone while that costs less than this share of running their island. */
-const TRIAL_SHARE = 0.5;
-/** With less than this before it, a file is not worth the check that it stands alone. */
-const MIN_SAVING_MS = 30;
 
 /**
  * @typedef {import('../../javascript/realm/run.cjs').Run} Run
  * @typedef {{paths: string[], print: string | undefined}} ModuleState
  * @typedef {object} OwnNotes
  * @property {import('../../javascript/realm/run.cjs').Cost} cost Of the whole suite.
- * @property {number[]} ms Of each file.
  * @property {string[]} signatures What each file's tests reach.
  * @property {number[] | null} always The files that every run needs, or null if it needs all.
- * @property {boolean} leavesFiles Filled in by the survey.
- * @property {number[][]} islands Files that run together.
- * @property {number[]} islandOf For each source file, in order.
+ * @property {number[][]} groups Files that run together.
  */
 
 class MochaEngine {
   #setup;
   #usualGlobals = new Set(Object.getOwnPropertyNames(globalThis));
   /** @type {OwnNotes} */
-  #notes = {
-    cost: { loops: 0, ms: 0 },
-    ms: [],
-    signatures: [],
-    always: null,
-    leavesFiles: false,
-    islands: [],
-    islandOf: [],
-  };
+  #notes = { cost: { loops: 0, ms: 0 }, signatures: [], always: null, groups: [] };
 
   /**
    * @param {import('../../javascript/shared/channel.cjs').Start} start
@@ -59,7 +44,7 @@ class MochaEngine {
     const { commonJs } = this.realm.modules;
     commonJs.evict((path) => path.startsWith(`${home}/`));
     for (const path of setup.requires) if (COMPILER.test(path)) commonJs.load(path, false);
-    this.realm.modules.lend(home, setup.Mocha);
+    this.realm.modules.share(home, setup.Mocha);
     this.realm.seal();
   }
 
@@ -67,15 +52,15 @@ class MochaEngine {
     const { realm } = this;
     const { files } = this.#setup;
     const units = [...files.keys()];
-    const groups = new Islands();
+    const imports = new ImportGroups();
     // What one package loads or keeps cannot be seen, so they all count as one module.
     realm.modules.onImport = (parent, child) => {
       if (child.startsWith(`${this.#setup.home}/`)) return;
-      groups.join(parent, child.includes('/node_modules/') ? 'packages' : child);
+      imports.join(parent, child.includes('/node_modules/') ? 'packages' : child);
     };
     realm.disk.trace();
     let program = this.#program(units);
-    const run = await realm.play(() => (program = this.#program(units)), { mutant: null });
+    const run = await realm.execute(() => (program = this.#program(units)), { mutant: null });
     realm.modules.onImport = undefined;
     requireGreen(run);
     const traced = realm.disk.drain();
@@ -85,44 +70,47 @@ class MochaEngine {
     survey.add(run, traced);
 
     const ms = units.map(() => 0);
-    for (const stretch of run.stretches) ms[stretch.unit] += stretch.ms;
+    for (const section of run.sections) ms[section.unit] += section.ms;
     const first = units.slice(0, this.#setup.options.file?.length ?? 0);
     const always = program.hasOnly ? null : [...new Set([...first, ...program.rootHookUnits])];
     const leavesState = run.leaked || realm.disk.hasChanged();
-    const isOneIsland = always?.length !== 0 || program.exits || leavesState || run.hasSpawned();
+    const isOneGroup = always?.length !== 0 || program.exits || leavesState || run.hasSpawned();
     const signatures = signaturesOf(run, units.length);
-    const islands = isOneIsland ? { islands: [units], islandOf: [] } : this.#islands(groups);
-    const notes = { cost: run.cost, ms, signatures, always, ...islands };
+    const whole = { groups: [units], groupOfSource: [] };
+    const { groups, groupOfSource } = isOneGroup ? whole : this.#groups(imports);
     const { sources } = this;
-    const places = new Map(sources.files.map((path, index) => [path, islands.islandOf[index] ?? 0]));
-    const reply = survey.reply(
+    const places = new Map(sources.files.map((path, index) => [path, groupOfSource[index] ?? 0]));
+    return survey.reply(
       realm,
-      notes,
-      (mutant) => islands.islands[places.get(sources.fileOf(mutant)) ?? 0].length > 1,
+      { cost: run.cost, signatures, always, groups },
+      {
+        units: ms.map((it) => ({ ms: it })),
+        groups,
+        groupOf: (mutant) => places.get(sources.fileOf(mutant)) ?? 0,
+        needsAllUnits: program.hasOnly,
+      },
     );
-    // All files share one process, in which a closure can keep state that nothing shows.
-    return { ...reply, tests: reply.tests.map((test) => ({ ...test, spreads: true })) };
   }
 
   /**
-   * The first island is the whole suite. It serves sources that no smaller one is known to hold.
-   * @param {Islands} groups
+   * The first group is the whole suite. It serves sources that no smaller one is known to hold.
+   * @param {ImportGroups} imports
    */
-  #islands(groups) {
+  #groups(imports) {
     const { files, requires } = this.#setup;
-    const everywhere = new Set(requires.map((path) => groups.of(path)));
+    const everywhere = new Set(requires.map((path) => imports.of(path)));
     /** @type {number[][]} */
-    const islands = [[...files.keys()]];
+    const groups = [[...files.keys()]];
     /** @type {Map<string, number>} */
     const numbers = new Map();
     files.forEach((file, unit) => {
-      const group = groups.of(file);
-      if (everywhere.has(group)) return;
-      if (!numbers.has(group)) numbers.set(group, islands.push([]) - 1);
-      islands[numbers.get(group) ?? 0].push(unit);
+      const root = imports.of(file);
+      if (everywhere.has(root)) return;
+      if (!numbers.has(root)) numbers.set(root, groups.push([]) - 1);
+      groups[numbers.get(root) ?? 0].push(unit);
     });
-    const islandOf = this.sources.files.map((path) => numbers.get(groups.of(path)) ?? 0);
-    return { islands, islandOf };
+    const groupOfSource = this.sources.files.map((path) => numbers.get(imports.of(path)) ?? 0);
+    return { groups, groupOfSource };
   }
 
   /** @param {OwnNotes} notes */
@@ -131,29 +119,13 @@ class MochaEngine {
   }
 
   /**
-   * @param {number | null} mutant
-   * @param {number[]} reaching
-   */
-  schedule(mutant, reaching) {
-    const { always, islands, islandOf, ms } = this.#notes;
-    if (mutant === null || always === null) return { trials: [], inOrder: islands[0] };
-    const inOrder = islands[islandOf[this.sources.files.indexOf(this.sources.fileOf(mutant))] ?? 0];
-    let allowance = TRIAL_SHARE * inOrder.reduce((sum, unit) => sum + ms[unit], 0);
-    let before = 0;
-    const near = inOrder.filter((unit) => (before += ms[unit]) - ms[unit] < MIN_SAVING_MS);
-    if (this.#notes.leavesFiles || near.includes(reaching[0])) return { trials: [], inOrder };
-    const far = reaching.filter((unit) => !near.includes(unit));
-    return { trials: far.filter((unit) => (allowance -= ms[unit]) > 0), inOrder };
-  }
-
-  /**
    * @param {number[]} units
    * @param {number | null} mutant
-   * @param {import('../../javascript/realm/run.cjs').Tally} [tally]
+   * @param {import('../../javascript/realm/run.cjs').KeepGoing} [keepGoing]
    */
-  play(units, mutant, tally) {
+  execute(units, mutant, keepGoing) {
     if (this.realm.tainted) throw new Unsure('a run left something that cannot be undone');
-    return this.realm.play(() => this.#program(units), { mutant, budget: this.#notes.cost, tally });
+    return this.realm.execute(() => this.#program(units), { mutant, budget: this.#notes.cost, keepGoing });
   }
 
   /**
@@ -162,13 +134,13 @@ class MochaEngine {
    */
   async standsAlone(unit) {
     if (this.realm.tainted) return false;
-    const { signatures, islands } = this.#notes;
+    const { signatures, groups } = this.#notes;
     const alone = await this.#observe(unit, [unit]);
     // Files that one run leaves would meet the next, and no module shows them.
     if (alone.run.ending || this.realm.tainted || this.realm.disk.hasChanged()) return false;
     if (signaturesOf(alone.run, signatures.length)[unit] !== signatures[unit]) return false;
-    const island = islands.findLast((units) => units.includes(unit)) ?? [];
-    const { states } = await this.#observe(unit, island, alone.states);
+    const group = groups.findLast((units) => units.includes(unit)) ?? [];
+    const { states } = await this.#observe(unit, group, alone.states);
     const isSame = (/** @type {ModuleState} */ { print }, /** @type {number} */ at) =>
       print !== undefined && print === states[at]?.print;
     return alone.states.length > 0 && alone.states.every(isSame);
@@ -196,7 +168,7 @@ class MochaEngine {
       if (states.length === model?.length) run.unsure('the rest need not run');
     };
     const program = () => Object.assign(this.#program(units), { onTurn });
-    return { states, run: await this.realm.play(program, { mutant: null }) };
+    return { states, run: await this.realm.execute(program, { mutant: null }) };
   }
 
   /** The globals that the tests have added. Mocha's own hold the suites. */
@@ -221,13 +193,13 @@ class MochaEngine {
  */
 function signaturesOf(run, files) {
   const sites = Array.from({ length: files }, () => new Set());
-  for (const { unit, name, sites: reached } of run.stretches) {
+  for (const { unit, name, sites: reached } of run.sections) {
     if (name !== undefined) for (const site of reached) sites[unit].add(site);
   }
   return sites.map((set) => [...set].sort().join());
 }
 
-void work(async (start) => {
+void serveRealm(async (start) => {
   // Type errors are no kills.
   process.env.TS_NODE_LOG_ERROR = 'true';
   // Babel's cache goes by the time of the file on disk, which holds no mutant.

@@ -3,9 +3,10 @@
 
 const { existsSync, realpathSync } = require('node:fs');
 const { createRequire } = require('node:module');
-const { delimiter, dirname, join, resolve } = require('node:path');
+const { dirname, join, resolve } = require('node:path');
 const { pathToFileURL } = require('node:url');
 const { Unsure } = require('../../javascript/shared/channel.cjs');
+const { locate } = require('../../javascript/shared/install.cjs');
 
 const OLDEST = 9;
 const NEWEST = 12;
@@ -22,17 +23,6 @@ const REFUSED =
  * @property {string[]} requires What `--require` names, resolved.
  * @property {string[]} globals The names that the interface, such as `bdd`, defines.
  */
-
-/**
- * The program's file, as a shell finds it.
- * @param {string} program
- */
-function locate(program) {
-  const folders = program.includes('/') ? ['.'] : (process.env.PATH ?? '').split(delimiter);
-  const found = folders.map((folder) => resolve(folder, program)).find(existsSync);
-  if (!found) throw new Unsure(`${program} is not installed`);
-  return found;
-}
 
 /**
  * @param {string} program

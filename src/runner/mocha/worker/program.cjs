@@ -1,7 +1,7 @@
-// Some spec files as the realm plays them: one run of the project's own Mocha.
+// Some spec files as the realm runs them: one run of the project's own Mocha.
 'use strict';
 
-const { excused } = require('../../javascript/shared/excuses.cjs');
+const { distrusted } = require('../../javascript/shared/distrusted.cjs');
 const { testOf } = require('./blame.cjs');
 
 const HOOK_LISTS = ['_beforeAll', '_beforeEach', '_afterEach', '_afterAll'];
@@ -51,7 +51,7 @@ class MochaProgram {
   /** @param {Run} run */
   async #load(run) {
     const { Mocha, options, files } = this.#setup;
-    const bail = options.bail && !run.tally && excused.length === 0;
+    const bail = options.bail && !run.keepGoing && distrusted.length === 0;
     const mocha = new Mocha({ ...options, ...(await this.#plugins()), bail, reporter: Silent });
     const { suite } = mocha;
     const countHooks = () => HOOK_LISTS.flatMap((list) => suite[list]).length;
@@ -102,7 +102,7 @@ class MochaProgram {
     this.#runner = runner;
     const unitOf = new Map(this.#units.map((unit) => [this.#setup.files[unit], unit]));
     let unit = this.#units[0];
-    /** @type {import('../../javascript/realm/run.cjs').Stretch | undefined} */
+    /** @type {import('../../javascript/realm/run.cjs').Section | undefined} */
     let outside;
     runner.on('suite', (/** @type {any} */ suite) => {
       if (unitOf.has(suite.file)) this.onTurn?.(unitOf.get(suite.file), run);

@@ -129,7 +129,7 @@ class Harness {
    */
   fail(error, node) {
     if (node.isForgiven()) this.run.unsure('a test that is skipped or still to do fails');
-    else this.run.failTest(error, this.file, node.stretch);
+    else this.run.failTest(error, this.file, node.section);
   }
 
   /** Undoes the file's mocks. */

@@ -1,10 +1,10 @@
-// The `node:test` worker. Node gives each test file a process, so files are played one by one.
+// The `node:test` worker. Node gives each test file a process, so files are run one by one.
 'use strict';
 
 const { resolve } = require('node:path');
-const { work } = require('../../javascript/realm/judge.cjs');
 const { Realm } = require('../../javascript/realm/realm.cjs');
 const { NOT_COMPILED, Run } = require('../../javascript/realm/run.cjs');
+const { serveRealm } = require('../../javascript/realm/serve.cjs');
 const { Survey, escapedLoader, requireGreen } = require('../../javascript/realm/survey.cjs');
 const { Sources } = require('../../javascript/shared/sources.cjs');
 const { findTestFiles } = require('./files.cjs');
@@ -13,7 +13,7 @@ const { RealRunner } = require('./real.cjs');
 
 /**
  * @typedef {import('../../javascript/realm/run.cjs').Cost} Cost
- * @typedef {import('../../javascript/realm/run.cjs').Tally} Tally
+ * @typedef {import('../../javascript/realm/run.cjs').KeepGoing} KeepGoing
  */
 
 class NodeTest {
@@ -23,7 +23,6 @@ class NodeTest {
   #files = [];
   /** @type {(Cost | null)[]} What each file needs, or null if it needs the real runner. */
   #costs = [];
-  #leavesFiles = false;
   isolatesFiles = true;
 
   /** @param {import('../../javascript/shared/channel.cjs').Start} start */
@@ -59,59 +58,34 @@ class NodeTest {
         survey.add(real, [...traced, ...realm.disk.drain()]);
       }
     }
-    return survey.reply(realm, { costs: this.#costs });
+    const units = this.#costs.map((cost) => ({ is_costly: cost === null }));
+    return survey.reply(realm, { costs: this.#costs }, { units });
   }
 
   /** @param {import('../../javascript/realm/survey.cjs').Notes & {costs: (Cost | null)[]}} notes */
-  adopt({ files, costs, leavesFiles }) {
+  adopt({ files, costs }) {
     this.#files = files.map((file) => resolve(this.realm.root, file));
     this.#costs = costs;
-    this.#leavesFiles = leavesFiles;
-  }
-
-  /**
-   * @param {number | null} _mutant
-   * @param {number[]} reaching
-   */
-  schedule(_mutant, reaching) {
-    const isReal = (/** @type {number} */ unit) => Number(this.#costs[unit] === null);
-    const needsAll = this.#leavesFiles || reaching.length === 0;
-    return {
-      trials: reaching.toSorted((a, b) => isReal(a) - isReal(b)),
-      inOrder: needsAll ? [...this.#files.keys()] : undefined,
-    };
-  }
-
-  /**
-   * @param {number[]} units
-   * @param {number | null} mutant
-   * @param {Tally} [tally] Given with one file at a time.
-   * @returns {Promise<Run>}
-   */
-  async play([first, ...rest], mutant, tally) {
-    let run = await this.#playFile(first, mutant, tally);
-    for (const unit of rest) if (!run.ending) run = await this.#playFile(unit, mutant);
-    return run;
   }
 
   /** @param {number} unit */
   async standsAlone(unit) {
-    return !(await this.#playFile(unit, null)).ending;
+    return !(await this.execute([unit], null)).ending;
   }
 
   /**
-   * @param {number} unit
+   * @param {number[]} units Only ever one.
    * @param {number | null} mutant
-   * @param {Tally} [tally]
+   * @param {KeepGoing} [keepGoing]
    */
-  async #playFile(unit, mutant, tally) {
+  async execute([unit], mutant, keepGoing) {
     const budget = this.realm.tainted ? null : this.#costs[unit];
-    if (!budget) return this.#runReal(unit, mutant, tally);
-    const run = await this.#standIn(unit, { mutant, budget, tally });
+    if (!budget) return this.#runReal(unit, mutant, keepGoing);
+    const run = await this.#standIn(unit, { mutant, budget, keepGoing });
     if (run.ending?.is !== 'unsure' || run.ending.reason === NOT_COMPILED) return run;
     // The real runner must not meet the files or the open ports of a run that was cut short.
-    const isSoiled = this.realm.tainted || this.realm.disk.hasChanged();
-    return isSoiled ? run : this.#runReal(unit, mutant, tally);
+    const hasLeftovers = this.realm.tainted || this.realm.disk.hasChanged();
+    return hasLeftovers ? run : this.#runReal(unit, mutant, keepGoing);
   }
 
   /**
@@ -119,21 +93,21 @@ class NodeTest {
    * @param {import('../../javascript/realm/run.cjs').Task} task
    */
   #standIn(unit, task) {
-    return this.realm.play(() => programFor(this.realm.modules, unit, this.#files[unit]), task);
+    return this.realm.execute(() => programFor(this.realm.modules, unit, this.#files[unit]), task);
   }
 
   /**
    * @param {number} unit
    * @param {number | null} mutant
-   * @param {Tally} [tally]
+   * @param {KeepGoing} [keepGoing]
    */
-  #runReal(unit, mutant, tally) {
-    const run = new Run(this.sources, { mutant, tally });
+  #runReal(unit, mutant, keepGoing) {
+    const run = new Run(this.sources, { mutant, keepGoing });
     this.realm.disk.willChange();
     this.realm.disk.hold(mutant);
-    this.#real.play(run, unit, this.#files[unit]);
+    this.#real.execute(run, unit, this.#files[unit]);
     return run;
   }
 }
 
-void work((start) => new NodeTest(start));
+void serveRealm((start) => new NodeTest(start));

@@ -97,7 +97,7 @@ class Node {
    */
   runHook(hook, context) {
     // Tests and hooks that a hook declares belong to no suite that is modelled here.
-    const inHook = new Hooking(this.harness);
+    const inHook = new HookScope(this.harness);
     return this.harness.scope.run(/** @type {any} */ (inHook), () =>
       this.call(hook.body, context, hook.timeout),
     );
@@ -123,7 +123,7 @@ class Node {
    */
   failBefore(error) {
     const { run } = this.harness;
-    if (run.tally) run.unsure('a hook fails, and versions differ on the tests that fail with it');
+    if (run.keepGoing) run.unsure('a hook fails, and versions differ on the tests that fail with it');
     else if (this.hasOrdinaryTest()) run.fail(error);
     else run.unsure('a hook fails where no test depends on it');
   }
@@ -195,7 +195,7 @@ class Node {
 }
 
 /** The scope of a hook's own code. */
-class Hooking {
+class HookScope {
   /** @param {Harness} harness */
   constructor(harness) {
     this.harness = harness;

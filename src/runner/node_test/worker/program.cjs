@@ -1,4 +1,4 @@
-// One test file as the realm plays it: what Node's runner would start a process for.
+// One test file as the realm runs it: what Node's runner would start a process for.
 'use strict';
 
 const { Harness } = require('./harness.cjs');
@@ -51,8 +51,8 @@ function programFor(modules, unit, file) {
     onLateError(run, error) {
       const isContested = LATE_ERRORS.some((event) => process.listenerCount(event) > 1);
       if (isContested || harness.forgiving) run.unsure('an uncaught error may be forgiven');
-      else if (run.tally) run.unsure('the real runner goes on after an uncaught error');
-      else run.stop({ is: 'failed', error, during: Object(harness.scope.getStore()).stretch });
+      else if (run.keepGoing) run.unsure('the real runner goes on after an uncaught error');
+      else run.stop({ is: 'failed', error, during: Object(harness.scope.getStore()).section });
     },
 
     onEnd() {

@@ -48,20 +48,20 @@ class RealRunner {
    * @param {number} unit
    * @param {string} file
    */
-  play(run, unit, file) {
+  execute(run, unit, file) {
     const operand = operandFor(file);
     if (!operand) return run.unsure(`no pattern matches only ${file}`);
     const { status, results } = unwatched(() => this.#spawn(operand));
     run.begin(unit);
     run.spawned();
     const tests = results.filter((it) => it.stderr === undefined && !it.isSuite && !it.isFile);
-    const stretches = tests.map(({ name, ms }) => ({ unit, name, ms, sites: [], spawns: true }));
-    run.stretches = run.stretches.concat(stretches);
+    const sections = tests.map(({ name, ms }) => ({ unit, name, ms, sites: [], spawns: true }));
+    run.sections = run.sections.concat(sections);
     if (status === 0) return undefined;
     const failures = results.filter(({ error, isInherited }) => error && !isInherited);
     if (failures.length === 0) return run.unsure('the runner failed, but no test did');
     for (const failure of failures.filter(({ isFile }) => !isFile)) {
-      run.failTest(failure.error, file, stretches[tests.indexOf(failure)]);
+      run.failTest(failure.error, file, sections[tests.indexOf(failure)]);
     }
     const death = failures.find(({ isFile }) => isFile);
     if (!death) return undefined;

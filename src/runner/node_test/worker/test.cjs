@@ -18,8 +18,8 @@ class Test extends Node {
   /** @type {(() => void)[]} */
   onEnd = [];
   passed = false;
-  /** @type {import('../../javascript/realm/run.cjs').Stretch | undefined} */
-  stretch;
+  /** @type {import('../../javascript/realm/run.cjs').Section | undefined} */
+  section;
   #body;
 
   /**
@@ -55,7 +55,7 @@ class Test extends Node {
     const fail = (/** @type {unknown} */ error) => harness.fail(error, this);
     const wasSkipped = this.skipped;
     const outer = wasSkipped ? undefined : harness.run.begin(harness.unit, this.fullName);
-    this.stretch = harness.run.stretches.at(-1);
+    this.section = harness.run.sections.at(-1);
     this.phase = 'running';
     try {
       if (parent.hooks.before.length > 0) await parent.runBeforeHooks();

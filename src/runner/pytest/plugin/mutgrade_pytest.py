@@ -31,7 +31,7 @@ def _in_project(path: str) -> bool:
     return (os.path.abspath(path) + os.sep).startswith(_ROOT) and "-packages" not in path
 
 
-class Conduct:
+class Activity:
     """What one item did while it ran."""
 
     def __init__(self, item: pytest.Item) -> None:
@@ -70,9 +70,9 @@ class Conduct:
 
 
 @contextmanager
-def _following_calls(conduct: Conduct) -> Iterator[None]:
+def _following_calls(activity: Activity) -> Iterator[None]:
     def in_thread(frame: FrameType, _event: str, _argument: object) -> None:
-        conduct.ran(frame.f_code)
+        activity.ran(frame.f_code)
 
     profiler, is_free = Profiler(subcalls=False, builtins=False), sys.getprofile() is None
     try:
@@ -81,7 +81,7 @@ def _following_calls(conduct: Conduct) -> Iterator[None]:
     except ValueError:  # From Python 3.12, another profiler shows in this way.
         is_free = False
     if not is_free:
-        conduct.ran_code = True
+        activity.ran_code = True
         yield
         return
     threading.setprofile(in_thread)
@@ -91,11 +91,11 @@ def _following_calls(conduct: Conduct) -> Iterator[None]:
         profiler.disable()
         threading.setprofile(None)
         for entry in profiler.getstats():
-            conduct.ran(entry.code)
+            activity.ran(entry.code)
 
 
 @contextmanager
-def _following_children(conduct: Conduct) -> Iterator[None]:
+def _following_children(activity: Activity) -> Iterator[None]:
     log = os.path.join(os.environ.get("TMPDIR", "/tmp"), f"mutgrade-child-{os.getpid()}")
     path = os.pathsep.join(filter(None, [_CHILDREN, os.environ.get("PYTHONPATH")]))
     with pytest.MonkeyPatch.context() as patch:
@@ -105,8 +105,8 @@ def _following_children(conduct: Conduct) -> Iterator[None]:
     with suppress(FileNotFoundError), open(log) as lines:
         events = lines.read().split()
         os.remove(log)
-        conduct.ran_code |= "exec" in events
-        conduct.is_about_source |= "open" in events
+        activity.ran_code |= "exec" in events
+        activity.is_about_source |= "open" in events
 
 
 class StaticChecks:
@@ -114,12 +114,12 @@ class StaticChecks:
 
     def __init__(self) -> None:
         self.found: set[pytest.Item] = set()
-        self._conduct: Conduct | None = None
+        self._activity: Activity | None = None
         self._is_auditing = False
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if self._conduct:
-            self._conduct.audit(event, arguments)
+        if self._activity:
+            self._activity.audit(event, arguments)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, None]:
@@ -129,11 +129,11 @@ class StaticChecks:
         if not self._is_auditing:
             self._is_auditing = True
             sys.addaudithook(self._audit)
-        conduct = self._conduct = Conduct(item)
-        with _following_children(conduct), _following_calls(conduct):
+        activity = self._activity = Activity(item)
+        with _following_children(activity), _following_calls(activity):
             yield
-        self._conduct = None
-        if conduct.is_about_source and not conduct.ran_code:
+        self._activity = None
+        if activity.is_about_source and not activity.ran_code:
             self.found.add(item)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)

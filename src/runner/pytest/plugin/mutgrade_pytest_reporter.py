@@ -11,8 +11,8 @@ from mutgrade_cause import cause_of
 from mutgrade_results import Results
 
 
-class Caller:
-    """Hears the reports, which under xdist come from other processes."""
+class Reporter:
+    """Receives the reports, which under xdist come from other processes."""
 
     def __init__(self, root: str) -> None:
         self._results, self._root, self._start = Results(), root, os.getcwd()
@@ -57,4 +57,4 @@ def pytest_runtest_makereport(call: Any) -> Generator[None, Any, None]:
 def pytest_configure(config: Any) -> None:
     config.option.maxfail = 0
     if not hasattr(config, "workerinput"):
-        config.pluginmanager.register(Caller(str(config.rootdir)))
+        config.pluginmanager.register(Reporter(str(config.rootdir)))

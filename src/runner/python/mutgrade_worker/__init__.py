@@ -1,13 +1,26 @@
-"""The worker behind the pytest and unittest engines.
+"""The worker behind the Python runners. It speaks `engine/warm/protocol.rs` with the `fork` model.
 
 It is a small family of processes:
 
-    controller         talks to mutgrade, compiles mutants, decides what to run (driver, judge)
-    └ load server      the framework, paused before it imports any mutated file (launch, host)
+    controller         talks to mutgrade and compiles mutants (controller, trials)
+    └ load server      the runner, paused before it imports any mutated file (launch, host)
       ├ child          imports the project with a mutant in it, or with probes for the survey
-      └ warm server    the framework, paused after collection
+      └ warm server    the runner, paused after collection
         ├ child        swaps one function's code and runs tests (jobs)
-        └ checkpoint   the framework, paused after some of the tests, with children of both kinds
+        └ checkpoint   the runner, paused after some of the tests, with children of both kinds
 
 The controller never imports the project, and the servers never run a mutant.
+
+The runner NAME supplies `NAME/worker/mutgrade_worker_NAME/main.py`, whose `main(host, command)`
+starts it and hands a `suite.Suite` to the host.
 """
+
+import os
+
+# The folder in which each runner has one of its own.
+RUNNERS_FOLDER = os.path.abspath(os.path.join(__file__, "../../..")) + os.sep
+
+
+def is_worker_module(name: object) -> bool:
+    """Whether the module of this name is in this package, or in a runner's part of the worker."""
+    return str(name).startswith(__name__)

@@ -143,9 +143,9 @@ class Server:
         _, channel = self._child = self._child or self._fork(Fork())
         with suppress(ConnectionError):
             channel.send(job)
-        while isinstance(heard := self._listen(channel, seconds), Step):
-            on_step(heard)
-        return heard
+        while isinstance(received := self._listen(channel, seconds), Step):
+            on_step(received)
+        return received
 
     def _listen(self, channel: Channel, seconds: float | None) -> Report | Step:
         ready = select.select([channel.end, self._channel.end], [], [], seconds)[0]

@@ -1,4 +1,4 @@
-"""The worker's presence inside the framework's process: where it pauses, and how it answers."""
+"""The part of the worker that is inside the runner's process, where it pauses and answers."""
 
 from __future__ import annotations
 
@@ -10,16 +10,15 @@ from os import getpid
 from typing import NoReturn
 
 from . import preload
-from .dependence import Tracer
-from .effects import NETWORK, PROCESS, Effects, resources
+from .dependence.names import StateNames
+from .dependence.tracer import Tracer
 from .forks import Channel, serve_forks
 from .jobs import Jobs
-from .loader import Loader
 from .messages import (
     Advance,
     BecomeWarm,
+    Ending,
     Job,
-    Outcome,
     Passed,
     Patch,
     Prepare,
@@ -29,21 +28,22 @@ from .messages import (
     Survey,
     Unsure,
 )
-from .names import StateNames
-from .readers import Readers
-from .snapshot import Snapshot
-from .state import Watch
+from .mutation.loader import Loader
+from .mutation.readers import Readers
+from .mutation.swap import LiveFunctions
+from .state.effects import NETWORK, PROCESS, Effects, resources
+from .state.snapshot import Snapshot
+from .state.watch import Watch
 from .suite import Suite, UnsureError
 from .survey import Surveyor
-from .swap import LiveFunctions
 
 
 class Host:
     """A framework calls `pause` before it collects, `collected` after, and `finish` at its end."""
 
-    def __init__(self, channel: Channel, originals: dict[str, bytes], excused: set[str]) -> None:
+    def __init__(self, channel: Channel, originals: dict[str, bytes], distrusted: set[str]) -> None:
         # The tests whose failures count for nothing.
-        self.excused = excused
+        self.distrusted = distrusted
         self.root = os.getcwd()
         self.loader = Loader(originals, before_import=self.pause)
         self._readers = Readers(self)
@@ -124,11 +124,11 @@ class Host:
         self._ran_tests = True
         self.finish(0)
 
-    def answer(self, outcome: Outcome, *, proven: bool = False) -> NoReturn:
+    def answer(self, outcome: Ending, *, proven: bool = False) -> NoReturn:
         self._send(outcome, proven=proven, reusable=False)
         os._exit(0)
 
-    def answer_and_wait(self, outcome: Outcome, *, proven: bool = False) -> Job:
+    def answer_and_wait(self, outcome: Ending, *, proven: bool = False) -> Job:
         self._send(outcome, proven=proven, reusable=True)
         return self._receive()
 
@@ -143,7 +143,7 @@ class Host:
         if self.surveyor:
             self.surveyor.leave_shared()
 
-    def _send(self, outcome: Outcome, *, proven: bool, reusable: bool) -> None:
+    def _send(self, outcome: Ending, *, proven: bool, reusable: bool) -> None:
         self.effects.drain()
         self._write(Report(outcome, proven, reusable, self.effects.left_files))
         self.effects.left_files = False
@@ -184,7 +184,7 @@ class Host:
         names = [name for name in suite.names[self.position : position] if name not in skipped]
         upcoming = next((name for name in suite.names[position:] if name not in skipped), None)
         for name, following in zip(names, [*names[1:], upcoming], strict=False):
-            if suite.run(name, following) and name not in self.excused:
+            if suite.run(name, following) and name not in self.distrusted:
                 raise UnsureError(f"{name} fails without a mutant")
         if self.effects.drain() & {NETWORK, PROCESS} or resources() - in_use:
             raise UnsureError("the tests leave something that a fork would lose or share")

@@ -5,24 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from . import assignments
-from .dependence import Dependence
+from .dependence import assignments
+from .dependence.tracer import Dependence
+from .endless.stall import Stopwatch
 from .messages import (
     Dependent,
     Diverged,
+    Ending,
     Failed,
-    Hunt,
     Job,
-    Outcome,
     Passed,
     Patch,
     Run,
+    Search,
     Step,
     Unswappable,
 )
-from .stall import Stopwatch
+from .mutation.swap import LiveFunctions, Swap, UnswappableError
 from .suite import Suite, UnsureError
-from .swap import LiveFunctions, Swap, UnswappableError
 
 if TYPE_CHECKING:
     from .host import Host
@@ -35,10 +35,10 @@ class Jobs:
         self._host, self._suite, self._live = host, suite, live
         self._swaps: list[Swap] = []
         self._has_passed: set[str] = set()
-        # Whether the state was as recorded when the last test had run. A check is dear.
+        # Whether the state was as recorded when the last test had run. A check is costly.
         self._is_clean = False
         self._stopwatch = Stopwatch(host, on_stall=self._on_stall)
-        self._test_ms = host.prepared.test_ms if host.prepared else {}
+        self._test_ms = dict(host.prepared.test_ms if host.prepared else ())
         self._static_checks = set(host.prepared.static_checks if host.prepared else ())
         # The running test, what it may depend on, and what it has been seen to.
         self._current, self._allowed = "", Dependence.LIBRARY
@@ -46,10 +46,10 @@ class Jobs:
         self._has_stalled = False
 
     def do(self, job: Job) -> None:
-        """Answers jobs until the child is spent. Returns if the framework must end the last."""
+        """Answers jobs for as long as it can. Returns if the framework must end the last."""
         host = self._host
-        while isinstance(job, Hunt | Run):
-            outcome: Outcome
+        while isinstance(job, Search | Run):
+            outcome: Ending
             proven = False
             try:
                 self._swaps = self._live.swaps(job.patch) if self._live and job.patch else []
@@ -57,8 +57,8 @@ class Jobs:
                 job = host.answer_and_wait(Unswappable())
                 continue
             self._switch(job.patch)
-            if isinstance(job, Hunt):
-                outcome, proven = self._hunt_alone(job) if job.alone else self._hunt(job)
+            if isinstance(job, Search):
+                outcome, proven = self._search_alone(job) if job.alone else self._search(job)
             else:
                 outcome = self._run(job)
                 if job.final and isinstance(outcome, Passed):
@@ -67,14 +67,14 @@ class Jobs:
                     if job.writers != frozenset():
                         host.end_tests()
             # A run that stopped midway has fixtures that were never torn down.
-            is_whole = isinstance(job, Hunt) or isinstance(outcome, Passed)
+            is_whole = isinstance(job, Search) or isinstance(outcome, Passed)
             if not (is_whole and self._reset()):
                 host.answer(outcome, proven=proven)
             self._switch(None)
             job = host.answer_and_wait(outcome, proven=proven)
         raise UnsureError(f"a child was given {type(job).__name__} out of turn")
 
-    def _hunt_alone(self, job: Hunt) -> tuple[Outcome, bool]:
+    def _search_alone(self, job: Search) -> tuple[Ending, bool]:
         # The survey has seen only the assignments of the original.
         if any(assignments.count(new) > assignments.count(old) for _, old, new in self._swaps):
             return Passed(), False
@@ -89,7 +89,7 @@ class Jobs:
                 self._host.answer(Passed())
         return Passed(), False
 
-    def _hunt(self, job: Hunt) -> tuple[Outcome, bool]:
+    def _search(self, job: Search) -> tuple[Ending, bool]:
         host, prelude = self._host, []
         assert host.watch
         for name, following in _with_following(job.tests):
@@ -126,7 +126,7 @@ class Jobs:
             self._has_passed.add(name)
         return True
 
-    def _run(self, job: Run) -> Outcome:
+    def _run(self, job: Run) -> Ending:
         names = job.tests
         if names is None:
             names = self._suite.names[self._host.position :]
@@ -138,12 +138,12 @@ class Jobs:
         watch, prelude = self._host.watch, (job.tests or [])[: job.prelude]
         failure = None
         for name, following in _with_following(names):
-            if job.tally:
+            if job.keep_going:
                 self._host.report_step(Step(name, failure))
             # A test that stalls out of turn is no longer followed, so its end would tell nothing.
-            final = job.final and not job.tally and job.writers is None
+            final = job.final and not job.keep_going and job.writers is None
             failure = self._test(name, following, final=final, allowed=allowed)
-            if failure and name not in prelude and not job.tally:
+            if failure and name not in prelude and not job.keep_going:
                 return failure
             if watch and job.writers is not None:
                 outside = self._host.effects.drain()
@@ -153,7 +153,7 @@ class Jobs:
                     return Diverged()
                 else:
                     self._is_clean = True
-        if job.tally:
+        if job.keep_going:
             self._host.report_step(Step(None, failure))
         return Passed()
 
@@ -177,7 +177,7 @@ class Jobs:
         self._stop_tracing()
         if allowed < Dependence.LIBRARY and self._has_stalled:
             self._host.answer(Diverged())
-        if name in self._host.excused:
+        if name in self._host.distrusted:
             return None
         return failure and failure._replace(test=failure.test or name)
 

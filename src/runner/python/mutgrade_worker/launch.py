@@ -9,20 +9,20 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import NamedTuple, NoReturn
 
+from . import RUNNERS_FOLDER
 from .forks import Channel, Server, ServerError
 from .host import Host
 from .messages import Unsure
 from .suite import UnsureError, describe
 
-DRIVER = 3
-_PLUGIN_FOLDER = os.path.abspath(os.path.join(__file__, "../../../pytest/plugin"))
+CHANNEL = 3
 
 
 class Command(NamedTuple):
     """The user's test command."""
 
     framework: str
-    # The `pytest` script, or nothing for `python -m`.
+    # The runner's own script, or nothing for `python -m`.
     script: str
     arguments: list[str]
     isolated: bool
@@ -39,18 +39,18 @@ class Launcher:
             self._channels.append(ours)
             if os.fork() == 0:
                 try:
-                    os.close(DRIVER)
+                    os.close(CHANNEL)
                     self._close()
                     _run(command, Host(theirs, *theirs.receive()), early=early)
                 finally:
                     os._exit(1)
             theirs.end.close()
 
-    def start(self, originals: dict[str, bytes], excused: set[str]) -> Server:
+    def start(self, originals: dict[str, bytes], distrusted: set[str]) -> Server:
         """Gives the first that can serve."""
         while True:
             channel = self._channels.pop(0)
-            channel.send((originals, excused))
+            channel.send((originals, distrusted))
             try:
                 server = Server(channel)
             except ServerError:
@@ -76,9 +76,10 @@ def _run(command: Command, host: Host, *, early: bool) -> NoReturn:
         main.__spec__ = ModuleSpec(f"{command.framework}.__main__", None)
         _refuse_imported_modules(host)
         host.install()
-        sys.path.append(_PLUGIN_FOLDER)
-        framework = importlib.import_module(f"{__package__}.{command.framework}_main")
-        sys.path.remove(_PLUGIN_FOLDER)
+        folder = os.path.join(RUNNERS_FOLDER, command.framework, "worker")
+        sys.path.append(folder)
+        framework = importlib.import_module(f"{__package__}_{command.framework}.main")
+        sys.path.remove(folder)
         if early:
             host.pause()
         host.finish(framework.main(host, command))

@@ -34,7 +34,8 @@ class Prepare(NamedTuple):
     code_cache: str
     modules: list[str]
     patterns: list[tuple[str, int]]
-    test_ms: dict[str, float]
+    # The name and the time of each test, in order.
+    test_ms: list[tuple[str, float]]
     # What the framework's suite kept of the survey, to find its tests without collecting.
     layout: Any
     state_names: Any
@@ -71,7 +72,7 @@ class Survey(NamedTuple):
     code_cache: str
 
 
-class Hunt(NamedTuple):
+class Search(NamedTuple):
     """Runs a few tests in a child that is used again and again."""
 
     patch: Patch
@@ -96,7 +97,7 @@ class Run(NamedTuple):
     # How many of the first tests are a prelude, whose failures do not count.
     prelude: int = 0
     # Whether to go on after a failure, and report each `Step`.
-    tally: bool = False
+    keep_going: bool = False
 
 
 class Passed(NamedTuple):
@@ -124,19 +125,11 @@ class Endless(NamedTuple):
 
 
 class Step(NamedTuple):
-    """A tally has come to this test, or with `None` past the last."""
+    """A run that keeps going has come to this test, or with `None` past the last."""
 
     test: str | None
     # Of the test before it.
     failure: Failed | None
-
-
-class Tally(NamedTuple):
-    """All that a mutant fails."""
-
-    failures: list[Failed | Endless]
-    # The tests that were given up, or could not be run after one that was.
-    unknown: list[int]
 
 
 class Diverged(NamedTuple):
@@ -189,23 +182,20 @@ class Findings(NamedTuple):
     executed: list[str]
     # Mutated files whose text was read.
     read: list[str]
-    static_checks: list[str]
-    state_names: Any
-    modules: list[str]
     libraries: list[str]
-    patterns: list[tuple[str, int]]
-    layout: Any
+    prepare: Prepare
 
 
-Job = BecomeWarm | Advance | Survey | Hunt | Run
-Doubt = Diverged | Dependent | Unsure
-Outcome = Passed | Failed | Stalled | Endless | Doubt | Unswappable | Findings | Tally
+Job = BecomeWarm | Advance | Survey | Search | Run
+Ending = (
+    Passed | Failed | Stalled | Endless | Diverged | Dependent | Unsure | Unswappable | Findings
+)
 
 
 class Report(NamedTuple):
     """A child's answer to a job."""
 
-    outcome: Outcome
+    outcome: Ending
     # The failure came with the mutant, went without it and came back with it.
     proven: bool = False
     # The child is as it was before the job, and waits for another.

@@ -1,14 +1,14 @@
-"""Turns a survey's findings into the reach that mutgrade needs and the notes that workers share."""
+"""Turns a survey's findings into the reply that mutgrade needs and the notes that workers share."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from .effects import NETWORK, PROCESS
 from .messages import Findings, Prepare, TestRecord
-from .mutants import Mutants
-from .state import EVERYTHING, MEMO, OWN
+from .mutation.mutants import Mutants
+from .state.effects import NETWORK, PROCESS
+from .state.watch import EVERYTHING, MEMO, OWN
 
 # A test that runs alone is first given the shared state that this many earlier tests left.
 _PRELUDE = 4
@@ -17,44 +17,19 @@ _NOT_IN_PRELUDE = {EVERYTHING, MEMO, NETWORK, PROCESS}
 
 
 class Notes(NamedTuple):
-    """What a worker must know to judge. Tests and mutants are named by index."""
+    """What every worker must know of the survey. As JSON, it is a list of these fields."""
 
-    names: list[str]
-    ms: list[float]
-    # The tests that leave state behind, in order.
-    writers: list[int]
-    # Those of them whose state any later test may meet.
-    spreaders: list[int]
-    preludes: list[list[int]]
-    # Mutants that must be there from the import, and those of them that must be on disk.
-    at_load: list[int]
+    prepare: Prepare
+    # Modules from outside the project that tests import as they run.
+    libraries: list[str]
+    # The mutants that must be on disk from the import.
     on_disk: list[int]
     # Mutants whose text is read, which may matter even if they compile to the original.
     read: list[int]
-    # Probes that a shared fixture reaches.
-    shared: list[int]
-    shared_ms: float
-    # How long it took to import the project and collect its tests.
-    load_ms: float
-    code_cache: str
-    modules: list[str]
-    libraries: list[str]
-    patterns: list[tuple[str, int]]
-    layout: Any
-    state_names: Any
-    static_checks: list[str]
 
-    def prepare(self) -> Prepare:
-        test_ms = dict(zip(self.names, self.ms, strict=True))
-        return Prepare(
-            self.code_cache,
-            self.modules,
-            self.patterns,
-            test_ms,
-            self.layout,
-            self.state_names,
-            self.static_checks,
-        )
+    @staticmethod
+    def from_json(fields: list[Any]) -> Notes:
+        return Notes(Prepare(*fields[0]), *fields[1:])
 
 
 def _tests_by_probe(findings: Findings) -> dict[int, set[int]]:
@@ -65,9 +40,8 @@ def _tests_by_probe(findings: Findings) -> dict[int, set[int]]:
     return reach
 
 
-def digest(findings: Findings, mutants: Mutants, code_cache: str) -> tuple[Notes, list[Any]]:
-    """Gives the notes, and the `reach` of the protocol."""
-    names = [record.name for record in findings.tests]
+def digest(findings: Findings, mutants: Mutants) -> tuple[Notes, dict[str, Any]]:
+    """Gives the notes, and the other fields of the survey's reply."""
     by_probe = _tests_by_probe(findings)
     # What another process reaches is unknown, so it counts as everything.
     spawners = {index for index, record in enumerate(findings.tests) if PROCESS in record.pieces}
@@ -100,36 +74,29 @@ def digest(findings: Findings, mutants: Mutants, code_cache: str) -> tuple[Notes
         {
             "mutants": group,
             "tests": sorted(by_probe.get(probe, set()) | spawners),
+            "in_shared_fixture": probe in shared,
             "spills": probe in shared or not spreading.isdisjoint(by_probe.get(probe, ())),
         }
         for probe, group in by_statement.items()
     ]
-    everywhere = {"mutants": at_load + on_disk, "tests": [*range(len(names))], "at_load": True}
+    all_tests = [*range(len(findings.tests))]
+    everywhere = {"mutants": at_load + on_disk, "tests": all_tests, "at_load": True}
     declined = {"mutants": unreadable, "declined": "the interpreter cannot read the file as Python"}
-    notes = Notes(
-        names=names,
-        ms=[record.ms for record in findings.tests],
-        writers=[index for index, record in enumerate(findings.tests) if record.pieces],
-        spreaders=spreaders,
-        preludes=_preludes(findings),
-        at_load=at_load + on_disk,
-        on_disk=on_disk,
-        read=[index for index, patch in enumerate(mutants.patches) if patch.path in read],
-        shared=findings.shared,
-        shared_ms=findings.shared_ms,
-        load_ms=findings.load_ms,
-        code_cache=code_cache,
-        modules=findings.modules,
-        libraries=findings.libraries,
-        patterns=findings.patterns,
-        layout=findings.layout,
-        state_names=findings.state_names,
-        static_checks=findings.static_checks,
-    )
-    return notes, [*reach, everywhere, declined]
+    isolation = {
+        "model": "fork",
+        "writers": [index for index, record in enumerate(findings.tests) if record.pieces],
+        "spreaders": spreaders,
+        "preludes": _preludes(findings),
+        "shared_ms": findings.shared_ms,
+        "load_ms": findings.load_ms,
+    }
+    tests = [{"name": it.name, "ms": it.ms, "spreads": _spreads(it)} for it in findings.tests]
+    survey = {"tests": tests, "reach": [*reach, everywhere, declined], "isolation": isolation}
+    are_read = [index for index, patch in enumerate(mutants.patches) if patch.path in read]
+    return Notes(findings.prepare, findings.libraries, on_disk, are_read), survey
 
 
-def spreads(record: TestRecord) -> bool:
+def _spreads(record: TestRecord) -> bool:
     """Whether a later test may do otherwise for it. A memo gives what would have been computed."""
     return any(_concerns(piece, "") for piece in set(record.pieces) - {MEMO, PROCESS})
 

@@ -9,11 +9,13 @@ from time import perf_counter
 from types import CodeType, FunctionType
 from typing import TYPE_CHECKING
 
-from . import bytecode, interpreter, preload, probes, readers
-from .effects import PROCESS, resources
-from .messages import Findings, Survey, TestRecord, Unsure
-from .names import Search
-from .state import OWN
+from . import preload
+from .dependence.names import NameSearch
+from .messages import Findings, Prepare, Survey, TestRecord, Unsure
+from .mutation import bytecode, probes, readers
+from .state import interpreter
+from .state.effects import PROCESS, resources
+from .state.watch import OWN
 from .suite import Suite
 
 if TYPE_CHECKING:
@@ -42,7 +44,7 @@ class Surveyor:
         self._resources = resources()
         self._read: set[str] = set()
         self._static_checks: list[str] = []
-        self.search = Search(host.root)
+        self.search = NameSearch(host.root)
         host.loader.probed = job.probed
         host.effects.handlers |= {"exec": self._on_exec, "object.__getattr__": self._on_getattr}
         probes.install()
@@ -70,7 +72,7 @@ class Surveyor:
                 self._static_checks.append(name)
                 ms, reached, pieces, self._read = 0, set(), set(), read
             self._records.append(TestRecord(name, ms, [*reached], sorted(pieces)))
-            if failure and name not in host.excused:
+            if failure and name not in host.distrusted:
                 last_line = failure.output.rpartition("\n")[2]
                 host.answer(Unsure(f"{name} fails in the worker: {last_line}"))
         self.search.add_modules()
@@ -105,6 +107,15 @@ class Surveyor:
         host = self._host
         self._load_pieces |= host.effects.drain() & {PROCESS}
         host.loader.save_cache(self._job.code_cache)
+        prepare = Prepare(
+            code_cache=self._job.code_cache,
+            modules=preload.standard_modules(),
+            patterns=preload.patterns(),
+            test_ms=[(record.name, record.ms) for record in self._records],
+            layout=self._layout,
+            state_names=self.search.result(),
+            static_checks=self._static_checks,
+        )
         return Findings(
             tests=[*map(self._mark_own_pieces, self._records)],
             at_load=[*self._at_load.union(probes.drain())],
@@ -115,12 +126,8 @@ class Surveyor:
             imported=[*host.loader.imported],
             executed=[*self._executed],
             read=[*self._read],
-            static_checks=self._static_checks,
-            state_names=self.search.result(),
-            modules=preload.standard_modules(),
             libraries=preload.libraries(self._modules_at_load),
-            patterns=preload.patterns(),
-            layout=self._layout,
+            prepare=prepare,
         )
 
     def _mark_own_pieces(self, record: TestRecord) -> TestRecord:

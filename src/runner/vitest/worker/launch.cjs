@@ -7,7 +7,7 @@ const { dirname, join } = require('node:path');
 const { pathToFileURL } = require('node:url');
 
 const { watchGlobalSetup } = require('../../javascript/files/global-setup.cjs');
-const { findFramework } = require('../../javascript/files/install.cjs');
+const { findFramework } = require('../../javascript/shared/install.cjs');
 const { Unsure } = require('../../javascript/shared/channel.cjs');
 const { recordPool, recordTinypool } = require('./pools.cjs');
 
@@ -15,7 +15,7 @@ const SUPPORTED = { name: 'vitest', oldest: 1, newest: 5 };
 const FIRST_WITH_OWN_POOL = 4;
 
 /**
- * @typedef {import('./pools.cjs').Order & {project: any, isIsolated: boolean}} TestFile
+ * @typedef {import('./pools.cjs').FileTask & {project: any, isIsolated: boolean}} TestFile
  *
  * @typedef {object} Session
  * @property {any} vitest
@@ -23,7 +23,7 @@ const FIRST_WITH_OWN_POOL = 4;
  * @property {string} dist The folder of Vitest's code.
  * @property {boolean} usesViteNode True before Vitest 4.
  * @property {TestFile[]} files
- * @property {string} [objection] Why each mutant needs the global setup anew.
+ * @property {string} [unfitReason] Why each mutant needs the global setup anew.
  * @property {() => Promise<void>} finish
  */
 
@@ -64,31 +64,31 @@ function workerOptions({ exclude, ...options }, major, reporter) {
 
 /**
  * @param {any} vitest
- * @param {import('./pools.cjs').Order} order
+ * @param {import('./pools.cjs').FileTask} task
  * @returns {TestFile}
  */
-function withProject(vitest, order) {
-  const { name = '', isolate, pool, poolOptions } = order.config;
+function withProject(vitest, task) {
+  const { name = '', isolate, pool, poolOptions } = task.config;
   /** @type {any[]} */
   const projects = vitest.projects.filter((/** @type {any} */ p) => (p.config.name ?? '') === name);
   if (projects.length !== 1) throw new Unsure(`more than one project is named "${name}"`);
   const isIsolated = poolOptions?.[pool]?.isolate ?? isolate ?? true;
-  return { ...order, project: projects[0], isIsolated };
+  return { ...task, project: projects[0], isIsolated };
 }
 
 /**
  * @param {any} vitest
  * @param {string} scratch
- * @param {(reason: string | undefined) => void} object Told why each mutant needs the setup anew.
+ * @param {(reason: string | undefined) => void} onUnfit Told why each mutant needs the setup anew.
  */
-function interceptGlobalSetup(vitest, scratch, object) {
+function interceptGlobalSetup(vitest, scratch, onUnfit) {
   if ([vitest, ...vitest.projects].every(({ config }) => !config.globalSetup?.length)) return;
   const initialize = vitest.initializeGlobalSetup.bind(vitest);
   /** @param {unknown[]} args */
   vitest.initializeGlobalSetup = async (...args) => {
     const endWatch = watchGlobalSetup(scratch);
     await initialize(...args);
-    object(endWatch());
+    onUnfit(endWatch());
   };
 }
 
@@ -102,7 +102,7 @@ async function launch({ program, args, scratch }) {
   const api = await import(pathToFileURL(join(dist, 'node.js')).href);
   if (!api.parseCLI) throw new Unsure('this Vitest is older than 1.3');
   const usesViteNode = major < FIRST_WITH_OWN_POOL;
-  const orders = usesViteNode ? await recordTinypool(manifest) : recordPool(api);
+  const tasks = usesViteNode ? await recordTinypool(manifest) : recordPool(api);
   const { filter, options } = api.parseCLI(['vitest', ...args]);
   if (filter.some((/** @type {string} */ text) => text.includes(':'))) {
     options.includeTaskLocation ??= true;
@@ -111,7 +111,7 @@ async function launch({ program, args, scratch }) {
   /** @type {any} */
   let vitest;
   /** @type {string | undefined} */
-  let objection;
+  let unfitReason;
   let release = () => {};
   /** @type {Promise<unknown>} */
   let ended;
@@ -124,7 +124,7 @@ async function launch({ program, args, scratch }) {
       /** @param {any} instance */
       onInit(instance) {
         vitest = instance;
-        interceptGlobalSetup(vitest, scratch, (reason) => (objection ??= reason));
+        interceptGlobalSetup(vitest, scratch, (reason) => (unfitReason ??= reason));
         for (const { config } of vitest.projects) {
           config.typecheck.enabled = false;
           const reason = whyUnfit(config);
@@ -140,15 +140,15 @@ async function launch({ program, args, scratch }) {
     ended.then(() => reject(new Unsure('Vitest ended without running a test file')), reject);
   });
 
-  if (orders.length === 0 || vitest.state.getUnhandledErrors().length > 0) {
+  if (tasks.length === 0 || vitest.state.getUnhandledErrors().length > 0) {
     throw new Unsure('Vitest did not hand out its test files');
   }
-  const files = orders.map((order) => withProject(vitest, order));
+  const files = tasks.map((task) => withProject(vitest, task));
   const finish = async () => {
     release();
     await ended;
   };
-  return { vitest, api, dist, usesViteNode, files, objection, finish };
+  return { vitest, api, dist, usesViteNode, files, unfitReason, finish };
 }
 
 exports.launch = launch;

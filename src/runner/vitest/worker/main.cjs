@@ -8,6 +8,7 @@ const { serveUnits } = require('../../javascript/files/serve.cjs');
 const { watchEscapes } = require('../../javascript/shared/escapes.cjs');
 const { launch } = require('./launch.cjs');
 const { Modules } = require('./modules.cjs');
+const { OWN_READERS } = require('./own-readers.cjs');
 const { Realm } = require('./realm.cjs');
 const { allowsTrials, unitsOf } = require('./units.cjs');
 
@@ -26,7 +27,7 @@ async function open(command, sources) {
     paths: sources.files,
     onSpawn() {},
     onRead(path) {
-      if (kindOfRead()) usedHere.add(path);
+      if (kindOfRead(OWN_READERS)) usedHere.add(path);
     },
   });
   const session = await launch(command);
@@ -46,7 +47,7 @@ async function open(command, sources) {
     units: units.map(({ name }) => name),
     joinsFiles: units.some(({ files }) => files.length > 1),
     sharesAddons: session.files.some(({ config }) => config.pool === 'threads'),
-    objection: session.objection,
+    unfitReason: session.unfitReason,
     trialFiles: (unit) => (allowsTrials(units[unit]) ? paths[unit] : []),
     async run(unit, job) {
       const { kind } = units[unit];
@@ -56,13 +57,13 @@ async function open(command, sources) {
       realms.set(kind, realm);
       modules.select(job.mutant);
       const result = await realm.run(files, job);
-      if (realm.isSpent) await close(kind);
+      if (realm.isWornOut) await close(kind);
       if (realms.size > MAX_OPEN_REALMS) await close([...realms.keys()][0]);
       return result;
     },
     discard: (unit) => close(units[unit].kind),
     usedOutsideTests: () => [...usedHere],
-    isSpent: () => false,
+    isWornOut: () => false,
     async close() {
       await Promise.all([...realms.keys()].map(close));
       await session.finish();

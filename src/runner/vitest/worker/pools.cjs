@@ -8,11 +8,11 @@ const { dirname, join } = require('node:path');
 const { pathToFileURL } = require('node:url');
 
 /**
- * @typedef {object} Order
+ * @typedef {object} FileTask
  * @property {string} path The test file.
  * @property {any} config The project's, as a worker gets it.
  * @property {any} context What a worker is told in order to run this file alone.
- * @property {any} [greeting] What a worker is told as it starts, from Vitest 4 on.
+ * @property {any} [startMessage] What a worker is told as it starts, from Vitest 4 on.
  * @property {NodeJS.ProcessEnv} env
  * @property {string[]} execArgv
  */
@@ -21,10 +21,10 @@ const REPLIES = { start: 'started', run: 'testfileFinished', stop: 'stopped' };
 
 /**
  * @param {any} context
- * @param {Omit<Order, 'path' | 'context'>} how
- * @returns {Order[]}
+ * @param {Omit<FileTask, 'path' | 'context'>} how
+ * @returns {FileTask[]}
  */
-const ordersIn = (context, how) =>
+const tasksIn = (context, how) =>
   context.files.map((/** @type {any} */ file) => ({
     ...how,
     path: file.filepath ?? file,
@@ -36,8 +36,8 @@ const ordersIn = (context, how) =>
  * @param {any} api
  */
 function recordPool({ ForksPoolWorker, ThreadsPoolWorker }) {
-  /** @type {Order[]} */
-  const orders = [];
+  /** @type {FileTask[]} */
+  const tasks = [];
   const recorder = {
     /** @this {any} */
     async start() {
@@ -54,10 +54,10 @@ function recordPool({ ForksPoolWorker, ThreadsPoolWorker }) {
     },
     /** @this {any} @param {{type: keyof typeof REPLIES, context: any}} message */
     send(message) {
-      if (message.type === 'start') this.greeting = message;
-      const { greeting, env, execArgv } = this;
-      const how = { greeting, env, execArgv, config: greeting.context.config };
-      if (message.type === 'run') orders.push(...ordersIn(message.context, how));
+      if (message.type === 'start') this.startMessage = message;
+      const { startMessage, env, execArgv } = this;
+      const how = { startMessage, env, execArgv, config: startMessage.context.config };
+      if (message.type === 'run') tasks.push(...tasksIn(message.context, how));
       const reply = { __vitest_worker_response__: true, type: REPLIES[message.type] };
       queueMicrotask(() => this.events.emit('message', reply));
     },
@@ -65,7 +65,7 @@ function recordPool({ ForksPoolWorker, ThreadsPoolWorker }) {
   for (const { prototype } of [ForksPoolWorker, ThreadsPoolWorker]) {
     Object.assign(prototype, recorder);
   }
-  return orders;
+  return tasks;
 }
 
 /**
@@ -76,8 +76,8 @@ async function recordTinypool(manifest) {
   const own = createRequire(manifest).resolve('tinypool/package.json');
   const { main } = JSON.parse(readFileSync(own, 'utf8'));
   const { Tinypool } = await import(pathToFileURL(join(dirname(own), main)).href);
-  /** @type {Order[]} */
-  const orders = [];
+  /** @type {FileTask[]} */
+  const tasks = [];
   /**
    * @this {any}
    * @param {any} task
@@ -86,10 +86,10 @@ async function recordTinypool(manifest) {
     const { port, config, ...context } = task;
     port?.close();
     const { env, execArgv } = this.options;
-    orders.push(...ordersIn(context, { config, env, execArgv }));
+    tasks.push(...tasksIn(context, { config, env, execArgv }));
   };
   Tinypool.prototype.recycleWorkers = async () => {};
-  return orders;
+  return tasks;
 }
 
 exports.recordPool = recordPool;

@@ -22,7 +22,7 @@ class Realm {
   #rewritten = null;
   /** @type {(report: import('./child/main.cjs').Report | undefined) => void} */
   #onReport = () => {};
-  isSpent = false;
+  isWornOut = false;
 
   /**
    * @param {import('./launch.cjs').Session} session
@@ -31,7 +31,7 @@ class Realm {
    * @param {string[]} sources
    */
   constructor({ dist, usesViteNode, vitest }, modules, file, sources) {
-    const { project, env, execArgv, greeting, config, isIsolated } = file;
+    const { project, env, execArgv, startMessage, config, isIsolated } = file;
     this.#modules = modules;
     this.#project = project;
     this.#child = fork(require.resolve('./child/main.cjs'), [], {
@@ -47,7 +47,7 @@ class Realm {
     void this.#exited.then(() => this.#onReport(undefined));
     const { dangerouslyIgnoreUnhandledErrors: ignores, onUnhandledError: filter } = vitest.config;
     const mayIgnoreErrors = Boolean(ignores || filter);
-    const start = { dist, usesViteNode, greeting, config, isIsolated, mayIgnoreErrors, sources };
+    const start = { dist, usesViteNode, startMessage, config, isIsolated, mayIgnoreErrors, sources };
     this.#child.send({ start });
   }
 
@@ -71,7 +71,7 @@ class Realm {
     });
     if (!report) throw new Unsure('the process that runs the tests died');
     this.#isTainted = report.isTainted;
-    this.isSpent = report.isSpent || this.#runs >= MAX_RUNS;
+    this.isWornOut = report.isWornOut || this.#runs >= MAX_RUNS;
     return { ...report.outcome, realm, taints: report.isTainted, keepsState: report.keepsState };
   }
 

@@ -1,7 +1,6 @@
 // Puts the process back as it was before the first test file, and knows when that is not enough.
 'use strict';
 
-const { watchCoreModules } = require('../../../javascript/files/core-modules.cjs');
 const { State } = require('../../../javascript/shared/state.cjs');
 
 /** What these add to `expect` cannot be taken back. */
@@ -34,7 +33,7 @@ class Cleaner {
       });
     }
     const state = new State();
-    watchCoreModules(state);
+    state.watchCoreModules();
     this.#clean = { state, vi, required: requiredCount() };
   }
 

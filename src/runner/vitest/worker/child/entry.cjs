@@ -20,9 +20,9 @@ const { pathToFileURL } = require('node:url');
 /**
  * Vitest 4 and later: the worker takes messages.
  * @param {Wiring} wiring
- * @param {any} greeting
+ * @param {any} startMessage
  */
-async function messagingWorker({ load, config, parent, adopt }, greeting) {
+async function messagingWorker({ load, config, parent, adopt }, startMessage) {
   const { init, runBaseTests, setupEnvironment } = await load('worker.js');
   /** @type {Set<(message: unknown) => void>} */
   const listeners = new Set();
@@ -48,7 +48,7 @@ async function messagingWorker({ load, config, parent, adopt }, greeting) {
       return runBaseTests('run', state, traces);
     },
   });
-  await request({ ...greeting, context: { ...greeting.context, config } });
+  await request({ ...startMessage, context: { ...startMessage.context, config } });
   return (/** @type {any} */ context) => request({ type: 'run', context });
 }
 
@@ -119,7 +119,7 @@ async function callableWorker({ load, config, parent, adopt }) {
  * @param {(vitest: any, TestRunner: any) => void} onLoad Gets Vitest's exports before the first file.
  * @returns {Promise<Entry>}
  */
-async function loadEntry({ dist, usesViteNode, greeting, config }, parent, onLoad) {
+async function loadEntry({ dist, usesViteNode, startMessage, config }, parent, onLoad) {
   /** @param {string} name */
   const load = (name) => import(pathToFileURL(join(dist, name)).href);
   /** @type {any} */
@@ -135,7 +135,7 @@ async function loadEntry({ dist, usesViteNode, greeting, config }, parent, onLoa
     state = Object.assign(next, { onCleanup: cleanups.push.bind(cleanups) });
   }
   const wiring = { load, config, parent, adopt };
-  const run = await (usesViteNode ? callableWorker(wiring) : messagingWorker(wiring, greeting));
+  const run = await (usesViteNode ? callableWorker(wiring) : messagingWorker(wiring, startMessage));
 
   return {
     runFile(context, { withNewModules }) {

@@ -14,13 +14,13 @@ function titles(task) {
 /**
  * The first file, suite or test that failed with an error of its own.
  * @param {any[]} tasks
- * @param {import('../../../javascript/files/log.cjs').Log} log What it has heard of is passed over.
+ * @param {import('../../../javascript/files/log.cjs').Log} log What it has logged is passed over.
  * @returns {any}
  */
 function firstFailed(tasks, log) {
   for (const task of tasks) {
     const { state, errors } = task.result ?? {};
-    const isNews = state === 'fail' && errors?.length && !log.hasHeard(task);
+    const isNews = state === 'fail' && errors?.length && !log.hasLogged(task);
     const found = isNews ? task : firstFailed(task.tasks ?? [], log);
     if (found) return found;
   }

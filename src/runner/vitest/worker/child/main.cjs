@@ -9,6 +9,7 @@ const { kindOfRead } = require('../../../javascript/files/readers.cjs');
 const { intercept, watchEscapes } = require('../../../javascript/shared/escapes.cjs');
 const { Pending } = require('../../../javascript/shared/pending.cjs');
 const { install } = require('../../../javascript/shared/probe.cjs');
+const { OWN_READERS } = require('../own-readers.cjs');
 const { Cleaner } = require('./cleaner.cjs');
 const { loadEntry } = require('./entry.cjs');
 const { followRunner } = require('./events.cjs');
@@ -23,13 +24,12 @@ const TIMERS = {
 // Vitest ends an isolated file's process within moments, and another's only with the whole run.
 const ISOLATED_WAIT_MS = 50;
 const SHARED_WAIT_MS = 250;
-const CLOSE_WAIT_MS = 200;
 
 /**
  * @typedef {object} Start
  * @property {string} dist
  * @property {boolean} usesViteNode
- * @property {any} greeting
+ * @property {any} startMessage
  * @property {any} config
  * @property {boolean} isIsolated
  * @property {boolean} mayIgnoreErrors Whether the project can let an unhandled error pass.
@@ -38,9 +38,9 @@ const CLOSE_WAIT_MS = 200;
  * @typedef {{contexts: any[], job: import('../../../javascript/files/log.cjs').Job, stale: string[]}} Run
  *
  * @typedef {object} Report
- * @property {import('../../../javascript/files/log.cjs').Outcome} outcome
+ * @property {import('../../../javascript/files/log.cjs').RunRecord} outcome
  * @property {boolean} isTainted
- * @property {boolean} isSpent
+ * @property {boolean} isWornOut
  * @property {boolean} keepsState
  */
 
@@ -75,7 +75,7 @@ class Tester {
         this.#log.spawned();
       },
       onRead: (path) => {
-        const kind = kindOfRead();
+        const kind = kindOfRead(OWN_READERS);
         if (kind) this.#log.touched(kind, path);
         if (kind === 'loadedByNode') this.#cleaner.taint();
       },
@@ -111,7 +111,7 @@ class Tester {
     const keepsState = loadsAddon || this.#packages.keepState();
     const isClean = hasEnded && !keepsState && (await this.#clean());
     const isTainted = this.#cleaner.isTainted || keepsState;
-    return { outcome, isTainted, isSpent: !isClean, keepsState };
+    return { outcome, isTainted, isWornOut: !isClean, keepsState };
   }
 
   /** @param {any[]} contexts @param {string[]} stale */
@@ -158,10 +158,7 @@ class Tester {
 
   async #clean() {
     this.#deadlines.reset();
-    if (!this.#cleaner.restore()) return false;
-    if (this.#pending.clear()) return true;
-    await this.#pending.idle(CLOSE_WAIT_MS);
-    return this.#pending.clear();
+    return this.#cleaner.restore() && this.#pending.close();
   }
 }
 

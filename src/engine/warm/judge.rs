@@ -1,0 +1,224 @@
+//! A warm engine at work in one sandbox: from the judging loop's conclusions to verdicts.
+
+use std::collections::{BTreeSet, HashSet};
+use std::time::Instant;
+
+use super::planners::{self, WarmLoop};
+use super::reach_map::ReachMap;
+use super::supervisor::{LIMITS_FOR_ORIGINAL, LIMITS_FOR_ROW, Supervisor};
+use super::{READ_AS_TEXT, Warm};
+use crate::engine::judging::{Abort, Conclusion, Failure, Task, row_of};
+use crate::engine::{Judge, NoVerdict};
+use crate::sandbox::Sandbox;
+use crate::verdict::{Status, Verdict};
+use crate::workspace::{Context, excerpt};
+
+/// How often a new worker must pass a control that the last one failed.
+const RECHECKS: usize = 3;
+
+pub(super) struct WarmJudge<'a> {
+    engine: &'a Warm<'a>,
+    map: &'a ReachMap,
+    supervisor: Supervisor<'a>,
+    /// What it has learned holds only for the present worker.
+    judging: WarmLoop<'a>,
+    /// The tests that have failed since the last control.
+    failed: BTreeSet<usize>,
+}
+
+impl<'a> WarmJudge<'a> {
+    pub fn start(engine: &'a Warm<'a>, sandbox: &'a mut Sandbox) -> Result<Self, NoVerdict> {
+        let mut supervisor = Supervisor::new(engine, sandbox)?;
+        supervisor.start_worker()?;
+        let mut surveyed_here = false;
+        let map = engine.map.get_or_init(|| {
+            surveyed_here = true;
+            let map = ReachMap::new(supervisor.survey()?, engine.context.mutants.len())?;
+            check_names(engine.context, &map)?;
+            Ok(map)
+        });
+        let map = map.as_ref().map_err(NoVerdict::clone)?;
+        if !surveyed_here {
+            supervisor.adopt(map)?;
+        }
+        Ok(Self {
+            engine,
+            map,
+            supervisor,
+            judging: planners::loop_for(map),
+            failed: BTreeSet::new(),
+        })
+    }
+
+    fn ensure_worker(&mut self) -> Result<(), NoVerdict> {
+        if !self.supervisor.has_worker() {
+            self.supervisor.start_worker()?;
+            self.supervisor.adopt(self.map)?;
+            self.judging = planners::loop_for(self.map);
+        }
+        Ok(())
+    }
+
+    fn run(
+        &mut self,
+        mutant: Option<usize>,
+        tests: &[usize],
+        wants_row: bool,
+    ) -> Result<Conclusion, Abort> {
+        self.ensure_worker()?;
+        self.supervisor.limits = match mutant {
+            None => LIMITS_FOR_ORIGINAL,
+            Some(_) if wants_row => LIMITS_FOR_ROW,
+            Some(_) => 1,
+        };
+        let task = Task {
+            mutant,
+            tests,
+            wants_row,
+        };
+        (self.judging)(&task, &mut self.supervisor)
+    }
+
+    fn original_passes(&mut self, tests: &[usize]) -> Result<bool, NoVerdict> {
+        self.ensure_worker()?;
+        match self.run(None, tests, false) {
+            Ok(Conclusion::Passed) => return Ok(true),
+            Err(Abort::NoVerdict(stop @ NoVerdict::Stop(_))) => return Err(stop),
+            _ => self.supervisor.stop_worker(),
+        }
+        Ok(false)
+    }
+
+    /// The clock ran out. That is believed only if the same tests are quick on the original now.
+    fn confirm_timeout(&mut self, tests: &[usize]) -> Result<Verdict, NoVerdict> {
+        self.ensure_worker()?;
+        let (started, limit) = (Instant::now(), self.engine.context.time_limit()?);
+        if self.original_passes(tests)? && started.elapsed() < limit / 3 {
+            let reason = format!("still running after {limit:.1?}");
+            return Ok(Verdict::because(Status::Timeout, reason));
+        }
+        Err(declined("a timeout could not be confirmed"))
+    }
+
+    fn verdict(
+        &mut self,
+        mutant: usize,
+        tests: &[usize],
+        conclusion: Result<Conclusion, Abort>,
+    ) -> Result<Verdict, NoVerdict> {
+        let context = self.engine.context;
+        let failure = match conclusion {
+            Ok(Conclusion::Passed) => return Ok(Verdict::new(Status::Survived)),
+            Ok(Conclusion::Failed(failure)) => failure,
+            Ok(Conclusion::Row(_)) => return Err(declined("the worker could not run the tests")),
+            Err(Abort::OutOfTime) => return self.confirm_timeout(tests),
+            Err(Abort::Invalid(output)) => {
+                let output = excerpt(&self.supervisor.sandbox.in_users_terms(&output));
+                let verdict = Verdict::because(Status::Invalid, "it does not compile");
+                return Ok(verdict.with_output(output));
+            }
+            Err(Abort::NoVerdict(why)) => return Err(why),
+        };
+        // Where no one test is to blame, the next control runs the likeliest.
+        self.failed.extend(failure.test.or(tests.first().copied()));
+        if let Some(test) = failure.test {
+            let mut killers = self.engine.killers.lock().expect("no worker panicked");
+            killers.record(context.mutants[mutant], test);
+        }
+        // The worker cannot recognise a distrusted test whose name has a secret masked.
+        if !failure.is_timeout() && !failure.names.iter().all(|it| context.tests.trusts(it)) {
+            return Err(declined("a test that is not trusted failed"));
+        }
+        Ok(failure.verdict(self.supervisor.sandbox))
+    }
+
+    /// The verdict, with the mutant's row of the kill matrix.
+    fn verdict_with_row(&mut self, mutant: usize, tests: &[usize]) -> Result<Verdict, NoVerdict> {
+        let all = match self.run(Some(mutant), tests, true) {
+            Ok(Conclusion::Row(failures)) => failures,
+            Err(Abort::OutOfTime) => self.map.given_up(tests),
+            other => return self.verdict(mutant, tests, other),
+        };
+        let (mut unknown, mut failures): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(Failure::is_given_up);
+        // With no failure to show, only the usual way can give the verdict.
+        if failures.is_empty() {
+            match self.run(Some(mutant), tests, false) {
+                Ok(Conclusion::Failed(failure)) => failures.push(failure),
+                Err(Abort::OutOfTime) => {}
+                other => return self.verdict(mutant, tests, other),
+            }
+        }
+        let failed = BTreeSet::from_iter(failures.iter().filter_map(|it| it.test));
+        unknown.retain(|it| it.test.is_some_and(|test| !failed.contains(&test)));
+        self.failed.extend(failed);
+        let mut row = row_of(failures.iter().chain(&unknown));
+        if failures.is_empty() && unknown.len() == 1 {
+            // Every other test has ended, so this is the one that outlasts the clock.
+            row.failures.extend(row.unknown.pop().map(|it| (it, None)));
+        }
+        let first = failures.into_iter().next().map(Conclusion::Failed);
+        let verdict = self.verdict(mutant, tests, first.ok_or(Abort::OutOfTime))?;
+        Ok(verdict.with_row(row))
+    }
+}
+
+fn declined(reason: &str) -> NoVerdict {
+    NoVerdict::Declined(reason.to_owned())
+}
+
+/// Rows from here and from `plain` make one matrix, so both must call the tests the same.
+fn check_names(context: &Context, map: &ReachMap) -> Result<(), NoVerdict> {
+    let (tests, names) = (context.tests, map.tests.iter().map(|it| &it.name));
+    if !context.wants_rows() {
+        return Ok(());
+    }
+    tests.offer(names.clone().cloned(), false);
+    let (names, listed): (HashSet<_>, _) = (names.collect(), tests.tests());
+    let mut to_run = listed.iter().filter(|it| !it.is_skipped).map(|it| &it.name);
+    match to_run.find(|it| !names.contains(it)) {
+        Some(test) => Err(NoVerdict::Unfit(format!("it did not find the test {test}"))),
+        None => Ok(()),
+    }
+}
+
+impl Judge for WarmJudge<'_> {
+    fn judge(&mut self, mutant: usize) -> Result<Verdict, NoVerdict> {
+        let (map, context) = (self.map, self.engine.context);
+        let reach = map.reach(mutant);
+        let reach = reach.ok_or_else(|| declined("it is not code that the engine runs"))?;
+        if let Some(reason) = &reach.declined {
+            return Err(declined(reason));
+        }
+        let killers = self.engine.killers.lock().expect("no worker panicked");
+        let tests = &killers.order(context.mutants[mutant], &reach.tests, map);
+        drop(killers);
+        let mut verdict = if tests.is_empty() && !reach.at_load {
+            Verdict::new(Status::NoCoverage)
+        } else if context.wants_rows() {
+            self.verdict_with_row(mutant, tests)?
+        } else {
+            let conclusion = self.run(Some(mutant), tests, false);
+            self.verdict(mutant, tests, conclusion)?
+        };
+        if verdict.status.is_missed() && reach.read_as_text {
+            verdict.reason = Some(READ_AS_TEXT.into());
+        }
+        Ok(verdict)
+    }
+
+    fn control(&mut self) -> Result<bool, NoVerdict> {
+        let tests = Vec::from_iter(std::mem::take(&mut self.failed));
+        if tests.is_empty() || self.original_passes(&tests)? {
+            return Ok(true);
+        }
+        // If new workers pass, a mutant had spoiled the old one. If not, the tests are at fault.
+        for _ in 0..RECHECKS {
+            if !self.original_passes(&tests)? {
+                let reason = "a test that passed on the original now fails on it";
+                return Err(NoVerdict::Unfit(reason.into()));
+            }
+        }
+        Ok(false)
+    }
+}

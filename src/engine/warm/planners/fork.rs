@@ -1,0 +1,555 @@
+//! Plans trials for a worker that forks a loaded process for each run.
+//!
+//! First comes a search for a kill among the likeliest tests, where only a test that depends on no
+//! other counts. Then tests run in the suite's order. Those that do not reach the mutant are left
+//! out for as long as that can change nothing: while the mutant has left no state, and no test that
+//! ran has used a library. Whatever is in doubt is settled by the whole suite.
+
+use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::mem::take;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use super::checkpoints::Checkpoints;
+use crate::engine::judging::{
+    Abort, Belief, Failure, Planner, ProcessState, Proof, Review, Stage, Task, Trial, TrialEnd,
+    TrialResult, Trials,
+};
+use crate::engine::warm::protocol::ForkSuite;
+use crate::engine::warm::reach_map::ReachMap;
+
+/// A search may take this long, or this share of the time of the tests that reach the mutant.
+const SEARCH_MS: f64 = 6.0;
+const SEARCH_SHARE: f64 = 0.25;
+/// A test, or shared fixtures, this slow are not worth running again as proof.
+const SLOW_MS: f64 = 50.0;
+/// Shared fixtures count as that slow once this many more searches have been slow than quick.
+const SLOW_SEARCHES: u32 = 3;
+/// How long to go on searching among tests that stall.
+const STALLS_MS: f64 = 1000.0;
+/// A test that is run out of turn is traced and checked, and takes this many times as long.
+const OUT_OF_TURN: f64 = 2.5;
+/// What it costs to find out that a test uses a library, which ends its process.
+const MISS_MS: f64 = 5.0;
+/// After this many such misses in a row, shortcuts are tried more and more rarely.
+const FREE_MISSES: u32 = 8;
+/// For a row, how long to go on starting new processes after tests that hang or crash.
+const RESUMING: Duration = Duration::from_secs(4);
+/// For a row, how much longer than usual the import of a mutant may take.
+const IMPORT_MS: f64 = 4000.0;
+
+const EACH_ALONE: usize = 0;
+const IN_ORDER: usize = 1;
+const SUBSET: usize = 2;
+const FROM_CHECKPOINT: usize = 3;
+const SUITE: usize = 4;
+const FROM_IMPORT: usize = 5;
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
+pub(super) struct Scope {
+    /// The checkpoint to fork, in which the mutated function is swapped in. At 0 the tests are
+    /// collected and none has run. With `None` the project is imported with the mutant in it.
+    checkpoint: Option<usize>,
+    #[serde(flatten)]
+    job: Job,
+    /// How long to wait for a run in which a test may block, or for each test if it keeps going.
+    patience_ms: Option<u64>,
+}
+
+/// What the forked process does. `prove` lets it be one that has served before, which then has to
+/// show that a failure goes when the mutant does.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
+#[serde(tag = "job", rename_all = "kebab-case")]
+enum Job {
+    /// Runs each test by itself, and ends at one that depends on another.
+    EachAlone { tests: Vec<usize>, prove: bool },
+    /// Runs tests in order, until one of those that reach the mutant leaves state.
+    InOrder {
+        tests: Vec<usize>,
+        reaching: Vec<usize>,
+        prove: bool,
+    },
+    /// Runs tests in order. Where `writers` is given, no other test may leave state and none may
+    /// use a library. With `is_final` the process then ends as the real command would.
+    Subset {
+        tests: Vec<usize>,
+        writers: Option<Vec<usize>>,
+        is_final: bool,
+    },
+    /// Runs the last of these tests. The others are its prelude, whose failures do not count.
+    Single { tests: Vec<usize> },
+    /// Runs the tests that were left after one had ended its process.
+    Resume { tests: Vec<usize> },
+    /// Runs the rest of the suite.
+    Suite,
+    /// Runs the unmutated tests before this one, and stays as a checkpoint.
+    Checkpoint { position: usize },
+}
+
+pub(super) struct ForkPlanner<'a> {
+    map: &'a ReachMap,
+    suite: &'a ForkSuite,
+    checkpoints: Checkpoints,
+    slowest_ms: f64,
+    /// Whether the worker has collected the tests in order to swap a mutant in.
+    has_swapped: bool,
+    /// The tests that were seen to depend on others, and those that do so through a library.
+    dependent: HashSet<usize>,
+    library_users: HashSet<usize>,
+    /// How many library users were met since a shortcut last gave a verdict.
+    misses: u32,
+    /// How much time must be lost for want of shortcuts before the next is tried.
+    pause_ms: f64,
+    slow_searches: u32,
+    progress: Progress,
+}
+
+/// How far the present mutant has come.
+#[derive(Default)]
+struct Progress {
+    /// The tests that reach it, in the suite's order.
+    reaching: Vec<usize>,
+    needs_import: bool,
+    tries_shortcuts: bool,
+    has_run_suite: bool,
+    /// The time spent in shortcuts.
+    search_ms: f64,
+    /// The checkpoint whose run of the suite was not believed.
+    suspect_checkpoint: Option<usize>,
+    /// For a row: when a test first ended its process, and the tests that stalled.
+    resuming_since: Option<Instant>,
+    stalled: VecDeque<usize>,
+}
+
+impl<'a> ForkPlanner<'a> {
+    pub fn new(map: &'a ReachMap, suite: &'a ForkSuite) -> Self {
+        let test_ms = || map.tests.iter().map(|it| it.ms);
+        Self {
+            map,
+            suite,
+            checkpoints: Checkpoints::new(test_ms()),
+            slowest_ms: test_ms().fold(0.0, f64::max),
+            has_swapped: false,
+            dependent: HashSet::new(),
+            library_users: HashSet::new(),
+            misses: 0,
+            pause_ms: 0.0,
+            slow_searches: 0,
+            progress: Progress::default(),
+        }
+    }
+
+    fn begin(&mut self, task: &Task) {
+        let last = take(&mut self.progress);
+        if last.search_ms > 0.0 && !last.has_run_suite {
+            self.misses = 0;
+        }
+        let mut reaching = task.tests.to_vec();
+        reaching.sort_unstable();
+        let needs_import = match task.mutant.and_then(|it| self.map.reach(it)) {
+            Some(reach) => reach.at_load,
+            None => !self.has_swapped,
+        };
+        if let (Some(_), [first, ..], false) = (task.mutant, &reaching[..], needs_import) {
+            self.pause_ms -= self.checkpoints.ms_until(*first, task.tests[0]);
+            self.progress.tries_shortcuts = self.pause_ms <= 0.0 && !task.wants_row;
+        }
+        (self.progress.reaching, self.progress.needs_import) = (reaching, needs_import);
+    }
+
+    fn trial(&self, checkpoint: Option<usize>, job: Job, keep_going: bool) -> Trial<Scope> {
+        let with_prelude = |&test: &usize| self.ms(&[test]) + self.ms(&self.suite.preludes[test]);
+        let usual_ms = match &job {
+            _ if keep_going => Some(self.slowest_ms),
+            Job::EachAlone { tests, .. } | Job::InOrder { tests, .. } => {
+                Some(tests.iter().map(with_prelude).sum())
+            }
+            Job::Single { tests } => Some(self.ms(tests)),
+            _ => None,
+        };
+        let load_ms = match checkpoint {
+            Some(_) => 0.0,
+            None if keep_going => 1.5 * self.suite.load_ms + IMPORT_MS,
+            None => 1.5 * self.suite.load_ms,
+        };
+        let patience = |ms: f64| {
+            let tests_ms = ms.min(self.checkpoints.suite_ms()) + self.suite.shared_ms;
+            (1000.0 + 4.0 * tests_ms + load_ms) as u64
+        };
+        let scope = Scope {
+            checkpoint,
+            job,
+            patience_ms: usual_ms.map(patience),
+        };
+        Trial::new(scope, keep_going)
+    }
+
+    fn single(&self, checkpoint: Option<usize>, test: usize) -> Trial<Scope> {
+        let tests = [&self.suite.preludes[test][..], &[test]].concat();
+        self.trial(checkpoint, Job::Single { tests }, false)
+    }
+
+    fn ms(&self, tests: &[usize]) -> f64 {
+        tests.iter().map(|&it| self.map.tests[it].ms).sum()
+    }
+
+    fn is_slow(&self, test: usize) -> bool {
+        self.slow_searches >= SLOW_SEARCHES || self.ms(&[test]) > SLOW_MS
+    }
+
+    fn is_writer(&self, test: &usize) -> bool {
+        self.suite.writers.binary_search(test).is_ok()
+    }
+
+    fn is_in_shared_fixture(&self, task: &Task) -> bool {
+        let reach = task.mutant.and_then(|it| self.map.reach(it));
+        reach.is_some_and(|it| it.in_shared_fixture)
+    }
+
+    fn search_budget(&self) -> f64 {
+        SEARCH_MS.max(SEARCH_SHARE * self.ms(&self.progress.reaching))
+    }
+
+    /// The first of these tests, for as long as a search may take. There is at least one, if any.
+    fn affordable(&self, tests: impl Iterator<Item = usize>) -> Vec<usize> {
+        let mut budget = self.search_budget();
+        let within = tests.enumerate().take_while(|&(count, test)| {
+            budget -= self.ms(&[test]);
+            budget >= 0.0 || count == 0
+        });
+        within.map(|(_, test)| test).collect()
+    }
+
+    fn independent(&self, tests: &[usize]) -> impl Iterator<Item = usize> {
+        (tests.iter().copied()).filter(|it| !self.dependent.contains(it))
+    }
+
+    /// The reaching tests, up to the first in which the mutant can leave state for those left out.
+    fn leading(&self, task: &Task) -> &[usize] {
+        let (tests, is_shared) = (&self.progress.reaching, self.is_in_shared_fixture(task));
+        match tests.iter().position(|it| is_shared || self.is_writer(it)) {
+            Some(at) => &tests[..=at],
+            None => tests,
+        }
+    }
+
+    /// These tests, which are in order, with the earlier ones whose state they may meet.
+    fn with_predecessors(&self, tests: &[usize]) -> Vec<usize> {
+        let is_earlier = |it: &&usize| tests.last().is_some_and(|last| *it < last);
+        let spreaders = self.suite.spreaders.iter().take_while(is_earlier);
+        let mut open = Vec::from_iter(tests.iter().chain(spreaders).copied());
+        let mut chosen = BTreeSet::new();
+        while let Some(test) = open.pop() {
+            if chosen.insert(test) {
+                open.extend(&self.suite.preludes[test]);
+            }
+        }
+        chosen.into_iter().collect()
+    }
+
+    fn before_library_user<'t>(&self, tests: &'t [usize]) -> &'t [usize] {
+        let user = tests.iter().position(|it| self.library_users.contains(it));
+        &tests[..user.unwrap_or(tests.len())]
+    }
+
+    fn each_alone(&self, tests: Vec<usize>) -> Option<Trial<Scope>> {
+        let prove = !self.is_slow(*tests.first()?);
+        Some(self.trial(Some(0), Job::EachAlone { tests, prove }, false))
+    }
+
+    /// A search among the first tests that reach the mutant, if some of them cannot run alone.
+    fn in_order(&self, task: &Task) -> Option<Trial<Scope>> {
+        let reaching = self.affordable(self.leading(task).iter().copied());
+        let first = *reaching.first()?;
+        if self.is_slow(first) || !reaching.iter().any(|it| self.dependent.contains(it)) {
+            return None;
+        }
+        let tests = self.with_predecessors(&reaching);
+        let tests = self.before_library_user(&tests).to_vec();
+        if *tests.last()? < first || self.ms(&tests) > self.search_budget() + SLOW_MS {
+            return None;
+        }
+        let job = Job::InOrder {
+            prove: !self.is_slow(tests[0]),
+            tests,
+            reaching,
+        };
+        Some(self.trial(Some(0), job, false))
+    }
+
+    /// A run of the tests that reach the mutant, if that is quicker than the suite up to them.
+    fn subset(&self, task: &Task) -> Option<Stage<Scope>> {
+        let leading = self.leading(task);
+        let all = self.with_predecessors(leading);
+        let usable = self.before_library_user(&all);
+        let last_usable = *usable.last()?;
+        // The suite passes if these tests do, unless they can leave state for the others.
+        let is_final = usable.len() == all.len()
+            && !self.is_in_shared_fixture(task)
+            && !leading.iter().any(|it| self.is_writer(it));
+        let tests = &leading[..leading.partition_point(|&it| it <= last_usable)];
+        let (first, last) = (*tests.first()?, *tests.last()?);
+        let (until, proof) = match is_final {
+            true => (self.map.tests.len() - 1, Proof::Complete),
+            false => (last, Proof::Nothing),
+        };
+        let is_quicker = OUT_OF_TURN * self.ms(usable) < self.checkpoints.ms_until(first, until);
+        if !is_quicker || task.wants_row && !is_final {
+            return None;
+        }
+        let tests = self.with_predecessors(tests);
+        let writers = tests.iter().copied().filter(|it| self.is_writer(it));
+        let job = Job::Subset {
+            writers: Some(writers.collect()),
+            tests,
+            is_final,
+        };
+        let trial = self.trial(Some(0), job, task.wants_row);
+        Some(Stage::new([trial], proof))
+    }
+
+    /// The tests that are to pass on the original. To watch their state would cost a scan a test.
+    fn original_subset(&self) -> Stage<Scope> {
+        let job = Job::Subset {
+            tests: self.with_predecessors(&self.progress.reaching),
+            writers: None,
+            is_final: true,
+        };
+        Stage::new([self.trial(Some(0), job, false)], Proof::Complete)
+    }
+
+    fn suite_from(&self, checkpoint: Option<usize>, task: &Task) -> Stage<Scope> {
+        let trial = self.trial(checkpoint, Job::Suite, task.wants_row);
+        Stage::new([trial], Proof::Complete)
+    }
+
+    /// The checkpoint past the start of the suite from which to run the mutant, made if it is due.
+    fn checkpoint(&mut self, trials: &mut Trials<Scope>) -> Result<Option<usize>, Abort> {
+        let first = self.progress.reaching.first().map_or(0, |it| *it);
+        if let Some(position) = self.checkpoints.due(first) {
+            let from = Some(self.checkpoints.nearest(position));
+            let make = self.trial(from, Job::Checkpoint { position }, false);
+            trials.reset()?;
+            match trials.control(&make)?.has_passed() {
+                true => self.checkpoints.add(position),
+                false => self.checkpoints.refuse(position),
+            }
+        }
+        Ok(Some(self.checkpoints.nearest(first)).filter(|&it| it > 0))
+    }
+
+    /// Refuses the checkpoint that gave no verdict, if the original fails from there too.
+    fn check_checkpoint(&mut self, trials: &mut Trials<Scope>) -> Result<(), Abort> {
+        if let Some(position) = self.progress.suspect_checkpoint.take() {
+            let control = self.trial(Some(position), Job::Suite, false);
+            if !trials.control(&control)?.has_passed() {
+                self.checkpoints.refuse(position);
+            }
+        }
+        Ok(())
+    }
+
+    fn note_dependence(&mut self, test: usize, through_library: bool) {
+        self.dependent.insert(test);
+        if through_library {
+            self.library_users.insert(test);
+            self.misses += 1;
+            self.pause_ms = MISS_MS * f64::from(self.misses.saturating_sub(FREE_MISSES)).powi(2);
+        }
+    }
+
+    fn review_search(&mut self, task: &Task, job: &Job, result: &TrialResult) -> Review<Scope> {
+        let (Job::EachAlone { tests, prove } | Job::InOrder { tests, prove, .. }) = job else {
+            return Review::Accept;
+        };
+        if *prove {
+            // The survey timed the fixtures of the whole suite, of which one test may need few.
+            // A search runs its test at least twice.
+            self.slow_searches = match self.suite.shared_ms.min(result.ms / 2.0) > SLOW_MS {
+                true => self.slow_searches + 1,
+                false => self.slow_searches.saturating_sub(1),
+            };
+        }
+        if let (Job::EachAlone { .. }, TrialEnd::Stalled { test: Some(test) }) =
+            (job, &result.ending)
+            && self.progress.search_ms < STALLS_MS
+        {
+            // To wait for the clock would cost seconds, so now every test is worth a try.
+            let rest = task.tests.rsplit(|it| it == test).next().unwrap_or(&[]);
+            let next = self.each_alone(self.independent(rest).collect());
+            return next.map_or(Review::Widen, Review::Instead);
+        }
+        let Some(failure) = result.failures.first().filter(|_| !result.is_proven) else {
+            return Review::Accept;
+        };
+        let Some(at) = tests.iter().position(|&it| Some(it) == failure.test) else {
+            return Review::Widen;
+        };
+        // A failure that is not proved may come from an earlier run, so a new process must show it.
+        if !prove || failure.is_timeout() && at == 0 && result.process == ProcessState::New {
+            return Review::Accept;
+        }
+        let again = match job {
+            Job::InOrder { reaching, .. } => Job::InOrder {
+                tests: tests[..=at].to_vec(),
+                reaching: reaching.clone(),
+                prove: false,
+            },
+            _ => Job::EachAlone {
+                tests: vec![tests[at]],
+                prove: false,
+            },
+        };
+        Review::Instead(self.trial(Some(0), again, false))
+    }
+
+    /// A test that stalled in a row has been given more time. If it uses that up too, it and the
+    /// other such tests stay unknown.
+    fn review_stalled(&mut self, test: usize, result: &mut TrialResult) {
+        let is_its_own = |it: &Failure| it.test == Some(test);
+        if result.ending != TrialEnd::Finished || !result.failures.iter().all(is_its_own) {
+            self.progress.stalled.push_front(test);
+            let stalled = Vec::from(take(&mut self.progress.stalled));
+            (result.ending, result.failures) = (TrialEnd::Finished, self.map.given_up(&stalled));
+        }
+    }
+}
+
+impl Planner for ForkPlanner<'_> {
+    type Scope = Scope;
+
+    fn stage(
+        &mut self,
+        number: usize,
+        task: &Task,
+        trials: &mut Trials<Scope>,
+    ) -> Result<Option<Stage<Scope>>, Abort> {
+        if number == EACH_ALONE {
+            self.begin(task);
+        }
+        self.check_checkpoint(trials)?;
+        self.progress.resuming_since = None;
+        self.progress.stalled.clear();
+        let tries_shortcuts = self.progress.tries_shortcuts;
+        let search = |trial: Trial<Scope>| Stage::new([trial], Proof::Nothing);
+        let stage = match number {
+            FROM_IMPORT if self.progress.needs_import => Some(self.suite_from(None, task)),
+            FROM_IMPORT.. => return Ok(None),
+            _ if self.progress.needs_import => None,
+            EACH_ALONE if tries_shortcuts => match task.tests {
+                [only] if self.is_slow(*only) => None,
+                tests => (self.each_alone(self.affordable(self.independent(tests)))).map(search),
+            },
+            IN_ORDER if tries_shortcuts => self.in_order(task).map(search),
+            SUBSET if tries_shortcuts || task.wants_row => self.subset(task),
+            SUBSET if task.mutant.is_none() && !task.tests.is_empty() => {
+                Some(self.original_subset())
+            }
+            FROM_CHECKPOINT if task.mutant.is_some() && !task.wants_row => {
+                let position = self.checkpoint(trials)?;
+                self.progress.suspect_checkpoint = position;
+                position.map(|_| self.suite_from(position, task))
+            }
+            SUITE => Some(self.suite_from(Some(0), task)),
+            _ => None,
+        };
+        Ok(Some(stage.unwrap_or_else(Stage::skipped)))
+    }
+
+    fn review(
+        &mut self,
+        task: &Task,
+        Trial { scope, .. }: &Trial<Scope>,
+        result: &mut TrialResult,
+        _: &mut Trials<Scope>,
+    ) -> Result<Review<Scope>, Abort> {
+        if let Job::Single { tests } = &scope.job {
+            self.review_stalled(tests[tests.len() - 1], result);
+            return Ok(Review::Accept);
+        }
+        match result.ending {
+            // A mutant that cannot be swapped into a later checkpoint may still fit the first.
+            TrialEnd::NeedsImport => {
+                self.progress.needs_import |= scope.checkpoint == Some(0);
+                return Ok(Review::Widen);
+            }
+            TrialEnd::Dependent {
+                test,
+                through_library,
+            } => self.note_dependence(test, through_library),
+            _ => self.has_swapped |= scope.checkpoint.is_some(),
+        }
+        match scope.job {
+            Job::Suite => self.progress.has_run_suite = true,
+            _ if task.mutant.is_some() => self.progress.search_ms += result.ms,
+            _ => {}
+        }
+        let is_unnamed = result.failures.iter().any(|it| it.test.is_none());
+        Ok(match scope.job {
+            // Only the whole suite can show that a failure outside the tests is the mutant's.
+            Job::Subset { .. } if is_unnamed => Review::Widen,
+            _ => self.review_search(task, &scope.job, result),
+        })
+    }
+
+    fn control(
+        &self,
+        Trial { scope, .. }: &Trial<Scope>,
+        result: &TrialResult,
+        failure: &Failure,
+    ) -> Option<Trial<Scope>> {
+        let ended_process = result.ending == TrialEnd::Interrupted { test: failure.test };
+        match &scope.job {
+            _ if result.is_proven || failure.is_given_up() => None,
+            Job::Suite if failure.is_timeout() => None,
+            Job::Suite => Some(self.trial(scope.checkpoint, Job::Suite, false)),
+            _ if ended_process => None,
+            // Without its predecessors a test may fail on the original too, which tells nothing.
+            Job::Resume { .. } => Some(Trial::new(scope.clone(), true)),
+            _ => Some(self.single(scope.checkpoint, failure.test?)),
+        }
+    }
+
+    fn after_control(&mut self, _: &Trial<Scope>, passes: bool) -> Belief {
+        match (passes, self.progress.resuming_since) {
+            (true, _) => Belief::Believe,
+            (false, Some(_)) => Belief::Unknown,
+            (false, None) => Belief::Widen,
+        }
+    }
+
+    /// For a row: runs the tests after one that ended its process, and last those that stalled.
+    fn follow_up(
+        &mut self,
+        _: &Task,
+        Trial { scope, .. }: &Trial<Scope>,
+        result: &TrialResult,
+        queue: &mut VecDeque<Trial<Scope>>,
+    ) -> Result<Vec<Failure>, Abort> {
+        let mut given_up = Vec::new();
+        if let TrialEnd::Interrupted { test } | TrialEnd::Stalled { test } = result.ending {
+            let progress = &mut self.progress;
+            let since = *progress.resuming_since.get_or_insert_with(Instant::now);
+            if matches!(result.ending, TrialEnd::Stalled { .. }) {
+                progress.stalled.extend(test);
+            }
+            let mut tests = match &scope.job {
+                Job::Resume { tests } => tests.clone(),
+                _ => progress.reaching.clone(),
+            };
+            tests.retain(|&it| Some(it) > test);
+            if test.is_none() || tests.is_empty() || since.elapsed() > RESUMING {
+                given_up = self.map.given_up(&tests);
+            } else {
+                queue.push_back(self.trial(scope.checkpoint, Job::Resume { tests }, true));
+            }
+        }
+        if queue.is_empty()
+            && let Some(test) = self.progress.stalled.pop_front()
+        {
+            queue.push_back(self.single(scope.checkpoint, test));
+        }
+        Ok(given_up)
+    }
+}

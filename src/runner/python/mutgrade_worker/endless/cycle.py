@@ -1,0 +1,95 @@
+"""Shows that a loop is a cycle: a round ends in the state it began in, and asks nothing outside."""
+
+from __future__ import annotations
+
+import dis
+import os
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable
+from types import FrameType, ModuleType
+from typing import Any
+
+from ..state.groups import alike
+from ..state.watch import Watch
+
+# Rounds to let pass, so that the start of the outermost loop is known, and rounds to compare.
+_SETTLING = 3
+_COMPARED = 3
+_PLAIN_TYPES = (dict, list, set, frozenset, tuple, str, bytes, int, float, deque)
+_PLAIN_MODULES = {"builtins", "math", "_abc", "_bisect", "_collections", "_heapq", "_operator"}
+_ITERATING = ("FOR_ITER", "CALL", "UNPACK", "CONTAINS", "LIST_EXTEND", "SET_UPDATE")
+_STANDARD_FOLDER = os.path.dirname(os.__file__)
+
+
+class Outside:
+    """A profile function that counts calls whose results the visible state does not decide."""
+
+    def __init__(self, root: str) -> None:
+        self.calls = 0
+        # Calls of any Python function.
+        self.frames = 0
+        self._known = root + os.sep, _STANDARD_FOLDER + os.sep, "<"
+
+    def __call__(self, frame: FrameType, event: str, function: Any) -> None:
+        if event == "call":
+            self.frames += 1
+            file = frame.f_code.co_filename
+            self.calls += not file.startswith(self._known) or "site-packages" in file
+        elif event == "c_call":
+            self.calls += not _is_plain(function)
+
+
+def _is_plain(function: Any) -> bool:
+    owner = getattr(function, "__self__", None)
+    if isinstance(owner, ModuleType):
+        return owner.__name__ in _PLAIN_MODULES and function.__name__ not in ("input", "open")
+    return isinstance(owner, _PLAIN_TYPES) or owner in (dict, defaultdict, OrderedDict, object)
+
+
+class Cycle:
+    """Follows one frame, which needs no source."""
+
+    def __init__(
+        self, frame: FrameType, start_watch: Callable[[], Watch], outside: Outside
+    ) -> None:
+        self._start_watch, self._outside = start_watch, outside
+        self._for_lines = _lines_with(frame, ("FOR_ITER",))
+        self._iterating_lines = _lines_with(frame, _ITERATING)
+        self._may_iterate = False
+        self._head = len(frame.f_code.co_code)
+        self._rounds = 0
+        self._start: tuple[Watch, dict[str, Any], int, int] | None = None
+
+    def see(self, frame: FrameType) -> bool | None:
+        """Notes a line that is about to run. Gives the answer once there is one."""
+        self._may_iterate |= frame.f_lineno in self._iterating_lines
+        if frame.f_lasti > self._head:
+            return None
+        if frame.f_lasti < self._head:
+            self._head, self._rounds, self._start = frame.f_lasti, 0, None
+        self._rounds += 1
+        if self._rounds < _SETTLING:
+            return None
+        # A `for` loop keeps its iterator where it cannot be seen.
+        if frame.f_lineno in self._for_lines or self._rounds > _SETTLING + _COMPARED:
+            return False
+        names = dict(frame.f_locals)
+        if self._start is None:
+            watch = self._start_watch()
+            watch.hold("loop", tuple(names.values()))
+            self._start = watch, names, self._outside.calls, self._outside.frames
+            return None
+        watch, before, calls, frames = self._start
+        may_iterate = self._may_iterate or frames != self._outside.frames
+        if calls != self._outside.calls or (may_iterate and watch.has_hidden_iterator):
+            return False
+        same = names.keys() == before.keys() and all(
+            alike(before[key], names[key]) for key in names
+        )
+        return True if same and not watch.changes() else None
+
+
+def _lines_with(frame: FrameType, opcodes: tuple[str, ...]) -> set[int | None]:
+    code = frame.f_code
+    offsets = [one.offset for one in dis.get_instructions(code) if one.opname.startswith(opcodes)]
+    return {line for start, end, line in code.co_lines() for at in offsets if start <= at < end}

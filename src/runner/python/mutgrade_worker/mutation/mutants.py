@@ -1,0 +1,78 @@
+"""The mutants of a run, with the probe that stands for each."""
+
+from __future__ import annotations
+
+import base64
+import os
+from collections import defaultdict
+from typing import Any
+
+from ..messages import Patch
+from .source import Compiled, Position, Source
+
+
+class Mutants:
+    """Mutants by index. A probe bears the index of the first mutant in its statement."""
+
+    def __init__(self, edits: list[dict[str, Any]]) -> None:
+        paths = {file: os.path.realpath(file) for file in {edit["file"] for edit in edits}}
+        self.patches = [
+            Patch(paths[edit["file"]], edit["start"], edit["end"], _replacement(edit))
+            for edit in edits
+        ]
+        self._by_file: dict[str, list[int]] = defaultdict(list)
+        for index, patch in enumerate(self.patches):
+            self._by_file[patch.path].append(index)
+        self.originals = {path: _read(path) for path in self._by_file if path.endswith(".py")}
+        self._sources: dict[str, Source | None] = {}
+        self._probes: dict[str, dict[Position, int]] = {}
+
+    def source(self, path: str) -> Source | None:
+        """The file at `path`, unless this interpreter cannot read it as Python."""
+        if path not in self._sources:
+            patches = {index: self.patches[index] for index in self._by_file[path]}
+            spans = {(patch.start, patch.end) for patch in patches.values()}
+            try:
+                source = Source(path, self.originals[path], spans)
+            except (KeyError, SyntaxError, ValueError, RecursionError):
+                self._sources[path] = None
+                return None
+            self._sources[path] = source
+            self._probes[path] = {}
+            for index, patch in patches.items():
+                if statement := source.sites[patch.start, patch.end].statement:
+                    self._probes[path].setdefault(statement, index)
+        return self._sources[path]
+
+    def probe(self, index: int) -> int | None:
+        patch = self.patches[index]
+        source = self.source(patch.path)
+        statement = source and source.sites[patch.start, patch.end].statement
+        return self._probes[patch.path][statement] if statement else None
+
+    def probed(self) -> dict[str, bytes]:
+        sources = filter(None, map(self.source, self.originals))
+        return {source.path: source.probed(self._probes[source.path]) for source in sources}
+
+    def probe_lines(self) -> dict[str, list[tuple[int, int]]]:
+        """For each file, the line and the number of each probe, in order."""
+        return {
+            path: sorted((line, number) for (line, _), number in self._probes[path].items())
+            for path in filter(self.source, self.originals)
+        }
+
+    def compile(self, index: int, *, whole: bool = False) -> Compiled:
+        patch = self.patches[index]
+        source = self.source(patch.path)
+        assert source, "the survey declined this file's mutants"
+        return source.compile(patch, whole=whole)
+
+
+def _replacement(edit: dict[str, Any]) -> bytes:
+    exact = edit.get("replacement_base64")
+    return base64.b64decode(exact) if exact else str(edit["replacement"]).encode()
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()

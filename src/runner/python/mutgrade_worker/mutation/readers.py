@@ -1,0 +1,114 @@
+"""Notices who reads the text of a mutated file, or the code of one of its functions.
+
+A decorator, an import hook or a just-in-time compiler can make other code out of either, which has
+no probes and cannot be swapped. So to read code counts as reaching all of it, and whoever reads the
+text is given the mutant.
+"""
+
+from __future__ import annotations
+
+import io
+import linecache
+import os
+import sys
+from importlib.util import decode_source
+from types import FrameType
+from typing import TYPE_CHECKING, Any
+
+from .. import is_worker_module
+from ..dependence.names import is_project_file
+from ..messages import BecomeWarm, Unsure, Unswappable
+
+if TYPE_CHECKING:
+    from ..host import Host
+
+# These read a file for their caller.
+_HELPERS = {"codecs", "inspect", "linecache", "pathlib", "tokenize"}
+# Code that names one of these reads a file in order to run it.
+_COMPILERS = {"compile", "eval", "exec"}
+# These look up where a test is, and run nothing that they read.
+_FRAMEWORKS = ("_pytest._code.", "_pytest.doctest.", "doctest.")
+# These quote a line that is running, which a probe has seen.
+_QUOTERS = {"_py_warnings", "traceback", "warnings"}
+# These ask a function's code only for its signature, its kind and its place.
+_INSPECTORS = {"annotationlib", "asyncio", "dataclasses", "functools", "inspect", "pluggy"}
+_INSPECTORS |= {"_pytest", "doctest", "typing", "unittest"}
+
+
+class Readers:
+    """Hooks `linecache` too, since it opens a file only for the first to ask."""
+
+    def __init__(self, host: Host) -> None:
+        self._host, self._loader = host, host.loader
+
+    def install(self) -> None:
+        usual = linecache.getlines
+
+        def getlines(filename: str, module_globals: Any = None) -> list[str]:
+            return self._mutated_lines(filename) or usual(filename, module_globals)
+
+        linecache.getlines = getlines
+
+    def before_open(self, file: object, caller: FrameType) -> None:
+        is_named = isinstance(file, str | bytes | os.PathLike)
+        path = is_named and self._loader.mutated_file(os.fsdecode(file))  # type: ignore[arg-type]
+        if path and self._is_mutant_wanted(path, caller):
+            self._host.write_mutant()
+
+    def _mutated_lines(self, file: object) -> list[str] | None:
+        path = isinstance(file, str) and self._loader.mutated_file(file)
+        if not (path and self._is_mutant_wanted(path, sys._getframe(2))):
+            return None
+        assert self._loader.patch
+        text = self._loader.mutated_source(self._loader.patch)
+        moves_lines = text.count(b"\n") != self._loader.originals[path].count(b"\n")
+        if moves_lines and isinstance(self._host.job, BecomeWarm):
+            # The functions that were not swapped keep their old line numbers.
+            self._host.answer(Unswappable())
+        return io.StringIO(decode_source(text)).readlines()
+
+    def _is_mutant_wanted(self, path: str, caller: FrameType) -> bool:
+        """Notes the reading, and says whether the reader must be given a mutant of this file."""
+        reader = _reader(caller)
+        if f"{reader}.".startswith(_FRAMEWORKS) or is_worker_module(reader):
+            return False
+        if reader not in _QUOTERS:
+            self._host.pause()
+            if self._host.surveyor:
+                self._host.surveyor.text_was_read(path)
+        patch = self._loader.patch
+        if patch is None or patch.path != path:
+            return False
+        code = _reading_frame(caller).f_code
+        is_own = is_project_file(code.co_filename, self._host.root) and reader not in _QUOTERS
+        if is_own and _COMPILERS.isdisjoint(code.co_names):
+            # A test of the text kills nothing, and only `plain` can tell it from the others.
+            self._host.answer(Unsure("the project's own code reads its text"))
+        return True
+
+
+def only_inspects(caller: FrameType) -> bool:
+    module = _module(caller)
+    return module.partition(".")[0] in _INSPECTORS or is_worker_module(module)
+
+
+def _module(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
+def _reader(frame: FrameType) -> str:
+    """The module for which a file is read."""
+    frame = _reading_frame(frame)
+    return "traceback" if frame.f_code.co_name == "getframeinfo" else _module(frame)
+
+
+def _reading_frame(frame: FrameType) -> FrameType:
+    while frame.f_back and _is_helper(frame) and frame.f_code.co_name != "getframeinfo":
+        frame = frame.f_back
+    return frame
+
+
+def _is_helper(frame: FrameType) -> bool:
+    # While an example runs, doctest has a wrapper of its own around `linecache.getlines`.
+    is_wrapper = _module(frame) == "doctest" and frame.f_code.co_name.endswith("getlines")
+    return is_wrapper or _module(frame).partition(".")[0] in _HELPERS

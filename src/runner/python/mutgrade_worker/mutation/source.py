@@ -1,0 +1,166 @@
+"""A mutated file: where its mutants lie, and how to compile them."""
+
+from __future__ import annotations
+import __future__
+
+import ast
+import io
+import marshal
+import tokenize
+import warnings
+from bisect import bisect_right
+from itertools import accumulate
+from types import CodeType
+from typing import NamedTuple
+
+from ..messages import Function, Patch
+from . import bytecode, probes
+
+Position = tuple[int, int]
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+class Unit(NamedTuple):
+    """An outermost function, which can be compiled without the rest of its file."""
+
+    name: str
+    line: int
+    start: int
+    end: int
+    # Blank lines and the enclosing blocks, which give it its line numbers and its class.
+    preamble: str
+
+
+class Site(NamedTuple):
+    """Where a mutant lies."""
+
+    # The statement that must start for the mutant to run, or `None` if it is in no statement.
+    statement: Position | None
+    unit: Unit | None
+
+
+class Compiled(NamedTuple):
+    """A mutant after compilation."""
+
+    patch: Patch
+    same_as_original: bool
+    # It has an effect even where its statement never runs: a function that no longer yields, say.
+    acts_from_afar: bool
+
+
+class Source:
+    """A file with mutants in it."""
+
+    def __init__(self, path: str, data: bytes, spans: set[tuple[int, int]]) -> None:
+        self.path = path
+        self._data = data
+        self._encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+        self._line_starts = [0, *accumulate(map(len, data.splitlines(keepends=True)))]
+        self._originals: dict[Unit | None, tuple[CodeType, int]] = {}
+        self._flags = self._original(None)[0].co_flags & __future__.annotations.compiler_flag
+        tree = self._parse()
+        self.sites = {span: self._locate(tree, *span) for span in spans}
+
+    def probed(self, numbers: dict[Position, int]) -> bytes:
+        """The file's code, with a probe before each of these statements."""
+        tree = self._parse()
+        probes.insert(tree, numbers)
+        return marshal.dumps(self._compile(tree, 0)[0])
+
+    def compile(self, patch: Patch, *, whole: bool) -> Compiled:
+        """Compiles as little as will do, or the `whole` file. Raises `SyntaxError`."""
+        unit = None if whole else self.sites[patch.start, patch.end].unit
+        original, usual_warnings = self._original(unit)
+        try:
+            code, warned = self._compile_part(unit, patch)
+        except (SyntaxError, ValueError) as error:
+            if unit:
+                return self.compile(patch, whole=True)._replace(acts_from_afar=True)
+            raise SyntaxError(str(error)) from error
+        if warned > usual_warnings:
+            # Only the project's own filters can say whether the warning is an error.
+            return Compiled(patch, same_as_original=False, acts_from_afar=True)
+        same = bytecode.same(original, code)
+        from_afar = bytecode.scopes_differ(original, code)
+        if not unit:
+            return Compiled(patch._replace(module=marshal.dumps(code)), same, from_afar)
+        found = bytecode.find(code, unit.name, unit.line)
+        if not found or not bytecode.same(original, code, apart_from=found[0]):
+            return Compiled(patch, same, acts_from_afar=True)
+        function = Function(unit.name, unit.line, marshal.dumps(found[0]))
+        return Compiled(patch._replace(function=function), same, from_afar)
+
+    def _original(self, unit: Unit | None) -> tuple[CodeType, int]:
+        if unit not in self._originals:
+            start = unit.start if unit else 0
+            self._originals[unit] = self._compile_part(unit, Patch(self.path, start, start, b""))
+        return self._originals[unit]
+
+    def _compile_part(self, unit: Unit | None, patch: Patch) -> tuple[CodeType, int]:
+        start, end = (unit.start, unit.end) if unit else (0, len(self._data))
+        data = self._data[start : patch.start] + patch.replacement + self._data[patch.end : end]
+        if unit:
+            return self._compile(unit.preamble + data.decode(self._encoding), self._flags)
+        return self._compile(data, 0)
+
+    def _compile(self, text: str | bytes | ast.Module, flags: int) -> tuple[CodeType, int]:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            return compile(text, self.path, "exec", flags, dont_inherit=True), len(caught)
+
+    def _parse(self) -> ast.Module:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(self._data, self.path)
+
+    def _position(self, offset: int) -> Position:
+        """An offset in the file as the parser counts: a line, and bytes of UTF-8."""
+        line = min(bisect_right(self._line_starts, offset), len(self._line_starts) - 1)
+        before = self._data[self._line_starts[line - 1] : offset]
+        return line, len(before.decode(self._encoding, "replace").encode())
+
+    def _locate(self, tree: ast.Module, start: int, end: int) -> Site:
+        first, last = self._position(start), self._position(end)
+        chain: list[ast.stmt] = []
+        while inner := _statement_at(chain[-1] if chain else tree, first, last):
+            chain.append(inner)
+            if last > _end(inner):
+                break
+        if not chain:
+            return Site(None, None)
+        # The last in the chain holds the mutant in its own header, not in a block.
+        depth = next((i for i, node in enumerate(chain[:-1]) if isinstance(node, _FUNCTIONS)), None)
+        unit = None if depth is None else self._unit(chain[: depth + 1])
+        return Site((chain[-1].lineno, chain[-1].col_offset), unit)
+
+    def _unit(self, chain: list[ast.stmt]) -> Unit:
+        *outer, function = chain
+        assert isinstance(function, _FUNCTIONS)
+        line = _start(function)[0]
+        headers = [
+            self._data[self._line_starts[node.lineno - 1] :][: node.col_offset].decode("latin-1")
+            + (f"class {node.name}:\n" if isinstance(node, ast.ClassDef) else "if _:\n")
+            for node, inner in zip(outer, chain[1:], strict=True)
+            if inner.col_offset > node.col_offset  # An `elif` adds no level.
+        ]
+        preamble = "\n" * (line - 1 - len(headers)) + "".join(headers)
+        start, end = self._line_starts[line - 1], self._line_starts[_end(function)[0]]
+        return Unit(function.name, line, start, end, preamble)
+
+
+def _start(statement: ast.stmt) -> Position:
+    decorators: list[ast.expr] = getattr(statement, "decorator_list", [])
+    return (decorators[0].lineno if decorators else statement.lineno), statement.col_offset
+
+
+def _end(statement: ast.stmt) -> Position:
+    return statement.end_lineno or 0, statement.end_col_offset or 0
+
+
+def _statement_at(parent: ast.AST, first: Position, last: Position) -> ast.stmt | None:
+    """The statement of `parent` in which the span starts, if the span stays in that block."""
+    for block in probes.blocks(parent):
+        index = bisect_right(block, first, key=_start) - 1
+        if index >= 0 and first < _end(block[index]) and last <= _end(block[-1]):
+            return block[index] if probes.can_precede(parent, block[index]) else None
+    return None

@@ -1,0 +1,1 @@
+"""The part of the Python worker that knows unittest."""

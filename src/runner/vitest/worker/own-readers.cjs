@@ -1,0 +1,5 @@
+// The packages that read sources for Vitest's own needs, and not for a test's.
+'use strict';
+
+exports.OWN_READERS =
+  /\/node_modules\/(source-map-support|vite|vite-node|vitest|@vitest\/[\w-]+)\/(?!node_modules\/)/;
