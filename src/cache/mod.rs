@@ -28,9 +28,8 @@ pub(crate) use digest::{Digest, digest};
 use loading::Loaded;
 use stamp::{FileDigests, Parts, Stamp};
 pub(crate) use stamp::{RunInputs, Touched};
-pub(crate) use stored::Stored;
-// Former names, until their users are renamed.
 use store::{Batch, Store, StoreError, Table};
+pub(crate) use stored::Stored;
 pub(crate) use {CacheError as Trouble, RunInputs as Subject, Stored as Found};
 
 const FILE: &str = "cache.sqlite";

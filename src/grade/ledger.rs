@@ -15,26 +15,18 @@ const SCHEMA: &str = "mutgrade-ledger/1";
 const HEADER: &str = "date,case,lock_hash,patch_hash,lock,apply,compile,diff,behavior,\
                       case_mutants_killed,case_mutants_total,grade,patch,schema";
 
-pub(crate) struct Ledger {
+pub(super) struct Ledger {
     path: PathBuf,
     lock_hash: String,
 }
 
 impl Ledger {
     /// Fails now, before any work is done, if rows could not be added.
-    pub(crate) fn open(path: &Path, lock_hash: String) -> Result<Self> {
+    pub(super) fn open(path: &Path, lock_hash: String) -> Result<Self> {
         let path = path.to_owned();
         let ledger = Self { path, lock_hash };
         ledger.append(&[])?;
         Ok(ledger)
-    }
-
-    pub(crate) fn add_grading(&self, grading: &Grading, audit: Option<&Audit>) -> Result<()> {
-        self.add(&grading.case, Some(grading), audit)
-    }
-
-    pub(crate) fn add_audit(&self, audit: &Audit) -> Result<()> {
-        self.add(&audit.case, None, Some(audit))
     }
 
     /// Adds the row of a grading, of an audit, or of a grading on a case that was audited.

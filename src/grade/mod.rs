@@ -24,12 +24,8 @@ mod source_mutants;
 pub(crate) use audit::Audit;
 pub(crate) use grader::{Grader, Options};
 pub(crate) use grading::{Grade, Grading, Layer};
-pub(crate) use ledger::Ledger;
 pub(crate) use operands::Operands;
-pub(crate) use source_mutants::SourceMutantStatus;
-pub(crate) use source_mutants::{
-    SourceMutant as Offer, SourceMutantStatus as Reception, SourceMutants,
-};
+pub(crate) use source_mutants::{SourceMutantStatus, SourceMutants};
 
 /// Raise it with any change that could give a patch another grade. The lock records it.
 const RULES_VERSION: u32 = 2;
