@@ -41,7 +41,7 @@ impl Listing {
         let mut seen = HashSet::new();
         names.retain(|it| seen.insert(it.clone()));
         let goes_on = suite.programs.len() == 1 || suite.programs.iter().all(Program::is_listed);
-        let listed = &harness.context.tests;
+        let listed = harness.context.tests;
         listed.offer(names.iter().map(|it| TestId::new(it)), goes_on);
         Ok(Self(listing))
     }

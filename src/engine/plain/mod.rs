@@ -192,7 +192,7 @@ impl<'a> OnDisk<'a> {
         )?;
         // The baseline's caches are of sources with a comment added.
         steps::keep_caches(self.sandbox)?;
-        match test_run.outcome(&self.context.tests, false) {
+        match test_run.outcome(self.context.tests, false) {
             Outcome::Passed | Outcome::Gate => Ok(test_run.run.elapsed),
             _ => Err(steps::flaky(self.context, &test_run.run, self.sandbox)),
         }

@@ -45,7 +45,7 @@ impl OnDisk<'_> {
         let (reporting, limit) = (Reporting::of(self.context), 10 * self.context.time_limit()?);
         let test_run = self.run_tests(line, &Original, reporting, limit)?;
         steps::keep_caches(self.sandbox)?;
-        Ok(test_run.outcome(&self.context.tests, false))
+        Ok(test_run.outcome(self.context.tests, false))
     }
 
     /// Those of `killers` that fail when only the text at the places of `mutants` is changed.
