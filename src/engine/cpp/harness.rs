@@ -130,7 +130,7 @@ impl<'a> Harness<'a> {
     /// Surveys a shell line and keeps all of its output, in English.
     pub fn survey_logged(&self, line: &str, limit: Duration) -> Result<Survey> {
         let log = self.sandbox.scratch().join("log");
-        let mut command = self.shell(&format!("exec >\"$1\" 2>&1; scheduler\n{line}"));
+        let mut command = self.shell(&format!("exec >\"$1\" 2>&1; shift\n{line}"));
         command.arg("sh").arg(&log).env("LANGUAGE", "C");
         let mut survey = self.survey(command, limit)?;
         let mut bytes = Vec::new();
