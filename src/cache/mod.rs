@@ -30,7 +30,6 @@ use stamp::{FileDigests, Parts, Stamp};
 pub(crate) use stamp::{RunInputs, Touched};
 use store::{Batch, Store, StoreError, Table};
 pub(crate) use stored::Stored;
-pub(crate) use {CacheError as Trouble, RunInputs as Subject, Stored as Found};
 
 const FILE: &str = "cache.sqlite";
 /// The rows that belong to no state or run.
@@ -93,7 +92,7 @@ pub(crate) struct Run {
 /// Why the cache cannot be used.
 pub(crate) enum CacheError {
     /// The run goes on without it.
-    Passing(String),
+    Unusable(String),
     /// There is no room to write it.
     Full(Error),
     Stop(Error),
@@ -108,7 +107,7 @@ impl From<StoreError> for CacheError {
                 format!("there is no room to write {place}: {cause}"),
                 "free some space and run again, which takes up the verdicts so far",
             )),
-            other => Self::Passing(format!("{place}: {other}")),
+            other => Self::Unusable(format!("{place}: {other}")),
         }
     }
 }
@@ -117,7 +116,7 @@ impl From<Error> for CacheError {
     fn from(error: Error) -> Self {
         match error.kind() {
             ErrorKind::Interrupted => Self::Stop(error),
-            _ => Self::Passing(error.message().to_owned()),
+            _ => Self::Unusable(error.message().to_owned()),
         }
     }
 }
@@ -149,7 +148,7 @@ impl Cache {
     ) -> Result<(Self, Stored), CacheError> {
         let folder = own_folder::create(given.root, "")
             .and_then(|it| given.root.join(it).canonicalize())
-            .map_err(|cause| CacheError::Passing(format!("{}: {cause}", own_folder::FOLDER)))?;
+            .map_err(|cause| CacheError::Unusable(format!("{}: {cause}", own_folder::FOLDER)))?;
         let mut store = Store::open(&folder.join(FILE))?;
         let mut was_damaged = false;
         let memo = with_repair(&mut store, &mut was_damaged, |store| {
@@ -205,7 +204,7 @@ impl Cache {
     }
 
     /// Makes what this run stores rest on the files that its baseline has `opened` too.
-    pub fn rest_on(&mut self, given: RunInputs, opened: &BTreeSet<PathBuf>) {
+    pub fn depend_on(&mut self, given: RunInputs, opened: &BTreeSet<PathBuf>) {
         if opened.len() != self.opened_outside.1 {
             let paths = self.stamp.uncovered(given, opened);
             let states = stamp::states(paths.iter().map(|it| &**it), &self.files);
@@ -300,7 +299,7 @@ impl Cache {
 fn unchanged(changed: &[String]) -> Result<(), CacheError> {
     match changed {
         [] => Ok(()),
-        _ => Err(CacheError::Passing(
+        _ => Err(CacheError::Unusable(
             have_changed(changed) + " during the run; name in `no_copy` what no test needs",
         )),
     }

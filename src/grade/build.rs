@@ -46,7 +46,7 @@ pub(super) fn build(
         }
     };
     let finished = sandbox.run(command, LIMIT)?;
-    let output = sandbox.in_users_terms(&finished.output);
+    let output = sandbox.for_display(&finished.output);
     let no_verdict =
         |cause: &str, fix| Error::cannot_judge(format!("{cause}\n{}", excerpt(&output)), fix);
     match finished.code {

@@ -39,7 +39,7 @@ impl Execution {
         let (stdout, finished) = execute(sandbox, &cmd, *limit).map_err(sandbox::failure)?;
         let is_flood = stdout.len() > MAX_STDOUT_MIB << 20;
         let stdout = String::from_utf8_lossy(&stdout);
-        let stderr = sandbox.in_users_terms(&finished.output);
+        let stderr = sandbox.for_display(&finished.output);
         if matches!(finished.code, Some(126 | 127)) && stderr.starts_with(SHELL_NAME) {
             return Err(Error::cannot_judge(
                 format!("{}: `{}` cannot be run\n{stderr}", case.file, cmd[0]),

@@ -142,7 +142,7 @@ impl<'a> Grader<'a> {
         let confinement = Confinement {
             memory_bytes: (has_data_limit && mib > 0).then(|| mib.saturating_mul(1 << 20)),
             // No patch may gain leave to touch something from another patch.
-            usual: BaselineAccess::default(),
+            baseline: BaselineAccess::default(),
             env,
             // The case's own flags name its sanitizers.
             sanitizers: Vec::new(),

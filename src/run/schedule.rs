@@ -9,7 +9,7 @@ use super::reuse::CacheSync;
 use super::settle::{self, Doubt};
 use crate::engine::{Engine, Judge, NoVerdict};
 use crate::error::Result;
-use crate::sandbox::{Refusals, Sandbox};
+use crate::sandbox::{RefusalLog, Sandbox};
 
 /// Controls come after 1, 4 and 16 kills, and from then on after at least this many more.
 const KILLS_BETWEEN_CONTROLS: usize = 20;
@@ -97,7 +97,7 @@ impl<'a> Scheduler<'a> {
     fn judge(
         &self,
         judge: &mut dyn Judge,
-        refusals: &Refusals,
+        refusals: &RefusalLog,
         mutant: usize,
     ) -> Result<Vec<usize>, NoVerdict> {
         match settle::verdict_of(self.engine.name(), refusals, || judge.judge(mutant)) {
@@ -114,7 +114,7 @@ impl<'a> Scheduler<'a> {
     fn confirm(
         &self,
         judge: &mut dyn Judge,
-        refusals: &Refusals,
+        refusals: &RefusalLog,
         kills: &[usize],
     ) -> Result<Duration, NoVerdict> {
         let started = Instant::now();

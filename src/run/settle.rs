@@ -4,7 +4,7 @@
 //! one is taken back.
 
 use crate::engine::{NoVerdict, Plain};
-use crate::sandbox::{Denial, Denied, Refusals, tells_of_eintr};
+use crate::sandbox::{MutantRefusals, Refusal, RefusalLog, tells_of_eintr};
 use crate::verdict::{Status, Verdict};
 use crate::workspace::TestList;
 
@@ -61,7 +61,7 @@ pub(super) fn may_be_port_clash(verdict: &Verdict) -> bool {
 /// What `engine` says through `judge`, given what confinement has done to the tests meanwhile.
 pub(super) fn verdict_of(
     engine: &str,
-    refusals: &Refusals,
+    refusals: &RefusalLog,
     mut judge: impl FnMut() -> Result<Verdict, NoVerdict>,
 ) -> Result<Verdict, NoVerdict> {
     let (mut answer, mut denied) = refusals.on_mutant(&mut judge);
@@ -83,18 +83,18 @@ pub(super) fn verdict_of(
 }
 
 /// Whether the tests may have failed only because a signal came while a call was watched.
-fn is_disturbed(verdict: &Verdict, denied: &Denied) -> bool {
+fn is_disturbed(verdict: &Verdict, denied: &MutantRefusals) -> bool {
     verdict.status.is_detected() && denied.is_watched() && tells_of_eintr(verdict.printed())
 }
 
 /// Unconfined, the call would have been made, and nothing shows what the tests would then do.
-fn unless_denied(verdict: Verdict, denied: Denied) -> Verdict {
+fn unless_denied(verdict: Verdict, denied: MutantRefusals) -> Verdict {
     // The original copes with its refusal, and the mutant may have broken just that.
     let output = verdict.printed();
     let died_of_it =
         ["EACCES", "PermissionError", "ermission denied"].map(|it| output.contains(it));
     let (is_crowded, is_disturbed) = (denied.is_crowded(), is_disturbed(&verdict, &denied));
-    let Some(Denial { what, setting }) = denied.denial(died_of_it.contains(&true)) else {
+    let Some(Refusal { what, setting }) = denied.denial(died_of_it.contains(&true)) else {
         let reason = "its tests fail with EINTR, which confinement can cause; \
                       `allow_write = [\"/\"]` turns that off";
         return match is_disturbed {

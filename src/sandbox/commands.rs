@@ -65,10 +65,10 @@ impl Sandbox {
 
     /// Logs a line under the sandbox's name: with `-v`, or only with `-vv` if it `is_detail`.
     fn log(&self, is_detail: bool, line: impl Fn() -> String) {
-        let name = self.home().file_name().unwrap_or_default().display();
+        let name = self.folder().file_name().unwrap_or_default().display();
         match is_detail {
-            true => tracing::debug!("{name}: {}", self.in_users_terms(&line())),
-            false => tracing::info!("{name}: {}", self.in_users_terms(&line())),
+            true => tracing::debug!("{name}: {}", self.for_display(&line())),
+            false => tracing::info!("{name}: {}", self.for_display(&line())),
         }
     }
 
@@ -86,9 +86,9 @@ impl Sandbox {
             let line = self.relocation.os_text(line.as_ref());
             script += &format!("sh -c {}\n", quoted(line));
         }
-        let path = self.home().join("test.sh");
+        let path = self.folder().join("test.sh");
         fs::write(&path, script).map_err(failure)?;
-        self.home.keep().map_err(failure)?;
+        self.folder.keep().map_err(failure)?;
         Ok([self.root, path])
     }
 }

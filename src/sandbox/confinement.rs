@@ -22,7 +22,7 @@ pub(crate) struct Confinement {
     /// The calls that are watched, except while reads are recorded.
     pub scope: WatchScope,
     /// Gathers what is touched and what is refused with nothing mutated.
-    pub usual: BaselineAccess,
+    pub baseline: BaselineAccess,
     /// Variables to set. Paths of the user's tree in them become the sandbox's.
     pub env: Vec<(OsString, OsString)>,
     /// What the compilers are to build with.
@@ -50,12 +50,12 @@ impl Confinement {
 
 impl Sandbox {
     /// Has `cancel` stop the processes that it starts from now on.
-    pub fn obey(&mut self, cancel: Cancel) {
+    pub fn set_cancel(&mut self, cancel: Cancel) {
         self.confinement.cancel = cancel;
     }
 
     /// Whether its processes may write where `reset` does not look.
-    pub fn is_open(&self) -> bool {
+    pub fn may_write_outside(&self) -> bool {
         !self.confinement.writable.is_empty()
     }
 
@@ -63,8 +63,8 @@ impl Sandbox {
     pub fn has_shared_nothing(&self) -> bool {
         self.refusals.is_watched()
             && self.confinement.scope >= WatchScope::Peers
-            && !self.is_open()
-            && self.confinement.usual.is_empty()
+            && !self.may_write_outside()
+            && self.confinement.baseline.is_empty()
     }
 
     pub fn refusals(&self) -> Arc<RefusalLog> {
@@ -73,20 +73,20 @@ impl Sandbox {
 
     /// Does `work`, and gives the paths outside the sandbox that the processes which it starts try
     /// to open for reading. There are none where no call is watched.
-    pub fn noting_reads<T>(
+    pub fn recording_reads<T>(
         &mut self,
         work: impl FnOnce(&mut Self) -> T,
     ) -> Result<(T, BTreeSet<PathBuf>)> {
         self.launcher.record_reads().map_err(failure)?;
         let result = work(self);
         let outside = self.launcher.take_reads().into_iter().filter_map(|path| {
-            if !path.starts_with(self.home()) {
+            if !path.starts_with(self.folder()) {
                 return Some(path);
             }
             // The folders around the project's copy are links to the user's.
             let may_leave = !path.starts_with(&self.root) || path.iter().any(|it| it == "..");
             let real = may_leave.then(|| path.canonicalize())?.ok()?;
-            (!real.starts_with(self.home())).then_some(real)
+            (!real.starts_with(self.folder())).then_some(real)
         });
         Ok((result, outside.collect()))
     }

@@ -47,12 +47,6 @@ pub(crate) use process::{Event, Process};
 use relocation::Relocation;
 use tree::Tree;
 pub(crate) use tree::{Checkpoint, Entry, FileSource};
-// Former names, until their users are renamed.
-pub(crate) use {
-    Allowlist as Allowed, BaselineAccess as Usual, Confinement as Fence, MutantRefusals as Denied,
-    Refusal as Denial, RefusalLog as Refusals, RefusedWrite as Refused, WatchScope as Scope,
-    os as system,
-};
 
 /// A copy of the project that one worker may break. Dropping it removes it.
 pub(crate) struct Sandbox {
@@ -65,7 +59,7 @@ pub(crate) struct Sandbox {
     launcher: Box<dyn os::Launcher>,
     refusals: Arc<RefusalLog>,
     builds: builds::Builds,
-    home: SandboxFolder,
+    folder: SandboxFolder,
 }
 
 impl Sandbox {
@@ -75,8 +69,8 @@ impl Sandbox {
 
     fn try_create(layout: &Layout, confinement: &Confinement) -> io::Result<Self> {
         crate::secrets::learn(&layout.root, layout.entries.keys().map(|it| &**it));
-        let home = SandboxFolder::create(&layout.root)?;
-        let [top, scratch, store] = ["live", "scratch", "store"].map(|it| home.path().join(it));
+        let folder = SandboxFolder::create(&layout.root)?;
+        let [top, scratch, store] = ["live", "scratch", "store"].map(|it| folder.path().join(it));
         fs::create_dir(&scratch)?;
         fs::create_dir(&store)?;
         // Some tools take a package's name from its folder's, so the mirror keeps the names.
@@ -92,8 +86,8 @@ impl Sandbox {
             .collect();
         entries.extend([&top, &files, &tmp].map(|it| (it.clone(), Entry::folder(0o700))));
         let root = relocation.path(&layout.root);
-        let refusals = Arc::new(RefusalLog::new(confinement.usual.clone()));
-        let launcher = os::backend().launcher(confinement.policy(home.path(), &refusals))?;
+        let refusals = Arc::new(RefusalLog::new(confinement.baseline.clone()));
+        let launcher = os::backend().launcher(confinement.policy(folder.path(), &refusals))?;
         let mut env = Environment::new(&relocation, &confinement.env, &root, &tmp);
         if launcher.confines_writes() {
             env.redirect_caches(&scratch.join("caches"));
@@ -117,7 +111,7 @@ impl Sandbox {
             launcher,
             refusals,
             builds: builds::Builds::new(&layout.programs, &layout.cpp_sources),
-            home,
+            folder,
         })
     }
 
@@ -127,8 +121,8 @@ impl Sandbox {
     }
 
     /// The folder that holds all of the sandbox.
-    pub fn home(&self) -> &Path {
-        self.home.path()
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
     }
 
     /// A folder outside the project that is never reset.
@@ -174,8 +168,8 @@ impl Sandbox {
     }
 
     /// Resets, and says whether a file was left or removed that a later program could have noticed.
-    pub fn reset_finds_traces(&mut self) -> Result<bool> {
-        self.tree.reset_finds_traces().map_err(failure)
+    pub fn reset_finds_changes(&mut self) -> Result<bool> {
+        self.tree.reset_finds_changes().map_err(failure)
     }
 
     /// Makes the files as they are now the state that `reset` returns to.
@@ -185,8 +179,8 @@ impl Sandbox {
 
     /// Like `accept` for the changed paths that `keep` picks. The other changes are undone.
     pub fn accept_only(&mut self, keep: impl Fn(&Path) -> bool) -> Result<()> {
-        let home = self.home.path();
-        let keep = |path: &Path| keep(path.strip_prefix(home).unwrap_or(path));
+        let folder = self.folder.path();
+        let keep = |path: &Path| keep(path.strip_prefix(folder).unwrap_or(path));
         self.tree.accept(&keep).map_err(failure)
     }
 
@@ -201,7 +195,7 @@ impl Sandbox {
     }
 
     /// `text` as the user may see it: with their own paths, and with no secret.
-    pub fn in_users_terms(&self, text: &str) -> String {
+    pub fn for_display(&self, text: &str) -> String {
         crate::secrets::masked(&self.with_users_paths(text))
     }
 

@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::language::Runtime;
 use crate::runner;
 use crate::sandbox::{
-    Allowed, Cancel, Confinement, Depth, Fence, Refused, Scope, Usual, tells_of_eintr,
+    Allowlist, BaselineAccess, Cancel, Confinement, Depth, RefusedWrite, WatchScope, tells_of_eintr,
 };
 
 #[derive(Clone)]
@@ -28,9 +28,9 @@ pub(crate) struct Conditions {
     pub redirected: bool,
     /// What may be written beside the sandboxes.
     writable: Vec<PathBuf>,
-    allowed: Allowed,
-    scope: Scope,
-    usual: Usual,
+    allowed: Allowlist,
+    scope: WatchScope,
+    baseline: BaselineAccess,
     /// What the user should know of the confinement.
     pub notes: Vec<String>,
     /// How the baseline failed while other copies of the tests were running. Then there is one job.
@@ -42,9 +42,9 @@ impl Conditions {
         let (writable, notes) = writable(root, config);
         Self {
             writable,
-            allowed: Allowed::new(root, config),
-            scope: Scope::Metadata,
-            usual: Usual::default(),
+            allowed: Allowlist::new(root, config),
+            scope: WatchScope::Metadata,
+            baseline: BaselineAccess::default(),
             notes,
             depth: Depth::Project,
             memory_mib: config.memory_limit.unwrap_or(DEFAULT_MEMORY_MIB),
@@ -91,7 +91,7 @@ impl Conditions {
             writable: self.writable.clone(),
             allowed: self.allowed.clone(),
             scope: self.scope,
-            usual: self.usual.clone(),
+            baseline: self.baseline.clone(),
             env,
             sanitizers: self.sanitizers.clone(),
             cancel,
@@ -100,8 +100,11 @@ impl Conditions {
 
     /// What to tell of the writes that the unmutated tests were refused and did without.
     pub fn caveat(&self) -> Option<String> {
-        let refused = self.usual.some();
-        let (paths, setting) = (Refused::paths(&refused), Refused::setting(&refused));
+        let refused = self.baseline.first_refused();
+        let (paths, setting) = (
+            RefusedWrite::paths(&refused),
+            RefusedWrite::setting(&refused),
+        );
         (!refused.is_empty()).then(|| {
             format!(
                 "confinement: the unmutated tests were refused a write to {paths} and pass \
@@ -130,7 +133,7 @@ impl Conditions {
         if let Failure::Other(error) = failure {
             return self.watch_less(&error).then_some(()).ok_or(error);
         }
-        let refused = std::mem::take(&mut self.usual).some();
+        let refused = std::mem::take(&mut self.baseline).first_refused();
         let needs_tmp = runner::all().find(|it| writes_in_tmp(it.about(), &refused));
         match failure {
             Failure::Baseline(error) if error.kind() == ErrorKind::Interrupted => {
@@ -165,7 +168,10 @@ impl Conditions {
             }
             Failure::Baseline(error) if jobs > 1 => self.parallel_failure = Some(error),
             Failure::Baseline(error) if !refused.is_empty() => {
-                let (paths, setting) = (Refused::paths(&refused), Refused::setting(&refused));
+                let (paths, setting) = (
+                    RefusedWrite::paths(&refused),
+                    RefusedWrite::setting(&refused),
+                );
                 return Err(Error::new(
                     error.kind(),
                     format!(
@@ -184,7 +190,7 @@ impl Conditions {
     }
 }
 
-fn writes_in_tmp(runner: &runner::About, refused: &[Refused]) -> bool {
+fn writes_in_tmp(runner: &runner::About, refused: &[RefusedWrite]) -> bool {
     let mut paths = refused.iter().map(|it| it.path.to_string_lossy());
     paths.any(|path| (runner.fixed_temp_files.iter()).any(|it| path.starts_with(it)))
 }
@@ -201,6 +207,6 @@ pub(crate) fn writable(root: &Path, config: &Config) -> (Vec<PathBuf>, Vec<Strin
             )),
         }
     }
-    notes.extend(Fence::shortcoming().map(str::to_owned));
+    notes.extend(Confinement::shortcoming().map(str::to_owned));
     (writable, notes)
 }

@@ -11,7 +11,7 @@ use crate::catalog::Catalog;
 use crate::config::Config;
 use crate::error::Result;
 use crate::project::{Commands, Role};
-use crate::sandbox::{self, Cancel, Confinement, Layout, Sandbox, Usual};
+use crate::sandbox::{self, BaselineAccess, Cancel, Confinement, Layout, Sandbox};
 
 pub(crate) struct Setup {
     /// With the steps that are no tests taken out.
@@ -55,7 +55,7 @@ impl Setup {
             conditions.confinement(workspace.cancel.child().map_err(sandbox::failure)?);
         // What a step touches must count for nothing if that step is then left out.
         let on_trial = Confinement {
-            usual: Usual::default(),
+            baseline: BaselineAccess::default(),
             ..confinement.clone()
         };
         roles::sort(&mut commands, &root, catalog, &|| {
@@ -108,7 +108,7 @@ impl Setup {
     ) -> Result<()> {
         request.tests.adopt(&self.tests);
         (self.tests, self.jobs) = (request.tests.clone(), request.jobs_under(&self.conditions));
-        sandbox.obey(cancel.clone());
+        sandbox.set_cancel(cancel.clone());
         self.confinement.cancel = cancel;
         // Tests that share a port or a file have to show that they pass beside other workers too.
         if self.jobs > 1 && !sandbox.has_shared_nothing() {

@@ -61,7 +61,7 @@ impl Setup {
 }
 
 fn output(sandbox: &Sandbox, run: &Finished) -> String {
-    excerpt(&sandbox.in_users_terms(&run.output))
+    excerpt(&sandbox.for_display(&run.output))
 }
 
 fn run(

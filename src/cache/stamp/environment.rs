@@ -28,7 +28,7 @@ fn globs(names: &[String]) -> GlobSet {
 }
 
 /// Whether its value differs in each shell or job.
-pub(super) fn is_passing(name: &str) -> bool {
+pub(super) fn is_volatile(name: &str) -> bool {
     static VOLATILE: LazyLock<GlobSet> = LazyLock::new(|| globs(&LISTS.volatile));
     VOLATILE.is_match(name) && !LISTS.always.iter().any(|it| it == name)
 }
@@ -41,7 +41,7 @@ pub(super) fn counted(given: RunInputs, named: &BTreeSet<String>) -> Variables {
         let name = name.to_string_lossy().into_owned();
         if unseen.is_match(&name) || ignored.is_match(&name) {
             None
-        } else if !is_passing(&name) || named.contains(&name) {
+        } else if !is_volatile(&name) || named.contains(&name) {
             Some((name, value))
         } else {
             // A test may be skipped for want of a token, but cannot care which one it is.

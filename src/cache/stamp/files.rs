@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::clues::{self, References};
+use super::references::{self, References};
 use crate::cache::digest::{Digest, digest, finish};
 use crate::cache::loading;
 use crate::files::user_file;
@@ -94,7 +94,7 @@ impl FileDigests {
         let (mut digest, mut references) = (Digest::new(), References::of(name, bytes));
         if !self.skips_digests {
             digest = finish(blake3::Hasher::new().update(bytes));
-            if clues::is_test_file(name) {
+            if references::is_test_file(name) {
                 references.loading = loading::steps(name, bytes);
             }
         }

@@ -1,12 +1,12 @@
 //! The stamp of a project: a digest of each thing that a verdict can depend on.
 
-mod clues;
 mod environment;
 mod files;
 mod listing;
 mod opened;
 mod outside;
 mod project;
+mod references;
 mod tools;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};

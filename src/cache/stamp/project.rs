@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use rayon::prelude::*;
 
-use super::clues::{self, References};
 use super::files::{Content, FileDigests, with_mode};
 use super::listing::INSTALL_RECORDS;
+use super::references::{self, References};
 use super::{Parts, RunInputs, lines, name_of, portable};
 use crate::cache::digest::digest;
 use crate::cache::loading::{Loaded, Step};
@@ -116,7 +116,7 @@ impl Project {
     ) {
         let mut steps = std::mem::take(&mut references.loading);
         self.references.add(references);
-        if !is_installed && clues::is_test_file(Path::new(&name)) {
+        if !is_installed && references::is_test_file(Path::new(&name)) {
             if Runtime::Python.runs(&name) {
                 // A file of tests imports something at least, unless it was too large to read.
                 steps.extend(steps.is_empty().then(|| Step::Run(digest.clone())));
@@ -125,7 +125,7 @@ impl Project {
             }
             self.tests.insert(name, digest);
             return;
-        } else if !is_installed && clues::is_script(Path::new(&name)) {
+        } else if !is_installed && references::is_script(Path::new(&name)) {
             self.code.push(name.clone());
         }
         self.parts.insert(name, digest);
@@ -182,7 +182,7 @@ impl<'a> Reader<'a> {
             FileSource::Copy(_) | FileSource::Program(_) => {
                 let found = fs::metadata(path).ok();
                 let found = found.filter(|it| !self.is_output(name, it))?;
-                match found.len() > clues::MAX_BYTES || self.is_installed(path) {
+                match found.len() > references::MAX_BYTES || self.is_installed(path) {
                     true => self.files.digest(path, &found).ok()?.into(),
                     false => self.files.content(path, name, &found).ok()?,
                 }

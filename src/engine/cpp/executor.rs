@@ -11,7 +11,7 @@ use super::suite::{Program, Suite};
 use super::switch::Setting;
 use crate::engine::judging::{Abort, Executor, Failure, FailureKind, Run, TrialResult};
 use crate::error::Result;
-use crate::sandbox::{failure, system};
+use crate::sandbox::{failure, os};
 use crate::shell::Finished;
 use crate::suite::TestId;
 use crate::workspace::outcome::{Outcome, read};
@@ -160,7 +160,7 @@ impl<'a> ProgramExecutor<'a> {
         limit: Duration,
     ) -> Result<Option<Duration>> {
         if let Some(code) = run.code {
-            return Ok(system::is_from_outside(code).then_some(limit));
+            return Ok(os::is_from_outside(code).then_some(limit));
         }
         // A busy machine slows the original too, and then the mutant gets that much longer.
         let original = self
@@ -185,7 +185,7 @@ impl<'a> ProgramExecutor<'a> {
 
     fn execute(&mut self, command: Command, setting: Setting, limit: Duration) -> Result<Finished> {
         let run = self.harness.run(command, setting, limit)?;
-        self.left_files |= self.harness.sandbox.reset_finds_traces()?;
+        self.left_files |= self.harness.sandbox.reset_finds_changes()?;
         Ok(run)
     }
 }

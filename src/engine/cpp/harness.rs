@@ -84,7 +84,7 @@ impl<'a> Harness<'a> {
 
     /// The same start as `launch` had in the sandbox at `home`.
     pub fn relaunch(&self, launch: &Launch, home: &Path) -> Command {
-        let (from, to) = (home.as_os_str(), self.sandbox.home().as_os_str());
+        let (from, to) = (home.as_os_str(), self.sandbox.folder().as_os_str());
         let moved = |text: &OsStr| {
             let moved = text.as_bytes().replace(from.as_bytes(), to.as_bytes());
             PathBuf::from(OsStr::from_bytes(&moved)).into_os_string()
@@ -143,7 +143,7 @@ impl<'a> Harness<'a> {
 
     /// Resets, but keeps what a test command has built. True if it built something.
     pub fn keep_products(&mut self) -> Result<bool> {
-        let (home, built) = (self.sandbox.home().to_owned(), Cell::new(false));
+        let (home, built) = (self.sandbox.folder().to_owned(), Cell::new(false));
         self.sandbox.accept_only(|path| {
             let is_binary = is_binary(&home.join(path));
             // A runner may ask a program for its tests on the first run, and keep the list.

@@ -118,7 +118,7 @@ impl<'a> Comparer<'a> {
             .env("CCACHE_DISABLE", "1")
             .env("SOURCE_DATE_EPOCH", "1");
         let run = sandbox.run(command, build_limit(self.context)?)?;
-        let (home, products) = (sandbox.home().to_owned(), RefCell::new(Products::new()));
+        let (home, products) = (sandbox.folder().to_owned(), RefCell::new(Products::new()));
         sandbox.accept_only(|path| {
             let path = home.join(path);
             if let Some(bytes) = is_binary(&path).then(|| fs::read(&path).ok()).flatten() {

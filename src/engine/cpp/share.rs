@@ -32,7 +32,7 @@ impl Snapshot {
     /// `None` if a file holds the sandbox's path in a form that cannot be written over.
     pub fn take(sandbox: &Sandbox, since: SystemTime) -> Result<Option<Self>> {
         let snapshot = Self {
-            home: sandbox.home().to_owned(),
+            home: sandbox.folder().to_owned(),
             folder: sandbox.scratch().join("snapshot"),
         };
         let is_new = |it: &fs::Metadata| {
@@ -54,7 +54,7 @@ impl Snapshot {
     }
 
     fn install(&self, sandbox: &mut Sandbox) -> Result<()> {
-        let [from, to] = [&self.home, sandbox.home()].map(|it| it.as_os_str().as_bytes());
+        let [from, to] = [&self.home, sandbox.folder()].map(|it| it.as_os_str().as_bytes());
         let moved = |bytes: Vec<u8>| bytes.replace(from, to);
         copy(&self.folder, sandbox.root(), |_| true, moved).map_err(failure)?;
         sandbox.accept()
@@ -100,7 +100,7 @@ pub(super) fn join(harness: &mut Harness, prepared: &Prepared) -> Result<(), NoV
     let configured = harness.sandbox.checkpoint();
     let length = |home: &Path| home.as_os_str().len();
     if let Some(snapshot) = &prepared.snapshot
-        && length(&snapshot.home) == length(harness.sandbox.home())
+        && length(&snapshot.home) == length(harness.sandbox.folder())
     {
         snapshot.install(harness.sandbox)?;
         if works(harness, prepared)? {

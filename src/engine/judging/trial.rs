@@ -206,7 +206,7 @@ impl Failure {
     pub fn verdict(&self, sandbox: &Sandbox) -> Verdict {
         let reason = match (&self.kind, self.names.first()) {
             (FailureKind::Failed { cause, output }, _) => {
-                let output = excerpt(&sandbox.in_users_terms(output));
+                let output = excerpt(&sandbox.for_display(output));
                 return Verdict::killed(*cause, self.names.clone()).with_output(output);
             }
             (FailureKind::TimedOut(reason), _) => reason.clone(),

@@ -12,7 +12,7 @@ use super::{Engine, Judge, NoVerdict};
 use crate::catalog::Mutant;
 use crate::error::Result;
 use crate::project::TestLine;
-use crate::sandbox::{Sandbox, system};
+use crate::sandbox::{Sandbox, os};
 use crate::shell::Finished;
 use crate::verdict::{Status, Verdict};
 use crate::workspace::baseline::steps;
@@ -216,7 +216,7 @@ impl<'a> OnDisk<'a> {
         let run = &test_run.run;
         mutation.log(&line.given, run, self.sandbox);
         self.sandbox.reset()?;
-        self.ended_from_outside = run.code.is_some_and(system::is_from_outside);
+        self.ended_from_outside = run.code.is_some_and(os::is_from_outside);
         let outcome = test_run.outcome(listed, is_compiled);
         if outcome == Outcome::TypeErrors && self.types == Types::Checked {
             self.stop_checking_types()?;
@@ -280,7 +280,7 @@ impl<'a> OnDisk<'a> {
     }
 
     fn output_of(&self, run: &Finished) -> String {
-        excerpt(&self.sandbox.in_users_terms(&run.output))
+        excerpt(&self.sandbox.for_display(&run.output))
     }
 
     fn stop_checking_types(&mut self) -> Result<()> {

@@ -68,13 +68,13 @@ impl Mutation<'_> {
             Outcome::Broken(reason) => Verdict::because(Status::Error, reason),
             _ => Verdict::because(Status::Invalid, format!("`{line}` fails")),
         };
-        let output = excerpt(&sandbox.in_users_terms(&run.output));
+        let output = excerpt(&sandbox.for_display(&run.output));
         Ok(Some(verdict.with_output(output)))
     }
 
     pub fn log(&self, line: &str, run: &Finished, sandbox: &Sandbox) {
         let ids = || Vec::from_iter(self.mutants.iter().map(|it| it.id.to_string())).join(", ");
-        let text = || sandbox.in_users_terms(&format!("$ {line}\n{}", run.output.trim_end()));
+        let text = || sandbox.for_display(&format!("$ {line}\n{}", run.output.trim_end()));
         tracing::debug!(target: MUTANT_LOG, "with {} on disk:\n{}\n({})", ids(), text(), run.ending());
     }
 

@@ -113,7 +113,7 @@ impl<'a> WarmJudge<'a> {
             Ok(Conclusion::Row(_)) => return Err(declined("the worker could not run the tests")),
             Err(Abort::OutOfTime) => return self.confirm_timeout(tests),
             Err(Abort::Invalid(output)) => {
-                let output = excerpt(&self.supervisor.sandbox.in_users_terms(&output));
+                let output = excerpt(&self.supervisor.sandbox.for_display(&output));
                 let verdict = Verdict::because(Status::Invalid, "it does not compile");
                 return Ok(verdict.with_output(output));
             }

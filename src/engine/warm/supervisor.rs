@@ -119,7 +119,7 @@ impl<'a> Supervisor<'a> {
             Ok(_) => return Err(wrong_reply()),
             Err(NoReply::OutOfTime) => "its worker did not reply".into(),
             Err(NoReply::Died) => {
-                let words = self.sandbox.in_users_terms(&self.last_words);
+                let words = self.sandbox.for_display(&self.last_words);
                 format!("its worker died: {words}")
             }
         };

@@ -11,7 +11,7 @@ use super::subject::Subject;
 use crate::error::Result;
 use crate::feedback::test_files::{TestFiles, test_bodies};
 use crate::language::Runtime;
-use crate::sandbox::{self, Denied, Sandbox};
+use crate::sandbox::{self, MutantRefusals, Sandbox};
 use crate::workspace::{Setup, Trial};
 
 static RECORDER: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/feedback/evidence/recorder");
@@ -89,11 +89,11 @@ impl<'a> Recorder<'a> {
         let run = || self.setup.trial(sandbox, line, &seeds);
         let (trial, denied) = match version {
             Version::Mutant(_) => sandbox.refusals().on_mutant(run),
-            Version::Original(_) => (run(), Denied::default()),
+            Version::Original(_) => (run(), MutantRefusals::default()),
         };
         let has_passed = matches!(trial?, Trial::Passed) && denied.is_empty();
         sandbox.reset()?;
-        let home = sandbox.home().to_string_lossy();
+        let home = sandbox.folder().to_string_lossy();
         let normalise = |text: &str| match text.contains(&*home) {
             true => sandbox.with_users_paths(text).replace(&*home, "<sandbox>"),
             false => text.into(),

@@ -72,7 +72,7 @@ impl Task<'_> {
         Ok(Work {
             code: run.code,
             reply: String::from_utf8_lossy(&reply).into(),
-            errors: excerpt(&sandbox.in_users_terms(&run.output)),
+            errors: excerpt(&sandbox.for_display(&run.output)),
             edits: changed.map(|it| (it.to_owned(), edit(it))).collect(),
         })
     }
@@ -88,7 +88,7 @@ fn prepare(sandbox: &Sandbox, prompt: &str) -> io::Result<()> {
     std::os::unix::fs::symlink(std::env::current_exe()?, scratch.join("agent-bin/mutgrade"))?;
     // In a worktree or a submodule this file leads to the user's own index and branch.
     let folders = sandbox.root().ancestors();
-    let inside = folders.take_while(|it| *it != sandbox.home());
+    let inside = folders.take_while(|it| *it != sandbox.folder());
     let pointers = inside.map(|it| it.join(".git")).filter(|it| it.is_file());
     pointers.into_iter().try_for_each(fs::remove_file)
 }

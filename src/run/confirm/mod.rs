@@ -14,7 +14,7 @@ use super::settle::{self, may_be_port_clash};
 use super::verdicts::Verdicts;
 use crate::engine::{Judge, NoVerdict, OnDisk, Plain, READ_AS_TEXT};
 use crate::error::Result;
-use crate::sandbox::{Refusals, Sandbox};
+use crate::sandbox::{RefusalLog, Sandbox};
 use crate::verdict::{Status, Verdict};
 use crate::workspace::Context;
 use groups::{Candidate, Group, Groups, Reached};
@@ -145,7 +145,7 @@ impl<'a> Search<'a> {
         &self,
         group: Group,
         disk: &mut OnDisk,
-        refusals: &Refusals,
+        refusals: &RefusalLog,
     ) -> Result<Duration, NoVerdict> {
         let (mut pending, mut cost) = (vec![group], self.usual);
         while let (Some(group), None) = (pending.pop(), self.contradicted.get()) {
@@ -175,7 +175,7 @@ impl<'a> Search<'a> {
 
     fn run(
         &self,
-        refusals: &Refusals,
+        refusals: &RefusalLog,
         judge: impl FnMut() -> Result<Verdict, NoVerdict>,
     ) -> Result<Verdict, NoVerdict> {
         self.runs.fetch_add(1, Ordering::Relaxed);

@@ -143,7 +143,7 @@ impl Others<'_> {
                 // mutgrade may read a file in a command's place, as it does the scripts of npm.
                 let found = Commands::of(sandbox.root(), config, catalog).ok();
                 let lines = found.map(|it| (it.configure, it.build, it.test.given));
-                commands = sandbox.in_users_terms(&format!("{lines:?}"));
+                commands = sandbox.for_display(&format!("{lines:?}"));
                 Ok(())
             }),
         );

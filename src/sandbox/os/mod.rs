@@ -14,7 +14,6 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
 use super::policy::Policy;
-pub(crate) use linux::MORE_WATCHES;
 pub(crate) use posix::*;
 
 /// The back end of this process.
@@ -34,6 +33,9 @@ pub(crate) trait Backend: Sync {
 
     /// Starts to watch what any process does first with each of `paths`.
     fn watch_uses(&self, paths: &[PathBuf], counted: Counted) -> io::Result<UseWatcher>;
+
+    /// What the user can do when [`Backend::watch_uses`] fails.
+    fn watch_advice(&self) -> &'static str;
 
     /// Whether mutgrade's standard output or error ends up in this file.
     fn is_own_output(&self, file: &Metadata) -> bool;

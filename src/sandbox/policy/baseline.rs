@@ -40,7 +40,7 @@ impl BaselineAccess {
     }
 
     /// The first few refused writes, in order of place.
-    pub fn some(&self) -> Vec<RefusedWrite> {
+    pub fn first_refused(&self) -> Vec<RefusedWrite> {
         self.lock().refused.values().take(5).cloned().collect()
     }
 }

@@ -142,7 +142,7 @@ impl Tree {
     }
 
     /// Resets, and says whether any change was left. A temporary file that is gone again is none.
-    pub fn reset_finds_traces(&mut self) -> io::Result<bool> {
+    pub fn reset_finds_changes(&mut self) -> io::Result<bool> {
         let changed = self.changed();
         let found = changed.iter().any(|path| match self.entries.get(path) {
             None => fs::symlink_metadata(path).is_ok(),

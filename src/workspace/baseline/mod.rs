@@ -55,7 +55,7 @@ impl Watcher<'_> {
         if !self.notes_reads {
             return self.without_reads(sandbox, work);
         }
-        let (result, outside) = self.without_reads(sandbox, |it| it.noting_reads(work))?;
+        let (result, outside) = self.without_reads(sandbox, |it| it.recording_reads(work))?;
         if let Some(all) = &mut *self.context.setup.reads.paths() {
             all.extend(outside);
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::language::Runtime;
-use crate::sandbox::{Openings, Sandbox, system};
+use crate::sandbox::{Openings, Sandbox, os};
 use crate::workspace::Context;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,7 +36,7 @@ pub(super) fn watch(context: &Context, sandbox: &Sandbox) -> Result<Openings<Ope
     Openings::watch(files).map_err(|cause| {
         Error::cannot_judge(
             format!("cannot watch which files the tests load: {cause}"),
-            system::MORE_WATCHES,
+            os::backend().watch_advice(),
         )
     })
 }

@@ -181,7 +181,7 @@ pub(crate) fn flaky(context: &Context, run: &Finished, sandbox: &Sandbox) -> Err
 }
 
 fn with_run(message: &str, line: &str, run: &Finished, sandbox: &Sandbox) -> String {
-    let output = excerpt(&sandbox.in_users_terms(&run.output));
+    let output = excerpt(&sandbox.for_display(&run.output));
     let ending = run
         .code
         .map_or_else(String::new, |it| format!(" (exit {it})"));

@@ -117,7 +117,7 @@ fn with_recipes(line: &TestLine, root: &Path, sandbox: &Sandbox) -> Result<Optio
         let answer = str::from_utf8(&run.raw).ok().filter(|_| run.passed())?;
         Some(answer.replace(sandbox.root().to_str()?, root.to_str()?))
     });
-    let home = sandbox.home().to_string_lossy();
+    let home = sandbox.folder().to_string_lossy();
     failure.map_or(Ok(written.filter(|it| !it.in_full().contains(&*home))), Err)
 }
 
@@ -138,7 +138,7 @@ fn sort_line(
             .any(|it| self::is_doubtful(it, is_compiled))
             || steps.iter().any(may_be_needed)
             || !line.scripts.is_empty()
-            || trial.sandbox.is_open();
+            || trial.sandbox.may_write_outside();
         let observe = || trial.observe(steps.len(), &call.alone().given, is_doubtful);
         let observed = is_wanted.then(observe).transpose()?;
         steps.push(Step {
@@ -153,7 +153,7 @@ fn sort_line(
     {
         return Ok(false);
     }
-    let is_open = trial.sandbox.is_open();
+    let is_open = trial.sandbox.may_write_outside();
     for index in (0..steps.len()).rev() {
         steps[index].role = role_of(index, &steps, build, is_open);
     }

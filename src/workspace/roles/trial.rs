@@ -180,7 +180,7 @@ impl<'a> Trial<'a> {
         CompilerFlags::QUIET.add_to(&mut command, &self.sandbox);
         let run = self.sandbox.run(command, Context::BASELINE_LIMIT)?;
         let opened = openings.opened();
-        let (home, changed) = (self.sandbox.home().to_owned(), RefCell::new(Vec::new()));
+        let (home, changed) = (self.sandbox.folder().to_owned(), RefCell::new(Vec::new()));
         self.sandbox.accept_only(|path| {
             changed.borrow_mut().push(path.to_owned());
             true

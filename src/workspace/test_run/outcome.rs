@@ -4,7 +4,7 @@ use regex::Regex;
 
 use super::patterns::*;
 use crate::project::{Role, TestLine};
-use crate::sandbox::system;
+use crate::sandbox::os;
 use crate::shell::Finished;
 use crate::suite::{Cause, TestId, shows_sudden_end};
 
@@ -57,7 +57,7 @@ pub(crate) fn read(run: &Finished, compiled: bool) -> Outcome {
     } else if let Some(failed) = failed {
         return failed;
     }
-    let (has_crashed, programs) = (system::is_crash(code), failed_programs(text));
+    let (has_crashed, programs) = (os::is_crash(code), failed_programs(text));
     if SYNTAX_ERROR.is_match(text) || compiled && programs.is_empty() && CPP_ERROR.is_match(text) {
         Outcome::DoesNotCompile
     } else if let Some(cause) = Cause::outside_tests(text, has_crashed) {
@@ -139,7 +139,7 @@ fn failed_programs(text: &str) -> Vec<TestId> {
 /// The failure of the tests that the output names, if it names any.
 pub(crate) fn failed_tests(run: &Finished) -> Option<Outcome> {
     let tests = names(&FAILED_TEST, &run.output);
-    let cause = Cause::named_in(&run.output, system::is_crash(run.code?));
+    let cause = Cause::named_in(&run.output, os::is_crash(run.code?));
     (!tests.is_empty()).then_some(Outcome::Failed(cause.unwrap_or(Cause::Exception), tests))
 }
 
@@ -176,7 +176,7 @@ pub(crate) fn tells_of_no_room(text: &str) -> bool {
 }
 
 pub(crate) fn disk_is_full() -> bool {
-    system::free_bytes().is_some_and(|it| it < FULL_DISK_BYTES)
+    os::free_bytes().is_some_and(|it| it < FULL_DISK_BYTES)
 }
 
 /// Whether a failure may have kept other tests from running.

@@ -24,7 +24,7 @@ impl Findings {
     pub fn run_by_build(&self, harness: &mut Harness, suite: &Suite) -> Result<BTreeSet<Flag>> {
         let mut run_by_build =
             &(&self.reached_in_test - &suite.whole.reached) | &self.reached_in_build;
-        let home = harness.sandbox.home().to_owned();
+        let home = harness.sandbox.folder().to_owned();
         let runs = self.launches_in_test.iter().filter(|_| self.test_builds);
         for launch in runs.flat_map(|run| missing(run, &suite.launches)) {
             // The tests may reach the same code, so only a run of its own tells.

@@ -85,7 +85,7 @@ fn invalid_in(
             let verdict = Verdict::because(Status::Invalid, format!("`{}` fails", failure.line));
             found.push((
                 mutant,
-                verdict.with_output(harness.sandbox.in_users_terms(&message)),
+                verdict.with_output(harness.sandbox.for_display(&message)),
             ));
         }
     }

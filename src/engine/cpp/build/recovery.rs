@@ -55,7 +55,7 @@ pub(super) fn recover(
     let message = errors.first().map_or(&**output, |it| it.message);
     let (line, said) = (
         &failure.line,
-        excerpt(&harness.sandbox.in_users_terms(message)),
+        excerpt(&harness.sandbox.for_display(message)),
     );
     let colon = if said.is_empty() { "" } else { ":\n" };
     Err(NoVerdict::Unfit(format!(

@@ -127,7 +127,7 @@ fn programs(
             harness.sandbox.reset()?;
             return Ok(None);
         };
-        if harness.sandbox.reset_finds_traces()? && steps.len() > 1 {
+        if harness.sandbox.reset_finds_changes()? && steps.len() > 1 {
             return Ok(None);
         }
         started += processes;
@@ -144,7 +144,7 @@ fn programs(
     let proof = match steps.len() {
         _ if !is_complete || started != launches.len() => Proof::Nothing,
         1 => Proof::Complete,
-        _ if harness.sandbox.is_open() => Proof::Nothing,
+        _ if harness.sandbox.may_write_outside() => Proof::Nothing,
         _ => Proof::UnlessLeaked,
     };
     Ok(Some((programs, proof)))
@@ -177,7 +177,7 @@ impl Program {
             return Ok(None);
         }
         let (home, limit) = (
-            harness.sandbox.home().to_owned(),
+            harness.sandbox.folder().to_owned(),
             build_limit(harness.context)?,
         );
         let survey = harness.survey(harness.relaunch(&launch, &home), limit)?;

@@ -50,7 +50,7 @@ fn add_line(
         if let Some((runner, arguments)) = lister {
             let line = recipe.unwrap_or_default().to_owned() + &call.with_arguments(arguments);
             let listed =
-                |it: String| runner.listed_programs(&call.words, &it, harness.sandbox.home());
+                |it: String| runner.listed_programs(&call.words, &it, harness.sandbox.folder());
             match output(harness, &line)?.and_then(listed) {
                 Some(programs) => steps.extend(programs),
                 None => return Ok(false),

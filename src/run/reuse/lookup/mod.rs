@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::time::SystemTime;
 
-use crate::cache::{self, Cache, Digest, Findings, Found, Mode, Stage, Subject, Trouble};
+use crate::cache::{self, Cache, CacheError, Digest, Findings, Mode, RunInputs, Stage, Stored};
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::Report;
 use crate::run::Job;
@@ -24,7 +24,7 @@ pub(in crate::run) struct CacheLookup<'a> {
     started: SystemTime,
     /// `None` once it has given trouble.
     cache: Mutex<Option<Cache>>,
-    pub found: Found,
+    pub found: Stored,
     /// Why an edit to the tests left nothing to reuse.
     pub obstacle: OnceLock<String>,
     was_short_of_room: AtomicBool,
@@ -38,7 +38,7 @@ impl<'a> CacheLookup<'a> {
             mode,
             started,
             cache: Mutex::default(),
-            found: Found::default(),
+            found: Stored::default(),
             obstacle: OnceLock::new(),
             was_short_of_room: AtomicBool::new(false),
         };
@@ -55,8 +55,8 @@ impl<'a> CacheLookup<'a> {
         Ok(lookup)
     }
 
-    pub fn subject(&self) -> Subject<'a> {
-        Subject {
+    pub fn subject(&self) -> RunInputs<'a> {
+        RunInputs {
             root: self.job.root,
             config: self.job.config,
             catalog: self.job.catalog,
@@ -74,12 +74,12 @@ impl<'a> CacheLookup<'a> {
     }
 
     /// Does `work` unless the cache is off. Workers take turns.
-    pub fn with(&self, work: impl FnOnce(&mut Cache) -> Result<(), Trouble>) -> Result<()> {
+    pub fn with(&self, work: impl FnOnce(&mut Cache) -> Result<(), CacheError>) -> Result<()> {
         let mut cache = self.cache();
         let work = |cache: &mut Cache| {
             match &*self.job.workspace.reads.paths() {
-                Some(opened) => cache.rest_on(self.subject(), opened),
-                None => return Err(Trouble::Passing(UNKNOWN_READS.into())),
+                Some(opened) => cache.depend_on(self.subject(), opened),
+                None => return Err(CacheError::Unusable(UNKNOWN_READS.into())),
             }
             work(cache)
         };
@@ -92,11 +92,11 @@ impl<'a> CacheLookup<'a> {
         }
     }
 
-    fn give_up(&self, trouble: Trouble) -> Result<()> {
+    fn give_up(&self, trouble: CacheError) -> Result<()> {
         let reason = match trouble {
-            Trouble::Full(error) if self.mode == Mode::Replace => error.message().to_owned(),
-            Trouble::Full(error) | Trouble::Stop(error) => return Err(error),
-            Trouble::Passing(reason) => reason,
+            CacheError::Full(error) if self.mode == Mode::Replace => error.message().to_owned(),
+            CacheError::Full(error) | CacheError::Stop(error) => return Err(error),
+            CacheError::Unusable(reason) => reason,
         };
         self.job.note(&format!("cache: not used: {reason}"));
         Ok(())
@@ -109,7 +109,7 @@ impl<'a> CacheLookup<'a> {
 
     /// The report, if the cache has all that a run would find. Then no test has to run.
     pub fn report(&self) -> Option<Report> {
-        let (Found { entries, runs, .. }, job) = (&self.found, self.job);
+        let (Stored { entries, runs, .. }, job) = (&self.found, self.job);
         let first = &runs.values().next()?.findings;
         let (all, sources) = (runs.values().map(|it| &it.findings), self.sources());
         let agrees = |it: &Findings| {

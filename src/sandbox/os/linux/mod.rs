@@ -14,10 +14,6 @@ use std::path::{Path, PathBuf};
 use super::{Backend, ChangeWatcher, Counted, Launcher, UseWatcher};
 use crate::sandbox::policy::Policy;
 
-/// What the user can do when files cannot be watched.
-pub(crate) const MORE_WATCHES: &str =
-    "raise the sysctl settings fs.inotify.max_user_watches and max_user_instances";
-
 pub(super) struct Linux;
 
 impl Backend for Linux {
@@ -36,6 +32,10 @@ impl Backend for Linux {
 
     fn watch_uses(&self, paths: &[PathBuf], counted: Counted) -> io::Result<UseWatcher> {
         inotify::watch_uses(paths, counted)
+    }
+
+    fn watch_advice(&self) -> &'static str {
+        "raise the sysctl settings fs.inotify.max_user_watches and max_user_instances"
     }
 
     fn is_own_output(&self, file: &Metadata) -> bool {

@@ -57,7 +57,9 @@ impl References {
         );
         let variables = variable.find_iter(text).map(|it| word(it.as_bytes()));
         Self {
-            variables: variables.filter(|it| environment::is_passing(it)).collect(),
+            variables: variables
+                .filter(|it| environment::is_volatile(it))
+                .collect(),
             above: above.captures_iter(text).map(|it| word(&it[1])).collect(),
             uses_git: git.is_match(text),
             loading: Vec::new(),
