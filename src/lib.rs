@@ -73,3 +73,14 @@ pub use report::{Judged, Report, Summary};
 pub use run::run;
 pub use suite::Cause;
 pub use verdict::{Status, Verdict};
+
+/// The settings of a property test: the same cases on every run, and no file of failures.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

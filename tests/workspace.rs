@@ -98,3 +98,62 @@ fn verify_shows_the_whole_output_with_no_secret_and_keeps_a_sandbox() {
         .stdout;
     assert!(!script.contains(secret), "{script}");
 }
+
+#[test]
+fn a_kept_sandbox_holds_no_secret_that_names_the_project() {
+    let project = Project::python(&[]);
+    let url = format!(
+        "sqlite://{}/x.db?password=hunter2hunter2",
+        project.root().display()
+    );
+    let project = project.env("DB_URL", url);
+    let run = project.mutgrade(&["verify", &missed_id(&project), "--keep-sandbox"]);
+    run.exits(1, &["kept: "]);
+    let scripts = project
+        .shell("cat \"$TMPDIR\"/mutgrade-*/test.sh")
+        .success()
+        .stdout;
+    assert!(
+        scripts.contains("unset DB_URL") && !scripts.contains("hunter2"),
+        "{scripts}"
+    );
+}
+
+#[test]
+fn no_verdict_is_kept_when_the_tests_load_the_users_own_file() {
+    let project = Project::javascript();
+    let test = format!(
+        "require({:?}); require('node:test')('a', () => {{}});",
+        project.path("age.js")
+    );
+    project.write("age.test.js", test);
+    project
+        .mutgrade(&["run", "--jobs", "2"])
+        .exits(3, &["not the sandbox's copy"]);
+    assert!(!project.path(".mutgrade/partial-report.json").exists());
+}
+
+/// A C++ project whose build opens no source a second time. Its one test names AC-1.
+fn built_by_make() -> Project {
+    let test = "#include <cstdio>\nint adult(int);\nint main() { return !adult(30); }\n";
+    let xml = "<testsuite><testcase name='AC-1'/></testsuite>";
+    Project::empty()
+        .file("age.cpp", "int adult(int age) {\n  return age > 17 || age < -3 || age > 200 || age < -200;\n}\n")
+        .file("test_age.cpp", test)
+        .file("Makefile", "check: age.cpp test_age.cpp\n\tg++ $^ -o $@\n")
+        .file("SPEC.md", "AC-1")
+        .file("cases.xml", xml)
+        .configured("operators = ['relational-flip']\nbuild = 'make'\ntest = './check && cp cases.xml out.xml'")
+}
+
+#[test]
+fn a_run_after_a_spec_sees_the_sources_that_only_the_build_opens() {
+    let project = built_by_make();
+    let alone = project.run(&["--jobs", "2"]);
+    let arguments = ["--jobs", "2", "--spec", "SPEC.md", "--junit", "out.xml"];
+    project.run(&arguments).assert_agrees_with(&alone);
+    project
+        .env("MUTGRADE_ALLOW_WRITE", "")
+        .run(&arguments)
+        .assert_agrees_with(&alone);
+}

@@ -27,7 +27,7 @@ impl Bodies {
     ) -> Result<Self> {
         let mut config = config.clone();
         (config.operators, config.mutants) = (vec!["extreme".into()], Vec::new());
-        let mut extreme = catalog::gather(root, &config, selection)?;
+        let mut extreme = catalog::build_allowing_empty(root, &config, selection)?;
         let all = extreme.mutants.iter().map(|it| it.id.clone()).collect();
         let known: HashSet<_> = catalog.mutants.iter().map(|it| &it.id).collect();
         extreme.mutants.retain(|it| !known.contains(&it.id));

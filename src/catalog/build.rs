@@ -24,7 +24,7 @@ use crate::language::{Language, Macros};
 
 /// The mutants of the project at `root`. The result is the same on every run and machine.
 pub fn build(root: &Path, config: &Config, selection: &Selection) -> Result<Catalog> {
-    let catalog = gather(root, config, selection)?;
+    let catalog = build_allowing_empty(root, config, selection)?;
     if catalog.mutants.is_empty() && selection.since.is_none() {
         return Err(empty::no_mutants(&catalog, config, selection));
     }
@@ -32,7 +32,11 @@ pub fn build(root: &Path, config: &Config, selection: &Selection) -> Result<Cata
 }
 
 /// Like [`build`], but an empty catalog is not an error.
-pub(crate) fn gather(root: &Path, config: &Config, selection: &Selection) -> Result<Catalog> {
+pub(crate) fn build_allowing_empty(
+    root: &Path,
+    config: &Config,
+    selection: &Selection,
+) -> Result<Catalog> {
     // Parsing gains nothing from more threads than cores, whatever `--jobs` says.
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(config.jobs.unwrap_or(cores).min(cores));

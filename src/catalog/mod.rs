@@ -23,7 +23,7 @@ use std::sync::Arc;
 
 use crate::error::{Error, Result};
 pub use build::build;
-pub(crate) use build::gather;
+pub(crate) use build::build_allowing_empty;
 pub(crate) use changes::{doctests::*, files::*, lines::has_changed, revision::*, settings::*};
 pub(crate) use diff::{Hunk, header_path};
 pub(crate) use generation::examples;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::build::{build, gather};
+use super::build::{build, build_allowing_empty};
 use super::{Catalog, Extent, MutantId, Selection, Source, mutant};
 use crate::config::Config;
 use crate::error::Result;
@@ -11,8 +11,8 @@ use crate::error::Result;
 impl Catalog {
     /// A catalog that holds these IDs: the usual one if it does, or else one with every operator
     /// and no filter, which has any ID that `list` can show.
-    pub(crate) fn holding(root: &Path, config: &Config, ids: &[String]) -> Result<Self> {
-        let usual = gather(root, config, &Selection::default())?;
+    pub(crate) fn with_ids(root: &Path, config: &Config, ids: &[String]) -> Result<Self> {
+        let usual = build_allowing_empty(root, config, &Selection::default())?;
         let whole: HashSet<_> = usual.mutants.iter().map(|it| &*it.id.0).collect();
         let is_there =
             |id: &String| whole.contains(&**id) || usual.starting_with(id.trim()).next().is_some();
@@ -32,7 +32,11 @@ impl Catalog {
 
     /// The selected mutants, but with every source in their languages, as [`Self::keep`] explains.
     /// If none is selected, it has every source.
-    pub(crate) fn among_all(root: &Path, config: &Config, selection: &Selection) -> Result<Self> {
+    pub(crate) fn with_all_sources(
+        root: &Path,
+        config: &Config,
+        selection: &Selection,
+    ) -> Result<Self> {
         let mut catalog = build(root, config, selection)?;
         if selection.since.is_some()
             || !selection.paths.is_empty()
@@ -40,7 +44,8 @@ impl Catalog {
         {
             let family = |it: &Source| it.language.family.name;
             let families: HashSet<_> = catalog.sources.values().map(family).collect();
-            for (file, source) in gather(root, config, &Selection::default())?.sources {
+            for (file, source) in build_allowing_empty(root, config, &Selection::default())?.sources
+            {
                 if families.is_empty() || families.contains(family(&source)) {
                     catalog.sources.entry(file).or_insert(source);
                 }

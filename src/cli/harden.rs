@@ -54,7 +54,7 @@ pub(super) struct Args {
 pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     let (mut config, selection) = args.selection.resolve(root)?;
     args.scoring.override_in(&mut config)?;
-    let catalog = Catalog::among_all(root, &config, &selection)?;
+    let catalog = Catalog::with_all_sources(root, &config, &selection)?;
     catalog.warnings.iter().for_each(output::warning);
     let plan = Plan {
         agent: &args.agent,

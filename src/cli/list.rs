@@ -81,7 +81,7 @@ pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     selection.explain = args.explain;
     let mut catalog = match args.explain {
         // Unlike `build`, this accepts an empty catalog, which is when an explanation helps most.
-        true => catalog::gather(root, &config, &selection)?,
+        true => catalog::build_allowing_empty(root, &config, &selection)?,
         false => catalog::build(root, &config, &selection)?,
     };
     print_warnings(&catalog, &selection);

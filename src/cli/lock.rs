@@ -49,7 +49,11 @@ pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
         }),
     };
     if args.catalog || !args.no_catalog && locked.as_ref().is_some_and(Lock::is_frozen) {
-        now.freeze(&catalog::gather(root, &config, &Selection::default())?);
+        now.freeze(&catalog::build_allowing_empty(
+            root,
+            &config,
+            &Selection::default(),
+        )?);
     }
     let differences = match &locked {
         Some(locked) => locked.differences(&now),

@@ -64,10 +64,10 @@ pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     let mut config = Config::load(root)?;
     prefer(&args.mutants, &mut config.mutants);
     let catalog = if args.operators.is_empty() {
-        Catalog::holding(root, &config, std::slice::from_ref(&args.id))?
+        Catalog::with_ids(root, &config, std::slice::from_ref(&args.id))?
     } else {
         config.operators = args.operators.clone();
-        catalog::gather(root, &config, &Selection::default())?
+        catalog::build_allowing_empty(root, &config, &Selection::default())?
     };
     let mutant = catalog.find(&args.id)?;
     let missed = match args.diff {

@@ -54,13 +54,7 @@ pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     let result = in_workspace(root, &config, |workspace| {
         let result = verify(workspace, &args.ids, last.as_ref())?;
         if args.keep_sandbox {
-            for (id, [copy, script]) in result.keep_sandboxes(workspace)? {
-                let script = crate::shell::quoted(&script.to_string_lossy());
-                output::note(format_args!(
-                    "kept: {id} in {}; test it with `sh {script}`",
-                    copy.display()
-                ));
-            }
+            result.keep_sandboxes(workspace)?;
         }
         Ok(result)
     })?;

@@ -18,5 +18,5 @@ pub use prompt::{Prompt, prompt};
 /// The selected mutants, with those that the changes since a revision bear on.
 fn catalog(workspace: &Workspace, selection: &mut Selection) -> Result<Catalog> {
     run::follow_tests(workspace, selection)?;
-    Catalog::among_all(workspace.root, workspace.config, selection)
+    Catalog::with_all_sources(workspace.root, workspace.config, selection)
 }

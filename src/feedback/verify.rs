@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Display};
-use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -40,7 +39,7 @@ pub(crate) fn verify(
     ids: &[String],
     last: Option<&Report>,
 ) -> Result<Verification> {
-    let mut catalog = Catalog::holding(workspace.root, workspace.config, ids)?;
+    let mut catalog = Catalog::with_ids(workspace.root, workspace.config, ids)?;
     let is_held_out = held_out_filter(&catalog, last);
     let mut wanted = HashSet::new();
     for id in ids {
@@ -98,27 +97,26 @@ pub(super) fn command<'a>(flags: &Flags, ids: impl Iterator<Item = &'a MutantId>
 }
 
 impl Verification {
-    /// Leaves a sandbox on disk for each mutant, with that mutant applied. Gives each mutant's
-    /// copy of the project, and a script that builds and tests there.
-    pub fn keep_sandboxes(&self, workspace: &Workspace) -> Result<Vec<(&MutantId, [PathBuf; 2])>> {
-        let mutants = self.mutants.iter().map(|it| &it.mutant);
-        let mutants = mutants.filter(|it| {
-            self.catalog.sources.contains_key(&it.file)
-                && it
-                    .settled
-                    .as_ref()
-                    .is_none_or(|it| it.status != Status::BadPattern)
-        });
-        let keep = |mutant: &Mutant| {
+    /// Leaves a sandbox on disk for each mutant, with that mutant applied, and says where it is.
+    pub fn keep_sandboxes(&self, workspace: &Workspace) -> Result<()> {
+        for Checked { mutant, verdict } in &self.mutants {
+            let source = self.catalog.sources.get(&mutant.file);
+            let Some(source) = source.filter(|_| verdict.status != Status::BadPattern) else {
+                continue;
+            };
             let (setup, mut sandbox) = workspace.open(&self.catalog)?;
-            let source = &self.catalog.sources[&mutant.file].bytes;
-            sandbox.write_to_build(&*mutant.file, &mutant.apply(source))?;
-            let test = setup.commands.test.line();
-            sandbox.keep(&Vec::from_iter(
-                setup.commands.build.as_deref().into_iter().chain([&*test]),
-            ))
-        };
-        mutants.map(|it| Ok((&it.id, keep(it)?))).collect()
+            sandbox.write_to_build(&*mutant.file, &mutant.apply(&source.bytes))?;
+            let (build, test) = (setup.commands.build.as_deref(), setup.commands.test.line());
+            let [copy, script] =
+                sandbox.keep(&Vec::from_iter(build.into_iter().chain([&*test])))?;
+            let (id, copy, script) = (
+                &mutant.id,
+                copy.display(),
+                quoted(&script.to_string_lossy()),
+            );
+            (workspace.observer).note(&format!("kept: {id} in {copy}; test it with `sh {script}`"));
+        }
+        Ok(())
     }
 
     pub fn has(&self, id: &MutantId) -> bool {

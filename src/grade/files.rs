@@ -8,8 +8,7 @@ use sha2::{Digest, Sha256};
 use crate::catalog::Pattern;
 use crate::error::{Error, Result};
 use crate::runner;
-
-pub(super) const BOM: &[u8] = "\u{feff}".as_bytes();
+use crate::text::lines::without_bom;
 
 /// What tools leave in a folder. It differs between checkouts, so no hash may include it.
 const LEFTOVERS: [&str; 7] = [
@@ -21,10 +20,6 @@ const LEFTOVERS: [&str; 7] = [
     ".mypy_cache",
     "node_modules",
 ];
-
-pub(super) fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix(BOM).unwrap_or(bytes)
-}
 
 /// SHA-256 in hex. Text, which has no NUL, is taken without a BOM and with LF for CRLF.
 pub(super) fn digest(bytes: &[u8]) -> String {

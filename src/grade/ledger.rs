@@ -90,7 +90,7 @@ fn preamble(file: &File) -> io::Result<String> {
     let length = file.metadata()?.len();
     let mut head = vec![0; length.min(1024) as usize];
     file.read_exact_at(&mut head, 0)?;
-    let Some(first) = files::without_bom(&head).lines().next() else {
+    let Some(first) = crate::text::lines::without_bom(&head).lines().next() else {
         return Ok(format!("{HEADER}\n"));
     };
     if first.replace("\"", "") != HEADER.as_bytes() {

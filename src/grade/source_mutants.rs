@@ -133,5 +133,5 @@ fn catalog_of(grader: &Grader, case: &Case, sample: Option<usize>) -> Result<Cat
         sample,
         ..Selection::default()
     };
-    catalog::gather(&grader.root, &config, &selection)
+    catalog::build_allowing_empty(&grader.root, &config, &selection)
 }

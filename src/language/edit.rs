@@ -89,7 +89,6 @@ pub(super) fn point_after(start: Point, text: &[u8]) -> Point {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -105,7 +104,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(crate::seeded(256))]
 
         #[test]
         fn one_pass_equals_one_edit_at_a_time(

@@ -16,6 +16,7 @@ const LAUNCHED: &[&str] = &[
     "npx",
     "pnpm",
     "tape",
+    "ts-mocha",
     "tsx",
     "uvu",
     "yarn",

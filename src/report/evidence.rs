@@ -76,12 +76,13 @@ pub(crate) struct Observed {
     /// The object that a method was called on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub receiver: Option<String>,
-    pub outcome: Outcome,
+    pub outcome: Effect,
 }
 
 /// Something that a call did.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Outcome {
+#[schemars(rename = "Outcome")]
+pub(crate) struct Effect {
     pub kind: Kind,
     pub value: String,
 }
@@ -109,7 +110,7 @@ pub(crate) enum Kind {
 pub(crate) struct Difference {
     #[serde(flatten)]
     pub original: Observed,
-    pub mutant_outcome: Outcome,
+    pub mutant_outcome: Effect,
     /// The test that made the call, and passed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub test: Option<String>,

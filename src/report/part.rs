@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::requirement::Clues;
+use super::requirement::Ownership;
 use crate::catalog::{Checkout, Cut};
 use crate::config::Config;
 
@@ -19,7 +19,7 @@ pub(crate) struct Part {
     pub plan: Plan,
     /// With `--spec`, what ties the mutants to requirements.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub clues: Option<Clues>,
+    pub clues: Option<Ownership>,
 }
 
 /// What all the shards of a run share.

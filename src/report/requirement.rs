@@ -31,7 +31,7 @@ pub(crate) struct Requirement {
     pub line: usize,
     /// Its wording, without markup.
     pub text: String,
-    pub status: Standing,
+    pub status: RequirementStatus,
     /// The tests that name it.
     pub tests: Vec<Test>,
     /// Absent unless an engine has recorded what each test reaches.
@@ -61,7 +61,7 @@ pub(crate) struct Unknown {
 
 /// What the spec and the sources say of which requirements a report's mutants belong to.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Clues {
+pub(crate) struct Ownership {
     /// For each test that names requirements, their places in the spec, from 0.
     pub owners: BTreeMap<String, BTreeSet<usize>>,
     /// For each mutant, the last line of the statement that starts on its line.
@@ -71,7 +71,7 @@ pub(crate) struct Clues {
 /// What a requirement's tests say of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Standing {
+pub(crate) enum RequirementStatus {
     /// One has passed, and none has failed.
     Passed,
     Failed,
@@ -80,7 +80,7 @@ pub(crate) enum Standing {
     NoTest,
 }
 
-impl Standing {
+impl RequirementStatus {
     pub fn of(tests: &[Test]) -> Self {
         let has = |outcome| tests.iter().any(|it| it.outcome == outcome);
         match tests {
@@ -92,7 +92,7 @@ impl Standing {
     }
 }
 
-impl Display for Standing {
+impl Display for RequirementStatus {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(out)
     }
@@ -108,18 +108,20 @@ impl Trace {
                 some_of(tests.map(|test| quoted(&test.name)))
             };
             let fault = match (it.status, named(TestStatus::Unclear)) {
-                (Standing::Passed, _) => return None,
-                (Standing::NoTest, _) => "has no test; put its ID in the name of one".into(),
-                (Standing::Failed, _) => {
+                (RequirementStatus::Passed, _) => return None,
+                (RequirementStatus::NoTest, _) => {
+                    "has no test; put its ID in the name of one".into()
+                }
+                (RequirementStatus::Failed, _) => {
                     format!("has a failing test: {}", named(TestStatus::Failed))
                 }
-                (Standing::Skipped, unclear) if unclear.is_empty() => {
+                (RequirementStatus::Skipped, unclear) if unclear.is_empty() => {
                     format!(
                         "has only skipped or todo tests: {}",
                         named(TestStatus::Skipped)
                     )
                 }
-                (Standing::Skipped, unclear) => format!(
+                (RequirementStatus::Skipped, unclear) => format!(
                     "has only tests that the report does not tell from a todo: {unclear}; remove \
                      the todo from their file, or use `run --spec` without `--junit`"
                 ),

@@ -80,8 +80,11 @@ pub(super) fn judge_all(
     pipeline
         .pool
         .install(|| sandboxes.into_par_iter().for_each(drop));
-    if matches!(&outcome, Err(Failure::Baseline(error)) if error.kind() != ErrorKind::Interrupted) {
-        verdicts.reopen_all(Doubt::FailedBaseline);
+    match &outcome {
+        Err(Failure::Baseline(error)) if error.kind() == ErrorKind::Interrupted => {}
+        // Not even a partial report may keep what was judged beside such a baseline.
+        Err(Failure::Baseline(_) | Failure::Leaks(_)) => verdicts.reopen_all(Doubt::FailedBaseline),
+        _ => {}
     }
     Ok((outcome?, first))
 }

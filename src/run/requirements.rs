@@ -33,7 +33,7 @@ impl Requirements {
         let spec = Spec::read(root, path, config.spec_pattern.as_deref())?;
         // The test command is found from the sources, of which `--since` may have kept none.
         let whole = (catalog.sources.is_empty())
-            .then(|| catalog::gather(root, config, &Selection::default()));
+            .then(|| catalog::build_allowing_empty(root, config, &Selection::default()));
         let whole = whole.transpose()?;
         let (setup, sandbox) = workspace.open(whole.as_ref().unwrap_or(catalog))?;
         let test = &setup.commands.test;

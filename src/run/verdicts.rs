@@ -118,10 +118,12 @@ impl<'a> Verdicts<'a> {
         self.show_progress(&state);
     }
 
+    fn is_logged(&self, mutant: usize) -> bool {
+        tracing::enabled!(tracing::Level::INFO) && !self.catalog.is_held_out(self.mutants[mutant])
+    }
+
     fn log(&self, mutant: usize, verdict: &Verdict) {
-        if !tracing::enabled!(tracing::Level::INFO)
-            || self.catalog.is_held_out(self.mutants[mutant])
-        {
+        if !self.is_logged(mutant) {
             return;
         }
         let Mutant { id, file, line, .. } = self.mutants[mutant];
@@ -234,7 +236,9 @@ impl<'a> Verdicts<'a> {
     }
 
     pub fn decline(&self, mutant: usize, reason: String) {
-        tracing::info!("{} goes to plain: {reason}", self.mutants[mutant].id);
+        if self.is_logged(mutant) {
+            tracing::info!("{} goes to plain: {reason}", self.mutants[mutant].id);
+        }
         *self.state().declined.entry(reason).or_default() += 1;
     }
 

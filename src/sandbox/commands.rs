@@ -1,7 +1,9 @@
 //! Making, running and logging the commands of a sandbox.
 
 use std::ffi::OsStr;
+use std::io::Write;
 use std::os::fd::BorrowedFd;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
@@ -11,6 +13,7 @@ use super::cancel::Cancel;
 use super::process::Process;
 use super::{Sandbox, failure, os};
 use crate::error::Result;
+use crate::secrets::masked;
 use crate::shell::{self, Finished, Invocation};
 
 const EXEC_ARGUMENTS: &str = "exec \"$@\"";
@@ -76,18 +79,33 @@ impl Sandbox {
     /// Gives the path of the project's copy, and that of the script.
     pub fn keep(mut self, lines: &[&str]) -> Result<[PathBuf; 2]> {
         let mut script = format!("set -e\ncd {}\n", quoted(&self.root));
-        for (name, value) in &self.env.0 {
-            // The user's own variables are left out, since they may hold secrets.
-            if std::env::var_os(name).as_ref() != Some(value) {
-                script += &format!("export {}={}\n", name.display(), quoted(value));
-            }
+        // The user's own variables come from their shell, unless a path in one has moved.
+        for (name, value) in
+            (self.env.0.iter()).filter(|it| std::env::var_os(&it.0).as_ref() != Some(&it.1))
+        {
+            let (name, text) = (name.display(), value.to_string_lossy());
+            let original = std::env::var(name.to_string()).unwrap_or_default();
+            script += &match [&*text, &original].iter().all(|it| masked(it) == **it) {
+                true => format!("export {name}={}\n", quoted(value)),
+                false => {
+                    format!("unset {name} # It holds a secret, and a path into the project.\n")
+                }
+            };
         }
         for line in lines {
             let line = self.relocation.os_text(line.as_ref());
             script += &format!("sh -c {}\n", quoted(line));
         }
         let path = self.folder().join("test.sh");
-        fs::write(&path, script).map_err(failure)?;
+        let private = fs::File::options()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(&path);
+        private
+            .and_then(|mut it| it.write_all(script.as_bytes()))
+            .map_err(failure)?;
         self.folder.keep().map_err(failure)?;
         Ok([self.root, path])
     }

@@ -130,6 +130,20 @@ impl Sandbox {
         &self.scratch
     }
 
+    pub fn scratch_entries(&self) -> Vec<PathBuf> {
+        let entries = fs::read_dir(&self.scratch).into_iter().flatten().flatten();
+        entries.map(|it| it.path()).collect()
+    }
+
+    /// Removes from the scratch folder all but the entries `kept`.
+    pub fn prune_scratch(&self, kept: &[PathBuf]) -> Result<()> {
+        let mut others = self
+            .scratch_entries()
+            .into_iter()
+            .filter(|it| !kept.contains(it));
+        others.try_for_each(|it| disk::remove(&it)).map_err(failure)
+    }
+
     /// The scratch folder, with the code that runs inside the test runners unpacked in it.
     pub fn with_runners(&self) -> Result<&Path> {
         crate::runner::unpack(&self.scratch).map_err(failure)?;

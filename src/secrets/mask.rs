@@ -130,7 +130,6 @@ fn escaped(text: &str, escape: fn(char) -> String, special: &str) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -170,7 +169,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 48, ..ProptestConfig::default() })]
+        #![proptest_config(crate::seeded(48))]
 
         #[test]
         fn no_long_piece_is_left(

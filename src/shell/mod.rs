@@ -204,10 +204,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(crate::seeded(256))]
 
         #[test]
         fn quoted_words_come_back_whole(given in prop::collection::vec("[ -#%-~é\n]{0,8}", 1..5)) {

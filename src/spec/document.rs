@@ -194,7 +194,6 @@ impl Reader {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -247,11 +246,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1),
-            cases: 64,
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(crate::seeded(64))]
 
         #[test]
         fn no_markup_after_a_requirement_hides_it(rest in "([-*#|<>~`!\\[\\] \r\né–]|AC-2){0,60}") {

@@ -33,18 +33,6 @@ fn titles_in(path: &Path) -> Vec<String> {
     if paths::of_file(path) == Some(SkipReason::Vendored) {
         return Vec::new();
     } else if language::for_path(path).is_none() {
-        if path.ends_with("CMakeLists.txt") || path.ends_with("CTestTestfile.cmake") {
-            let text = user_file::text(path).unwrap_or_default();
-            let will_fail = regex::regex!(
-                r#"(?imx) ^\s* (?:set_tests_properties\s*\( | set_property\s*\(\s*TEST\s) ([^)]*?)
-                \sPROPERT [^)]* \sWILL_FAIL\s+"?(?:1|ON|YES|TRUE|Y)\b"#
-            );
-            let word = regex::regex!(r#"\[=*\[(.*?)\]=*\]|"([^"]*)"|(\S+)"#);
-            let lists = will_fail.captures_iter(&text).filter_map(|it| it.get(1));
-            let words = lists.flat_map(|it| word.captures_iter(it.as_str()));
-            let names = words.filter_map(|it| it.iter().skip(1).flatten().next());
-            return names.map(|it| regex::escape(it.as_str())).collect();
-        }
         let names = runner::all().flat_map(|it| it.expected_failures(path));
         return names.map(|it| regex::escape(&it)).collect();
     }

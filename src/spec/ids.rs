@@ -160,7 +160,6 @@ impl Known {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -204,11 +203,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1),
-            cases: 64,
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(crate::seeded(64))]
 
         #[test]
         fn a_number_names_only_itself(number in 0..130, form in 0..4usize, noise in "[^aA]{0,12}") {

@@ -240,14 +240,7 @@ impl Tree {
     /// Runners repeat a suite's name in the class's or in the test's own name. Here it is given
     /// once.
     fn full_name(&self, class: &str, name: &str) -> TestId {
-        let placeholders = runner::every(|it| it.junit_placeholders).chain([
-            "",
-            "test",
-            "pytest",
-            "undefined",
-            "(empty)",
-            "Mocha Tests",
-        ]);
+        let placeholders = runner::every(|it| it.junit_placeholders).chain([""]);
         let suites = self.open.iter().filter_map(|it| match it {
             Element::Suite(suite) => Some(&*suite.name),
             _ => None,

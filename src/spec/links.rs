@@ -14,7 +14,7 @@ use bstr::ByteSlice;
 use super::junit::Case;
 use super::{Spec, test_key};
 use crate::error::Result;
-use crate::report::requirement::{Clues, Share, Trace};
+use crate::report::requirement::{Ownership, Share, Trace};
 use crate::report::{Judged, Report, Summary};
 use crate::suite::TestId;
 
@@ -29,7 +29,7 @@ impl Spec {
         cases: &[Case],
         report: &Report,
         trace: &mut Trace,
-    ) -> Result<Clues> {
+    ) -> Result<Ownership> {
         let tagged = cases.iter().filter(|it| !it.tags.is_empty());
         let tagged: HashMap<_, _> = tagged
             .map(|it| (test_key(&it.name), self.named_by(it).known))
@@ -39,7 +39,7 @@ impl Spec {
             None => (name.to_string(), self.ids.named_in(name).known),
         };
         let tests = report.reach.iter().flat_map(|it| &it.tests);
-        let mut links = Clues {
+        let mut links = Ownership {
             owners: tests.map(of_test).filter(|it| !it.1.is_empty()).collect(),
             ends: Vec::new(),
         };
@@ -62,7 +62,7 @@ impl Spec {
 }
 
 /// Gives each requirement of `trace` its mutants, if `report` says what its tests reach.
-pub(crate) fn share_out(links: &Clues, report: &Report, trace: &mut Trace) {
+pub(crate) fn share_out(links: &Ownership, report: &Report, trace: &mut Trace) {
     let (mutants, reaching) = (report.mutants(), reaching(links, report));
     let mut shares = vec![Vec::new(); trace.requirements.len()];
     let mut first = 0;
@@ -95,7 +95,7 @@ pub(crate) fn share_out(links: &Clues, report: &Report, trace: &mut Trace) {
 }
 
 /// For each mutant, the requirements whose tests reach it.
-fn reaching(links: &Clues, report: &Report) -> Vec<Rc<Owners>> {
+fn reaching(links: &Ownership, report: &Report) -> Vec<Rc<Owners>> {
     let mut reached = HashMap::new();
     if let Some(reach) = &report.reach {
         let of_tests = Vec::from_iter(reach.tests.iter().map(|it| links.owners.get(&**it)));

@@ -11,7 +11,7 @@ use std::io::Read;
 use std::path::Path;
 
 use crate::error::{Error, Result};
-use crate::report::requirement::{Requirement, Standing, Test, Trace, Unknown};
+use crate::report::requirement::{Requirement, RequirementStatus, Test, Trace, Unknown};
 use crate::suite::{TestId, TestStatus};
 use document::Statement;
 pub(crate) use expected_failures::skip_expected_failures;
@@ -66,7 +66,7 @@ impl Spec {
             id: stated.id.clone(),
             line: stated.line,
             text: stated.text.clone(),
-            status: Standing::of(&tests),
+            status: RequirementStatus::of(&tests),
             tests,
             mutants: None,
         };

@@ -134,7 +134,6 @@ impl Display for TestId {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
@@ -157,7 +156,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(crate::seeded(256))]
 
         #[test]
         fn no_title_hides_the_file_or_the_number(title in "(::| > | #|[a1.:é])*", number in 2..99usize) {

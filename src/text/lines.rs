@@ -9,6 +9,10 @@ pub(crate) fn bom_length(text: &[u8]) -> usize {
     if text.starts_with(BOM) { BOM.len() } else { 0 }
 }
 
+pub(crate) fn without_bom(text: &[u8]) -> &[u8] {
+    &text[bom_length(text)..]
+}
+
 /// The lines of a file, for finding the line and the column of many offsets.
 pub(crate) struct Lines<'a> {
     source: &'a [u8],

@@ -196,7 +196,7 @@ fn writes_in_tmp(runner: &runner::About, refused: &[RefusedWrite]) -> bool {
 }
 
 /// What may be written beside the sandboxes, and what the user should know of the confinement.
-pub(crate) fn writable(root: &Path, config: &Config) -> (Vec<PathBuf>, Vec<String>) {
+fn writable(root: &Path, config: &Config) -> (Vec<PathBuf>, Vec<String>) {
     let (mut writable, mut notes) = (Vec::new(), Vec::new());
     for path in config::allowed_writes(config) {
         match root.join(&path).canonicalize() {

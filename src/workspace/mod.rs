@@ -24,7 +24,6 @@ use crate::error::{Error, Result};
 use crate::sandbox::{self, Cancel, Sandbox};
 pub(crate) use baseline::Baseline;
 pub(crate) use conditions::Conditions;
-pub(crate) use conditions::writable;
 pub(crate) use context::{Context, MatrixRequest};
 pub(crate) use setup::Setup;
 pub(crate) use test_list::{ListedTest, TestList};
@@ -238,6 +237,9 @@ impl<'a> Workspace<'a> {
         };
         if !setup.serves(self.config, request.catalog)? {
             tracing::info!("the last baseline was of other files or settings");
+            return Ok(None);
+        } else if request.jobs_under(&setup.conditions) > 1 && !sandbox.has_shared_nothing() {
+            tracing::info!("the tests may share a port or a file, so they must pass side by side");
             return Ok(None);
         }
         tracing::info!("using the sandbox of the last baseline");

@@ -111,12 +111,11 @@ impl Reach {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(crate::seeded(256))]
 
         #[test]
         fn the_stored_form_keeps_each_test(chosen in prop::collection::btree_set(0..8usize, 1..8)) {

@@ -110,9 +110,8 @@ impl Setup {
         (self.tests, self.jobs) = (request.tests.clone(), request.jobs_under(&self.conditions));
         sandbox.set_cancel(cancel.clone());
         self.confinement.cancel = cancel;
-        // Tests that share a port or a file have to show that they pass beside other workers too.
-        if self.jobs > 1 && !sandbox.has_shared_nothing() {
-            (self.baseline, self.repeated) = Default::default();
+        if let Some(stage) = self.stage(sandbox) {
+            sandbox.prune_scratch(&stage.scratch)?;
         }
         self.rewind(sandbox)
     }

@@ -9,7 +9,7 @@ use crate::catalog::{Extent, Mutant};
 use crate::error::Result;
 use crate::feedback::prompt::finding;
 use crate::report::candidate::{Candidate, Scored};
-use crate::report::requirement::{Standing, Trace};
+use crate::report::requirement::{RequirementStatus, Trace};
 use crate::report::{Judged, Missed, Report, Summary};
 use crate::suite::TestStatus;
 use crate::text::phrase::counted;
@@ -156,7 +156,7 @@ pub fn requirements(out: &mut dyn Write, trace: &Trace, report: Option<&Report>)
         writeln!(out, "{BOLD}{id:width$}{BOLD:#}  {status:7}  {wording}")?;
         let outcomes = it.tests.iter().map(|it| it.outcome);
         let skipped = outcomes.filter(|it| *it == TestStatus::Skipped).count();
-        if it.status == Standing::Passed && skipped > 0 {
+        if it.status == RequirementStatus::Passed && skipped > 0 {
             writeln!(out, "  skipped: {skipped} of its {} tests", it.tests.len())?;
         }
         let Some(own) = &it.mutants else { continue };
@@ -168,7 +168,10 @@ pub fn requirements(out: &mut dyn Write, trace: &Trace, report: Option<&Report>)
             line(out, format_args!("  {status}  {mutant}"))?;
         }
     }
-    let passed = (all.iter().filter(|it| it.status == Standing::Passed)).count();
+    let passed = (all
+        .iter()
+        .filter(|it| it.status == RequirementStatus::Passed))
+    .count();
     writeln!(out, "\nrequirements: {passed} of {} passed", all.len())?;
     if report.is_some_and(|it| it.reach.is_none() && it.summary().counted() > 0) {
         let cause = "the run did not record what each test reaches";

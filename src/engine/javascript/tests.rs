@@ -237,12 +237,7 @@ fn the_excerpt_of_a_table_does_not_grow_with_the_table() {
 const AWKWARD: &str = include_str!("../../../tests/fixtures/javascript/syntax/src/syntax.js");
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 32,
-        rng_seed: prop::test_runner::RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded(32))]
 
     #[test]
     fn probes_for_any_edits_keep_the_syntax_and_the_lines(

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use super::log::Call;
 use super::noise::{VARIES, differ, stable, varying};
-use crate::report::evidence::{Kind, Outcome};
+use crate::report::evidence::{Effect, Kind};
 
 /// A call of the original, and the first way in which it went otherwise on the mutant.
 pub(super) struct Mismatch<'a> {
     pub call: &'a Call,
-    pub original: Outcome,
-    pub mutant: Outcome,
+    pub original: Effect,
+    pub mutant: Effect,
 }
 
 /// The result of comparing a mutant's calls with the original's.
@@ -87,11 +87,11 @@ fn outcome(call: &Call, kind: Kind) -> Option<&str> {
 }
 
 /// How the call ended or, for a generator, what it gave.
-pub(super) fn ending(call: &Call) -> Outcome {
+pub(super) fn ending(call: &Call) -> Effect {
     let kinds = [Kind::Raised, Kind::Yielded, Kind::Returned].into_iter();
     let mut stated = kinds.filter_map(|kind| Some((kind, call.outcomes.get(&kind)?.clone())));
     let (kind, value) = stated.next().unwrap_or((Kind::Yielded, String::new()));
-    Outcome { kind, value }
+    Effect { kind, value }
 }
 
 /// `probe` is the changed expression. With `any_input`, the mutant changes the arguments
@@ -119,7 +119,7 @@ pub(super) fn compare<'a>(
             let is_noisy = |at: usize| noisy_words.get(&kind).is_some_and(|it| it.contains(&at));
             let (original, mutant) = (original?, mutant?);
             differ(&original, &mutant, &is_noisy)
-                .then(|| [original, mutant].map(|value| Outcome { kind, value }))
+                .then(|| [original, mutant].map(|value| Effect { kind, value }))
         };
         let raises = |it: &Call| it.outcomes.contains_key(&Kind::Raised);
         let endings = (raises(call) != raises(other)).then(|| [ending(call), ending(other)]);

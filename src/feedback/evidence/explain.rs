@@ -11,7 +11,7 @@ use super::schedule::Recording;
 use super::subject::Subject;
 use crate::feedback::test_files::{TestFiles, TestLocation};
 use crate::language::Runtime;
-use crate::report::evidence::{Case, Difference, Evidence, Gap, Kind, Observed, Outcome};
+use crate::report::evidence::{Case, Difference, Effect, Evidence, Gap, Kind, Observed};
 use crate::secrets::masked;
 use crate::suite::TestId;
 use crate::verdict::Status;
@@ -181,7 +181,7 @@ fn difficulty(call: &Call) -> impl Ord + use<'_> {
     )
 }
 
-fn observed(subject: &Subject, call: &Call, outcome: Outcome) -> Observed {
+fn observed(subject: &Subject, call: &Call, outcome: Effect) -> Observed {
     let name = subject.function.as_ref().map_or("", |it| &it.name);
     // What a constructor is called on has nothing in it yet.
     let is_blank =
@@ -190,7 +190,7 @@ fn observed(subject: &Subject, call: &Call, outcome: Outcome) -> Observed {
     Observed {
         call: format!("{name}({})", window(&call.arguments, 0)),
         receiver: receiver.map(|it| window(it, 0)),
-        outcome: Outcome {
+        outcome: Effect {
             value: window(&outcome.value, 0),
             ..outcome
         },
@@ -210,7 +210,7 @@ fn difference(
     let [old, new] = [original, mutant].map(|it| masked(&it.value));
     let pairs = old.chars().zip(new.chars());
     let shared = pairs.take_while(|(a, b)| a == b).count();
-    let around = |it: &Outcome| Outcome {
+    let around = |it: &Effect| Effect {
         kind: it.kind,
         value: window(&it.value, shared),
     };

@@ -47,7 +47,7 @@ pub(crate) fn supply_and_keep(
     let workspace = &workspace.with_config(&config);
     let ids = wanted.iter().map(|&it| &report.mutants()[it].mutant.id);
     let ids = Vec::from_iter(ids.map(ToString::to_string));
-    let gathered = Catalog::holding(workspace.root, &config, &ids)
+    let gathered = Catalog::with_ids(workspace.root, &config, &ids)
         .and_then(|catalog| gather(workspace, &catalog, report, &wanted, time));
     // A run may have written a newer report meanwhile.
     if do_without(workspace, gathered)?

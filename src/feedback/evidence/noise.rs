@@ -51,7 +51,6 @@ pub(super) fn differ(one: &str, other: &str, is_noisy: &dyn Fn(usize) -> bool) -
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
@@ -65,7 +64,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(crate::seeded(256))]
 
         #[test]
         fn neither_run_differs_from_what_both_agree_on(a in "[a1 ,é.]{0,8}", b in "[a1 ,é.]{0,8}") {

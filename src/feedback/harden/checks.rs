@@ -131,7 +131,7 @@ impl Accepted {
         let mut worse = now.clone();
         let was_met = |id: &str| {
             (then.requirements.iter())
-                .any(|it| it.id == id && it.status == requirement::Standing::Passed)
+                .any(|it| it.id == id && it.status == requirement::RequirementStatus::Passed)
         };
         worse.requirements.retain(|it| was_met(&it.id));
         (worse.unknown).retain(|new| then.unknown.iter().all(|it| it.id != new.id));

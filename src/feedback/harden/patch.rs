@@ -165,12 +165,11 @@ mod tests {
     use std::process::Command;
 
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
     proptest! {
-        #![proptest_config(Config { cases: 48, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(crate::seeded(48))]
 
         #[test]
         fn git_applies_two_rounds_as_one_patch(

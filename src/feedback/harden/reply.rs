@@ -30,13 +30,12 @@ pub(super) fn files(reply: &str) -> FileChanges {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
     use crate::text::printable::fence;
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(crate::seeded(256))]
 
         #[test]
         fn a_block_gives_back_its_file_and_other_blocks_give_none(text in "([a\t é`#>*-]{0,6}\n){1,6}") {

@@ -14,7 +14,7 @@ use crate::catalog::{self, Catalog, Selection};
 use crate::config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::feedback;
-use crate::report::requirement::{Standing, Trace};
+use crate::report::requirement::{RequirementStatus, Trace};
 use crate::report::{Report, gate};
 use crate::run::{self, Requirements};
 use crate::text::printable::fence;
@@ -150,7 +150,7 @@ fn unmet(trace: &Trace) -> Failure {
     let open = trace
         .requirements
         .iter()
-        .filter(|it| it.status != Standing::Passed);
+        .filter(|it| it.status != RequirementStatus::Passed);
     let wordings = open
         .take(MAX_LISTED)
         .map(|it| format!("\n{}", RequirementText::new(trace, it)));

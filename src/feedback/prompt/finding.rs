@@ -1,7 +1,7 @@
 //! Evidence in words. Code is in Markdown spans, and each item of a list is on its own line.
 
 use crate::catalog::instruction::span;
-use crate::report::evidence::{Case, Difference, Evidence, Gap, Kind, Observed, Outcome};
+use crate::report::evidence::{Case, Difference, Effect, Evidence, Gap, Kind, Observed};
 use crate::text::phrase::counted;
 use crate::verdict::Status;
 
@@ -109,7 +109,7 @@ fn call(observed: &Observed) -> String {
     }
 }
 
-fn did(outcome: &Outcome) -> String {
+fn did(outcome: &Effect) -> String {
     let verb = match outcome.kind {
         Kind::Returned | Kind::Expression => "gave",
         Kind::Raised => "raised",

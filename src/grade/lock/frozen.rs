@@ -28,7 +28,11 @@ pub(crate) fn mismatch(root: &Path, config: &Config, catalog: &Catalog) -> Resul
     };
     if narrowing.is_some() {
         // Name only the differences that the narrowing does not explain.
-        now.freeze(&catalog::gather(root, config, &Selection::default())?);
+        now.freeze(&catalog::build_allowing_empty(
+            root,
+            config,
+            &Selection::default(),
+        )?);
     }
     let differences = locked.differences(&now).into_iter();
     let lines = differences.map(|it| format!("  {}\n", harmless(&it.to_string())));

@@ -100,7 +100,7 @@ impl Patch {
             _ if bytes.contains(&b'\r') && !bytes.contains(&b'\n') => {
                 whole("the lines end with CR alone; save the patch with LF or CRLF")
             }
-            _ => parse::sections(files::without_bom(bytes)),
+            _ => parse::sections(crate::text::lines::without_bom(bytes)),
         };
         Self {
             name,

@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::blocks::without_ending;
 use super::hunk::{Hunk, Row};
 use super::{PatchError, Side};
-use crate::grade::files::{BOM, without_bom};
+use crate::text::lines::{BOM, without_bom};
 
 /// How many lines the search for one file's hunks may compare.
 const MAX_COMPARISONS: usize = 50_000_000;

@@ -1,7 +1,6 @@
 use std::fs;
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 
 use super::Patch;
 
@@ -189,7 +188,7 @@ fn text() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(8), failure_persistence: None, cases: 500, ..Config::default() })]
+    #![proptest_config(crate::seeded(500))]
 
     #[test]
     fn a_diff_of_two_texts_turns_one_into_the_other(old in text(), new in text(), context in 0..4_usize, fence in any::<bool>()) {

@@ -68,7 +68,6 @@ pub(super) fn parse(
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
@@ -76,11 +75,7 @@ mod tests {
         class for if else case new const operator typename return \n \n#if\tA\n \n#else\n \n#endif\n";
 
     proptest! {
-        #![proptest_config(Config {
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..Config::default()
-        })]
+        #![proptest_config(crate::seeded(256))]
 
         #[test]
         fn any_tokens_are_read_without_a_panic_or_a_new_operator(

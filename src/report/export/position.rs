@@ -6,8 +6,7 @@ use bstr::ByteSlice;
 use serde::Serialize;
 
 use crate::catalog::Mutant;
-
-const BOM: &[u8] = "\u{feff}".as_bytes();
+use crate::text::lines::without_bom;
 
 /// Both from 1. A tab is one column, and so is each U+FFFD that stands for bytes that are not UTF-8.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -40,10 +39,6 @@ impl Position {
             },
         }
     }
-}
-
-pub(super) fn without_bom(source: &[u8]) -> &[u8] {
-    source.strip_prefix(BOM).unwrap_or(source)
 }
 
 /// The span of each mutant, in one pass over the source. None where the source does not have the

@@ -102,7 +102,7 @@ impl Gates {
         name: &Path,
         stored: &Report,
     ) -> Result<()> {
-        let whole = catalog::gather(root, config, &Selection::default())?;
+        let whole = catalog::build_allowing_empty(root, config, &Selection::default())?;
         check_comparable(name, stored, &whole.operators, request)?;
         check_same_project(root, name, stored, whole.mutants().iter())?;
         let mut stored_by_id: HashMap<_, _> = stored

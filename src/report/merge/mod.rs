@@ -7,7 +7,7 @@ mod tests;
 use std::collections::BTreeMap;
 
 use super::part::{Part, Plan};
-use super::requirement::Clues;
+use super::requirement::Ownership;
 use super::{Judged, Report, Summary};
 use crate::catalog::Shard;
 use crate::error::{Error, Result};
@@ -29,14 +29,14 @@ pub(crate) struct Merger {
     reaches: Vec<Reach>,
     /// A shard ran mutants and does not say which tests reach them.
     lacks_reach: bool,
-    clues: Clues,
+    clues: Ownership,
 }
 
 /// The result of a merge.
 pub(crate) struct Merged {
     /// Its requirements, if it has any, are yet to be given their mutants by `clues`.
     pub report: Report,
-    pub clues: Clues,
+    pub clues: Ownership,
     pub plan: Plan,
 }
 

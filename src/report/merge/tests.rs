@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
@@ -67,7 +66,7 @@ fn merge(shards: Vec<Value>) -> Result<Value> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 32, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    #![proptest_config(crate::seeded(32))]
 
     #[test]
     fn shards_in_any_order_give_the_unsharded_report(

@@ -48,7 +48,7 @@ pub(crate) fn follow_tests(workspace: &Workspace, selection: &mut Selection) -> 
     }
     let mut unbounded = selection.clone();
     (unbounded.since, unbounded.sample) = (None, None);
-    let mut catalog = catalog::gather(root, config, &unbounded)?;
+    let mut catalog = catalog::build_allowing_empty(root, config, &unbounded)?;
     catalog.mutants.retain(|it| it.settled.is_none());
     let is_source = |name: &str| catalog.sources.contains_key(name);
     (changes.others).retain(|it| !it.name().is_some_and(is_source));

@@ -81,10 +81,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(crate::seeded(256))]
 
         #[test]
         fn what_follows_the_module_is_never_read(options in "( -[BIuOé]{1,3}| -Xdev)*", rest in "( [-mWé]{1,3})*") {

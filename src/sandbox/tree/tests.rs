@@ -1,7 +1,6 @@
 //! Whatever is done to a tree, a reset gives back the state last accepted.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -62,7 +61,7 @@ fn tree_in(home: &Path, watched: bool) -> Tree {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 300, ..ProptestConfig::default() })]
+    #![proptest_config(crate::seeded(300))]
 
     #[test]
     fn reset_accept_and_return_are_exact(

@@ -1,6 +1,6 @@
 //! Running the user's commands on the unmutated project, and saying why when they fail.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::error::{Error, ErrorKind, Result};
@@ -21,6 +21,8 @@ pub(super) const FLAKY_FIX: &str = "repair or deselect the flaky test, or have a
 #[derive(Clone)]
 pub(in crate::workspace) struct Stage {
     pub checkpoint: Checkpoint,
+    /// What its scratch folder held then.
+    pub scratch: Vec<PathBuf>,
     is_tested: bool,
 }
 
@@ -71,6 +73,7 @@ impl Context<'_> {
             sandbox,
             Stage {
                 checkpoint,
+                scratch: sandbox.scratch_entries(),
                 is_tested,
             },
         );

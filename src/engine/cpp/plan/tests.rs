@@ -32,11 +32,7 @@ fn without_space(text: &[u8]) -> Vec<u8> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-        cases: 40,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded(40))]
 
     #[test]
     fn any_edits_leave_the_original_whole(

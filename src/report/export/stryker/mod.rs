@@ -12,9 +12,10 @@ use bstr::ByteSlice;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::position::{Position, Span, without_bom};
+use super::position::{Position, Span};
 use super::view::{Module, Shown};
 use super::{View, wording};
+use crate::text::lines::without_bom;
 use crate::text::printable::harmless_lines;
 use crate::verdict::Status;
 use test_files::Tests;

@@ -186,7 +186,6 @@ pub(super) fn address(caller: &Caller, pointer: u64, length: i32) -> Option<Addr
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -206,7 +205,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(crate::seeded(256))]
 
         #[test]
         fn an_address_reads_the_same_in_both_families(host in 1..u32::MAX, port: u16, cut in 0..8) {
