@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::{Audit, Grading, Layer, files};
+use super::{Audit, Grading, Layer};
 use crate::error::{Error, Result};
 use crate::text::printable::no_formula;
 
