@@ -1,4 +1,7 @@
-"""Finds the edits that leave a file's bytecode as it was. Usage: EDITS.json ANSWER.json."""
+"""Finds the edits that leave a file's bytecode as it was. Usage: EDITS.json ANSWER.json.
+
+It shares no code with the worker, because it also serves Pythons that are too old for that.
+"""
 
 from __future__ import annotations
 

@@ -81,7 +81,7 @@ impl Sandbox {
         let mut script = format!("set -e\ncd {}\n", quoted(&self.root));
         // The user's own variables come from their shell, unless a path in one has moved.
         for (name, value) in
-            (self.env.0.iter()).filter(|it| std::env::var_os(&it.0).as_ref() != Some(&it.1))
+            (self.env.0.iter()).filter(|it| std::env::var_os(it.0).as_ref() != Some(it.1))
         {
             let (name, text) = (name.display(), value.to_string_lossy());
             let original = std::env::var(name.to_string()).unwrap_or_default();

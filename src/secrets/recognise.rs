@@ -126,7 +126,7 @@ mod tests {
             ("GIT_AUTHOR_NAME", "Somebody Else", &[]),
             ("PWD", "/tmp/x9Fq2LmZ7bWc4RtY", &[]),
             ("SSH_AUTH_SOCK", "/tmp/agent.sock", &[]),
-            ("PYTEST_ADDOPTS", "--import-mode=importlib", &[]),
+            ("RUNNER_OPTIONS", "--import-mode=importlib", &[]),
             ("TOKENIZERS_PARALLELISM", "false", &[]),
         ] {
             assert_eq!(secrets(name, value), expected, "{name}");

@@ -53,6 +53,8 @@ pub(crate) struct Workspace<'a> {
 /// The paths outside the sandboxes that a baseline has tried to open for reading.
 pub(crate) struct OutsideReads(Mutex<Option<BTreeSet<PathBuf>>>);
 
+type Prepare<'a> = &'a mut dyn FnMut(&mut Sandbox) -> Result<()>;
+
 /// What a setup is wanted for.
 pub(crate) struct Request<'a> {
     pub catalog: &'a Catalog,
@@ -129,7 +131,7 @@ impl<'a> Workspace<'a> {
     pub fn open_with(
         &self,
         catalog: &Catalog,
-        mut prepare: Option<&mut dyn FnMut(&mut Sandbox) -> Result<()>>,
+        mut prepare: Option<Prepare>,
     ) -> Result<(Setup, Sandbox)> {
         let request = Request {
             catalog,

@@ -31,7 +31,7 @@ fn report(catalog: &Catalog, seed: u8) -> Report {
     let fates = Vec::from_iter(fates.map(|(it, hash)| (it, hash.as_bytes().map(usize::from))));
     let verdicts = fates.iter().map(|(_, fate)| {
         let mut verdict = Verdict::new(Status::ALL[fate[0] % Status::ALL.len()]);
-        verdict.engine = Some("pytest".into());
+        verdict.engine = Some("warm".into());
         Some(verdict)
     });
     let mut report = Report::new(catalog, None, verdicts.collect(), None);
@@ -115,13 +115,13 @@ fn an_edited_or_foreign_report_is_refused() {
 fn what_any_shard_found_out_about_the_tests_is_kept() {
     let mut shards = shards(3, 0);
     let difference =
-        json!({"id": "m", "engine": "pytest", "status": "killed", "plain_status": "survived"});
+        json!({"id": "m", "engine": "warm", "status": "killed", "plain_status": "survived"});
     shards[1]["distrusted"] = json!({"a": "flaky"});
     shards[2]["distrusted"] = json!({"b": "reads-source"});
     shards[1]["cross_check"] = json!({"checked": 2, "differences": []});
     shards[2]["cross_check"] = json!({"checked": 1, "differences": [difference]});
     shards[1]["reach"] = json!(null);
-    shards[1]["test"] = json!("pytest");
+    shards[1]["test"] = json!("warm");
     let merged = merge(shards.clone()).unwrap();
     assert_eq!(
         merged["distrusted"],
@@ -133,7 +133,7 @@ fn what_any_shard_found_out_about_the_tests_is_kept() {
     );
     assert_eq!(
         (&merged["test"], merged.get("reach")),
-        (&json!("pytest"), None)
+        (&json!("warm"), None)
     );
 
     shards[2]["test"] = json!("tox");

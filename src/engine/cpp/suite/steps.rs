@@ -38,7 +38,6 @@ fn add_line(
     recipe: Option<&str>,
     steps: &mut Vec<TestProgram>,
 ) -> Result<bool> {
-    let compiler = regex!(r"^(\S+-)?(gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(-[0-9.]+)?$");
     // These neither test anything nor leave what a test needs, once all is built.
     let build_tool = regex!(r"^ninja( |$)|^cmake (--build|-[SB])");
     let calls = line.calls();
@@ -60,7 +59,7 @@ fn add_line(
         let is_understood = match call.program() {
             "make" | "gmake" if recipe.is_none() => add_make(harness, call, steps)?,
             "echo" | "true" | "ar" | "ranlib" => true,
-            _ if compiler.is_match(call.program()) => !steps.iter().any(|it| replaces(call, it)),
+            _ if call.is_compiler() => !steps.iter().any(|it| replaces(call, it)),
             // Nothing says what these write.
             _ if build_tool.is_match(&text) => steps.is_empty(),
             _ => {

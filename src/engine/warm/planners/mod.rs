@@ -1,6 +1,5 @@
 //! A planner for each way in which a warm worker can isolate one run from the next.
 
-mod checkpoints;
 mod files;
 mod fork;
 mod realm;
