@@ -50,6 +50,9 @@ pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
         config.engine = EngineChoice::Plain;
     }
     args.judging.override_in(&mut config)?;
+    if output::log::is_on() && config.engine == EngineChoice::Plain {
+        output::note("-v asks for the plain engine, which runs the real command in a sandbox");
+    }
     prefer(&args.mutants, &mut config.mutants);
     let result = in_workspace(root, &config, |workspace| {
         let result = verify(workspace, &args.ids, last.as_ref())?;

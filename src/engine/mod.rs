@@ -91,15 +91,14 @@ fn warm<'a>(context: &'a Context<'a>, sandbox: &Sandbox) -> Result<Result<Warm<'
     let Some(test) = context.commands.test.expanded(sandbox)? else {
         return Ok(Err("the test command is more than one program".into()));
     };
-    let unknown = format!(
-        "no warm engine knows this use of `{}`; they serve {}",
-        test.program(),
-        runner::titles(|it| it.worker().is_some())
+    let found = runner::recognise(&test.argv).map(|it| it.runner);
+    let name = found.map_or_else(
+        || format!("this use of `{}`", test.program()),
+        |it| it.about().title.into(),
     );
-    let found = runner::recognise(&test.argv);
-    Ok(found
-        .and_then(|it| Warm::new(it.runner, test, context))
-        .ok_or(unknown))
+    let warm = found.and_then(|it| Warm::new(it, test, context));
+    let served = || runner::titles(|it| it.worker().is_some());
+    Ok(warm.ok_or_else(|| format!("{name} has no fast engine; those serve {}", served())))
 }
 
 /// Whether the tests run each mutant's code, as far as a warm engine's survey shows.

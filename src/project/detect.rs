@@ -28,8 +28,9 @@ pub(super) fn commands(root: &Path, catalog: &Catalog) -> Result<Detected> {
     });
     joined.or_else(|| make(root)).ok_or_else(|| {
         Error::usage(
-            "found no way to run the tests: no `test` script in package.json, no Python test \
-             file, no CMakeLists.txt and no `test` or `check` target in a Makefile",
+            "found no way to run the tests: no `test` script in package.json, no known runner \
+             in node_modules, no test file for Python or Node, no CMakeLists.txt and no `test` or \
+             `check` target in a Makefile",
             "give the command with `--test`, or as `test` in mutgrade.toml",
         )
     })

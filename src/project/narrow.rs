@@ -7,7 +7,7 @@ use super::step::Step;
 use super::test_line::join;
 use crate::catalog::project_files;
 use crate::config::Config;
-use crate::runner::{Narrowing, Target, as_operand};
+use crate::runner::{NODE_VALUE_FLAGS, Narrowing, Target, as_operand};
 use crate::shell::quoted;
 
 const FILES: &str = "{files}";
@@ -36,6 +36,7 @@ impl Commands {
         let mut narrowing = Narrowing {
             command: &mut step.command,
             arguments: found.map_or(1, |it| it.arguments),
+            value_flags: found.map_or(NODE_VALUE_FLAGS, |it| it.runner.about().value_flags),
             root,
             project_files: &target.file.map_or_else(Vec::new, |_| project_files(root)),
         };
@@ -101,6 +102,7 @@ impl Commands {
         let mut narrowing = Narrowing {
             command: &mut step.command,
             arguments: found.arguments,
+            value_flags: found.runner.about().value_flags,
             root,
             project_files: all,
         };

@@ -24,6 +24,9 @@ pub(crate) struct About {
     pub output: Output,
     /// The names of the files that hold its settings. A `*` stands for any ending.
     pub settings: &'static [&'static str],
+    /// Its flags whose value may name a file or a folder, with spaces between. Narrowing keeps such
+    /// a value, and takes any other path in the command for one that selects tests.
+    pub value_flags: &'static str,
     /// The variables from which it takes more arguments.
     pub option_variables: &'static [&'static str],
     /// The variables with which it prints what a failed test printed.
@@ -50,6 +53,7 @@ impl About {
             programs: &[],
             output: Output::NONE,
             settings: &[],
+            value_flags: "",
             option_variables: &[],
             verbose_variables: &[],
             leftovers: &[],

@@ -31,6 +31,7 @@ use include_dir::{Dir, DirEntry, include_dir};
 use crate::language::Runtime;
 pub(crate) use detection::{Detected, on_path, text_of};
 pub(crate) use interface::{About, Launch, Plugin, Runner, Worker};
+pub(crate) use javascript::NODE_VALUE_FLAGS;
 pub(crate) use narrowing::{Narrowing, Target, as_operand};
 pub(crate) use output::{Output, any_of, patterns};
 pub(crate) use programs::{Announced, Ending, Framework, PassRule, TestProgram};

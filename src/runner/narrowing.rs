@@ -10,6 +10,8 @@ pub(crate) struct Narrowing<'a> {
     pub command: &'a mut ShellCommand,
     /// The index of the runner's first argument.
     pub arguments: usize,
+    /// As in [`About`](super::About).
+    pub value_flags: &'static str,
     pub root: &'a Path,
     /// Every file of the project, from its root.
     pub project_files: &'a [String],
@@ -45,16 +47,16 @@ impl Narrowing<'_> {
 
     /// Takes out the arguments that select test files, but no flag's value.
     pub fn drop_paths(&mut self) {
-        // The flags whose value may be, or happen to name, a file or a folder.
-        const TAKE_VALUES: &str = "-c -f -g -k -m -p -r -t -R --basetemp --config --confcutdir \
-            --cov --cov-config --deselect --dir --exclude --fgrep --file --grep --ignore \
-            --ignore-glob --import --junitxml --loader --project --reporter --require --root \
-            --rootDir --rootdir --roots --test-reporter --testPathIgnorePatterns";
         for at in (self.arguments..self.command.words.len()).rev() {
             let (before, word) = (self.command.word(at - 1), self.command.word(at));
             let selects = !word.starts_with('-')
                 && (word.contains(['*', '?', '[', '{']) || self.root.join(&word).exists());
-            if selects && !TAKE_VALUES.split(' ').any(|flag| flag == before) {
+            if selects
+                && !self
+                    .value_flags
+                    .split_whitespace()
+                    .any(|flag| flag == before)
+            {
                 self.command.words.remove(at);
             }
         }

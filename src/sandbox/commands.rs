@@ -79,9 +79,10 @@ impl Sandbox {
     /// Gives the path of the project's copy, and that of the script.
     pub fn keep(mut self, lines: &[&str]) -> Result<[PathBuf; 2]> {
         let mut script = format!("set -e\ncd {}\n", quoted(&self.root));
-        // The user's own variables come from their shell, unless a path in one has moved.
-        for (name, value) in
-            (self.env.0.iter()).filter(|it| std::env::var_os(it.0).as_ref() != Some(it.1))
+        // The user's own variables come from their shell, unless a path in one has moved. PATH
+        // decides which interpreter runs, so it is kept too.
+        for (name, value) in (self.env.0.iter())
+            .filter(|it| it.0 == "PATH" || std::env::var_os(it.0).as_ref() != Some(it.1))
         {
             let (name, text) = (name.display(), value.to_string_lossy());
             let original = std::env::var(name.to_string()).unwrap_or_default();

@@ -11,6 +11,9 @@ use super::Detected;
 use crate::shell::{Invocation, file_name};
 pub(super) use tool_call::{ToolCall, is_among};
 
+/// Node's own flags whose value may name a file.
+pub(crate) const NODE_VALUE_FLAGS: &str = "-r --import --loader --require --test-reporter";
+
 /// The index of the word that is one of `programs`, where it is started directly or by `node`.
 pub(super) fn program_at(words: &[String], programs: &[&str]) -> Option<usize> {
     let position = match file_name(&words[0]) {

@@ -23,6 +23,7 @@ static ABOUT: About = About {
     settings: &["jest.config.*", "jest.setup.*"],
     temp_caches: &["jest"],
     junit_placeholders: &["undefined"],
+    value_flags: "-c -t --config --rootDir --roots --testPathIgnorePatterns",
     ..About::new("jest", "Jest", Runtime::Node)
 };
 

@@ -25,6 +25,8 @@ static ABOUT: About = About {
     },
     settings: &["mocha.opts", ".mocharc.*"],
     junit_placeholders: &["Mocha Tests"],
+    value_flags: "-f -g -r -t -R --config --exclude --fgrep --file --grep --ignore --import \
+        --loader --reporter --require",
     ..About::new("mocha", "Mocha", Runtime::Node)
 };
 

@@ -29,6 +29,7 @@ static ABOUT: About = About {
     },
     passes_empty_filter: true,
     junit_placeholders: &["test"],
+    value_flags: javascript::NODE_VALUE_FLAGS,
     ..About::new("node:test", "`node --test`", Runtime::Node)
 };
 

@@ -37,6 +37,8 @@ static ABOUT: About = About {
     option_variables: &["PYTEST_ADDOPTS"],
     leftovers: &[".pytest_cache"],
     junit_placeholders: &["pytest"],
+    value_flags: "-c -k -m -p -r --basetemp --config --confcutdir --cov --cov-config --deselect \
+        --ignore --ignore-glob --junitxml --rootdir",
     ..About::new("pytest", "pytest", Runtime::Python)
 };
 

@@ -22,6 +22,7 @@ static ABOUT: About = About {
         failure_start: r"^={70}$",
         ..Output::NONE
     },
+    value_flags: "-k",
     ..About::new("unittest", "unittest", Runtime::Python)
 };
 
