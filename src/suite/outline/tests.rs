@@ -164,8 +164,7 @@ fn a_test_asserts_through_its_helpers_or_not_at_all() {
 #[test]
 fn expected_failures_are_found_under_any_declarer_and_in_no_comment() {
     let script = "feature('s', () => { mine.failing('a', f); it('b', { fails: false }, f); });\n\
-        // test.fails('c', f);\n test.fails(`${d}`, f); describe('e', { expectFailure: 1 }, () =>
-        // {});";
+        // test.fails('c', f);\n test.fails(`${d}`, f); describe('e', { expectFailure: 1 }, () => {});";
     let expected = ["s( > | )a( > .*)?", "e( > .*)?"];
     assert_eq!(parse("a.js", script).expected_failures(), expected);
     let program = "TEST_CASE(\"a\" * doctest::should_fail()) {}\n\
