@@ -4,10 +4,12 @@ mod cpp;
 mod javascript;
 mod judging;
 mod plain;
+mod suite;
 mod warm;
 
 use crate::config::EngineChoice;
 use crate::error::{Error, Result};
+use crate::project::Suite;
 use crate::runner;
 use crate::sandbox::Sandbox;
 use crate::shell::Invocation;
@@ -16,6 +18,7 @@ use crate::workspace::Context;
 use crate::workspace::reach::{Reach, Ties};
 pub(crate) use cpp::same_objects;
 pub(crate) use plain::{MUTANT_LOG, OnDisk, Plain, unchecked};
+pub(crate) use suite::SuiteEngine;
 pub(crate) use warm::READ_AS_TEXT;
 use warm::Warm;
 
@@ -72,23 +75,40 @@ impl From<Error> for NoVerdict {
     }
 }
 
-/// The fast engine that fits the commands, or why there is none.
-pub(crate) fn fast<'a>(
+/// A fast engine, or why it does not fit.
+pub(crate) type Candidate<'a> = Result<Box<dyn Engine + 'a>, String>;
+
+/// The engine that takes all of a project's commands, if the project is of its kind.
+pub(crate) fn for_project<'a>(
     context: &'a Context<'a>,
     sandbox: &Sandbox,
-) -> Result<Result<Box<dyn Engine + 'a>, String>> {
-    if context.config.engine == EngineChoice::Plain {
-        return Ok(Err("it was asked for".into()));
-    } else if let Some(cpp) = cpp::Cpp::consider(context, sandbox) {
-        return Ok(cpp.map(|it| Box::new(it) as _));
-    } else if context.commands.build.is_some() {
-        return Ok(Err("each mutant has to be built".into()));
+) -> Option<Candidate<'a>> {
+    match context.config.engine {
+        EngineChoice::Plain => Some(Err("it was asked for".into())),
+        _ => Some(cpp::Cpp::consider(context, sandbox)?.map(|it| Box::new(it) as _)),
     }
-    Ok(warm(context, sandbox)?.map(|it| Box::new(it) as _))
 }
 
-fn warm<'a>(context: &'a Context<'a>, sandbox: &Sandbox) -> Result<Result<Warm<'a>, String>> {
-    let Some(test) = context.commands.test.expanded(sandbox)? else {
+/// The engines to try on one suite, the fastest first.
+pub(crate) fn for_suite<'a>(
+    context: &'a Context<'a>,
+    suite: &'a Suite,
+    sandbox: &Sandbox,
+) -> Result<Vec<Candidate<'a>>> {
+    Ok(vec![
+        warm(context, suite, sandbox)?.map(|it| Box::new(it) as _),
+    ])
+}
+
+fn warm<'a>(
+    context: &'a Context<'a>,
+    suite: &'a Suite,
+    sandbox: &Sandbox,
+) -> Result<Result<Warm<'a>, String>> {
+    if suite.preparation.is_some() {
+        return Ok(Err("each mutant has to be built".into()));
+    }
+    let Some(test) = suite.line.expanded(sandbox)? else {
         return Ok(Err("the test command is more than one program".into()));
     };
     let found = runner::recognise(&test.argv).map(|it| it.runner);
@@ -96,9 +116,8 @@ fn warm<'a>(context: &'a Context<'a>, sandbox: &Sandbox) -> Result<Result<Warm<'
         || format!("this use of `{}`", test.program()),
         |it| it.about().title.into(),
     );
-    let warm = found.and_then(|it| Warm::new(it, test, context));
-    let served = || runner::titles(|it| it.worker().is_some());
-    Ok(warm.ok_or_else(|| format!("{name} has no fast engine; those serve {}", served())))
+    let warm = found.and_then(|it| Warm::new(it, &suite.line, test, context));
+    Ok(warm.ok_or_else(|| format!("{name} has no warm engine")))
 }
 
 /// Whether the tests run each mutant's code, as far as a warm engine's survey shows.
@@ -106,8 +125,11 @@ pub(crate) fn is_reached(
     context: &Context,
     sandbox: &mut Sandbox,
 ) -> Result<Vec<Option<bool>>, NoVerdict> {
-    match warm(context, sandbox)? {
-        Ok(engine) if context.config.engine != EngineChoice::Plain => engine.survey(sandbox),
-        _ => Ok(vec![None; context.mutants.len()]),
+    let suite = context.commands.as_one_suite();
+    if context.config.engine != EngineChoice::Plain
+        && let Ok(engine) = warm(context, &suite, sandbox)?
+    {
+        return engine.survey(sandbox);
     }
+    Ok(vec![None; context.mutants.len()])
 }

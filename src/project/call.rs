@@ -85,8 +85,7 @@ impl TestLine {
     /// Empty unless each step is one program, whose failure fails the line.
     pub fn calls(&self) -> Vec<Call> {
         let is_plain = |step: &Step| {
-            let is_known =
-                step.role != Role::Setup || step.is_preamble() || step.command.word(0) == "cd";
+            let is_known = step.role != Role::Setup || step.is_preamble();
             is_known && !step.command.is_compound && !step.is_forgiven
         };
         match !self.is_changed && self.steps.iter().all(is_plain) {

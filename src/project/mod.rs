@@ -6,6 +6,7 @@ mod expansion;
 mod narrow;
 mod package;
 mod step;
+mod suite;
 mod test_line;
 
 use std::path::Path;
@@ -19,6 +20,7 @@ use crate::shell::quoted;
 pub(crate) use call::Call;
 pub(crate) use narrow::Narrowed;
 pub(crate) use step::Role;
+pub(crate) use suite::Suite;
 pub(crate) use test_line::TestLine;
 
 /// The shell lines of a run.

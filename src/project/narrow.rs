@@ -31,7 +31,8 @@ impl Commands {
             return Some(Narrowed { line, proof: None });
         }
         let (mut steps, target) = (self.test.steps.clone(), Target::new(target, root));
-        let step = steps.last_mut()?;
+        // A target is a path from the root.
+        let step = steps.last_mut().filter(|it| it.command.folder.is_none())?;
         let (found, is_node) = (step.runner(), step.command.program() == "node");
         let mut narrowing = Narrowing {
             command: &mut step.command,
@@ -96,7 +97,7 @@ impl Commands {
         let stands_in_way = |it: &Step| it.runner().is_some() || it.command.word(0) == "cd";
         let found = step
             .runner()
-            .filter(|_| !before.iter().any(stands_in_way))?;
+            .filter(|_| step.command.folder.is_none() && !before.iter().any(stands_in_way))?;
         let files = Vec::from_iter(files.iter().copied().filter(|it| found.runner.takes(it)));
         files.first()?;
         let mut narrowing = Narrowing {

@@ -37,12 +37,24 @@ pub(crate) enum Role {
     Unknown,
 }
 
+/// What a step needs beside the project's own files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Dependence {
+    /// A test needs no build of the sources, and any other step does the same for every mutant.
+    None,
+    /// It builds something from the sources, or uses such a build. Any step may, until it is watched.
+    Build,
+    /// It is of use only in one run with the other steps, as a server is, or a check of their output.
+    OtherSteps,
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Step {
     pub command: ShellCommand,
     /// Its failure does not fail the line, as with `a` in `a; b`.
     pub is_forgiven: bool,
     pub role: Role,
+    pub dependence: Dependence,
 }
 
 /// What a step is once one layer is taken off it.
@@ -60,15 +72,19 @@ impl Step {
             command: ShellCommand {
                 assignments: [outer, &words[..count]].concat(),
                 words: words[count..].to_vec(),
-                is_compound: false,
+                ..ShellCommand::default()
             },
             is_forgiven: false,
             role: Role::Unknown,
+            dependence: Dependence::Build,
         };
         if step.runner().is_some() {
             step.role = Role::Runner;
         } else if UTILITIES.contains(&&*step.command.word(0)) {
             step.role = Role::Support;
+            if step.command.word(0) != "cp" {
+                step.dependence = Dependence::None;
+            }
         }
         step
     }
@@ -90,10 +106,13 @@ impl Step {
         step
     }
 
-    /// Whether it only sets variables for the steps after it.
+    /// Whether it only sets variables or the folder for the steps after it.
     pub fn is_preamble(&self) -> bool {
         self.command.words.is_empty()
-            || matches!(&*self.command.word(0), "export" | "unset" | "." | "source")
+            || matches!(
+                &*self.command.word(0),
+                "export" | "unset" | "." | "source" | "cd"
+            )
     }
 
     /// The known runner that it starts, be it behind a coverage tool that has to stay.

@@ -1,11 +1,12 @@
 //! A catalog in, verdicts out.
 //!
-//! Every command that judges mutants calls [`judge`]. `pipeline` has the stages, `schedule` hands
-//! mutants to workers, and `settle` decides whether what an engine says stands.
+//! Every command that judges mutants calls [`judge`]. `pipeline` has the stages, `fast` picks the
+//! engines, `schedule` hands mutants to workers, and `settle` decides whether what an engine says stands.
 
 mod confirm;
 mod cross_check;
 mod equivalence;
+mod fast;
 mod marks;
 mod pipeline;
 mod requirements;
@@ -14,6 +15,7 @@ mod schedule;
 mod settle;
 mod since;
 mod suites;
+mod tally;
 mod verdicts;
 
 use std::collections::HashSet;

@@ -13,7 +13,7 @@ use super::schedule::Scheduler;
 use super::settle::Doubt;
 use super::verdicts::Verdicts;
 use super::{Job, equivalence};
-use crate::engine::{self, Engine, Plain};
+use crate::engine::{Engine, Plain};
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::{Checks, Confirmation, CrossCheck};
 use crate::runner;
@@ -23,12 +23,12 @@ use crate::workspace::{Context, Failure, Setup, baseline};
 
 const LONG_BUILD: Duration = Duration::from_secs(5);
 
-struct Pipeline<'a> {
+pub(super) struct Pipeline<'a> {
     job: &'a Job<'a>,
-    context: &'a Context<'a>,
-    plain: &'a Plain<'a>,
-    verdicts: &'a Verdicts<'a>,
-    cache: &'a CacheSync<'a>,
+    pub context: &'a Context<'a>,
+    pub plain: &'a Plain<'a>,
+    pub verdicts: &'a Verdicts<'a>,
+    pub cache: &'a CacheSync<'a>,
     /// One thread for each sandbox.
     pool: rayon::ThreadPool,
 }
@@ -96,13 +96,7 @@ impl Pipeline<'_> {
             Marks::install(context, sandbox)?;
             Ok(context.configure(sandbox)?)
         })?;
-        match engine::fast(context, &sandboxes[0])? {
-            Ok(engine) => self.fast_phase(&*engine, sandboxes)?,
-            Err(reason) => {
-                (context.note)(&format!("engine: plain, because {reason}"));
-                self.baseline_everywhere(sandboxes)?;
-            }
-        }
+        self.fast_phase(sandboxes)?;
         self.cache.adopt(self.plain)?;
         self.require_names()?;
         self.reopen(Doubt::UntrustedTest);
@@ -183,7 +177,7 @@ impl Pipeline<'_> {
     }
 
     /// Gives each sandbox to a thread. The first failure stops the others, and is the result.
-    fn on_each(
+    pub fn on_each(
         &self,
         sandboxes: &mut [Sandbox],
         work: impl Fn(usize, &mut Sandbox) -> Result<(), Failure> + Sync,
@@ -204,7 +198,7 @@ impl Pipeline<'_> {
     }
 
     /// Measures the baseline that the run rests on, unless the setup has one from earlier work.
-    fn baseline(&self, engine: &dyn Engine, sandbox: &mut Sandbox) -> Result<(), Failure> {
+    pub fn baseline(&self, engine: &dyn Engine, sandbox: &mut Sandbox) -> Result<(), Failure> {
         let (context, setup) = (self.context, self.context.setup);
         let measured = match setup.baseline.get() {
             Some(_) => context.baseline().cloned().map_err(Failure::Other),
@@ -245,7 +239,7 @@ impl Pipeline<'_> {
     }
 
     /// Every sandbox runs the baseline at once, which also shows that the tests can run side by side.
-    fn baseline_everywhere(&self, sandboxes: &mut [Sandbox]) -> Result<(), Failure> {
+    pub fn baseline_everywhere(&self, sandboxes: &mut [Sandbox]) -> Result<(), Failure> {
         self.on_each(sandboxes, |index, sandbox| match index {
             0 => self.baseline(self.plain, sandbox),
             _ => self
@@ -253,36 +247,6 @@ impl Pipeline<'_> {
                 .build_and_test(sandbox)
                 .map_err(Failure::Baseline),
         })
-    }
-
-    fn fast_phase(&self, engine: &dyn Engine, sandboxes: &mut [Sandbox]) -> Result<(), Failure> {
-        let (mutants, note, name) = (self.context.mutants, self.context.note, engine.name());
-        note(&format!("engine: {name}"));
-        let queue: Vec<_> = (0..mutants.len())
-            .filter(|&it| mutants[it].target.is_none())
-            .collect();
-        let scheduler = Scheduler::new(engine, self.cache, &queue);
-        self.on_each(sandboxes, |index, sandbox| {
-            if index == 0 {
-                self.baseline(engine, sandbox)?;
-                self.cache.save()?;
-            }
-            Ok(scheduler.work(sandbox)?)
-        })?;
-        self.verdicts.replace_reach(engine.reach());
-        self.cache.note_ties(engine);
-        if let Some(reason) = scheduler.unfit() {
-            self.cache.reject_fast_engine(self.plain)?;
-            note(&format!(
-                "engine: plain, because {name} cannot be kept warm: {reason}"
-            ));
-        }
-        for (reason, count) in self.verdicts.declined().iter().take(3) {
-            note(&format!(
-                "engine: plain for {count} of the mutants: {reason}"
-            ));
-        }
-        Ok(())
     }
 
     fn require_names(&self) -> Result<()> {

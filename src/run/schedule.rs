@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use super::marks::Marks;
 use super::reuse::CacheSync;
 use super::settle::{self, Doubt};
+use super::tally::Tally;
 use crate::engine::{Engine, Judge, NoVerdict};
 use crate::error::Result;
 use crate::sandbox::{RefusalLog, Sandbox};
@@ -23,6 +24,8 @@ pub(super) struct Scheduler<'a> {
     next: AtomicUsize,
     /// Why the engine gave up, if it did.
     unfit: OnceLock<String>,
+    /// Where the engine runs one of several suites: their tally, and the number of that suite.
+    tally: Option<(&'a Tally, usize)>,
 }
 
 impl<'a> Scheduler<'a> {
@@ -33,7 +36,13 @@ impl<'a> Scheduler<'a> {
             queue: cache.ordered(queue.to_vec()),
             next: AtomicUsize::new(0),
             unfit: OnceLock::new(),
+            tally: None,
         }
+    }
+
+    pub fn counting_in(self, tally: &'a Tally, suite: usize) -> Self {
+        let tally = Some((tally, suite));
+        Self { tally, ..self }
     }
 
     pub fn unfit(&self) -> Option<&String> {
@@ -101,7 +110,13 @@ impl<'a> Scheduler<'a> {
         mutant: usize,
     ) -> Result<Vec<usize>, NoVerdict> {
         match settle::verdict_of(self.engine.name(), refusals, || judge.judge(mutant)) {
-            Ok(verdict) => Ok(self.cache.record(mutant, verdict)),
+            Ok(verdict) => {
+                let verdict = match self.tally {
+                    Some((tally, suite)) => tally.count(mutant, suite, verdict),
+                    None => Some(verdict),
+                };
+                Ok(verdict.map_or_else(Vec::new, |it| self.cache.record(mutant, it)))
+            }
             Err(NoVerdict::Declined(reason)) => {
                 self.cache.verdicts.decline(mutant, reason);
                 Ok(Vec::new())

@@ -38,12 +38,13 @@ impl Sandbox {
 
     /// A command for a program whose words and environment are already expanded.
     pub fn invoke(&self, invocation: &Invocation) -> Command {
-        // The shell finds the program from the sandbox's root and on the PATH given here.
+        // The shell finds the program from its folder and on the PATH given here.
         let mut command = self.command("/bin/sh");
         command
             .args(["-c", EXEC_ARGUMENTS, "sh"])
             .args(&invocation.argv);
         command.env_clear().envs(invocation.env.clone());
+        command.current_dir(self.root.join(&invocation.folder));
         command
     }
 

@@ -3,8 +3,12 @@
 use super::{file_name, quoted, unquoted};
 
 /// A command whose words keep their quotes, variables and globs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct ShellCommand {
+    /// The folder that it starts in, if that is not where the shell is.
+    pub folder: Option<String>,
+    /// The variables that it does not inherit.
+    pub unset: Vec<String>,
     /// `NAME=value` words that hold for it, in order.
     pub assignments: Vec<String>,
     /// The program and its arguments or, if it is compound, all of its text as one.
@@ -49,12 +53,20 @@ impl ShellCommand {
         self.words.extend(words);
     }
 
-    /// Shell text that sets its variables and then runs `command`.
+    /// Shell text that enters its folder, sets its variables and then runs `command`.
     pub fn with_variables(&self, command: &str) -> String {
         let exports = self.assignments.iter().map(|assignment| {
             let name = assignment.split('=').next().unwrap_or_default();
             format!("{assignment}; export {name}; ")
         });
-        format!("({}{command})", exports.collect::<String>())
+        let moves = self
+            .folder
+            .iter()
+            .map(|it| format!("cd {} || exit; ", quoted(it)));
+        let unsets = (!self.unset.is_empty()).then(|| format!("unset {}; ", self.unset.join(" ")));
+        format!(
+            "({}{command})",
+            String::from_iter(moves.chain(unsets).chain(exports))
+        )
     }
 }

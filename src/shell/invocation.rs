@@ -1,11 +1,15 @@
 //! A command as the shell starts it.
 
+use std::path::PathBuf;
+
 /// A program to start, with globs and variables expanded.
 #[derive(Clone, Debug)]
 pub(crate) struct Invocation {
     /// The whole environment. Of two entries with one name, the later holds.
     pub env: Vec<(String, String)>,
     pub argv: Vec<String>,
+    /// Where it starts, from the sandbox's root. It is empty for the root itself.
+    pub folder: PathBuf,
 }
 
 impl Invocation {
@@ -25,6 +29,7 @@ impl Invocation {
         Self {
             env: self.env.clone(),
             argv: argv.into_iter().map(Into::into).collect(),
+            folder: self.folder.clone(),
         }
     }
 }
@@ -33,6 +38,10 @@ impl Invocation {
 impl From<&str> for Invocation {
     fn from(line: &str) -> Self {
         let argv = line.split(' ').map(str::to_owned).collect();
-        Self { env: vec![], argv }
+        Self {
+            env: vec![],
+            argv,
+            folder: PathBuf::new(),
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! One state of a project, from which sandboxes are made.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
@@ -110,6 +110,11 @@ impl Setup {
         (self.tests, self.jobs) = (request.tests.clone(), request.jobs_under(&self.conditions));
         sandbox.set_cancel(cancel.clone());
         self.confinement.cancel = cancel;
+        self.clear(sandbox)
+    }
+
+    /// Takes back all that engines have done in `sandbox`, in its scratch folder too.
+    pub fn clear(&self, sandbox: &mut Sandbox) -> Result<()> {
         if let Some(stage) = self.stage(sandbox) {
             sandbox.prune_scratch(&stage.scratch)?;
         }
@@ -155,6 +160,11 @@ impl Setup {
         self.confinement.cancel.raise();
         self.baseline.get_or_init(|| None);
         self.repeated.get_or_init(|| ());
+    }
+
+    /// The project's real path.
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     /// How long the unmutated tests took.

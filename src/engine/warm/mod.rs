@@ -15,6 +15,7 @@ use serde_json::Value;
 
 use super::{Engine, Judge, NoVerdict};
 use crate::language::Runtime;
+use crate::project::TestLine;
 use crate::runner::{self, About, Runner};
 use crate::sandbox::Sandbox;
 use crate::shell::Invocation;
@@ -31,7 +32,8 @@ pub(crate) const READ_AS_TEXT: &str = "a test that looks at the text of its file
 pub(super) struct Warm<'a> {
     about: &'static About,
     worker: &'static dyn runner::Worker,
-    /// The test command, as the first sandbox expands it.
+    line: &'a TestLine,
+    /// The same, as the first sandbox expands it.
     test: Invocation,
     context: &'a Context<'a>,
     plan: OnceLock<Value>,
@@ -44,12 +46,14 @@ impl<'a> Warm<'a> {
     /// `None` if the runner has no worker.
     pub fn new(
         runner: &'static dyn Runner,
+        line: &'a TestLine,
         test: Invocation,
         context: &'a Context<'a>,
     ) -> Option<Self> {
         Some(Self {
             about: runner.about(),
             worker: runner.worker()?,
+            line,
             test,
             context,
             plan: OnceLock::new(),

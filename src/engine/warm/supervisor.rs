@@ -40,7 +40,7 @@ pub(super) struct Supervisor<'a> {
 impl<'a> Supervisor<'a> {
     pub fn new(engine: &'a Warm<'a>, sandbox: &'a mut Sandbox) -> Result<Self, NoVerdict> {
         let context = engine.context;
-        let test = context.commands.test.expanded(sandbox)?;
+        let test = engine.line.expanded(sandbox)?;
         let test = test.ok_or_else(|| NoVerdict::Unfit("its command cannot be expanded".into()))?;
         let launch = engine.worker.launch(&test, sandbox.with_runners()?);
         let mut launch = launch.map_err(NoVerdict::Unfit)?;

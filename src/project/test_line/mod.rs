@@ -11,7 +11,11 @@ use super::Call;
 use super::step::{Role, Step};
 use crate::runner::Runner;
 use crate::shell::quoted;
+use crate::text::printable::shortened;
 use reader::Reader;
+
+/// The characters of a step that a message shows.
+const MAX_TITLE: usize = 60;
 
 /// A test command.
 #[derive(Clone, Debug, Default)]
@@ -136,7 +140,29 @@ impl TestLine {
             .is_none_or(|(step, _)| step.command.words.iter().any(bails))
     }
 
-    /// The one step that runs tests, and those that set variables before it.
+    /// Whether each of its steps starts at the project's root.
+    pub fn stays_at_root(&self) -> bool {
+        let moves = |it: &Step| it.command.folder.is_some() || it.command.word(0) == "cd";
+        !self.steps.iter().any(moves)
+    }
+
+    /// What a message calls its last step: its folder, or else its words.
+    pub fn title(&self, root: &Path) -> String {
+        let Some(Step { command, .. }) = self.steps.last() else {
+            return format!("`{}`", shortened(&self.given, MAX_TITLE));
+        };
+        if let Some(folder) = command.folder.as_deref().map(Path::new) {
+            return folder
+                .strip_prefix(root)
+                .unwrap_or(folder)
+                .display()
+                .to_string();
+        }
+        let words = [&[command.program()], &command.words[1..]].concat();
+        format!("`{}`", shortened(words.join(" ").trim(), MAX_TITLE))
+    }
+
+    /// The one step that runs tests, and those that set up the shell before it.
     pub(super) fn only_step(&self) -> Option<(&Step, &[Step])> {
         let (last, before) = self.steps.split_last()?;
         let is_plain = last.role != Role::Setup && !last.command.is_compound && !last.is_forgiven;

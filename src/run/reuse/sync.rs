@@ -85,14 +85,14 @@ impl<'a> CacheSync<'a> {
     }
 
     /// Takes back all that a fast engine has said, now or in an earlier run.
-    pub fn reject_fast_engine(&self, plain: &Plain) -> Result<()> {
+    pub fn reject(&self, engine: &dyn Engine, plain: &Plain) -> Result<()> {
         self.verdicts.reopen_all(Doubt::UnfitEngine);
         if self.lookup.is_short_of_room() {
             // That is more likely what made it give up, and says nothing against the stored ones.
             self.verdicts.take_changes(|_| false);
         }
         self.adopted.get_or_init(|| Ok(()));
-        self.adopt_if(plain, |it| it.engine.as_deref() == Some(Plain::NAME))?;
+        self.adopt_if(plain, |it| it.engine.as_deref() != Some(engine.name()))?;
         self.save()
     }
 

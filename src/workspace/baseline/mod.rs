@@ -8,9 +8,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Context, Failure};
+use super::test_run::{Reporting, TestRequest};
+use super::{Context, Failure, Outcome};
 use crate::error::{Error, ErrorKind, Result};
 use crate::language::Runtime;
+use crate::project::Suite;
 use crate::sandbox::{Sandbox, tells_of_eintr};
 use crate::shell::Invocation;
 use opened::Opened;
@@ -230,6 +232,42 @@ fn test(watcher: &mut Watcher, sandbox: &mut Sandbox) -> Result<Duration> {
         }
         other => other,
     }
+}
+
+/// The files to mutate that `suite` may load when it runs alone. `None` if it then fails.
+pub(crate) fn opened_by(
+    suite: &Suite,
+    context: &Context,
+    sandbox: &mut Sandbox,
+) -> Result<Option<BTreeSet<Arc<str>>>> {
+    context.wait_for_repeats();
+    let openings = opened::watch(context, sandbox)?;
+    let limit = steps::limit(context);
+    let mut passes = true;
+    for line in [&suite.setup, &suite.preparation].into_iter().flatten() {
+        passes &= sandbox
+            .run(sandbox.shell(line), Context::BASELINE_LIMIT)?
+            .passed();
+    }
+    let request = TestRequest {
+        line: &suite.line,
+        ..TestRequest::original(context, Reporting::of(context), limit)
+    };
+    let test_run = request.run(sandbox)?;
+    sandbox.reset()?;
+    let files = openings.opened().into_iter().map(Opened::into_file);
+    let mut files = BTreeSet::from_iter(files);
+    let has_passed = || {
+        matches!(
+            test_run.outcome(context.tests, false),
+            Outcome::Passed | Outcome::Gate
+        )
+    };
+    if suite.preparation.is_some() || !has_passed() {
+        // A build that is up to date opens no source, and the baseline may yet distrust a test.
+        files.extend(context.baseline()?.opened.iter().cloned());
+    }
+    Ok((passes && has_passed()).then_some(files))
 }
 
 /// The tests failed beside other copies of themselves and have passed alone. Either they share

@@ -15,6 +15,13 @@ pub(super) enum Opened {
     Original(Arc<str>),
 }
 
+impl Opened {
+    pub fn into_file(self) -> Arc<str> {
+        let (Self::Copy(file) | Self::Original(file)) = self;
+        file
+    }
+}
+
 pub(super) fn watch(context: &Context, sandbox: &Sandbox) -> Result<Openings<Opened>> {
     let root = &context.setup.root;
     let (mut files, mut listings) = (Vec::new(), HashMap::new());
