@@ -92,13 +92,6 @@ def measure(program: Path, name: str, sample: int | None) -> list[str]:
     ]
 
 
-def build() -> Path:
-    target = installs.REPOSITORY / "target"
-    command = ["cargo", "build", "--release", "--locked", "--target-dir", str(target)]
-    subprocess.run(command, cwd=installs.REPOSITORY, check=True)
-    return target / "release/mutgrade"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"any of {', '.join(ROWS)}; default: all")
@@ -107,7 +100,7 @@ def main() -> None:
     options = parser.parse_args()
     for name in set(options.rows) - set(ROWS):
         parser.error(f"no row is called {name}; the rows are {', '.join(ROWS)}")
-    program = options.mutgrade.resolve() if options.mutgrade else build()
+    program = options.mutgrade.resolve() if options.mutgrade else installs.release_build()
     for cells in HEADINGS, ["---"] * len(HEADINGS):
         print(f"| {' | '.join(cells)} |")
     for name in options.rows or ROWS:

@@ -30,15 +30,22 @@ def environment() -> dict[str, str]:
     return {**os.environ, "PATH": path, "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
 
 
+def release_build() -> Path:
+    target = REPOSITORY / "target"
+    command = ["cargo", "build", "--release", "--locked", "--target-dir", str(target)]
+    subprocess.run(command, cwd=REPOSITORY, check=True)
+    return target / "release/mutgrade"
+
+
 def shell(line: str, folder: Path) -> None:
     subprocess.run(line, shell=True, cwd=folder, env=environment(), stdout=sys.stderr, check=True)
 
 
-def once(name: str, recipe: object, make: Callable[[Path], None]) -> Path:
+def once(name: str, recipe: object, make: Callable[[Path], None], under: Path = FOLDER) -> Path:
     """The folder that `make` fills, which is kept for as long as `recipe` stays the same."""
     digest = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:8]
-    folder = FOLDER / f"{name}-{digest}"
-    done = FOLDER / f"{folder.name}.done"
+    folder = under / f"{name}-{digest}"
+    done = under / f"{folder.name}.done"
     if not done.exists():
         print(f"setting up {folder}", file=sys.stderr)
         shutil.rmtree(folder, ignore_errors=True)

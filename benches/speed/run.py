@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 import argparse
-import subprocess
 import sys
 from collections.abc import Sequence
 from fnmatch import fnmatch
@@ -45,7 +44,7 @@ def main() -> int:
             row.install()
     if options.install:
         return 0
-    program = options.mutgrade.resolve() if options.mutgrade else _build()
+    program = options.mutgrade.resolve() if options.mutgrade else installs.release_build()
     failures = 0
     for headings, rows in chosen:
         if rows:
@@ -58,13 +57,6 @@ def main() -> int:
                 print(_line([row.name, "failed"]), flush=True)
                 print(f"{row.name}: {error}", file=sys.stderr)
     return 1 if failures else 0
-
-
-def _build() -> Path:
-    target = installs.REPOSITORY / "target"
-    command = ["cargo", "build", "--release", "--locked", "--target-dir", str(target)]
-    subprocess.run(command, cwd=installs.REPOSITORY, check=True)
-    return target / "release/mutgrade"
 
 
 def _line(cells: list[str]) -> str:
