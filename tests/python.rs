@@ -63,6 +63,29 @@ fn check_both(name: &str) -> (Project, [Report; 2]) {
 }
 
 #[test]
+fn a_runner_may_start_in_a_subfolder_and_test_its_neighbour() {
+    let state = "seen = []\ndef note(x):\n    seen.append(x + 1)  # trap: + => - is killed\n";
+    let tests = "import sys, unittest\nsys.path.append('../shared')\nimport lib, state\n\
+        class T(unittest.TestCase):\n    def test_1(self): state.note(lib.unchecked(0) * 0)\n    \
+        def test_2(self): self.assertEqual((lib.checked(2), state.seen), (3, [1]))\n";
+    let project = (Project::empty().with_tools("python"))
+        .file("api/lib.py", SUM)
+        .file("api/test_lib.py", tests)
+        .file("shared/state.py", state);
+    for command in [PYTEST, UNITTEST] {
+        check(&project, &format!("cd api && {command}"));
+    }
+}
+
+#[test]
+fn coverage_and_a_script_behind_its_interpreter_keep_the_engine() {
+    let project = sum("python");
+    let script = crate::support::tools("python").join("bin/pytest");
+    check(&project, "coverage run --source . -m pytest");
+    check(&project, &format!("python3 '{}'", script.display()));
+}
+
+#[test]
 fn state_that_one_test_leaves_for_another_decides_as_on_disk() {
     let (project, reports) = check_both("state");
     let killers = ["test_lib.py::A::test_11", "test_lib.A.test_11"];

@@ -78,6 +78,12 @@ pub(crate) trait Runner: Sync {
         }
     }
 
+    /// The same for a script of the project's own that ends in it, where the command starts in
+    /// `folder`.
+    fn recognise_script(&self, _words: &[String], _folder: &Path) -> Option<usize> {
+        None
+    }
+
     /// The commands for a project that uses it and has named none.
     fn detect(&self, _root: &Path) -> Option<Detected> {
         None

@@ -79,6 +79,16 @@ pub(crate) fn recognise(words: &[String]) -> Option<Recognised> {
     })
 }
 
+/// The same for a command that starts in `folder`, where a script may show what it ends in.
+pub(crate) fn recognise_in(words: &[String], folder: &Path) -> Option<Recognised> {
+    recognise(words).or_else(|| {
+        all().find_map(|runner| {
+            let arguments = runner.recognise_script(words, folder)?;
+            Some(Recognised { runner, arguments })
+        })
+    })
+}
+
 /// Whether a package of Node installs a runner under this name.
 pub(crate) fn is_node_program(name: &str) -> bool {
     of(Runtime::Node).any(|it| it.about().programs.contains(&name))
@@ -129,6 +139,9 @@ mod tests {
             ("pytest-3 -q", Some(("pytest", 1))),
             (".venv/bin/python -B -m pytest -m slow", Some(("pytest", 4))),
             ("python3 -munittest discover", Some(("unittest", 2))),
+            ("python3 /env/bin/pytest -q", Some(("pytest", 2))),
+            ("coverage run --branch -m pytest", Some(("pytest", 5))),
+            ("python -m coverage run -m unittest", Some(("unittest", 6))),
             ("tsx --test", Some(("node:test", 1))),
             (
                 "node --expose-gc node_modules/jest/bin/jest.js",

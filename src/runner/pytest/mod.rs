@@ -8,7 +8,7 @@ use super::{
     path_in, python, text_of,
 };
 use crate::language::Runtime;
-use crate::shell::{Invocation, ShellCommand, file_name, quoted};
+use crate::shell::{Invocation, ShellCommand, quoted};
 
 static ABOUT: About = About {
     programs: &["pytest", "py.test", "pytest-3"],
@@ -54,9 +54,7 @@ impl Runner for Pytest {
     }
 
     fn recognise(&self, words: &[String]) -> Option<usize> {
-        is_script(words)
-            .then_some(1)
-            .or_else(|| python::arguments_of("pytest", words))
+        python::arguments_of_any("pytest", ABOUT.programs, words)
     }
 
     fn detect(&self, root: &Path) -> Option<Detected> {
@@ -139,20 +137,13 @@ impl Runner for Pytest {
 
 impl Worker for Pytest {
     fn launch(&self, test: &Invocation, folder: &Path) -> Result<Launch, String> {
-        match is_script(&test.argv) {
-            true => Ok(python::launch(python::with_path(
-                test.clone(),
-                folder,
-                &["pytest/redirect"],
-            ))),
-            false => python::launch_module(test, folder),
-        }
+        python::launch(ABOUT.name, test, folder)
     }
 }
 
 impl Plugin for Pytest {
     fn add_to(&self, command: &mut ShellCommand, arguments: usize, folder: &Path) {
-        let ignores_path = |it: &String| it.starts_with('-') && it.contains(['I', 'E']);
+        let ignores_path = |it: &String| regex::regex!("^-[A-Za-z]*[IE]").is_match(it);
         if !command.words[..arguments].iter().any(ignores_path) {
             let folder = quoted(&path_in(folder, PLUGIN_FOLDER));
             let path = format!("PYTHONPATH=\"${{PYTHONPATH:+$PYTHONPATH:}}\"{folder}");
@@ -173,11 +164,6 @@ impl Plugin for Pytest {
     fn is_missing(&self, output: &str) -> bool {
         output.contains(&format!("No module named '{PLUGIN}'"))
     }
-}
-
-/// Whether it is started by its own script, and not by `python -m`.
-fn is_script(words: &[String]) -> bool {
-    ABOUT.programs.contains(&file_name(&words[0]))
 }
 
 /// The file in `root` that has settings for pytest.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use regex::regex;
 
 use super::detection::test_files;
-use super::python::{self, ModuleCall};
+use super::python;
 use super::{About, Detected, Launch, Narrowing, Output, Runner, Target, Worker, pytest, text_of};
 use crate::language::Runtime;
 use crate::shell::{Invocation, ShellCommand, quoted};
@@ -74,10 +74,10 @@ impl Runner for Unittest {
     }
 
     fn with_reporter(&self, test: &Invocation, folder: &Path) -> Option<Invocation> {
-        let call = ModuleCall::parse(&test.argv)?;
-        let module = ["-m", "mutgrade_unittest_reporter"].map(String::from);
-        let command =
-            test.with_argv([&test.argv[..1], &call.options, &module, call.arguments].concat());
+        let mut command = test.clone();
+        // The module's name may share a word with `-m`.
+        let module = &mut command.argv[self.recognise(&test.argv)? - 1];
+        *module = module.strip_suffix(ABOUT.name)?.to_owned() + "mutgrade_unittest_reporter";
         Some(python::with_path(
             command,
             folder,
@@ -92,7 +92,7 @@ impl Runner for Unittest {
 
 impl Worker for Unittest {
     fn launch(&self, test: &Invocation, folder: &Path) -> Result<Launch, String> {
-        python::launch_module(test, folder)
+        python::launch(ABOUT.name, test, folder)
     }
 }
 

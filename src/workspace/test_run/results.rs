@@ -94,8 +94,10 @@ impl Results {
 
 /// `line` with its runner's reporter, if it has one.
 pub(super) fn with_reporter(line: &TestLine, sandbox: &Sandbox) -> Result<Option<Invocation>> {
-    let test = line.expanded(sandbox)?;
-    let Some((found, test)) = test.and_then(|it| runner::recognise(&it.argv).zip(Some(it))) else {
+    let Some(test) = line.expanded(sandbox)? else {
+        return Ok(None);
+    };
+    let Some(found) = runner::recognise_in(&test.argv, &sandbox.root().join(&test.folder)) else {
         return Ok(None);
     };
     let folder = sandbox.with_runners()?;

@@ -20,7 +20,8 @@ from _pytest.doctest import DoctestItem
 
 # With these, what an earlier run left in the cache decides which tests run, or in which order.
 _CACHE_OPTIONS = ("lf", "failedfirst", "newfirst", "stepwise", "stepwise_skip", "stepwise_reset")
-_ROOT = os.getcwd() + os.sep
+# pytest may start in one package and test its neighbours too, so this is all of the project's copy.
+_ROOT = os.path.realpath(os.path.join(__file__, "../../../../live/files")) + os.sep
 _CHILDREN = os.path.join(os.path.dirname(os.path.abspath(__file__)), "children")
 _LOG_VARIABLE = "MUTGRADE_CHILD_LOG"
 # A child that is started with one of these words may not load our `sitecustomize`.

@@ -18,9 +18,10 @@ class Controller:
 
     def __init__(self, launcher: Launcher, start: Message) -> None:
         self._scratch = start["scratch"]
-        self._mutants = Mutants(start["mutants"])
+        root = os.path.realpath(start["root"])
+        self._mutants = Mutants(root, start["mutants"])
         self._trials: Trials | None = None
-        self._load = launcher.start(self._mutants.originals, set(start["distrusted"]))
+        self._load = launcher.start(root, self._mutants.originals, set(start["distrusted"]))
 
     def survey(self) -> Message:
         code_cache = os.path.join(self._scratch, "code.marshal")

@@ -34,20 +34,24 @@ from .mutation.swap import LiveFunctions
 from .state.effects import NETWORK, PROCESS, Effects, resources
 from .state.snapshot import Snapshot
 from .state.watch import Watch
-from .suite import Suite, UnsureError
+from .suite import Suite, UnsureError, name_files_from
 from .survey import Surveyor
 
 
 class Host:
     """A framework calls `pause` before it collects, `collected` after, and `finish` at its end."""
 
-    def __init__(self, channel: Channel, originals: dict[str, bytes], distrusted: set[str]) -> None:
+    def __init__(
+        self, channel: Channel, root: str, originals: dict[str, bytes], distrusted: set[str]
+    ) -> None:
         # The tests whose failures count for nothing.
         self.distrusted = distrusted
-        self.root = os.getcwd()
-        self.loader = Loader(originals, before_import=self.pause)
+        # The sandbox's root. The runner may start in a folder below it.
+        self.root = root
+        name_files_from(root)
+        self.loader = Loader(root, originals, before_import=self.pause)
         self._readers = Readers(self)
-        self.effects = Effects(self.write_mutant, before_read=self._readers.before_open)
+        self.effects = Effects(root, self.write_mutant, before_read=self._readers.before_open)
         self.prepared: Prepare | None = None
         self.job: Job | None = None
         self.watch: Watch | None = None

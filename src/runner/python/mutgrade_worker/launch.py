@@ -46,11 +46,11 @@ class Launcher:
                     os._exit(1)
             theirs.end.close()
 
-    def start(self, originals: dict[str, bytes], distrusted: set[str]) -> Server:
+    def start(self, root: str, originals: dict[str, bytes], distrusted: set[str]) -> Server:
         """Gives the first that can serve."""
         while True:
             channel = self._channels.pop(0)
-            channel.send((originals, distrusted))
+            channel.send((root, originals, distrusted))
             try:
                 server = Server(channel)
             except ServerError:
@@ -70,7 +70,7 @@ def _run(command: Command, host: Host, *, early: bool) -> NoReturn:
         if not command.isolated:
             script = command.script and os.path.dirname(os.path.realpath(command.script))
             sys.path.insert(0, script or os.getcwd())
-        _refuse_shadowed_modules()
+        _refuse_shadowed_modules(host.root)
         # `multiprocessing` would run the worker again in each process that it spawns.
         main = sys.modules["__main__"] = ModuleType("__main__")
         main.__spec__ = ModuleSpec(f"{command.framework}.__main__", None)
@@ -98,9 +98,8 @@ def _refuse_imported_modules(host: Host) -> None:
             raise UnsureError(f"{name} is imported as the interpreter starts")
 
 
-def _refuse_shadowed_modules() -> None:
+def _refuse_shadowed_modules(root: str) -> None:
     """The worker has imported standard modules that the real command may take from the project."""
-    root = os.getcwd()
     for folder in sys.path:
         if os.path.isdir(folder) and (folder + os.sep).startswith(root + os.sep):
             for entry in os.listdir(folder):

@@ -14,7 +14,7 @@ from .messages import Cause, Failed
 
 _FRAMES = 4
 _MESSAGE = 1500
-_ROOT = os.getcwd() + os.sep
+_root = os.sep
 
 
 class UnsureError(Exception):
@@ -62,16 +62,22 @@ def distinct(names: Iterable[str]) -> list[str]:
     return result
 
 
+def name_files_from(root: str) -> None:
+    """Sets the folder whose files `describe` takes for the project's."""
+    global _root
+    _root = root + os.sep
+
+
 def describe(error: BaseException, cause: Cause | None = None) -> Failed:
     """The project's last few frames and the message. The frameworks' own formatting is slow."""
     frames: list[tuple[str, int, str]] = []
     trace = error.__traceback__
     while trace:
         code = trace.tb_frame.f_code
-        if code.co_filename.startswith(_ROOT) and "site-packages" not in code.co_filename:
+        if code.co_filename.startswith(_root) and "site-packages" not in code.co_filename:
             frames.append((code.co_filename, trace.tb_lineno or 0, code.co_name))
         trace = trace.tb_next
-    lines = [f"{file.removeprefix(_ROOT)}:{line}: in {name}" for file, line, name in frames]
+    lines = [f"{file.removeprefix(_root)}:{line}: in {name}" for file, line, name in frames]
     if frames:
         # Only the test's own line is quoted: the file on disk does not hold the mutant.
         file, line, _ = frames[0]

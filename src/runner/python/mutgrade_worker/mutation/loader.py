@@ -18,7 +18,9 @@ from .bytecode import set_filename
 class Loader:
     """Hooks the standard source loader, which also serves `reload` and `runpy.run_module`."""
 
-    def __init__(self, originals: dict[str, bytes], before_import: Callable[[], None]) -> None:
+    def __init__(
+        self, root: str, originals: dict[str, bytes], before_import: Callable[[], None]
+    ) -> None:
         self.originals = originals
         self.patch: Patch | None = None
         self.probed: dict[str, bytes] = {}
@@ -27,7 +29,7 @@ class Loader:
         self._before_import = before_import
         self._names = {os.path.basename(path) for path in originals}
         self._cache: dict[tuple[str, str], tuple[bytes, CodeType]] = {}
-        self._root = os.getcwd()
+        self._root = root
 
     def install(self) -> None:
         usual_code, usual_compile = SourceFileLoader.get_code, SourceFileLoader.source_to_code

@@ -14,8 +14,9 @@ from .source import Compiled, Position, Source
 class Mutants:
     """Mutants by index. A probe bears the index of the first mutant in its statement."""
 
-    def __init__(self, edits: list[dict[str, Any]]) -> None:
-        paths = {file: os.path.realpath(file) for file in {edit["file"] for edit in edits}}
+    def __init__(self, root: str, edits: list[dict[str, Any]]) -> None:
+        files = {edit["file"] for edit in edits}
+        paths = {file: os.path.realpath(os.path.join(root, file)) for file in files}
         self.patches = [
             Patch(paths[edit["file"]], edit["start"], edit["end"], _replacement(edit))
             for edit in edits

@@ -28,12 +28,15 @@ class Effects:
     """Collects the pieces of outside state that have changed since `drain` was last called."""
 
     def __init__(
-        self, before_spawn: Callable[[], None], before_read: Callable[[object, FrameType], None]
+        self,
+        root: str,
+        before_spawn: Callable[[], None],
+        before_read: Callable[[object, FrameType], None],
     ) -> None:
         # Whether the sandbox may differ from how it began.
         self.left_files = False
         self._before_spawn, self._before_read = before_spawn, before_read
-        self._root = os.getcwd() + os.sep
+        self._root = root + os.sep
         self._pieces: set[str] = set()
         self._existed: dict[str, bool] = {}
         # The paths that `drain` has found changed, in this process and those it is a fork of.
