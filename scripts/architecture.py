@@ -10,6 +10,8 @@ SOURCE = Path(__file__).resolve().parent.parent / "src"
 MOST_FILES_NAMING_A_RUNNER = 3
 # Python's own `doctest` shares its name with a runner for C++, and Meson is a build system too.
 SPELLINGS = {"doctest": r"\[doctest\]|DOCTEST_", "meson": "meson test", "node_test": "node:test"}
+# Ordinary words start with these names.
+SPELLINGS |= {it: rf"{it}\b" for it in ("ava", "tap")} | {"bun": "bun test"}
 
 Module = tuple[str, ...]
 

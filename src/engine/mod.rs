@@ -1,6 +1,8 @@
 //! How one mutant is judged: by `plain`, which is the reference, or by a faster engine.
 
 mod cpp;
+mod general;
+mod inserts;
 mod javascript;
 mod judging;
 mod plain;
@@ -17,6 +19,7 @@ use crate::verdict::Verdict;
 use crate::workspace::Context;
 use crate::workspace::reach::{Reach, Ties};
 pub(crate) use cpp::same_objects;
+use general::General;
 pub(crate) use plain::{MUTANT_LOG, OnDisk, Plain, unchecked};
 pub(crate) use suite::SuiteEngine;
 pub(crate) use warm::READ_AS_TEXT;
@@ -97,6 +100,7 @@ pub(crate) fn for_suite<'a>(
 ) -> Result<Vec<Candidate<'a>>> {
     Ok(vec![
         warm(context, suite, sandbox)?.map(|it| Box::new(it) as _),
+        General::new(context, suite).map(|it| Box::new(it) as _),
     ])
 }
 

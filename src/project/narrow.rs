@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Commands;
 use super::step::Step;
-use super::test_line::join;
+use super::test_line::{TestLine, join};
 use crate::catalog::project_files;
 use crate::config::Config;
 use crate::runner::{NODE_VALUE_FLAGS, Narrowing, Target, as_operand};
@@ -120,5 +120,35 @@ impl Commands {
             .chain(exports)
             .chain([step.command.words.join(" ")]);
         Some(Vec::from_iter(parts).join(" && "))
+    }
+}
+
+impl TestLine {
+    /// This call of a runner for only `files`, among `all` its test files. Their paths are from
+    /// `folder`, where it starts. `None` if it is no such call, or the runner takes no files.
+    pub fn for_files(&self, files: &[&str], all: &[String], folder: &Path) -> Option<Self> {
+        let (found, mut line) = (self.only_step()?.0.runner()?, self.clone());
+        let mut narrowing = Narrowing {
+            command: &mut line.steps.last_mut()?.command,
+            arguments: found.arguments,
+            value_flags: found.runner.about().value_flags,
+            root: folder,
+            project_files: all,
+        };
+        found.runner.select_files(&mut narrowing, files)?;
+        line.is_changed = true;
+        Some(line)
+    }
+
+    /// If it is one step: that step with no launcher before it, and [hastened](crate::runner::Runner::hasten)
+    /// by the runners' files in `folder`.
+    pub fn hastened(mut self, folder: &Path) -> Self {
+        if let Some(found) = self.only_step().map(|it| it.0.runner()) {
+            self.is_changed = true;
+            if let Some((found, step)) = found.zip(self.steps.last_mut()) {
+                (found.runner).hasten(&mut step.command, found.arguments, folder);
+            }
+        }
+        self
     }
 }

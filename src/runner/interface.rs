@@ -37,6 +37,8 @@ pub(crate) struct About {
     pub temp_caches: &'static [&'static str],
     /// How the paths begin that it writes in `/tmp`, whatever `TMPDIR` says.
     pub fixed_temp_files: &'static [&'static str],
+    /// By default it gives each test file its own modules and globals.
+    pub isolates_files: bool,
     /// It reports a pass when a filter by name selects no test.
     pub passes_empty_filter: bool,
     /// The names that its JUnit XML gives to a suite or a class that has no name of its own.
@@ -59,6 +61,7 @@ impl About {
             leftovers: &[],
             temp_caches: &[],
             fixed_temp_files: &[],
+            isolates_files: false,
             passes_empty_filter: false,
             junit_placeholders: &[],
         }
@@ -106,6 +109,9 @@ pub(crate) trait Runner: Sync {
             .and_then(|_| self.select_files(narrowing, &[target.text]));
         by_file.or_else(|| self.select_named(narrowing, target))
     }
+
+    /// Has the command stop at its first failure, and skip work that decides no test's result.
+    fn hasten(&self, _command: &mut ShellCommand, _arguments: usize, _folder: &Path) {}
 
     /// Whether this call runs no test, but only a check such as of types.
     fn only_checks(&self, _command: &ShellCommand, _arguments: usize) -> bool {

@@ -1,18 +1,24 @@
 //! All that is known of each test runner, in one folder a runner.
 //!
 //! A folder holds the runner's [`Runner`] and the code that runs inside it. `javascript/` and
-//! `python/` hold what the runners of one language share.
+//! `python/` hold what the runners of one language share, and `probes/` what runs under any of them.
 
+mod ava;
+mod bun;
 mod catch2;
 mod ctest;
 mod doctest;
 mod googletest;
+mod jasmine;
 mod jest;
 mod meson;
 mod mocha;
 mod node_test;
 mod pytest;
+mod tap;
+mod tape;
 mod unittest;
+mod uvu;
 mod vitest;
 
 mod detection;
@@ -32,7 +38,7 @@ use crate::language::Runtime;
 pub(crate) use detection::{Detected, on_path, text_of};
 pub(crate) use interface::{About, Launch, Plugin, Runner, Worker};
 pub(crate) use javascript::NODE_VALUE_FLAGS;
-pub(crate) use narrowing::{Narrowing, Target, as_operand};
+pub(crate) use narrowing::{Narrowing, Target, as_operand, is_path_operand};
 pub(crate) use output::{Output, any_of, patterns};
 pub(crate) use programs::{Announced, Ending, Framework, PassRule, TestProgram};
 
@@ -41,7 +47,13 @@ const RUNNERS: &[&dyn Runner] = &[
     &vitest::Vitest,
     &jest::Jest,
     &mocha::Mocha,
+    &ava::Ava,
+    &jasmine::Jasmine,
+    &tap::Tap,
+    &bun::Bun,
     &node_test::NodeTest,
+    &uvu::Uvu,
+    &tape::Tape,
     &unittest::Unittest,
     &pytest::Pytest,
     &ctest::CTest,
@@ -148,6 +160,12 @@ mod tests {
                 Some(("jest", 3)),
             ),
             ("node node_modules/.bin/_mocha", Some(("mocha", 2))),
+            (
+                "node node_modules/ava/entrypoints/cli.mjs",
+                Some(("ava", 2)),
+            ),
+            ("bun --smol test", Some(("bun", 3))),
+            ("bun run test", None),
             ("vitest run", Some(("vitest", 1))),
             ("meson test -C build", Some(("meson", 2))),
             ("meson compile", None),

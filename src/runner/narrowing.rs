@@ -49,14 +49,7 @@ impl Narrowing<'_> {
     pub fn drop_paths(&mut self) {
         for at in (self.arguments..self.command.words.len()).rev() {
             let (before, word) = (self.command.word(at - 1), self.command.word(at));
-            let selects = !word.starts_with('-')
-                && (word.contains(['*', '?', '[', '{']) || self.root.join(&word).exists());
-            if selects
-                && !self
-                    .value_flags
-                    .split_whitespace()
-                    .any(|flag| flag == before)
-            {
+            if is_path_operand(&before, &word, self.value_flags, self.root) {
                 self.command.words.remove(at);
             }
         }
@@ -73,6 +66,13 @@ impl Narrowing<'_> {
     pub fn files_other_than(&self, files: &[&str]) -> impl Iterator<Item = &String> {
         (self.project_files.iter()).filter(|it| !files.contains(&it.as_str()))
     }
+}
+
+/// Whether `word`, after `before` in a command that starts in `folder`, selects test files.
+pub(crate) fn is_path_operand(before: &str, word: &str, value_flags: &str, folder: &Path) -> bool {
+    !word.starts_with('-')
+        && (word.contains(['*', '?', '[', '{']) || folder.join(word).exists())
+        && !value_flags.split_whitespace().any(|flag| flag == before)
 }
 
 /// `path` in a form that is no option, and no file of arguments.

@@ -183,7 +183,12 @@ impl Sandbox {
 
     /// Resets, and says whether a file was left or removed that a later program could have noticed.
     pub fn reset_finds_changes(&mut self) -> Result<bool> {
-        self.tree.reset_finds_changes().map_err(failure)
+        self.reset_finds(|_| true)
+    }
+
+    /// The same, where only a path that `counts` picks is such a file.
+    pub fn reset_finds(&mut self, counts: impl Fn(&Path) -> bool) -> Result<bool> {
+        self.tree.reset_finds(&counts).map_err(failure)
     }
 
     /// Makes the files as they are now the state that `reset` returns to.

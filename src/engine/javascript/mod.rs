@@ -1,12 +1,14 @@
 //! Plans where workers put reach probes, loop counters and mutant switches.
 //!
 //! A plan only inserts text, and no insert holds a line break, so line numbers stay as they are.
-//! `runner/javascript/shared/sources.cjs` renders it.
+//! `runner/javascript/shared/sources.cjs` renders it for a worker, and `on_disk.rs` for any other.
 
 mod change;
 mod excerpt;
 mod loops;
+mod on_disk;
 mod site;
+mod state;
 mod swap;
 #[cfg(test)]
 mod tests;
@@ -26,6 +28,7 @@ use crate::workspace::Context;
 use change::Change;
 use excerpt::Excerpts;
 use loops::Loop;
+pub(super) use on_disk::inserts;
 use site::Site;
 use swap::Swap;
 
@@ -109,7 +112,9 @@ impl Plan {
             };
         }
         let closers = sites.iter().filter_map(|site| site.closer());
-        let openers = sites.iter().map(|site| site.opener(number(*site)));
+        let openers = sites
+            .iter()
+            .map(|site| site.opener("__mutgrade", number(*site)));
         self.files.push(FilePlan {
             path: file.path.to_owned(),
             probes: closers.chain(openers).collect(),

@@ -45,6 +45,12 @@ impl Site {
         })
     }
 
+    /// The site that fires when `function` is called, if it can have one.
+    pub(super) fn of_function(function: Node, source: &[u8]) -> Option<Self> {
+        let body = function.field("body").filter(|_| !function.has_error())?;
+        Self::at(body, function, source)
+    }
+
     fn at(node: Node, parent: Node, source: &[u8]) -> Option<Self> {
         if node.kind() == "statement_block" {
             Some(Self::InList(start_of_code(node)))
@@ -59,8 +65,9 @@ impl Site {
         }
     }
 
-    pub(super) fn opener(self, number: usize) -> (usize, String) {
-        let hit = format!("__mutgrade.hit({number})");
+    /// `probe` is the code that gives the probe.
+    pub(super) fn opener(self, probe: &str, number: usize) -> (usize, String) {
+        let hit = format!("{probe}.hit({number})");
         match self {
             Self::InList(start) => (start, format!(";{hit};")),
             Self::Branch(start) => (start, format!(" if ({hit}); else ")),

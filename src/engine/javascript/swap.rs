@@ -6,6 +6,7 @@ use tree_sitter::Node;
 use super::change::{Change, declared};
 use super::site::{can_close, is_branch, is_listed, start_of_code, takes_a_name};
 use super::{is_function, is_loop};
+use crate::catalog::Mutant;
 use crate::language::syntax::SyntaxNode;
 
 /// Longer copies would make a switched file grow faster than the original.
@@ -42,6 +43,29 @@ impl Swap {
             excerpt.end_in_file(end),
             shape,
         ))
+    }
+
+    pub(super) fn end(self) -> usize {
+        self.1
+    }
+
+    /// The text before the original that runs `mutant` in its place while `is_on` holds.
+    pub(super) fn opener(self, is_on: &str, mutant: &Mutant, source: &[u8]) -> (usize, String) {
+        let Self(start, end, shape) = self;
+        let copy = || {
+            let copy = mutant.edit().apply_within(source, &(start..end));
+            String::from_utf8_lossy(&copy).replace(['\r', '\n'], " ")
+        };
+        let text = match shape {
+            Shape::Body => format!(";if ({is_on}) return;"),
+            Shape::Statement => format!(" if ({is_on}) {{{}}} else ", copy()),
+            Shape::Expression => format!("({is_on} ? ({}) : ", copy()),
+        };
+        (start, text)
+    }
+
+    pub(super) fn closer(self) -> Option<(usize, String)> {
+        matches!(self.2, Shape::Expression).then(|| (self.1, ")".into()))
     }
 
     fn at(change: &Change, node: Node, parent: Node) -> Option<Self> {

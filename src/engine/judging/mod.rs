@@ -12,6 +12,7 @@
 //! The same loop fills a row of the kill matrix, by going on after a failure, and checks that the
 //! original still passes, by running with no mutant.
 
+mod killers;
 mod planner;
 mod trial;
 
@@ -20,6 +21,7 @@ mod tests;
 
 use std::collections::{HashMap, VecDeque};
 
+pub(super) use killers::Killers;
 pub(super) use planner::{Belief, Planner, Proof, Review, Stage, Task};
 pub(super) use trial::{
     Abort, Executor, Failure, FailureKind, ProcessState, Run, Trial, TrialEnd, TrialResult, Trials,

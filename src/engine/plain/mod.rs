@@ -20,6 +20,7 @@ use crate::workspace::test_run::{Contents, Original, Reporting, TestRequest, Tes
 use crate::workspace::{Context, Outcome, excerpt, outcome};
 pub(crate) use mutation::MUTANT_LOG;
 use mutation::Mutation;
+pub(super) use type_checks::uncheck_all;
 pub(crate) use type_checks::unchecked;
 
 /// The most test names that one verdict keeps.
@@ -40,13 +41,8 @@ impl<'a> Plain<'a> {
     pub fn start_on_disk<'s>(&'s self, sandbox: &'s mut Sandbox) -> Result<OnDisk<'s>> {
         self.context.restore(sandbox)?;
         Ok(OnDisk {
-            context: self.context,
-            sandbox,
-            types: Types::Checked,
-            phrases: Phrases::Unseen,
-            unconfirmed: Vec::new(),
-            ended_from_outside: false,
-            targets: HashMap::new(),
+            build: self.context.commands.build.as_deref(),
+            ..OnDisk::for_trials(self.context, sandbox, false)
         })
     }
 }
@@ -83,13 +79,17 @@ enum Phrases {
 
 pub(crate) struct OnDisk<'a> {
     context: &'a Context<'a>,
-    sandbox: &'a mut Sandbox,
+    pub(super) sandbox: &'a mut Sandbox,
+    /// The shell line that builds each mutant.
+    pub(super) build: Option<&'a str>,
     types: Types,
     phrases: Phrases,
     /// The mutants that named tests have killed since the last control.
     unconfirmed: Vec<&'a Mutant>,
     /// The last mutant's tests died of a signal that another program may have sent.
-    ended_from_outside: bool,
+    pub(super) ended_from_outside: bool,
+    /// They left a file in the project that another test could find.
+    pub(super) has_left_files: bool,
     /// For each target met, its command or why it has none.
     targets: HashMap<String, Result<TestLine, Verdict>>,
 }
@@ -113,7 +113,9 @@ impl Judge for OnDisk<'_> {
             return Ok(verdict);
         }
         // A busy machine slows the original too, and then the mutant gets that much longer.
-        let fair = self.context.limit_for(self.time_original()?);
+        let fair = self
+            .context
+            .limit_for(self.time_original(&self.context.commands.test)?);
         if fair > limit.mul_f64(1.5) {
             return Ok(self.try_mutants(&[mutant], &line, fair)?);
         }
@@ -121,26 +123,68 @@ impl Judge for OnDisk<'_> {
     }
 
     fn control(&mut self) -> Result<bool, NoVerdict> {
+        Ok(self.control_on(&self.context.commands.test)?)
+    }
+}
+
+impl<'a> OnDisk<'a> {
+    /// For a sandbox that is ready as it is, and in which nothing is built.
+    pub(super) fn for_trials(
+        context: &'a Context<'a>,
+        sandbox: &'a mut Sandbox,
+        is_unchecked: bool,
+    ) -> Self {
+        Self {
+            context,
+            sandbox,
+            build: None,
+            types: if is_unchecked {
+                Types::Unchecked
+            } else {
+                Types::Checked
+            },
+            phrases: Phrases::Unseen,
+            unconfirmed: Vec::new(),
+            ended_from_outside: false,
+            has_left_files: false,
+            targets: HashMap::new(),
+        }
+    }
+
+    /// A control by `line`, which holds all the tests that have killed.
+    pub(super) fn control_on(&mut self, line: &TestLine) -> Result<bool> {
         let kills = std::mem::take(&mut self.unconfirmed);
         if self.phrases != Phrases::Unseen || kills.is_empty() {
-            self.time_original()?;
+            self.time_original(line)?;
             return Ok(true);
         }
-        self.phrases = match self.try_respaced(&kills, &self.context.commands.test)? {
+        self.phrases = match self.try_respaced(&kills, line)? {
             Outcome::Passed | Outcome::Gate => return Ok(true),
             Outcome::Failed(_, tests) if !tests.is_empty() => Phrases::Seen,
             _ => Phrases::Untestable,
         };
-        self.time_original()?;
+        self.time_original(line)?;
         if self.phrases == Phrases::Seen {
             // The other tests must run on after one of these has failed.
             self.context.tests.learn(|it| it.prefers_reporter = true);
         }
         Ok(self.phrases != Phrases::Seen)
     }
-}
 
-impl<'a> OnDisk<'a> {
+    /// Whether `line` passes with only the spacing changed where `kills` were, which confirms them.
+    pub(super) fn passes_respaced(&mut self, kills: &[&Mutant], line: &TestLine) -> Result<bool> {
+        let passes = matches!(
+            self.try_respaced(kills, line)?,
+            Outcome::Passed | Outcome::Gate
+        );
+        self.unconfirmed.retain(|_| !passes);
+        Ok(passes)
+    }
+
+    pub(super) fn has_phrase_readers(&self) -> bool {
+        self.phrases == Phrases::Seen
+    }
+
     /// One run of the whole command with all of these mutants, which must not overlap.
     pub fn judge_together(&mut self, mutants: &[usize]) -> Result<Verdict> {
         let mutants: Vec<_> = mutants.iter().map(|&it| self.context.mutants[it]).collect();
@@ -177,28 +221,34 @@ impl<'a> OnDisk<'a> {
         Mutation {
             context: self.context,
             mutants,
+            build: self.build,
             is_unchecked: self.types == Types::Unchecked,
         }
     }
 
-    /// Runs the tests on the original, where a failure proves them flaky.
-    fn time_original(&mut self) -> Result<Duration> {
+    /// How long `line` takes on the original, or the run if it fails there.
+    fn try_original(&mut self, line: &TestLine) -> Result<Result<Duration, Finished>> {
         let (context, limit) = (self.context, 10 * self.context.time_limit()?);
-        let test_run = self.run_tests(
-            &context.commands.test,
-            &Original,
-            Reporting::of(context),
-            limit,
-        )?;
+        let test_run = self.run_tests(line, &Original, Reporting::of(context), limit)?;
         // The baseline's caches are of sources with a comment added.
         steps::keep_caches(self.sandbox)?;
-        match test_run.outcome(self.context.tests, false) {
+        Ok(match test_run.outcome(context.tests, false) {
             Outcome::Passed | Outcome::Gate => Ok(test_run.run.elapsed),
-            _ => Err(steps::flaky(self.context, &test_run.run, self.sandbox)),
-        }
+            _ => Err(test_run.run),
+        })
     }
 
-    fn try_mutants(
+    /// How long `line` takes on the original, if it passes.
+    pub(super) fn time_of(&mut self, line: &TestLine) -> Result<Option<Duration>> {
+        Ok(self.try_original(line)?.ok())
+    }
+
+    /// The same for a line that has passed before, so that a failure proves the tests flaky.
+    fn time_original(&mut self, line: &TestLine) -> Result<Duration> {
+        (self.try_original(line)?).map_err(|run| steps::flaky(self.context, &run, self.sandbox))
+    }
+
+    pub(super) fn try_mutants(
         &mut self,
         mutants: &[&'a Mutant],
         line: &TestLine,
@@ -215,11 +265,11 @@ impl<'a> OnDisk<'a> {
         let test_run = self.run_tests(line, &mutation, Reporting::of(self.context), limit)?;
         let run = &test_run.run;
         mutation.log(&line.given, run, self.sandbox);
-        self.sandbox.reset()?;
+        self.has_left_files = mutation.reset_finds_leftovers(self.sandbox)?;
         self.ended_from_outside = run.code.is_some_and(os::is_from_outside);
         let outcome = test_run.outcome(listed, is_compiled);
         if outcome == Outcome::TypeErrors && self.types == Types::Checked {
-            self.stop_checking_types()?;
+            self.stop_checking_types(line)?;
             return self.try_mutants(mutants, line, limit);
         }
         let mut outcome = match outcome {
@@ -283,12 +333,12 @@ impl<'a> OnDisk<'a> {
         excerpt(&self.sandbox.for_display(&run.output))
     }
 
-    fn stop_checking_types(&mut self) -> Result<()> {
+    fn stop_checking_types(&mut self, line: &TestLine) -> Result<()> {
         let checked = self.sandbox.checkpoint();
         type_checks::uncheck_all(self.sandbox)?;
         self.types = Types::Unchecked;
         let refused = self.mutation(&[]).build(self.sandbox)?;
-        if refused.is_some() || steps::test(self.context, self.sandbox).is_err() {
+        if refused.is_some() || self.time_of(line)?.is_none() {
             self.sandbox.return_to(&checked)?;
             self.types = Types::Needed;
         }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::type_checks;
 use crate::catalog::Mutant;
 use crate::error::Result;
+use crate::runner;
 use crate::sandbox::{CompilerFlags, Sandbox};
 use crate::shell::Finished;
 use crate::suite::Cause;
@@ -18,10 +19,21 @@ use crate::workspace::test_run::{Contents, run_into};
 /// The target under which the whole output of a command on a mutant is logged.
 pub(crate) const MUTANT_LOG: &str = "mutant-output";
 
+/// Tools leave these behind, and no test reads them.
+const UNREAD: [&str; 5] = [
+    ".cache",
+    ".coverage",
+    ".nyc_output",
+    "__pycache__",
+    "coverage",
+];
+
 /// Some mutants that do not overlap.
 pub(super) struct Mutation<'a> {
     pub context: &'a Context<'a>,
     pub mutants: &'a [&'a Mutant],
+    /// The shell line that builds them.
+    pub build: Option<&'a str>,
     /// TypeScript's checks are off in the sandbox.
     pub is_unchecked: bool,
 }
@@ -72,6 +84,18 @@ impl Mutation<'_> {
         Ok(Some(verdict.with_output(output)))
     }
 
+    /// Resets, and says whether the tests left a file in the project that another test could find.
+    pub fn reset_finds_leftovers(&self, sandbox: &mut Sandbox) -> Result<bool> {
+        let root = sandbox.root().to_owned();
+        let unread = Vec::from_iter(runner::every(|it| it.leftovers).chain(UNREAD));
+        sandbox.reset_finds(|path| {
+            path.strip_prefix(&root).is_ok_and(|path| {
+                !self.mutants.iter().any(|it| path == &*it.file)
+                    && !path.iter().any(|name| unread.iter().any(|it| name == *it))
+            })
+        })
+    }
+
     pub fn log(&self, line: &str, run: &Finished, sandbox: &Sandbox) {
         let ids = || Vec::from_iter(self.mutants.iter().map(|it| it.id.to_string())).join(", ");
         let text = || sandbox.for_display(&format!("$ {line}\n{}", run.output.trim_end()));
@@ -79,7 +103,7 @@ impl Mutation<'_> {
     }
 
     fn failed_build(&self, sandbox: &Sandbox) -> Result<Option<(&str, Finished)>> {
-        let Some(line) = &self.context.commands.build else {
+        let Some(line) = self.build else {
             return Ok(None);
         };
         let mut command = sandbox.shell(line);
@@ -113,7 +137,9 @@ impl Contents for Mutation<'_> {
     fn restore(&self, sandbox: &mut Sandbox, marks: Option<&Path>) -> Result<bool> {
         sandbox.reset()?;
         self.write(sandbox, marks)?;
-        Ok(self.failed_build(sandbox)?.is_none())
+        // A mutant behind a switch has no file of its own to mark.
+        let can_mark = marks.is_none() || !self.mutants.is_empty();
+        Ok(can_mark && self.failed_build(sandbox)?.is_none())
     }
 
     fn is_named_in(&self, output: &str) -> bool {

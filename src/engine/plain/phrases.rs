@@ -61,7 +61,7 @@ impl OnDisk<'_> {
         readers.retain(|it| killers.contains(it));
         if !readers.is_empty() {
             // A test that has begun to fail on everything must stop the run.
-            self.time_original()?;
+            self.time_original(line)?;
         }
         for test in &readers {
             (self.context.note)(&Distrust::ReadsSource.note(test));

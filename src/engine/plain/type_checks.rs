@@ -24,7 +24,7 @@ pub(crate) fn unchecked(language: &Language, source: &[u8]) -> Vec<u8> {
 }
 
 /// Turns type checks off in every TypeScript file: a mutant's error may show in any of them.
-pub(super) fn uncheck_all(sandbox: &mut Sandbox) -> Result<()> {
+pub(in crate::engine) fn uncheck_all(sandbox: &mut Sandbox) -> Result<()> {
     let is_checked = |it: &&Language| it.no_check.is_some();
     let files = sandbox
         .files()

@@ -191,7 +191,8 @@ impl Judge for WarmJudge<'_> {
             return Err(declined(reason));
         }
         let killers = self.engine.killers.lock().expect("no worker panicked");
-        let tests = &killers.order(context.mutants[mutant], &reach.tests, map);
+        let prior = |test: usize| (map.focus[test], map.tests[test].ms);
+        let tests = &killers.order(context.mutants[mutant], &reach.tests, prior);
         drop(killers);
         let mut verdict = if tests.is_empty() && !reach.at_load {
             Verdict::new(Status::NoCoverage)

@@ -16,10 +16,7 @@ pub(crate) const NODE_VALUE_FLAGS: &str = "-r --import --loader --require --test
 
 /// The index of the word that is one of `programs`, where it is started directly or by `node`.
 pub(super) fn program_at(words: &[String], programs: &[&str]) -> Option<usize> {
-    let position = match file_name(&words[0]) {
-        "node" => 1 + words[1..].iter().position(|it| !it.starts_with('-'))?,
-        _ => 0,
-    };
+    let position = script_at(words)?;
     let (path, name) = (&words[position], file_name(&words[position]));
     let stem = name.trim_end_matches(".js").trim_end_matches(".mjs");
     // A file such as `jest.js` could be any script of the project.
@@ -27,6 +24,31 @@ pub(super) fn program_at(words: &[String], programs: &[&str]) -> Option<usize> {
         || path.contains("node_modules/")
         || path.ends_with(&format!("/{stem}/bin/{name}"));
     (is_installed && programs.contains(&stem)).then_some(position)
+}
+
+/// The index of the first argument of one of `programs`, which may also be started as one of
+/// `scripts` in its package.
+pub(super) fn arguments_at(words: &[String], programs: &[&str], scripts: &[&str]) -> Option<usize> {
+    let by_script = || {
+        let at = script_at(words)?;
+        let is_script = |it: &&str| words[at].ends_with(&format!("/{it}"));
+        scripts.iter().any(is_script).then_some(at)
+    };
+    Some(program_at(words, programs).or_else(by_script)? + 1)
+}
+
+/// The index of the file that is run, directly or by `node`.
+fn script_at(words: &[String]) -> Option<usize> {
+    match file_name(&words[0]) {
+        "node" => Some(1 + words[1..].iter().position(|it| !it.starts_with('-'))?),
+        _ => Some(0),
+    }
+}
+
+/// Like [`detect`], for a runner that other packages also bring with them.
+pub(super) fn detect_declared(root: &Path, line: &str) -> Option<Detected> {
+    let name = format!("\"{}\"", line.split(' ').next()?);
+    detect(root, line).filter(|_| super::text_of(&root.join("package.json")).contains(&name))
 }
 
 /// `line` as the test command, if the program that it starts is installed in the project.

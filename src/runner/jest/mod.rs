@@ -5,7 +5,7 @@ use std::path::Path;
 use super::javascript::{self, ToolCall, is_among};
 use super::{About, Detected, Launch, Narrowing, Output, Runner, Target, Worker, path_in};
 use crate::language::Runtime;
-use crate::shell::Invocation;
+use crate::shell::{Invocation, ShellCommand};
 
 static ABOUT: About = About {
     programs: &["jest"],
@@ -24,6 +24,7 @@ static ABOUT: About = About {
     temp_caches: &["jest"],
     junit_placeholders: &["undefined"],
     value_flags: "-c -t --config --rootDir --roots --testPathIgnorePatterns",
+    isolates_files: true,
     ..About::new("jest", "Jest", Runtime::Node)
 };
 
@@ -64,6 +65,19 @@ impl Runner for Jest {
     fn select_named(&self, narrowing: &mut Narrowing, target: Target) -> Option<()> {
         (narrowing.command).add([format!("--testNamePattern={}", target.pattern())]);
         Some(())
+    }
+
+    fn hasten(&self, command: &mut ShellCommand, _: usize, _: &Path) {
+        let sets = |option| command.plain_words().iter().any(|it| is_among(it, option));
+        // An option that is given twice becomes a list.
+        let flags = [
+            ("b bail", "--bail=1"),
+            ("coverage collectCoverage", "--coverage=false"),
+        ];
+        let flags = Vec::from_iter(flags.into_iter().filter(|it| !sets(it.0)).map(|it| it.1));
+        if !command.has("--") {
+            command.add(flags);
+        }
     }
 
     fn with_reporter(&self, test: &Invocation, folder: &Path) -> Option<Invocation> {

@@ -10,7 +10,7 @@ use super::{
     About, Detected, Launch, Narrowing, Output, Runner, Target, Worker, as_operand, path_in,
 };
 use crate::language::Runtime;
-use crate::shell::Invocation;
+use crate::shell::{Invocation, ShellCommand};
 
 static ABOUT: About = About {
     programs: &["mocha", "_mocha"],
@@ -55,6 +55,10 @@ impl Runner for Mocha {
     fn select_named(&self, narrowing: &mut Narrowing, target: Target) -> Option<()> {
         narrowing.command.add([format!("--fgrep={}", target.text)]);
         Some(())
+    }
+
+    fn hasten(&self, command: &mut ShellCommand, arguments: usize, _: &Path) {
+        command.words.insert(arguments, "--bail".into());
     }
 
     fn with_reporter(&self, test: &Invocation, folder: &Path) -> Option<Invocation> {

@@ -30,6 +30,7 @@ static ABOUT: About = About {
     passes_empty_filter: true,
     junit_placeholders: &["test"],
     value_flags: javascript::NODE_VALUE_FLAGS,
+    isolates_files: true,
     ..About::new("node:test", "`node --test`", Runtime::Node)
 };
 

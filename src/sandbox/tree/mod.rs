@@ -141,13 +141,17 @@ impl Tree {
         self.restore(changed)
     }
 
-    /// Resets, and says whether any change was left. A temporary file that is gone again is none.
-    pub fn reset_finds_changes(&mut self) -> io::Result<bool> {
+    /// Resets, and says whether a change that `counts` was left. A file that is gone again is none.
+    pub fn reset_finds(&mut self, counts: &dyn Fn(&Path) -> bool) -> io::Result<bool> {
         let changed = self.changed();
-        let found = changed.iter().any(|path| match self.entries.get(path) {
-            None => fs::symlink_metadata(path).is_ok(),
-            Some(entry) => !self.matches(path, entry),
-        });
+        let found =
+            changed
+                .iter()
+                .filter(|it| counts(it))
+                .any(|path| match self.entries.get(path) {
+                    None => fs::symlink_metadata(path).is_ok(),
+                    Some(entry) => !self.matches(path, entry),
+                });
         self.restore(changed).map(|()| found)
     }
 
