@@ -3,7 +3,8 @@
 //! A worker keeps a test runner loaded, runs the tests that it is told to, and reports facts. It
 //! gives no verdict: [the judging loop](crate::engine::judging) does.
 //!
-//! The worker starts at the sandbox's root with a blocking socket as descriptor 3. Each [`Request`]
+//! The worker starts in the runner's folder, which may be below `root`, with a blocking socket as
+//! descriptor 3. Mutants' files are from `root`, and tests' names from that folder. Each [`Request`]
 //! is one line of JSON, whose `do` names its kind, and gets one [`Reply`] of one line, whose `is`
 //! names its kind. Mutants and tests are named by their index in `start` and in the survey. The
 //! worker ends when the socket closes. Its output is read only to explain its death.

@@ -12,11 +12,11 @@ const SOCKETS = /^(TCPWRAP|TCPSERVERWRAP|PIPECONNECTWRAP|PIPESERVERWRAP|UDPWRAP)
 /**
  * To be called just before the global setup. A server keeps what one mutant did for the next, and
  * a process or a file may hold the sources as they were.
- * @param {string} scratch
+ * @param {import('./serve.cjs').Places} places
  * @returns {(caches?: string[]) => string | undefined} Ends the watch, and says why each mutant
  *   needs the setup anew, if it does.
  */
-function watchGlobalSetup(scratch) {
+function watchGlobalSetup({ root, scratch }) {
   /** @type {string | undefined} */
   let effect;
   const started = fileTime(scratch);
@@ -33,7 +33,7 @@ function watchGlobalSetup(scratch) {
     const holdsObject = (/** @type {string} */ name) =>
       !globals.has(name) && typeof Reflect.get(globalThis, name) === 'object';
     if (Object.getOwnPropertyNames(globalThis).some(holdsObject)) effect ??= 'keeps a global object';
-    const folders = [process.cwd(), tmpdir()];
+    const folders = [root, tmpdir()];
     if (folders.some((folder) => hasChanged(folder, started, caches))) effect ??= 'writes files';
     return effect && `the global setup ${effect}`;
   };

@@ -15,7 +15,7 @@ const now = performance.now.bind(performance);
  * @property {number | null} mutant
  * @property {boolean} [surveying] Record what each test reaches, and set no bound on loops.
  * @property {{iterations: number, ms: number}} [usual] What the original needed.
- * @property {string | null} [file] The one file of the unit to run, by its path from the root.
+ * @property {string | null} [file] The one file of the unit to run, by its path from the runner's folder.
  * @property {string[]} [distrusted] The tests whose failures count for nothing.
  * @property {{hurried: boolean}} [keepGoing] Go on after a failure. Hurried once a test was endless.
  *

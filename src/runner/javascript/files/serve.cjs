@@ -30,7 +30,10 @@ const { Trials } = require('./trials.cjs');
  * @property {() => Promise<void>} close Lets the project's global teardown run.
  */
 
-/** @typedef {{program: string, args: string[], scratch: string}} Command */
+/**
+ * @typedef {{root: string, scratch: string}} Places The runner may start in a folder below `root`.
+ * @typedef {Places & {program: string, args: string[]}} Command
+ */
 
 /** @param {(command: Command, sources: Sources) => Promise<Runner>} open */
 function serveUnits(open) {
@@ -38,19 +41,19 @@ function serveUnits(open) {
   let sources;
   /** @type {Runner} */
   let runner;
-  /** @type {string} */
-  let scratch;
+  /** @type {Command} */
+  let command;
   /** @type {Trials} */
   let trials;
   return serve({
     async start(request) {
       sources = new Sources(request);
-      ({ scratch } = request);
-      runner = await open({ ...request.setup, scratch }, sources);
+      command = { ...request.setup, root: request.root, scratch: request.scratch };
+      runner = await open(command, sources);
       return runner.unfitReason ? { is: 'unfit', reason: runner.unfitReason } : undefined;
     },
     async survey() {
-      const reply = await survey(runner, sources, scratch);
+      const reply = await survey(runner, sources, command);
       trials = new Trials(runner, sources, reply.notes);
       return { ...reply, dirty: runner.isWornOut() };
     },

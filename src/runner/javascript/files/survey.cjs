@@ -19,7 +19,7 @@ const { fileTime, hasChanged, watchReads } = require('./changes.cjs');
  * @property {boolean} loadsAddon
  * @property {boolean} keepsState Whether it leaves something in its realm that no reset can undo.
  * @property {number[]} inText Mutants in a function whose text it reads.
- * @property {string[]} loadedByNode Sources, by their path from the root.
+ * @property {string[]} loadedByNode Sources, by their path from the runner's folder.
  */
 
 /**
@@ -54,9 +54,9 @@ async function readByAddons(runner, paths, notes) {
 /**
  * @param {import('./serve.cjs').Runner} runner
  * @param {import('../shared/sources.cjs').Sources} sources
- * @param {string} scratch
+ * @param {import('./serve.cjs').Places} places
  */
-async function survey(runner, sources, scratch) {
+async function survey(runner, sources, { root, scratch }) {
   const started = fileTime(scratch);
   const reach = new Reach(sources);
   // Files that share a process can keep state in a closure, which nothing shows.
@@ -108,7 +108,7 @@ async function survey(runner, sources, scratch) {
   for (const path of runner.usedOutsideTests()) {
     reach.decline(path, 'the configuration or the global setup uses the file');
   }
-  const spills = spreads || notes.some((note) => note.loadsAddon) || hasChanged('.', started);
+  const spills = spreads || notes.some((note) => note.loadsAddon) || hasChanged(root, started);
   const units = notes.map((note) => ({ loads_addon: note.loadsAddon }));
   const isolation = { model: 'files', units, shares_addons: runner.sharesAddons };
   return { is: 'survey', tests, reach: reach.list(() => ({ spills })), isolation, notes };

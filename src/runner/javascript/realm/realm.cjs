@@ -45,7 +45,8 @@ class Realm {
    */
   constructor(sources, { root, scratch, setup }, lateErrors) {
     this.#sources = sources;
-    this.root = root;
+    /** Where the runner starts. Tests are named from there. */
+    this.folder = process.cwd();
     this.disk = new Disk(sources, root, scratch);
     this.modules = new Modules({
       textOf: (path) => this.#current?.run.textOf(path),

@@ -55,11 +55,11 @@ function serveRealm(create) {
   /** @param {import('./survey.cjs').Notes} notes */
   function adopt(notes) {
     index = new Index(notes);
-    const { modules, root } = framework.realm;
+    const { modules, folder } = framework.realm;
     for (const [path, names] of notes.exportNames) {
-      modules.esModules.exportNames.set(resolve(root, path), names);
+      modules.esModules.exportNames.set(resolve(folder, path), names);
     }
-    modules.esModules.required = notes.required.map(([unit, path]) => [unit, resolve(root, path)]);
+    modules.esModules.required = notes.required.map(([unit, path]) => [unit, resolve(folder, path)]);
     framework.adopt(notes);
   }
 

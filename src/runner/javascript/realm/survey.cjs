@@ -10,7 +10,7 @@ const { Reach } = require('../shared/reach.cjs');
 /**
  * @typedef {import('./run.cjs').Run} Run
  * @typedef {import('./run.cjs').Section} Section
- * @typedef {object} Notes Other sandboxes read these, so each path is from the project's root.
+ * @typedef {object} Notes Other sandboxes read these, so each path is from the runner's folder.
  * @property {string[]} files The test files, or units, in the order in which they run.
  * @property {[unit: number, name: string][]} tests
  * @property {[path: string, names: string[]][]} exportNames
@@ -25,7 +25,7 @@ const { Reach } = require('../shared/reach.cjs');
 
 class Survey {
   #reach;
-  #root;
+  #folder;
   /** @type {{name: string, ms: number, unit: number}[]} */
   #tests = [];
   /** @type {Record<number, number[]>} The units that reach each site outside any test. */
@@ -35,14 +35,14 @@ class Survey {
 
   /**
    * @param {import('../shared/sources.cjs').Sources} sources
-   * @param {string} root
+   * @param {string} folder
    * @param {string[]} files
    */
-  constructor(sources, root, files) {
+  constructor(sources, folder, files) {
     this.#reach = new Reach(sources);
-    this.#root = root;
+    this.#folder = folder;
     this.#notes = {
-      files: files.map((file) => relative(root, file)),
+      files: files.map((file) => relative(folder, file)),
       tests: [],
       exportNames: [],
       required: [],
@@ -94,12 +94,12 @@ class Survey {
    */
   reply({ disk, modules }, more, { units, groups = [], groupOf = () => 0, needsAllUnits = false }) {
     const exportNames = [...modules.esModules.exportNames].map(([path, names]) => [
-      relative(this.#root, path),
+      relative(this.#folder, path),
       names,
     ]);
     const required = modules.esModules.required.map(([unit, path]) => [
       unit,
-      relative(this.#root, path),
+      relative(this.#folder, path),
     ]);
     const leavesFiles = disk.hasChanged();
     const notes = { ...this.#notes, exportNames, required, ...more };

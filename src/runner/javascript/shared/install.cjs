@@ -1,4 +1,4 @@
-// Finds the installed framework that the test command would start, and checks its version.
+// Finds the installed framework that the test command would start.
 'use strict';
 
 const { existsSync, readFileSync, realpathSync } = require('node:fs');
@@ -19,17 +19,19 @@ function locate(program) {
 }
 
 /**
+ * A release is fit if it has the parts that the worker uses, whatever its number.
  * @param {string} program
- * @param {{name: string, oldest: number, newest: number}} supported Major versions.
+ * @param {string} name Its package.
  */
-function findFramework(program, { name, oldest, newest }) {
+function findFramework(program, name) {
   const manifest = createRequire(realpathSync(locate(program))).resolve(`${name}/package.json`);
   const { version } = JSON.parse(readFileSync(manifest, 'utf8'));
-  const major = Number.parseInt(version);
-  if (!(major >= oldest && major <= newest)) {
-    throw new Unsure(`${name} ${version} is not among the versions ${oldest} to ${newest}`);
-  }
-  return { manifest, major };
+  /** @param {Record<string, unknown>} parts By name. */
+  const need = (parts) => {
+    const missing = Object.keys(parts).find((part) => !parts[part]);
+    if (missing) throw new Unsure(`${name} ${version} has no ${missing}`);
+  };
+  return { manifest, need };
 }
 
 exports.findFramework = findFramework;

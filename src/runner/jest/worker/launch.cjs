@@ -11,8 +11,6 @@ const { findFramework } = require('../../javascript/shared/install.cjs');
 const { Unsure } = require('../../javascript/shared/channel.cjs');
 const Reporter = require('./reporter.cjs');
 
-const SUPPORTED = { name: 'jest', oldest: 29, newest: 30 };
-
 /**
  * @typedef {{path: string, context: {config: any, resolver: any}}} Test
  *
@@ -33,6 +31,15 @@ const SUPPORTED = { name: 'jest', oldest: 29, newest: 30 };
  */
 const follow = (manifest, chain) =>
   chain.reduce((from, name) => createRequire(from.resolve(name)), createRequire(manifest));
+
+/** @param {string} manifest @param {string[]} chain */
+const tryToFollow = (manifest, chain) => {
+  try {
+    return follow(manifest, chain);
+  } catch {
+    return undefined;
+  }
+};
 
 /**
  * Jest's order depends on timings, and its project IDs on the sandbox's path.
@@ -62,16 +69,16 @@ function interceptRunner(TestRunner, take) {
 /**
  * Jest runs the global setup between its search for the test files and their start.
  * @param {any} SearchSource
- * @param {string} scratch
+ * @param {import('../../javascript/files/serve.cjs').Places} places
  * @returns {(tests: Test[]) => string | undefined} Says why each mutant needs that setup anew.
  */
-function interceptGlobalSetup({ prototype }, scratch) {
+function interceptGlobalSetup({ prototype }, places) {
   const { getTestPaths } = prototype;
   /** @type {ReturnType<typeof watchGlobalSetup> | undefined} */
   let endWatch;
   /** @this {any} @param {any[]} args */
   prototype.getTestPaths = function (...args) {
-    if (args[0].globalSetup || this._context.config.globalSetup) endWatch ??= watchGlobalSetup(scratch);
+    if (args[0].globalSetup || this._context.config.globalSetup) endWatch ??= watchGlobalSetup(places);
     return getTestPaths.apply(this, args);
   };
   return (tests) => endWatch?.([...new Set(tests.map(({ context }) => context.config.cacheDirectory))]);
@@ -97,13 +104,19 @@ function fileRunner(runner, watcher) {
  * @param {import('../../javascript/files/serve.cjs').Command} command
  * @returns {Promise<Session>}
  */
-function launch({ program, args, scratch }) {
-  const { manifest } = findFramework(program, SUPPORTED);
+function launch({ program, args, ...places }) {
+  const { manifest, need } = findFramework(program, 'jest');
   const core = follow(manifest, ['jest-cli', '@jest/core']);
   const load = createRequire(core.resolve('jest-runner'));
   const TestRunner = core('jest-runner').default;
+  const { SearchSource } = core('@jest/core');
+  need({
+    'runner with events': TestRunner?.prototype.on,
+    SearchSource,
+    '@jest/expect': tryToFollow(core.resolve('jest-config'), ['jest-circus', '@jest/expect']),
+  });
   process.env.NODE_ENV ??= 'test';
-  const whySetupIsUnfit = interceptGlobalSetup(core('@jest/core').SearchSource, scratch);
+  const whySetupIsUnfit = interceptGlobalSetup(SearchSource, places);
 
   return new Promise((resolve, reject) => {
     interceptRunner(TestRunner, (watcher, runner, tests, isInBand) => {
@@ -119,7 +132,7 @@ function launch({ program, args, scratch }) {
           tests: inFixedOrder(tests),
           globalConfig: runner._globalConfig,
           // The usual cache is a temporary folder, which is emptied after every mutant.
-          cacheDirectory: join(scratch, 'jest-cache'),
+          cacheDirectory: join(places.scratch, 'jest-cache'),
           isInBand,
           load,
           runFile: fileRunner(runner, watcher),

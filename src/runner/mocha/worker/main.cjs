@@ -66,7 +66,7 @@ class MochaEngine {
     const traced = realm.disk.drain();
     if (escapedLoader(run, traced))
       throw new Unsure("a source is loaded by Node's own module loader");
-    const survey = new Survey(this.sources, realm.root, files);
+    const survey = new Survey(this.sources, realm.folder, files);
     survey.add(run, traced);
 
     const ms = units.map(() => 0);

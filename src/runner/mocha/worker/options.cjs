@@ -1,15 +1,13 @@
 // Has Mocha's own command line work out the options and the spec files, and stops it there.
 'use strict';
 
-const { existsSync, realpathSync } = require('node:fs');
+const { existsSync } = require('node:fs');
 const { createRequire } = require('node:module');
 const { dirname, join, resolve } = require('node:path');
 const { pathToFileURL } = require('node:url');
 const { Unsure } = require('../../javascript/shared/channel.cjs');
-const { locate } = require('../../javascript/shared/install.cjs');
+const { findFramework, locate } = require('../../javascript/shared/install.cjs');
 
-const OLDEST = 9;
-const NEWEST = 12;
 const REFUSED =
   `allow-uncaught delay dry-run help list-interfaces list-reporters node-option parallel
   pass-on-failing-test-suite version watch`.split(/\s+/);
@@ -30,19 +28,21 @@ const REFUSED =
  * @returns {Promise<Setup>}
  */
 async function readSetup(program, args) {
-  const script = locate(program);
-  const home = dirname(createRequire(realpathSync(script)).resolve('mocha/package.json'));
-  process.argv = [process.execPath, script, ...args];
-  const load = createRequire(join(home, 'package.json'));
-  const { version } = load('./package.json');
-  const major = Number.parseInt(version);
-  if (major < OLDEST || major > NEWEST) {
-    throw new Unsure(`Mocha ${version} is not one of the versions ${OLDEST} to ${NEWEST}`);
-  }
-  const extension = major < 12 ? 'js' : 'cjs';
-  const Mocha = load(`./lib/mocha.${extension}`);
-  const given = load(`./lib/cli/options.${extension}`).loadOptions(args);
-  const { isNodeFlag } = load(`./lib/cli/node-flags.${extension}`);
+  const { manifest, need } = findFramework(program, 'mocha');
+  const home = dirname(manifest);
+  process.argv = [process.execPath, locate(program), ...args];
+  const load = createRequire(manifest);
+  /** @param {string} name A CommonJS file, with whichever extension this release gives it. */
+  const own = (name) => {
+    const path = ['cjs', 'js'].map((it) => join(home, `${name}.${it}`)).find(existsSync);
+    need({ [name]: path });
+    return load(String(path));
+  };
+  const Mocha = own('lib/mocha');
+  const { loadFilesAsync, lazyLoadFiles, dispose, rootHooks, globalSetup } = Mocha.prototype;
+  need({ loadFilesAsync, lazyLoadFiles, dispose, rootHooks, globalSetup });
+  const given = own('lib/cli/options').loadOptions(args);
+  const { isNodeFlag } = own('lib/cli/node-flags');
   const isRefused = (/** @type {string} */ name) => REFUSED.includes(name) || isNodeFlag(name);
   const refused = Object.keys(given).find((name) => given[name] !== false && isRefused(name));
   if (refused) throw new Unsure(`the option --${refused} is not supported`);

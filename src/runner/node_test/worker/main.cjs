@@ -39,9 +39,9 @@ class NodeTest {
 
   async survey() {
     const { realm } = this;
-    const { root, setup } = this.#start;
+    const { setup } = this.#start;
     this.#files = findTestFiles(setup.operands);
-    const survey = new Survey(this.sources, root, this.#files);
+    const survey = new Survey(this.sources, realm.folder, this.#files);
     let canStandIn = isModelled() && !setup.needs_real_runner;
     realm.disk.trace();
     for (const unit of this.#files.keys()) {
@@ -64,7 +64,7 @@ class NodeTest {
 
   /** @param {import('../../javascript/realm/survey.cjs').Notes & {costs: (Cost | null)[]}} notes */
   adopt({ files, costs }) {
-    this.#files = files.map((file) => resolve(this.realm.root, file));
+    this.#files = files.map((file) => resolve(this.realm.folder, file));
     this.#costs = costs;
   }
 

@@ -11,9 +11,6 @@ const { findFramework } = require('../../javascript/shared/install.cjs');
 const { Unsure } = require('../../javascript/shared/channel.cjs');
 const { recordPool, recordTinypool } = require('./pools.cjs');
 
-const SUPPORTED = { name: 'vitest', oldest: 1, newest: 5 };
-const FIRST_WITH_OWN_POOL = 4;
-
 /**
  * @typedef {import('./pools.cjs').FileTask & {project: any, isIsolated: boolean}} TestFile
  *
@@ -21,7 +18,7 @@ const FIRST_WITH_OWN_POOL = 4;
  * @property {any} vitest
  * @property {any} api What `vitest/node` exports.
  * @property {string} dist The folder of Vitest's code.
- * @property {boolean} usesViteNode True before Vitest 4.
+ * @property {boolean} usesViteNode As Vitest did before it had a pool of its own.
  * @property {TestFile[]} files
  * @property {string} [unfitReason] Why each mutant needs the global setup anew.
  * @property {() => Promise<void>} finish
@@ -44,16 +41,16 @@ function whyUnfit({ pool, browser, runner, experimental, fsModuleCache, deps }) 
 /**
  * The command's options, less coverage, type checks, watching and reports.
  * @param {any} options
- * @param {number} major
  * @param {object} reporter
  */
-function workerOptions({ exclude, ...options }, major, reporter) {
+function workerOptions({ exclude, ...options }, reporter) {
   delete options.reporter;
   return {
     ...options,
     ...(exclude && { cliExclude: [exclude].flat() }),
-    ...(major === 4 && { experimental: { ...options.experimental, fsModuleCache: false } }),
-    ...(major > 4 && { fsModuleCache: false }),
+    // The setting has had two places, and a release passes over the one that it does not know.
+    experimental: { ...options.experimental, fsModuleCache: false },
+    fsModuleCache: false,
     cache: false,
     run: true,
     watch: false,
@@ -78,15 +75,15 @@ function withProject(vitest, task) {
 
 /**
  * @param {any} vitest
- * @param {string} scratch
+ * @param {import('../../javascript/files/serve.cjs').Places} places
  * @param {(reason: string | undefined) => void} onUnfit Told why each mutant needs the setup anew.
  */
-function interceptGlobalSetup(vitest, scratch, onUnfit) {
+function interceptGlobalSetup(vitest, places, onUnfit) {
   if ([vitest, ...vitest.projects].every(({ config }) => !config.globalSetup?.length)) return;
   const initialize = vitest.initializeGlobalSetup.bind(vitest);
   /** @param {unknown[]} args */
   vitest.initializeGlobalSetup = async (...args) => {
-    const endWatch = watchGlobalSetup(scratch);
+    const endWatch = watchGlobalSetup(places);
     await initialize(...args);
     onUnfit(endWatch());
   };
@@ -96,12 +93,12 @@ function interceptGlobalSetup(vitest, scratch, onUnfit) {
  * @param {import('../../javascript/files/serve.cjs').Command} command
  * @returns {Promise<Session>}
  */
-async function launch({ program, args, scratch }) {
-  const { manifest, major } = findFramework(program, SUPPORTED);
+async function launch({ program, args, ...places }) {
+  const { manifest, need } = findFramework(program, 'vitest');
   const dist = join(dirname(manifest), 'dist');
   const api = await import(pathToFileURL(join(dist, 'node.js')).href);
-  if (!api.parseCLI) throw new Unsure('this Vitest is older than 1.3');
-  const usesViteNode = major < FIRST_WITH_OWN_POOL;
+  need({ parseCLI: api.parseCLI, createMethodsRPC: api.createMethodsRPC });
+  const usesViteNode = !api.ForksPoolWorker;
   const tasks = usesViteNode ? await recordTinypool(manifest) : recordPool(api);
   const { filter, options } = api.parseCLI(['vitest', ...args]);
   if (filter.some((/** @type {string} */ text) => text.includes(':'))) {
@@ -124,7 +121,7 @@ async function launch({ program, args, scratch }) {
       /** @param {any} instance */
       onInit(instance) {
         vitest = instance;
-        interceptGlobalSetup(vitest, scratch, (reason) => (unfitReason ??= reason));
+        interceptGlobalSetup(vitest, places, (reason) => (unfitReason ??= reason));
         for (const { config } of vitest.projects) {
           config.typecheck.enabled = false;
           const reason = whyUnfit(config);
@@ -136,7 +133,7 @@ async function launch({ program, args, scratch }) {
       },
       [usesViteNode ? 'onFinished' : 'onTestRunEnd']: hold,
     };
-    ended = api.startVitest('test', filter, workerOptions(options, major, reporter));
+    ended = api.startVitest('test', filter, workerOptions(options, reporter));
     ended.then(() => reject(new Unsure('Vitest ended without running a test file')), reject);
   });
 

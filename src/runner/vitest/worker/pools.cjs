@@ -55,9 +55,13 @@ function recordPool({ ForksPoolWorker, ThreadsPoolWorker }) {
     /** @this {any} @param {{type: keyof typeof REPLIES, context: any}} message */
     send(message) {
       if (message.type === 'start') this.startMessage = message;
-      const { startMessage, env, execArgv } = this;
-      const how = { startMessage, env, execArgv, config: startMessage.context.config };
-      if (message.type === 'run') tasks.push(...tasksIn(message.context, how));
+      if (message.type === 'run') {
+        const { startMessage, env, execArgv } = this;
+        // Releases differ in which of the two messages holds these.
+        const { config, environment } = { ...startMessage.context, ...message.context };
+        const context = { ...message.context, config: undefined, environment };
+        tasks.push(...tasksIn(context, { startMessage, env, execArgv, config }));
+      }
       const reply = { __vitest_worker_response__: true, type: REPLIES[message.type] };
       queueMicrotask(() => this.events.emit('message', reply));
     },

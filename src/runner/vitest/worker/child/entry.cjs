@@ -1,6 +1,7 @@
 // Calls into Vitest's own worker code, whose entry points changed with Vitest 4.
 'use strict';
 
+const { readFileSync } = require('node:fs');
 const { join } = require('node:path');
 const { pathToFileURL } = require('node:url');
 
@@ -12,18 +13,55 @@ const { pathToFileURL } = require('node:url');
  *
  * @typedef {object} Wiring
  * @property {(name: string) => Promise<any>} load Imports one of Vitest's files.
+ * @property {string} dist
  * @property {any} config
  * @property {import('./parent.cjs').Parent} parent
  * @property {(state: any) => Promise<void>} adopt Called with the state of each run before it starts.
  */
 
 /**
+ * Some releases set the environment up for each run. It is to last as long as the process.
+ * @returns {(state: any) => void} To be called with the state of each run.
+ */
+function lastingEnvironment() {
+  /** @type {unknown} */
+  let ready;
+  return (state) => {
+    const { environment } = state;
+    /** @param {unknown[]} args */
+    const setup = async (...args) => {
+      await (ready ??= environment.setup(...args));
+      return { teardown() {} };
+    };
+    state.environment = { ...environment, setup };
+  };
+}
+
+/**
+ * What sets the environment up as a worker starts, if this release does so. Some keep the function
+ * to the chunk that `runBaseTests` comes from.
+ * @param {Wiring} wiring
+ * @param {any} worker What `worker.js` exports.
+ */
+async function environmentSetup({ load, dist }, worker) {
+  if (worker.setupEnvironment) return worker.setupEnvironment;
+  const text = readFileSync(join(dist, 'worker.js'), 'utf8');
+  const chunk = /\brunBaseTests\b[^;]* from '([^']+)'/.exec(text)?.[1];
+  const exported = chunk ? Object.values(await load(chunk)) : [];
+  return exported.find((value) => value?.name === 'setupEnvironment');
+}
+
+/**
  * Vitest 4 and later: the worker takes messages.
  * @param {Wiring} wiring
  * @param {any} startMessage
  */
-async function messagingWorker({ load, config, parent, adopt }, startMessage) {
-  const { init, runBaseTests, setupEnvironment } = await load('worker.js');
+async function messagingWorker(wiring, startMessage) {
+  const { load, config, parent, adopt } = wiring;
+  const worker = await load('worker.js');
+  const { init, runBaseTests } = worker;
+  const setup = await environmentSetup(wiring, worker);
+  const keepEnvironment = setup ? () => {} : lastingEnvironment();
   /** @type {Set<(message: unknown) => void>} */
   const listeners = new Set();
   /** @param {unknown} message */
@@ -41,15 +79,16 @@ async function messagingWorker({ load, config, parent, adopt }, startMessage) {
       message.__vitest_worker_response__ ? onResponse(message) : parent.answer(message, deliver),
     on: (/** @type {() => void} */ listener) => listeners.add(listener),
     off: (/** @type {() => void} */ listener) => listeners.delete(listener),
-    setup: setupEnvironment,
+    setup,
     /** @param {any} state @param {unknown} traces */
     async runTests(state, traces) {
+      keepEnvironment(state);
       await adopt(state);
       return runBaseTests('run', state, traces);
     },
   });
   await request({ ...startMessage, context: { ...startMessage.context, config } });
-  return (/** @type {any} */ context) => request({ type: 'run', context });
+  return (/** @type {any} */ context) => request({ type: 'run', context: { ...context, config } });
 }
 
 const MOCKER = '__vitest_mocker__';
@@ -82,8 +121,7 @@ async function callableWorker({ load, config, parent, adopt }) {
   // Vitest 1.3 has the second name.
   (workers.unwrapSerializableConfig ?? workers.unwrapForksConfig)(config);
   Object.assign(globalThis, { [MOCKER]: laterMocker() });
-  /** @type {unknown} */
-  let environmentSetup;
+  const keepEnvironment = lastingEnvironment();
   Object.assign(require('./hook-worker.cjs'), {
     getRpcOptions() {
       // Each run has a listener of its own, since Vitest 1 goes on using the first run's channel.
@@ -96,14 +134,7 @@ async function callableWorker({ load, config, parent, adopt }) {
     },
     /** @param {any} state */
     async runTests(state) {
-      // As in later versions, the environment lasts as long as the process.
-      const { environment } = state;
-      /** @param {unknown[]} args */
-      const setup = async (...args) => {
-        await (environmentSetup ??= environment.setup(...args));
-        return { teardown() {} };
-      };
-      state.environment = { ...environment, setup };
+      keepEnvironment(state);
       provideWorkerState(globalThis, state);
       await adopt(state);
       return runBaseTests.length === 1 ? runBaseTests(state) : runBaseTests('run', state);
@@ -134,7 +165,7 @@ async function loadEntry({ dist, usesViteNode, startMessage, config }, parent, o
     }
     state = Object.assign(next, { onCleanup: cleanups.push.bind(cleanups) });
   }
-  const wiring = { load, config, parent, adopt };
+  const wiring = { load, dist, config, parent, adopt };
   const run = await (usesViteNode ? callableWorker(wiring) : messagingWorker(wiring, startMessage));
 
   return {
