@@ -26,6 +26,15 @@ impl Environment {
         // These two would write through the links to the user's environment and repository.
         env.set("UV_NO_SYNC", "1");
         env.set("GIT_OPTIONAL_LOCKS", "0");
+        // A task runner must run the tests, not replay them from a cache or ask a daemon to.
+        for name in ["TURBO_FORCE", "NX_SKIP_NX_CACHE"] {
+            env.set(name, "true");
+        }
+        for name in ["TURBO_DAEMON", "NX_DAEMON"] {
+            env.set(name, "false");
+        }
+        // pnpm would take the copy for an install that is out of date, and start another.
+        env.set("pnpm_config_verify_deps_before_run", "false");
         // With this, a report of UBSan's can be told from a program's own "runtime error:" line.
         let mut options = OsString::from("print_summary=1:");
         options.extend(env.get("UBSAN_OPTIONS"));

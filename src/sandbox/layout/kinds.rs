@@ -75,12 +75,13 @@ fn of_folder(name: &str, path: &Path, kind: FolderKind, depth: Depth) -> Treatme
         (FolderKind::Venv, "src" | "share" | "include") => Link,
         (FolderKind::Venv, _) => Enter(FolderKind::Venv),
         (FolderKind::NodeModules, ".cache" | ".vite" | ".vite-temp" | ".vitest" | ".tmp") => Skip,
+        (FolderKind::NodeModules, _) if is_tools_own(name, path) => Enter(FolderKind::Project),
         (FolderKind::NodeModules, _) if name.starts_with('@') => Enter(FolderKind::NodeModules),
         (FolderKind::NodeModules, _) if depth == Depth::Project => Link,
         (FolderKind::Git, "objects") if holds("../HEAD") => BorrowObjects,
         (FolderKind::Git, "lfs" | "worktrees") => Skip,
         (FolderKind::Git, _) | (_, ".git") => Enter(FolderKind::Git),
-        (_, ".mutgrade" | "__pycache__" | ".mypy_cache" | ".ruff_cache") => Skip,
+        (_, ".mutgrade" | "__pycache__" | ".mypy_cache" | ".ruff_cache" | ".turbo") => Skip,
         (_, "node_modules") => Enter(FolderKind::NodeModules),
         _ if holds("pyvenv.cfg") => Enter(FolderKind::Venv),
         (FolderKind::Around, _) => Link,
@@ -110,6 +111,12 @@ fn of_file(name: &str, entry: &DirEntry, kind: FolderKind) -> Treatment {
         FolderKind::Project if extension == "d" && bytes <= 16 * MAX_SCRIPT_BYTES => Relocate,
         _ => Copy,
     }
+}
+
+/// Whether a folder in `node_modules` is one that a tool writes to, and no package or store of them.
+fn is_tools_own(name: &str, path: &Path) -> bool {
+    let is_store = matches!(name, ".pnpm" | ".bun" | ".deno" | ".store" | ".ignored");
+    name.starts_with('.') && !is_store && !path.join("node_modules").exists()
 }
 
 fn is_script(path: &Path) -> bool {
