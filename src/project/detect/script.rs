@@ -1,0 +1,154 @@
+//! Which of a package's scripts runs its tests once and ends.
+
+use regex::regex;
+
+use crate::project::package::Package;
+use crate::shell::{self, file_name, is_assignment, quoted, unquoted};
+
+/// Where people keep the tests when `test` is missing or does something else, in order of choice.
+const NAMES: &str = "test test:unit test-unit unit test:run test:once test:ci tests tests-only";
+/// Programs that run none of the code.
+const CHECKS: &str = "attw biome echo eslint exit flow jshint knip oxlint prettier publint \
+    semistandard standard stylelint svelte-check true ts-standard tsc tsd tslint vue-tsc xo";
+const LAUNCHERS: &str = "bunx cross-env env npx";
+/// Bounds scripts that call each other.
+const MAX_DEPTH: usize = 8;
+
+/// The command for the tests of `package`, with `manager` as its package manager.
+pub(super) fn command(package: &Package, manager: &str) -> Option<String> {
+    let testing = NAMES.split(' ').filter(|it| runs_tests(package, it));
+    let testing = Vec::from_iter(testing);
+    if let Some(name) = testing.iter().find(|it| !watches(package, it)) {
+        return Some(call(package, manager, name));
+    }
+    let name = testing.first()?;
+    let once = watch_flag().replace_all(package.script(name)?, "$1$2$3");
+    let hook = format!("pre{name}");
+    let before = package
+        .script(&hook)
+        .map(|_| format!("{manager} run {hook} && "));
+    // A script that watches by way of another is past mending here.
+    (!programs(package, &once, 0).iter().any(|it| is_watching(it)))
+        .then(|| format!("{}npx -c {}", before.unwrap_or_default(), quoted(&once)))
+}
+
+fn call(package: &Package, manager: &str, name: &str) -> String {
+    // `bun test` is Bun's own runner, whatever the script says.
+    let line = match name == "test" && manager != "bun" {
+        true => format!("{manager} test"),
+        false => format!("{manager} run {name}"),
+    };
+    let only_ends_in_ci = regex!(r"\b(react-scripts|craco|react-app-rewired) test\b");
+    match only_ends_in_ci.is_match(package.script(name).unwrap_or_default()) {
+        true => format!("CI=true {line}"),
+        false => line,
+    }
+}
+
+/// The commands of a script that may be tests, each as its words.
+pub(super) fn tests_in(package: &Package, name: &str) -> Vec<Vec<String>> {
+    let mut all = programs(package, package.script(name).unwrap_or_default(), 0);
+    all.retain(|words| !CHECKS.split(' ').any(|it| it == file_name(&words[0])));
+    all
+}
+
+fn runs_tests(package: &Package, name: &str) -> bool {
+    // With nothing changed, as in the baseline, these run no test.
+    let picks_changed = regex!(r"^(nx affected|(turbo|nx|lerna) .*--(affected|since)\b)");
+    let tests = tests_in(package, name);
+    !tests.is_empty() && !tests.iter().any(|it| picks_changed.is_match(&it.join(" ")))
+}
+
+fn watches(package: &Package, name: &str) -> bool {
+    tests_in(package, name).iter().any(|it| is_watching(it))
+}
+
+fn is_watching(words: &[String]) -> bool {
+    watch_flag().is_match(&words.join(" "))
+}
+
+/// What makes a runner wait for changes. Without it, its groups remain.
+fn watch_flag() -> &'static regex::Regex {
+    regex!(
+        r"(?x) (?: \s--watch(?:All|-all)?(?:=true)? | \b(vitest)\s+(?:watch|dev)
+        | \b((?:mocha|ava|vitest)\b[^&|;]*?)\s-w ) (\s|$)"
+    )
+}
+
+/// The commands in `line`, with those of the scripts that it calls, and without their launchers.
+fn programs(package: &Package, line: &str, depth: usize) -> Vec<Vec<String>> {
+    let Some(lists) = shell::split(line).filter(|_| depth < MAX_DEPTH) else {
+        return Vec::from_iter((!line.trim().is_empty()).then(|| vec![line.to_owned()]));
+    };
+    let of_part = |part: shell::Part| {
+        let is_prefix =
+            |it: &String| is_assignment(it) || LAUNCHERS.split(' ').any(|name| name == it);
+        let words = Vec::from_iter(
+            part.words
+                .into_iter()
+                .skip_while(is_prefix)
+                .map(|it| unquoted(&it)),
+        );
+        let called = match &Vec::from_iter(words.iter().map(String::as_str))[..] {
+            [] => return Vec::new(),
+            ["npm" | "pnpm" | "yarn" | "bun", "run", name] | ["pnpm" | "yarn", name] => {
+                package.script(name)
+            }
+            _ => None,
+        };
+        called.map_or_else(|| vec![words], |it| programs(package, it, depth + 1))
+    };
+    lists.into_iter().flatten().flat_map(of_part).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_script_that_runs_tests_once_is_chosen() {
+        let lint = "npm run lint";
+        for (scripts, expected) in [
+            (json!({"test": "xo && ava"}), "npm test"),
+            (
+                json!({"test": "echo \"Error: no test specified\" && exit 1"}),
+                "",
+            ),
+            (json!({"test": ""}), ""),
+            (
+                json!({"test": lint, "lint": "CI=1 npx eslint . && tsc"}),
+                "",
+            ),
+            (
+                json!({"test": lint, "lint": "xo", "unit": "tap"}),
+                "npm run unit",
+            ),
+            (json!({"test": "npm run test"}), "npm test"),
+            (json!({"test": "nx affected -t test"}), ""),
+            (json!({"test": "jest --watchAll=false -w 2"}), "npm test"),
+            (
+                json!({"test": "jest --watch", "test:ci": "jest"}),
+                "npm run test:ci",
+            ),
+            (
+                json!({"test": "A=1 jest --watchAll -i"}),
+                "npx -c 'A=1 jest -i'",
+            ),
+            (json!({"test": "mocha a -w b"}), "npx -c 'mocha a b'"),
+            (
+                json!({"test": "vitest watch", "pretest": "tsc"}),
+                "npm run pretest && npx -c vitest",
+            ),
+            (json!({"test": "react-scripts test"}), "CI=true npm test"),
+        ] {
+            let package = serde_json::from_value(json!({"scripts": scripts})).unwrap();
+            assert_eq!(
+                command(&package, "npm").unwrap_or_default(),
+                expected,
+                "{scripts}"
+            );
+        }
+    }
+}
