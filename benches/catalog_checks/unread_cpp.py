@@ -1,4 +1,4 @@
-"""Count the C++ functions that are left out for their syntax. Exit 1 if they are 1% or more.
+"""Count the C and C++ functions that are left out for their syntax. Exit 1 if they are 1% or more.
 
 usage: unread_cpp.py MUTGRADE [--show] FOLDER...
 
@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 GOAL_PERCENT = 1
-EXTENSIONS = ".cpp .cc .cxx .c++ .hpp .hh .hxx .h++ .h .ipp .inl .tpp"
+EXTENSIONS = ".c .cpp .cc .cxx .c++ .hpp .hh .hxx .h++ .h .ipp .inl .tpp"
 OPERATOR = """
 version = 1
 summary = "Marks a function as read."
@@ -45,8 +45,9 @@ def output(command: list[str], root: Path, given: str = "") -> str:
 
 def read_by_mutgrade(mutgrade: Path, root: Path) -> tuple[list[str], set[Place]]:
     """Give the files that mutgrade takes by default, and where each function that it reads ends."""
-    (root / "custom/cpp").mkdir(parents=True, exist_ok=True)
-    (root / "custom/cpp/body.toml").write_text(OPERATOR)
+    for language in ("c", "cpp"):
+        (root / "custom" / language).mkdir(parents=True, exist_ok=True)
+        (root / "custom" / language / "body.toml").write_text(OPERATOR)
     (root / "mutgrade.toml").write_text('custom_operators = ["custom"]\nno_filter = ["all"]\n')
     command = [str(mutgrade), "list", "--operators", "body", "--explain", "--format", "json"]
     listing = json.loads(output(command, root))
@@ -63,7 +64,10 @@ def found_by_ctags(root: Path, files: list[str]) -> dict[Place, int]:
     """Give the first line of each function that has a body, by where it ends."""
     command = [
         "ctags",
-        "--language-force=C++",
+        "--languages=C,C++",
+        "--map-C++=+.ipp",
+        "--map-C++=+.tpp",
+        "--kinds-C=f",
         "--kinds-C++=f",
         "--fields=+ne",
         "--extras=-{anonymous}",

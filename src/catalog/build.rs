@@ -20,7 +20,7 @@ use super::{Catalog, Holdout, Mutant, Request, Selection, Source, mutant, source
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::language::paths::SkipReason;
-use crate::language::{Language, Macros};
+use crate::language::{self, Language, Macros, headers};
 
 /// The mutants of the project at `root`. The result is the same on every run and machine.
 pub fn build(root: &Path, config: &Config, selection: &Selection) -> Result<Catalog> {
@@ -97,7 +97,7 @@ struct Mutator<'a> {
     root: &'a Path,
     /// There is one for each dialect in use.
     matchers: HashMap<&'static str, Matcher>,
-    macros: Arc<Macros>,
+    macros: HashMap<&'static str, Arc<Macros>>,
     filters: Marks,
     selector: &'a Selector<'a>,
 }
@@ -117,7 +117,7 @@ fn mutate(
     let mutator = Mutator {
         root,
         matchers: matchers?,
-        macros: macros?.into(),
+        macros: macros?,
         filters,
         selector,
     };
@@ -199,16 +199,33 @@ fn matchers(tasks: &Tasks, operators: &ChosenOperators) -> Result<HashMap<&'stat
     in_order.into_iter().collect()
 }
 
-fn macros(root: &Path, tasks: &Tasks) -> Result<Macros> {
-    let with_macros = tasks.iter().filter(|it| it.1.language.family.preprocessor);
-    let mut paths = BTreeSet::from_iter(with_macros.map(|it| it.0.to_string()));
+/// The macros for each family that has a task and a preprocessor.
+fn macros(root: &Path, tasks: &Tasks) -> Result<HashMap<&'static str, Arc<Macros>>> {
+    let with_macros = || tasks.iter().filter(|it| it.1.language.family.preprocessor);
+    let mut paths = BTreeSet::from_iter(with_macros().map(|it| it.0.to_string()));
     if !paths.is_empty() {
         paths.extend(files_with_macros(root)?);
     }
     // A header that cannot be read is reported only if it is to be mutated.
     let read = |path: &String| Macros::definitions(&sources::read(root, path).unwrap_or_default());
-    let definitions: Vec<_> = paths.par_iter().flat_map_iter(read).collect();
-    Ok(Macros::new(&definitions))
+    let of = |family: &str| {
+        // C++ does not see what a `.c` file defines, and C sees nothing of C++ but `.h` files.
+        let is_seen = |path: &&String| {
+            let language = language::for_path(Path::new(path));
+            language.is_some_and(|it| it.family.name == family) || headers::is_header(path)
+        };
+        let definitions: Vec<_> = paths
+            .par_iter()
+            .filter(is_seen)
+            .flat_map_iter(read)
+            .collect();
+        Arc::new(Macros::new(
+            &definitions,
+            family == headers::c().family.name,
+        ))
+    };
+    let families = BTreeSet::from_iter(with_macros().map(|it| it.1.language.family.name));
+    Ok(families.into_iter().map(|it| (it, of(it))).collect())
 }
 
 impl Mutator<'_> {
@@ -236,12 +253,14 @@ impl Mutator<'_> {
         found: &mut FileMutants,
     ) -> Result<Option<Source>> {
         let bytes = sources::read(self.root, path)?;
-        let source = Source::new(task.language, bytes, self.macros.clone());
+        let family = task.language.family;
+        let macros = self.macros.get(family.name).cloned().unwrap_or_default();
+        let source = Source::new(task.language, bytes, macros);
         let mut skip = |reason| {
             let path = path.to_string();
             found.skipped.files.push(SkippedFile { path, reason });
         };
-        let is_generated = task.may_skip && is_generated(&source.bytes);
+        let is_generated = task.may_skip && is_generated(family, &source.bytes);
         if is_generated {
             skip(SkipReason::Generated);
             if task.hand_written.is_empty() {

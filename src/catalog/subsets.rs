@@ -42,7 +42,7 @@ impl Catalog {
             || !selection.paths.is_empty()
             || catalog.mutants.len() < catalog.total
         {
-            let family = |it: &Source| it.language.family.name;
+            let family = |it: &Source| it.language.family.base().name;
             let families: HashSet<_> = catalog.sources.values().map(family).collect();
             for (file, source) in build_allowing_empty(root, config, &Selection::default())?.sources
             {

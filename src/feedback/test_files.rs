@@ -74,7 +74,10 @@ impl TestFiles {
     /// The first test of this family of languages that holds the first of `words` that any does,
     /// be it in its own text or in its file's path. Failing that, any test.
     pub fn nearest(&self, family: &str, words: &[&str]) -> Option<TestLocation<'_>> {
-        let files = || self.all().filter(|it| it.language.family.name == family);
+        let files = || {
+            self.all()
+                .filter(|it| it.language.family.base().name == family)
+        };
         let mentioning = |word: &&str| {
             let mut files = files().filter(|it| mentions(&it.bytes, word));
             files.find_map(|it| first_test(it, |text| mentions(text, word)))

@@ -5,13 +5,14 @@ use tree_sitter::Language;
 use super::repair::{Repairs, python, typescript};
 
 /// The languages as messages list them.
-pub(crate) const NAMES: &str = "JavaScript, TypeScript, Python or C++";
+pub(crate) const NAMES: &str = "JavaScript, TypeScript, Python, C or C++";
 
 /// A grammar's name in `language.toml`, its parser, and the repairs of it that need code.
 type Grammar = (&'static str, fn() -> Language, Repairs);
 
 #[rustfmt::skip]
 const GRAMMARS: &[Grammar] = &[
+    ("c", || tree_sitter_c::LANGUAGE.into(), Repairs::NONE),
     ("cpp", || tree_sitter_cpp::LANGUAGE.into(), Repairs::NONE),
     ("javascript", || tree_sitter_javascript::LANGUAGE.into(), Repairs::NONE),
     ("python", || tree_sitter_python::LANGUAGE.into(), python::REPAIRS),

@@ -18,6 +18,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) use cpp::Macros;
+pub(crate) use cpp::headers;
 pub(crate) use cpp::lexer::{self, is_word};
 pub(crate) use edit::Edit;
 pub(crate) use grammars::NAMES;
@@ -64,6 +65,7 @@ impl Runtime {
 pub(crate) struct Family {
     #[serde(skip)]
     pub name: &'static str,
+    extends: Option<String>,
     dialects: Vec<Dialect>,
     pub runtime: Runtime,
     pub line_comment: String,
@@ -82,6 +84,8 @@ pub(crate) struct Family {
     pub bare_braces: bool,
     #[serde(default)]
     test_support: Vec<String>,
+    #[serde(default)]
+    pub generators: Vec<String>,
     files: BTreeMap<paths::SkipReason, Vec<String>>,
     pub groups: BTreeMap<String, Vec<String>>,
 }
@@ -98,7 +102,7 @@ struct Dialect {
 /// One grammar, and the files that it parses.
 #[derive(Debug)]
 pub(crate) struct Language {
-    /// As reports give it: `javascript`, `typescript`, `python` or `cpp`.
+    /// As reports give it: `javascript`, `typescript`, `python`, `c` or `cpp`.
     pub name: &'static str,
     /// The grammar's name, which also tells `tsx` from `typescript`.
     pub dialect: &'static str,
@@ -112,9 +116,15 @@ pub(crate) struct Language {
 
 static FAMILIES: LazyLock<Vec<Family>> = LazyLock::new(|| {
     let names = DATA.dirs().filter_map(|folder| folder.path().to_str());
-    let load = |name| Family {
-        name,
-        ..data(&format!("{name}/language.toml"))
+    let read = |name: &str| data::<toml::Table>(&format!("{name}/language.toml"));
+    let load = |name| {
+        let mut table = read(name);
+        if let Some(base) = table.get("extends").and_then(|it| it.as_str()) {
+            table = extended(read(base), table);
+        }
+        let family = table.try_into();
+        let family = family.unwrap_or_else(|cause| panic!("grammars/{name}: {cause}"));
+        Family { name, ..family }
     };
     names.map(load).collect()
 });
@@ -138,6 +148,23 @@ static LANGUAGES: LazyLock<Vec<Language>> = LazyLock::new(|| {
     languages
 });
 
+/// `base` with the keys of `own` in place of its own. The lists in a table of both are joined.
+fn extended(mut base: toml::Table, own: toml::Table) -> toml::Table {
+    use toml::Value::{Array, Table};
+    for (key, mut value) in own {
+        if let (Some(Table(lists)), Table(more)) = (base.remove(&key), &mut value) {
+            for (name, list) in lists {
+                match (more.get_mut(&name), list) {
+                    (Some(Array(own)), Array(list)) => own.extend(list),
+                    (_, list) => drop(more.insert(name, list)),
+                }
+            }
+        }
+        base.insert(key, value);
+    }
+    base
+}
+
 /// Reads a TOML file of `grammars/`. These are built in, so a mistake in one is a bug.
 pub(crate) fn data<T: DeserializeOwned>(path: &str) -> T {
     let file = DATA.get_file(path).expect("the file is built in");
@@ -152,11 +179,13 @@ pub(crate) fn families() -> &'static [Family] {
     &FAMILIES
 }
 
-/// The language of a file, by its extension.
+/// The language of a file, by its extension. Letter case counts only to tell `.C` from `.c`.
 pub(crate) fn for_path(path: &Path) -> Option<&'static Language> {
     let extension = path.extension()?;
-    let is_it = |known: &String| extension.eq_ignore_ascii_case(known);
-    all().iter().find(|it| it.extensions.iter().any(is_it))
+    let find = |is_it: &dyn Fn(&str) -> bool| {
+        (all().iter()).find(|it| it.extensions.iter().any(|known| is_it(known)))
+    };
+    find(&|known| extension == known).or_else(|| find(&|it| extension.eq_ignore_ascii_case(it)))
 }
 
 impl Language {
@@ -170,6 +199,18 @@ impl Language {
 }
 
 impl Family {
+    /// The family that this one extends, or else itself. The two share their test frameworks.
+    pub(crate) fn base(&'static self) -> &'static Self {
+        let mut all = families().iter();
+        (all.find(|it| Some(it.name) == self.extends.as_deref())).unwrap_or(self)
+    }
+
+    /// Its base, if it has one, and then itself.
+    pub(crate) fn lineage(&'static self) -> impl Iterator<Item = &'static Self> {
+        let base = self.extends.as_ref().map(|_| self.base());
+        base.into_iter().chain([self])
+    }
+
     pub(crate) fn languages(&self) -> impl Iterator<Item = &'static Language> {
         all().iter().filter(|it| it.family.name == self.name)
     }

@@ -17,6 +17,8 @@ pub(crate) enum SkipReason {
     /// Only the file's content shows this, whatever its name is.
     Minified,
     Tooling,
+    /// It is C in a Python or Node package, whose tests do not compile it.
+    Extension,
     /// The `exclude` key names it.
     Excluded,
     /// It is a symbolic link, through which a mutant could reach any file.
@@ -67,13 +69,18 @@ fn lower_name(path: &Path) -> Option<String> {
     Some(path.file_name()?.to_string_lossy().to_lowercase())
 }
 
+/// Whether this folder is the top of a Python or Node package.
+pub(crate) fn is_package(folder: &Path) -> bool {
+    FOLDERS.manifests.iter().any(|it| folder.join(it).exists())
+}
+
 /// Why the folder at `path` from `root` holds nothing to mutate.
 pub(crate) fn of_folder(root: &Path, path: &Path) -> Option<SkipReason> {
     let (name, parent) = (lower_name(path)?, path.parent()?);
     let holds = |folder: &Path, files: &[String]| {
         files.iter().any(|it| root.join(folder).join(it).exists())
     };
-    let at_top = || parent.as_os_str().is_empty() || holds(parent, &FOLDERS.manifests);
+    let at_top = || parent.as_os_str().is_empty() || is_package(&root.join(parent));
     let fits = |folder: &&Folder| {
         folder.anywhere.contains(&name)
             || folder.top.contains(&name) && at_top()

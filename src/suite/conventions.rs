@@ -53,12 +53,13 @@ pub(crate) struct Loading {
 }
 
 impl Conventions {
-    pub fn of(family: &Family) -> &'static Self {
+    pub fn of(family: &'static Family) -> &'static Self {
         static ALL: LazyLock<BTreeMap<&str, Conventions>> = LazyLock::new(|| {
             let load = |it: &Family| (it.name, language::data(&format!("{}/tests.toml", it.name)));
-            language::families().iter().map(load).collect()
+            let bases = language::families().iter().map(Family::base);
+            bases.map(load).collect()
         });
-        &ALL[family.name]
+        &ALL[family.base().name]
     }
 
     pub(super) fn matcher(&self, name: &str) -> Option<Matcher> {

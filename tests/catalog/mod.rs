@@ -1,5 +1,6 @@
 //! The catalog, as `list`, `show` and `operators` give it.
 
+mod c;
 mod config;
 mod cpp;
 mod custom_operators;

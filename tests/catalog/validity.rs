@@ -43,6 +43,16 @@ fn a_sample_of_cpp_mutants_compiles() {
 }
 
 #[test]
+fn every_c_mutant_compiles() {
+    let said = check(
+        PYTHON,
+        "valid_cpp.py",
+        &[".", "stock.c", "1000", "-std=c11", "-pedantic-errors"],
+    );
+    assert!(said.contains("(100.0%)"), "{said}");
+}
+
+#[test]
 #[ignore = "full tier"]
 fn nearly_every_cpp_mutant_compiles() {
     for file in ["stock.cpp", "stock.hpp"] {

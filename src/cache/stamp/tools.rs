@@ -38,7 +38,7 @@ pub(super) fn find(
     let mut places = Vec::from_iter(records.iter().map(PathBuf::from));
     let mut texts = Vec::from(lines(given.commands));
     let mut names = BTreeSet::from(["sh"]);
-    if project.has(|it| Runtime::Native.runs(it) || it.ends_with(".c")) {
+    if project.has(|it| Runtime::Native.runs(it)) {
         names.extend(COMPILERS);
         places.extend(["/usr/include", "/usr/local/include"].map(PathBuf::from));
         let chosen = ["CC", "CXX"].iter().filter_map(|it| variables.get(*it));

@@ -19,7 +19,7 @@ pub(crate) fn check(family: &'static Family, operator: &Arc<Operator>) -> Result
     let matchers = Result::<Vec<_>>::from_iter(family.languages().map(matcher))?;
     let (mut faults, all) = (Vec::new(), &operator.examples);
     let with_mutants = all.values().filter(|it| !it.is_empty()).count();
-    if !(1..all.len()).contains(&with_mutants) {
+    if !operator.is_inherited && !(1..all.len()).contains(&with_mutants) {
         faults.push("it needs an example that gives mutants and one that gives none".into());
     }
     for (code, expected) in all {

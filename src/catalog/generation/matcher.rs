@@ -13,12 +13,13 @@ use crate::catalog::rules::{
 };
 use crate::error::{Error, Result};
 use crate::language::syntax::Syntax;
-use crate::language::{self, Language};
+use crate::language::{self, Family, Language};
 
 /// A language's `marks.toml`.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct MarksFile {
+    #[serde(default)]
     scope: Vec<ScopeText>,
     mark: Vec<MarkText>,
 }
@@ -69,6 +70,20 @@ pub(crate) struct Matcher {
 }
 
 impl MarksFile {
+    /// The rules of a family, after those that it inherits.
+    fn of(family: &'static Family) -> Self {
+        let mut all = Self::default();
+        for source in family.lineage() {
+            // What is there by now is inherited.
+            all.scope.retain_mut(|it| it.rule.inherit(family));
+            all.mark.retain_mut(|it| it.rule.inherit(family));
+            let file: Self = language::data(&format!("{}/marks.toml", source.name));
+            all.scope.extend(file.scope);
+            all.mark.extend(file.mark);
+        }
+        all
+    }
+
     /// The name of every mark, in the order of their bits.
     fn names(&self) -> Vec<String> {
         let mut names: Vec<String> = filter::all().iter().map(|it| it.name.clone()).collect();
@@ -87,7 +102,7 @@ impl Matcher {
         operators: &[Arc<Operator>],
         operator_names: Vec<String>,
     ) -> Result<Self> {
-        let file: MarksFile = language::data(&format!("{}/marks.toml", language.family.name));
+        let file = MarksFile::of(language.family);
         let marks = file.names();
         for operator in operators.iter().filter(|it| it.is_custom) {
             for rule in &operator.rules {

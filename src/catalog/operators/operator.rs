@@ -11,7 +11,7 @@ use serde::Deserialize;
 use crate::catalog::rules::RuleText;
 use crate::error::{Error, Result};
 use crate::files::user_file::{self, Version};
-use crate::language;
+use crate::language::{self, Family};
 use crate::text::suggest::unknown;
 
 pub(super) static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/operators");
@@ -28,6 +28,9 @@ pub(crate) struct Operator {
     pub family: &'static str,
     #[serde(skip)]
     pub is_custom: bool,
+    /// Its rules are those of the family's base, where their examples are.
+    #[serde(skip)]
+    pub is_inherited: bool,
     #[serde(skip)]
     path: String,
     #[serde(default, rename = "version")]
@@ -88,14 +91,30 @@ pub enum Computation {
 
 impl Operator {
     /// The built-in operator of this name, or `None` if it makes no sense in this family.
-    pub fn built_in(family: &'static str, name: &str) -> Option<Self> {
-        let path = format!("{family}/{name}.toml");
-        let text = BUILT_IN.get_file(&path)?.contents();
-        let parsed = toml::from_slice(text).unwrap_or_else(|it| panic!("operators/{path}: {it}"));
-        let name = name.into();
-        Some(Self {
-            name,
-            family,
+    ///
+    /// A family that extends another takes that one's operator, with the keys of any file of its own
+    /// in place of that one's.
+    pub fn built_in(family: &'static Family, name: &str) -> Option<Self> {
+        let (mut keys, mut path) = (toml::Table::new(), None);
+        let mut is_inherited = false;
+        for source in family.lineage() {
+            if let Some(file) = BUILT_IN.get_file(format!("{}/{name}.toml", source.name)) {
+                let own = toml::from_slice::<toml::Table>(file.contents());
+                keys.extend(own.unwrap_or_else(|it| panic!("{:?}: {it}", file.path())));
+                (path, is_inherited) = (Some(file.path()), source.name != family.name);
+            }
+        }
+        let path = path?.display().to_string();
+        let parsed = keys.try_into();
+        let mut parsed: Self = parsed.unwrap_or_else(|it| panic!("operators/{path}: {it}"));
+        if is_inherited {
+            parsed.rules.retain_mut(|it| it.rule.inherit(family));
+            parsed.examples.clear();
+        }
+        (!parsed.rules.is_empty()).then(|| Self {
+            name: name.into(),
+            family: family.name,
+            is_inherited,
             path,
             ..parsed
         })

@@ -145,8 +145,8 @@ impl ChosenOperators {
     }
 
     /// Loads the chosen operators of one family.
-    pub fn operators(&self, family: &Family) -> Vec<Arc<Operator>> {
-        let built_in = (self.built_in.iter()).filter_map(|it| Operator::built_in(family.name, it));
+    pub fn operators(&self, family: &'static Family) -> Vec<Arc<Operator>> {
+        let built_in = (self.built_in.iter()).filter_map(|it| Operator::built_in(family, it));
         let custom = self.custom.iter().filter(|it| it.family == family.name);
         built_in.map(Arc::new).chain(custom.cloned()).collect()
     }

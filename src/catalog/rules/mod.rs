@@ -54,6 +54,17 @@ impl RuleText {
         self.dialects.is_empty() || self.dialects.iter().any(|it| it == dialect)
     }
 
+    /// Fits a built-in rule of `family`'s base to `family`, by taking each `(kind)` that it lacks
+    /// out of the query. False if nothing is left of the rule.
+    pub fn inherit(&mut self, family: &Family) -> bool {
+        let has = |kind: &str| {
+            (family.languages()).all(|it| it.grammar.id_for_node_kind(kind, true) != 0)
+        };
+        let keep = |it: &regex::Captures| if has(&it[1]) { &it[0] } else { "" }.to_owned();
+        self.query = (regex::regex!(r"(?-u)\((\w+)\)").replace_all(&self.query, keep)).into();
+        self.query.contains('(') && family.languages().any(|it| self.is_for(it.dialect))
+    }
+
     pub fn check_dialects(&self, family: &Family) -> Result<(), String> {
         let known = || family.languages().map(|it| it.dialect);
         let stray = (self.dialects.iter()).find(|name| !known().any(|it| it == *name));

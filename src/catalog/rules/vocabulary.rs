@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::filter::Marks;
 use super::queries::Queries;
-use crate::language::Language;
+use crate::language::{Family, Language};
 use crate::text::suggest::unknown;
 
 /// A set of nodes: those of some kinds, and those that have some marks.
@@ -22,7 +22,7 @@ impl NodeSet {
 
 pub(crate) struct Vocabulary<'a> {
     language: &'static Language,
-    /// Every kind in the family, with its number if this dialect has it.
+    /// Every kind in the family and its base, with its number if this dialect has it.
     kinds: BTreeMap<&'static str, Option<u16>>,
     pub(super) queries: &'a Queries,
     /// A mark's bit is its index here.
@@ -33,7 +33,7 @@ impl<'a> Vocabulary<'a> {
     pub fn new(language: &'static Language, queries: &'a Queries, marks: &'a [String]) -> Self {
         assert!(marks.len() <= Marks::BITS as usize, "too many marks");
         let mut kinds = BTreeMap::new();
-        for dialect in language.family.languages() {
+        for dialect in language.family.lineage().flat_map(Family::languages) {
             let grammar = &dialect.grammar;
             let named =
                 (0..grammar.node_kind_count() as u16).filter(|it| grammar.node_kind_is_named(*it));
@@ -63,7 +63,8 @@ impl<'a> Vocabulary<'a> {
         let names = |it: &'static Language| {
             (1..=it.grammar.field_count() as u16).filter_map(|id| it.grammar.field_name_for_id(id))
         };
-        let known: Vec<&str> = self.language.family.languages().flat_map(names).collect();
+        let languages = self.language.family.lineage().flat_map(Family::languages);
+        let known: Vec<&str> = languages.flat_map(names).collect();
         let elsewhere = known.contains(&name).then_some(u16::MAX);
         elsewhere.ok_or_else(|| unknown("field", name, known))
     }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::c_files::CFiles;
 use super::folders::is_linked;
 use super::pattern::{Pattern, any_covers, selects};
 use super::walk::{self, Found, Start, overlap};
@@ -10,7 +11,7 @@ use crate::catalog::skipped::SkippedFile;
 use crate::config::Config;
 use crate::error::Result;
 use crate::language::paths::{self, SkipReason};
-use crate::language::{self, Language};
+use crate::language::{self, Language, Runtime};
 
 pub struct SourceFile {
     pub path: Arc<str>,
@@ -53,6 +54,14 @@ pub(crate) fn discover(root: &Path, config: &Config, asked: &[Pattern]) -> Resul
     let is_outside =
         |it: &&Pattern| !(found.keys()).any(|path| it.covers(path) && selects(&mutate, path));
     let outside = Vec::from_iter(asked.iter().filter(is_outside));
+    let c_files = match found.keys().any(|it| CFiles::may_be_c(it)) {
+        true => CFiles::of(root)?,
+        false => CFiles::default(),
+    };
+    // An entry that takes nothing but compiled code asks for an extension's C on purpose.
+    let is_script = |path: &String| Runtime::of(path).is_some_and(|it| it != Runtime::Native);
+    let is_native = |it: &&Pattern| !found.keys().any(|path| it.covers(path) && is_script(path));
+    let native = Vec::from_iter(mutate.iter().chain(asked).filter(is_native));
     for (path, reason) in found {
         let is_wanted = selects(&mutate, &path) || outside.iter().any(|it| it.covers(&path));
         if !(is_wanted && selects(asked, &path)) {
@@ -61,9 +70,12 @@ pub(crate) fn discover(root: &Path, config: &Config, asked: &[Pattern]) -> Resul
         let is_named = mutate.iter().any(|it| it.text == path);
         let excluded = any_covers(&exclude, &path).then_some(SkipReason::Excluded);
         let by_name = || paths::of_file(Path::new(&path)).filter(|_| !is_named);
-        if let Some(reason) = reason.or(excluded).or_else(by_name) {
+        let is_extension = c_files.is_extension(&path) && !native.iter().any(|it| it.covers(&path));
+        let extension = is_extension.then_some(SkipReason::Extension);
+        let language = (c_files.language(&path)).or_else(|| language::for_path(Path::new(&path)));
+        if let Some(reason) = reason.or(excluded).or_else(by_name).or(extension) {
             discovery.skipped.push(SkippedFile { path, reason });
-        } else if let Some(language) = language::for_path(Path::new(&path)) {
+        } else if let Some(language) = language {
             let path = path.into();
             discovery.files.push(SourceFile {
                 path,

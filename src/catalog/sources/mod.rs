@@ -1,5 +1,6 @@
 //! The project's source files: finding those to mutate, and reading them.
 
+mod c_files;
 pub(super) mod checkout;
 pub(super) mod discover;
 pub(super) mod folders;
@@ -24,7 +25,7 @@ const EXCLUDE: &str = "add it to `exclude` in mutgrade.toml";
 pub(crate) struct Source {
     pub language: &'static Language,
     pub bytes: Vec<u8>,
-    /// The project's macros, which a parse of C++ needs.
+    /// The project's macros, which a parse of C or C++ needs.
     pub macros: Arc<Macros>,
 }
 

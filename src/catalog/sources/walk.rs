@@ -23,18 +23,22 @@ pub(super) enum Start<'a> {
     Root(Vec<PathBuf>),
     /// The user named this path, so it is walked even if git ignores it.
     Named(&'a Path),
+    /// A folder of tests, which [`Start::Root`] does not enter.
+    Tests(&'a Path),
 }
 
 pub(super) fn source_files(root: &Path, start: Start) -> Result<Found> {
+    let is_tests = matches!(start, Start::Tests(_));
     let (base, heeds_git, toward) = match start {
         Start::Root(toward) => (Path::new(""), true, toward),
         Start::Named(base) => (base, false, Vec::new()),
+        Start::Tests(base) => (base, true, Vec::new()),
     };
     if is_linked(root, base) {
         return Ok([(base.to_string_lossy().into(), Some(SkipReason::Symlink))].into());
     }
     let (top, (skip, skipped)) = (root.to_owned(), mpsc::channel());
-    let ignored = heeds_git.then(|| ignored_from_above(root));
+    let ignored = (heeds_git && !is_tests).then(|| ignored_from_above(root));
     let keep = move |entry: &DirEntry| {
         let path = entry.path().strip_prefix(&top).unwrap_or(entry.path());
         let is_off_route = !toward.is_empty() && !toward.iter().any(|it| overlap(it, path));
@@ -67,7 +71,11 @@ pub(super) fn source_files(root: &Path, start: Start) -> Result<Found> {
             && language::for_path(path).is_some()
         {
             let message = || format!("the name of {} is not UTF-8", path.display());
-            let name = (path.to_str()).ok_or_else(|| Error::usage(message(), "rename the file"))?;
+            let name = match path.to_str() {
+                Some(name) => name,
+                None if is_tests => continue,
+                None => return Err(Error::usage(message(), "rename the file")),
+            };
             let reason = kind.is_symlink().then_some(SkipReason::Symlink);
             found.insert(name.into(), reason);
         }

@@ -253,5 +253,8 @@ fn nearest<'a>(
         .file_stem()
         .and_then(|it| it.to_str());
     let words = covering.chain(mutant.scope.rsplit(['.', ':'])).chain(stem);
-    tests.nearest(subject.source.language.family.name, &Vec::from_iter(words))
+    tests.nearest(
+        subject.source.language.family.base().name,
+        &Vec::from_iter(words),
+    )
 }

@@ -8,15 +8,16 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use bstr::ByteSlice;
 use tree_sitter::{Language, LogType, Node, Parser, Tree};
 
+use super::is_c;
 use super::lexer::{is_one_of, is_word};
 use crate::language::parser;
 use crate::language::syntax::SyntaxNode;
 
 /// The grammar takes a keyword for a name wherever the keyword itself cannot stand.
-const KEYWORDS: &str = "namespace template class struct union enum typedef using public private \
-    protected return if else for while do switch case break continue goto try catch throw const \
-    static inline virtual explicit friend void int bool char double float \
-    constexpr typename operator new delete extern";
+const KEYWORDS: &str = "struct union enum typedef return if else for while do switch case break \
+    continue goto const static inline void int bool char double float extern";
+const CPP_KEYWORDS: &str = "namespace template class using public private protected try catch \
+    throw virtual explicit friend constexpr typename operator new delete";
 
 /// Why a statement did not parse, with the end of the token at fault. Of two failures, the greater
 /// is nearer to success.
@@ -135,7 +136,13 @@ fn false_functions(tree: &Tree, text: &[u8]) -> Vec<Range<usize>> {
 pub(super) fn misreading(tree: &Tree, text: &[u8]) -> Option<usize> {
     let is_name = |it: &Node| it.kind().ends_with("identifier") && it.child_count() == 0;
     let mut names = tree.root_node().subtree().filter(is_name);
-    let keyword = names.find(|it| is_one_of(KEYWORDS, &text[it.byte_range()]));
+    let more = if is_c(&tree.language()) {
+        KEYWORDS
+    } else {
+        CPP_KEYWORDS
+    };
+    let is_keyword = |word| is_one_of(KEYWORDS, word) || is_one_of(more, word);
+    let keyword = names.find(|it| is_keyword(&text[it.byte_range()]));
     let function = false_functions(tree, text).into_iter().next();
     // No block stands outside a function.
     let mut blocks = tree

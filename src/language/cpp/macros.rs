@@ -71,7 +71,9 @@ impl Macros {
         define.captures_iter(source).map(definition).collect()
     }
 
-    pub(crate) fn new(definitions: &[Definition]) -> Self {
+    /// In C, a macro that is nothing on one platform may also be one word on another, such as
+    /// `WINAPI` or `far`.
+    pub(crate) fn new(definitions: &[Definition], is_c: bool) -> Self {
         let mut macros = Self::default();
         let mut by_name: HashMap<&[u8], Vec<&Definition>> = HashMap::new();
         for definition in definitions {
@@ -85,7 +87,17 @@ impl Macros {
                 let is_empty = |it: &&Definition| tokens(&it.body).next().is_none();
                 // A call that expands to nothing is a disabled statement, and parses as it is.
                 let is_call = all.iter().any(|it| it.takes_arguments) && all.iter().all(is_empty);
-                !is_call && all.iter().all(|it| macros.are_specifiers(&it.body))
+                let is_optional = is_c && all.iter().any(is_empty);
+                let is_foreign_word = |it: &Definition| {
+                    let is_foreign =
+                        |word: &Token| !macros.defined.contains(&it.body[word.range.clone()]);
+                    !it.takes_arguments
+                        && tokens(&it.body).all(|it| it.kind == Kind::Word && is_foreign(&it))
+                };
+                let fits = |it: &Definition| {
+                    macros.are_specifiers(&it.body) || is_optional && is_foreign_word(it)
+                };
+                !is_call && all.iter().copied().all(fits)
             };
             let found: Vec<_> = by_name.extract_if(|_, all| only_specifies(all)).collect();
             if found.is_empty() {

@@ -1,4 +1,4 @@
-//! Makes tree-sitter's grammar read C++ that has not been through the preprocessor.
+//! Makes tree-sitter's grammars read C and C++ that has not been through the preprocessor.
 //!
 //! Every step overwrites a copy of the file with text of the same length, so no position moves:
 //! 1. `macros` blanks the macros that stand only for specifiers.
@@ -10,6 +10,7 @@
 mod directives;
 mod failure;
 mod false_templates;
+pub(crate) mod headers;
 pub(crate) mod lexer;
 mod macro_uses;
 mod macros;
@@ -19,13 +20,19 @@ mod search;
 mod statements;
 mod unsupported;
 
-use tree_sitter::{Parser, Tree};
+use bstr::ByteSlice;
+use tree_sitter::{Language, Parser, Tree};
 
 use super::{ParseDetails, parser};
 pub(crate) use macros::Macros;
 
 /// Once a class reads as a class, errors may show in it that did not before.
 const REPAIR_ROUNDS: usize = 3;
+
+/// Whether this is the grammar of C, to which the keywords of C++ are names.
+fn is_c(grammar: &Language) -> bool {
+    grammar.id_for_node_kind("class_specifier", true) == 0
+}
 
 /// Parses `text`, changing it in place until the grammar reads it as a compiler would.
 ///
@@ -47,7 +54,16 @@ pub(super) fn parse(
         directives::simplify(text);
     }
     details.is_repaired |= has_kept_names;
-    if repairs && unsupported::repair_default_arguments(text) {
+    let has_error = tree.root_node().has_error();
+    let repair_at_once = |text: &mut [u8]| match is_c(&tree.language()) {
+        true => has_error && unsupported::repair_old_style_parameters(text),
+        false => {
+            let has_exports =
+                text.contains_str("export") && unsupported::repair_export_blocks(text);
+            unsupported::repair_default_arguments(text) || has_exports
+        }
+    };
+    if repairs && repair_at_once(text) {
         (is_changed, details.is_repaired) = (true, true);
     }
     if is_changed {
@@ -80,8 +96,10 @@ mod tests {
         #[test]
         fn any_tokens_are_read_without_a_panic_or_a_new_operator(
             words in prop::collection::vec(prop::sample::select(Vec::from_iter(WORDS.split(' '))), 0..24),
+            is_c: bool,
         ) {
-            let mut parser = parser::new(&tree_sitter_cpp::LANGUAGE.into());
+            let grammar = if is_c { tree_sitter_c::LANGUAGE } else { tree_sitter_cpp::LANGUAGE };
+            let mut parser = parser::new(&grammar.into());
             let source = words.join(" ").into_bytes();
             let mut text = source.clone();
             parse(&mut parser, &mut text, &Macros::default(), 0, true);

@@ -34,6 +34,7 @@ pub(super) fn repair(tree: &Tree, text: &mut [u8], macros: &Macros) -> bool {
         return false;
     }
     let (code, mut parser) = (Tokens::new(text), StatementParser::new(&tree.language()));
+    let is_c = super::is_c(&tree.language());
     // What is missing after a statement may be reported beyond the comments that follow it.
     let has_error = |tokens: Range<usize>| {
         let bytes = code.bytes(tokens.clone()).start..code.between(tokens).end;
@@ -57,7 +58,7 @@ pub(super) fn repair(tree: &Tree, text: &mut [u8], macros: &Macros) -> bool {
             if !has_error(statement.tokens.start..end) {
                 continue;
             }
-            let excerpt = Excerpt::new(&code, &statement, &context);
+            let excerpt = Excerpt::new(&code, &statement, &context, is_c);
             let (tree, found) = excerpt.repair(&mut parser, macros, &context);
             let inner = statement.blocks.iter().zip(&excerpt.braces);
             for (block, &brace) in inner {
@@ -91,11 +92,17 @@ struct Excerpt {
 }
 
 impl Excerpt {
-    fn new(code: &Tokens, Statement { tokens, blocks }: &Statement, context: &Context) -> Self {
+    fn new(
+        code: &Tokens,
+        Statement { tokens, blocks }: &Statement,
+        context: &Context,
+        is_c: bool,
+    ) -> Self {
         let [is_else, has_else] = [tokens.start, tokens.end].map(|it| code.reads(it, "else"));
         let (opening, closing) = match context {
             Context::Namespace => ("", "\n"),
             Context::Class(name) => (&*format!("struct {}{{", name.as_bstr()), "\n};"),
+            Context::Initializer if is_c => ("s v={", "\n};"),
             Context::Initializer => ("s v{", "\n};"),
             Context::Function => (
                 if is_else { "s f(){if(c);" } else { "s f(){" },

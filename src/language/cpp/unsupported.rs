@@ -54,6 +54,48 @@ pub(super) fn repair_default_arguments(text: &mut [u8]) -> bool {
     !found.is_empty()
 }
 
+/// Blanks what C declares between a function's parameters and its body, in the style of K&R.
+/// The grammar reads that only if the function returns no pointer and uses no macro there.
+pub(super) fn repair_old_style_parameters(text: &mut [u8]) -> bool {
+    let code = Tokens::new(text);
+    let is_names = |close: usize| {
+        let open = code.partner(close).filter(|it| it + 1 < close);
+        let is_name = |at| code.is(at, Kind::Word) || code.reads(at, ",");
+        open.is_some_and(|it| {
+            (it + 1..close).all(is_name) && code.is(it.wrapping_sub(1), Kind::Word)
+        })
+    };
+    let (mut found, mut start, mut at) = (Vec::new(), None, 0);
+    while at < code.len() {
+        if code.reads(at, ")") && code.is(at + 1, Kind::Word) && is_names(at) {
+            start = Some(at + 1);
+        } else if code.is(at, Kind::Directive) {
+            start = None;
+        } else if let Some(end) = code.past(at, "{") {
+            let start = start.take().filter(|_| code.follows(at, ";"));
+            found.extend(start.map(|it| code.rewrite(it..at, BLANK)));
+            at = end - 1;
+        }
+        at += 1;
+    }
+    found.iter().for_each(|it| it.apply(text));
+    !found.is_empty()
+}
+
+/// Blanks the braces of each `export { … }` in a module, and says whether there was one.
+pub(super) fn repair_export_blocks(text: &mut [u8]) -> bool {
+    let code = Tokens::new(text);
+    let block = |at: usize| {
+        let end = code
+            .past(at + 1, "{")
+            .filter(|_| code.reads(at, "export"))?;
+        Some([at..at + 2, end - 1..end].map(|it| code.rewrite(it, BLANK)))
+    };
+    let found: Vec<_> = (0..code.len()).filter_map(block).flatten().collect();
+    found.iter().for_each(|it| it.apply(text));
+    !found.is_empty()
+}
+
 fn expression(code: &Tokens, at: usize) -> Option<Candidate> {
     let next = at + 1;
     Some(match code.get(at) {
@@ -85,6 +127,12 @@ fn expression(code: &Tokens, at: usize) -> Option<Candidate> {
         b"*" if code.is_any(next, "[ *") => (at..code.find(at, "[")?, BLANK),
         b"const" if code.follows(at, "new )") && code.is(next, Kind::Word) => (at..next, BLANK),
         b"new" => (next..code.past(next, "(")?, Fill::Ends(" _", "")),
+        // A macro for a unit, as in `64 KB`.
+        [b'0'..=b'9', ..]
+            if code.is(next, Kind::Word) && code.get(next)[0].is_ascii_uppercase() =>
+        {
+            (at..next + 1, Fill::Name)
+        }
         // A comma expression that starts with an assignment.
         b"(" if !code.is(at.wrapping_sub(1), Kind::Word) || code.follows(at, "return") => {
             let sign = code.find(next, "= ,").filter(|it| code.reads(*it, "="))?;
@@ -142,6 +190,7 @@ fn declaration(code: &Tokens, at: usize) -> Option<Candidate> {
         b"template" | b"friend" | b"inline" | b"extern" | b"virtual" => next,
         b"this" if code.follows(at, "(") && code.is(next, Kind::Word) => next,
         b"export" => next,
+        b"complex" if code.follows(at, "float double") => next,
         b"module" | b"import" if at == 0 || code.follows(at, "export") => code.find(at, ";")? + 1,
         // The class in the type of a pointer to a member.
         _ if code.is(at, Kind::Word) && code.before(at) != b":" => {
@@ -171,6 +220,11 @@ fn statement(code: &Tokens, at: usize) -> Option<Candidate> {
         b"for" => {
             let start = code.find(at + 2, ";")? + 1;
             (start..code.find(start, "=")?, Fill::Name)
+        }
+        // A jump to the address of a label.
+        b"goto" if code.reads(next, "*") => (next..code.find(at, ";")?, Fill::Ends(" _", "")),
+        b"&" if code.reads(next, "&") && code.follows(at, "= , { ( ? :") => {
+            (at..at + 3, Fill::Name)
         }
         b"case" => (code.find(at, ". ;")?..code.find(at, ": ;")?, BLANK),
         // In a function, `size() = 0;` is no pure virtual one.

@@ -76,9 +76,9 @@ pub(crate) enum Mark {
 }
 
 impl Outline {
-    pub(super) fn read(root: FlatNode, family: &Family) -> Self {
+    pub(super) fn read(root: FlatNode, family: &'static Family) -> Self {
         let mut outline = Self::default();
-        if let Some((_, read)) = ADAPTERS.iter().find(|it| it.0 == family.name) {
+        if let Some((_, read)) = ADAPTERS.iter().find(|it| it.0 == family.base().name) {
             read(root, Conventions::of(family), &mut outline);
         }
         outline.assertions.sort_by_key(|it| it.span.start);
