@@ -16,6 +16,7 @@ mod cpp_switch;
 mod csv_export;
 mod dask;
 mod detection;
+mod django;
 mod docs;
 mod evidence;
 mod examples;

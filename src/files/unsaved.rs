@@ -1,4 +1,4 @@
-//! Results that exist only in memory. Ctrl-C waits for these to be stored, and for nothing else.
+//! What Ctrl-C waits for: results that exist only in memory, and a sandbox's cleanup scripts.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 

@@ -7,6 +7,7 @@ mod ava;
 mod bun;
 mod catch2;
 mod ctest;
+mod django;
 mod doctest;
 mod googletest;
 mod jasmine;
@@ -54,6 +55,7 @@ const RUNNERS: &[&dyn Runner] = &[
     &node_test::NodeTest,
     &uvu::Uvu,
     &tape::Tape,
+    &django::Django,
     &unittest::Unittest,
     &pytest::Pytest,
     &ctest::CTest,
@@ -154,6 +156,9 @@ mod tests {
             ("python3 /env/bin/pytest -q", Some(("pytest", 2))),
             ("coverage run --branch -m pytest", Some(("pytest", 5))),
             ("python -m coverage run -m unittest", Some(("unittest", 6))),
+            ("./manage.py test loans", Some(("django", 2))),
+            ("python -Wa -m django test", Some(("django", 5))),
+            ("python manage.py migrate", None),
             ("tsx --test", Some(("node:test", 1))),
             (
                 "node --expose-gc node_modules/jest/bin/jest.js",

@@ -109,7 +109,7 @@ impl Sandbox {
             .and_then(|mut it| it.write_all(script.as_bytes()))
             .map_err(failure)?;
         self.folder.keep().map_err(failure)?;
-        Ok([self.root, path])
+        Ok([self.root.clone(), path])
     }
 }
 

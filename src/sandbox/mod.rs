@@ -5,6 +5,7 @@
 
 mod builds;
 mod cancel;
+mod cleanup;
 mod commands;
 mod compilers;
 mod confinement;

@@ -18,6 +18,11 @@ from typing import Any
 import pytest
 from _pytest.doctest import DoctestItem
 
+sys.path.append(os.path.abspath(os.path.join(__file__, "../../../django/plugin")))
+import mutgrade_django
+
+sys.path.pop()
+
 # With these, what an earlier run left in the cache decides which tests run, or in which order.
 _CACHE_OPTIONS = ("lf", "failedfirst", "newfirst", "stepwise", "stepwise_skip", "stepwise_reset")
 # pytest may start in one package and test its neighbours too, so this is all of the project's copy.
@@ -164,4 +169,5 @@ def _stay_out_of_child_sessions(config: pytest.Config) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     _stay_out_of_child_sessions(config)
     ignore_the_cache(config)
+    mutgrade_django.install()
     config.pluginmanager.register(StaticChecks())

@@ -15,10 +15,22 @@ The runner NAME supplies `NAME/worker/mutgrade_worker_NAME/main.py`, whose `main
 starts it and hands a `suite.Suite` to the host.
 """
 
+import importlib
 import os
+import sys
+from types import ModuleType
 
 # The folder in which each runner has one of its own.
 RUNNERS_FOLDER = os.path.abspath(os.path.join(__file__, "../../..")) + os.sep
+
+
+def import_from(folder: str, name: str) -> ModuleType:
+    """Imports from one of the runners' folders, which must not stay on the tests' path."""
+    sys.path.append(path := RUNNERS_FOLDER + folder)
+    try:
+        return importlib.import_module(name)
+    finally:
+        sys.path.remove(path)
 
 
 def is_worker_module(name: object) -> bool:

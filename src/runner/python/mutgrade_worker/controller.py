@@ -7,7 +7,7 @@ import os
 
 from .forks import ServerError
 from .launch import CHANNEL, Command, Launcher
-from .messages import Findings, Survey
+from .messages import Findings, Passed, Rehearse, Survey
 from .mutation.mutants import Mutants
 from .notes import Notes, digest
 from .trials import Message, Trials, reason_of
@@ -31,6 +31,10 @@ class Controller:
             return {"is": "unfit", "reason": reason_of(findings)}
         notes, survey = digest(findings, self._mutants)
         self.adopt(notes)
+        if findings.needs_rehearsal:
+            ending = self._load.ask(Rehearse()).outcome
+            if not isinstance(ending, Passed):
+                return {"is": "unfit", "reason": reason_of(ending)}
         return {"is": "survey", **survey, "notes": notes}
 
     def adopt(self, notes: Notes) -> Message:

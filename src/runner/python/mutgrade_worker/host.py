@@ -22,6 +22,7 @@ from .messages import (
     Passed,
     Patch,
     Prepare,
+    Rehearse,
     Report,
     Run,
     Step,
@@ -34,7 +35,7 @@ from .mutation.swap import LiveFunctions
 from .state.effects import NETWORK, PROCESS, Effects, resources
 from .state.snapshot import Snapshot
 from .state.watch import Watch
-from .suite import Suite, UnsureError, name_files_from
+from .suite import Outside, Suite, UnsureError, name_files_from
 from .survey import Surveyor
 
 
@@ -59,6 +60,9 @@ class Host:
         # How many of the suite's tests a checkpoint has run.
         self.position = 0
         self.tracer: Tracer | None = None
+        self.outside: Outside | None = None
+        # Whether the project's own code decides what a failed test does to the exit status.
+        self.needs_rehearsal = False
         self._channel = channel
         self._written: Patch | None = None
         self._pid = getpid()
@@ -74,6 +78,7 @@ class Host:
         """Becomes the load server, the first time. Returns in a child that has a job."""
         if self.job is not None:
             return
+        self._release()
         if self.effects.drain() or threading.active_count() > 1:
             self.answer(
                 Unsure("a thread, a process or a file is in use before tests are collected")
@@ -89,6 +94,7 @@ class Host:
     def collected(self, suite: Suite) -> None:
         """Does the job. Returns only if the framework is to go through its own ending."""
         self.pause()
+        self._release()
         job, live = self.job, None
         assert job is not None
         if self.surveyor:
@@ -113,6 +119,8 @@ class Host:
 
     def finish(self, exit_code: object) -> NoReturn:
         """Ends as the interpreter would, where a thread or an exit handler may yet hang."""
+        if isinstance(self.job, Rehearse):
+            self.answer(Passed() if exit_code else Unsure("the command passes though a test fails"))
         if exit_code and not self._ran_tests:
             self.answer(Unsure(f"the test framework ended early, with status {exit_code}"))
         threading._shutdown()  # type: ignore[attr-defined]
@@ -164,7 +172,13 @@ class Host:
             os._exit(0)
         return job
 
+    def _release(self) -> None:
+        if self.outside:
+            self.outside.release()
+
     def _serve(self) -> Job:
+        if self.outside:
+            self.outside.save(self.position)
         self.effects.drain()
         self.effects.left_files = False
         self.effects.changed.clear()
@@ -172,6 +186,8 @@ class Host:
         self._channel = serve_forks(self._channel, self._prepare)
         self.effects.handlers["os.fork"] = on_fork
         self._pid = getpid()
+        if self.outside:
+            self.outside.restore(self.position)
         return self._receive()
 
     def _prepare(self, prepared: Prepare) -> None:
@@ -184,12 +200,14 @@ class Host:
         """Runs tests up to this one, and gives the files that they leave."""
         assert self.prepared
         self.watch, in_use = None, resources()
+        position = max(self.position, suite.resting_place(position))
         skipped = set(self.prepared.static_checks)
         names = [name for name in suite.names[self.position : position] if name not in skipped]
         upcoming = next((name for name in suite.names[position:] if name not in skipped), None)
         for name, following in zip(names, [*names[1:], upcoming], strict=False):
             if suite.run(name, following) and name not in self.distrusted:
                 raise UnsureError(f"{name} fails without a mutant")
+        self._release()
         if self.effects.drain() & {NETWORK, PROCESS} or resources() - in_use:
             raise UnsureError("the tests leave something that a fork would lose or share")
         self.position = position

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import NamedTuple, NoReturn
 
-from . import RUNNERS_FOLDER
+from . import import_from
 from .forks import Channel, Server, ServerError
 from .host import Host
 from .messages import Unsure
@@ -76,10 +75,8 @@ def _run(command: Command, host: Host, *, early: bool) -> NoReturn:
         main.__spec__ = ModuleSpec(f"{command.framework}.__main__", None)
         _refuse_imported_modules(host)
         host.install()
-        folder = os.path.join(RUNNERS_FOLDER, command.framework, "worker")
-        sys.path.append(folder)
-        framework = importlib.import_module(f"{__package__}_{command.framework}.main")
-        sys.path.remove(folder)
+        name = command.framework
+        framework = import_from(f"{name}/worker", f"{__package__}_{name}.main")
         if early:
             host.pause()
         host.finish(framework.main(host, command))

@@ -72,6 +72,10 @@ class Survey(NamedTuple):
     code_cache: str
 
 
+class Rehearse(NamedTuple):
+    """Has the framework report a failure without running a test, to see that the command fails."""
+
+
 class Search(NamedTuple):
     """Runs a few tests in a child that is used again and again."""
 
@@ -184,9 +188,10 @@ class Findings(NamedTuple):
     read: list[str]
     libraries: list[str]
     prepare: Prepare
+    needs_rehearsal: bool
 
 
-Job = BecomeWarm | Advance | Survey | Search | Run
+Job = BecomeWarm | Advance | Survey | Rehearse | Search | Run
 Ending = (
     Passed | Failed | Stalled | Endless | Diverged | Dependent | Unsure | Unswappable | Findings
 )

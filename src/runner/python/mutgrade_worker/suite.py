@@ -39,6 +39,9 @@ class Suite(Protocol):
     def tear_down(self) -> bool:
         """Tears down what was kept for a test that will not follow. Says whether that went well."""
 
+    def resting_place(self, position: int) -> int:
+        """The last index up to this one before which a process may pause and be forked."""
+
     def is_static_check(self, name: str) -> bool:
         """Whether this item, which the survey has run, only checks the source's text."""
 
@@ -50,6 +53,19 @@ class Suite(Protocol):
 
     def layout(self) -> Any:
         """Plain data that later loads get back, to find the tests by."""
+
+
+class Outside(Protocol):
+    """State that a fork does not copy, such as a database on a server."""
+
+    def release(self) -> None:
+        """Closes what forks must not share."""
+
+    def save(self, position: int) -> None:
+        """Keeps it for the server that has run this many tests."""
+
+    def restore(self, position: int) -> None:
+        """Puts it back, in a new child of that server."""
 
 
 def distinct(names: Iterable[str]) -> list[str]:

@@ -128,6 +128,7 @@ class Surveyor:
             read=[*self._read],
             libraries=preload.libraries(self._modules_at_load),
             prepare=prepare,
+            needs_rehearsal=host.needs_rehearsal,
         )
 
     def _mark_own_pieces(self, record: TestRecord) -> TestRecord:

@@ -13,6 +13,7 @@ from mutgrade_pytest import StaticChecks, ignore_the_cache
 from mutgrade_worker.dependence.names import argument_key
 from mutgrade_worker.messages import Failed, Run
 from mutgrade_worker.suite import UnsureError, describe
+from mutgrade_worker_django import databases
 
 from . import tuning
 from .recipes import NAMESPACE
@@ -162,5 +163,6 @@ def main(host: Host, command: Command) -> object:
     program = command.script or os.path.join(os.path.dirname(pytest.__file__), "__main__.py")
     sys.argv[:] = [program, *command.arguments]
     tuning.cache_rewritten_code(host.loader)
+    databases.install(host)
     static_checks = StaticChecks()
     return int(pytest.main(plugins=[static_checks, Plugin(host, static_checks)]))

@@ -110,6 +110,9 @@ class PytestSuite:
             is_idle or self._surroundings.perform("", partial(state.teardown_exact, None)) is None
         )
 
+    def resting_place(self, position: int) -> int:
+        return position
+
     def is_static_check(self, name: str) -> bool:
         return self._items.get(name) in self._static_checks.found
 

@@ -7,8 +7,8 @@ import os
 import stat
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from os.path import abspath, basename, dirname, lexists
 from types import FrameType
 from typing import Any
@@ -41,6 +41,8 @@ class Effects:
         self._existed: dict[str, bool] = {}
         # The paths that `drain` has found changed, in this process and those it is a fork of.
         self.changed: set[str] = set()
+        # Files that something else puts back for each fork.
+        self.managed: set[str] = set()
         self.handlers: dict[str, Callable[..., None]] = {
             "open": self._open,
             "os.chmod": lambda path, _mode, folder: self._touch(path, folder),
@@ -88,6 +90,17 @@ class Effects:
                     pieces.add(FILES)
         return pieces
 
+    def pending(self) -> object:
+        """A value that is equal for as long as nothing more is touched."""
+        return {*self._existed}, {*self._pieces}
+
+    @contextmanager
+    def unseen(self) -> Iterator[None]:
+        """For the worker's own work."""
+        before = self._existed.copy(), self._pieces.copy()
+        yield
+        self._existed, self._pieces = before
+
     def _is_private(self, path: str, existed: dict[str, bool]) -> bool:
         """Whether `path` is in a new temporary folder, whose name no other test knows."""
         if path.startswith(self._root):
@@ -123,7 +136,9 @@ class Effects:
             name = abspath(os.fsdecode(path))
         except (OSError, TypeError):
             return  # The call itself is about to fail, in its own words.
-        if name not in self._existed and not name.startswith("/dev/") and basename(name) != _MARKS:
+        if name in self.managed:
+            self.left_files = True
+        elif name not in self._existed and not name.startswith("/dev/") and basename(name) != _MARKS:
             self._existed[name] = lexists(name)
 
     def _spawn(self, program: object = "", *_: object) -> None:

@@ -5,27 +5,16 @@ from __future__ import annotations
 import os
 import sys
 import unittest
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from mutgrade_worker.case_suite import CaseSuite, flatten
 from mutgrade_worker.messages import Failed
 from mutgrade_worker.suite import UnsureError, describe
-
-from .suite import UnittestSuite
 
 if TYPE_CHECKING:
     from mutgrade_worker.host import Host
     from mutgrade_worker.launch import Command
-
-
-def _flatten(test: Any) -> Iterator[unittest.TestCase]:
-    if isinstance(test, unittest.TestCase):
-        yield test
-    elif isinstance(test, unittest.TestSuite) and type(test).run is unittest.TestSuite.run:
-        for inner in test:
-            yield from _flatten(inner)
-    else:
-        raise UnsureError(f"{type(test).__name__} runs tests in a way of its own")
 
 
 def main(host: Host, command: Command) -> object:
@@ -42,10 +31,10 @@ def main(host: Host, command: Command) -> object:
 
     class Runner(unittest.TextTestRunner):
         def run(self, test: Any) -> Any:
-            tests = list(_flatten(test))
+            tests = list(flatten(test))
             if not tests:
                 raise UnsureError("no tests were found")
-            suite = UnittestSuite(host, tests, buffer=self.buffer)
+            suite = CaseSuite(host, tests, buffer=self.buffer)
 
             def hand_over(_result: object) -> None:
                 host.collected(suite)

@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 import unittest
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from mutgrade_worker.case_result import Result
-from mutgrade_worker.messages import Failed
-from mutgrade_worker.suite import describe, distinct
+from .case_result import Result
+from .messages import Failed
+from .suite import UnsureError, describe, distinct
 
 if TYPE_CHECKING:
-    from mutgrade_worker.host import Host
+    from .host import Host
+
+
+def flatten(test: Any) -> Iterator[unittest.TestCase]:
+    if isinstance(test, unittest.TestCase):
+        yield test
+    elif isinstance(test, unittest.TestSuite) and type(test).run is unittest.TestSuite.run:
+        for inner in test:
+            yield from flatten(inner)
+    else:
+        raise UnsureError(f"{type(test).__name__} runs tests in a way of its own")
 
 
 class _Fixtures(unittest.TestSuite):
@@ -31,7 +41,7 @@ class _Fixtures(unittest.TestSuite):
             result._previousTestClass = None
 
 
-class UnittestSuite:
+class CaseSuite:
     """The tests that the standard loader found."""
 
     must_finish = False
@@ -40,13 +50,13 @@ class UnittestSuite:
         self._host = host
         self.state: dict[str, object] = {}
         self.names = distinct(test.id() for test in tests)
-        self._tests = dict(zip(self.names, tests, strict=True))
+        self.tests = dict(zip(self.names, tests, strict=True))
         self._fixtures = _Fixtures()
         self._result = Result()
         self._result.buffer = buffer
 
     def run(self, name: str, following: str | None) -> Failed | None:
-        test, result = self._tests[name], self._result
+        test, result = self.tests[name], self._result
         self._host.shared_fixture_began()
         may_run = self._fixtures.enter(test, result)
         self._host.shared_fixture_ended()
@@ -56,7 +66,7 @@ class UnittestSuite:
             test(result)
             test.__dict__ = attributes
         self._host.shared_fixture_began()
-        self._fixtures.leave(self._tests[following] if following else None, result)
+        self._fixtures.leave(self.tests[following] if following else None, result)
         self._host.shared_fixture_ended()
         error = result.take_error()
         return None if error is None else describe(error)
@@ -65,6 +75,9 @@ class UnittestSuite:
         self._fixtures.leave(None, self._result)
         return self._result.take_error() is None
 
+    def resting_place(self, position: int) -> int:
+        return position
+
     def is_static_check(self, name: str) -> bool:
         return False
 
@@ -72,7 +85,7 @@ class UnittestSuite:
         return False
 
     def namespaces(self) -> Iterable[Mapping[str, object]]:
-        return map(vars, self._tests.values())
+        return map(vars, self.tests.values())
 
     def layout(self) -> None:
         return None

@@ -1,0 +1,1 @@
+"""Holds the `sitecustomize` through which a real run loads the plugin."""
