@@ -161,3 +161,31 @@ fn a_part_whose_packages_are_not_installed_names_the_command_that_installs_them(
     let words = ["the dependencies are not installed", fix];
     project.mutgrade(&["run", "web"]).exits(3, &words);
 }
+
+#[test]
+fn tests_of_a_builds_output_get_that_build_first() {
+    let with = |test: &str, import: &str| {
+        let package = json!({"main": "esm/age.js", "scripts": {"build": "tsc", "test": test}});
+        Project::empty()
+            .file("package.json", package.to_string())
+            .file(
+                "tsconfig.json",
+                r#"{"compilerOptions": {"outDir": "./esm"}}"#,
+            )
+            .file("src/age.ts", "export const adult = (age) => age > 17;")
+            .file(
+                "test/age.js",
+                format!("import {{ adult }} from '{import}';"),
+            )
+    };
+    let (built, as_it_is) = ("\"npm run build && npm test\"", "\"npm test\"");
+    for (test, import, line) in [
+        ("c8 mocha", "../esm/age.js", built),
+        ("xo && mocha", "..", built),
+        ("node --test dist/", "../src/age.js", built),
+        ("mocha", "../src/age.js", as_it_is),
+        ("tsc && mocha", "../esm/age.js", as_it_is),
+    ] {
+        assert_detects(&with(test, import), &[line]);
+    }
+}

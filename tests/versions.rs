@@ -15,9 +15,10 @@ type Version = [u32; 3];
 
 /// The load-time mutant needs a text of its own, and the count shows a module that was not reset.
 const SOURCE: &str = "let calls = 0;
+    const bump = () => ++calls;
     export const three = 1 + 2; // trap: + => - is killed
     export const next = (n) => n + 1; // trap: + => - is killed
-    export const count = (n) => [++calls, n + 1][0]; // trap: + => - is survived
+    export const count = (n) => [bump(), n + 1][0]; // trap: + => - is survived
     export const unused = (n) => n + 1; // trap: + => - is missed";
 const CHECKS: &str = "assert.deepStrictEqual([a.three, a.next(1), a.count(1)], [3, 2, 1]);";
 

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use regex::{Regex, regex};
+
 use super::{Search, by_runner, is_top, script};
 use crate::error::Result;
 use crate::language::Runtime::Node;
@@ -85,6 +87,8 @@ impl Search<'_> {
             };
             let is_idle = !(is_top(folder) || is_workspace || has_tests || is_configured)
                 && matches!(&script::tests_in(package, "test")[..], [only] if is_bare(only));
+            let build = self.forgotten_build(folder, package, install.runner_of_scripts());
+            let line = build.map(|it| format!("{it} && {line}")).unwrap_or(line);
             return Detected::tested_by(line, "package.json").filter(|_| !is_idle);
         }
         let by_task_runner = is_workspace.then(|| task_runner(&path)).flatten();
@@ -93,8 +97,45 @@ impl Search<'_> {
             // The runner may be installed for the whole workspace.
             let hoisted =
                 || by_runner(Node, &install.folder).filter(|it| it.test.starts_with("npx "));
-            by_runner(Node, &path).or_else(hoisted)
+            let is_bun = install.runner_of_scripts() == "bun";
+            let own = || Detected::tested_by("bun test", "package.json").filter(|_| is_bun);
+            by_runner(Node, &path).or_else(hoisted).or_else(own)
         })
+    }
+
+    /// The build that people run by hand first, where the tests load its output and no source.
+    fn forgotten_build(&self, folder: &Path, package: &Package, manager: &str) -> Option<String> {
+        let name = ["build", "compile"]
+            .into_iter()
+            .find(|it| package.script(it).is_some())?;
+        let path = self.root.join(folder);
+        let settings = text_of(&path.join("tsconfig.json"));
+        let own = regex!(r#""outDir"\s*:\s*"(?:\./)?([\w-]+)"#).captures(&settings);
+        let outputs = format!(
+            "dist|build{}",
+            own.map(|it| format!("|{}", &it[1])).unwrap_or_default()
+        );
+        let pattern = |before: &str| Regex::new(&format!(r#"{before}({outputs})(/|['"]|$)"#)).ok();
+        let (named, imported) = (pattern(r"^(\./)?")?, pattern(r#"['"](\.\.?/)+"#)?);
+        let commands = script::tests_in(package, "test");
+        let is_named = commands
+            .iter()
+            .flat_map(|it| &it[1..])
+            .any(|it| named.is_match(it));
+        let main = package.main.as_str().is_some_and(|it| named.is_match(it));
+        let loads_output = |file: &PathBuf| {
+            let text = text_of(&self.root.join(file));
+            imported.is_match(&text)
+                || main && regex!(r#"(require\(|from )['"]\.\./?['"]"#).is_match(&text)
+        };
+        let is_needed = !script::builds(package, "test")
+            && (is_named
+                || self
+                    .outline
+                    .own_tests(Node, folder)
+                    .iter()
+                    .any(loads_output));
+        is_needed.then(|| format!("{manager} run {name}"))
     }
 
     /// Why the package's tests cannot start. Those that Node runs by itself may need no package.
@@ -126,8 +167,7 @@ fn task_runner(folder: &Path) -> Option<Detected> {
     let tools = [("turbo", "run test"), ("nx", "run-many -t test")];
     tools.into_iter().find_map(|(tool, arguments)| {
         let file = format!("{tool}.json");
-        let has_task =
-            regex::regex!(r#""test"|vitest|jest"#).is_match(&text_of(&folder.join(&file)));
+        let has_task = regex!(r#""test"|vitest|jest"#).is_match(&text_of(&folder.join(&file)));
         let is_there = has_task && folder.join("node_modules/.bin").join(tool).exists();
         Detected::tested_by(format!("npx {tool} {arguments}"), file).filter(|_| is_there)
     })

@@ -21,9 +21,10 @@ const MANIFESTS: [(Runtime, &str); 3] = [
 #[derive(Default)]
 pub(super) struct Outline {
     parts: BTreeMap<Runtime, BTreeSet<PathBuf>>,
-    /// The projects, and the top, that are the nearest around some test file.
-    with_tests: BTreeSet<(Runtime, PathBuf)>,
-    /// The same for sources. The catalog's would give each shard or sample another command.
+    /// The test files, by the nearest project around them, or the top.
+    tests: BTreeMap<(Runtime, PathBuf), Vec<PathBuf>>,
+    /// Those that are the nearest around a source. The catalog's sources would give each shard or
+    /// sample another command.
     with_sources: BTreeSet<(Runtime, PathBuf)>,
 }
 
@@ -69,15 +70,12 @@ impl Outline {
                     .is_some_and(|all| all.contains(*it))
             };
             let owner = file.ancestors().find(is_part).unwrap_or(Path::new(""));
-            match paths::is_test_in(root, &file) {
-                true if !paths::supports_tests(&file) => {
-                    outline.with_tests.insert((runtime, owner.into()))
-                }
-                false if paths::of_file(&file).is_none() => {
-                    outline.with_sources.insert((runtime, owner.into()))
-                }
-                _ => false,
-            };
+            let (key, is_test) = ((runtime, owner.to_owned()), paths::is_test_in(root, &file));
+            if is_test && !paths::supports_tests(&file) {
+                outline.tests.entry(key).or_default().push(file);
+            } else if !is_test && paths::of_file(&file).is_none() {
+                outline.with_sources.insert(key);
+            }
         }
         outline
     }
@@ -96,9 +94,15 @@ impl Outline {
         next.is_some_and(|it| it.0 == runtime && it.1.starts_with(folder))
     }
 
-    /// Whether this project, or the top, has a test file that is in no project inside it.
+    /// The test files of this project, or of the top, that are in no project inside it.
+    pub fn own_tests(&self, runtime: Runtime, folder: &Path) -> &[PathBuf] {
+        self.tests
+            .get(&(runtime, folder.into()))
+            .map_or(&[], |it| it)
+    }
+
     pub fn has_own_tests(&self, runtime: Runtime, folder: &Path) -> bool {
-        self.with_tests.contains(&(runtime, folder.into()))
+        !self.own_tests(runtime, folder).is_empty()
     }
 }
 

@@ -48,8 +48,29 @@ fn call(package: &Package, manager: &str, name: &str) -> String {
 /// The commands of a script that may be tests, each as its words.
 pub(super) fn tests_in(package: &Package, name: &str) -> Vec<Vec<String>> {
     let mut all = programs(package, package.script(name).unwrap_or_default(), 0);
-    all.retain(|words| !CHECKS.split(' ').any(|it| it == file_name(&words[0])));
+    all.retain(|words| !is_check(words));
     all
+}
+
+/// Whether a script may build what it tests. One whose only work is a known runner does not.
+pub(super) fn builds(package: &Package, name: &str) -> bool {
+    let hook = package.script(&format!("pre{name}")).unwrap_or_default();
+    let steps = [hook, package.script(name).unwrap_or_default()]
+        .map(|it| programs(package, it, 0))
+        .concat();
+    let is_builder = |words: &Vec<String>| words[0] == "tsc" && !words.contains(&"--noEmit".into());
+    let mut work = steps.iter().filter(|it| is_builder(it) || !is_check(it));
+    work.next()
+        .is_some_and(|first| work.next().is_some() || !starts_runner(first))
+}
+
+/// It may be behind a coverage tool.
+fn starts_runner(words: &[String]) -> bool {
+    (0..words.len()).any(|at| crate::runner::recognise(&words[at..]).is_some())
+}
+
+fn is_check(words: &[String]) -> bool {
+    CHECKS.split(' ').any(|it| it == file_name(&words[0]))
 }
 
 fn runs_tests(package: &Package, name: &str) -> bool {

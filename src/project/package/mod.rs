@@ -19,6 +19,7 @@ pub(super) struct Package {
     pub version: Value,
     pub config: Value,
     pub nyc: Value,
+    pub main: Value,
     workspaces: Value,
     engines: Value,
     package_manager: Value,

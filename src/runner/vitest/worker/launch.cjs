@@ -60,6 +60,17 @@ function workerOptions({ exclude, ...options }, reporter) {
 }
 
 /**
+ * Reads a command with no option, for a release that does not export its own parser.
+ * @param {string[]} args
+ * @param {(parts: Record<string, unknown>) => void} need
+ */
+function bareCall(args, need) {
+  const filter = args.filter((word, at) => word !== '--run' && !(at === 0 && word === 'run'));
+  need({ parseCLI: !filter.some((word) => word.startsWith('-')) });
+  return { filter, options: {} };
+}
+
+/**
  * @param {any} vitest
  * @param {import('./pools.cjs').FileTask} task
  * @returns {TestFile}
@@ -97,10 +108,10 @@ async function launch({ program, args, ...places }) {
   const { manifest, need } = findFramework(program, 'vitest');
   const dist = join(dirname(manifest), 'dist');
   const api = await import(pathToFileURL(join(dist, 'node.js')).href);
-  need({ parseCLI: api.parseCLI, createMethodsRPC: api.createMethodsRPC });
+  need({ createMethodsRPC: api.createMethodsRPC });
   const usesViteNode = !api.ForksPoolWorker;
   const tasks = usesViteNode ? await recordTinypool(manifest) : recordPool(api);
-  const { filter, options } = api.parseCLI(['vitest', ...args]);
+  const { filter, options } = api.parseCLI?.(['vitest', ...args]) ?? bareCall(args, need);
   if (filter.some((/** @type {string} */ text) => text.includes(':'))) {
     options.includeTaskLocation ??= true;
   }
