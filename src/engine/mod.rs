@@ -115,7 +115,8 @@ fn warm<'a>(
     let Some(test) = suite.line.expanded(sandbox)? else {
         return Ok(Err("the test command is more than one program".into()));
     };
-    let found = runner::recognise(&test.argv).map(|it| it.runner);
+    let found =
+        runner::recognise_in(&test.argv, &sandbox.root().join(&test.folder)).map(|it| it.runner);
     let name = found.map_or_else(
         || format!("this use of `{}`", test.program()),
         |it| it.about().title.into(),

@@ -1,6 +1,6 @@
 //! The steps of a test line, each as a command that can be run alone.
 
-use super::step::{Role, Step};
+use super::step::{Dependence, Role, Step};
 use super::test_line::{TestLine, join};
 use crate::language::Runtime;
 use crate::runner::Runner;
@@ -34,16 +34,27 @@ impl Call {
 
     /// Whether it calls GCC or Clang.
     pub fn is_compiler(&self) -> bool {
-        regex::regex!(r"^(\S+-)?(gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(-[0-9.]+)?$")
-            .is_match(self.program())
+        is_compiler(self.program())
     }
 
     pub fn runner(&self) -> Option<&'static dyn Runner> {
         Some(self.steps.last()?.runner()?.runner)
     }
 
+    pub fn dependence(&self) -> Dependence {
+        self.steps
+            .last()
+            .map_or(Dependence::Build, |it| it.dependence)
+    }
+
     pub fn role(&self) -> Role {
         self.steps.last().map_or(Role::Unknown, |it| it.role)
+    }
+
+    /// Its own shell text, without its variables and the steps before it.
+    pub fn text(&self) -> String {
+        let words = self.steps.last().map(|it| it.command.words.join(" "));
+        words.unwrap_or_default()
     }
 
     /// What a message calls it.
@@ -55,7 +66,9 @@ impl Call {
             _ if matches!(&*self.tool(), "bash" | "sh")
                 || Runtime::of_interpreter(&self.tool()).is_some() =>
             {
-                self.words.join(" ")
+                [&[self.program().to_owned()], &self.words[1..]]
+                    .concat()
+                    .join(" ")
             }
             _ => self.tool(),
         }
@@ -79,6 +92,11 @@ impl Call {
             .for_each(|it| it.command.words.push(arguments.to_owned()));
         join(&steps)
     }
+}
+
+/// Whether a program of this name is GCC or Clang.
+pub(crate) fn is_compiler(name: &str) -> bool {
+    regex::regex!(r"^(\S+-)?(gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(-[0-9.]+)?$").is_match(name)
 }
 
 impl TestLine {

@@ -1,7 +1,7 @@
 //! One command of a test line, and what kind of work it does.
 
 use crate::runner::{self, Recognised};
-use crate::shell::{Part, ShellCommand, file_name, is_assignment};
+use crate::shell::{Part, ShellCommand, file_name, is_assignment, quoted};
 
 /// Programs that neither read the code nor run it.
 const UTILITIES: &[&str] = &["cp", "echo", "mkdir", "rm", "sleep", "touch", "true"];
@@ -80,9 +80,15 @@ impl Step {
         };
         if step.runner().is_some() {
             step.role = Role::Runner;
-        } else if UTILITIES.contains(&&*step.command.word(0)) {
+        } else if UTILITIES.contains(
+            &&*step
+                .command
+                .word(0)
+                .trim_start_matches("/usr")
+                .trim_start_matches("/bin/"),
+        ) {
             step.role = Role::Support;
-            if step.command.word(0) != "cp" {
+            if step.command.program() != "cp" {
                 step.dependence = Dependence::None;
             }
         }
@@ -236,6 +242,16 @@ impl Step {
             _ => None,
         }
     }
+}
+
+/// Whether these words start a known runner, perhaps by way of a launcher or a coverage tool.
+pub(crate) fn starts_runner(argv: &[String]) -> bool {
+    let step = Step::new(&[], &Vec::from_iter(argv.iter().map(|it| quoted(it))));
+    let inner = |step: &Step| {
+        step.unwrapped(false)
+            .map(|(Unwrapped::Same(it) | Unwrapped::Ungated(it))| it)
+    };
+    std::iter::successors(Some(step), inner).any(|it| it.runner().is_some())
 }
 
 fn is_launched(program: &str) -> bool {

@@ -14,7 +14,7 @@ pub(crate) mod part;
 pub(crate) mod requirement;
 mod summary;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::path::Path;
@@ -72,6 +72,9 @@ pub struct Report {
     /// The BLAKE3 digest of each mutated file.
     sources: BTreeMap<Arc<str>, String>,
     summary: Summary,
+    /// The folders of the packages that hold the mutated files, if there are several. `.` is the root.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) packages: BTreeSet<String>,
     /// The two scores of `--holdout`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) holdout: Option<Split>,
@@ -207,11 +210,27 @@ impl Report {
             confirmation: None,
             distrusted: BTreeMap::new(),
             mutants,
+            packages: BTreeSet::new(),
             reach: None,
             shard: None,
             spec: None,
             suites: Vec::new(),
         }
+    }
+
+    /// The score of each package that has mutants.
+    pub(crate) fn by_package(&self) -> BTreeMap<&str, Summary> {
+        let mut all = BTreeMap::<_, Vec<_>>::new();
+        for judged in self.mutants.iter().filter(|_| !self.packages.is_empty()) {
+            let mut folders = Path::new(&*judged.mutant.file).ancestors();
+            let package = folders.find_map(|it| self.packages.get(it.to_str()?));
+            all.entry(package.map_or(".", |it| it))
+                .or_default()
+                .push(judged);
+        }
+        all.into_iter()
+            .map(|(name, all)| (name, Summary::of(all)))
+            .collect()
     }
 
     /// The score and the count of each status.

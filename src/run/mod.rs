@@ -27,7 +27,7 @@ pub(crate) use crate::cache::Mode as CacheMode;
 use crate::catalog::{Catalog, Mutant};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::project::Commands;
+use crate::project::{self, Commands};
 use crate::report::{Checks, Flags, Report};
 use crate::sandbox::{self, Cancel};
 use crate::text::printable::shortened;
@@ -139,7 +139,9 @@ pub(crate) fn judge(
     job.announce();
     sandbox::remove_abandoned();
     let mut lookup = CacheLookup::open(&job)?;
-    if let Some(report) = lookup.report() {
+    let packages = project::packages(root, catalog);
+    if let Some(mut report) = lookup.report() {
+        report.packages = packages;
         return Ok(report);
     }
     let verdicts = Verdicts::new(catalog, &job.mutants, workspace.observer);
@@ -154,6 +156,7 @@ pub(crate) fn judge(
         );
         report.confirmation = checks.confirmation;
         report.reach = reach;
+        report.packages = packages;
         report.distrusted = job.tests.distrusted();
         report
     };

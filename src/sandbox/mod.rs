@@ -17,6 +17,7 @@ mod openings;
 pub(crate) mod os;
 mod policy;
 mod process;
+mod programs;
 mod relocation;
 mod signals;
 mod tree;
@@ -45,6 +46,7 @@ pub(crate) use policy::{
     tells_of_eintr,
 };
 pub(crate) use process::{Event, Process};
+pub(crate) use programs::Program;
 use relocation::Relocation;
 use tree::Tree;
 pub(crate) use tree::{Checkpoint, Entry, FileSource};

@@ -26,6 +26,8 @@ pub(crate) struct Conditions {
     /// Folders of the project that Python must search before an editable install elsewhere.
     python_path: BTreeSet<PathBuf>,
     pub redirected: bool,
+    /// Whether the programs that a wrapper starts may run in its place.
+    pub opens_wrappers: bool,
     /// What may be written beside the sandboxes.
     writable: Vec<PathBuf>,
     allowed: Allowlist,
@@ -52,6 +54,7 @@ impl Conditions {
             sanitizers: config.sanitize.clone(),
             python_path: BTreeSet::new(),
             redirected: false,
+            opens_wrappers: true,
             parallel_failure: None,
         }
     }
@@ -129,7 +132,14 @@ impl Conditions {
     }
 
     /// Changes the conditions so that the baseline may do better, or fails if nothing is left to try.
-    pub fn relax(&mut self, failure: Failure, root: &Path, jobs: usize) -> Result<()> {
+    /// `is_watched` says that the test line had a wrapper replaced.
+    pub fn relax(
+        &mut self,
+        failure: Failure,
+        root: &Path,
+        jobs: usize,
+        is_watched: bool,
+    ) -> Result<()> {
         if let Failure::Other(error) = failure {
             return self.watch_less(&error).then_some(()).ok_or(error);
         }
@@ -167,6 +177,10 @@ impl Conditions {
                 }));
             }
             Failure::Baseline(error) if jobs > 1 => self.parallel_failure = Some(error),
+            // The wrapper itself has passed, so it gives the tests something that was not seen.
+            Failure::Baseline(_) if is_watched => {
+                (self.opens_wrappers, self.parallel_failure) = (false, None);
+            }
             Failure::Baseline(error) if !refused.is_empty() => {
                 let (paths, setting) = (
                     RefusedWrite::paths(&refused),

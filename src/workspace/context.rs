@@ -86,9 +86,11 @@ impl Context<'_> {
 
     /// How long tests that take `usual` on the original may take on a mutant.
     pub fn limit_for(&self, usual: Duration) -> Duration {
-        let configured = self.config.timeout;
-        let configured = configured.and_then(|it| Duration::try_from_secs_f64(it.min(1e9)).ok());
-        configured.unwrap_or(Self::GRACE + 5 * usual)
+        Self::configured_limit(self.config).unwrap_or(Self::GRACE + 5 * usual)
+    }
+
+    pub(super) fn configured_limit(config: &Config) -> Option<Duration> {
+        Duration::try_from_secs_f64(config.timeout?.min(1e9)).ok()
     }
 
     /// How long the tests may take on a mutant. Waits for the baseline.

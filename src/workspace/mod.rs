@@ -172,7 +172,12 @@ impl<'a> Workspace<'a> {
                 Err(failure) => failure,
             };
             let mut conditions = setup.conditions;
-            conditions.relax(failure, &setup.root, setup.jobs)?;
+            conditions.relax(
+                failure,
+                &setup.root,
+                setup.jobs,
+                setup.commands.test.is_watched,
+            )?;
             tracing::info!("starting again under other conditions");
             setup = Setup::new(self, request, conditions)?;
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use super::baseline::steps::Stage;
+use super::baseline::steps::{self, Stage};
 use super::{Baseline, Conditions, Context, OutsideReads, Request, TestList, Workspace, roles};
 use crate::catalog::Catalog;
 use crate::config::Config;
@@ -58,9 +58,17 @@ impl Setup {
             baseline: BaselineAccess::default(),
             ..confinement.clone()
         };
-        roles::sort(&mut commands, &root, catalog, &|| {
-            Sandbox::create(&layout, &on_trial)
-        })?;
+        let sorting = roles::Sorting {
+            root: &root,
+            catalog,
+            limit: steps::limit(config),
+            opens_wrappers: conditions.opens_wrappers,
+            new_sandbox: &|| Sandbox::create(&layout, &on_trial),
+        };
+        let read_by_wrappers = sorting.sort(&mut commands)?;
+        if let Some(all) = &mut *workspace.reads.paths() {
+            all.extend(read_by_wrappers);
+        }
         Ok(Self {
             commands,
             jobs: request.jobs_under(&conditions),

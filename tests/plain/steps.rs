@@ -70,9 +70,9 @@ fn a_linter_in_a_makefile_is_left_out_and_its_variables_are_kept() {
 }
 
 #[test]
-fn a_script_that_cannot_be_read_gives_no_kill_for_its_linter() {
+fn a_script_that_cannot_be_opened_gives_no_kill_for_its_linter() {
     let statuses = |script: String| {
-        let project = Project::python(&[]).file("check", format!("trap '' HUP; {script}"));
+        let project = Project::python(&[]).file("check", format!("text=$(cat age.py); {script}"));
         let report = project.run(&["--test", "sh check"]);
         ["killed", "survived", "error"].map(|it| report.count(it))
     };

@@ -2,6 +2,7 @@
 
 use std::io::IsTerminal;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
@@ -12,6 +13,12 @@ use crate::workspace::Observer;
 /// The time between plain lines starts at the first of these and doubles up to the second.
 const LINE_GAPS: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(30));
 
+/// A run that has this much left says how to get a result in about [`FIRST_RESULT`].
+const LONG_RUN: Duration = Duration::from_secs(120);
+const FIRST_RESULT: Duration = Duration::from_secs(30);
+/// A smaller sample says too little.
+const MIN_SAMPLE: usize = 10;
+
 pub struct Progress {
     /// The bar is hidden unless stderr is a terminal, but it estimates the time left either way.
     bar: ProgressBar,
@@ -19,6 +26,8 @@ pub struct Progress {
     noun: &'static str,
     /// When the next plain line is due and the gap after it, once a mutant has been judged.
     next_line: Mutex<Option<(Instant, Duration)>>,
+    /// It has yet to say how to get a result sooner, should the run be long.
+    may_advise: AtomicBool,
 }
 
 impl Progress {
@@ -35,8 +44,28 @@ impl Progress {
                 .with_message(noun),
             noun,
             next_line: Mutex::default(),
+            may_advise: AtomicBool::new(false),
         }
     }
+
+    /// For a command that takes paths, `--sample` and `--since`.
+    pub fn with_advice(mut self) -> Self {
+        self.may_advise = AtomicBool::new(true);
+        self
+    }
+}
+
+/// What to say of a run that will take `left` over `mutants` more, if that is long.
+fn advice(mutants: usize, left: Duration) -> Option<String> {
+    let sample = (mutants as f64 * FIRST_RESULT.div_duration_f64(left)) as usize;
+    let sample = sample.max(MIN_SAMPLE) / MIN_SAMPLE * MIN_SAMPLE;
+    (left >= LONG_RUN && sample < mutants).then(|| {
+        format!(
+            "this will take about {}; for a first result sooner, add `--sample {sample}`, \
+             `--since HEAD` or the path of one file",
+            HumanDuration(left)
+        )
+    })
 }
 
 impl Observer for Progress {
@@ -58,6 +87,12 @@ impl Observer for Progress {
         });
         self.bar.set_length(total as u64);
         self.bar.set_position(judged as u64);
+        if now >= due
+            && let Some(advice) = advice(total - judged, self.bar.eta())
+            && self.may_advise.swap(false, Ordering::Relaxed)
+        {
+            self.note(&advice);
+        }
         if self.bar.is_hidden() && now >= due && judged < total {
             let left = HumanDuration(self.bar.eta().max(Duration::from_secs(1)));
             let noun = self.noun;
@@ -71,5 +106,23 @@ impl Observer for Progress {
 impl Drop for Progress {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_long_run_gets_advice_and_its_sample_fits_the_pace() {
+        let minutes = |count: u64| Duration::from_secs(60 * count);
+        assert_eq!(advice(5000, minutes(1)), None);
+        assert_eq!(advice(5000, Duration::ZERO), None);
+        assert_eq!(advice(4, minutes(10)), None);
+        let said = advice(5000, minutes(10)).unwrap();
+        assert!(
+            said.contains("about 10 minutes") && said.contains("`--sample 250`"),
+            "{said}"
+        );
     }
 }

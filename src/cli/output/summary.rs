@@ -53,9 +53,13 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         let reason = judged.verdict.reason.as_deref().unwrap_or_default();
         writeln!(out, "  {}\n", harmless(reason))?;
     }
-    if !report.mutants().is_empty() {
-        modules(out, report)?;
-    }
+    let modules = (report.mutants()).chunk_by(|a, b| a.mutant.file == b.mutant.file);
+    parts(
+        out,
+        "module",
+        modules.map(|it| (&*it[0].mutant.file, Summary::of(it))),
+    )?;
+    parts(out, "package", report.by_package())?;
     if let Some(trace) = &report.spec {
         requirements(out, trace, Some(report))?;
     }
@@ -109,16 +113,21 @@ fn table(
     Ok(())
 }
 
-fn modules(out: &mut dyn Write, report: &Report) -> io::Result<()> {
-    let modules = (report.mutants()).chunk_by(|a, b| a.mutant.file == b.mutant.file);
-    let rows = modules.map(|mutants| {
-        let (file, summary) = (harmless(&mutants[0].mutant.file), Summary::of(mutants));
+/// Writes the score and the counts of each of some parts of a project.
+fn parts<'a>(
+    out: &mut dyn Write,
+    title: &str,
+    parts: impl IntoIterator<Item = (&'a str, Summary)>,
+) -> io::Result<()> {
+    let rows = Vec::from_iter(parts.into_iter().map(|(name, summary)| {
         let counts = COLUMNS.map(|it| summary.count(it).to_string());
-        (file, summary.percent(), counts.into())
-    });
+        (harmless(name), summary.percent(), counts.into())
+    }));
+    if rows.is_empty() {
+        return Ok(());
+    }
     let headings = COLUMNS.map(|it| it.to_string());
-    let headings = headings.each_ref().map(String::as_str);
-    table(out, "module", &headings, rows.collect())?;
+    table(out, title, &headings.each_ref().map(String::as_str), rows)?;
     writeln!(out)
 }
 

@@ -203,7 +203,7 @@ impl Run<'_> {
     fn judge(&self, workspace: &Workspace, requirements: Option<Requirements>) -> Result<Report> {
         let flags = Flags::between(&Config::load(self.root)?, workspace.config);
         let observer = RunObserver {
-            progress: Progress::of("mutants"),
+            progress: Progress::of("mutants").with_advice(),
             unsaved: &self.unsaved,
         };
         let options = Options {

@@ -1,16 +1,14 @@
 //! The user's test line, seen as steps.
 
-mod make;
 mod npm;
 mod reader;
-mod script;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Call;
-use super::step::{Role, Step};
+use super::step::{Dependence, Role, Step};
 use crate::runner::Runner;
-use crate::shell::quoted;
+use crate::shell::{ShellCommand, quoted};
 use crate::text::printable::shortened;
 use reader::Reader;
 
@@ -26,8 +24,10 @@ pub(crate) struct TestLine {
     pub(super) steps: Vec<Step>,
     /// The steps and the coverage tools that were taken out, because they are no tests.
     pub left_out: Vec<String>,
-    /// The shell scripts and makefiles that some of the steps come from.
-    pub scripts: Vec<String>,
+    /// Some of the steps were found by watching what a wrapper starts.
+    pub is_watched: bool,
+    /// The project's files that those wrappers read, such as a makefile.
+    pub scripts: Vec<PathBuf>,
     /// Its steps differ from the given line in some other way.
     pub(super) is_changed: bool,
 }
@@ -35,18 +35,51 @@ pub(crate) struct TestLine {
 impl TestLine {
     /// Package scripts are written out.
     pub fn parse(line: &str, root: &Path) -> Self {
-        Reader::new(root, None).read(line)
+        Reader::new(root).read(line)
     }
 
-    /// The same line with shell scripts and makefiles written out too, if it calls any.
-    /// `ask` gives the output of a shell line about a makefile, if that line passes.
-    pub fn written_out(
-        &self,
-        root: &Path,
-        ask: &mut dyn FnMut(&str) -> Option<String>,
-    ) -> Option<Self> {
-        let line = Reader::new(root, Some(ask)).read(&self.given);
-        (!line.scripts.is_empty() && !line.steps.is_empty()).then_some(line)
+    /// The same line, as one step if it is not understood.
+    pub fn with_steps(&self) -> Self {
+        let mut line = self.clone();
+        if line.steps.is_empty() {
+            let text = format!("/bin/sh -c {}", quoted(&self.given));
+            line.steps.push(Step::compound(&[], text));
+        }
+        line
+    }
+
+    /// Puts in place of the step with this number in `work` the commands that it was seen to start.
+    /// Gives how many steps each has become.
+    pub fn replace(&mut self, number: usize, commands: &[ShellCommand], root: &Path) -> Vec<usize> {
+        let mut places = (0..self.steps.len()).filter(|&it| self.steps[it].role != Role::Setup);
+        let place = places
+            .nth(number)
+            .expect("the caller counts the same steps");
+        let (mut steps, mut counts) = (Vec::new(), Vec::new());
+        for command in commands {
+            let folder = command.folder.as_deref().map_or(root, Path::new);
+            let line = Reader::new(folder).read_command(command);
+            counts.push(line.steps.len());
+            steps.extend(line.steps);
+            line.left_out.into_iter().for_each(|it| self.leave_out(it));
+        }
+        if self.steps[place].is_forgiven {
+            steps.iter_mut().for_each(|it| it.is_forgiven = true);
+        }
+        self.steps.splice(place..=place, steps);
+        self.is_watched = true;
+        counts
+    }
+
+    fn leave_out(&mut self, name: String) {
+        if !self.left_out.contains(&name) {
+            self.left_out.push(name);
+        }
+    }
+
+    /// Has the steps run from now on, in place of the given line.
+    pub fn prefer_steps(&mut self) {
+        self.is_changed = true;
     }
 
     /// The shell line to run: the user's own, unless something had to be changed.
@@ -86,11 +119,7 @@ impl TestLine {
     pub fn assign(&mut self, roles: &[Option<Role>]) {
         let names = self.work().into_iter().zip(roles);
         let names = names.filter(|it| it.1.is_none()).map(|it| it.0.name());
-        for name in names {
-            if !self.left_out.contains(&name) {
-                self.left_out.push(name);
-            }
-        }
+        names.for_each(|it| self.leave_out(it));
         let mut roles = roles.iter();
         self.steps.retain_mut(|step| {
             let role = match step.role {
@@ -100,6 +129,14 @@ impl TestLine {
             role.inspect(|it| step.role = *it).is_some()
         });
         self.heed_tests();
+    }
+
+    /// Says what each step of `work` depends on, where that is known.
+    pub fn note_dependences(&mut self, all: &[Option<Dependence>]) {
+        let work = self.steps.iter_mut().filter(|it| it.role != Role::Setup);
+        for (step, dependence) in work.zip(all) {
+            step.dependence = dependence.unwrap_or(step.dependence);
+        }
     }
 
     /// In `run-tests; echo done`, the tests would otherwise decide nothing.
@@ -237,36 +274,6 @@ mod tests {
         let (steps, left_out) = steps_of(line, serde_json::json!({}));
         assert_eq!(steps, ["python3 -m pytest -q"]);
         assert_eq!(left_out, ["coverage"]);
-    }
-
-    /// The exit code and the output of `line` in `folder`.
-    fn outcome(line: &str, folder: &Path) -> (bool, Vec<u8>) {
-        let mut shell = std::process::Command::new("sh");
-        let output = shell.args(["-c", line]).current_dir(folder).output();
-        output.map(|it| (it.status.success(), it.stdout)).unwrap()
-    }
-
-    #[test]
-    fn the_steps_of_a_script_do_what_the_script_does() {
-        let folder = tempfile::tempdir().unwrap();
-        for script in [
-            "false\nprintf a",
-            "set -eu\nprintf a; false\nprintf b",
-            "false || exit 1\nprintf a",
-            "set -e\n[ -f none ] && printf a\nprintf \"$@\"",
-            "set -e\nA=1\nfor x in false true; do printf $A; $x; done\nprintf b",
-            "set -euo pipefail\nfalse | cat\nprintf a",
-            "A=1\ncd \"$(dirname \"$0\")\"\nprintf %s $A {a,b}",
-        ] {
-            std::fs::write(folder.path().join("check.sh"), script).unwrap();
-            let given = TestLine::parse("bash check.sh word", folder.path());
-            let line = given
-                .written_out(folder.path(), &mut |_| None)
-                .expect(script);
-            let [steps, whole] =
-                [line.in_full(), given.given].map(|it| outcome(&it, folder.path()));
-            assert_eq!(steps, whole, "{script}");
-        }
     }
 
     #[test]

@@ -1,24 +1,19 @@
-//! Reads a line into steps, through the scripts that it calls.
+//! Reads a line into steps, through the package scripts that it calls.
 
 use std::path::Path;
 
-use super::script::{self, Shell};
-use super::{TestLine, make, npm};
+use super::{TestLine, npm};
 use crate::project::package::Package;
-use crate::project::step::{Role, Step, Unwrapped};
-use crate::shell::{Part, quoted, split};
+use crate::project::step::{Step, Unwrapped};
+use crate::shell::{Part, ShellCommand, quoted, split};
 
 /// Scripts that call each other more deeply than this are run as they are.
 const MAX_SCRIPT_DEPTH: usize = 8;
 /// Commands that ask a question, so that their failure is an answer.
 const CONDITIONS: &[&str] = &["[", "[[", "command", "hash", "test", "type", "which"];
 
-pub(super) type Ask<'a> = &'a mut dyn FnMut(&str) -> Option<String>;
-
-pub(super) struct Reader<'a, 'b> {
+pub(super) struct Reader<'a> {
     root: &'a Path,
-    /// With it, shell scripts and makefiles are written out.
-    ask: Option<Ask<'b>>,
     nyc_preloads: bool,
     package: Option<Package>,
     has_venv: bool,
@@ -30,20 +25,18 @@ pub(super) struct Reader<'a, 'b> {
 #[derive(Clone, Default)]
 struct Scope {
     assignments: Vec<String>,
-    shell: Shell,
     depth: usize,
     is_forgiven: bool,
     /// More follows it, which must not see what it sets up.
     is_followed: bool,
 }
 
-impl<'a, 'b> Reader<'a, 'b> {
-    pub fn new(root: &'a Path, ask: Option<Ask<'b>>) -> Self {
+impl<'a> Reader<'a> {
+    pub fn new(root: &'a Path) -> Self {
         // A broken package.json is for the package manager to report.
         let package = Package::read(root).ok().flatten();
         Self {
             root,
-            ask,
             nyc_preloads: npm::nyc_preloads(root, package.as_ref()),
             package,
             has_venv: root.join(".venv/pyvenv.cfg").exists(),
@@ -62,6 +55,20 @@ impl<'a, 'b> Reader<'a, 'b> {
         self.line
     }
 
+    /// The steps of one command that was seen to start at the reader's root.
+    pub fn read_command(mut self, command: &ShellCommand) -> TestLine {
+        let scope = Scope {
+            is_followed: true,
+            ..Scope::default()
+        };
+        self.add_step(Step::new(&command.assignments, &command.words), &scope);
+        for step in &mut self.line.steps {
+            step.command.folder.clone_from(&command.folder);
+            step.command.unset.clone_from(&command.unset);
+        }
+        self.line
+    }
+
     /// Takes back what `add` has added, if it fails.
     fn try_to(&mut self, add: impl FnOnce(&mut Self) -> Option<()>) -> bool {
         let (line, has_moved) = (self.line.clone(), self.has_moved);
@@ -72,7 +79,7 @@ impl<'a, 'b> Reader<'a, 'b> {
         is_added
     }
 
-    fn add_text(&mut self, text: &str, mut scope: Scope) -> Option<()> {
+    fn add_text(&mut self, text: &str, scope: Scope) -> Option<()> {
         let lists = split(text.trim()).filter(|_| scope.depth <= MAX_SCRIPT_DEPTH)?;
         let count = lists.len();
         for (index, mut parts) in lists.into_iter().enumerate() {
@@ -82,10 +89,7 @@ impl<'a, 'b> Reader<'a, 'b> {
                 parts = vec![as_one(&parts)];
             }
             for (place, part) in parts.iter().enumerate() {
-                if part.words[0] == "set" && scope.shell.set(&part.words[1..])? {
-                    continue;
-                }
-                let goes_on = !is_last && !scope.shell.stops && !part.exits;
+                let goes_on = !is_last && !part.exits;
                 let own = Scope {
                     is_forgiven: scope.is_forgiven || goes_on,
                     is_followed: scope.is_followed || !is_last || place + 1 < parts.len(),
@@ -93,7 +97,7 @@ impl<'a, 'b> Reader<'a, 'b> {
                 };
                 match part.sets_up {
                     true => self.add_setup(part, &scope)?,
-                    false => self.add_step(self.step_of(part, &own, is_last), &own),
+                    false => self.add_step(Self::step_of(part, &own, is_last), &own),
                 }
             }
         }
@@ -101,17 +105,16 @@ impl<'a, 'b> Reader<'a, 'b> {
     }
 
     fn add_setup(&mut self, part: &Part, scope: &Scope) -> Option<()> {
-        let mut step = Step::of(&[], part);
+        let step = Step::of(&[], part);
         // What a script sets up holds only to its end, and with its own variables.
         // A compound command may hold a test beside what it sets up.
         if scope.is_followed || !scope.assignments.is_empty() || part.is_compound {
             return None;
-        } else if step.command.word(0) == "source" && scope.shell.is_bash {
-            step.command.words[0] = ".".into();
         }
         let text = part.words.join(" ");
-        // Each step that is tried alone would make a folder of its own.
-        if text.contains("mktemp") || scope.shell.is_bash && script::needs_bash(&text) {
+        // Each step that is tried alone would make a folder of its own. `set -e` changes what
+        // a failure does.
+        if text.contains("mktemp") || part.words[0] == "set" {
             return None;
         }
         self.has_moved |= text.split_whitespace().any(|it| it == "cd");
@@ -119,45 +122,29 @@ impl<'a, 'b> Reader<'a, 'b> {
         Some(())
     }
 
-    /// The step that does under `/bin/sh` what `part` does in its own shell.
-    fn step_of(&self, part: &Part, scope: &Scope, is_last: bool) -> Step {
-        let (outer, shell) = (&scope.assignments, &scope.shell);
-        let mut text = part.words.join(" ");
-        let is_own = shell.is_bash && (part.is_compound || script::needs_bash(&text));
-        if !is_own && !part.is_compound {
+    fn step_of(part: &Part, scope: &Scope, is_last: bool) -> Step {
+        let (outer, mut text) = (&scope.assignments, part.words.join(" "));
+        if !part.is_compound {
             return Step::of(outer, part);
         } else if let Some(step) = Step::read_back(outer, &text) {
             return step;
-        } else if !is_last && !part.is_guarded && (shell.stops || part.exits) {
+        } else if !is_last && !part.is_guarded && part.exits {
             // Only what would end the script is to fail the step.
             text += "; true";
         }
-        if !is_own && !shell.stops {
-            return Step::compound(outer, text);
-        }
-        let setup = self.line.steps.iter().filter(|it| it.role == Role::Setup);
-        let passed = script::shared_variables(&String::from_iter(setup.map(Step::line)), &text);
-        Step::compound(&[&outer[..], &passed].concat(), shell.call(&text))
+        Step::compound(outer, text)
     }
 
     fn add_step(&mut self, mut step: Step, scope: &Scope) {
         let inner = Scope {
             assignments: step.command.assignments.clone(),
-            shell: Shell::default(),
             depth: scope.depth + 1,
             ..scope.clone()
         };
         if step.only_reports() {
             return self.line.left_out.push(step.command.tool().0);
         }
-        if step.command.word(0) == "echo" && !self.line.scripts.is_empty() && scope.is_followed {
-            return;
-        }
-        if !self.has_moved
-            && (self.try_to(|it| it.add_package_scripts(&step, &inner))
-                || self.try_to(|it| it.add_shell_script(&step, &inner))
-                || self.try_to(|it| it.add_recipes(&step, &inner)))
-        {
+        if !self.has_moved && self.try_to(|it| it.add_package_scripts(&step, &inner)) {
             return;
         }
         match step.unwrapped(self.has_venv && !self.has_moved) {
@@ -186,7 +173,7 @@ impl<'a, 'b> Reader<'a, 'b> {
             ..scope
         };
         if !self.try_to(|it| it.add_text(text, scope.clone())) {
-            let step = Step::compound(&scope.assignments, scope.shell.call(text));
+            let step = Step::compound(&scope.assignments, format!("/bin/sh -c {}", quoted(text)));
             self.add_step(step, &scope);
         }
     }
@@ -215,46 +202,6 @@ impl<'a, 'b> Reader<'a, 'b> {
         }
         (scope.depth <= MAX_SCRIPT_DEPTH).then_some(())?;
         for (text, scope) in scripts {
-            self.add_apart(&text, scope);
-        }
-        Some(())
-    }
-
-    fn add_shell_script(&mut self, step: &Step, scope: &Scope) -> Option<()> {
-        self.ask.as_ref()?;
-        let (file, shell, text) = script::called(step, self.root)?;
-        self.line.scripts.push(file);
-        self.add_text(
-            &text,
-            Scope {
-                shell,
-                ..scope.clone()
-            },
-        )
-    }
-
-    fn add_recipes(&mut self, step: &Step, scope: &Scope) -> Option<()> {
-        let is_make = matches!(&*step.command.program(), "make" | "gmake");
-        let ask = self
-            .ask
-            .as_mut()
-            .filter(|_| is_make && scope.depth <= MAX_SCRIPT_DEPTH)?;
-        let setup = self.line.steps.iter().filter(|it| it.role == Role::Setup);
-        let setup = String::from_iter(setup.map(|it| it.line() + " && "));
-        let recipes = make::recipes(&step.command.words, &mut |line| {
-            ask(&format!("{setup}{}", step.command.with_variables(line)))
-        })?;
-        self.line.scripts.extend(recipes.files);
-        let exports = recipes.exports.iter();
-        let exports = exports.map(|(name, value)| format!("{name}={}", quoted(value)));
-        let assignments = Vec::from_iter(scope.assignments.iter().cloned().chain(exports));
-        for (text, is_forgiven) in recipes.lines {
-            let scope = Scope {
-                assignments: assignments.clone(),
-                shell: recipes.shell.clone(),
-                is_forgiven: scope.is_forgiven || is_forgiven,
-                ..scope.clone()
-            };
             self.add_apart(&text, scope);
         }
         Some(())

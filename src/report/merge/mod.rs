@@ -153,6 +153,7 @@ impl Report {
             let known = self.distrusted.entry(test).or_insert(why);
             *known = why.min(*known);
         }
+        self.packages.extend(other.packages);
         if is_lowest {
             self.spec = other.spec;
         }

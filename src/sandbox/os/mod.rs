@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
 use super::policy::Policy;
+use super::programs::{Program, Refuses};
 pub(crate) use posix::*;
 
 /// The back end of this process.
@@ -64,6 +65,12 @@ pub(crate) trait Launcher: Send + Sync {
 
     /// Ends the recording, and gives its paths.
     fn take_reads(&mut self) -> BTreeSet<PathBuf>;
+
+    /// Records the programs that start from now on, if it can. Those that `refuses` picks fail to.
+    fn record_programs(&mut self, refuses: Refuses) -> io::Result<()>;
+
+    /// Ends that recording, and gives the programs in the order in which they started.
+    fn take_programs(&mut self) -> Vec<Program>;
 }
 
 /// The descriptors here stay open until [`Launcher::spawn`] returns.

@@ -13,6 +13,8 @@ pub(crate) enum WatchScope {
     Metadata,
     /// Each file that is opened.
     Reads,
+    /// Each program that is started.
+    Programs,
 }
 
 impl WatchScope {
@@ -21,7 +23,7 @@ impl WatchScope {
         match self {
             Self::Writes => None,
             Self::Peers => Some((Self::Writes, "reach any server and signal any process too")),
-            Self::Metadata | Self::Reads => {
+            Self::Metadata | Self::Reads | Self::Programs => {
                 Some((Self::Peers, "change the mode, owner and times of any file"))
             }
         }

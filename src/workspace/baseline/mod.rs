@@ -242,7 +242,7 @@ pub(crate) fn opened_by(
 ) -> Result<Option<BTreeSet<Arc<str>>>> {
     context.wait_for_repeats();
     let openings = opened::watch(context, sandbox)?;
-    let limit = steps::limit(context);
+    let limit = steps::limit(context.config);
     let mut passes = true;
     for line in [&suite.setup, &suite.preparation].into_iter().flatten() {
         passes &= sandbox

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::user_file;
 use crate::project::TestLine;
@@ -102,11 +103,8 @@ fn prepare(step: &str, line: Option<&str>, sandbox: &mut Sandbox) -> Result<Dura
 }
 
 /// How long the tests may take on the original.
-pub(super) fn limit(context: &Context) -> Duration {
-    match context.config.timeout {
-        Some(_) => context.limit_for(Duration::ZERO),
-        None => Context::BASELINE_LIMIT,
-    }
+pub(in crate::workspace) fn limit(config: &Config) -> Duration {
+    Context::configured_limit(config).unwrap_or(Context::BASELINE_LIMIT)
 }
 
 /// Resets, but keeps what spares later runs work.
@@ -116,12 +114,12 @@ pub(crate) fn keep_caches(sandbox: &mut Sandbox) -> Result<()> {
 
 /// Runs the tests, which must pass, and keeps only what spares later runs work.
 pub(crate) fn test(context: &Context, sandbox: &mut Sandbox) -> Result<Duration> {
-    let (limit, listed) = (limit(context), &context.tests);
+    let (limit, listed) = (limit(context.config), &context.tests);
     let reporting = match listed.trusts_all() && !listed.command().prefers_reporter {
         true => Reporting::AsGiven,
         false => Reporting::of(context),
     };
-    // A script's steps run without it, yet whoever watches must see that the tests depend on it.
+    // A wrapper's steps run without it, yet whoever watches must see that the tests depend on it.
     for script in &context.commands.test.scripts {
         let _ = user_file::open(sandbox.root().join(script));
     }

@@ -81,7 +81,7 @@ impl<'a> Trials<'a> {
     }
 
     fn run(&mut self) -> Result<TestRun> {
-        let (context, limit) = (self.context, steps::limit(self.context));
+        let (context, limit) = (self.context, steps::limit(self.context.config));
         let test_run = TestRequest::original(context, self.reporting, limit).run(self.sandbox)?;
         steps::keep_caches(self.sandbox)?;
         Ok(test_run)

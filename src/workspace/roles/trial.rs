@@ -2,17 +2,23 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fs;
+use std::ffi::OsString;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
+use std::{fs, io};
 
 use bstr::ByteSlice;
 use percent_encoding::percent_decode;
+use regex::regex;
 
 use crate::catalog::{Catalog, Mutant};
 use crate::error::Result;
-use crate::sandbox::{self, CompilerFlags, Openings, Sandbox};
-use crate::shell::Finished;
+use crate::language::Runtime;
+use crate::runner;
+use crate::sandbox::{self, CompilerFlags, Openings, Program, Sandbox};
+use crate::shell::{Finished, file_name};
 use crate::workspace::Context;
 use crate::workspace::baseline::steps::is_tool_cache;
 use crate::workspace::test_run::marker::marked;
@@ -28,11 +34,25 @@ pub(super) struct Observation {
     /// The earlier steps whose files it opened.
     pub inputs: BTreeSet<usize>,
     pub has_written: bool,
+    /// The programs that `run` started.
+    pub programs: Vec<Program>,
+    /// The words of those that ran the code themselves.
+    pub code_runners: BTreeSet<Vec<String>>,
 }
 
 impl Observation {
     pub fn is_missing(&self) -> bool {
         read(&self.run, false) == Outcome::MissingRunner
+    }
+
+    /// The program that a shell or make has failed to find, unless tests may need it.
+    pub fn missing_tool(&self) -> Option<String> {
+        let said =
+            regex!(r"(?m): ([\w.-]+): (?:(?:command )?not found|No such file or directory)$");
+        let name = said.captures_iter(&self.run.output).last()?[1].to_owned();
+        let may_test = runner::every(|it| it.programs).any(|it| it == name)
+            || Runtime::of_interpreter(&name).is_some();
+        (!self.run.passed() && !may_test && !name.starts_with('.')).then_some(name)
     }
 }
 
@@ -53,12 +73,24 @@ enum Text {
     Empty,
 }
 
+pub(super) fn is_mostly_compiled(catalog: &Catalog) -> bool {
+    let compiled = catalog
+        .sources
+        .values()
+        .filter(|it| it.language.is_compiled());
+    2 * compiled.count() >= catalog.sources.len().max(1)
+}
+
 /// A sandbox in which steps run one by one, and keep what they write.
 pub(super) struct Trial<'a> {
     pub sandbox: Sandbox,
-    catalog: &'a Catalog,
+    pub catalog: &'a Catalog,
+    /// How long a step may take.
+    pub limit: Duration,
+    /// The programs that are not installed, for which one that does nothing is put on the path.
+    pub stand_ins: BTreeSet<String>,
     /// The step that last wrote each file.
-    writers: BTreeMap<PathBuf, usize>,
+    pub writers: BTreeMap<PathBuf, usize>,
 }
 
 impl<'a> Trial<'a> {
@@ -67,6 +99,8 @@ impl<'a> Trial<'a> {
         let mut trial = Self {
             sandbox,
             catalog,
+            limit: Context::BASELINE_LIMIT,
+            stand_ins: BTreeSet::new(),
             writers,
         };
         trial.write(Text::Marked)?;
@@ -82,6 +116,7 @@ impl<'a> Trial<'a> {
             return self.run(step, self.sandbox.shell(line));
         }
         if !is_doubtful
+            || marked.run.code.is_none()
             || marked.run.passed() && !has_rewritten
             || !marked.reads_source && !marked.runs_code
         {
@@ -90,12 +125,14 @@ impl<'a> Trial<'a> {
         // The marker may have kept it from writing its files, or from coming to its tests.
         self.write(Text::Original)?;
         let mut command = self.sandbox.shell(line);
-        let records = self.sandbox.scratch().join(format!("records-{step}"));
+        let records = tempfile::tempdir_in(self.sandbox.scratch()).map_err(sandbox::failure)?;
+        let records = records.path();
         command.env_remove("PYTHONDONTWRITEBYTECODE");
-        command.envs(["PYTHONPYCACHEPREFIX", "NODE_V8_COVERAGE"].map(|it| (it, &records)));
+        command.envs(["PYTHONPYCACHEPREFIX", "NODE_V8_COVERAGE"].map(|it| (it, records)));
         let mut observed = self.run(step, command)?;
-        observed.runs_code = marked.runs_code || self.is_recorded(&records);
+        observed.runs_code = marked.runs_code || self.is_recorded(records);
         observed.reads_source = marked.reads_source;
+        observed.code_runners = marked.code_runners;
         // Where the marker can leave no mark it throws, which is not the step's doing.
         let has_thrown = marked.run.output.contains(&*self.marks().to_string_lossy());
         observed.minds_text = !has_thrown && !marked.run.passed() && observed.run.passed();
@@ -131,17 +168,38 @@ impl<'a> Trial<'a> {
         Ok(has_written)
     }
 
+    /// Whether `line` fails on the original when `program` cannot start.
+    pub fn fails_without(&mut self, line: &str, program: &Program) -> Result<bool> {
+        let start = self.sandbox.checkpoint();
+        self.write(Text::Original)?;
+        let Program { argv, folder, .. } = program.clone();
+        let name = file_name(&argv[0]).to_owned();
+        let is_same = move |it: &Program| {
+            file_name(&it.argv[0]) == name && it.argv[1..] == argv[1..] && it.folder == folder
+        };
+        let mut command = self.sandbox.shell(line);
+        self.add_stand_ins(&mut command).map_err(sandbox::failure)?;
+        let (run, _) = self.sandbox.watch(command, self.limit, Box::new(is_same))?;
+        self.sandbox.return_to(&start)?;
+        Ok(!run.passed())
+    }
+
     /// Forgets what all steps but `kept` have written, once the sandbox has undone it.
     pub fn forget_all_but(&mut self, kept: usize) {
         self.writers.retain(|_, step| *step == kept);
     }
 
-    fn sources(&self) -> impl Iterator<Item = PathBuf> {
+    /// Whether most of the sources are compiled.
+    pub fn is_compiled(&self) -> bool {
+        is_mostly_compiled(self.catalog)
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = PathBuf> {
         let files = self.catalog.sources.keys();
         files.map(|it| self.sandbox.root().join(&**it))
     }
 
-    fn marks(&self) -> PathBuf {
+    pub fn marks(&self) -> PathBuf {
         self.sandbox.scratch().join("marks")
     }
 
@@ -178,7 +236,11 @@ impl<'a> Trial<'a> {
         let files = self.sources().map(|it| (it, Opened::Source)).chain(outputs);
         let openings = Openings::watch(files).map_err(sandbox::failure)?;
         CompilerFlags::QUIET.add_to(&mut command, &self.sandbox);
-        let run = self.sandbox.run(command, Context::BASELINE_LIMIT)?;
+        self.add_stand_ins(&mut command).map_err(sandbox::failure)?;
+        let (run, programs) = self
+            .sandbox
+            .watch(command, self.limit, Box::new(|_| false))?;
+        let code_runners = programs.iter().filter(|it| it.writes.contains(&marks));
         let opened = openings.opened();
         let (home, changed) = (self.sandbox.folder().to_owned(), RefCell::new(Vec::new()));
         self.sandbox.accept_only(|path| {
@@ -204,8 +266,29 @@ impl<'a> Trial<'a> {
             minds_text: false,
             inputs: inputs.collect(),
             has_written,
+            code_runners: code_runners.map(|it| it.argv.clone()).collect(),
+            programs,
             run,
         })
+    }
+
+    fn add_stand_ins(&self, command: &mut Command) -> io::Result<()> {
+        if self.stand_ins.is_empty() {
+            return Ok(());
+        }
+        let folder = self.sandbox.scratch().join("stand-ins");
+        fs::create_dir_all(&folder)?;
+        for file in self.stand_ins.iter().map(|it| folder.join(it)) {
+            fs::write(&file, "#!/bin/sh\n")?;
+            fs::set_permissions(file, fs::Permissions::from_mode(0o755))?;
+        }
+        let path = command
+            .get_envs()
+            .find(|it| it.0 == "PATH")
+            .and_then(|it| it.1);
+        let path = OsString::from_iter([path.unwrap_or_default(), ":".as_ref(), folder.as_ref()]);
+        command.env("PATH", path);
+        Ok(())
     }
 
     /// A formatter that only tidied the marker has made nothing that the tests need.

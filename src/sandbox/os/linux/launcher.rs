@@ -13,10 +13,11 @@ use landlock::{
     RulesetCreatedAttr, RulesetError, path_beneath_rules,
 };
 
-use super::seccomp::{Listener, Monitor, SHARED_MEMORY, TERMINALS};
+use super::seccomp::{Listener, Monitor, Recorder, SHARED_MEMORY, TERMINALS};
 use super::supervisor;
 use crate::sandbox::os::{Launcher, SpawnOptions};
 use crate::sandbox::policy::{Policy, WatchScope};
+use crate::sandbox::programs::{Program, Refuses};
 
 /// Later versions of Landlock count device controls and socket connections as writes. The seccomp
 /// monitor decides on those.
@@ -46,8 +47,9 @@ pub(super) struct LinuxLauncher {
     /// This and `listener` are absent where the system has no seccomp listener.
     monitor: Option<Arc<Monitor>>,
     listener: Option<Listener>,
-    /// It takes the place of `listener` while reads are recorded, so that no mutant pays for that.
+    /// It takes the place of `listener` during a recording, so that no mutant pays for that.
     read_listener: Option<Listener>,
+    recorder: Option<Arc<Recorder>>,
 }
 
 impl LinuxLauncher {
@@ -92,6 +94,21 @@ impl Launcher for LinuxLauncher {
     fn take_reads(&mut self) -> BTreeSet<PathBuf> {
         self.read_listener = None;
         self.monitor.iter().flat_map(|it| it.take_reads()).collect()
+    }
+
+    fn record_programs(&mut self, refuses: Refuses) -> io::Result<()> {
+        self.recorder = Listener::is_available().then(|| Recorder::new(refuses));
+        let listener = self
+            .recorder
+            .as_ref()
+            .map(|it| it.listen(self.monitor.clone()));
+        self.read_listener = listener.transpose()?;
+        Ok(())
+    }
+
+    fn take_programs(&mut self) -> Vec<Program> {
+        self.take_reads();
+        self.recorder.take().map_or_else(Vec::new, |it| it.take())
     }
 }
 

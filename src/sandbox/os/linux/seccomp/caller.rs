@@ -85,6 +85,26 @@ impl Caller {
         bytes
     }
 
+    /// The C strings in the list that the argument at this index points to, as `execve` takes them.
+    pub fn texts(&self, at: usize) -> Vec<String> {
+        let places = (self.arguments[at]..).step_by(size_of::<u64>());
+        let pointers = places.map_while(|it| field(&self.memory(it, size_of::<u64>()), 0));
+        let pointers = pointers.map(u64::from_ne_bytes).take_while(|it| *it != 0);
+        pointers.map(|it| self.long_text(it)).collect()
+    }
+
+    fn long_text(&self, address: u64) -> String {
+        let (mut text, piece) = (Vec::new(), 1024);
+        loop {
+            let more = self.memory(address + text.len() as u64, piece);
+            let end = more.find_byte(0).unwrap_or(more.len());
+            text.extend(&more[..end]);
+            if end < piece {
+                return text.to_str_lossy().into_owned();
+            }
+        }
+    }
+
     /// Whether this path leads elsewhere for mutgrade than for the caller.
     pub fn is_own(path: &[u8]) -> bool {
         OWN.iter().any(|it| path.starts_with_str(it.0))

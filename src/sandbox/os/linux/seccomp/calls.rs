@@ -65,6 +65,8 @@ pub(super) enum Effect {
     Writes(&'static [(PathArgument, WriteKind)]),
     /// Has the index of its flags.
     Opens(PathArgument, usize),
+    /// Has the index of the list of arguments. The next argument is the environment.
+    Starts(PathArgument, usize),
     Binds,
     Listens,
     /// Has the index of the address. The next argument is its length.
@@ -90,6 +92,7 @@ impl Effect {
         match self {
             Writes(_) | Opens(..) | Binds => WatchScope::Writes,
             SetsMode(..) | SetsOwner(..) | SetsTimes(_) | SetsAttributes(_) => WatchScope::Metadata,
+            Starts(..) => WatchScope::Programs,
             _ => WatchScope::Peers,
         }
     }
@@ -134,6 +137,9 @@ const CALLS: &[Call] = &[
     (libc::SYS_linkat, Writes(&[(At(0), Remove), (At(2), Create)]), &[]),
     (RENAMEAT, Writes(&[(At(0), Remove), (At(2), Replace)]), &[]),
     (libc::SYS_renameat2, Writes(&[(At(0), Remove), (At(2), Replace)]), &[]),
+
+    (libc::SYS_execve, Starts(Path(0), 1), &[]),
+    (libc::SYS_execveat, Starts(At(0), 2), &[]),
 
     (libc::SYS_bind, Binds, &[]),
     (libc::SYS_listen, Listens, &[]),
@@ -251,7 +257,7 @@ pub(super) fn filter(scope: WatchScope) -> Option<Vec<sock_filter>> {
     let all = CALLS.iter().chain(OLDER_CALLS);
     for (number, effect, conditions) in all.filter(|it| it.1.scope() <= scope) {
         let mut body = Vec::new();
-        let is_always = scope == WatchScope::Reads && matches!(effect, Opens(..));
+        let is_always = scope >= WatchScope::Reads && matches!(effect, Opens(..));
         for condition in conditions.iter().filter(|_| !is_always) {
             // A condition that holds skips the `allow` after it.
             match *condition {

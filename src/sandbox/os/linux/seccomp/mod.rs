@@ -3,6 +3,7 @@
 //!
 //! [`calls`] lists the calls and builds the filter. A [`Listener`] receives each call while its
 //! process waits, and the [`Monitor`] reads its [`arguments`] and decides whether it goes on.
+//! The [`Recorder`] notes from the same calls which programs a command starts, and what each does.
 
 mod arguments;
 mod caller;
@@ -10,8 +11,10 @@ mod calls;
 mod listener;
 mod monitor;
 mod processes;
+mod recorder;
 mod sockets;
 
 pub(super) use calls::UNREPORTED;
 pub(super) use listener::Listener;
 pub(super) use monitor::{Monitor, SHARED_MEMORY, TERMINALS};
+pub(super) use recorder::Recorder;

@@ -60,9 +60,19 @@ impl Monitor {
     }
 
     /// A write to an ordinary file always goes on, since Landlock refuses those.
-    fn answer(&self, effect: Effect, caller: &Caller, supervisors: Supervisors) -> Answer {
+    pub(super) fn answer(
+        &self,
+        effect: Effect,
+        caller: &Caller,
+        supervisors: Supervisors,
+    ) -> Answer {
         let mut contacts = self.contacts(effect, caller, supervisors);
-        if caller.is_hidden() && !matches!(effect, Effect::Writes(_) | Effect::Opens(..)) {
+        if caller.is_hidden()
+            && !matches!(
+                effect,
+                Effect::Writes(_) | Effect::Opens(..) | Effect::Starts(..)
+            )
+        {
             let words = "a call by a program that lets nobody see its arguments";
             contacts.push(Contact::Other(words.into()));
         }
@@ -101,6 +111,7 @@ impl Monitor {
                 flags if flags & libc::O_EXCL == 0 => write(place, WriteKind::ChangeOrCreate),
                 _ => write(place, WriteKind::Create),
             },
+            Effect::Starts(..) => None,
             Effect::Binds | Effect::Listens => {
                 let name = matches!(effect, Effect::Binds).then(|| address(1));
                 self.serve(caller, first, name.flatten());

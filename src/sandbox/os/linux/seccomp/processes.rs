@@ -87,6 +87,13 @@ pub(super) fn supervisor_of(process: i32) -> Option<i32> {
     None
 }
 
+/// The process of a thread, or the parent of a process.
+pub(super) fn origin_of(id: i32) -> Option<i32> {
+    let status = Status::of(id)?;
+    let process = status.number("Tgid:").filter(|it| *it != id);
+    process.or(status.number("PPid:")).filter(|it| *it > 1)
+}
+
 /// Makes a call of `kill` for the thread `caller`, if it may end a child, and waits for that end.
 /// False if the call is left to the caller.
 ///
