@@ -66,6 +66,8 @@ pub(crate) trait Judge {
 pub(crate) enum NoVerdict {
     /// It cannot be sure of this mutant, which goes to `plain`.
     Declined(String),
+    /// It can judge this mutant at less cost together with others, and is to be asked again later.
+    Postponed,
     /// It cannot be trusted with this project. Every mutant goes to `plain`.
     Unfit(String),
     /// The run cannot go on.

@@ -16,6 +16,8 @@ use crate::sandbox::{RefusalLog, Sandbox};
 const KILLS_BETWEEN_CONTROLS: usize = 20;
 /// After the first few, controls take at most one part in this many of a worker's time.
 const CONTROL_SHARE: u32 = 25;
+/// A worker returns to the mutants that its judge has postponed once there are this many.
+const MAX_POSTPONED: usize = 200;
 
 pub(super) struct Scheduler<'a> {
     engine: &'a dyn Engine,
@@ -52,7 +54,7 @@ impl<'a> Scheduler<'a> {
     /// Judges mutants in `sandbox` until the queue is empty. Each worker calls this once.
     pub fn work(&self, sandbox: &mut Sandbox) -> Result<()> {
         match self.try_work(sandbox) {
-            Ok(()) => Ok(()),
+            Ok(()) | Err(NoVerdict::Postponed) => Ok(()),
             Err(NoVerdict::Stop(error)) => Err(error),
             Err(NoVerdict::Unfit(reason) | NoVerdict::Declined(reason)) => {
                 self.unfit.get_or_init(|| reason);
@@ -76,14 +78,25 @@ impl<'a> Scheduler<'a> {
         self.cache.adopt(self.engine)?;
         let (mut kills, mut confirmed) = (Vec::new(), 0);
         let mut next_control = Instant::now();
-        while !self.is_over() {
-            let Some(&mutant) = self.queue.get(self.next.fetch_add(1, Ordering::Relaxed)) else {
-                break;
+        let (mut postponed, mut due) = (Vec::new(), Vec::new());
+        while self.unfit().is_none() {
+            if postponed.len() >= MAX_POSTPONED || self.is_over() {
+                due.append(&mut postponed);
+            }
+            let next = || self.queue.get(self.next.fetch_add(1, Ordering::Relaxed));
+            let Some(mutant) = due.pop().or_else(|| next().copied()) else {
+                match postponed.is_empty() {
+                    true => break,
+                    false => continue,
+                }
             };
             if !self.cache.verdicts.is_open(mutant) {
                 continue;
             }
-            kills.extend(self.judge(&mut *judge, refusals, mutant)?);
+            match self.judge(&mut *judge, refusals, mutant) {
+                Err(NoVerdict::Postponed) => postponed.push(mutant),
+                answer => kills.extend(answer?),
+            }
             if self.cache.has_passed_all(mutant) {
                 self.cache.verdicts.confirm(&kills);
             }
@@ -141,7 +154,11 @@ impl<'a> Scheduler<'a> {
         self.cache.verdicts.reopen(kills, Doubt::FailedControl);
         self.cache.save()?;
         for &mutant in kills {
-            if !self.judge(judge, refusals, mutant)?.is_empty() && !judge.control()? {
+            let again = match self.judge(judge, refusals, mutant) {
+                Err(NoVerdict::Postponed) => self.judge(judge, refusals, mutant),
+                answer => answer,
+            };
+            if !again?.is_empty() && !judge.control()? {
                 self.cache.verdicts.reopen(&[mutant], Doubt::SpoiledWorker);
                 self.cache
                     .verdicts
