@@ -102,8 +102,9 @@ fn a_server_that_the_wrapper_starts_is_there_for_the_tests() {
     let project = project()
         .file("server.py", server)
         .file("client.py", unittest(&client));
-    let script =
-        format!("python3 server.py &\nuntil [ -e ready ]; do sleep 0.1; done\n{TESTS} client\n");
+    let script = format!(
+        "python3 server.py &\nuntil [ -e ready ]; do sleep 0.1; done\n{TESTS} test_age client\n"
+    );
     run_script(project, &script).assert_split(2, 0);
 }
 

@@ -210,5 +210,5 @@ impl Pipeline<'_> {
 }
 
 fn gave_up(engine: &dyn Engine, reason: &str) -> String {
-    format!("{} cannot be kept warm: {reason}", engine.name())
+    format!("{} gave up: {reason}", engine.name())
 }

@@ -2,7 +2,6 @@
 //! and holds the clock. `protocol.rs` says how to write a worker.
 
 mod judge;
-mod killers;
 mod planners;
 mod process;
 mod protocol;
@@ -13,6 +12,7 @@ use std::sync::{Mutex, OnceLock};
 
 use serde_json::Value;
 
+use super::judging::Killers;
 use super::{Engine, Judge, NoVerdict};
 use crate::language::Runtime;
 use crate::project::TestLine;
@@ -23,7 +23,6 @@ use crate::workspace::Context;
 use crate::workspace::baseline::ESTIMATE_FILE;
 use crate::workspace::reach::{Reach, Ties};
 use judge::WarmJudge;
-use killers::Killers;
 use reach_map::ReachMap;
 
 /// The reason on a missed verdict that a run on disk could contradict with no sound test failing.

@@ -62,6 +62,14 @@ pub(super) fn treatment(entry: &DirEntry, kind: FolderKind, depth: Depth) -> Tre
     }
 }
 
+/// For an entry of `site-packages` that was installed from the project.
+pub(super) fn of_own_package(entry: &DirEntry, depth: Depth) -> Treatment {
+    match treatment(entry, FolderKind::SitePackages, depth) {
+        Treatment::Link => treatment(entry, FolderKind::Project, depth),
+        other => other,
+    }
+}
+
 fn of_folder(name: &str, path: &Path, kind: FolderKind, depth: Depth) -> Treatment {
     use Treatment::{BorrowObjects, Enter, Link, Skip};
     let holds = |file| path.join(file).exists();

@@ -2,6 +2,7 @@
 
 mod build_folder;
 mod generated;
+mod installed;
 mod kinds;
 
 use std::collections::BTreeMap;
@@ -131,6 +132,8 @@ impl Layout {
             self.entries.insert(folder.clone(), Entry::folder(mode));
             // What the user cannot read, the user's tests cannot need.
             let children = fs::read_dir(&folder).into_iter().flatten().flatten();
+            let own = (kind == FolderKind::SitePackages)
+                .then(|| installed::from_project(&folder, &self.root));
             for child in children {
                 let path = child.path();
                 let leads_to_top = tops.iter().any(|it| it.starts_with(&path));
@@ -140,6 +143,8 @@ impl Layout {
                     Treatment::Link
                 } else if self.is_left_out(&path) {
                     Treatment::Skip
+                } else if own.as_ref().is_some_and(|it| it.contains(&path)) {
+                    kinds::of_own_package(&child, self.depth)
                 } else {
                     kinds::treatment(&child, kind, self.depth)
                 };

@@ -1,3 +1,0 @@
-//! Which test to try first.
-
-pub(super) use crate::engine::judging::Killers;
