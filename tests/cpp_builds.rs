@@ -1,8 +1,11 @@
 //! The C++ engine under the ways in which projects build and run their tests.
 
+mod c;
 mod ctest;
+mod detection;
 mod differences;
 mod folders;
+mod meson;
 
 use std::fs;
 

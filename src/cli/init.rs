@@ -40,6 +40,9 @@ pub(super) struct Args {
     /// A shell command to run before the tests
     #[arg(long, value_name = "CMD", value_parser = shell_line)]
     build: Option<String>,
+    /// A shell command to run once in each sandbox, before the build [default: detected]
+    #[arg(long, value_name = "CMD", value_parser = shell_line)]
+    configure: Option<String>,
     /// Replace an existing mutgrade.toml; none of its settings are kept
     #[arg(long)]
     force: bool,
@@ -69,7 +72,7 @@ pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
         return Err(write_error(io::ErrorKind::AlreadyExists.into()));
     }
     let mut config = Config::default();
-    (config.test, config.build) = (args.test, args.build);
+    (config.test, config.build, config.configure) = (args.test, args.build, args.configure);
     let catalog = catalog::build(root, &config, &Selection::default())?;
     catalog.warnings.iter().for_each(output::warning);
     let commands = Commands::of(root, &config, &catalog)?;

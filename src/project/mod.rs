@@ -3,6 +3,7 @@
 mod call;
 mod detect;
 mod expansion;
+mod given;
 mod narrow;
 mod package;
 mod packages;
@@ -16,7 +17,6 @@ use crate::catalog::Catalog;
 use crate::config::Config;
 use crate::error::Result;
 use crate::language::Runtime;
-use crate::runner::Detected;
 use crate::shell::quoted;
 pub(crate) use call::{Call, is_compiler};
 pub(crate) use narrow::Narrowed;
@@ -39,8 +39,8 @@ pub(crate) struct Commands {
 impl Commands {
     /// The configured commands or, without a test command, those that the project's files show.
     pub fn of(root: &Path, config: &Config, catalog: &Catalog) -> Result<Self> {
-        let detected = match &config.test {
-            Some(_) => Detected::default(),
+        let detected = match given::completed(root, config, catalog) {
+            Some(completed) => completed,
             None => detect::commands(root, catalog)?,
         };
         Ok(Self {

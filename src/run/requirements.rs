@@ -144,7 +144,7 @@ fn with_junit(test: &TestLine, call: Option<&Call>, sandbox: &Sandbox) -> Result
         &junit::files(folder, Path::new("")).unwrap_or_default(),
     )?;
     // A runner of whole programs reports the tests that the libraries in them report too.
-    if runner.is_some_and(|it| it.listing_arguments().is_some()) {
+    if runner.is_some_and(|it| it.listing_arguments(&[]).is_some()) {
         let mut seen = HashSet::new();
         cases.retain(|it| seen.insert((test_key(&it.name), it.outcome as u8, it.tags.clone())));
     }

@@ -162,8 +162,9 @@ pub(crate) trait Runner: Sync {
         None
     }
 
-    /// For a runner whose tests are whole programs: the arguments with which it lists them.
-    fn listing_arguments(&self) -> Option<&'static str> {
+    /// For a runner whose tests are whole programs: the shell text after a call of these words
+    /// with which it lists them.
+    fn listing_arguments(&self, _words: &[String]) -> Option<String> {
         None
     }
 

@@ -3,6 +3,7 @@
 //! A folder holds the runner's [`Runner`] and the code that runs inside it. `javascript/` and
 //! `python/` hold what the runners of one language share, and `probes/` what runs under any of them.
 
+mod autotools;
 mod ava;
 mod bun;
 mod catch2;
@@ -12,6 +13,7 @@ mod doctest;
 mod googletest;
 mod jasmine;
 mod jest;
+pub(crate) mod make;
 mod meson;
 mod mocha;
 mod node_test;
@@ -22,6 +24,9 @@ mod unittest;
 mod uvu;
 mod vitest;
 
+mod build_failure;
+mod build_setup;
+mod build_steps;
 mod detection;
 mod interface;
 mod javascript;
@@ -36,6 +41,8 @@ use std::{fs, io};
 use include_dir::{Dir, DirEntry, include_dir};
 
 use crate::language::Runtime;
+pub(crate) use build_failure::lack_in;
+pub(crate) use build_steps::{after_configure, before_test};
 pub(crate) use detection::{Detected, on_path, text_of};
 pub(crate) use interface::{About, Launch, Plugin, Runner, Worker};
 pub(crate) use javascript::NODE_VALUE_FLAGS;
@@ -60,6 +67,7 @@ const RUNNERS: &[&dyn Runner] = &[
     &pytest::Pytest,
     &ctest::CTest,
     &meson::Meson,
+    &autotools::Autotools,
     &googletest::GoogleTest,
     &catch2::Catch2,
     &doctest::Doctest,

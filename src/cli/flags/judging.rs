@@ -15,6 +15,9 @@ pub struct JudgingArgs {
     /// A shell command to run before the tests; a mutant that does not compile is invalid
     #[arg(long, value_name = "CMD", value_parser = shell_line)]
     build: Option<String>,
+    /// A shell command to run once in each sandbox, before the build [default: detected]
+    #[arg(long, value_name = "CMD", value_parser = shell_line)]
+    configure: Option<String>,
     /// Which engines may judge mutants [default: auto]
     #[arg(long, value_enum)]
     engine: Option<EngineChoice>,
@@ -22,7 +25,7 @@ pub struct JudgingArgs {
     /// [default: 1, and 5 in `audit` and `harden`]
     #[arg(long, value_name = "N", value_parser = up_to(MAX_REPEATS))]
     repeat: Option<usize>,
-    /// Build and test C++ under these sanitizers; a sanitizer's report kills the mutant
+    /// Build and test C and C++ under these sanitizers; a sanitizer's report kills the mutant
     #[arg(long, value_name = "LIST", value_delimiter = ',', ignore_case = true)]
     sanitize: Vec<Sanitizer>,
 }
@@ -31,6 +34,7 @@ impl JudgingArgs {
     pub fn override_in(&self, config: &mut Config) -> Result<()> {
         prefer(&self.test, &mut config.test);
         prefer(&self.build, &mut config.build);
+        prefer(&self.configure, &mut config.configure);
         prefer(&self.repeat, &mut config.repeat);
         prefer(&self.sanitize, &mut config.sanitize);
         config.engine = self.engine.unwrap_or(config.engine);

@@ -59,14 +59,21 @@ impl<'a> CppJudge<'a> {
 
 impl Judge for CppJudge<'_> {
     fn judge(&mut self, mutant: usize) -> Result<Verdict, NoVerdict> {
-        let (reach, doubt) = match &self.placements[mutant] {
+        let (reach, doubt, hazard) = match &self.placements[mutant] {
             Placement::Decided(verdict) => return Ok(verdict.clone()),
             Placement::BuiltAlone(reason) => return Err(NoVerdict::Declined((*reason).into())),
-            Placement::Switched { reach, doubt } => (*reach, *doubt),
+            Placement::Switched {
+                reach,
+                doubt,
+                hazard,
+            } => (*reach, *doubt, *hazard),
         };
         let suite = self.suite;
         let mut verdict = Verdict::new(Status::NoCoverage);
         if suite.whole.reached.contains(&reach) {
+            if let Some(reason) = hazard {
+                return Err(NoVerdict::Declined(reason.into()));
+            }
             let mut programs = Vec::from_iter(0..suite.programs.len());
             programs.retain(|&it| suite.programs[it].usual.reached.contains(&reach));
             if let Conclusion::Failed(failure) = self.run(Some(mutant), &programs, false)? {

@@ -1,4 +1,4 @@
-//! The C++ engine: one build holds the mutants behind a switch, and only the tests are run again.
+//! The engine for C and C++: one build holds the mutants behind a switch, and only the tests are run again.
 //!
 //! The worker that ran the baseline makes that build and surveys it. The others get a copy.
 
@@ -57,7 +57,7 @@ struct Prepared<'a> {
 }
 
 impl<'a> Cpp<'a> {
-    /// `None` unless most mutants are C++.
+    /// `None` unless most mutants are C or C++.
     pub fn consider(context: &'a Context<'a>, builder: &Sandbox) -> Option<Result<Self, String>> {
         let is_ours = |it: &&&crate::catalog::Mutant| it.is_compiled();
         let ours = context.mutants.iter().filter(is_ours);

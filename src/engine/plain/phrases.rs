@@ -87,9 +87,9 @@ fn respaced(source: &Source, mutants: &[&Mutant]) -> Vec<u8> {
         ]
         .concat();
         for line in lines.split(|it| b"\r\n".contains(it)) {
-            let sign = source.language.family.line_comment.as_bytes();
             // The full stop keeps a backslash from joining lines.
-            comments.extend([b"\n", sign, b" ", line, b"."].concat());
+            let line = format!("{}.", String::from_utf8_lossy(line));
+            comments.extend(format!("\n{}", trust::comment(source, &line)).bytes());
         }
     }
     let text = Edit::apply_all(bytes, places.into_iter().map(|it| Edit::insert(it, " ")));

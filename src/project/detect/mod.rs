@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::language::Runtime;
-use crate::runner::{self, Detected, text_of};
+use crate::runner::{self, Detected};
 use crate::shell::quoted;
 use outline::Outline;
 
@@ -47,7 +47,7 @@ pub(super) fn commands(root: &Path, catalog: &Catalog) -> Result<Detected> {
         search.add_parts(Runtime::Native);
     }
     if search.found.is_empty() {
-        search.add_top(make(root));
+        search.add_top(runner::make::test_target(root));
     }
     search.joined()
 }
@@ -147,7 +147,7 @@ impl Search<'_> {
 
 fn by_runner(runtime: Runtime, folder: &Path) -> Option<Detected> {
     let found = runner::of(runtime).find_map(|it| it.detect(folder));
-    found.or_else(|| make(folder).filter(|_| runtime == Runtime::Native))
+    found.or_else(|| (runtime == Runtime::Native).then(|| runner::make::detect(folder))?)
 }
 
 fn is_top(folder: &Path) -> bool {
@@ -185,24 +185,8 @@ fn listed(paths: Vec<PathBuf>) -> String {
 fn nothing_found() -> Error {
     Error::usage(
         "found no way to run the tests: no `test` script in package.json, no known runner \
-         in node_modules, no test file for Python or Node, no CMakeLists.txt and no `test` or \
-         `check` target in a Makefile",
+         in node_modules, no test file for Python or Node, no CMakeLists.txt or meson.build, and no \
+         `test` or `check` target in a Makefile",
         "give the command with `--test`, or as `test` in mutgrade.toml",
     )
-}
-
-fn make(root: &Path) -> Option<Detected> {
-    let names = ["GNUmakefile", "makefile", "Makefile"];
-    let file = names.into_iter().find(|it| root.join(it).exists())?;
-    let text = text_of(&root.join(file));
-    let rules = text.lines().filter_map(|line| line.split_once(':'));
-    let rules = rules.filter(|(head, rest)| !head.starts_with('\t') && !rest.starts_with('='));
-    let targets: Vec<_> = rules
-        .flat_map(|(head, _)| head.split_whitespace())
-        .collect();
-    let target = ["test", "check", "tests"]
-        .into_iter()
-        .find(|it| targets.contains(it))?;
-    // The target builds what it needs, and a compile error is told from a failure by its text.
-    Detected::tested_by(format!("make {target}"), file)
 }

@@ -1,15 +1,22 @@
 //! CTest, whose tests are whole programs.
 
+mod commands;
 mod listing;
+mod lists;
+mod options;
 mod pass_rule;
 mod pattern;
+mod presets;
 
 use std::path::Path;
 
 use regex::regex;
 
-use super::{About, Detected, Narrowing, Output, Runner, Target, TestProgram, text_of};
+use super::build_setup::BuildChoice;
+use super::{About, Detected, Narrowing, Output, Runner, Target, TestProgram};
+use super::{autotools, make, meson, on_path, text_of};
 use crate::language::Runtime;
+use commands::CMake;
 pub(crate) use pass_rule::PassRule;
 
 static ABOUT: About = About {
@@ -30,18 +37,26 @@ static ABOUT: About = About {
 
 pub(super) struct CTest;
 
+/// The commands for the build that the user has chosen, if the project has CMake files.
+pub(super) fn commands(root: &Path, choice: &BuildChoice) -> Option<Detected> {
+    let cmake = CMake::of(root, choice)?;
+    (choice.preset.is_none() || cmake.has_preset()).then(|| cmake.commands())
+}
+
 impl Runner for CTest {
     fn about(&self) -> &'static About {
         &ABOUT
     }
 
     fn detect(&self, root: &Path) -> Option<Detected> {
-        root.join("CMakeLists.txt").exists().then(|| Detected {
-            configure: Some("cmake -S . -B build".into()),
-            build: Some("cmake --build build".into()),
-            test: "ctest --test-dir build --no-tests=error --output-on-failure".into(),
-            evidence: "CMakeLists.txt".into(),
-        })
+        let cmake = CMake::of(root, &BuildChoice::OPEN)?;
+        // Many projects keep a second build system, and the tests in only one of the two.
+        let has_other = || {
+            let others = [&meson::Meson as &dyn Runner, &autotools::Autotools];
+            others.iter().any(|it| it.detect(root).is_some()) || make::detect(root).is_some()
+        };
+        let is_fit = cmake.has_tests() && on_path("cmake").is_some();
+        (is_fit || !has_other()).then(|| cmake.commands())
     }
 
     fn select_named(&self, narrowing: &mut Narrowing, target: Target) -> Option<()> {
@@ -70,8 +85,8 @@ impl Runner for CTest {
         names.map(|it| it.as_str().to_owned()).collect()
     }
 
-    fn listing_arguments(&self) -> Option<&'static str> {
-        Some("--show-only=json-v1")
+    fn listing_arguments(&self, _words: &[String]) -> Option<String> {
+        Some("--show-only=json-v1".into())
     }
 
     fn listed_programs(

@@ -19,6 +19,15 @@ pub(crate) struct PassRule {
 }
 
 impl PassRule {
+    /// The rule of a runner that goes by the exit code, and takes one code for a skip.
+    pub(in crate::runner) fn by_code(skipping_code: i64, timeout: Option<Duration>) -> Self {
+        Self {
+            skipping_code: Some(skipping_code),
+            timeout,
+            ..Self::default()
+        }
+    }
+
     /// `None` where only CTest itself can say.
     pub fn passes(&self, run: &Finished) -> Option<bool> {
         let code = run.code?;

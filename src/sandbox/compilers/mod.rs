@@ -1,4 +1,4 @@
-//! Giving flags to g++ and clang++ through their environment, so that no build command changes.
+//! Giving flags to gcc and clang through their environment, so that no build command changes.
 
 use std::ffi::OsString;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -79,10 +79,10 @@ pub(super) fn install(
     let folder = folder(scratch);
     fs::create_dir(&folder)?;
     write_script(&folder.join("cc1plus"), include_bytes!("compile.sh"))?;
+    symlink("cc1plus", folder.join("cc1"))?;
     if sanitizers.is_empty() {
         return Ok(());
     }
-    symlink("cc1plus", folder.join("cc1"))?;
     write_script(&folder.join("collect2"), include_bytes!("link.sh"))?;
     let names: Vec<_> = sanitizers.iter().map(|it| it.name()).collect();
     let flags = format!("-fsanitize={} {SANITIZING}", names.join(","));

@@ -88,11 +88,15 @@ fn prepare(step: &str, line: Option<&str>, sandbox: &mut Sandbox) -> Result<Dura
     };
     let run = sandbox.run(sandbox.shell(line), Context::BASELINE_LIMIT)?;
     if !run.passed() {
-        let (what, fix) = match read(&run, false) {
-            Outcome::MissingRunner => ("cannot start", "install what it names, or correct it"),
-            _ => ("fails", "make it pass in the project, or correct it"),
+        let (what, advice) = match read(&run, false) {
+            Outcome::MissingRunner => ("cannot start", "install what it names"),
+            _ => ("fails", "make it pass in the project"),
         };
-        let message = format!("the {step} command {what}, with nothing mutated");
+        let (message, fix) = with_lack(
+            format!("the {step} command {what}, with nothing mutated"),
+            &format!("{advice}, or give another with `--{step}`"),
+            &run,
+        );
         return Err(Error::cannot_judge(
             with_run(&message, line, &run, sandbox),
             fix,
@@ -100,6 +104,14 @@ fn prepare(step: &str, line: Option<&str>, sandbox: &mut Sandbox) -> Result<Dura
     }
     sandbox.accept()?;
     Ok(run.elapsed)
+}
+
+/// The message and the fix, made exact if a build in `run` says what it lacks.
+fn with_lack(message: String, fix: &str, run: &Finished) -> (String, String) {
+    match runner::lack_in(&run.output).filter(|_| !run.passed()) {
+        Some(lack) => (format!("{message}: {}", lack.cause), lack.fix),
+        None => (message, fix.to_owned()),
+    }
 }
 
 /// How long the tests may take on the original.
@@ -166,6 +178,11 @@ pub(crate) fn test(context: &Context, sandbox: &mut Sandbox) -> Result<Duration>
     let message = match left_out.is_empty() {
         true => message,
         false => format!("{message}, when run without {}", left_out.join(", ")),
+    };
+    // A test that has run may print anything.
+    let (message, fix) = match summaries(&run.output) {
+        0 => with_lack(message, fix, &run),
+        _ => (message, fix.to_owned()),
     };
     let error = Error::new(kind, with_run(&message, given, &run, sandbox), fix);
     sandbox.reset()?;

@@ -7,6 +7,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::fs;
 
 use super::steps;
+use crate::catalog::Source;
 use crate::error::{Error, Result};
 use crate::sandbox::{self, Sandbox};
 use crate::suite::{Distrust, TestId};
@@ -16,18 +17,25 @@ use crate::workspace::test_run::{Reporting, TestRequest, TestRun};
 
 const COMMENT: &str = "This changes nothing.";
 
+/// One line of `text` as a comment in `source`. C89 has no `//`.
+pub(crate) fn comment(source: &Source, text: &str) -> String {
+    match source.language.is_compiled() {
+        true => format!("/* {} */", text.replace("*/", "* /").replace("/*", "/ *")),
+        false => format!("{} {text}", source.language.family.line_comment),
+    }
+}
+
 /// Appends a comment to each source until the next reset.
 pub(super) fn add_comments(context: &Context, sandbox: &mut Sandbox) -> Result<()> {
     for (file, source) in &context.catalog.sources {
         let path = sandbox.root().join(&**file);
         let mut text = fs::read(&path).map_err(sandbox::failure)?;
-        let sign = &source.language.family.line_comment;
         let newline = if text.ends_with(b"\r\n") {
             "\r\n"
         } else {
             "\n"
         };
-        let comment = format!("{sign} {COMMENT}{newline}");
+        let comment = comment(source, COMMENT) + newline;
         if text.ends_with(comment.as_bytes()) {
             continue;
         } else if !text.ends_with(b"\n") {

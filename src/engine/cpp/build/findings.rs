@@ -12,6 +12,7 @@ use crate::error::Result;
 pub(super) struct Findings {
     /// Flags reached by programs that the build itself runs, such as generators.
     pub reached_in_build: BTreeSet<Flag>,
+    pub launches_in_build: Vec<Launch>,
     /// Flags reached by the last run of the test command.
     pub reached_in_test: BTreeSet<Flag>,
     /// Those of each run of the test command.
@@ -22,8 +23,13 @@ pub(super) struct Findings {
 impl Findings {
     /// What a test command runs only the first time has gone into something that is now built.
     pub fn run_by_build(&self, harness: &mut Harness, suite: &Suite) -> Result<BTreeSet<Flag>> {
-        let mut run_by_build =
-            &(&self.reached_in_test - &suite.whole.reached) | &self.reached_in_build;
+        // A build may end by running the tests, which leaves nothing that is compiled in.
+        let only_tests = self.launches_in_build.iter().all(|it| suite.has_test(it));
+        let in_build = match only_tests {
+            true => &self.reached_in_build - &suite.whole.reached,
+            false => self.reached_in_build.clone(),
+        };
+        let mut run_by_build = &(&self.reached_in_test - &suite.whole.reached) | &in_build;
         let home = harness.sandbox.folder().to_owned();
         let runs = self.launches_in_test.iter().filter(|_| self.test_builds);
         for launch in runs.flat_map(|run| missing(run, &suite.launches)) {

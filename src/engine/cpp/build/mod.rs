@@ -35,6 +35,8 @@ pub(super) enum Placement {
         reach: Flag,
         /// Why a miss must be confirmed by a build of its own.
         doubt: Option<Reason>,
+        /// Why it needs a build of its own if a test reaches it.
+        hazard: Option<Reason>,
     },
     /// It needs no run.
     Decided(Verdict),
@@ -112,7 +114,7 @@ impl<'a> Build<'a> {
                     "no test loads its file",
                 ))
             } else if !mutant.is_compiled() {
-                Placement::BuiltAlone("they are not C++")
+                Placement::BuiltAlone("they are not C or C++")
             } else {
                 by_file
                     .entry(&mutant.file)
@@ -152,6 +154,7 @@ impl<'a> Build<'a> {
             let survey = harness.survey_logged(&keep_going(&line), limit)?;
             harness.sandbox.accept()?;
             findings.reached_in_build.extend(survey.usual.reached);
+            findings.launches_in_build.extend(survey.launches);
             if !survey.run.passed() {
                 let run = survey.run;
                 return Ok(Err(Compilation { line, run }));
@@ -200,11 +203,17 @@ impl<'a> Build<'a> {
                 } else {
                     None
                 };
+                let hazard = (switched.leaves_unset)
+                    .then_some("they may leave a variable unset, so each is built alone");
                 self.placements[index] = match run_by_build.contains(&reach) {
                     true => Placement::BuiltAlone(
                         "the build itself runs their code, so each is built alone",
                     ),
-                    false => Placement::Switched { reach, doubt },
+                    false => Placement::Switched {
+                        reach,
+                        doubt,
+                        hazard,
+                    },
                 };
             }
         }

@@ -1,13 +1,10 @@
 //! A lambda with `[=]` copies each variable that it names, and behind a switch it still names them all.
 
-use std::collections::HashSet;
-
 use tree_sitter::Node;
 
-use super::text::holds;
+use super::text::{holds, words};
 use super::tree;
 use crate::language::Edit;
-use crate::language::lexer::{is_word, tokens};
 use crate::language::syntax::SyntaxNode;
 
 /// Whether the edit may take the last use of a variable out of such a lambda.
@@ -27,10 +24,4 @@ pub(super) fn is_dropped(path: &[Node], edit: &Edit, text: &[u8]) -> bool {
         let dropped = &words(&text[range.clone()]) - &words(&mutated);
         !dropped.is_disjoint(&words(&text[outermost.start_byte()..range.start]))
     })
-}
-
-fn words(text: &[u8]) -> HashSet<&[u8]> {
-    let all = tokens(text).map(|it| &text[it.range]);
-    all.filter(|it| is_word(it[0]) && !it[0].is_ascii_digit())
-        .collect()
 }

@@ -11,6 +11,7 @@ mod search;
 mod tests;
 mod text;
 mod tree;
+mod unset;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -47,6 +48,8 @@ pub(super) struct SwitchedMutant {
     pub is_constexpr: bool,
     /// On disk, a lambda would no longer hold a copy of some variable.
     pub drops_a_capture: bool,
+    /// It may leave a local variable with whatever the stack held, which no two builds agree on.
+    pub leaves_unset: bool,
     /// Where a compiler would complain of the mutant alone.
     pub statement: Range<usize>,
     /// The code that it may keep from compiling: for a declaration, the rest of its block too.
@@ -126,7 +129,7 @@ impl<'a> FilePlan<'a> {
         let bypass = |it: &Node| Some((it.start_byte(), Bypass::of(*it, self.text)?));
         self.bypasses = outermost.iter().filter_map(bypass).collect();
         let nested = outermost.iter().flat_map(|it| it.subtree());
-        let functions = nested.filter(tree::is_function);
+        let functions = nested.filter(|it| tree::is_function(it) && !tree::is_c(it));
         let elision = |it: Node| Some((it.start_byte(), Elision::of(it, self.text)?));
         self.elisions = functions.filter_map(elision).collect();
     }
@@ -230,6 +233,7 @@ fn switch_for(source: &Source, root: Node, mutant: &Mutant) -> Option<SwitchedMu
     Some(SwitchedMutant {
         is_constexpr: path.iter().any(|it| tree::is_constexpr(it, text)),
         drops_a_capture: capture::is_dropped(&path, &edit, text),
+        leaves_unset: unset::leaves_a_local(&path, &edit, text),
         function: function.map_or(region.clone(), Node::byte_range),
         affected,
         statement,

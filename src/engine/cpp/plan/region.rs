@@ -13,6 +13,9 @@ pub(in crate::engine::cpp) enum Shape {
     Statement,
     /// `name(…);` in a block. As a macro it may declare something, so it must stay in its scope.
     Call,
+    /// An expression statement in a block of C. A compound literal in it, which a macro may hide,
+    /// lives until that block ends, so no braces are put around it or its copies.
+    Inline,
     /// An expression that is converted to `bool`.
     Condition,
     /// An expression whose value is not used.

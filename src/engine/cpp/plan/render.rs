@@ -214,7 +214,7 @@ impl Writer<'_> {
             Wrapping::Region(shape) => shape,
             Wrapping::Bypass(function) => return self.bypass(function, site),
             Wrapping::Elision { function, name } => {
-                let check = [b"MUTGRADE_TRIVIAL(", &self.plan.text[name.0..name.1], b");"];
+                let check = [b"MUTGRADE_TRIVIAL(", &self.plan.text[name.0..name.1], b")"];
                 return self.piece(Owner::Elision(function), self.done, &check.concat());
             }
             Wrapping::Operand => {
@@ -226,7 +226,7 @@ impl Writer<'_> {
         match shape {
             Shape::Statement => self.glue(mutants, "{"),
             Shape::Condition | Shape::Effect | Shape::Value => self.glue(mutants, "("),
-            Shape::Tail | Shape::Call => {}
+            Shape::Tail | Shape::Call | Shape::Inline => {}
         }
         for &mutant in mutants {
             self.copy(mutant, shape, site);
@@ -236,11 +236,13 @@ impl Writer<'_> {
             Shape::Condition | Shape::Value => self.glue(mutants, "("),
             Shape::Effect => self.glue(mutants, "(void)("),
             // A name or a `case` that is there twice does not compile, and a larger region follows.
-            Shape::Call if self.plan.switched[&mutants[0]].region().may_be_macro => {
+            Shape::Call | Shape::Inline
+                if self.plan.switched[&mutants[0]].region().may_be_macro =>
+            {
                 let call = &self.plan.text[range.clone()];
                 self.glue(mutants, [b"if (0) {", call, call, b"}"].concat());
             }
-            Shape::Call => {}
+            Shape::Call | Shape::Inline => {}
         }
     }
 
@@ -278,7 +280,11 @@ impl Writer<'_> {
             }
             // The jump does not compile if the original declares an object.
             Shape::Call => (format!("if ({on}) {{"), format!("goto {}; }}", label(site))),
-            Shape::Condition => (format!("{on} ? (("), ") ? true : false) :".to_owned()),
+            Shape::Inline => (
+                format!("if (!{on}) goto mutgrade_past_{mutant};"),
+                format!("goto {}; mutgrade_past_{mutant}:;", label(site)),
+            ),
+            Shape::Condition => (format!("{on} ? (("), ") ? 1 : 0) :".to_owned()),
             Shape::Effect => (format!("{on} ? (void)("), ") :".to_owned()),
             Shape::Value => (format!("{on} ? ("), ") :".to_owned()),
         };
@@ -311,8 +317,8 @@ impl Writer<'_> {
             Wrapping::Operand => ")".to_owned(),
             Wrapping::Region(Shape::Tail) => "}".to_owned(),
             Wrapping::Region(Shape::Statement) => "}}".to_owned(),
-            Wrapping::Region(Shape::Call) => format!("{}:;", label(site)),
-            Wrapping::Region(Shape::Condition) => ") ? true : false)".to_owned(),
+            Wrapping::Region(Shape::Call | Shape::Inline) => format!("{}:;", label(site)),
+            Wrapping::Region(Shape::Condition) => ") ? 1 : 0)".to_owned(),
             Wrapping::Region(Shape::Effect | Shape::Value) => "))".to_owned(),
         };
         self.glue(&site.mutants, text);

@@ -100,6 +100,10 @@ impl Search<'_> {
         match (parent.kind(), owner.kind()) {
             ("for_statement", _) => parent.field("condition") == Some(*node),
             ("parenthesized_expression", "do_statement") => true,
+            // C's grammar has no clause, as nothing can be declared there.
+            ("parenthesized_expression", "if_statement" | "while_statement") => {
+                !tree::is_static_if(owner, self.text)
+            }
             ("condition_clause", "if_statement" | "while_statement") => {
                 parent.field("value") == Some(*node) && !tree::is_static_if(owner, self.text)
             }
@@ -164,20 +168,27 @@ impl Search<'_> {
         self.reparse(node, ["", ""], keeps_its_kind)
             .filter(|&it| it)?;
         // After a macro that the grammar could not read, such as a loop's head, this is its body.
-        let follows_error = node.prev_sibling().is_some_and(|it| it.has_error());
-        let is_call = name.is_some() && in_block && !follows_error;
+        let stands_in_block = in_block && !tree::follows_unread_code(node, self.text);
+        let is_call = name.is_some() && stands_in_block;
+        let may_hold_literal = tree::is_c(&node) || tree::has_compound_literal(node, self.text);
         // A constexpr function may hold no `goto`.
         if is_call && path.iter().any(|it| tree::is_constexpr(it, self.text)) {
             return None;
         }
-        let shape = if is_call {
+        let is_expression = node.kind() == "expression_statement";
+        let shape = if may_hold_literal && is_expression && stands_in_block {
+            Shape::Inline
+        } else if is_call {
             Shape::Call
         } else {
             Shape::Statement
         };
         Some(Region {
-            may_be_macro: name.is_some_and(tree::is_macro_name)
-                || path.iter().any(|it| it.kind() == "switch_statement"),
+            // In C a jump may pass a declaration, so only this shows that a macro makes one.
+            may_be_macro: name.is_some_and(|it| {
+                let in_switch = path.iter().any(|it| it.kind() == "switch_statement");
+                tree::is_macro_name(it) || tree::is_c(&node) || in_switch
+            }),
             ..Region::new(shape, node.byte_range())
         })
     }

@@ -1,5 +1,6 @@
 //! What the tokens of some C++ show, where its tree cannot be trusted or there is none.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::language::lexer::{Kind, is_word, tokens};
@@ -71,6 +72,13 @@ pub(super) fn mentions(text: &[u8], words: &[&str]) -> bool {
             .iter()
             .any(|word| word.as_bytes() == &text[it.range.clone()])
     })
+}
+
+/// The names and keywords in the text, outside comments and strings.
+pub(super) fn words(text: &[u8]) -> HashSet<&[u8]> {
+    let all = tokens(text).map(|it| &text[it.range]);
+    all.filter(|it| is_word(it[0]) && !it[0].is_ascii_digit())
+        .collect()
 }
 
 #[cfg(test)]

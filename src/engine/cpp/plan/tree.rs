@@ -1,4 +1,4 @@
-//! Questions about C++ syntax trees.
+//! Questions about the syntax trees of C and C++.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use tree_sitter::Node;
 
 use super::text::mentions;
+use crate::language::lexer::tokens;
 use crate::language::syntax::{SyntaxNode, path_down};
 
 /// `root` and all under it, without the insides of functions.
@@ -41,6 +42,26 @@ pub(super) fn is_macro_name(name: &[u8]) -> bool {
 
 pub(super) fn is_macro_call(node: &Node, text: &[u8]) -> bool {
     node.kind() == "call_expression" && called_name(node, text).is_some_and(is_macro_name)
+}
+
+/// Whether it was read by a grammar that knows nothing of C++.
+pub(super) fn is_c(node: &Node) -> bool {
+    node.language().id_for_node_kind("lambda_expression", true) == 0
+}
+
+/// Whether it holds C's `(type){…}`, as a header that is read as C++ may.
+pub(super) fn has_compound_literal(node: Node, text: &[u8]) -> bool {
+    let mut parts = outside_functions(node);
+    parts.any(|it| it.kind() == "compound_literal_expression" && text[it.start_byte()] == b'(')
+}
+
+/// Whether the code just before it has an error, or in C was blanked so that the rest would parse.
+pub(super) fn follows_unread_code(node: Node, text: &[u8]) -> bool {
+    let mut before = std::iter::successors(node.prev_sibling(), Node::prev_sibling);
+    before.find(|it| it.kind() != "comment").is_some_and(|it| {
+        let between = &text[it.end_byte()..node.start_byte()];
+        it.has_error() || is_c(&node) && tokens(between).next().is_some()
+    })
 }
 
 pub(super) fn is_function(node: &Node) -> bool {

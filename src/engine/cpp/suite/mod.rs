@@ -64,6 +64,12 @@ impl Suite {
         reaching.flat_map(names).take(MOST).collect()
     }
 
+    /// Whether one of its programs is that of `launch`, with the same arguments.
+    pub fn has_test(&self, launch: &Launch) -> bool {
+        let mut own = self.programs.iter().map(|it| &it.launch);
+        own.any(|it| it.program == launch.program && it.argv[1..] == launch.argv[1..])
+    }
+
     pub fn watch_sources(harness: &Harness) -> Result<Openings<()>> {
         let files = harness.context.catalog.sources.iter();
         let files = files.filter(|(_, source)| source.language.is_compiled());

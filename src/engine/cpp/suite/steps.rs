@@ -39,15 +39,15 @@ fn add_line(
     steps: &mut Vec<TestProgram>,
 ) -> Result<bool> {
     // These neither test anything nor leave what a test needs, once all is built.
-    let build_tool = regex!(r"^ninja( |$)|^cmake (--build|-[SB])");
+    let build_tool = regex!(r"^ninja( |$)|^cmake (--build|-[SB])|^meson compile");
     let calls = line.calls();
     for call in &calls {
         let text = format!("{} {}", call.program(), call.words[1..].join(" "));
         let lister = call
             .runner()
-            .and_then(|it| Some((it, it.listing_arguments()?)));
+            .and_then(|it| Some((it, it.listing_arguments(&call.words)?)));
         if let Some((runner, arguments)) = lister {
-            let line = recipe.unwrap_or_default().to_owned() + &call.with_arguments(arguments);
+            let line = recipe.unwrap_or_default().to_owned() + &call.with_arguments(&arguments);
             let listed =
                 |it: String| runner.listed_programs(&call.words, &it, harness.sandbox.folder());
             match output(harness, &line)?.and_then(listed) {

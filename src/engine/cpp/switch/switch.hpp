@@ -1,43 +1,55 @@
-// The switch that turns one mutant on, included by each source that carries mutants.
-//
-// It includes nothing and needs no library of its own, so it cannot disturb the project's build.
-// Each program and shared library has a copy, and all of them map one file that mutgrade writes,
-// so a test may clear its environment or start other programs. mod.rs is the other end, and
-// defines MUTGRADE_FOLDER, MUTGRADE_FLAGS and MUTGRADE_SIGHTINGS ahead of this text.
-#ifndef MUTGRADE_SWITCH_HPP
+/* The switch that turns one mutant on, included by each source that carries mutants.
+
+   It includes nothing and needs no library of its own, so it cannot disturb the project's build.
+   Each program and shared library has a copy, and all of them map one file that mutgrade writes,
+   so a test may clear its environment or start other programs. mod.rs is the other end, and
+   defines MUTGRADE_FOLDER, MUTGRADE_FLAGS and MUTGRADE_SIGHTINGS ahead of this text.
+
+   It is both C and C++, with the same symbols in each. For C89 it relies only on what gcc and clang
+   allow in a system header, which excludes a declaration in the head of a `for`. */
+#if !defined(MUTGRADE_SWITCH_HPP) && !defined(__ASSEMBLER__)
 #define MUTGRADE_SWITCH_HPP
 #pragma GCC system_header
-#ifndef __cplusplus
-#error "mutgrade carries mutants only in C++"
-#endif
 
 #define MUTGRADE_SHARED __attribute__((__weak__, __visibility__("hidden")))
+#ifdef __cplusplus
 #define MUTGRADE_COLD inline __attribute__((__noinline__, __nothrow__, __visibility__("hidden")))
-// A switch in a member's initial value must leave its class's constructor noexcept.
+/* A switch in a member's initial value must leave its class's constructor noexcept. */
 #if __cplusplus >= 201103L
 #define MUTGRADE_NOEXCEPT noexcept
 #else
 #define MUTGRADE_NOEXCEPT throw()
 #endif
-// Relaxed atomics give ThreadSanitizer no race to report, and no ordering that would hide one.
+#define MUTGRADE_AT_RUN_TIME (!__builtin_is_constant_evaluated())
+/* Compiles only if choosing between two expressions converts neither. */
+#define MUTGRADE_ALIKE(a, b) (void)sizeof(char[__is_same(__decltype(a), __decltype(b)) ? 1 : -1])
+/* Compiles only if moving this object, and destroying it, runs no code. */
+#define MUTGRADE_TRIVIAL(name) \
+  (void)sizeof(char[__is_trivially_copyable(__decltype(name)) ? 1 : -1]);
+#else
+/* The meaning of `inline` differs between versions of C, and none may call a static function. */
+#define MUTGRADE_COLD MUTGRADE_SHARED __attribute__((__noinline__, __nothrow__))
+#define MUTGRADE_NOEXCEPT
+#define MUTGRADE_AT_RUN_TIME 1
+#define MUTGRADE_TRIVIAL(name)
+#endif
+/* Relaxed atomics give ThreadSanitizer no race to report, and no ordering that would hide one. */
 #define MUTGRADE_LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define MUTGRADE_STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
 #define MUTGRADE_ADD(place, value) __atomic_fetch_add(&(place), value, __ATOMIC_RELAXED)
 
-// Whether this mutant is the one to run. After the first "no", that is one load.
+/* Whether this mutant is the one to run. After the first "no", that is one load. */
 #define MUTGRADE_ON(flag) (!MUTGRADE_LOAD(mutgrade_quiet[flag]) && mutgrade_ask(flag))
-// Whether a mutant is on, and is none of these. The answer holds for the life of a process, so it
-// only ever uses one copy of a function's static variables.
-#define MUTGRADE_ELSEWHERE(first, last)   \
-  (!__builtin_is_constant_evaluated() && \
+/* Whether a mutant is on, and is none of these. The answer holds for the life of a process, so it
+   only ever uses one copy of a function's static variables. */
+#define MUTGRADE_ELSEWHERE(first, last) \
+  (MUTGRADE_AT_RUN_TIME &&              \
    (MUTGRADE_LOAD(mutgrade_bypassed[first]) || mutgrade_is_elsewhere(first, last)))
-// Compiles only if choosing between two expressions converts neither.
-#define MUTGRADE_ALIKE(a, b) (void)sizeof(char[__is_same(__decltype(a), __decltype(b)) ? 1 : -1])
-// Compiles only if moving this object, and destroying it, runs no code.
-#define MUTGRADE_TRIVIAL(name) (void)sizeof(char[__is_trivially_copyable(__decltype(name)) ? 1 : -1])
 
+#ifdef __cplusplus
 extern "C" {
-// Tests often put their own `open` or `close` in place of the library's.
+#endif
+/* Tests often put their own `open` or `close` in place of the library's. */
 #if defined(__x86_64__) && !defined(__ILP32__)
 #define MUTGRADE_HAS_SYSTEM
 enum mutgrade_call {
@@ -62,8 +74,11 @@ enum mutgrade_call {
   mutgrade_sys_waitid = 247
 };
 
-MUTGRADE_COLD long mutgrade_system(mutgrade_call call, long a = 0, long b = 0, long c = 0,
-                                   long d = 0, long e = 0) {
+/* A system call with up to five arguments. Those that are not given are zero. */
+#define mutgrade_system(...) MUTGRADE_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
+#define MUTGRADE_PADDED(call, a, b, c, d, e, ...) mutgrade_enter(call, a, b, c, d, e)
+
+MUTGRADE_COLD long mutgrade_enter(enum mutgrade_call call, long a, long b, long c, long d, long e) {
   long result = call;
   __asm__ __volatile__("mov %4, %%r10; mov %5, %%r8; xor %%r9d, %%r9d; syscall"
                        : "+a"(result)
@@ -85,31 +100,31 @@ int mutgrade_close(int) __asm__("close");
 long mutgrade_read(int, void*, unsigned long) __asm__("read");
 long mutgrade_write(int, const void*, unsigned long) __asm__("write");
 long mutgrade_readlink(const char*, char*, unsigned long) __asm__("readlink");
-int mutgrade_getpid() __asm__("getpid");
+int mutgrade_getpid(void) __asm__("getpid");
 #endif
-// Sanitizers have to hear of these two.
+/* Sanitizers have to hear of these two. */
 void* mutgrade_mmap(void*, unsigned long, int, int, int, long) MUTGRADE_NOEXCEPT __asm__("mmap");
 int mutgrade_munmap(void*, unsigned long) MUTGRADE_NOEXCEPT __asm__("munmap");
-int* mutgrade_errno() MUTGRADE_NOEXCEPT __asm__("__errno_location");
+int* mutgrade_errno(void) MUTGRADE_NOEXCEPT __asm__("__errno_location");
 
 enum mutgrade_mode { mutgrade_judge, mutgrade_survey, mutgrade_trace };
 enum mutgrade_stop { mutgrade_outruns = 1, mutgrade_repeats };
 enum { mutgrade_output_bytes = 64 << 20, mutgrade_launch_bytes = 4 << 20 };
 
-struct mutgrade_sighting {
+typedef struct {
   unsigned output_offset, flag;
-};
+} mutgrade_sighting;
 
-struct mutgrade_board {
-  unsigned long long active;  // the flag of the mutant to run, plus one
+typedef struct {
+  unsigned long long active;  /* the flag of the mutant to run, plus one */
   unsigned long long mode;
   unsigned long long lap_limit, microsecond_limit;
   unsigned long long usual_laps, usual_microseconds;
-  unsigned long long leader;  // the one process that may try out its loops: the first, if zero
+  unsigned long long leader;  /* the one process that may try out its loops: the first, if zero */
   unsigned long long laps, stopped, sighting_count, optimised;
-  unsigned char reached[MUTGRADE_FLAGS];  // a multiple of 8
+  unsigned char reached[MUTGRADE_FLAGS];  /* a multiple of 8 */
   mutgrade_sighting sightings[MUTGRADE_SIGHTINGS];
-};
+} mutgrade_board;
 
 MUTGRADE_SHARED mutgrade_board* mutgrade_mapped = 0;
 MUTGRADE_SHARED unsigned char mutgrade_quiet[MUTGRADE_FLAGS] = {0};
@@ -118,7 +133,7 @@ MUTGRADE_SHARED char* mutgrade_output = 0;
 MUTGRADE_SHARED unsigned mutgrade_output_offset = 0;
 MUTGRADE_SHARED unsigned mutgrade_last_sighted[MUTGRADE_FLAGS] = {0};
 
-// A process that cannot see the switch would pass for one that no mutant affects, so it dies.
+/* A process that cannot see the switch would pass for one that no mutant affects, so it dies. */
 MUTGRADE_COLD void* mutgrade_map(const char* path, unsigned long bytes) {
   const int read_write = 2, readable_writable = 3, map_shared = 1;
   const int file = mutgrade_open(path, read_write);
@@ -128,7 +143,7 @@ MUTGRADE_COLD void* mutgrade_map(const char* path, unsigned long bytes) {
   return memory;
 }
 
-// Writes the length of a field that is already in place, and gives the start of the next.
+/* Writes the length of a field that is already in place, and gives the start of the next. */
 MUTGRADE_COLD char* mutgrade_end_field(char* field, long long length) {
   if (length < 0) length = 0;
   __builtin_memcpy(field, &length, 8);
@@ -146,8 +161,8 @@ MUTGRADE_COLD char* mutgrade_add_file(char* field, const char* path) {
   return end;
 }
 
-// Tells mutgrade how this process was started, so that it can start it again without make or a runner.
-MUTGRADE_COLD void mutgrade_record_launch() {
+/* Tells mutgrade how this process was started, so that it can start it again by itself. */
+MUTGRADE_COLD void mutgrade_record_launch(void) {
   const int readable_writable = 3, private_anonymous = 0x22, append = 02001;
   char* const record =
       (char*)mutgrade_mmap(0, mutgrade_launch_bytes, readable_writable, private_anonymous, -1, 0);
@@ -164,7 +179,7 @@ MUTGRADE_COLD void mutgrade_record_launch() {
   mutgrade_munmap(record, mutgrade_launch_bytes);
 }
 
-MUTGRADE_COLD mutgrade_board* mutgrade_connect() {
+MUTGRADE_COLD mutgrade_board* mutgrade_connect(void) {
   mutgrade_board* board = MUTGRADE_LOAD(mutgrade_mapped);
   if (board) return board;
   const int error = *mutgrade_errno();
@@ -179,8 +194,8 @@ MUTGRADE_COLD mutgrade_board* mutgrade_connect() {
   return board;
 }
 
-// Notes a flag beside the amount of output so far. The framework names each test as it starts it,
-// so that amount tells which test is running, with no hook into the framework.
+/* Notes a flag beside the amount of output so far. The framework names each test as it starts it,
+   so that amount tells which test is running, with no hook into the framework. */
 MUTGRADE_COLD void mutgrade_sight(mutgrade_board* board, unsigned flag) {
   unsigned offset = MUTGRADE_LOAD(mutgrade_output_offset);
   while (offset + 1 < mutgrade_output_bytes && MUTGRADE_LOAD(mutgrade_output[offset])) ++offset;
@@ -193,36 +208,38 @@ MUTGRADE_COLD void mutgrade_sight(mutgrade_board* board, unsigned flag) {
   board->sightings[index].flag = flag;
 }
 
-MUTGRADE_COLD bool mutgrade_ask(unsigned flag) MUTGRADE_NOEXCEPT {
+MUTGRADE_COLD int mutgrade_ask(unsigned flag) MUTGRADE_NOEXCEPT {
   mutgrade_board* const board = mutgrade_connect();
-  if (board->active == flag + 1) return true;
+  if (board->active == flag + 1) return 1;
   MUTGRADE_STORE(board->reached[flag], 1);
   if (board->mode == mutgrade_trace) {
     mutgrade_sight(board, flag);
   } else {
     MUTGRADE_STORE(mutgrade_quiet[flag], 1);
   }
-  return false;
+  return 0;
 }
 
-MUTGRADE_COLD bool mutgrade_is_elsewhere(unsigned first, unsigned last) {
+MUTGRADE_COLD int mutgrade_is_elsewhere(unsigned first, unsigned last) {
   const unsigned long long active = mutgrade_connect()->active;
-  if (!active || (first < active && active <= last + 1)) return false;
+  if (!active || (first < active && active <= last + 1)) return 0;
   MUTGRADE_STORE(mutgrade_bypassed[first], 1);
-  return true;
+  return 1;
 }
-}  // extern "C"
+#ifdef __cplusplus
+}
+#endif
 
-__attribute__((__constructor__(101))) static void mutgrade_start() {
+__attribute__((__constructor__(101))) static void mutgrade_start(void) {
   mutgrade_connect();
 #ifdef __OPTIMIZE__
   MUTGRADE_STORE(mutgrade_mapped->optimised, 1);
 #endif
 }
 
-// MUTGRADE_ON for a constexpr function, which must look as if it could be constant. Where the
-// compiler does need it to be, the build fails, and that function's mutants are rebuilt.
-#if __cplusplus >= 201103L
+/* MUTGRADE_ON for a constexpr function, which must look as if it could be constant. Where the
+   compiler does need it to be, the build fails, and that function's mutants are rebuilt. */
+#if defined(__cplusplus) && __cplusplus >= 201103L
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Winvalid-constexpr"
 #endif
