@@ -175,7 +175,9 @@ impl Step {
             ("pnpm" | "yarn", "exec") => from(2, bin).map(Unwrapped::Same),
             ("pnpm" | "yarn", runner) if is_launched(runner) => from(1, bin).map(Unwrapped::Same),
             ("uv" | "poetry" | "pdm", "run") if has_venv => {
-                from(2, Some(".venv/bin")).map(Unwrapped::Same)
+                let inner = from(2, Some(".venv/bin"))?;
+                // To PDM, any other word may name one of the project's scripts.
+                (tool != "pdm" || inner.runner().is_some()).then_some(Unwrapped::Same(inner))
             }
             ("c8" | "nyc", _) => {
                 let is_runner = |at: &usize| is_launched(file_name(&self.command.word(*at)));
