@@ -70,7 +70,7 @@ fn a_source_that_the_global_setup_uses_goes_to_plain() {
 }
 
 #[test]
-fn what_it_does_not_understand_goes_to_plain_with_a_reason() {
+fn what_it_does_not_understand_goes_to_the_general_engine_with_a_reason() {
     let own = "module.exports = class extends require('jest-runner').default {};";
     let cases = [
         (json!({"runner": "./runner.js"}), "", "a runner of its own"),
@@ -84,16 +84,17 @@ fn what_it_does_not_understand_goes_to_plain_with_a_reason() {
         );
         assert!(report.notes.contains(reason), "{}", report.notes);
         report.assert_marks(&project);
-        report.assert_judged_by("plain");
+        report.assert_judged_by("general");
     }
 }
 
 #[test]
 #[ignore = "full tier"]
-fn the_oldest_supported_jest_works() {
-    let jest = Runner("jest-29");
-    jest.every_kind();
-    type_error_is_no_kill(jest);
-    projects_keep_their_environments(jest);
-    es_modules_run_untransformed(jest);
+fn the_older_lines_of_jest_work() {
+    for jest in [Runner("jest-28.1"), Runner("jest-29")] {
+        jest.every_kind();
+        type_error_is_no_kill(jest);
+        projects_keep_their_environments(jest);
+        es_modules_run_untransformed(jest);
+    }
 }

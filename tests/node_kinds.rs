@@ -252,7 +252,7 @@ fn every_default_mutant_has_the_outcome_that_plain_finds() {
 #[ignore = "full tier"]
 fn the_oldest_and_the_newest_versions_give_the_same_verdicts() {
     for (node, mocha) in [
-        ("node-20.19", "mocha-9"),
+        ("node-20.19", "mocha-8"),
         ("node-22", "mocha"),
         ("node-24", "mocha"),
     ] {

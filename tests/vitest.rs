@@ -88,7 +88,7 @@ fn a_source_that_the_global_setup_uses_goes_to_plain() {
 }
 
 #[test]
-fn a_pool_that_it_does_not_understand_goes_to_plain_with_a_reason() {
+fn a_pool_that_it_does_not_understand_goes_to_the_general_engine_with_a_reason() {
     let project = VITEST.project("small", json!({"pool": "vmForks"}));
     let report = run(&project, &[]);
     assert!(
@@ -97,7 +97,7 @@ fn a_pool_that_it_does_not_understand_goes_to_plain_with_a_reason() {
         report.notes
     );
     report.assert_marks(&project);
-    report.assert_judged_by("plain");
+    report.assert_judged_by("general");
 }
 
 fn works_throughout(vitest: Runner) {
@@ -129,6 +129,12 @@ fn version_3_works() {
 #[ignore = "full tier"]
 fn version_4_works() {
     works_throughout(Runner("vitest-4"));
+}
+
+#[test]
+#[ignore = "full tier"]
+fn version_4_works_in_its_first_form() {
+    works_throughout(Runner("vitest-4.0.0"));
 }
 
 #[test]

@@ -88,8 +88,10 @@ class Modules {
     if (!this.#methods.has(project)) {
       this.#methods.set(project, this.#session.api.createMethodsRPC(project));
     }
-    const answer = () => this.#methods.get(project)[method](...args);
-    if (method !== 'fetch') return answer();
+    const usual = () => this.#methods.get(project)[method](...args);
+    if (method !== 'fetch') return usual();
+    // Some releases would answer with a temporary file, which no reset of the sandbox leaves.
+    const answer = () => project.vitenode?.fetchResult?.(...args).catch(usual) ?? usual();
 
     const [url, ...rest] = args;
     const path = this.#fileAt(url, project);
