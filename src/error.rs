@@ -75,6 +75,12 @@ impl Error {
         }
     }
 
+    /// This error as the cause of `effect`, whose own fix would mislead.
+    pub(crate) fn explaining(self, effect: Self) -> Self {
+        let message = format!("{}, so {}", self.message, effect.message);
+        Self::new(effect.kind, message, self.fix)
+    }
+
     /// What happened, without the fix.
     pub(crate) fn message(&self) -> &str {
         &self.message

@@ -1,5 +1,6 @@
 //! Tests write only in their sandbox, and ordinary programs work all the same.
 
+mod caches;
 mod files;
 mod interruptions;
 mod network;

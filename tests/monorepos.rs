@@ -45,14 +45,7 @@ fn workspace(engine: &str, top: Value) -> Project {
 
 fn starts_in_a_package(engine: &str) {
     let project = workspace(engine, json!({"workspaces": ["packages/*"]}));
-    let line = match engine {
-        "node:test" => "node --test".into(),
-        _ => format!("../../node_modules/.bin/{}", script(engine)),
-    };
-    let report = run(
-        &project,
-        &["--test", &format!("cd packages/bills && {line}")],
-    );
+    let report = run(&project, &[]);
     report.assert_marks(&project);
     report.assert_judged_by(engine);
     let mutant = report.mutant(&project, "packages/bills/bill.js", "n + 2", "n - 2");
@@ -187,5 +180,33 @@ fn tests_of_a_builds_output_get_that_build_first() {
         ("tsc && mocha", "../esm/age.js", as_it_is),
     ] {
         assert_detects(&with(test, import), &[line]);
+    }
+}
+
+#[test]
+fn a_failing_baseline_names_what_is_not_installed_or_too_old() {
+    let needs_more = "require('some-helper');";
+    let test = json!({"test": "node --test"});
+    for (package, test_file, words) in [
+        (
+            json!({"scripts": {"test": "jasmine"}}),
+            "",
+            ["package.json does not list it", "run `npm add -D jasmine`"],
+        ),
+        (
+            json!({"scripts": test, "dependencies": {"some-helper": "1"}, "packageManager": "npm@11"}),
+            needs_more,
+            ["some-helper is not installed", "run `npm install`"],
+        ),
+        (
+            json!({"scripts": test, "engines": {"node": "^98.1 || >=99"}}),
+            "newApi();",
+            ["needs Node ^98.1 || >=99", "`nvm install 98`"],
+        ),
+    ] {
+        let project = Project::javascript()
+            .file("package.json", package.to_string())
+            .file("age.test.js", test_file);
+        project.mutgrade(&["run", "--jobs", "1"]).exits(3, &words);
     }
 }

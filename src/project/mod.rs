@@ -19,6 +19,7 @@ use crate::error::Result;
 use crate::language::Runtime;
 use crate::shell::quoted;
 pub(crate) use call::{Call, is_compiler};
+pub(crate) use detect::diagnosed;
 pub(crate) use narrow::Narrowed;
 pub(crate) use packages::packages;
 pub(crate) use step::{Dependence, Role, starts_runner};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::cancel::Cancel;
 use super::policy::{Allowlist, BaselineAccess, Policy, RefusalLog, WatchScope};
-use super::{Sandbox, failure, os};
+use super::{PrivatePlaces, Sandbox, failure, os};
 use crate::config::Sanitizer;
 use crate::error::Result;
 
@@ -17,6 +17,7 @@ pub(crate) struct Confinement {
     pub memory_bytes: Option<u64>,
     /// The canonical paths that may be written beside the sandbox. `/` turns confinement off.
     pub writable: Vec<PathBuf>,
+    pub private: PrivatePlaces,
     /// What a mutant may touch beyond what the original does.
     pub allowed: Allowlist,
     /// The calls that are watched, except while reads are recorded.

@@ -55,6 +55,8 @@ impl Environment {
         self.set("npm_config_cache", folder.join("npm"));
         // With an empty cache, npm would ask the registry whether it is out of date.
         self.set("npm_config_update_notifier", "false");
+        self.set("PIP_CACHE_DIR", folder.join("pip"));
+        self.set("VIRTUALENV_OVERRIDE_APP_DATA", folder.join("virtualenv"));
         self.set("UV_CACHE_DIR", folder.join("uv"));
         self.set("CCACHE_TEMPDIR", folder.join("ccache"));
         self.set("CCACHE_READONLY", "1");

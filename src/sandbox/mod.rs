@@ -16,6 +16,7 @@ mod layout;
 mod openings;
 pub(crate) mod os;
 mod policy;
+mod private;
 mod process;
 mod programs;
 mod relocation;
@@ -45,6 +46,7 @@ pub(crate) use policy::{
     Allowlist, BaselineAccess, MutantRefusals, Refusal, RefusalLog, RefusedWrite, WatchScope,
     tells_of_eintr,
 };
+pub(crate) use private::PrivatePlaces;
 pub(crate) use process::{Event, Process};
 pub(crate) use programs::Program;
 use relocation::Relocation;
@@ -94,6 +96,9 @@ impl Sandbox {
         let mut env = Environment::new(&relocation, &confinement.env, &root, &tmp);
         if launcher.confines_writes() {
             env.redirect_caches(&scratch.join("caches"));
+        }
+        for (name, place) in confinement.private.plan(&top, &mut entries) {
+            env.set(&name, place);
         }
         compilers::install(&scratch, &confinement.sanitizers, &mut env)?;
         for (path, entry) in &mut entries {

@@ -9,10 +9,11 @@ use super::baseline::opened;
 use crate::config::{self, Config, DEFAULT_MEMORY_MIB, Sanitizer};
 use crate::error::{Error, ErrorKind, Result};
 use crate::language::Runtime;
-use crate::runner;
 use crate::sandbox::{
-    Allowlist, BaselineAccess, Cancel, Confinement, Depth, RefusedWrite, WatchScope, tells_of_eintr,
+    Allowlist, BaselineAccess, Cancel, Confinement, Depth, Layout, PrivatePlaces, RefusedWrite,
+    WatchScope, tells_of_eintr,
 };
+use crate::{project, runner};
 
 #[derive(Clone)]
 pub(crate) struct Conditions {
@@ -30,6 +31,7 @@ pub(crate) struct Conditions {
     pub opens_wrappers: bool,
     /// What may be written beside the sandboxes.
     writable: Vec<PathBuf>,
+    private: PrivatePlaces,
     allowed: Allowlist,
     scope: WatchScope,
     baseline: BaselineAccess,
@@ -44,6 +46,7 @@ impl Conditions {
         let (writable, notes) = writable(root, config);
         Self {
             writable,
+            private: PrivatePlaces::default(),
             allowed: Allowlist::new(root, config),
             scope: WatchScope::Metadata,
             baseline: BaselineAccess::default(),
@@ -92,6 +95,7 @@ impl Conditions {
         Confinement {
             memory_bytes: limited.then(|| self.memory_mib.saturating_mul(1 << 20)),
             writable: self.writable.clone(),
+            private: self.private.clone(),
             allowed: self.allowed.clone(),
             scope: self.scope,
             baseline: self.baseline.clone(),
@@ -129,6 +133,16 @@ impl Conditions {
              while such calls were watched"
         ));
         true
+    }
+
+    /// Gives the refused writes a place in the sandboxes. False if none of them gains one.
+    fn make_room(&mut self, root: &Path, refused: &[RefusedWrite]) -> bool {
+        let is_linked = |it: &RefusedWrite| Layout::only_links(root, &it.path);
+        let goes_deeper = self.depth == Depth::Project && refused.iter().any(is_linked);
+        if goes_deeper {
+            self.depth = Depth::Repository;
+        }
+        self.private.add(refused) || goes_deeper
     }
 
     /// Changes the conditions so that the baseline may do better, or fails if nothing is left to try.
@@ -176,6 +190,7 @@ impl Conditions {
                     )
                 }));
             }
+            Failure::Baseline(_) if self.make_room(root, &refused) => {}
             Failure::Baseline(error) if jobs > 1 => self.parallel_failure = Some(error),
             // The wrapper itself has passed, so it gives the tests something that was not seen.
             Failure::Baseline(_) if is_watched => {
@@ -198,7 +213,8 @@ impl Conditions {
                     ),
                 ));
             }
-            Failure::Baseline(error) | Failure::Other(error) => return Err(error),
+            Failure::Baseline(error) => return Err(project::diagnosed(root, error)),
+            Failure::Other(error) => return Err(error),
         }
         Ok(())
     }

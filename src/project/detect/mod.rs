@@ -52,12 +52,13 @@ pub(super) fn commands(root: &Path, catalog: &Catalog) -> Result<Detected> {
     search.joined()
 }
 
-/// The cause and the cure, if the unmutated tests gave this output because something that they need
-/// is not installed.
-#[expect(dead_code)]
-pub(crate) fn diagnose(root: &Path, output: &str) -> Option<Error> {
+/// A failure of the unmutated tests, with its cause and its cure if something is not installed.
+pub(crate) fn diagnosed(root: &Path, failure: Error) -> Error {
     let packages = [vec![PathBuf::new()], Outline::of(root).parts(Runtime::Node)].concat();
-    super::package::install::diagnose(root, &packages, output)
+    match super::package::install::diagnose(root, &packages, failure.message()) {
+        Some(cause) => cause.explaining(failure),
+        None => failure,
+    }
 }
 
 impl Search<'_> {

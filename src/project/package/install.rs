@@ -185,7 +185,7 @@ fn old_node(packages: &[(Package, PathBuf)]) -> Option<Error> {
                 said.trim()
             ),
             format!(
-                "put a newer Node first on PATH, as with `nvm install {}`",
+                "if that is the cause, put a newer Node first on PATH, as with `nvm install {}`",
                 floor[0]
             ),
         ))

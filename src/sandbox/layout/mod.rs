@@ -115,6 +115,12 @@ impl Layout {
         (repository_of(&self.root), &self.base)
     }
 
+    /// Whether a sandbox of `root` has only a link for `path`, which a deeper one would copy.
+    pub fn only_links(root: &Path, path: &Path) -> bool {
+        let is_package = |inside: &Path| inside.iter().any(|it| it == "node_modules");
+        path.starts_with(repository_of(root)) && path.strip_prefix(root).map_or(true, is_package)
+    }
+
     /// The CMake build folders in the project, from its root, without those nested in another.
     pub fn cmake_folders(&self) -> Vec<&Path> {
         let all = builds::cmake_folders(self.entries.keys().map(|it| &**it));
