@@ -179,7 +179,7 @@ fn a_new_comment_that_ignores_unchanged_lines_is_named() {
     project
         .shell("echo '# mutgrade: ignore-file' >> age.py")
         .success();
-    let words = ["age.py:7: this `mutgrade:` comment is new", "6 mutants"];
+    let words = ["age.py:7: this comment is new", "6 mutants"];
     project
         .mutgrade(&["run", "--since", "HEAD"])
         .exits(0, &words);

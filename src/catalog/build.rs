@@ -11,11 +11,13 @@ use super::generation::hand_written::{self, HandWritten};
 use super::generation::machine_written::{is_generated, is_minified};
 use super::generation::{FileMutants, Matcher, ParsedFile};
 use super::operators::sets::ChosenOperators;
+use super::peers::Choice;
 use super::rules::filter::{self, Marks};
 use super::selection::selector::Selector;
 use super::selection::{empty, sample};
 use super::skipped::{Skipped, SkippedFile};
 use super::sources::discover::{Discovery, discover, files_with_macros};
+use super::sources::framework_files;
 use super::{Catalog, Holdout, Mutant, Request, Selection, Source, mutant, sources};
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -86,6 +88,7 @@ struct Task<'a> {
     has_operators: bool,
     /// Whether it is skipped if it turns out to be generated or minified.
     may_skip: bool,
+    choice: Choice,
     hand_written: Vec<&'a HandWritten>,
 }
 
@@ -99,6 +102,8 @@ struct Mutator<'a> {
     matchers: HashMap<&'static str, Matcher>,
     macros: HashMap<&'static str, Arc<Macros>>,
     filters: Marks,
+    /// Whether migrations and a framework's settings are left out, as they are without `mutate`.
+    skips_framework_files: bool,
     selector: &'a Selector<'a>,
 }
 
@@ -112,13 +117,17 @@ fn mutate(
     let hand_written = hand_written::load(root, &config.mutants)?;
     let found = discover(root, config, &selector.paths)?;
     check_paths(&found, &hand_written, selector)?;
-    let tasks = tasks(&found, &hand_written, operators, selector);
+    let mut tasks = tasks(&found, &hand_written, operators, selector);
+    for (path, task) in tasks.iter_mut().filter(|it| it.1.language.is_component()) {
+        task.language = (task.language).of_text(&sources::read(root, path).unwrap_or_default());
+    }
     let (matchers, macros) = rayon::join(|| matchers(&tasks, operators), || macros(root, &tasks));
     let mutator = Mutator {
         root,
         matchers: matchers?,
         macros: macros?,
         filters,
+        skips_framework_files: config.mutate.is_empty(),
         selector,
     };
     let results = tasks.par_iter().map(|(path, task)| mutator.run(path, task));
@@ -129,6 +138,7 @@ fn mutate(
         operators: operators.label.clone(),
         mutants: Vec::with_capacity(count),
         warnings: found.warnings,
+        notes: found.notes,
         skipped: Skipped::new(selector.selection.explain),
         holdout: Holdout::of(config),
         ..Catalog::empty()
@@ -172,12 +182,15 @@ fn tasks<'a>(
         language,
         has_operators,
         may_skip,
+        choice: Choice::Whole,
         hand_written: Vec::new(),
     };
     let mut tasks = Tasks::new();
     for file in &found.files {
         if !operators.is_empty() && selector.may_keep_from(&file.path) {
-            tasks.insert(file.path.clone(), new(file.language, true, !file.is_named));
+            let mut task = new(file.language, true, !file.is_named);
+            task.choice = file.choice.clone();
+            tasks.insert(file.path.clone(), task);
         }
     }
     for entry in hand_written {
@@ -246,6 +259,11 @@ impl Mutator<'_> {
         Ok((source, found))
     }
 
+    fn matcher(&self, path: &str, source: &Source) -> Result<&Matcher> {
+        let changed = || Error::cannot_judge(format!("{path} changed as it was read"), "run again");
+        (self.matchers.get(source.language.dialect)).ok_or_else(changed)
+    }
+
     fn mutate_file(
         &self,
         path: &Arc<str>,
@@ -260,21 +278,34 @@ impl Mutator<'_> {
             let path = path.to_string();
             found.skipped.files.push(SkippedFile { path, reason });
         };
-        let is_generated = task.may_skip && is_generated(family, &source.bytes);
-        if is_generated {
-            skip(SkipReason::Generated);
+        let of_framework = || framework_files::reason(self.root, path, &source.bytes);
+        let reason = match task.may_skip {
+            true if is_generated(family, &source.bytes) => Some(SkipReason::Generated),
+            true if self.skips_framework_files => of_framework(),
+            _ => None,
+        };
+        if let Some(reason) = reason {
+            skip(reason);
             if task.hand_written.is_empty() {
                 return Ok(None);
             }
         }
-        let mut file = ParsedFile::new(path, &source, &self.matchers[task.language.dialect])?;
-        if task.may_skip && !is_generated && is_minified(&file.tree) {
+        let mut file = ParsedFile::new(path, &source, self.matcher(path, &source)?)?;
+        if task.may_skip && reason.is_none() && is_minified(&file.tree) {
             skip(SkipReason::Minified);
             if task.hand_written.is_empty() {
                 return Ok(None);
             }
-        } else if task.has_operators && !is_generated {
+        } else if task.has_operators && reason.is_none() {
             *found = file.generate(self.filters, self.selector.selection.explain)?;
+            let component = source.language.component(&source.bytes);
+            let is_foreign = component.is_some_and(|it| it.has_foreign_script);
+            let is_lost = found.skipped.counts.contains_key("syntax-error");
+            if found.mutants.is_empty() && (is_foreign || is_lost) {
+                let (path, reason) = (path.to_string(), SkipReason::Unreadable);
+                found.skipped.files.push(SkippedFile { path, reason });
+            }
+            found.mutants.retain(|it| task.choice.has(it));
         }
         if !task.hand_written.is_empty() {
             let mutants = task.hand_written.iter().map(|it| it.mutant(&mut file));

@@ -12,16 +12,19 @@ mod git;
 pub(crate) mod instruction;
 mod mutant;
 mod operators;
+mod peers;
 mod rules;
 mod selection;
 pub(crate) mod skipped;
 mod sources;
 mod subsets;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
+use crate::language::paths::SkipReason;
 pub use build::build;
 pub(crate) use build::build_allowing_empty;
 pub(crate) use changes::{doctests::*, files::*, lines::has_changed, revision::*, settings::*};
@@ -55,6 +58,8 @@ pub struct Catalog {
     pub(crate) mutants: Vec<Mutant>,
     /// Each is one line that starts with the place it is about.
     pub(crate) warnings: Vec<String>,
+    /// What else decided which files are mutated.
+    pub(crate) notes: Vec<String>,
     /// How many source files were parsed.
     pub(crate) files_read: usize,
     /// What was left out, and why.
@@ -78,6 +83,7 @@ impl Catalog {
             sources: BTreeMap::new(),
             mutants: Vec::new(),
             warnings: Vec::new(),
+            notes: Vec::new(),
             files_read: 0,
             skipped: skipped::Skipped::new(false),
             holdout: None,
@@ -88,6 +94,23 @@ impl Catalog {
     /// The mutants, in order of file and position.
     pub fn mutants(&self) -> &[Mutant] {
         &self.mutants
+    }
+
+    /// What the settings of StrykerJS or mutmut left out, as entries for `exclude`: each file, or the
+    /// outermost folder around it that has nothing to mutate.
+    pub(crate) fn not_chosen(&self) -> BTreeSet<&Path> {
+        let kept = self
+            .sources
+            .keys()
+            .flat_map(|it| Path::new(&**it).ancestors());
+        let kept = BTreeSet::from_iter(kept);
+        let files = self
+            .skipped
+            .files
+            .iter()
+            .filter(|it| it.reason == SkipReason::NotChosen);
+        let outward = files.map(|it| Path::new(&it.path).ancestors());
+        (outward.filter_map(|all| all.take_while(|it| !kept.contains(it)).last())).collect()
     }
 
     pub(crate) fn starting_with(&self, prefix: &str) -> impl Iterator<Item = &Mutant> {

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::Mutant;
 use super::rules::filter::Filter;
 use crate::language::paths::SkipReason;
+use crate::text::phrase::counted;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Skipped {
@@ -18,7 +20,8 @@ pub(crate) struct Skipped {
     pub mutants: Option<Vec<SkippedMutant>>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+/// A file that was not mutated.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct SkippedFile {
     /// The path of a folder ends with `/`.
     pub path: String,
@@ -40,6 +43,13 @@ impl Skipped {
         }
     }
 
+    /// The files of product code that cannot be mutated, in order.
+    pub fn gaps(&self) -> Vec<SkippedFile> {
+        let mut gaps = Vec::from_iter(self.files.iter().filter(|it| it.reason.is_gap()).cloned());
+        gaps.sort_by(|a, b| a.path.cmp(&b.path));
+        gaps
+    }
+
     pub(super) fn add_mutant(&mut self, filter: &'static Filter, make: impl FnOnce() -> Mutant) {
         *self.counts.entry(&filter.name).or_default() += 1;
         if let Some(mutants) = &mut self.mutants {
@@ -57,4 +67,23 @@ impl Skipped {
             mutants.extend(other.mutants.into_iter().flatten());
         }
     }
+}
+
+/// How many files cannot be mutated and why, as in `3 source files (2 .go, 1 unreadable)`.
+/// It holds no text of the user's.
+pub(crate) fn describe_gaps(gaps: &[SkippedFile]) -> Option<String> {
+    let mut counts = BTreeMap::<String, usize>::new();
+    for SkippedFile { path, reason } in gaps {
+        let extension = path.rsplit('.').next().unwrap_or_default().chars();
+        let extension = String::from_iter(extension.filter(char::is_ascii_alphanumeric));
+        let kind = match reason {
+            SkipReason::OtherLanguage => format!(".{}", extension.to_lowercase()),
+            SkipReason::Extension => "of a C extension".into(),
+            other => other.to_string(),
+        };
+        *counts.entry(kind).or_default() += 1;
+    }
+    let kinds = Vec::from_iter(counts.iter().map(|(kind, count)| format!("{count} {kind}")));
+    let all = counted(gaps.len(), "source file");
+    (!gaps.is_empty()).then(|| format!("{all} ({})", kinds.join(", ")))
 }

@@ -64,6 +64,9 @@ struct Found<'a> {
     build: Option<&'a str>,
     test: &'a str,
     detected_from: Option<&'a str>,
+    /// What the settings of StrykerJS or mutmut leave out, which the new file would else bring back.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    exclude: Vec<&'a str>,
 }
 
 pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
@@ -86,6 +89,7 @@ pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
         build: commands.build.as_deref(),
         test: &commands.test.given,
         detected_from: commands.detected_from.as_deref(),
+        exclude: Vec::from_iter(catalog.not_chosen().into_iter().filter_map(Path::to_str)),
     };
     let text = found.settings();
     if found.written {
@@ -113,7 +117,14 @@ impl Found<'_> {
         let origin = self.detected_from.map(origin).unwrap_or_default();
         let setting = |(key, line)| format!("{key} = {}\n", toml::Value::from(line));
         let commands = String::from_iter(self.commands().map(setting));
-        format!("version = 1\n\n{origin}{commands}{OPTIONS}")
+        let exclude = match &self.exclude[..] {
+            [] => String::new(),
+            all => format!(
+                "\n# Left out by the settings of StrykerJS or mutmut.\nexclude = {}\n",
+                toml::Value::from(all.to_vec())
+            ),
+        };
+        format!("version = 1\n\n{origin}{commands}{exclude}{OPTIONS}")
     }
 
     fn describe(&self, out: &mut dyn Write) -> io::Result<()> {

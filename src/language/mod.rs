@@ -1,5 +1,6 @@
 //! The languages, as `grammars/` describes them: which files are theirs, and how to parse those.
 
+mod component;
 mod cpp;
 mod edit;
 mod grammars;
@@ -13,10 +14,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use bstr::ByteSlice;
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+pub(crate) use component::Component;
+use component::Framework;
 pub(crate) use cpp::Macros;
 pub(crate) use cpp::headers;
 pub(crate) use cpp::lexer::{self, is_word};
@@ -67,6 +71,8 @@ pub(crate) struct Family {
     pub name: &'static str,
     extends: Option<String>,
     dialects: Vec<Dialect>,
+    #[serde(default)]
+    components: Vec<Framework>,
     pub runtime: Runtime,
     pub line_comment: String,
     pub separator: String,
@@ -100,7 +106,7 @@ struct Dialect {
 }
 
 /// One grammar, and the files that it parses.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Language {
     /// As reports give it: `javascript`, `typescript`, `python`, `c` or `cpp`.
     pub name: &'static str,
@@ -110,6 +116,8 @@ pub(crate) struct Language {
     pub grammar: tree_sitter::Language,
     /// The comment that turns a file's type checks off, where those can stop the tests.
     pub no_check: Option<&'static str>,
+    /// Whose components its files are, if they are not plain code.
+    framework: Option<Framework>,
     extensions: &'static [String],
     repairs: repair::Repairs,
 }
@@ -140,12 +148,24 @@ static LANGUAGES: LazyLock<Vec<Language>> = LazyLock::new(|| {
                 family,
                 grammar,
                 no_check: dialect.no_check.as_deref(),
+                framework: None,
                 extensions: &dialect.extensions,
                 repairs,
             });
         }
     }
     languages
+});
+
+/// Each language once more for each kind of component that may hold it.
+static IN_COMPONENTS: LazyLock<Vec<Language>> = LazyLock::new(|| {
+    let in_each = |language: &'static Language| {
+        language.family.components.iter().map(|it| Language {
+            framework: Some(*it),
+            ..language.clone()
+        })
+    };
+    all().iter().flat_map(in_each).collect()
 });
 
 /// `base` with the keys of `own` in place of its own. The lists in a table of both are joined.
@@ -180,15 +200,53 @@ pub(crate) fn families() -> &'static [Family] {
 }
 
 /// The language of a file, by its extension. Letter case counts only to tell `.C` from `.c`.
+///
+/// Only [`Language::of_text`] tells which dialect a component is in.
 pub(crate) fn for_path(path: &Path) -> Option<&'static Language> {
     let extension = path.extension()?;
     let find = |is_it: &dyn Fn(&str) -> bool| {
         (all().iter()).find(|it| it.extensions.iter().any(|known| is_it(known)))
     };
-    find(&|known| extension == known).or_else(|| find(&|it| extension.eq_ignore_ascii_case(it)))
+    let is_component = |it: &&Language| {
+        (it.framework).is_some_and(|it| extension.eq_ignore_ascii_case(it.extension()))
+    };
+    (find(&|known| extension == known))
+        .or_else(|| find(&|known| extension.eq_ignore_ascii_case(known)))
+        .or_else(|| IN_COMPONENTS.iter().find(is_component))
 }
 
 impl Language {
+    pub(crate) fn is_component(&self) -> bool {
+        self.framework.is_some()
+    }
+
+    pub(crate) fn component<'a>(&self, text: &'a [u8]) -> Option<Component<'a>> {
+        Some(Component::new(text, self.framework?))
+    }
+
+    /// This language or, for a component, the one that its scripts say that they are in.
+    pub(crate) fn of_text(&self, text: &[u8]) -> &Self {
+        let Some(extension) = self.component(text).map(|it| it.extension()) else {
+            return self;
+        };
+        let has_it = |it: &Self| it.extensions.iter().any(|it| it == extension);
+        let mut all = IN_COMPONENTS.iter();
+        (all.find(|it| it.framework == self.framework && has_it(it))).unwrap_or(self)
+    }
+
+    /// `text` with `lines` at the end of its code. In a component, all else may be shown on a page.
+    pub(crate) fn with_lines(&self, text: &[u8], lines: &[u8]) -> Vec<u8> {
+        let Some(component) = self.component(text) else {
+            return [text, lines].concat();
+        };
+        let lines = lines.replace("</script", "<\\/script");
+        let edit = component
+            .code()
+            .last()
+            .map(|it| Edit::insert(it.end, lines));
+        Edit::apply_all(text, edit)
+    }
+
     pub(crate) fn runtime(&self) -> Runtime {
         self.family.runtime
     }

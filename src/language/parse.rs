@@ -41,25 +41,28 @@ impl Language {
         macros: &Macros,
         options: ParseOptions,
     ) -> (Tree, ParseDetails) {
-        let (parser, mut text) = (&mut parser::new(&self.grammar), as_utf8(bytes));
+        let (language, mut text) = self.readable(bytes);
+        let parser = &mut parser::new(&language.grammar);
         let repairs = !options.skip_repairs;
         match self.family.preprocessor {
             true => cpp::parse(parser, text.to_mut(), macros, options.arm, repairs),
-            false => repair::parse(self, parser, &text, None, repairs),
+            false => repair::parse(language, parser, &text, None, repairs),
         }
     }
 
     /// Parses a language that has no preprocessor. `earlier` is a tree, edited to fit `bytes`,
     /// whose unchanged parts are used again.
     pub(crate) fn parse_script(&self, bytes: &[u8], earlier: Option<&Tree>) -> Tree {
-        repair::parse(
-            self,
-            &mut parser::new(&self.grammar),
-            &as_utf8(bytes),
-            earlier,
-            true,
-        )
-        .0
+        let (language, text) = self.readable(bytes);
+        let parser = &mut parser::new(&language.grammar);
+        repair::parse(language, parser, &text, earlier, true).0
+    }
+
+    /// The language that reads these bytes, and what its grammar is shown of them.
+    fn readable<'a>(&self, bytes: &'a [u8]) -> (&Self, Cow<'a, [u8]>) {
+        let text = as_utf8(bytes);
+        let masked = self.component(&text).map(|it| it.masked());
+        (self.of_text(bytes), masked.map_or(text, Cow::Owned))
     }
 }
 

@@ -5,10 +5,13 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use globset::{Glob, GlobSet};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Why a file is not the project's own product code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// Why a file is not mutated.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum SkipReason {
     Test,
@@ -19,10 +22,30 @@ pub(crate) enum SkipReason {
     Tooling,
     /// It is C in a Python or Node package, whose tests do not compile it.
     Extension,
+    /// It is in a language that mutgrade does not know.
+    OtherLanguage,
+    /// Its syntax could not be read, and it gave no mutant.
+    Unreadable,
+    /// It is a database migration of Django or Alembic.
+    Migration,
+    /// It holds a framework's settings, or only starts the framework.
+    Settings,
+    /// The settings of StrykerJS or mutmut leave it out.
+    NotChosen,
     /// The `exclude` key names it.
     Excluded,
     /// It is a symbolic link, through which a mutant could reach any file.
     Symlink,
+}
+
+impl SkipReason {
+    /// Whether the file may well be product code, which the score then says nothing of.
+    pub fn is_gap(self) -> bool {
+        matches!(
+            self,
+            Self::Extension | Self::OtherLanguage | Self::Unreadable
+        )
+    }
 }
 
 impl Display for SkipReason {
@@ -36,6 +59,13 @@ impl Display for SkipReason {
 struct Folders {
     manifests: Vec<String>,
     folder: Vec<Folder>,
+    other_languages: OtherLanguages,
+}
+
+#[derive(Deserialize)]
+struct OtherLanguages {
+    extensions: Vec<String>,
+    not_product: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -67,6 +97,16 @@ fn glob_set<'a>(globs: impl IntoIterator<Item = &'a String>) -> GlobSet {
 
 fn lower_name(path: &Path) -> Option<String> {
     Some(path.file_name()?.to_string_lossy().to_lowercase())
+}
+
+/// Whether a file of this name is product code in a language that mutgrade does not know.
+pub(crate) fn is_other_language(path: &Path) -> bool {
+    static NOT_PRODUCT: LazyLock<GlobSet> =
+        LazyLock::new(|| glob_set(&FOLDERS.other_languages.not_product));
+    let mut extensions = FOLDERS.other_languages.extensions.iter();
+    let own = path.extension().unwrap_or_default();
+    extensions.any(|it| own.eq_ignore_ascii_case(it))
+        && path.file_name().is_some_and(|it| !NOT_PRODUCT.is_match(it))
 }
 
 /// Whether this folder is the top of a Python or Node package.

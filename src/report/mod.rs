@@ -23,6 +23,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::catalog::skipped::SkippedFile;
 use crate::catalog::{Catalog, Extent, Mutant, MutantId, Request};
 use crate::error::{Error, Result};
 use crate::files::{user_file, whole_file};
@@ -71,6 +72,10 @@ pub struct Report {
     pub(crate) flags: Flags,
     /// The BLAKE3 digest of each mutated file.
     sources: BTreeMap<Arc<str>, String>,
+    /// The source files that cannot be mutated, of which the score says nothing. A `reason` here is
+    /// `other-language`, `extension` or `unreadable`.
+    #[serde(default)]
+    pub(crate) cannot_mutate: Vec<SkippedFile>,
     summary: Summary,
     /// The folders of the packages that hold the mutated files, if there are several. `.` is the root.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
@@ -203,6 +208,7 @@ impl Report {
             sources: sources
                 .map(|(file, it)| (file.clone(), digest(&it.bytes)))
                 .collect(),
+            cannot_mutate: catalog.skipped.gaps(),
             flags: Flags::default(),
             summary: Summary::of(&mutants),
             holdout: catalog.holdout.map(|it| Split::new(&it, &mutants)),

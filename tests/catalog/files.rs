@@ -156,3 +156,76 @@ fn an_entry_of_exclude_that_matches_nothing_is_named() {
     let said = project.mutgrade(&["list"]).exits(0, &words).stderr;
     assert_eq!(said.matches("`exclude`").count(), 2, "{said}");
 }
+
+#[test]
+fn a_run_counts_the_source_files_that_it_cannot_mutate() {
+    let project = project(&[
+        "a.py",
+        "b.go",
+        "c.GO",
+        "b_test.go",
+        "d.pyx",
+        "old/e.rs",
+        "vendor/f.go",
+        "fast.c",
+    ])
+    .file("setup.py", "")
+    .file("g.js", "function f(a: number) { return 1; }")
+    .file("h.vue", "<script lang=\"coffee\">x = 1</script>")
+    .configured("exclude = ['old']\ntest = 'python3 -c \"import a\"'");
+    let counts = "6 source files (2 .go, 1 .pyx, 1 of a C extension, 2 unreadable)";
+    let said = project
+        .mutgrade(&["run", "--engine", "plain"])
+        .success()
+        .stdout;
+    assert!(said.contains(counts), "{said}");
+    let report: serde_json::Value =
+        serde_json::from_slice(&project.read(".mutgrade/report.json")).unwrap();
+    let first = serde_json::json!({"path": "b.go", "reason": "other-language"});
+    assert_eq!(report["cannot_mutate"][0], first);
+    let page = project
+        .mutgrade(&["report", "--format", "markdown"])
+        .success()
+        .stdout;
+    assert!(page.contains(counts), "{page}");
+}
+
+#[test]
+fn migrations_and_a_frameworks_settings_are_told_by_their_content() {
+    let settings = "DEBUG = True\nINSTALLED_APPS: list[str] = ['shop']\n";
+    let starter =
+        "os.environ.setdefault('DJANGO_SETTINGS_MODULE', 'a')\napp = get_wsgi_application()\n";
+    let migration = "from django.db import migrations\nclass Migration(migrations.Migration):\n  initial = True\n";
+    let product = [
+        "app/migrations/plan.py",
+        "app/settings.py",
+        "app/wsgi.py",
+        "site/urls.py",
+    ];
+    let project = project(
+        &[
+            &product[..],
+            &["site/local_settings.py", "conf/settings/dev.py"],
+        ]
+        .concat(),
+    )
+    .file("site/settings.py", settings)
+    .file("conf/settings/base.py", settings)
+    .file("site/wsgi.py", starter)
+    .file("app/migrations/0001_initial.py", migration)
+    .file(
+        "db/versions/a1.py",
+        "from alembic import op\ndown_revision = 'a0'\n",
+    );
+    assert_eq!(distinct(&list(&project, &[]), "file"), product);
+    project.write("mutgrade.toml", "mutate = ['.']");
+    assert_eq!(distinct(&list(&project, &[]), "file").len(), 11);
+}
+
+#[test]
+fn a_gitignore_that_hides_everything_is_passed_over() {
+    let project = project(&["a.py", "b.py"]).file(".gitignore", "*\n");
+    assert_eq!(distinct(&list(&project, &[]), "file"), ["a.py", "b.py"]);
+    project.write(".gitignore", "*\n!b.py\n");
+    assert_eq!(distinct(&list(&project, &[]), "file"), ["b.py"]);
+}

@@ -1,6 +1,7 @@
 //! The catalog, as `list`, `show` and `operators` give it.
 
 mod c;
+mod components;
 mod config;
 mod cpp;
 mod custom_operators;
@@ -12,6 +13,7 @@ mod hand_written;
 mod ids;
 mod minified;
 mod operators;
+mod peers;
 mod selection;
 mod show;
 mod snapshots;

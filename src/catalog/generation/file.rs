@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 
 use super::ids::IdGenerator;
-use super::ignore_comments::IgnoreComments;
+use super::ignore_comments::{Change, IgnoreComments};
 use super::matcher::Matcher;
 use super::replacement::MutationRule;
 use super::scopes::Scopes;
@@ -165,9 +165,14 @@ impl<'a> ParsedFile<'a> {
         found.mutants.reserve(with_ids.len());
         for (id, candidate) in with_ids {
             let Candidate { rule, edit, .. } = candidate;
+            let change = Change {
+                operator: &rule.operator,
+                old: &self.source.bytes[self.tree.syntax.range(candidate.site)],
+                new: &candidate.variant,
+            };
             let make = || Mutant {
                 instruction_template: rule.instruction.clone(),
-                settled: comments.verdict(edit.range.start, &rule.operator),
+                settled: comments.verdict(edit.range.start, change),
                 ..self.mutant(id, rule.operator.clone(), candidate.site, edit)
             };
             match filter::first(candidate.filters) {

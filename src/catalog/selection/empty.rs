@@ -1,11 +1,12 @@
 //! Says why there is nothing to mutate, and what to do about it.
 
 use super::Selection;
-use crate::catalog::skipped::SkippedFile;
+use crate::catalog::skipped::{SkippedFile, describe_gaps};
 use crate::catalog::{Catalog, Pattern};
 use crate::config::Config;
 use crate::error::Error;
 use crate::language::NAMES;
+use crate::language::paths::SkipReason;
 use crate::text::phrase::counted;
 
 pub(crate) fn no_such_path(Pattern { text, .. }: &Pattern) -> Error {
@@ -21,7 +22,11 @@ pub fn no_mutants(catalog: &Catalog, config: &Config, selection: &Selection) -> 
         || !selection.lines.is_empty()
         || selection.paths.iter().any(|it| it.contains(':'));
     let operators = &catalog.operators;
-    let (cause, fix) = match catalog.skipped.files.first() {
+    let only = describe_gaps(&catalog.skipped.gaps()).map(|it| format!(", only {it}"));
+    let only = only.unwrap_or_default();
+    let files = &catalog.skipped.files;
+    let is_foreign = |it: &&SkippedFile| it.reason == SkipReason::OtherLanguage;
+    let (cause, fix) = match files.iter().find(|it| !is_foreign(it)) {
         _ if operators == "none" => (
             "`--operators none` leaves only hand-written mutants, and there are none".into(),
             "give some with --mutants FILE, or choose other operators",
@@ -39,7 +44,7 @@ pub fn no_mutants(catalog: &Catalog, config: &Config, selection: &Selection) -> 
             "name your product's files in `mutate` in mutgrade.toml; `mutgrade list --explain` shows what was skipped",
         ),
         None if config.mutate.is_empty() => (
-            format!("this folder holds no {NAMES} file"),
+            format!("this folder holds no {NAMES} file{only}"),
             "run mutgrade at the root of your project",
         ),
         None => (
@@ -47,7 +52,7 @@ pub fn no_mutants(catalog: &Catalog, config: &Config, selection: &Selection) -> 
             "correct `mutate` in mutgrade.toml; its globs start from the project's root, and `**/` crosses folders",
         ),
     };
-    let warnings = catalog.warnings.iter().take(5);
+    let warnings = catalog.notes.iter().chain(&catalog.warnings).take(5);
     let warnings = String::from_iter(warnings.flat_map(|it| ["\n  ", it]));
     Error::usage(format!("nothing to mutate: {cause}{warnings}"), fix)
 }

@@ -12,6 +12,7 @@ use crate::catalog::changes::lines::ChangedLines;
 use crate::catalog::generation::ignore_comments;
 use crate::catalog::sources::pattern::{Pattern, selects};
 use crate::error::{Error, Result};
+use crate::language::Runtime;
 use crate::text::phrase::counted;
 use crate::verdict::Status;
 
@@ -81,10 +82,11 @@ impl<'a> Selector<'a> {
         let is_hidden =
             |it: &&Mutant| it.settled_status() == Some(Status::Ignored) && !self.is_changed(it);
         let count = Some(all.iter().filter(is_hidden).count()).filter(|it| *it > 0)?;
-        let line = ignore_comments::lines(source).find(|it| changed.has_any(path, *it, *it))?;
+        let line = ignore_comments::lines(Runtime::of(path)?, source)
+            .find(|it| changed.has_any(path, *it, *it))?;
         let mutants = counted(count, "mutant");
         Some(format!(
-            "{path}:{line}: this `mutgrade:` comment is new or edited, and the file ignores {mutants} on unchanged lines"
+            "{path}:{line}: this comment is new or edited, and the file ignores {mutants} on unchanged lines"
         ))
     }
 

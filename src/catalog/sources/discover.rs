@@ -7,8 +7,9 @@ use super::c_files::CFiles;
 use super::folders::is_linked;
 use super::pattern::{Pattern, any_covers, selects};
 use super::walk::{self, Found, Start, overlap};
+use crate::catalog::peers::{self, Choice, Choices};
 use crate::catalog::skipped::SkippedFile;
-use crate::config::Config;
+use crate::config::{Config, FILE_NAME};
 use crate::error::Result;
 use crate::language::paths::{self, SkipReason};
 use crate::language::{self, Language, Runtime};
@@ -18,6 +19,8 @@ pub struct SourceFile {
     pub language: &'static Language,
     /// `mutate` names this very file, which outweighs any sign that it is not product code.
     pub is_named: bool,
+    /// What of it the settings of StrykerJS or mutmut choose.
+    pub choice: Choice,
 }
 
 #[derive(Default)]
@@ -25,14 +28,21 @@ pub struct Discovery {
     pub files: Vec<SourceFile>,
     pub skipped: Vec<SkippedFile>,
     pub warnings: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 /// `asked` holds the paths on the command line, and is empty for the whole project.
 pub(crate) fn discover(root: &Path, config: &Config, asked: &[Pattern]) -> Result<Discovery> {
     let mutate = Pattern::all(root, &config.mutate)?;
     let exclude = Pattern::all(root, &config.exclude)?;
-    let found = candidates(root, &mutate, asked)?;
+    let mut found = candidates(root, &mutate, asked)?;
     let mut discovery = Discovery::default();
+    let mut choices = match mutate.is_empty() && root.join(FILE_NAME).symlink_metadata().is_err() {
+        true => choices_of_peers(root, &mut found, asked)?,
+        false => Choices::default(),
+    };
+    discovery.notes.append(&mut choices.notes);
+    discovery.warnings.append(&mut choices.warnings);
 
     // Only a walk of the whole project can show that a pattern matches nothing.
     let is_unmatched =
@@ -73,7 +83,13 @@ pub(crate) fn discover(root: &Path, config: &Config, asked: &[Pattern]) -> Resul
         let is_extension = c_files.is_extension(&path) && !native.iter().any(|it| it.covers(&path));
         let extension = is_extension.then_some(SkipReason::Extension);
         let language = (c_files.language(&path)).or_else(|| language::for_path(Path::new(&path)));
-        if let Some(reason) = reason.or(excluded).or_else(by_name).or(extension) {
+        let choice = choices.of.remove(&path).unwrap_or(Choice::Whole);
+        let not_chosen = (choice == Choice::Nothing).then_some(SkipReason::NotChosen);
+        let is_gap = reason.is_some_and(SkipReason::is_gap);
+        let reason = reason
+            .filter(|_| !(is_gap && excluded.is_some()))
+            .or(excluded);
+        if let Some(reason) = reason.or_else(by_name).or(extension).or(not_chosen) {
             discovery.skipped.push(SkippedFile { path, reason });
         } else if let Some(language) = language {
             let path = path.into();
@@ -81,10 +97,49 @@ pub(crate) fn discover(root: &Path, config: &Config, asked: &[Pattern]) -> Resul
                 path,
                 language,
                 is_named,
+                choice,
             });
         }
     }
     Ok(discovery)
+}
+
+/// What the settings of StrykerJS and mutmut choose. `found` gains the files that they choose in a
+/// folder which is otherwise left out.
+fn choices_of_peers(root: &Path, found: &mut Found, asked: &[Pattern]) -> Result<Choices> {
+    let mut all = match asked {
+        [] => found.clone(),
+        _ => walk::source_files(root, Start::Root(Vec::new()))?,
+    };
+    let mut more = Found::new();
+    for place in peers::places(root) {
+        let is_walked = all
+            .keys()
+            .any(|it| !it.ends_with('/') && Path::new(it).starts_with(&place));
+        if !is_walked && !paths::is_test(&place.join("_")) {
+            more.extend(walk::source_files(root, Start::Named(&place))?);
+        }
+    }
+    all.extend(more.clone());
+    all.retain(|path, reason| reason.or_else(|| paths::of_file(Path::new(path))).is_none());
+    let mut choices = Choices::new(root, &Vec::from_iter(all.keys().map(String::as_str)));
+    let is_chosen = |path: &String| {
+        choices
+            .of
+            .get(path)
+            .is_some_and(|it| *it != Choice::Nothing)
+    };
+    found.extend(more.into_iter().filter(|it| is_chosen(&it.0)));
+    // A path wholly outside the choice is still what the user asked for.
+    let is_outside = |it: &&Pattern| {
+        !choices
+            .of
+            .keys()
+            .any(|path| it.covers(path) && is_chosen(path))
+    };
+    let outside = Vec::from_iter(asked.iter().filter(is_outside));
+    (choices.of).retain(|path, _| !outside.iter().any(|it| it.covers(path)));
+    Ok(choices)
 }
 
 /// Walks only as much of the project as the patterns can reach.
@@ -97,7 +152,9 @@ fn candidates(root: &Path, mutate: &[Pattern], asked: &[Pattern]) -> Result<Foun
     let named = mutate.iter().filter(is_wanted).map(|it| (it, false));
     // What the user names is looked into, even if git ignores it or it is called `vendor`.
     for (pattern, is_asked) in named.chain(asked.iter().map(|it| (it, true))) {
-        if (found.keys()).any(|it| !it.ends_with('/') && pattern.covers(it)) {
+        if (found.keys())
+            .any(|it| Runtime::of(it).is_some() && !it.ends_with('/') && pattern.covers(it))
+        {
             continue;
         }
         for (path, reason) in walk::source_files(root, Start::Named(&pattern.base))? {

@@ -4,6 +4,7 @@ mod c_files;
 pub(super) mod checkout;
 pub(super) mod discover;
 pub(super) mod folders;
+pub(super) mod framework_files;
 pub(super) mod pattern;
 pub(super) mod walk;
 
@@ -32,7 +33,7 @@ pub(crate) struct Source {
 impl Source {
     pub(crate) fn new(language: &'static Language, bytes: Vec<u8>, macros: Arc<Macros>) -> Self {
         Self {
-            language,
+            language: language.of_text(&bytes),
             bytes,
             macros,
         }

@@ -10,6 +10,7 @@ use ignore::DirEntry;
 use super::folders::is_linked;
 use crate::catalog::git;
 use crate::error::{Error, Result};
+use crate::files::user_file;
 use crate::files::walk::entries;
 use crate::language;
 use crate::language::paths::{self, SkipReason};
@@ -30,7 +31,7 @@ pub(super) enum Start<'a> {
 pub(super) fn source_files(root: &Path, start: Start) -> Result<Found> {
     let is_tests = matches!(start, Start::Tests(_));
     let (base, heeds_git, toward) = match start {
-        Start::Root(toward) => (Path::new(""), true, toward),
+        Start::Root(toward) => (Path::new(""), !ignores_everything(root), toward),
         Start::Named(base) => (base, false, Vec::new()),
         Start::Tests(base) => (base, true, Vec::new()),
     };
@@ -78,10 +79,25 @@ pub(super) fn source_files(root: &Path, start: Start) -> Result<Found> {
             };
             let reason = kind.is_symlink().then_some(SkipReason::Symlink);
             found.insert(name.into(), reason);
+        } else if entry.file_type().is_some_and(|it| it.is_file()) && paths::is_other_language(path)
+        {
+            found.insert(
+                path.to_string_lossy().into(),
+                Some(SkipReason::OtherLanguage),
+            );
         }
     }
     found.extend(skipped.try_iter());
     Ok(found)
+}
+
+/// Whether the `.gitignore` at the top hides every file, and so says nothing of which are sources.
+/// Some release archives have one.
+fn ignores_everything(root: &Path) -> bool {
+    let text = user_file::read(root, Path::new(".gitignore")).unwrap_or_default();
+    let lines = || text.lines().map(str::trim_end);
+    let is_exception = |line: &str| line.starts_with('!') && !line.ends_with(".gitignore");
+    lines().any(|it| matches!(it, "*" | "/*" | "**")) && !lines().any(is_exception)
 }
 
 /// Why this entry holds nothing to mutate, if it is a folder.

@@ -63,8 +63,9 @@ impl SelectionArgs {
     }
 }
 
-/// Prints the catalog's warnings, and why it is empty if `--since` has left nothing.
+/// Prints the catalog's notes and warnings, and why it is empty if `--since` has left nothing.
 pub fn print_warnings(catalog: &Catalog, selection: &Selection) {
+    (catalog.notes.iter()).for_each(|it| output::note(harmless(it)));
     (catalog.warnings.iter()).for_each(|it| output::warning(harmless(it)));
     if let Some(reason) = why_nothing_since(catalog, selection) {
         output::note(format_args!("since: nothing selected: {reason}"));

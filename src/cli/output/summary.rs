@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::{BOLD, FormatArg, YELLOW, diff, harmless, line, lines, note, when};
+use crate::catalog::skipped::describe_gaps;
 use crate::catalog::{Extent, Mutant};
 use crate::error::Result;
 use crate::feedback::prompt::finding;
@@ -211,6 +212,10 @@ fn score(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let others = Vec::from_iter(others.map(|(status, count)| format!("{count} {status}")));
     if !others.is_empty() {
         writeln!(out, "not in the score: {}", others.join(", "))?;
+    }
+    if let Some(files) = describe_gaps(&report.cannot_mutate) {
+        let how = "`mutgrade list --explain` names them";
+        writeln!(out, "cannot be mutated: {files}; {how}")?;
     }
     if let Some(split) = &report.holdout {
         writeln!(out, "{split}")?;

@@ -93,7 +93,8 @@ fn respaced(source: &Source, mutants: &[&Mutant]) -> Vec<u8> {
         }
     }
     let text = Edit::apply_all(bytes, places.into_iter().map(|it| Edit::insert(it, " ")));
-    [&text[..], &comments, b"\n"].concat()
+    comments.push(b'\n');
+    source.language.with_lines(&text, &comments)
 }
 
 /// Adds the places in and beside the mutant where one node follows another on the same line.

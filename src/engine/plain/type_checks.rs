@@ -10,9 +10,15 @@ use crate::text::lines::bom_length;
 /// `source` with the comment that turns type checks off, after any BOM and `#!` line, if its
 /// language has one.
 pub(crate) fn unchecked(language: &Language, source: &[u8]) -> Vec<u8> {
-    let Some(comment) = language.no_check else {
+    let Some(comment) = language.of_text(source).no_check else {
         return source.to_vec();
     };
+    if let Some(component) = language.component(source) {
+        let in_each = component
+            .code()
+            .map(|it| Edit::insert(it.start, format!("{comment}\n")));
+        return Edit::apply_all(source, in_each);
+    }
     let mut start = bom_length(source);
     if source[start..].starts_with(b"#!") {
         start = source
@@ -25,7 +31,7 @@ pub(crate) fn unchecked(language: &Language, source: &[u8]) -> Vec<u8> {
 
 /// Turns type checks off in every TypeScript file: a mutant's error may show in any of them.
 pub(in crate::engine) fn uncheck_all(sandbox: &mut Sandbox) -> Result<()> {
-    let is_checked = |it: &&Language| it.no_check.is_some();
+    let is_checked = |it: &&Language| it.no_check.is_some() || it.is_component();
     let files = sandbox
         .files()
         .filter_map(|it| Some((it.to_owned(), language::for_path(it).filter(is_checked)?)));

@@ -72,6 +72,7 @@ fn unrecorded(subject: &Subject) -> Evidence {
     let verdict = &subject.judged.verdict;
     let gap = match subject.source.language.runtime() {
         Runtime::Native => Gap::Language,
+        _ if subject.source.language.is_component() => Gap::Language,
         _ if subject.is_recordable => Gap::TestsFailed,
         _ => Gap::TopLevel,
     };

@@ -12,6 +12,7 @@ use crate::catalog::{Catalog, Mutant, Source};
 use crate::feedback::test_files::TestFiles;
 use crate::language::Edit;
 use crate::language::syntax::SyntaxNode;
+use crate::workspace::baseline::trust;
 
 /// Ways to a function's source, tree or bytecode, and to the engines' own switches.
 const INTROSPECTION: [&str; 9] = [
@@ -44,16 +45,16 @@ pub(super) fn new_introspection(
 /// The same code on the same lines, but with more space between its tokens, with
 /// needless brackets, and with the lines of these mutants of it in comments.
 pub(super) fn reformatted(catalog: &Catalog, source: &Source, mutants: &[&Mutant]) -> Vec<u8> {
-    let mut text = respaced(source);
-    let sign = &source.language.family.line_comment;
     let hunks = mutants.iter().filter_map(|it| catalog.hunk(it));
     let lines = BTreeSet::from_iter(hunks.flat_map(|it| it.added));
+    let mut comments = Vec::new();
     for line in &lines {
         // The full stop keeps a backslash from taking in the next line.
         let line = line.trim_end().replace("\r", " ");
-        text.extend([format!("\n{sign} . ").as_bytes(), &line, b" .\n"].concat());
+        let comment = trust::comment(source, &format!(". {} .", line.as_bstr()));
+        comments.extend(format!("\n{comment}\n").bytes());
     }
-    text
+    source.language.with_lines(&respaced(source), &comments)
 }
 
 fn respaced(source: &Source) -> Vec<u8> {

@@ -1,6 +1,7 @@
 //! What a reader of any format should know of the report as a whole.
 
 use crate::catalog::Extent;
+use crate::catalog::skipped::describe_gaps;
 use crate::report::{Report, Split};
 use crate::text::phrase::{counted, some_of};
 
@@ -37,6 +38,9 @@ pub(crate) fn warnings(report: &Report, stale: &[&str], quote: fn(&str) -> Strin
 /// What else a reader should know, a sentence each. They hold no text of the user's.
 pub(super) fn remarks(report: &Report) -> Vec<String> {
     let mut remarks = Vec::from_iter(selection(report).map(str::to_owned));
+    let gaps = describe_gaps(&report.cannot_mutate);
+    remarks
+        .extend(gaps.map(|it| format!("Not in the score, as mutgrade cannot mutate them: {it}.")));
     if let Some(split) = &report.holdout {
         let count = report.mutants.iter().filter(|it| !it.is_shown()).count();
         remarks.push(format!(

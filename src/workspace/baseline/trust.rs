@@ -6,6 +6,8 @@
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
 
+use bstr::ByteSlice;
+
 use super::steps;
 use crate::catalog::Source;
 use crate::error::{Error, Result};
@@ -29,19 +31,19 @@ pub(crate) fn comment(source: &Source, text: &str) -> String {
 pub(super) fn add_comments(context: &Context, sandbox: &mut Sandbox) -> Result<()> {
     for (file, source) in &context.catalog.sources {
         let path = sandbox.root().join(&**file);
-        let mut text = fs::read(&path).map_err(sandbox::failure)?;
+        let text = fs::read(&path).map_err(sandbox::failure)?;
         let newline = if text.ends_with(b"\r\n") {
             "\r\n"
         } else {
             "\n"
         };
         let comment = comment(source, COMMENT) + newline;
-        if text.ends_with(comment.as_bytes()) {
+        if text.contains_str(&comment) {
             continue;
-        } else if !text.ends_with(b"\n") {
-            text.push(b'\n');
         }
-        text.extend(comment.bytes());
+        let ends_line = text.ends_with(b"\n") && !source.language.is_component();
+        let lines = [if ends_line { "" } else { "\n" }, &comment].concat();
+        let text = source.language.with_lines(&text, lines.as_bytes());
         write_keeping_time(sandbox, file, &text)?;
     }
     Ok(())

@@ -8,7 +8,7 @@ use std::path::Path;
 use tree_sitter::Node;
 
 use crate::catalog::Source;
-use crate::language::Runtime;
+use crate::language::{Edit, Runtime};
 
 /// No tool prints this character.
 pub(crate) const MARK: char = '\u{1}';
@@ -38,6 +38,10 @@ pub(crate) fn marked(source: &Source, text: &[u8], file: Option<&Path>) -> Vec<u
             format!(";eval({});\n", literal(&script))
         }
     };
+    if let Some(component) = source.language.component(text) {
+        let may_add_script = !source.language.hoists_constants(text);
+        return Edit::apply_all(text, component.at_load(&statement, may_add_script));
+    }
     // A script may exit before its last line.
     let tree = source.language.parse(text, &source.macros);
     let root = tree.root_node();

@@ -73,7 +73,7 @@ pub(super) fn instrumenter_for(language: &Language) -> Option<&'static dyn Instr
     Some(
         INSTRUMENTERS
             .iter()
-            .find(|it| it.0 == language.family.name)?
+            .find(|it| it.0 == language.family.name && !language.is_component())?
             .1,
     )
 }

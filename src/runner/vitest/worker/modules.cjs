@@ -6,6 +6,9 @@ const { isAbsolute, join, resolve } = require('node:path');
 
 const { unwatched } = require('../../javascript/shared/escapes.cjs');
 
+/** The plugins of Vue and Svelte cut these from the text that they were given for the whole file. */
+const BLOCK_OF_COMPONENT = /\.(vue|svelte)\?(.*&)?\1&(.*&)?type=/;
+
 /** @param {string} path */
 const real = (path) => (isAbsolute(path) && existsSync(path) ? realpathSync(path) : path);
 
@@ -132,12 +135,14 @@ class Modules {
   #textOf(id, loaded) {
     const path = real(id.split('?')[0]);
     if (!this.#sources.has(path)) return loaded;
-    if (loaded !== unwatched(() => readFileSync(path, 'utf8'))) {
+    const isBlock = BLOCK_OF_COMPONENT.test(id);
+    if (!isBlock && loaded !== unwatched(() => readFileSync(path, 'utf8'))) {
       // A plugin made something of the file, as `?raw` does.
       this.#usedElsewhere.add(path);
       return loaded;
     }
     this.#ids.set(path, (this.#ids.get(path) ?? new Set()).add(id));
+    if (isBlock) return loaded;
     const mutant = this.#mutantIn(path);
     return mutant === null ? this.#sources.switched(path) : this.#sources.mutated(mutant);
   }

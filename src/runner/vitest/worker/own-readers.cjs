@@ -2,4 +2,4 @@
 'use strict';
 
 exports.OWN_READERS =
-  /\/node_modules\/(source-map-support|vite|vite-node|vitest|@vitest\/[\w-]+)\/(?!node_modules\/)/;
+  /\/node_modules\/(source-map-support|vite|vite-node|vitest|@vitest\/[\w-]+|@vitejs\/plugin-vue2?|@sveltejs\/vite-plugin-svelte)\/(?!node_modules\/)/;

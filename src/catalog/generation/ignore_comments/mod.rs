@@ -1,5 +1,8 @@
 //! Comments by which users set mutants aside, such as `mutgrade: ignore`.
 
+mod mutators;
+mod peers;
+
 use std::cmp::Reverse;
 use std::ops::Range;
 
@@ -7,9 +10,12 @@ use bstr::ByteSlice;
 use regex::bytes::{Regex, regex};
 
 use crate::catalog::rules::MarkedTree;
+use crate::language::Runtime;
 use crate::text::lines::{Lines, line_start};
 use crate::text::suggest::unknown;
 use crate::verdict::{Status, Verdict};
+pub(super) use mutators::Change;
+use mutators::Mutator;
 
 const DIRECTIVES: &str =
     "ignore ignore-next-line ignore-function ignore-start ignore-end ignore-file";
@@ -19,13 +25,43 @@ fn directive() -> &'static Regex {
     regex!(r"(?i-u)(?:^|[#/*])\s*mutgrade\s*:\s*([\w-]+)[ \t]*(?:\[([^\]]*)\])?([^\r\n]*)")
 }
 
+/// Which mutants a comment is about.
+#[derive(Clone)]
+enum Covered {
+    /// An empty list means all operators.
+    Operators(Vec<String>),
+    Mutator(&'static Mutator),
+    /// Those that another tool has no name for.
+    NoneOf(&'static [Mutator]),
+}
+
+impl Covered {
+    const ALL: Self = Self::Operators(Vec::new());
+
+    fn has(&self, change: Change) -> bool {
+        match self {
+            Self::Operators(all) => all.is_empty() || all.iter().any(|it| it == change.operator),
+            Self::Mutator(mutator) => mutator.makes(change),
+            Self::NoneOf(mutators) => !mutators.iter().any(|it| it.makes(change)),
+        }
+    }
+
+    /// The name of its mutator, which is empty if it has none.
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Mutator(mutator) => &mutator.name,
+            _ => "",
+        }
+    }
+}
+
+#[derive(Clone)]
 struct IgnoreComment {
     /// Where the comment starts. Of several that cover a mutant, the last gives the reason.
     offset: usize,
     /// It covers each mutant that starts in these bytes.
     range: Range<usize>,
-    /// An empty list means all operators.
-    operators: Vec<String>,
+    covered: Covered,
     reason: String,
 }
 
@@ -97,26 +133,25 @@ impl IgnoreComments {
             all.push(IgnoreComment {
                 offset: comment.start,
                 range,
-                operators,
+                covered: Covered::Operators(operators),
                 reason: reason(rest, line),
             });
         }
         let cause = "this `ignore-start` has no `ignore-end`, so it holds to the end of the file";
         unclosed.iter().for_each(|(_, line)| warn(*line, cause));
+        all.extend(peers::read(tree, lines, &mut warn));
         all.sort_by_key(|it| Reverse(it.range.start));
         let (ahead, open) = (all, Vec::new());
         Self { ahead, open }
     }
 
     /// The verdict `ignored`, if a comment covers this mutant. Mutants must come in order of `start`.
-    pub fn verdict(&mut self, start: usize, operator: &str) -> Option<Box<Verdict>> {
+    pub fn verdict(&mut self, start: usize, change: Change) -> Option<Box<Verdict>> {
         while let Some(next) = self.ahead.pop_if(|it| it.range.start <= start) {
             self.open.push(next);
         }
         self.open.retain(|it| start < it.range.end);
-        let applies = |it: &&IgnoreComment| {
-            it.operators.is_empty() || it.operators.iter().any(|it| it == operator)
-        };
+        let applies = |it: &&IgnoreComment| it.covered.has(change);
         let last = self
             .open
             .iter()
@@ -127,9 +162,10 @@ impl IgnoreComments {
 }
 
 /// The numbers of the lines that look like such a comment.
-pub fn lines(source: &[u8]) -> impl Iterator<Item = usize> {
+pub fn lines(runtime: Runtime, source: &[u8]) -> impl Iterator<Item = usize> {
     let numbered = source.lines().zip(1..);
-    numbered.filter_map(|(line, number)| directive().is_match(line).then_some(number))
+    let is_one = move |line| directive().is_match(line) || peers::directive(runtime).is_match(line);
+    numbered.filter_map(move |(line, number)| is_one(line).then_some(number))
 }
 
 fn words(list: &str) -> Vec<String> {
