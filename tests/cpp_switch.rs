@@ -254,3 +254,31 @@ fn a_members_initial_value_leaves_its_constructor_noexcept() {
         return n + n; // trap: + => - is killed by cpp\n}\n";
     assert_marks(&program(code, "return twice(Options().size) != 6;"), &[]);
 }
+
+#[test]
+#[ignore = "full tier"]
+fn a_module_is_switched_with_or_without_a_global_fragment() {
+    let code = "export module area;\nexport int area(int n) {\n\
+        for (int i = 0; i < 1; ++i) n = n + 0;\n\
+        return n * n; // trap: * => / is detected by cpp\n}\n";
+    let clang = "clang++ -std=c++20 --precompile area.cppm && \
+        clang++ -std=c++20 -fprebuilt-module-path=. area.pcm main.cpp";
+    let gcc = "g++ -std=c++20 -fmodules-ts -x c++ area.cppm main.cpp";
+    for (head, build) in [
+        ("", clang),
+        ("// Areas.\nmodule;\n#include <stddef.h>\n", clang),
+        ("", gcc),
+    ] {
+        let project = Project::empty()
+            .with_tools("cpp")
+            .file("area.cppm", format!("{head}{code}"));
+        let project = project.file(
+            "main.cpp",
+            "import area;\nint main() { return area(3) != 9; }\n",
+        );
+        assert_marks(
+            &project,
+            &["area.cppm", "--build", build, "--test", "./a.out"],
+        );
+    }
+}

@@ -8,7 +8,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::files::user_file;
 use crate::project::TestLine;
 use crate::runner;
-use crate::sandbox::{Checkpoint, Sandbox};
+use crate::sandbox::{Checkpoint, CompilerFlags, Sandbox};
 use crate::shell::Finished;
 use crate::suite::Cause;
 use crate::workspace::Context;
@@ -86,7 +86,12 @@ fn prepare(step: &str, line: Option<&str>, sandbox: &mut Sandbox) -> Result<Dura
     let Some(line) = line else {
         return Ok(Duration::ZERO);
     };
-    let run = sandbox.run(sandbox.shell(line), Context::BASELINE_LIMIT)?;
+    let mut command = sandbox.shell(line);
+    if step == "build" {
+        // Mutants are built so too, and a new compiler's warnings would stop an old `-Werror` build.
+        CompilerFlags::QUIET.add_to(&mut command, sandbox);
+    }
+    let run = sandbox.run(command, Context::BASELINE_LIMIT)?;
     if !run.passed() {
         let (what, advice) = match read(&run, false) {
             Outcome::MissingRunner => ("cannot start", "install what it names"),

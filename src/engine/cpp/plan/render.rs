@@ -79,15 +79,19 @@ impl FilePlan<'_> {
         if self.switched.is_empty() {
             return Rendering { text, owners };
         }
-        let mut text = format!("#include \"{}\"", header.display());
+        // A module may include a header only between `module;` and its own declaration.
+        let start = bom_length(self.text);
+        let module = super::text::module_start(&self.text[start..]);
+        let opening = module.map_or("", |_| "module;\n");
+        let mut text = format!("{opening}#include \"{}\"", header.display());
         if let Numbering::Draft(name) = lines {
-            text += &format!("\n#line 3 \"{name}\"");
+            text += &format!("\n#line {} \"{name}\"", text.lines().count() + 2);
         }
         let mut writer = Writer {
             plan: self,
             lines,
             line: text.lines().count(),
-            done: bom_length(self.text),
+            done: start + module.unwrap_or(0),
             out: Rendering {
                 text: text.into_bytes(),
                 owners,

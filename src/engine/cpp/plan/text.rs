@@ -26,6 +26,17 @@ pub(super) fn arm_ends(text: &[u8]) -> Vec<usize> {
     ends.map(|(_, end)| end).collect()
 }
 
+/// For a unit of a C++ module, where its own `module;` ends, or else zero.
+pub(super) fn module_start(text: &[u8]) -> Option<usize> {
+    let code = tokens(text).filter(|it| it.kind != Kind::Directive);
+    let first = Vec::from_iter(code.take(2).map(|it| it.range));
+    match Vec::from_iter(first.iter().map(|it| &text[it.clone()]))[..] {
+        [b"module", b";"] => Some(first[1].end),
+        [b"module", _] | [b"export", b"module"] => Some(0),
+        _ => None,
+    }
+}
+
 /// Whether it has `#line` directives, which ours would undo.
 pub(super) fn numbers_its_own_lines(text: &[u8]) -> bool {
     directives(text)
