@@ -2,10 +2,12 @@
 'use strict';
 
 const { EventEmitter } = require('node:events');
-const { readFileSync } = require('node:fs');
+const { existsSync, readFileSync } = require('node:fs');
 const { createRequire } = require('node:module');
 const { dirname, join } = require('node:path');
 const { pathToFileURL } = require('node:url');
+
+const { Unsure } = require('../../javascript/shared/channel.cjs');
 
 /**
  * @typedef {object} FileTask
@@ -77,7 +79,10 @@ function recordPool({ ForksPoolWorker, ThreadsPoolWorker }) {
  * @param {string} manifest Vitest's.
  */
 async function recordTinypool(manifest) {
-  const own = createRequire(manifest).resolve('tinypool/package.json');
+  // Not every release lets `require` resolve any of its files.
+  const folders = createRequire(manifest).resolve.paths('tinypool') ?? [];
+  const own = folders.map((it) => join(it, 'tinypool/package.json')).find(existsSync);
+  if (!own) throw new Unsure('Vitest has no pool that the worker knows');
   const { main } = JSON.parse(readFileSync(own, 'utf8'));
   const { Tinypool } = await import(pathToFileURL(join(dirname(own), main)).href);
   /** @type {FileTask[]} */
