@@ -121,8 +121,8 @@ impl Runner {
         let reads = "test('adds', () => expect(String(next(1))).toBe(process.env.ANSWER));";
         let inert = format!("killed by {}", self.engine());
         for (setup, test, verdict) in [
-            (server, asks, "survived by plain"),
-            (builder, built, "killed by plain"),
+            (server, asks, "survived by general"),
+            (builder, built, "killed by general"),
             (variable, reads, &inert),
         ] {
             let source = format!("export const next = (n) => n + 1; // trap: + => - is {verdict}");

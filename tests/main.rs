@@ -22,6 +22,7 @@ mod evidence;
 mod examples;
 mod export;
 mod gates;
+mod general;
 mod grade;
 mod harden;
 mod holdout;

@@ -128,17 +128,17 @@ export const idle = (n: number) => n + 1; // trap: + => - is survived by mocha\n
 }
 
 #[test]
-fn an_exit_or_an_unsupported_option_goes_to_plain() {
-    let source =
-        "exports.f = (n) => n + 1 || process.exit(1); // trap: + => - is detected by plain";
-    for (options, note) in [
-        ("", "calls process.exit"),
-        ("--parallel", "--parallel is not supported"),
+fn an_exit_or_an_unsupported_option_goes_to_another_engine() {
+    let source = "exports.f = (n) => n + 1 || process.exit(1); // trap: + => - is detected";
+    for (options, note, engine) in [
+        ("", "calls process.exit", "plain"),
+        ("--parallel", "--parallel is not supported", "general"),
     ] {
         let project = project(options)
             .file("src/a.js", source)
             .file("test/a.js", spec("a.f(1);"));
         let report = check_marks(&project);
+        report.assert_judged_by(engine);
         assert!(report.notes.contains(note), "{}", report.notes);
     }
 }

@@ -192,7 +192,7 @@ fn an_unknown_option_falls_back_in_one_line() {
         .file("a.js", SOURCE)
         .file("test.js", TEST);
     let report = project.run(&["--operators", "arithmetic-swap"]);
-    report.assert_judged_by("plain");
+    report.assert_judged_by("general");
     assert!(
         report.notes.contains("does not know the option --jitless"),
         "{}",

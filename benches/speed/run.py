@@ -10,6 +10,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import audits
+import general
 import installs
 import ratios
 import reruns
@@ -17,14 +18,14 @@ import scale
 import shards
 from sides import RunError
 
-_Row = ratios.Row | scale.Row | audits.Row | shards.Row | reruns.Row
+_Row = ratios.Row | scale.Row | audits.Row | shards.Row | reruns.Row | general.Row
 
 
 def main() -> int:
     tables: list[tuple[list[str], Sequence[_Row]]]
     tables = [(ratios.HEADINGS, ratios.rows()), (scale.HEADINGS, scale.rows())]
     tables += [(audits.HEADINGS, audits.rows()), (shards.HEADINGS, shards.rows())]
-    tables += [(reruns.HEADINGS, reruns.rows())]
+    tables += [(reruns.HEADINGS, reruns.rows()), (general.HEADINGS, general.rows())]
     names = [row.name for _, rows in tables for row in rows]
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"rows: {', '.join(names)}")
     parser.add_argument("rows", nargs="*", default=["*"], help="names or globs; default: all")

@@ -66,7 +66,7 @@ fn with_es_package(project: Project, loader: &str) -> Project {
 fn a_native_addon_starts_afresh_for_each_mutant() {
     for engine in ENGINES {
         let report = check(&with_addon(project(engine, USES_COUNTER, &[COUNTS])));
-        report.assert_judged_by(if engine == "mocha" { "plain" } else { engine });
+        report.assert_judged_by(if engine == "mocha" { "general" } else { engine });
     }
 }
 

@@ -46,14 +46,34 @@ impl Runs<'_> {
         })
     }
 
+    /// Whether the whole suite passes with all of `mutants` at once, if that is worth a try.
+    pub fn passes_together(&mut self, mutants: &[usize]) -> Result<bool> {
+        let saved = self.map.whole_time() * mutants.len().saturating_sub(1) as u32;
+        if saved <= self.survey.build_time {
+            return Ok(false);
+        }
+        let (line, _turn) = (self.line(&Scope::Suite)?, self.engine.turn(self.survey));
+        let verdict = self.try_on_disk(mutants, &line, self.limit(&Scope::Suite)?)?;
+        Ok(verdict.status == Status::Survived)
+    }
+
+    fn try_on_disk(
+        &mut self,
+        indices: &[usize],
+        line: &TestLine,
+        limit: Duration,
+    ) -> Result<Verdict> {
+        let mutants = Vec::from_iter(indices.iter().map(|&it| self.engine.context.mutants[it]));
+        self.disk.build = self.engine.suite.preparation.as_deref();
+        let verdict = self.disk.try_mutants(&mutants, line, limit);
+        self.disk.build = None;
+        verdict
+    }
+
     fn try_mutant(&mut self, index: usize, line: &TestLine, limit: Duration) -> Result<Verdict> {
         let place = self.survey.probes.place(index);
         if !place.is_ok_and(|it| it.1.has_switch) {
-            self.disk.build = self.engine.suite.preparation.as_deref();
-            let verdict =
-                (self.disk).try_mutants(&[self.engine.context.mutants[index]], line, limit);
-            self.disk.build = None;
-            return verdict;
+            return self.try_on_disk(&[index], line, limit);
         }
         Switch::Mutant(index).set(self.disk.sandbox)?;
         let verdict = self.disk.try_mutants(&[], line, limit)?;

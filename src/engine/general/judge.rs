@@ -1,11 +1,12 @@
 //! The general engine at work in one sandbox.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use super::General;
 use super::executor::Runs;
 use super::planner::{FilePlanner, Scope};
+use super::postponed::Postponed;
 use super::probes::File;
 use super::reach_map::ReachMap;
 use super::survey::Survey;
@@ -21,6 +22,9 @@ const NAMESAKE_FACTOR: f64 = 20.0;
 pub(super) struct GeneralJudge<'a> {
     runs: Runs<'a>,
     judging: JudgingLoop<FilePlanner<'a>>,
+    postponed: Postponed,
+    /// The mutants with which the whole suite has passed, and that have yet to be asked for again.
+    survivors: HashSet<usize>,
     /// The mutants that were detected since the last control, each with the run that did so.
     unconfirmed: Vec<(&'a Mutant, Scope)>,
 }
@@ -43,7 +47,10 @@ impl<'a> GeneralJudge<'a> {
             judging: JudgingLoop::new(FilePlanner {
                 probes: &survey.probes,
                 map,
+                searched: HashSet::new(),
             }),
+            postponed: Postponed::default(),
+            survivors: HashSet::new(),
             unconfirmed: Vec::new(),
         }
     }
@@ -116,6 +123,13 @@ impl Judge for GeneralJudge<'_> {
         } else if !map.is_reached(place.site) {
             return Ok(Verdict::new(Status::NoCoverage));
         }
+        let group = self.postponed.take_group(index, engine.context.mutants);
+        if self.runs.passes_together(&group)? {
+            self.survivors.extend(group);
+        }
+        if self.survivors.remove(&index) {
+            return Ok(Verdict::new(Status::Survived));
+        }
         let task = Task {
             mutant: Some(index),
             tests: &self.ranked(mutant, file, place.site),
@@ -130,6 +144,10 @@ impl Judge for GeneralJudge<'_> {
             }
             Err(Abort::Invalid(output)) => {
                 Ok(Verdict::because(Status::Invalid, "it does not compile").with_output(output))
+            }
+            Err(Abort::NoVerdict(NoVerdict::Postponed)) => {
+                (self.postponed).add(index, map.with_companions(map.reaching(place.site), file));
+                Err(NoVerdict::Postponed)
             }
             Err(Abort::NoVerdict(why)) => Err(why),
             Ok(Conclusion::Row(_)) | Err(Abort::OutOfTime) => {

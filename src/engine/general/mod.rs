@@ -7,6 +7,7 @@
 mod executor;
 mod judge;
 mod planner;
+mod postponed;
 mod probes;
 mod python;
 mod reach_map;

@@ -1,8 +1,11 @@
 //! Which runs to make for a mutant: its likeliest killer, the other files that reach it, and then
 //! the whole suite unless those have settled it.
 
+use std::collections::HashSet;
+
 use super::probes::{File, Probes};
 use super::reach_map::ReachMap;
+use crate::engine::NoVerdict;
 use crate::engine::judging::{
     Abort, Failure, Planner, Proof, Stage, Task, Trial, TrialResult, Trials,
 };
@@ -23,6 +26,8 @@ pub(super) enum Scope {
 pub(super) struct FilePlanner<'a> {
     pub probes: &'a Probes,
     pub map: &'a ReachMap,
+    /// The mutants that have met every file that reaches them.
+    pub searched: HashSet<usize>,
 }
 
 impl FilePlanner<'_> {
@@ -59,17 +64,36 @@ impl Planner for FilePlanner<'_> {
         &mut self,
         number: usize,
         task: &Task,
-        _: &mut Trials<Scope>,
+        trials: &mut Trials<Scope>,
     ) -> Result<Option<Stage<Scope>>, Abort> {
-        let place = task.mutant.and_then(|it| self.probes.place(it).ok());
-        Ok(match (number, place) {
-            (0, Some((file, place))) => Some(self.narrow_stage(file, place.site, task.tests)),
-            (1, _) => Some(Stage::new(
-                [Trial::new(Scope::Suite, false)],
-                Proof::Complete,
-            )),
-            _ => None,
-        })
+        let place = task
+            .mutant
+            .and_then(|it| Some((it, self.probes.place(it).ok()?)));
+        let Some((mutant, (file, place))) = place.filter(|_| number < 2) else {
+            return Ok(None);
+        };
+        let narrow = match self.searched.contains(&mutant) {
+            true => Stage::skipped(),
+            false => self.narrow_stage(file, place.site, task.tests),
+        };
+        if number == 0 {
+            return Ok(Some(narrow));
+        }
+        let has_run = |number: &usize| {
+            let mut scopes = narrow.trials.iter().map(|it| &it.scope);
+            scopes
+                .any(|it| matches!(it, Scope::Files(files) if files.binary_search(number).is_ok()))
+        };
+        let reaching = self.map.reaching(place.site);
+        let is_searched = !reaching.is_empty() && reaching.iter().all(has_run);
+        if is_searched && self.map.holds_every_test && !trials.have_left_files {
+            self.searched.insert(mutant);
+            return Err(NoVerdict::Postponed.into());
+        }
+        Ok(Some(Stage::new(
+            [Trial::new(Scope::Suite, false)],
+            Proof::Complete,
+        )))
     }
 
     fn control(

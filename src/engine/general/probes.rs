@@ -209,9 +209,9 @@ fn name_of(offset: usize) -> String {
     format!("__mutgrade{offset}__")
 }
 
-/// A component holds its code in parts, each of which its compiler may put in another scope.
+/// The compiler of a component moves its code to other scopes, and gives a meaning to its form.
 fn is_script(path: &str) -> bool {
-    regex::regex!(r"(?i)\.[cm]?[jt]sx?$").is_match(path)
+    regex::regex!(r"(?i)\.[cm]?[jt]sx?$").is_match(path) && !path.contains(".svelte.")
 }
 
 /// `path` as a string in ASCII, which reads the same in a source of any encoding.

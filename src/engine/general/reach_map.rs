@@ -25,13 +25,19 @@ pub(super) struct ReachMap {
     stateful: BTreeSet<usize>,
     /// Each test file loads the sources for itself.
     pub is_isolated: bool,
+    /// Each file passes alone, and between them they reach all that the suite does.
+    pub holds_every_test: bool,
     /// About what it costs to start the runner.
     start_time: Duration,
 }
 
 impl ReachMap {
     /// With `isolates`, the runner is one that can isolate test files.
-    pub fn new(probes: &Probes, whole: Unit, units: Vec<Option<Unit>>, isolates: bool) -> Self {
+    pub fn new(probes: &Probes, whole: Unit, mut units: Vec<Option<Unit>>, isolates: bool) -> Self {
+        for unit in units.iter_mut().flatten() {
+            // A file that runs code only when it is alone meets another state in the suite.
+            unit.passes &= unit.hits.keys().all(|it| whole.hits.contains_key(it));
+        }
         let mut reaching = HashMap::<_, Vec<_>>::new();
         for (number, unit) in units.iter().enumerate() {
             for &site in unit.iter().flat_map(|it| it.hits.keys()) {
@@ -44,6 +50,7 @@ impl ReachMap {
             start_time: times.min().unwrap_or_default(),
             stateful: stateful.map(File::use_site).collect(),
             is_isolated: false,
+            holds_every_test: false,
             whole,
             units,
             reaching,
@@ -55,6 +62,8 @@ impl ReachMap {
             .filter(|it| it.has_probes())
             .map(File::load_site);
         map.is_isolated = isolates && loads.all(|it| map.in_files(it) <= map.in_suite(it));
+        map.holds_every_test = (map.whole.hits.keys()).all(|&it| map.in_files(it) > 0)
+            && map.units.iter().flatten().all(|it| it.passes);
         map
     }
 
@@ -71,7 +80,8 @@ impl ReachMap {
         units.map(|it| it.hits[&site]).sum()
     }
 
-    fn reaching(&self, site: usize) -> &[usize] {
+    /// The files that reach `site` when they run alone.
+    pub fn reaching(&self, site: usize) -> &[usize] {
         self.reaching.get(&site).map_or(&[], |it| it)
     }
 
@@ -86,11 +96,8 @@ impl ReachMap {
 
     /// The files whose failure on a mutant at `site` of `file` would be the suite's too.
     pub fn witnesses(&self, file: &File, site: usize) -> Vec<usize> {
-        // A file that runs code only when it is alone meets another state in the suite.
-        let is_alike = match self.is_isolated && file.has_probes() {
-            true => self.in_files(site) <= self.in_suite(site),
-            false => self.in_suite(site) > 0,
-        };
+        let is_counted = self.is_isolated && file.has_probes();
+        let is_alike = !is_counted || self.in_files(site) <= self.in_suite(site);
         let files = self.reaching(site).iter().copied();
         Vec::from_iter(files.filter(|&it| is_alike && self.passing(it).is_some()))
     }

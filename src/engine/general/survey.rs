@@ -31,6 +31,7 @@ pub(super) struct Survey {
     pub whole: Unit,
     /// What the build has run.
     pub built: Hits,
+    pub build_time: Duration,
     /// The files that may hold the tests.
     pub files: Vec<String>,
     /// The tests failed beside another run of them, and passed alone.
@@ -96,18 +97,20 @@ impl Survey {
     ) -> Result<Result<Self, Outcome>> {
         let (context, probes) = (engine.context, Probes::new(engine.context, how));
         sandbox.return_to(start)?;
-        let Some(built) = instrument(engine, &probes, sandbox)? else {
+        let Some((built, build_time)) = instrument(engine, &probes, sandbox)? else {
             return Ok(Err(Outcome::DoesNotCompile));
         };
         let call = RunnerCall::of(&engine.suite.line, sandbox)?;
         let line = engine.hastened(engine.suite.line.clone(), sandbox)?;
         let work = |sandbox: &mut Sandbox| run(context, &probes, &line, sandbox);
-        let ((outcome, whole), files) = match &call {
+        let ((outcome, whole), mut files) = match &call {
             Some(call) => call.watch(context, sandbox, work)?,
             None => (work(sandbox)?, Vec::new()),
         };
         if !whole.passes {
             return Ok(Err(outcome));
+        } else if (call.iter()).any(|it| it.is_focused(&files, sandbox)) {
+            files.clear();
         }
         Ok(Ok(Self {
             units: files.iter().map(|_| OnceLock::new()).collect(),
@@ -115,6 +118,7 @@ impl Survey {
             call,
             whole,
             built,
+            build_time,
             files,
             needs_turns: false,
             next: AtomicUsize::new(0),
@@ -168,7 +172,9 @@ impl Survey {
         };
         let _turn = engine.turn(self);
         let (outcome, unit) = run(engine.context, &self.probes, &line, sandbox)?;
-        let has_tests = outcome != Outcome::NoTests && (unit.has_summary || !unit.passes);
+        // A helper may pass too, but with no summary.
+        let is_helper = unit.passes && self.whole.has_summary && !unit.has_summary;
+        let has_tests = outcome != Outcome::NoTests && !is_helper;
         Ok(has_tests.then_some(unit))
     }
 
@@ -203,14 +209,14 @@ impl Survey {
     }
 }
 
-/// Instruments the sources of `sandbox` for good, and builds them. Gives what the build has run,
-/// or `None` if it fails.
+/// Instruments the sources of `sandbox` for good, and builds them. Gives what the build has run
+/// and how long it took, or `None` if it fails.
 pub(super) fn instrument(
     engine: &General,
     probes: &Probes,
     sandbox: &mut Sandbox,
-) -> Result<Option<Hits>> {
-    let mut built = Hits::new();
+) -> Result<Option<(Hits, Duration)>> {
+    let mut built = (Hits::new(), Duration::ZERO);
     Switch::Original.set(sandbox)?;
     if engine.suite.preparation.is_some() {
         uncheck_all(sandbox)?;
@@ -222,7 +228,7 @@ pub(super) fn instrument(
         if !run.passed() {
             return Ok(None);
         }
-        built = hits;
+        built = (hits, run.elapsed);
     }
     sandbox.accept()?;
     Ok(Some(built))

@@ -4,10 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
+use crate::files::user_file;
 use crate::language::paths;
 use crate::project::TestLine;
 use crate::runner::{self, Runner};
 use crate::sandbox::{self, Openings, Sandbox};
+use crate::suite::TestFile;
 use crate::workspace::Context;
 use crate::workspace::baseline::opened::bytecode_of;
 
@@ -50,6 +52,16 @@ impl RunnerCall {
                 folder: call.folder.clone(),
             }
         }))
+    }
+
+    /// Whether one of `files` may keep the tests of the others from running, as `.only` does.
+    pub fn is_focused(&self, files: &[String], sandbox: &Sandbox) -> bool {
+        let skips_others = |file: &String| {
+            let text = user_file::bytes(sandbox.root().join(&self.folder).join(file));
+            TestFile::new(file, text.unwrap_or_default())
+                .is_some_and(|it| it.may_skip_other_files())
+        };
+        !self.runner.about().isolates_files && files.iter().any(skips_others)
     }
 
     /// Does `work`, which runs the suite. Gives the files that may be its test files, from its

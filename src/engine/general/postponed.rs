@@ -1,0 +1,86 @@
+//! The mutants that have passed the files that reach them, and wait for a run of the whole suite.
+//!
+//! Such a run nearly always passes, so mutants that no test file meets together share one.
+
+use std::collections::{BTreeMap, HashSet};
+
+use crate::catalog::Mutant;
+
+/// A larger group would more often fail, and then each of its mutants needs a run of its own.
+const MAX_GROUP: usize = 32;
+
+/// Each mutant that waits, with the files that it could affect by itself.
+#[derive(Default)]
+pub(super) struct Postponed(BTreeMap<usize, Vec<usize>>);
+
+impl Postponed {
+    pub fn add(&mut self, mutant: usize, files: Vec<usize>) {
+        self.0.insert(mutant, files);
+    }
+
+    /// Takes out `first` and the mutants that can join it. Empty if it is not waiting.
+    pub fn take_group(&mut self, first: usize, mutants: &[&Mutant]) -> Vec<usize> {
+        let Some(files) = self.0.remove(&first) else {
+            return Vec::new();
+        };
+        let (mut group, mut taken) = (vec![first], HashSet::<_>::from_iter(files));
+        self.0.retain(|&mutant, files| {
+            let fits = group.len() < MAX_GROUP
+                && !files.iter().any(|it| taken.contains(it))
+                && group
+                    .iter()
+                    .all(|&it| are_apart(mutants[it], mutants[mutant]));
+            if fits {
+                group.push(mutant);
+                taken.extend(&*files);
+            }
+            !fits
+        });
+        group
+    }
+}
+
+fn are_apart(one: &Mutant, other: &Mutant) -> bool {
+    one.file != other.file || one.end_byte < other.start_byte || other.end_byte < one.start_byte
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::{btree_set, vec};
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+
+        #[test]
+        fn each_mutant_is_in_one_group_and_shares_no_file_or_byte_there(
+            waiting in vec((0..20usize, btree_set(0..12usize, 1..3)), 1..30),
+        ) {
+            let mutant = |start: usize| serde_json::from_value::<Mutant>(json!({
+                "id": "", "file": "", "language": "", "scope": "", "operator": "", "line": 1,
+                "column": 1, "start_byte": start, "end_byte": start + 1, "original": "",
+                "replacement": "",
+            }));
+            let mutants = Vec::from_iter(waiting.iter().map(|it| mutant(it.0).unwrap()));
+            let (mutants, mut postponed) = (Vec::from_iter(&mutants), Postponed::default());
+            for (index, (_, files)) in waiting.iter().enumerate() {
+                postponed.add(index, files.iter().copied().collect());
+            }
+            let mut all = Vec::new();
+            for first in 0..waiting.len() {
+                let group = postponed.take_group(first, &mutants);
+                for (at, one) in group.iter().map(|&it| &waiting[it]).enumerate() {
+                    for other in group[..at].iter().map(|&it| &waiting[it]) {
+                        prop_assert!(one.1.is_disjoint(&other.1) && one.0.abs_diff(other.0) > 1);
+                    }
+                }
+                all.extend(group);
+            }
+            all.sort_unstable();
+            prop_assert_eq!(all, Vec::from_iter(0..waiting.len()));
+        }
+    }
+}
