@@ -4,6 +4,7 @@
 //! `runner/javascript/shared/sources.cjs` renders it for a worker, and `on_disk.rs` for any other.
 
 mod change;
+mod compiled;
 mod excerpt;
 mod loops;
 mod on_disk;
@@ -26,6 +27,7 @@ use crate::language::syntax::SyntaxNode;
 use crate::language::{self, Language, Runtime};
 use crate::workspace::Context;
 use change::Change;
+use compiled::Compiled;
 use excerpt::Excerpts;
 use loops::Loop;
 pub(super) use on_disk::inserts;
@@ -112,13 +114,18 @@ impl Plan {
             };
         }
         let closers = sites.iter().filter_map(|site| site.closer());
-        let openers = sites
-            .iter()
-            .map(|site| site.opener("__mutgrade", number(*site)));
+        let openers = sites.iter().map(|site| {
+            let probe = site.opener("__mutgrade", number(*site));
+            match &placer.compiled {
+                Some(compiled) if *site == placer.file_site => compiled.at_load(probe),
+                _ => probe,
+            }
+        });
+        let loops = placer.compiled.as_ref().map(Compiled::loops);
         self.files.push(FilePlan {
             path: file.path.to_owned(),
             probes: closers.chain(openers).collect(),
-            loops: loops::find(root, file.source),
+            loops: loops.unwrap_or_else(|| loops::find(root, file.source)),
         });
         self.sites += sites.len();
     }
@@ -155,6 +162,7 @@ struct Placer<'a> {
     length: usize,
     file_site: Site,
     const_enums: Vec<Range<usize>>,
+    compiled: Option<Compiled<'a>>,
 }
 
 impl<'a> Placer<'a> {
@@ -166,6 +174,7 @@ impl<'a> Placer<'a> {
         Self {
             language: file.language,
             excerpts: Excerpts::new(file.source.as_bytes(), &file.tree),
+            compiled: Compiled::of(file),
             length: file.source.len(),
             file_site: Site::of_file(root),
             const_enums: const_enums.map(|it| it.byte_range()).collect(),
@@ -183,6 +192,9 @@ impl<'a> Placer<'a> {
         let excerpt = self.excerpts.around(&range, self.language);
         let change = excerpt.and_then(|it| Change::new(self.language, it, mutant));
         let site = change.as_ref().and_then(Site::of_change);
+        if let Some(compiled) = &self.compiled {
+            return Ok((compiled.site(mutant, site)?.unwrap_or(self.file_site), None));
+        }
         let swap = change.as_ref().and_then(Swap::of_change);
         Ok((site.unwrap_or(self.file_site), swap))
     }
