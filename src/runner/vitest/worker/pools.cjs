@@ -46,6 +46,7 @@ function recordPool({ ForksPoolWorker, ThreadsPoolWorker }) {
       this.events = new EventEmitter();
     },
     async stop() {},
+    deserialize: (/** @type {unknown} */ message) => message,
     /** @this {any} @param {any[]} args */
     on(...args) {
       this.events.on(...args);
