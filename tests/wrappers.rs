@@ -22,6 +22,7 @@ fn a_runner_keeps_the_folder_and_the_variables_that_its_wrappers_gave_it() {
     let checks = [
         "assert os.environ['AGE'] == 'a b'",
         "assert 'GONE' not in os.environ",
+        "assert os.environ['DATA'] == os.environ['TMPDIR'] + '/data'",
         "assert adult(30)",
     ];
     let report = (Project::empty()
@@ -29,7 +30,10 @@ fn a_runner_keeps_the_folder_and_the_variables_that_its_wrappers_gave_it() {
         .configured(FLIPS)
         .env("GONE", "1"))
     .file("Makefile", "test:\n\t$(MAKE) -C 'the api'\n")
-    .file("the api/Makefile", "export AGE = a b\nall:\n\tsh check\n")
+    .file(
+        "the api/Makefile",
+        "export AGE = a b\nall:\n\tDATA=$$TMPDIR/data sh check\n",
+    )
     .file(
         "the api/check",
         format!("go() {{ unset GONE; \"$@\"; }}\ngo {TESTS} | tee log\n"),
@@ -63,6 +67,48 @@ fn a_check_of_what_a_program_prints_or_writes_is_not_lost() {
     ] {
         run_script(project(), &format!("set -e\n{TESTS}\n{check}\n")).assert_split(2, 0);
     }
+}
+
+#[test]
+fn of_two_runs_that_differ_in_a_variable_only_the_heeded_one_kills() {
+    let project = Project::python(&["assert not (os.environ.get('NEXT') and adult(17))"]);
+    let project = project.file("Makefile", format!("test:\n\t-NEXT=1 {TESTS}\n\t{TESTS}\n"));
+    project.run(&["--test", "make test"]).assert_split(1, 1);
+}
+
+#[test]
+fn a_test_that_starts_a_runner_keeps_its_own_assertions() {
+    let outer = "import subprocess, sys\n\
+                 said = subprocess.check_output([sys.executable, '-m', 'unittest'], text=True)\n\
+                 assert 'False' in said\n";
+    let project = Project::python(&["print(adult(17))"]).configured("mutate = ['age.py']");
+    let report = project
+        .file("outer.py", outer)
+        .run(&["--test", "python3 outer.py"]);
+    report.assert_split(2, 0);
+}
+
+#[test]
+#[ignore = "full tier"]
+fn a_check_in_a_later_recipe_is_not_lost() {
+    let smoke = "import age\nage.adult(17) or open('minor', 'w')\nprint(age.adult(17))\n";
+    for checks in [
+        "python3 smoke.py\n\ttest -f minor",
+        "test \"$(shell python3 smoke.py)\" = False",
+    ] {
+        let project = project().file("smoke.py", smoke);
+        let project = project.file("Makefile", format!("test:\n\t{TESTS}\n\t{checks}\n"));
+        let report = project.run(&["--test", "make test"]);
+        assert_eq!(report.count("survived"), 0, "{checks}");
+    }
+}
+
+#[test]
+#[ignore = "full tier"]
+fn a_job_in_the_background_is_not_run_as_a_step() {
+    let worker = "import age, time\nopen('ready', 'w')\ntime.sleep(600)\n";
+    let script = format!("python3 worker.py &\nuntil [ -e ready ]; do sleep 0.1; done\n{TESTS}\n");
+    run_script(project().file("worker.py", worker), &script).assert_split(1, 1);
 }
 
 #[test]

@@ -180,7 +180,7 @@ impl Job<'_> {
             .expect("no worker panicked")
             .insert(line.to_owned())
         {
-            self.workspace.observer.note(line);
+            self.workspace.observer.note(&crate::secrets::masked(line));
         }
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::{Sandbox, failure};
 use crate::error::Result;
-use crate::shell::Finished;
+use crate::shell::{Finished, quoted};
 
 /// A program that was started, with what its threads and forks did until they started another.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +31,13 @@ pub(crate) struct Program {
     pub connects: bool,
 }
 
+impl Program {
+    /// Whether it is the same command in the same folder, whatever its variables.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.argv, &self.folder) == (&other.argv, &other.folder)
+    }
+}
+
 /// Picks the programs that are not to start.
 pub(crate) type Refuses = Box<dyn Fn(&Program) -> bool + Send + Sync>;
 
@@ -49,12 +56,32 @@ impl Sandbox {
         Ok((run?, programs))
     }
 
-    /// `text` as it would be had its program run in the user's tree. `None` if it names a place
-    /// that only this sandbox has, such as its temporary folder.
-    pub fn as_in_users_tree(&self, text: &str) -> Option<String> {
-        let [mirror, base] =
-            [&self.relocation.mirror, &self.relocation.base].map(|it| it.to_string_lossy());
-        let text = text.replace(&*mirror, base.trim_end_matches('/'));
-        (!text.contains(&*self.folder().to_string_lossy())).then_some(text)
+    /// Whether `text` names a place that only this sandbox has, such as its temporary folder.
+    pub fn names_own_place(&self, text: &str) -> bool {
+        let outside_copy = text.replace(&*self.relocation.mirror.to_string_lossy(), "");
+        outside_copy.contains(&*self.folder().to_string_lossy())
+    }
+
+    /// `text` with the paths of the project's copy turned into the user's.
+    pub fn as_in_users_tree(&self, text: &str) -> String {
+        let base = self.relocation.base.to_string_lossy();
+        text.replace(
+            &*self.relocation.mirror.to_string_lossy(),
+            base.trim_end_matches('/'),
+        )
+    }
+
+    /// A shell word that is to any sandbox what `text` is to this one, as long as `TMPDIR` is unchanged.
+    pub fn as_portable_word(&self, text: &str) -> String {
+        let (text, folder) = (self.as_in_users_tree(text), self.folder().to_string_lossy());
+        let mut pieces = text.split(&*folder);
+        let mut word = quoted(pieces.next().unwrap_or_default());
+        for piece in pieces {
+            word += &match piece.strip_prefix("/live/tmp") {
+                Some(rest) => format!("\"$TMPDIR\"{}", quoted(rest)),
+                None => format!("\"$TMPDIR\"/../..{}", quoted(piece)),
+            };
+        }
+        word
     }
 }

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use super::baseline::steps::{self, Stage};
+use super::baseline::steps::Stage;
 use super::{Baseline, Conditions, Context, OutsideReads, Request, TestList, Workspace, roles};
 use crate::catalog::Catalog;
 use crate::config::Config;
 use crate::error::Result;
 use crate::project::{Commands, Role};
-use crate::sandbox::{self, BaselineAccess, Cancel, Confinement, Layout, Sandbox};
+use crate::sandbox::{self, Cancel, Confinement, Layout, Sandbox};
 
 pub(crate) struct Setup {
     /// With the steps that are no tests taken out.
@@ -49,23 +49,17 @@ impl Setup {
         let made = SystemTime::now();
         let layout = Layout::of(&root, catalog, config, conditions.depth)?;
         let given = Commands::of(&root, config, catalog)?;
-        let mut commands = given.clone();
-        commands.regenerate(&layout.cmake_folders());
         let confinement =
             conditions.confinement(workspace.cancel.child().map_err(sandbox::failure)?);
-        // What a step touches must count for nothing if that step is then left out.
-        let on_trial = Confinement {
-            baseline: BaselineAccess::default(),
-            ..confinement.clone()
-        };
         let sorting = roles::Sorting {
             root: &root,
             catalog,
-            limit: steps::limit(config),
+            config,
             opens_wrappers: conditions.opens_wrappers,
-            new_sandbox: &|| Sandbox::create(&layout, &on_trial),
+            layout: &layout,
+            confinement: &confinement,
         };
-        let read_by_wrappers = sorting.sort(&mut commands)?;
+        let (commands, read_by_wrappers) = sorting.sorted(&given)?;
         if let Some(all) = &mut *workspace.reads.paths() {
             all.extend(read_by_wrappers);
         }
@@ -131,10 +125,24 @@ impl Setup {
 
     /// The same conditions and commands for other tests, which need not pass.
     pub fn with(&self, catalog: &Catalog) -> Result<Self> {
+        let layout = Layout::of(&self.root, catalog, &self.config, self.conditions.depth)?;
+        let sorting = roles::Sorting {
+            root: &self.root,
+            catalog,
+            config: &self.config,
+            opens_wrappers: true,
+            layout: &layout,
+            confinement: &self.confinement,
+        };
+        // The words of a watched program hold the test files that were there then.
+        let commands = match self.commands.test.is_watched {
+            true => sorting.sorted(&self.given)?.0,
+            false => self.commands.clone(),
+        };
         Ok(Self {
-            layout: Layout::of(&self.root, catalog, &self.config, self.conditions.depth)?,
+            layout,
             stages: Mutex::default(),
-            commands: self.commands.clone(),
+            commands,
             conditions: self.conditions.clone(),
             tests: Arc::default(),
             baseline: self.baseline.clone(),

@@ -5,6 +5,7 @@
 //! or a shell script, `wrapper` picks the programs that it was seen to start, and they take its
 //! place in the line. `steps` then gives each step its role.
 
+mod command;
 mod installs;
 mod replay;
 mod steps;
@@ -13,13 +14,13 @@ mod wrapper;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use crate::catalog::Catalog;
+use crate::config::Config;
 use crate::error::Result;
 use crate::project::{Call, Commands, Role, TestLine};
-use crate::sandbox::{Sandbox, is_binary};
-use crate::workspace::Context;
+use crate::sandbox::{BaselineAccess, Confinement, Layout, Sandbox, is_binary};
+use crate::workspace::{Context, baseline};
 use steps::{BUILD, Step, is_doubtful};
 use trial::{Observation, Trial, is_mostly_compiled};
 
@@ -30,18 +31,33 @@ const MAX_MISSING: usize = 5;
 pub(super) struct Sorting<'a> {
     pub root: &'a Path,
     pub catalog: &'a Catalog,
-    /// How long a step may take.
-    pub limit: Duration,
+    pub config: &'a Config,
     /// Whether the programs that a wrapper starts may take its place.
     pub opens_wrappers: bool,
-    /// It is not called for a line with nothing to find out.
-    pub new_sandbox: &'a dyn Fn() -> Result<Sandbox>,
+    pub layout: &'a Layout,
+    pub confinement: &'a Confinement,
 }
 
 impl Sorting<'_> {
-    /// Gives each step of the test line its role, and takes out those that are no tests.
-    /// Gives the files outside the project that were read by wrappers which will not run again.
-    pub fn sort(&self, commands: &mut Commands) -> Result<BTreeSet<PathBuf>> {
+    /// The commands with a role for each step of the test line, and without the steps that are no
+    /// tests. With them come the files outside the project that were read by wrappers.
+    pub fn sorted(&self, given: &Commands) -> Result<(Commands, BTreeSet<PathBuf>)> {
+        let mut commands = given.clone();
+        commands.regenerate(&self.layout.cmake_folders());
+        let reads = self.sort(&mut commands)?;
+        Ok((commands, reads))
+    }
+
+    fn new_sandbox(&self) -> Result<Sandbox> {
+        // What a step touches must count for nothing if that step is then left out.
+        let on_trial = Confinement {
+            baseline: BaselineAccess::default(),
+            ..self.confinement.clone()
+        };
+        Sandbox::create(self.layout, &on_trial)
+    }
+
+    fn sort(&self, commands: &mut Commands) -> Result<BTreeSet<PathBuf>> {
         self.know_programs(&mut commands.test);
         let (line, is_compiled) = (commands.test.with_steps(), is_mostly_compiled(self.catalog));
         let (calls, may_open) = (
@@ -51,11 +67,10 @@ impl Sorting<'_> {
         if !calls.iter().any(|it| is_doubtful(it, is_compiled)) || calls.len() == 1 && !may_open {
             return Ok(BTreeSet::new());
         }
-        let Some((mut trial, build)) = prepare(commands, self.catalog, (self.new_sandbox)()?)?
-        else {
+        let Some((mut trial, build)) = prepare(commands, self.catalog, self.new_sandbox()?)? else {
             return Ok(BTreeSet::new());
         };
-        trial.limit = self.limit;
+        trial.limit = baseline::steps::limit(self.config);
         let start = trial.sandbox.checkpoint();
         let mut observed = steps::observe(&line, &mut trial, false)?;
         let mut opened = replay::Opened::of(&line, &observed, &trial, self).filter(|_| may_open);

@@ -2,26 +2,21 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::steps::{self, BUILD, Step};
 use super::trial::{Observation, Trial};
 use super::wrapper::{Leaf, Tree, is_lasting};
-use super::{Sorting, installs};
+use super::{Sorting, command, installs};
 use crate::error::Result;
 use crate::project::{Commands, TestLine};
-use crate::sandbox::{Checkpoint, Program, Sandbox};
-use crate::shell::{ShellCommand, is_assignment, quoted};
+use crate::sandbox::{Checkpoint, Program};
+use crate::shell::quoted;
 
-/// Variables that describe one process of a shell or of make.
-const PASSING: &[&str] = &[
-    "_",
-    "MAKEFLAGS",
-    "MAKELEVEL",
-    "MFLAGS",
-    "OLDPWD",
-    "PWD",
-    "SHLVL",
-];
+/// Each test that its wrapper may let fail costs a run of that wrapper. With more, it stays whole.
+const MAX_DOUBTFUL: usize = 8;
+/// A program that takes this much longer than all the steps did is one that its wrapper had to stop.
+const PATIENCE: (Duration, u32) = (Duration::from_secs(10), 5);
 
 /// A test line whose wrappers are replaced.
 pub(super) struct Opened {
@@ -30,8 +25,10 @@ pub(super) struct Opened {
     origins: Vec<Option<Origin>>,
     /// The wrappers that install something, each of which must run once in every sandbox.
     installers: Vec<String>,
-    /// The files outside the sandbox that the wrappers read.
+    /// The files outside the sandbox that were read by programs which are no steps.
     reads: BTreeSet<PathBuf>,
+    /// How long the steps took with their wrappers.
+    elapsed: Duration,
 }
 
 #[derive(Clone)]
@@ -39,6 +36,8 @@ struct Origin {
     /// The shell line of the wrapper.
     wrapper: String,
     program: Program,
+    /// How many programs like it the wrapper starts before it.
+    earlier: usize,
     leaf: Leaf,
 }
 
@@ -50,6 +49,11 @@ impl Opened {
             origins: Vec::new(),
             installers: Vec::new(),
             reads: BTreeSet::new(),
+            elapsed: steps
+                .iter()
+                .flat_map(|it| &it.observed)
+                .map(|it| it.run.elapsed)
+                .sum(),
         };
         for (call, step) in line.work().iter().zip(steps) {
             let observed = step
@@ -83,7 +87,7 @@ impl Opened {
         trial: &Trial,
         root: &Path,
     ) -> Option<()> {
-        let (leaves, wrappers) = tree.open();
+        let (leaves, others) = tree.open();
         let installs = tree.programs.iter().any(installs::installs);
         let leaves = match installs {
             true => without_install(tree, leaves, trial)?,
@@ -92,7 +96,7 @@ impl Opened {
         let may_test = observed.runs_code || observed.minds_text;
         (leaves.iter().any(|it| it.is_runner) || leaves.len() > 1 && may_test).then_some(())?;
         let command_of = |it: &Leaf| {
-            command(
+            command::of(
                 &tree.programs[it.program],
                 &tree.programs[0],
                 &trial.sandbox,
@@ -113,15 +117,17 @@ impl Opened {
         }
         let counts = self.line.replace(self.origins.len(), &commands, root);
         for (leaf, count) in leaves.into_iter().zip(counts) {
+            let (before, program) = (&tree.programs[..leaf.program], &tree.programs[leaf.program]);
             let origin = Origin {
                 wrapper: wrapper.clone(),
-                program: tree.programs[leaf.program].clone(),
+                earlier: before.iter().filter(|it| it.is_like(program)).count(),
+                program: program.clone(),
                 leaf,
             };
             self.origins.extend(vec![Some(origin); count]);
         }
         let sources = BTreeSet::from_iter(trial.sources());
-        for file in wrappers.into_iter().flat_map(|it| &tree.programs[it].reads) {
+        for file in others.into_iter().flat_map(|it| &it.reads) {
             match file.strip_prefix(trial.sandbox.root()) {
                 Ok(_) if sources.contains(file) || trial.writers.contains_key(file) => {}
                 Ok(script) => self.line.scripts.push(script.to_owned()),
@@ -145,6 +151,7 @@ impl Opened {
             trial.sandbox.return_to(start)?;
         }
         trial.forget_all_but(BUILD);
+        trial.limit = trial.limit.min(PATIENCE.0 + PATIENCE.1 * self.elapsed);
         let stand_ins = std::mem::take(&mut trial.stand_ins);
         let mut steps = steps::observe(&self.line, trial, installs)?;
         trial.stand_ins = stand_ins;
@@ -164,9 +171,11 @@ impl Opened {
         }
         let mut doubtful = Vec::from_iter(tests.clone().filter_map(|it| it.1.as_ref()));
         doubtful.retain(|it| it.leaf.may_be_forgiven);
-        doubtful.dedup_by_key(|it| (it.program.argv[1..].to_vec(), it.program.folder.clone()));
+        if doubtful.len() > MAX_DOUBTFUL {
+            return Ok(BTreeSet::new());
+        }
         for origin in doubtful {
-            match trial.fails_without(&origin.wrapper, &origin.program)? {
+            match trial.fails_without(&origin.wrapper, &origin.program, origin.earlier)? {
                 true => {}
                 // In `run-tests; echo done`, the tests would otherwise decide nothing.
                 false if tests.clone().count() == 1 => self.line.prefer_steps(),
@@ -205,57 +214,4 @@ fn without_install(tree: &Tree, leaves: Vec<Leaf>, trial: &Trial) -> Option<Vec<
     });
     let readers = family(&kept);
     (!products.any(|file| readers.iter().any(|it| it.reads.contains(file)))).then_some(kept)
-}
-
-/// A command that starts `program` in any sandbox, from a shell like the one at the `top`.
-fn command(program: &Program, top: &Program, sandbox: &Sandbox) -> Option<ShellCommand> {
-    let words = program
-        .argv
-        .iter()
-        .map(|it| Some(quoted(&sandbox.as_in_users_tree(it)?)));
-    let stays = [program, top].iter().all(|it| it.folder == sandbox.root());
-    let folder = sandbox.as_in_users_tree(program.folder.to_str()?)?;
-    let is_settable =
-        |name: &&String| !PASSING.contains(&name.as_str()) && is_assignment(&format!("{name}="));
-    let changed =
-        (program.env.iter()).filter(|it| is_settable(&it.0) && top.env.get(it.0) != Some(it.1));
-    // What the sandbox sets must hold even where a wrapper clears the environment.
-    let is_users = |name: &&String| std::env::var(name).ok().as_ref() == top.env.get(*name);
-    let removed = top.env.keys().filter(|it| !program.env.contains_key(*it));
-    Some(ShellCommand {
-        folder: (!stays).then_some(folder),
-        unset: removed
-            .filter(is_settable)
-            .filter(is_users)
-            .cloned()
-            .collect(),
-        assignments: changed
-            .filter_map(|(name, value)| assignment(name, value, top.env.get(name), sandbox))
-            .collect(),
-        words: words.collect::<Option<_>>()?,
-        is_compound: false,
-    })
-}
-
-/// Shell text that changes a variable from `before` to `value`. `None` if the value is of use only
-/// in this sandbox.
-fn assignment(
-    name: &str,
-    value: &str,
-    before: Option<&String>,
-    sandbox: &Sandbox,
-) -> Option<String> {
-    let word = |text: &str| Some(quoted(&sandbox.as_in_users_tree(text)?));
-    let added = before.and_then(|it| value.strip_suffix(&format!(":{it}")));
-    Some(match added {
-        Some(added) => {
-            let entries = added.split(':').filter_map(word).map(|it| it + ":");
-            format!("{name}={}\"${name}\"", String::from_iter(entries))
-        }
-        None if name == "PATH" => format!(
-            "{name}={}",
-            Vec::from_iter(value.split(':').filter_map(word)).join(":")
-        ),
-        None => format!("{name}={}", word(value)?),
-    })
 }

@@ -6,6 +6,7 @@ use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 use std::{fs, io};
 
@@ -18,7 +19,7 @@ use crate::error::Result;
 use crate::language::Runtime;
 use crate::runner;
 use crate::sandbox::{self, CompilerFlags, Openings, Program, Sandbox};
-use crate::shell::{Finished, file_name};
+use crate::shell::Finished;
 use crate::workspace::Context;
 use crate::workspace::baseline::steps::is_tool_cache;
 use crate::workspace::test_run::marker::marked;
@@ -168,20 +169,20 @@ impl<'a> Trial<'a> {
         Ok(has_written)
     }
 
-    /// Whether `line` fails on the original when `program` cannot start.
-    pub fn fails_without(&mut self, line: &str, program: &Program) -> Result<bool> {
+    /// Whether `line` fails on the original when `program` cannot start, though the `earlier` ones
+    /// like it can.
+    pub fn fails_without(&mut self, line: &str, program: &Program, earlier: usize) -> Result<bool> {
         let start = self.sandbox.checkpoint();
         self.write(Text::Original)?;
-        let Program { argv, folder, .. } = program.clone();
-        let name = file_name(&argv[0]).to_owned();
+        let (program, seen) = (program.clone(), AtomicUsize::new(0));
         let is_same = move |it: &Program| {
-            file_name(&it.argv[0]) == name && it.argv[1..] == argv[1..] && it.folder == folder
+            it.is_like(&program) && seen.fetch_add(1, Ordering::Relaxed) == earlier
         };
         let mut command = self.sandbox.shell(line);
         self.add_stand_ins(&mut command).map_err(sandbox::failure)?;
         let (run, _) = self.sandbox.watch(command, self.limit, Box::new(is_same))?;
         self.sandbox.return_to(&start)?;
-        Ok(!run.passed())
+        Ok(run.code.is_some_and(|it| it != 0))
     }
 
     /// Forgets what all steps but `kept` have written, once the sandbox has undone it.

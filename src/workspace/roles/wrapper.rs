@@ -104,9 +104,9 @@ impl<'a> Tree<'a> {
         Some(tree)
     }
 
-    /// The programs that take the step's place, and the wrappers above them, each in their order.
-    pub fn open(&self) -> (Vec<Leaf>, Vec<usize>) {
-        let (mut leaves, mut wrappers) = (Vec::new(), Vec::new());
+    /// The programs that take the step's place, in their order, and those that will not run again.
+    pub fn open(&self) -> (Vec<Leaf>, Vec<&'a Program>) {
+        let (mut leaves, mut others, mut has_checks) = (Vec::new(), Vec::new(), false);
         let mut pending = vec![Leaf {
             program: 0,
             is_runner: false,
@@ -119,23 +119,30 @@ impl<'a> Tree<'a> {
                 leaves.push(node);
                 continue;
             }
-            wrappers.push(at);
+            others.push(&self.programs[at]);
+            let (children, dropped): (Vec<_>, Vec<_>) =
+                (self.children[at].iter()).partition(|&&it| self.matters[it] && !self.is_fed(it));
+            others.extend(dropped.iter().flat_map(|it| self.family(*it)));
+            has_checks |= dropped.iter().any(|it| self.is_check(*it));
             let (only_heeds_exit, may_forgive) = self.habits(at);
-            let children = self.children[at]
-                .iter()
-                .filter(|&&it| self.matters[it] && !self.is_fed(it));
-            pending.extend(children.map(|&program| {
+            pending.extend(children.into_iter().map(|program: usize| {
+                // make captures only what `$(shell …)` prints, and then uses it.
+                let is_used =
+                    name_of(&self.programs[at]).ends_with("make") && self.is_captured(program);
                 let is_seen = !self.programs[program].replaces_parent;
                 Leaf {
                     program,
                     is_runner: is_runner(&self.programs[program]),
-                    is_overseen: node.is_overseen || is_seen && !only_heeds_exit,
+                    is_overseen: node.is_overseen || is_used || is_seen && !only_heeds_exit,
                     may_be_forgiven: node.may_be_forgiven || is_seen && may_forgive,
                 }
             }));
         }
         leaves.sort_by_key(|it| it.program);
-        (leaves, wrappers)
+        leaves
+            .iter_mut()
+            .for_each(|it| it.is_overseen |= has_checks);
+        (leaves, others)
     }
 
     /// The program at `top` and all that it started.
@@ -152,7 +159,7 @@ impl<'a> Tree<'a> {
         let program = &self.programs[at];
         let (name, sandbox) = (name_of(program), &self.trial.sandbox);
         // Yarn starts a runner through a script in the temporary folder.
-        let is_passing = sandbox.as_in_users_tree(&program.argv[0]).is_none();
+        let is_passing = sandbox.names_own_place(&program.argv[0]);
         let is_wrapper = self.has_runner[at]
             || LAUNCHERS.contains(&name)
             || TASK_RUNNERS.contains(&name)
@@ -167,10 +174,38 @@ impl<'a> Tree<'a> {
             && !(self.trial.is_compiled() && is_build_tool(file_name(&program.argv[0])))
             && !self.starts_server(at)
             && !self.writes_for_children(at)
-            && (self.shell_text(at).is_none()
-                || self.children[at]
-                    .iter()
-                    .all(|it| self.has_plain_streams(*it)))
+            && self.only_starts_children(at)
+    }
+
+    /// Whether it leaves their output alone, and waits for each of them.
+    fn only_starts_children(&self, at: usize) -> bool {
+        let (program, mut children) = (&self.programs[at], self.children[at].iter().copied());
+        if let Some(text) = self.shell_text(at) {
+            let has_background_job = regex!(r"(?m)^[^#\n]*[^&>|<\n]&($|[^&>])").is_match(&text);
+            return !has_background_job && children.all(|it| self.has_plain_streams(it));
+        }
+        // A test of a plugin or a reporter starts a runner, and then looks at what that made.
+        let reads_product = |it: &&Program| {
+            (it.writes.iter()).any(|it| is_lasting(it, self.trial) && program.reads.contains(it))
+        };
+        is_manager(program)
+            || !children.any(|it| self.matters[it] && self.is_captured(it))
+                && !self.family(at)[1..].iter().any(reads_product)
+    }
+
+    fn is_captured(&self, at: usize) -> bool {
+        let parent = self.programs[at].parent.unwrap_or(0);
+        differs(&self.programs[at].output, &self.programs[parent].output)
+    }
+
+    /// Whether a program that opens none of the project's files may still check something.
+    fn is_check(&self, at: usize) -> bool {
+        let has_check =
+            |text: String| regex!(r"(^|[\s;&|(])(\[\[?|test|grep|case)\s").is_match(&text);
+        let program = &self.programs[at];
+        matches!(file_name(&program.argv[0]), "[" | "test" | "ls" | "stat")
+            || program.argv.iter().any(|it| it == "-c")
+                && self.shell_text(at).is_some_and(has_check)
     }
 
     /// Whether the program looks only at its children's exit codes, and whether it may ignore one.
@@ -249,8 +284,7 @@ impl<'a> Tree<'a> {
         } else if self.is_fed(at) {
             is_formatter(program)
         } else {
-            !differs(&program.output, &self.programs[parent].output)
-                || self.has_runner[at] && is_kept(&program.output)
+            !self.is_captured(at) || self.has_runner[at] && is_kept(&program.output)
         }
     }
 
