@@ -132,14 +132,16 @@ fn tests_that_cannot_run_side_by_side_run_alone() {
     let project = Project::python(&[
         "import fcntl, time",
         "lock = open(os.environ['LOCK'], 'w')",
-        "fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)",
+        "try: fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)",
+        "except OSError: open(os.environ['LOCK'] + '.seen', 'w').close(); raise",
         // The first copy holds the lock until a second has come.
         "while not os.path.exists(os.environ['LOCK'] + '.seen'): time.sleep(0.01)",
     ]);
     let lock = project.outside("lock");
     let project = project.env("LOCK", lock);
-    let test = "python3 -m unittest || { touch \"$LOCK.seen\"; exit 1; }";
-    let report = project.run(&["--jobs", "2", "--test", test]);
+    // Any command but a known runner would first be watched alone, and wait for ever.
+    let test = "python3 -m unittest";
+    let report = project.run(&["--jobs", "2", "--engine", "plain", "--test", test]);
     report.assert_split(1, 1);
     assert!(
         report.notes.contains("jobs: 1, because"),

@@ -65,6 +65,11 @@ impl Survey {
             let needs_turns = failure != Outcome::TimedOut && context.tests.trusts_all();
             match Self::attempt(engine, full, sandbox, start)? {
                 Ok(survey) => {
+                    if needs_turns {
+                        (context.note)(
+                            "jobs: 1, because the tests failed side by side and pass alone",
+                        );
+                    }
                     return Ok(Self {
                         needs_turns,
                         ..survey
