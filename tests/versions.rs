@@ -20,7 +20,6 @@ const SOURCE: &str = "let calls = 0;
     export const next = (n) => n + 1; // trap: + => - is killed
     export const count = (n) => [bump(), n + 1][0]; // trap: + => - is survived
     export const unused = (n) => n + 1; // trap: + => - is missed";
-const CHECKS: &str = "assert.deepStrictEqual([a.three, a.next(1), a.count(1)], [3, 2, 1]);";
 
 fn printed(command: &mut Command) -> String {
     Output::from(command.output().unwrap()).success().stdout
@@ -59,7 +58,11 @@ fn project(package: &str, version: Version, published: &str) -> Project {
     let release = format!("{package}@{}", version.map(|it| it.to_string()).join("."));
     // The packages of one release are not all published at the same moment.
     let day = published.parse::<jiff::Timestamp>().unwrap() + jiff::SignedDuration::from_hours(6);
-    let npm = "npm install --no-audit --no-fund --loglevel error";
+    // Only Bun needs its install script, and some old releases have one that fails.
+    let npm = format!(
+        "npm install --no-audit --no-fund --loglevel error --ignore-scripts={}",
+        package != "bun"
+    );
     let line = format!("echo {{}} >package.json && {npm} --before {day} {release}");
     let project = Project::empty().with_tools("node-24");
     let modules = installed(&release, &line).join("node_modules");
@@ -71,6 +74,15 @@ fn with_tests(project: Project, runner: &str) -> Project {
     let (command, api) = match runner {
         "vitest" => ("vitest run", "import { it } from 'vitest';"),
         "node" => ("node --test", "import { it } from 'node:test';"),
+        "ava" => ("ava", "import it from 'ava';"),
+        "tape" => ("tape test/*.js", "import it from 'tape';"),
+        "tap" => (
+            "tap --disable-coverage --allow-empty-coverage",
+            "import { test as it } from 'tap';",
+        ),
+        "uvu" => ("uvu test", "import { test as it } from 'uvu';"),
+        "jasmine" => ("jasmine test/*.js", ""),
+        "bun" => ("bun test", "import { it } from 'bun:test';"),
         "jest" => (
             "node --experimental-vm-modules node_modules/jest/bin/jest.js",
             "",
@@ -79,7 +91,14 @@ fn with_tests(project: Project, runner: &str) -> Project {
     };
     let package = json!({"type": "module", "scripts": {"test": command}});
     let imports = "import assert from 'node:assert'; import * as a from '../src/next.js';";
-    let test = format!("{api}{imports} it('works', () => {{ {CHECKS} }});");
+    let (values, expected) = ("[a.three, a.next(1), a.count(1)]", "[3, 2, 1]");
+    let body = match runner {
+        "ava" => format!("t => t.deepEqual({values}, {expected})"),
+        "tape" | "tap" => format!("async t => t.same({values}, {expected})"),
+        "jasmine" | "bun" => format!("() => expect({values}).toEqual({expected})"),
+        _ => format!("() => assert.deepStrictEqual({values}, {expected})"),
+    };
+    let test = format!("{api}{imports} it('works', {body}); it.run?.();");
     project
         .file("package.json", package.to_string())
         .file("src/next.js", SOURCE)
@@ -142,7 +161,7 @@ fn assert_understood(project: &Project, file: &str, runner: &str) {
 #[test]
 #[ignore = "full tier"]
 fn plain_reads_the_newest_runners_of_npm() {
-    for runner in ["vitest", "jest", "mocha"] {
+    for runner in "vitest jest mocha ava tape jasmine uvu bun tap".split(' ') {
         let (version, published) = releases(runner).pop_last().unwrap();
         assert_understood(&project(runner, version, &published), "src/next.js", runner);
     }
