@@ -138,7 +138,18 @@ fn workers_and_real_runs_have_their_own_databases_on_postgresql() {
     let postgres = Postgres::start();
     let project = postgres.shop();
     let warm = check(&project, &format!("{MANAGE} --keepdb"), "django", "2");
-    let plain = ["--test", MANAGE, "--engine", "plain", "--jobs", "2"];
+    let script = "import os\nfrom django.core.management import execute_from_command_line\n\
+        os.environ['DJANGO_SETTINGS_MODULE'] = 'shop.settings'\n\
+        execute_from_command_line(['', 'test', '--parallel', '2'])\n";
+    project.write("runtests.py", script);
+    let plain = [
+        "--test",
+        "python3 runtests.py",
+        "--engine",
+        "plain",
+        "--jobs",
+        "2",
+    ];
     warm.assert_agrees_with(&project.run(&plain));
     check(&project, PYTEST, "pytest", "2");
     postgres.assert_untouched();
@@ -162,6 +173,19 @@ fn an_ended_run_leaves_no_database() {
         run.wait().unwrap();
     }
     postgres.assert_untouched();
+}
+
+#[test]
+#[ignore = "full tier"]
+fn a_server_that_is_down_is_named_as_the_cause() {
+    let host = TempDir::new().unwrap();
+    let engine = "django.db.backends.postgresql";
+    let project = shop(json!({"ENGINE": engine, "NAME": "shop", "HOST": host.path()}));
+    let said = project.mutgrade(&["run", "--jobs", "1"]).stderr;
+    assert!(
+        said.contains("manage.py test") && said.contains("server does not answer"),
+        "{said}"
+    );
 }
 
 #[test]

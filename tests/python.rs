@@ -1,5 +1,7 @@
 //! The `pytest` and `unittest` engines: each kind of fault, and each way to start them.
 
+mod projects;
+
 use crate::support::{Project, Report};
 
 const PYTEST: &str = "python3 -m pytest -q";
@@ -173,7 +175,7 @@ fn a_module_imported_as_the_interpreter_starts_falls_back() {
     let project = sum("python").file("start/sitecustomize.py", "import lib\n");
     let report = run(&project, &format!("PYTHONPATH=start:. {PYTEST}"), &[]);
     report.assert_marks(&project);
-    report.assert_judged_by("plain");
+    report.assert_judged_by("general");
 }
 
 #[test]
@@ -387,7 +389,7 @@ def pytest_runtestloop(session):
     let project = sum("python").file("conftest.py", conftest);
     let report = run(&project, PYTEST, &[]);
     report.assert_marks(&project);
-    report.assert_judged_by("plain");
+    report.assert_judged_by("general");
     let reason = "conftest.py runs tests in a way of its own";
     assert!(report.notes.contains(reason), "{}", report.notes);
 }

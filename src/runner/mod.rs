@@ -41,7 +41,7 @@ use std::{fs, io};
 use include_dir::{Dir, DirEntry, include_dir};
 
 use crate::language::Runtime;
-pub(crate) use build_failure::lack_in;
+pub(crate) use build_failure::{Lack, lack_in};
 pub(crate) use build_steps::{after_configure, before_test};
 pub(crate) use detection::{Detected, on_path, text_of};
 pub(crate) use interface::{About, Launch, Plugin, Runner, Worker};
@@ -49,6 +49,7 @@ pub(crate) use javascript::NODE_VALUE_FLAGS;
 pub(crate) use narrowing::{Narrowing, Target, as_operand, is_path_operand};
 pub(crate) use output::{Output, any_of, patterns};
 pub(crate) use programs::{Announced, Ending, Framework, PassRule, TestProgram};
+pub(crate) use python::{active_in_copy, lack as python_lack};
 
 /// Where several could be detected in a project, the first is taken.
 const RUNNERS: &[&dyn Runner] = &[

@@ -27,6 +27,8 @@ pub(crate) struct Conditions {
     /// Folders of the project that Python must search before an editable install elsewhere.
     python_path: BTreeSet<PathBuf>,
     pub redirected: bool,
+    /// Names the project's environment, for a tool that would not find it from a copy.
+    environment: Option<(&'static str, PathBuf)>,
     /// Whether the programs that a wrapper starts may run in its place.
     pub opens_wrappers: bool,
     /// What may be written beside the sandboxes.
@@ -57,13 +59,18 @@ impl Conditions {
             sanitizers: config.sanitize.clone(),
             python_path: BTreeSet::new(),
             redirected: false,
+            environment: runner::active_in_copy(root),
             opens_wrappers: true,
             parallel_failure: None,
         }
     }
 
     pub fn confinement(&self, cancel: Cancel) -> Confinement {
-        let mut env = Vec::new();
+        let mut env = Vec::from_iter(
+            self.environment
+                .clone()
+                .map(|it| (it.0.into(), it.1.into())),
+        );
         let mut prepend = |name: &str, mut value: OsString| {
             if let Some(rest) = std::env::var_os(name).filter(|it| !it.is_empty()) {
                 value.extend([":".into(), rest]);

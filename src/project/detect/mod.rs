@@ -55,7 +55,11 @@ pub(super) fn commands(root: &Path, catalog: &Catalog) -> Result<Detected> {
 /// A failure of the unmutated tests, with its cause and its cure if something is not installed.
 pub(crate) fn diagnosed(root: &Path, failure: Error) -> Error {
     let packages = [vec![PathBuf::new()], Outline::of(root).parts(Runtime::Node)].concat();
-    match super::package::install::diagnose(root, &packages, failure.message()) {
+    let of_python = || {
+        let lack = runner::python_lack(root, failure.message())?;
+        Some(Error::usage(lack.cause, lack.fix))
+    };
+    match super::package::install::diagnose(root, &packages, failure.message()).or_else(of_python) {
         Some(cause) => cause.explaining(failure),
         None => failure,
     }

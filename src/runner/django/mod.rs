@@ -3,13 +3,17 @@
 //! `plugin/` gives each sandbox its own test databases, under pytest too. `worker/` saves them, and
 //! puts them back for each fork.
 
+mod detect;
+
 use std::path::Path;
 
 use regex::regex;
 
 use super::python::{self, Entry, PythonCall};
 use super::unittest::Unittest;
-use super::{About, Launch, Narrowing, Output, Plugin, Runner, Target, Worker, path_in, text_of};
+use super::{
+    About, Detected, Launch, Narrowing, Output, Plugin, Runner, Target, Worker, path_in, text_of,
+};
 use crate::language::Runtime;
 use crate::shell::{Invocation, ShellCommand, quoted};
 
@@ -45,6 +49,10 @@ impl Runner for Django {
         };
         (Runtime::Python.runs(script) && runs_tests(&text_of(&folder.join(script))))
             .then_some(call.arguments)
+    }
+
+    fn detect(&self, root: &Path) -> Option<Detected> {
+        detect::command(root)
     }
 
     fn select_target(&self, narrowing: &mut Narrowing, target: Target) -> Option<()> {

@@ -1,14 +1,16 @@
 //! pytest.
 
+mod detect;
+
 use std::path::Path;
 
-use super::detection::test_files;
 use super::{
     About, Detected, Launch, Narrowing, Output, Plugin, Runner, Target, Worker, as_operand,
-    path_in, python, text_of,
+    path_in, python,
 };
 use crate::language::Runtime;
 use crate::shell::{Invocation, ShellCommand, quoted};
+pub(super) use detect::{is_needed_by, settings_in};
 
 static ABOUT: About = About {
     programs: &["pytest", "py.test", "pytest-3"],
@@ -58,16 +60,7 @@ impl Runner for Pytest {
     }
 
     fn detect(&self, root: &Path) -> Option<Detected> {
-        let first_test = || {
-            Some(
-                test_files(root, &["py"])
-                    .next()?
-                    .to_string_lossy()
-                    .into_owned(),
-            )
-        };
-        let evidence = settings_in(root).map(str::to_owned).or_else(first_test)?;
-        Detected::tested_by(format!("{} -m pytest", python::interpreter(root)), evidence)
+        detect::command(root)
     }
 
     fn select_files(&self, narrowing: &mut Narrowing, files: &[&str]) -> Option<()> {
@@ -164,15 +157,4 @@ impl Plugin for Pytest {
     fn is_missing(&self, output: &str) -> bool {
         output.contains(&format!("No module named '{PLUGIN}'"))
     }
-}
-
-/// The file in `root` that has settings for pytest.
-pub(super) fn settings_in(root: &Path) -> Option<&'static str> {
-    let own = ABOUT
-        .settings
-        .iter()
-        .copied()
-        .find(|it| root.join(it).exists());
-    let mut shared = ["pyproject.toml", "setup.cfg", "tox.ini"].into_iter();
-    own.or_else(|| shared.find(|it| text_of(&root.join(it)).contains("pytest")))
 }

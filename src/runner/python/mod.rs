@@ -1,14 +1,24 @@
 //! What the runners on Python share. `mutgrade_worker/` is the worker that runs inside them.
 
+mod command;
 mod command_line;
+mod environment;
+mod lack;
+mod recipes;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use regex::{Regex, regex};
 use serde_json::{Value, json};
 
-use super::{Launch, on_path, path_in};
+use super::detection::test_files;
+use super::{Launch, path_in, text_of};
 use crate::shell::Invocation;
+pub(super) use command::TestCall;
 pub(super) use command_line::{Entry, PythonCall};
+pub(super) use environment::{Environment, children};
+pub(super) use recipes::Declared;
+pub(crate) use {environment::active_in_copy, lack::lack};
 
 /// Tells `redirect/sitecustomize.py` which script to turn into which worker.
 const REDIRECT_VARIABLE: &str = "MUTGRADE_REDIRECT";
@@ -69,15 +79,33 @@ pub(super) fn with_path(mut command: Invocation, folder: &Path, names: &[&str]) 
     command
 }
 
-/// The project's own virtual environment before the one that is active.
-pub(super) fn interpreter(root: &Path) -> String {
-    let venvs = [".venv", "venv", "env", ".env"];
-    let own = venvs
-        .iter()
-        .find(|it| root.join(it).join("pyvenv.cfg").exists());
-    match own {
-        Some(venv) => format!("{venv}/bin/python"),
-        None if on_path("python3").is_none() && on_path("python").is_some() => "python".into(),
-        None => "python3".into(),
-    }
+/// Whether the Python here only serves a C or C++ project, and has no tests of its own.
+pub(super) fn is_only_tooling(root: &Path) -> bool {
+    let name = |it: &Path| it.file_name().unwrap_or_default().display().to_string();
+    let top = Vec::from_iter(children(root).iter().map(|it| name(it)));
+    let has = |pattern: &Regex| top.iter().any(|it| pattern.is_match(it));
+    let is_python =
+        regex!(r"^(pyproject\.toml|setup\.(py|cfg)|manage\.py|conftest\.py|(tox|pytest)\.ini)$");
+    let is_native = has(regex!(r"^(CMakeLists\.txt|meson\.build|configure\.ac)$"))
+        || has(regex!(r"^(GNU)?[Mm]akefile$"))
+            && test_files(root, &["c", "cc", "cpp", "cxx"])
+                .next()
+                .is_some();
+    let has_tests = |file: PathBuf| {
+        regex!(r"^test_|_test\.py$").is_match(&name(&file))
+            && text_of(&root.join(file)).contains("def test")
+    };
+    is_native && !has(is_python) && !test_files(root, &["py"]).any(has_tests)
+}
+
+/// Empty for a file that is not TOML, which its own tool will complain of.
+fn toml_of(path: &Path) -> toml::Value {
+    let table: Option<toml::Table> = text_of(path).trim_start_matches('\u{feff}').parse().ok();
+    table.unwrap_or_default().into()
+}
+
+/// The value at a key with dots in it.
+fn setting<'a>(settings: &'a toml::Value, key: &str) -> Option<&'a toml::Value> {
+    key.split('.')
+        .try_fold(settings, |table, part| table.get(part))
 }

@@ -2,13 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use regex::regex;
-
 use super::detection::test_files;
-use super::python;
+use super::python::{self, Declared, TestCall};
 use super::{About, Detected, Launch, Narrowing, Output, Runner, Target, Worker, pytest, text_of};
 use crate::language::Runtime;
-use crate::shell::{Invocation, ShellCommand, quoted};
+use crate::shell::{Invocation, ShellCommand};
 
 static ABOUT: About = About {
     output: Output {
@@ -38,13 +36,15 @@ impl Runner for Unittest {
     }
 
     fn detect(&self, root: &Path) -> Option<Detected> {
-        pytest::settings_in(root).is_none().then_some(())?;
+        if let Some(declared) = Declared::find(root) {
+            (declared.runner != Some("pytest")).then_some(())?;
+            return declared.detected(root, None);
+        }
+        (pytest::settings_in(root).is_none() && !python::is_only_tooling(root)).then_some(())?;
         let files = Vec::from_iter(test_files(root, &["py"]));
-        let (python, arguments) = (python::interpreter(root), discovery(root, &files)?);
-        Detected::tested_by(
-            format!("{python} -m unittest {arguments}"),
-            files[0].to_string_lossy(),
-        )
+        let mut call = TestCall::new(["-m", "unittest", "discover"]);
+        call.words.extend(discovery(root, &files)?);
+        call.detected(root, None, &files[0])
     }
 
     fn select_files(&self, narrowing: &mut Narrowing, files: &[&str]) -> Option<()> {
@@ -97,13 +97,12 @@ impl Worker for Unittest {
 }
 
 /// The arguments with which unittest finds every test of these files, if there are such.
-fn discovery(root: &Path, files: &[PathBuf]) -> Option<String> {
-    let for_pytest = regex!(r"(?mR)pytest|^(async )?def test|^class Test\w*(\((object)?\))?:");
+fn discovery(root: &Path, files: &[PathBuf]) -> Option<Vec<String>> {
     let mut tests = Vec::new();
     let mut uses_unittest = false;
     for file in files {
         let (text, name) = (text_of(&root.join(file)), file.file_name()?.to_str()?);
-        if for_pytest.is_match(&text) {
+        if pytest::is_needed_by(&text) {
             return None;
         }
         uses_unittest |= text.contains("unittest");
@@ -111,25 +110,22 @@ fn discovery(root: &Path, files: &[PathBuf]) -> Option<String> {
             tests.push((file.parent()?, name));
         }
     }
-    let pattern = if !uses_unittest {
-        return None;
-    } else if tests.iter().all(|(_, name)| name.starts_with("test")) {
-        ""
-    } else {
-        " -p '*test*.py'"
-    };
+    uses_unittest.then_some(())?;
     // Discovery enters only packages, so a plain folder of tests has to be named.
     let is_package = |it: &Path| it != "" && root.join(it).join("__init__.py").exists();
     let mut starts = tests
         .iter()
         .map(|(folder, _)| folder.ancestors().find(|it| !is_package(it)));
     let start = starts.next()??;
-    starts
-        .all(|it| it == Some(start))
-        .then(|| match start.to_string_lossy() {
-            folder if folder.is_empty() => format!("discover{pattern}"),
-            folder => format!("discover -s {}{pattern}", quoted(&folder)),
-        })
+    starts.all(|it| it == Some(start)).then_some(())?;
+    let mut arguments = Vec::new();
+    if start != "" {
+        arguments.extend(["-s".into(), start.to_string_lossy().into_owned()]);
+    }
+    if !tests.iter().all(|(_, name)| name.starts_with("test")) {
+        arguments.extend(["-p", "*test*.py"].map(String::from));
+    }
+    Some(arguments)
 }
 
 /// Takes out the words that choose unittest's tests. The tests still find what discovery would

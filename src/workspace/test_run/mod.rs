@@ -4,7 +4,7 @@ mod blame;
 pub(crate) mod marker;
 pub(crate) mod outcome;
 mod patterns;
-mod plugin;
+pub(super) mod plugin;
 mod results;
 
 use std::collections::HashSet;

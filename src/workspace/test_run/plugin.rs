@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use crate::error::Result;
-use crate::project::{Role, TestLine};
+use crate::project::{Call, Role, TestLine};
 use crate::runner::{self, Plugin, Runner};
 use crate::sandbox::Sandbox;
 use crate::shell::Finished;
@@ -27,15 +27,14 @@ pub(super) fn command(
     line: &TestLine,
     text: &dyn Fn(&TestLine) -> String,
 ) -> Result<Command> {
-    let (mut line, roles, mut variables) = (line.clone(), line.roles(), Vec::new());
+    let is_opaque = |it: &Call| it.runner().is_none() && it.role() != Role::Support;
+    let may_hide_runner = line.roles().is_empty() || line.work().iter().any(is_opaque);
+    let (mut line, mut variables) = (line.clone(), Vec::new());
     for (runner, plugin) in wanted(context) {
         let folder = sandbox.with_runners()?;
         match line.with_plugin(runner, folder) {
             Some(changed) => line = changed,
-            // The runner may be hidden in a step that cannot be read.
-            None if roles.is_empty() || roles.contains(&Role::Unknown) => {
-                variables.extend(plugin.variables(folder));
-            }
+            None if may_hide_runner => variables.extend(plugin.variables(folder)),
             None => {}
         }
     }
@@ -44,6 +43,20 @@ pub(super) fn command(
         append(&mut command, name, separator, entry.into());
     }
     Ok(command)
+}
+
+/// For a command that is only watched: puts the plugins on the search paths. That loads none but
+/// those which keep a sandbox's tests apart from the user's own data.
+#[allow(dead_code)]
+pub(in crate::workspace) fn add_paths(command: &mut Command, sandbox: &Sandbox) -> Result<()> {
+    let folder = sandbox.with_runners()?;
+    let plugins = runner::all().filter_map(|it| it.plugin());
+    for (name, separator, entry) in plugins.flat_map(|it| it.variables(folder)) {
+        if name.ends_with("PATH") {
+            append(command, name, separator, entry.into());
+        }
+    }
+    Ok(())
 }
 
 fn append(command: &mut Command, name: &str, separator: &str, more: OsString) {

@@ -1,6 +1,6 @@
 """Names and makes the test databases that belong to one sandbox.
 
-On PostgreSQL a name is `test_mutgrade_PLACE_SANDBOX_DATABASE`, in which each part is a digest. PLACE
+On PostgreSQL a name is `test_mutgrade_PLACE_SANDBOX_DATABASE`, where each part is a digest. PLACE
 stands for the folder that holds the sandboxes, so any run can tell which names have lost theirs.
 """
 
@@ -95,7 +95,7 @@ def _arrange_cleanup(server: Server, admin: postgresql.Administration) -> None:
     with open(draft, "wb") as file:
         file.write(os.fsencode(f"exec {program} <<'END'\n{order}\nEND\n"))
     os.replace(draft, script)
-    # These are listed before the folders, so a sandbox that is new cannot pass for one that is gone.
+    # These are listed before the folders, so a new sandbox cannot pass for one that is gone.
     names = [it for it in admin.databases() if it.startswith(_FAMILY)]
     with suppress(OSError, admin.error):
         live = tuple(f"{_FAMILY}{digest(folder)}_" for folder in os.listdir(_PLACE))

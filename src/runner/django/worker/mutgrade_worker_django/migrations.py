@@ -1,8 +1,8 @@
 """Runs the migrations once for a worker, where no mutant can change what they do.
 
 A mutant in code that runs at import needs a new load, and Django then makes the database again. All
-of that is left to Django but the migrations themselves. Their result is saved if they have used none
-of the project but their own text, and is put back if all that led up to them is as it was then.
+of that is left to Django but the migrations themselves. Their result is saved if they have used
+none of the project but their own text, and is put back if all that led up to them is as it was.
 """
 
 from __future__ import annotations
@@ -111,7 +111,9 @@ class Migrations:
                     return True
         return False
 
-    def _observe(self, connection: Any, files: set[str], run: Callable[[], Any]) -> tuple[Any, bool]:
+    def _observe(
+        self, connection: Any, files: set[str], run: Callable[[], Any]
+    ) -> tuple[Any, bool]:
         """Migrates, and says whether that used only `files` and changed only this database."""
         profiler, usual_init, touched = Profiler(subcalls=False, builtins=False), Query.__init__, []
 

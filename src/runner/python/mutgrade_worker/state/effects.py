@@ -138,7 +138,9 @@ class Effects:
             return  # The call itself is about to fail, in its own words.
         if name in self.managed:
             self.left_files = True
-        elif name not in self._existed and not name.startswith("/dev/") and basename(name) != _MARKS:
+        elif (
+            name not in self._existed and not name.startswith("/dev/") and basename(name) != _MARKS
+        ):
             self._existed[name] = lexists(name)
 
     def _spawn(self, program: object = "", *_: object) -> None:
