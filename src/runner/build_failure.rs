@@ -45,6 +45,13 @@ pub(crate) fn lack_in(output: &str) -> Option<Lack> {
             fix.into(),
         );
     }
+    if let Some(version) = found(
+        regex!(r"Compatibility with CMake < ([0-9.]+) has been removed"),
+        output,
+    ) {
+        let fix = format!("run `CMAKE_POLICY_VERSION_MINIMUM={version} mutgrade run`");
+        return lack("the project is written for an older CMake".into(), fix);
+    }
     let download = regex!(
         r"Could not resolve host|Failed to clone repository|Each download failed|could not get \S+ is the internet available"
     );

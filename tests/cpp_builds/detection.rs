@@ -205,6 +205,18 @@ fn a_build_that_cannot_run_says_what_it_lacks() {
         ),
         (
             "CMakeLists.txt",
+            "cmake_minimum_required(VERSION 2.8)".into(),
+            "POLICY_VERSION_MINIMUM=3.5 mutgrade",
+        ),
+        (
+            "CMakeLists.txt",
+            lists(
+                "include(FetchContent)\nFetchContent_Declare(lib GIT_REPOSITORY ${CMAKE_SOURCE_DIR}/absent)\nFetchContent_MakeAvailable(lib)",
+            ),
+            "cannot download",
+        ),
+        (
+            "CMakeLists.txt",
             lists("add_subdirectory(lib)"),
             "git submodule update",
         ),
