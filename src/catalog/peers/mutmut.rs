@@ -21,10 +21,11 @@ struct Mutmut {
 
 pub(super) fn find(folder: &Path) -> Option<Found> {
     let text = |name| user_file::read(folder, Path::new(name)).ok();
-    let of_toml = text("pyproject.toml").and_then(|it| toml_section(&it));
-    let (name, section) = match of_toml {
-        Some(section) => ("pyproject.toml", section),
-        None => ("setup.cfg", ini_section(&text("setup.cfg")?)),
+    let of_toml = text("pyproject.toml").filter(|it| it.contains("mutmut"));
+    let (name, section) = match of_toml.map(|it| it.parse().map(toml_section)) {
+        Some(Err(_)) => return Some(("pyproject.toml".into(), Err("it is not TOML".into()))),
+        Some(Ok(Some(section))) => ("pyproject.toml", section),
+        _ => ("setup.cfg", ini_section(&text("setup.cfg")?)),
     };
     // Version 2 takes several paths in one string.
     let list = |key: &str, separators: &[char]| {
@@ -60,8 +61,7 @@ pub(super) fn find(folder: &Path) -> Option<Found> {
     Some((name.into(), chooser()))
 }
 
-fn toml_section(text: &str) -> Option<Section> {
-    let file: toml::Table = text.parse().ok()?;
+fn toml_section(file: toml::Table) -> Option<Section> {
     let strings = |value: &toml::Value| {
         let items = value
             .as_array()
@@ -79,7 +79,7 @@ fn toml_section(text: &str) -> Option<Section> {
 fn ini_section(text: &str) -> Section {
     let (mut section, mut is_inside) = (Section::new(), false);
     let mut last: Option<(String, usize)> = None;
-    for line in text.lines() {
+    for line in text.split(['\r', '\n']) {
         let (code, indent) = (line.trim(), line.len() - line.trim_start().len());
         if code.is_empty() || code.starts_with(['#', ';']) {
             continue;
