@@ -63,6 +63,15 @@ fn the_c_of_a_python_or_node_package_is_mutated_only_when_asked_for() {
 }
 
 #[test]
+fn settings_for_pythons_tools_make_no_package() {
+    let project = Project::empty()
+        .file("pyproject.toml", "[tool.black]\n")
+        .file("release.py", "")
+        .file("src/fee.c", CODE);
+    assert_eq!(languages(&project, &[]), ["src/fee.c c"]);
+}
+
+#[test]
 fn old_and_gnu_forms_are_read() {
     let code = "#ifdef _WIN32\n#define CALL WINAPI\n#else\n#define CALL\n#endif\n#define KB *1024\n\
         char * CALL old(a, b)\n  char *a; int b;\n{ return a + b; }\n\

@@ -14,9 +14,11 @@ const PRESETS: &str = r#"{"version": 4, "include": ["more presets.json"],
          "condition": {"type": "equals", "lhs": "${hostSystemName}", "rhs": "Windows"}},
         {"name": "dev-asan", "inherits": "base"},
         {"name": "dev-vcpkg", "inherits": "base", "toolchainFile": "$env{NOWHERE}/vcpkg.cmake"},
+        {"name": "dev-vs", "inherits": "base", "generator": "Visual Studio 17 2022"},
         {"name": "linux", "inherits": "base"}],
     "buildPresets": [{"name": "docs", "configurePreset": "linux", "targets": ["docs"]}],
-    "testPresets": [{"name": "unit", "configurePreset": "linux"}]}"#;
+    "testPresets": [{"name": "vs", "configurePreset": "dev-vs"},
+        {"name": "unit", "configurePreset": "linux"}]}"#;
 const BASE_PRESET: &str = r#"{"version": 4, "configurePresets": [{"name": "base", "hidden": true,
     "binaryDir": "${sourceDir}/out/${presetName}", "cacheVariables": {"REGION": "north"}}]}"#;
 
@@ -128,6 +130,26 @@ fn options_folders_targets_and_presets_give_the_commands() {
     let automake = with_files(&[("configure.ac", ""), ("Makefile.am", "")]);
     let expected = "autoreconf --force --install && ./configure | make | make check";
     assert_eq!(commands(&automake, &[]), expected);
+}
+
+#[test]
+fn no_preset_or_option_that_leaves_out_tests_is_chosen() {
+    let presets = r#"{"version": 3, "configurePresets": [{"name": "a", "binaryDir": "out"}],
+        "testPresets": [{"name": "smoke", "configurePreset": "a", "filter": {"include": {"name": "b"}}}]}"#;
+    let lists = format!(
+        "option(DONT_BUILD_TESTS \"\" OFF)\nif(NOT DONT_BUILD_TESTS)\nenable_testing()\n{PROGRAM}{ADD_TEST}endif()\n"
+    );
+    let project = cmake(&lists).file("CMakePresets.json", presets);
+    let steps = "cmake --preset a | cmake --build out";
+    assert_eq!(
+        commands(&project, &[]),
+        format!("{steps} | ctest --test-dir out …")
+    );
+    let smoke = "ctest --preset smoke";
+    assert_eq!(
+        commands(&project, &["--test", smoke]),
+        format!("{steps} | {smoke}")
+    );
 }
 
 #[test]

@@ -7,8 +7,8 @@ use tree_sitter::{Node, Tree};
 use crate::language::syntax::SyntaxNode;
 use crate::language::{self, Runtime};
 
-/// How many names are followed to get to a value.
-const MAX_DEPTH: usize = 4;
+/// How many names and brackets are followed to get to a value.
+const MAX_DEPTH: usize = 16;
 
 pub(super) struct Script<'a> {
     text: &'a str,
@@ -70,8 +70,9 @@ impl<'a> Script<'a> {
 
     /// A string or a list of them, which may be made of constants.
     fn evaluate(&self, node: Node, depth: usize) -> Option<Vec<String>> {
-        let inner = |it| self.evaluate(it, depth);
+        let inner = |it| self.evaluate(it, depth + 1);
         match node.kind() {
+            _ if depth > MAX_DEPTH => None,
             "array" => Some(Option::<Vec<_>>::from_iter(node.parts().map(inner))?.concat()),
             "spread_element" | "parenthesized_expression" | "as_expression" => {
                 inner(node.parts().next()?)
@@ -84,7 +85,7 @@ impl<'a> Script<'a> {
                 });
                 Some(vec![parts.collect::<Option<_>>()?])
             }
-            "identifier" | "shorthand_property_identifier" if depth < MAX_DEPTH => {
+            "identifier" | "shorthand_property_identifier" => {
                 // Any third mention of the name might change its value.
                 let is_same = |it: &Node| {
                     it.kind() == "identifier" && *it != node && self.of(*it) == self.of(node)
@@ -96,12 +97,23 @@ impl<'a> Script<'a> {
                 let declarator = name
                     .parent()
                     .filter(|it| it.kind() == "variable_declarator")?;
-                self.evaluate(
-                    declarator.field("value").filter(|it| *it != name)?,
-                    depth + 1,
-                )
+                inner(declarator.field("value").filter(|it| *it != name)?)
             }
             _ => None,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_list_that_is_nested_without_end_is_not_read() {
+        let text = format!(
+            "module.exports = {{ mutate: {}'a'{} }}",
+            "[".repeat(20_000),
+            "]".repeat(20_000)
+        );
+        let script = super::Script::parse("a.js".as_ref(), &text).unwrap();
+        assert!(script.strings("mutate").is_err());
     }
 }

@@ -65,7 +65,7 @@ impl CFiles {
         let tested = HashSet::<_>::from_iter(tests.filter_map(|it| tested_folder(it.0)));
         let has_script_tests = found.iter().any(|it| is_test(&it) && is_script(it.0));
         let builds = |folder| (BUILD_FILES.iter()).any(|it| root.join(folder).join(it).exists());
-        packages.retain(|it| match paths::is_package(&root.join(it)) {
+        packages.retain(|it| match is_package(&root.join(it)) {
             true => !(tested.contains(it) && builds(*it)),
             false => it.is_empty() && has_script_tests && tested.is_empty() && !builds(*it),
         });
@@ -89,6 +89,16 @@ impl CFiles {
         let is_package = |folder: &str| self.packages.iter().any(|it| it == folder);
         self.language(path).is_some() && folders(path).any(is_package)
     }
+}
+
+/// A project in any language may have a `pyproject.toml` for its tools' settings.
+fn is_package(folder: &Path) -> bool {
+    let table = regex::regex!(r"(?m)^\W*\[(project|build-system|tool\.(poetry|flit))\b");
+    let settings = super::read(folder, "pyproject.toml").unwrap_or_default();
+    table.is_match(&String::from_utf8_lossy(&settings))
+        || ["package.json", "setup.py"]
+            .iter()
+            .any(|it| folder.join(it).exists())
 }
 
 /// The folder that holds this test, or the outermost folder of tests around it.

@@ -1,5 +1,6 @@
 //! Finds the `<script>` blocks at the top level of a Vue or Svelte component.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use bstr::ByteSlice;
@@ -10,6 +11,8 @@ use super::Framework;
 const VOID: &str = "area base br col embed hr img input link meta param source track wbr";
 /// Elements whose content is text up to their end tag.
 const RAW: [&str; 3] = ["script", "style", "textarea"];
+/// How far the end of a regular expression is looked for.
+const MAX_REGEX_BYTES: usize = 1024;
 
 /// A start tag.
 pub(super) struct Tag<'a> {
@@ -45,15 +48,19 @@ pub(super) fn scripts(text: &[u8], framework: Framework) -> Vec<Script<'_>> {
     };
     // The elements around the place, and how many of Svelte's blocks, such as `{#if}`.
     let (mut scripts, mut open, mut blocks) = (Vec::new(), Vec::<&[u8]>::new(), 0_usize);
+    // How many of each name are open, and the index of the one in which Vue reads no `{{`.
+    let (mut counts, mut verbatim) = (HashMap::<&[u8], usize>::new(), None);
     while let Some(ahead) = scanner.rest().find_byteset("<{") {
         scanner.at += ahead;
         match (scanner.rest(), framework) {
             ([b'<', b'!', b'-', b'-', ..], _) => scanner.pass("-->"),
-            ([b'{', b'{', ..], Framework::Vue) if !open.is_empty() => scanner.pass("}}"),
+            ([b'{', b'{', ..], Framework::Vue) if !open.is_empty() && verbatim.is_none() => {
+                scanner.pass("}}")
+            }
             ([b'{', after @ ..], Framework::Svelte) => {
                 match after.trim_ascii_start() {
                     [b'#', ..] => blocks += 1,
-                    [b'/', b'a'..=b'z', ..] => blocks = blocks.saturating_sub(1),
+                    rest if ends_block(rest) => blocks = blocks.saturating_sub(1),
                     _ => {}
                 }
                 scanner.pass_expression();
@@ -62,11 +69,15 @@ pub(super) fn scripts(text: &[u8], framework: Framework) -> Vec<Script<'_>> {
                 scanner.at += 2;
                 let name = scanner.word(b"/>");
                 // Some end tags may be left out, as that of `<li>`.
-                open.truncate(
-                    open.iter()
-                        .rposition(|it| *it == name)
-                        .unwrap_or(open.len()),
-                );
+                while counts.get(name).is_some_and(|it| *it > 0)
+                    && let Some(last) = open.pop()
+                {
+                    counts.entry(last).and_modify(|it| *it -= 1);
+                    if last == name {
+                        break;
+                    }
+                }
+                verbatim = verbatim.filter(|it| *it < open.len());
             }
             ([b'<', first, ..], _) if first.is_ascii_alphabetic() => {
                 let tag = scanner.tag();
@@ -81,6 +92,8 @@ pub(super) fn scripts(text: &[u8], framework: Framework) -> Vec<Script<'_>> {
                     let is_script = is_top && tag.name == b"script";
                     scripts.extend(code.filter(|_| is_script).map(|code| Script { tag, code }));
                 } else if !VOID.split(' ').any(|it| it.as_bytes() == tag.name) {
+                    verbatim = verbatim.or(tag.get("v-pre").map(|_| open.len()));
+                    *counts.entry(tag.name).or_default() += 1;
                     open.push(tag.name);
                 }
             }
@@ -128,6 +141,7 @@ impl<'a> Scanner<'a> {
     fn pass_expression(&mut self) {
         let mut depth = 0;
         while let [byte, after @ ..] = self.rest() {
+            let (before, rest) = self.text.split_at(self.at);
             self.at += 1;
             match byte {
                 b'{' => depth += 1,
@@ -135,6 +149,9 @@ impl<'a> Scanner<'a> {
                 b'}' => depth -= 1,
                 b'/' if after.starts_with(b"*") => self.pass("*/"),
                 b'/' if after.starts_with(b"/") => self.pass("\n"),
+                b'/' if expects_value(before) && !ends_block(rest) => {
+                    self.at += regex_length(after).unwrap_or(0)
+                }
                 b'"' | b'\'' | b'`' => self.at += string_length(after, *byte).unwrap_or(0),
                 _ => {}
             }
@@ -204,8 +221,41 @@ impl<'a> Scanner<'a> {
     }
 }
 
-/// How much of `text` a string takes that `quote` has opened. A quote in a regular expression
-/// opens none, which mostly shows in that its line does not close it.
+/// Whether `text` starts as the `/if}` of Svelte's `{/if}` does.
+fn ends_block(text: &[u8]) -> bool {
+    let rest = text
+        .strip_prefix(b"/")
+        .map(|it| it.trim_start_with(|it| it.is_ascii_lowercase()));
+    rest.is_some_and(|it| it.len() + 1 < text.len() && it.trim_ascii_start().starts_with(b"}"))
+}
+
+/// Whether a slash after this code starts a regular expression, and does not divide.
+fn expects_value(code: &[u8]) -> bool {
+    let code = code.trim_ascii_end();
+    code.last().is_some_and(|it| b"({[,;:=?&|!>".contains(it))
+        || ["#if", " if", "return"]
+            .iter()
+            .any(|it| code.ends_with_str(it))
+}
+
+/// How much of `text` a regular expression takes that a slash has opened.
+fn regex_length(text: &[u8]) -> Option<usize> {
+    let (mut at, mut is_in_class) = (0, false);
+    loop {
+        match text
+            .get(at)
+            .filter(|it| **it != b'\n' && at < MAX_REGEX_BYTES)?
+        {
+            b'/' if !is_in_class => return Some(at + 1),
+            b'\\' => at += 1,
+            byte @ (b'[' | b']') => is_in_class = *byte == b'[',
+            _ => {}
+        }
+        at += 1;
+    }
+}
+
+/// How much of `text` a string takes that `quote` has opened, if it is closed.
 fn string_length(text: &[u8], quote: u8) -> Option<usize> {
     let mut at = 0;
     while *text.get(at).filter(|it| **it != b'\n' || quote == b'`')? != quote {

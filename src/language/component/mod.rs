@@ -67,13 +67,15 @@ pub(crate) struct Component<'a> {
     framework: Framework,
     /// Those in a language that is read, each with the extension that it would have as a file.
     scripts: Vec<(Script<'a>, &'static str)>,
-    /// It has a script in another language, such as CoffeeScript.
+    /// It has a script in another language, such as CoffeeScript, or one that its markup hides.
     pub has_foreign_script: bool,
 }
 
 impl<'a> Component<'a> {
     pub(super) fn new(text: &'a [u8], framework: Framework) -> Self {
         let all = markup::scripts(text, framework);
+        let is_hidden =
+            all.is_empty() && text.contains_str("\n<script") && text.contains_str("\n</script");
         let count = all.len();
         let with_extension = |it: Script<'a>| {
             let kind = it.tag.get("lang").or(it.tag.get("type")).unwrap_or(b"js");
@@ -89,7 +91,7 @@ impl<'a> Component<'a> {
         Self {
             text,
             framework,
-            has_foreign_script: scripts.len() < count,
+            has_foreign_script: is_hidden || scripts.len() < count,
             scripts,
         }
     }
@@ -178,6 +180,30 @@ mod tests {
             {@html '<script>no</script>'}<script context=\"module\">one</script>\
             <script generics=\"T extends { a: B<C> }\">two</script>";
         assert_eq!(scripts(Svelte, svelte), ["one", "two"]);
+    }
+
+    #[test]
+    fn no_text_above_a_script_hides_it_unnoticed() {
+        let deep = format!(
+            "<template>{}{}</template>",
+            "<a>".repeat(20_000),
+            "</b>".repeat(20_000)
+        );
+        for (framework, markup) in [
+            (Svelte, r"<a>{url.replace(/^https?:\/\//, '')}</a>"),
+            (Svelte, "{#if /[/{]/.test(a)}{a / 2}<b>/</b>{/if}<b></b>"),
+            (
+                Vue,
+                "<template><p v-pre><b>{{</b></p>{{ '<template>' }}</template>",
+            ),
+            (Vue, &deep),
+        ] {
+            assert_eq!(
+                scripts(framework, &format!("{markup}<script>a</script>")),
+                ["a"]
+            );
+        }
+        assert!(Component::new(b"{ a\n<script>\n</script>", Svelte).has_foreign_script);
     }
 
     #[test]

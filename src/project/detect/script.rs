@@ -1,6 +1,8 @@
 //! Which of a package's scripts runs its tests once and ends.
 
-use regex::regex;
+use std::collections::HashSet;
+
+use regex::{Regex, regex};
 
 use crate::project::package::Package;
 use crate::shell::{self, file_name, is_assignment, quoted, unquoted};
@@ -28,7 +30,7 @@ pub(super) fn command(package: &Package, manager: &str) -> Option<String> {
         .script(&hook)
         .map(|_| format!("{manager} run {hook} && "));
     // A script that watches by way of another is past mending here.
-    (!programs(package, &once, 0).iter().any(|it| is_watching(it)))
+    (!programs(package, &once).iter().any(|it| is_watching(it)))
         .then(|| format!("{}npx -c {}", before.unwrap_or_default(), quoted(&once)))
 }
 
@@ -47,7 +49,7 @@ fn call(package: &Package, manager: &str, name: &str) -> String {
 
 /// The commands of a script that may be tests, each as its words.
 pub(super) fn tests_in(package: &Package, name: &str) -> Vec<Vec<String>> {
-    let mut all = programs(package, package.script(name).unwrap_or_default(), 0);
+    let mut all = programs(package, package.script(name).unwrap_or_default());
     all.retain(|words| !is_check(words));
     all
 }
@@ -56,7 +58,7 @@ pub(super) fn tests_in(package: &Package, name: &str) -> Vec<Vec<String>> {
 pub(super) fn builds(package: &Package, name: &str) -> bool {
     let hook = package.script(&format!("pre{name}")).unwrap_or_default();
     let steps = [hook, package.script(name).unwrap_or_default()]
-        .map(|it| programs(package, it, 0))
+        .map(|it| programs(package, it))
         .concat();
     let is_builder = |words: &Vec<String>| words[0] == "tsc" && !words.contains(&"--noEmit".into());
     let mut work = steps.iter().filter(|it| is_builder(it) || !is_check(it));
@@ -75,7 +77,10 @@ fn is_check(words: &[String]) -> bool {
 
 fn runs_tests(package: &Package, name: &str) -> bool {
     // With nothing changed, as in the baseline, these run no test.
-    let picks_changed = regex!(r"^(nx affected|(turbo|nx|lerna) .*--(affected|since)\b)");
+    let picks_changed = regex!(
+        r"(?x) ^nx\ affected | ^(turbo|nx|lerna)\ .*--(affected|since)\b | \bjest\b.*\ -[of](\ |$)
+        | \ --(only-?[Cc]hanged|only-?[Ff]ailures|changed(Since)?|lastCommit)(\ |$|=[^f]|=f[^a])"
+    );
     let tests = tests_in(package, name);
     !tests.is_empty() && !tests.iter().any(|it| picks_changed.is_match(&it.join(" ")))
 }
@@ -85,11 +90,14 @@ fn watches(package: &Package, name: &str) -> bool {
 }
 
 fn is_watching(words: &[String]) -> bool {
-    watch_flag().is_match(&words.join(" "))
+    matches!(
+        file_name(&words[0]),
+        "chokidar" | "nodemon" | "npm-watch" | "onchange" | "watch"
+    ) || watch_flag().is_match(&words.join(" "))
 }
 
 /// What makes a runner wait for changes. Without it, its groups remain.
-fn watch_flag() -> &'static regex::Regex {
+fn watch_flag() -> &'static Regex {
     regex!(
         r"(?x) (?: \s--watch(?:All|-all)?(?:=true)? | \b(vitest)\s+(?:watch|dev)
         | \b((?:mocha|ava|vitest)\b[^&|;]*?)\s-w ) (\s|$)"
@@ -97,7 +105,16 @@ fn watch_flag() -> &'static regex::Regex {
 }
 
 /// The commands in `line`, with those of the scripts that it calls, and without their launchers.
-fn programs(package: &Package, line: &str, depth: usize) -> Vec<Vec<String>> {
+fn programs(package: &Package, line: &str) -> Vec<Vec<String>> {
+    programs_below(package, line, 0, &mut HashSet::new())
+}
+
+fn programs_below(
+    package: &Package,
+    line: &str,
+    depth: usize,
+    seen: &mut HashSet<String>,
+) -> Vec<Vec<String>> {
     let Some(lists) = shell::split(line).filter(|_| depth < MAX_DEPTH) else {
         return Vec::from_iter((!line.trim().is_empty()).then(|| vec![line.to_owned()]));
     };
@@ -110,16 +127,67 @@ fn programs(package: &Package, line: &str, depth: usize) -> Vec<Vec<String>> {
                 .skip_while(is_prefix)
                 .map(|it| unquoted(&it)),
         );
-        let called = match &Vec::from_iter(words.iter().map(String::as_str))[..] {
-            [] => return Vec::new(),
-            ["npm" | "pnpm" | "yarn" | "bun", "run", name] | ["pnpm" | "yarn", name] => {
-                package.script(name)
+        match called(package, &words) {
+            Some(mut lines) => {
+                lines.retain(|it| seen.insert(it.clone()));
+                lines
+                    .iter()
+                    .flat_map(|it| programs_below(package, it, depth + 1, seen))
+                    .collect()
             }
-            _ => None,
-        };
-        called.map_or_else(|| vec![words], |it| programs(package, it, depth + 1))
+            None => vec![words],
+        }
     };
     lists.into_iter().flatten().flat_map(of_part).collect()
+}
+
+/// The lines of the package's scripts that a command runs, if that is all it does.
+fn called(package: &Package, words: &[String]) -> Option<Vec<String>> {
+    let Some((program, rest)) = words.split_first() else {
+        return Some(Vec::new());
+    };
+    let is_operand = |it: &&String| !it.starts_with('-');
+    if matches!(
+        &**program,
+        "run-s" | "run-p" | "npm-run-all" | "npm-run-all2" | "concurrently"
+    ) {
+        let lines = |task: &String| match task.strip_prefix("npm:") {
+            None if program == "concurrently" => Some(vec![task.clone()]),
+            name => {
+                let pattern = regex::escape(name.unwrap_or(task)).replace(r"\*", ".*");
+                let pattern = Regex::new(&format!("^{pattern}$")).ok()?;
+                let names = package.scripts.keys().filter(|it| pattern.is_match(it));
+                let lines =
+                    Vec::from_iter(names.filter_map(|it| Some(package.script(it)?.to_owned())));
+                (!lines.is_empty()).then_some(lines)
+            }
+        };
+        return Some(
+            Option::<Vec<_>>::from_iter(rest.iter().filter(is_operand).map(lines))?.concat(),
+        );
+    }
+    let own = rest.split(|it| it == "--").next()?;
+    let is_elsewhere = regex!(r"^-(w|ws|r|C|F)$|^--(workspace|prefix|filter|recursive|cwd|dir)");
+    (!own.iter().any(|it| is_elsewhere.is_match(it))).then_some(())?;
+    let operands = Vec::from_iter(own.iter().filter(is_operand).map(String::as_str));
+    let name = match (&**program, &operands[..]) {
+        ("npm" | "pnpm" | "yarn" | "bun", ["run" | "run-script", name, ..])
+        | ("pnpm" | "yarn", [name, ..])
+        | ("npm", [name @ "test", ..]) => *name,
+        _ => return None,
+    };
+    // npm keeps for itself the options that come before `--`.
+    let given = match program == "npm" {
+        true => &rest[own.len()..],
+        false => &rest[rest.iter().position(|it| it == name)? + 1..],
+    };
+    let given = given
+        .iter()
+        .filter(|it| *it != "--")
+        .map(|it| format!(" {}", quoted(it)));
+    Some(vec![
+        package.script(name)?.to_owned() + &String::from_iter(given),
+    ])
 }
 
 #[cfg(test)]
@@ -146,7 +214,29 @@ mod tests {
                 json!({"test": lint, "lint": "xo", "unit": "tap"}),
                 "npm run unit",
             ),
-            (json!({"test": "npm run test"}), "npm test"),
+            (json!({"test": "npm run test"}), ""),
+            (json!({"test": "npm run lint --silent", "lint": "xo"}), ""),
+            (
+                json!({"test": "npm run a --workspaces", "a": "xo"}),
+                "npm test",
+            ),
+            (
+                json!({"test": "run-s -l a:* b", "a:1": "xo", "b": "tsc"}),
+                "",
+            ),
+            (
+                json!({"test": "run-s a:*", "a:1": "xo", "a:2": "ava"}),
+                "npm test",
+            ),
+            (json!({"test": "jest --onlyChanged"}), ""),
+            (
+                json!({"test": "npm run unit -- --changed", "unit": "vitest"}),
+                "npm run unit",
+            ),
+            (
+                json!({"test": "nodemon --exec ava", "test:ci": "ava"}),
+                "npm run test:ci",
+            ),
             (json!({"test": "nx affected -t test"}), ""),
             (json!({"test": "jest --watchAll=false -w 2"}), "npm test"),
             (

@@ -25,7 +25,7 @@ pub(super) struct Package {
     package_manager: Value,
     dependencies: Value,
     dev_dependencies: Value,
-    scripts: BTreeMap<String, Value>,
+    pub scripts: BTreeMap<String, Value>,
 }
 
 impl Package {

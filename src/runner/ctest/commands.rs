@@ -47,7 +47,7 @@ impl CMake {
 
     fn at(root: &Path, top: &'static str, choice: &BuildChoice) -> Self {
         let is_wanted = |it: &Preset| match (&choice.preset, &choice.folder) {
-            (Some(name), _) => it.name == *name || [&it.build, &it.test].contains(&&choice.preset),
+            (Some(name), _) => it.name == *name || it.steps.contains(name),
             (_, Some(folder)) if it.folder.as_ref() == Some(folder) => true,
             // The user's own folder keeps its settings.
             (_, Some(folder)) if root.join(folder).join("CMakeCache.txt").exists() => false,

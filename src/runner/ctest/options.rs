@@ -31,10 +31,13 @@ pub(super) fn for_tests(top: &Path, given: &Settings) -> (Settings, Outline) {
     for _ in 0..MAX_LEVELS {
         let is_main =
             |it: &&(String, _)| it.1 != Some(true) && is_main_test_option(&it.0, &outline.name);
-        let before = chosen.len();
-        chosen.extend(outline.options.iter().filter(is_main).map(flipped));
-        if chosen.len() > before {
-            outline = read(&chosen);
+        for option in Vec::from_iter(outline.options.iter().filter(is_main).map(flipped)) {
+            let tried = Settings::from_iter(chosen.clone().into_iter().chain([option]));
+            let other = read(&tried);
+            // A name such as `DONT_BUILD_TESTS` has the same shape.
+            if size(&other) >= size(&outline) {
+                (chosen, outline) = (tried, other);
+            }
         }
     }
     if outline.tests.is_empty() {
@@ -53,13 +56,6 @@ pub(super) fn for_tests(top: &Path, given: &Settings) -> (Settings, Outline) {
             }
         }
     }
-    let size = |it: &Outline| {
-        (
-            it.tests.len(),
-            test_programs(it).len(),
-            it.enabled.is_empty(),
-        )
-    };
     for name in Vec::from_iter(chosen.keys().filter(|it| !doubtful.contains(it)).cloned()) {
         let mut fewer = chosen.clone();
         fewer.remove(&name);
@@ -73,6 +69,14 @@ pub(super) fn for_tests(top: &Path, given: &Settings) -> (Settings, Outline) {
         }
     }
     (chosen, outline)
+}
+
+fn size(outline: &Outline) -> (usize, usize, bool) {
+    (
+        outline.tests.len(),
+        test_programs(outline).len(),
+        !outline.enabled.is_empty(),
+    )
 }
 
 fn flipped((name, is_on): &(String, Option<bool>)) -> (String, String) {

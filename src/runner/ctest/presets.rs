@@ -27,6 +27,8 @@ pub(super) struct Preset {
     pub is_special: bool,
     pub build: Option<String>,
     pub test: Option<String>,
+    /// All of its build and test presets, including those that do only a part.
+    pub steps: Vec<String>,
 }
 
 type Fields = Map<String, Value>;
@@ -40,21 +42,18 @@ pub(super) fn usable(root: &Path) -> Vec<Preset> {
             return Vec::new();
         }
     }
-    let listing = if files.is_empty() {
-        String::new()
-    } else {
-        listing(root)
-    };
     let [configures, builds, tests] = ["configure", "build", "test"].map(|kind| {
         let lists = files
             .iter()
             .filter_map(|(file, json)| Some((file, json[format!("{kind}Presets")].as_array()?)));
         let all =
             Vec::from_iter(lists.flat_map(|(file, list)| list.iter().map(move |it| (*file, it))));
-        let section = listing.split("Available ").find(|it| it.starts_with(kind));
+        let listing = (!all.is_empty())
+            .then(|| listing(root, kind))
+            .unwrap_or_default();
         let is_listed = |it: &&(_, &Value)| {
             let name = it.1["name"].as_str().unwrap_or_default();
-            section.is_some_and(|it| it.contains(&format!("\n  \"{name}\"")))
+            listing.contains(&format!("\n  \"{name}\""))
         };
         Vec::from_iter(
             all.iter()
@@ -63,17 +62,23 @@ pub(super) fn usable(root: &Path) -> Vec<Preset> {
         )
     });
     let mut presets = Vec::from_iter(configures.iter().map(|(file, fields)| {
+        let is_own = |it: &&(_, Fields)| text(&it.1, "configurePreset") == text(fields, "name");
+        let name = |it: &(_, Fields)| text(&it.1, "name").to_owned();
         // One that is limited to some targets or tests would leave mutants unseen.
         let whole = |all: &[(_, Fields)], limits: &[&str]| {
-            let own = all
-                .iter()
-                .filter(|it| text(&it.1, "configurePreset") == text(fields, "name"));
-            let mut whole = own.filter(|it| !limits.iter().any(|key| is_set(&it.1, key)));
-            whole.next().map(|it| text(&it.1, "name").to_owned())
+            let mut own = all.iter().filter(is_own);
+            own.find(|it| !limits.iter().any(|key| is_set(&it.1, key)))
+                .map(name)
         };
         Preset {
             build: whole(&builds, &["targets", "cleanFirst"]),
-            test: whole(&tests, &["filter"]).or_else(|| whole(&tests, &[])),
+            test: whole(&tests, &["filter"]),
+            steps: builds
+                .iter()
+                .chain(&tests)
+                .filter(is_own)
+                .map(name)
+                .collect(),
             ..Preset::new(root, file, fields)
         }
     }));
@@ -89,12 +94,16 @@ pub(super) fn usable(root: &Path) -> Vec<Preset> {
     presets
 }
 
-/// CMake's own list, without the hidden presets and those whose condition fails. It runs none of
-/// the project's code. It is empty if this CMake is too old for the files.
-fn listing(root: &Path) -> String {
+/// CMake's own list of one kind, without the hidden presets and those whose condition fails or whose
+/// generator it lacks. It runs none of the project's code. It is empty if this CMake is too old for
+/// the files.
+fn listing(root: &Path, kind: &str) -> String {
     let mut command = Command::new("cmake");
     let run = command
-        .arg("--list-presets=all")
+        .arg(match kind {
+            "configure" => "--list-presets".into(),
+            _ => format!("--list-presets={kind}"),
+        })
         .current_dir(root)
         .stdin(Stdio::null())
         .output();
@@ -195,6 +204,7 @@ impl Preset {
             variables,
             build: None,
             test: None,
+            steps: Vec::new(),
         }
     }
 }

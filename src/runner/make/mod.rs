@@ -8,7 +8,7 @@ use regex::regex;
 
 use super::Detected;
 use crate::shell::quoted;
-use rules::{Makefile, Rule};
+use rules::{Makefile, Rule, Work};
 
 const FILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 const TARGETS: [&str; 9] = [
@@ -30,12 +30,21 @@ fn file_in(folder: &Path) -> Option<&'static str> {
 /// The target that runs the tests, in a project of any language.
 pub(crate) fn test_target(root: &Path) -> Option<Detected> {
     let file = file_in(root)?;
-    Detected::tested_by(format!("make {}", target_in(root, file)?), file)
+    let makefile = Makefile::read(root, file);
+    Detected::tested_by(format!("make {}", running_target(&makefile)?), file)
 }
 
 pub(super) fn target_in(folder: &Path, file: &str) -> Option<&'static str> {
     let makefile = Makefile::read(folder, file);
-    TARGETS.into_iter().find(|it| makefile.rule(it).is_some())
+    running_target(&makefile).or_else(|| targets(&makefile).next())
+}
+
+fn targets(makefile: &Makefile) -> impl Iterator<Item = &'static str> {
+    TARGETS.into_iter().filter(|it| makefile.rule(it).is_some())
+}
+
+fn running_target(makefile: &Makefile) -> Option<&'static str> {
+    targets(makefile).find(|it| makefile.work(it) == Work::Runs)
 }
 
 /// Whether there is no makefile, or one that needs a `configure` script to run first.
@@ -69,15 +78,10 @@ fn in_folder(root: &Path, name: &str) -> Option<Detected> {
     };
     let file = file_in(&folder)?;
     let makefile = Makefile::read(&folder, file);
-    let mut targets = TARGETS
-        .into_iter()
-        .filter_map(|it| Some((it, makefile.rule(it)?)));
-    let running = targets
-        .clone()
-        .find(|(_, rule)| makefile.runs_something(rule));
-    let (build, test) = match running {
-        Some((target, rule)) => {
-            let needs_build = makefile.rule("all").is_some() && !makes_its_own(rule);
+    let (build, test) = match running_target(&makefile) {
+        Some(target) => {
+            let needs_build =
+                makefile.rule("all").is_some() && !makes_its_own(&makefile, makefile.rule(target)?);
             (
                 needs_build.then(|| format!("{make} all")),
                 format!("{make} {target}"),
@@ -85,15 +89,16 @@ fn in_folder(root: &Path, name: &str) -> Option<Detected> {
         }
         // The target only builds programs, so they are run here.
         None => {
-            let (target, rule) = targets.next()?;
+            let (target, programs) = targets(&makefile).find_map(|it| match makefile.work(it) {
+                Work::Links(programs) => Some((it, programs)),
+                _ => None,
+            })?;
             let start = |program: &String| match name {
                 "" => quoted(&format!("./{program}")),
                 _ => format!("(cd {name} && {})", quoted(&format!("./{program}"))),
             };
-            match Vec::from_iter(makefile.programs(target, rule).iter().map(start)).join(" && ") {
-                line if line.is_empty() => (None, format!("{make} {target}")),
-                line => (Some(format!("{make} {target}")), line),
-            }
+            let line = Vec::from_iter(programs.iter().map(start)).join(" && ");
+            (Some(format!("{make} {target}")), line)
         }
     };
     Some(Detected {
@@ -105,11 +110,53 @@ fn in_folder(root: &Path, name: &str) -> Option<Detected> {
 }
 
 /// Whether the rule sees to it that what it runs is built.
-fn makes_its_own(rule: &Rule) -> bool {
+fn makes_its_own(makefile: &Makefile, rule: &Rule) -> bool {
     let calls_make_here = regex!(r"^(\$[({]MAKE[)}]|make) [^-]");
     !rule.prerequisites.is_empty()
         || rule
             .recipe
             .iter()
-            .any(|it| rules::compiles(it) || calls_make_here.is_match(it))
+            .any(|it| makefile.compiles(it) || calls_make_here.is_match(it))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_target_that_runs_nothing_is_not_the_test_command() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path();
+        for file in ["a.c", "b.c"] {
+            std::fs::write(root.join(file), "").unwrap();
+        }
+        for (text, expected) in [
+            (
+                "T = t_a t_b\ntests: $(T)\nt_%: %.c\n\t$(CC) -o $@ $^",
+                "./t_a && ./t_b",
+            ),
+            ("tests: a b\nb: b.o", "./a && ./b"),
+            (
+                "C = gcc-12\ntest: a.c\n\t$(C) -o $@ $^\n\t@printf 'a; b'",
+                "./test",
+            ),
+            ("test: x/a\nx/a: a.c\n\tcc -o $(@F) $^ && echo done", "./a"),
+            (
+                "check:\n\tcppcheck .\nrun-tests:\n\tcc a.c && ./a.out",
+                "make run-tests",
+            ),
+            ("test: run-a\nrun-%: %.c\n\tcc $<\n\t./a.out", "make test"),
+            ("test: $(addprefix run-,a)\nrun-%:\n\t./$*", "make test"),
+            (
+                "tests: $(basename $(wildcard *.c))\n%: %.c\n\tcc -o $@ $<",
+                "",
+            ),
+        ] {
+            std::fs::write(root.join("Makefile"), text).unwrap();
+            let found = super::detect(root).or_else(|| super::test_target(root));
+            assert_eq!(
+                found.map(|it| it.test).unwrap_or_default(),
+                expected,
+                "{text}"
+            );
+        }
+    }
 }

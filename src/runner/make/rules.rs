@@ -1,9 +1,9 @@
 //! The rules of a makefile, as far as its text shows them.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use regex::{Captures, regex};
+use regex::{Captures, Regex, regex};
 
 use crate::runner::text_of;
 
@@ -12,7 +12,7 @@ const MAX_INCLUDES: usize = 64;
 const MAX_NESTING: usize = 4;
 const MAX_LINE_BYTES: usize = 64 << 10;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Rule {
     pub prerequisites: Vec<String>,
     /// Without the signs that may start a line, and with no variable expanded.
@@ -21,6 +21,7 @@ pub(super) struct Rule {
 
 #[derive(Default)]
 pub(super) struct Makefile {
+    folder: PathBuf,
     rules: HashMap<String, Rule>,
     variables: HashMap<String, String>,
     includes: usize,
@@ -28,13 +29,23 @@ pub(super) struct Makefile {
     pub lacks_include: bool,
 }
 
-pub(super) fn compiles(line: &str) -> bool {
-    regex!(r"^(\$[({](CC|CXX|LD|LINK[.\w]*)[)}]|gcc|g\+\+|cc|c\+\+|clang(\+\+)?)\s").is_match(line)
+/// What making a target does.
+#[derive(Debug, PartialEq)]
+pub(super) enum Work {
+    /// It may run tests.
+    Runs,
+    /// It links these programs and runs none.
+    Links(Vec<String>),
+    /// It runs no test, and links no program whose name is known.
+    Other,
 }
 
 impl Makefile {
     pub fn read(folder: &Path, file: &str) -> Self {
-        let mut makefile = Self::default();
+        let mut makefile = Self {
+            folder: folder.to_owned(),
+            ..Self::default()
+        };
         makefile.add(folder, file);
         makefile
     }
@@ -53,6 +64,9 @@ impl Makefile {
             if let Some(found) =
                 regex!(r"^(?:export\s+)?([\w.-]+)\s*([:?+]*)=\s*(.*)").captures(line)
             {
+                if &found[2] == "?" && self.variables.contains_key(&found[1]) {
+                    continue;
+                }
                 let value = self.variables.entry(found[1].to_owned()).or_default();
                 if &found[2] != "+" {
                     value.clear();
@@ -129,74 +143,143 @@ impl Makefile {
         self.rules.get(target)
     }
 
-    /// False only if the rule and all that it needs are seen to do no more than compile.
-    pub fn runs_something(&self, rule: &Rule) -> bool {
-        let is_passive = |line: &String| {
-            let is_one_command = !line.contains([';', '&', '|']);
-            is_one_command
-                && (compiles(line)
-                    || regex!(r"^(echo|mkdir|rm|ar|ranlib|\$\((AR|RM)\))\s").is_match(line))
-        };
-        let is_file = regex!(r"\.([cho]|cc|[ch]pp|cxx|a|so)$");
-        let (mut open, mut seen) = (vec![rule], BTreeSet::new());
-        while let Some(rule) = open.pop() {
-            if !rule.recipe.iter().all(is_passive) {
-                return true;
-            }
-            // What a program is made from is no run of it.
-            if rule.recipe.iter().any(|it| compiles(it)) {
-                continue;
-            }
-            for name in rule
-                .prerequisites
-                .iter()
-                .filter(|it| !is_file.is_match(it) && seen.insert(*it))
-            {
-                match self.rule(name) {
-                    Some(rule) => open.push(rule),
-                    None => return true,
-                }
-            }
-        }
-        false
+    /// Whether the command starts as `pattern` says, as it is written or with its variables' values.
+    fn starts(&self, command: &str, pattern: &Regex) -> bool {
+        let expanded = self.words(command).join(" ");
+        pattern.is_match(command) || pattern.is_match(expanded.trim_start_matches(['@', ' ']))
     }
 
-    /// The programs that a rule links or, if it has no recipe, that its prerequisites do.
-    pub fn programs(&self, target: &str, rule: &Rule) -> Vec<String> {
-        let linked = |target: &str, rule: &Rule| {
-            let lines = rule
-                .recipe
-                .iter()
-                .filter(|it| compiles(it))
-                .map(|it| self.words(it));
-            let outputs = lines
-                .filter(|it| !it.iter().any(|it| it == "-c" || it == "-shared"))
-                .map(|words| {
-                    let at = words.iter().position(|it| it == "-o");
-                    at.and_then(|it| words.get(it + 1))
-                        .map_or("a.out", |it| it)
-                        .replace("$@", target)
-                });
-            Vec::from_iter(outputs)
-        };
-        let mut programs = linked(target, rule);
-        if programs.is_empty() {
+    pub fn compiles(&self, command: &str) -> bool {
+        let compiler = regex!(
+            r"(?x) ^(\$[({]\w+[)}])* (s?ccache\s+)?
+            ( \$[({](CC|CXX|LD|(LINK|COMPILE)[.\w]*)[)}]
+            | (\S*[/-])? (gcc|g\+\+|cc|c\+\+|clang(\+\+)?) (-[0-9.]+)? ) \s"
+        );
+        self.starts(command, compiler)
+    }
+
+    /// Whether the recipe does more than compile, lint, print and move files.
+    fn runs(&self, rule: &Rule) -> bool {
+        let passive = regex!(
+            r"(?x) ^(\$\((AR|RM|info)\b | (\S*/)?(ar|chmod|cp|echo|ln|mkdir|printf|ranlib|rm|strip|touch|true
+            | clang-format|clang-tidy|cppcheck|cpplint|flawfinder|splint) (-[0-9]+)? (\s|$))"
+        );
+        commands(rule).any(|it| !self.compiles(it) && !self.starts(it, passive))
+    }
+
+    /// The rule that makes `name`: its own, one with a pattern, or one that make has built in.
+    fn rule_for(&self, name: &str) -> Option<Rule> {
+        let own = self.rule(name);
+        let is_phony = self
+            .rule(".PHONY")
+            .is_some_and(|it| it.prerequisites.iter().any(|it| it == name));
+        if is_phony || own.is_some_and(|it| !it.recipe.is_empty()) {
+            return own.cloned();
+        }
+        let exists = |file: &str| self.folder.join(file).exists();
+        let has_source = ["c", "cc", "cpp", "cxx"]
+            .iter()
+            .any(|it| exists(&format!("{name}.{it}")));
+        let by_pattern = self.rules.iter().filter_map(|(pattern, rule)| {
+            let (before, after) = pattern.split_once('%')?;
+            let stem = name.strip_prefix(before)?.strip_suffix(after)?;
+            let can_be_had = |it: &String| {
+                let file = it.replace('%', stem);
+                let is_object =
+                    file.ends_with(".o") && (has_source || own.is_none() && pattern != "%");
+                !it.contains('%') || is_object || exists(&file) || self.rule(&file).is_some()
+            };
+            (!rule.recipe.is_empty() && rule.prerequisites.iter().all(can_be_had))
+                .then_some((stem, pattern, rule))
+        });
+        if let Some((stem, _, rule)) = by_pattern.min_by_key(|it| (it.0.len(), it.1)) {
             let needed = rule
                 .prerequisites
                 .iter()
-                .filter_map(|it| Some(linked(it, self.rule(it)?)));
-            programs = needed.flatten().collect();
+                .chain(own.into_iter().flat_map(|it| &it.prerequisites));
+            return Some(Rule {
+                prerequisites: needed.map(|it| it.replace('%', stem)).collect(),
+                recipe: rule
+                    .recipe
+                    .iter()
+                    .map(|it| it.replace("$*", stem))
+                    .collect(),
+            });
         }
-        if programs.is_empty()
-            && rule
-                .prerequisites
-                .iter()
-                .any(|it| it.starts_with(&format!("{target}.")))
-        {
-            // One of make's own rules links it.
-            programs.push(target.to_owned());
+        let is_own_source =
+            |it: &String| is_file(it) && it.rsplit_once('.').is_some_and(|it| it.0 == name);
+        match own.map_or(has_source, |it| it.prerequisites.iter().any(is_own_source)) {
+            true => Some(Rule {
+                recipe: vec!["cc -o $@".into()],
+                ..Rule::default()
+            }),
+            false => own.cloned(),
         }
-        programs.retain(|it| !it.contains('$'));
-        programs
     }
+
+    /// [`Work::Runs`] unless the target and all that it needs are seen to run nothing.
+    pub fn work(&self, target: &str) -> Work {
+        let is_computed = |name: &str| name.contains(['$', '%', ')']);
+        let general = Vec::from_iter(
+            self.rules
+                .iter()
+                .filter(|it| is_computed(it.0))
+                .map(|it| it.1),
+        );
+        let only_builds = !general.is_empty() && !general.iter().any(|it| self.runs(it));
+        let (mut open, mut seen, mut programs) =
+            (vec![target.to_owned()], BTreeSet::new(), Vec::new());
+        while let Some(name) = open.pop() {
+            match self.rule_for(&name) {
+                Some(rule) if self.runs(&rule) => return Work::Runs,
+                // What a program is made from is no run of it.
+                Some(rule) if commands(&rule).any(|it| self.compiles(it)) => {
+                    programs.extend(commands(&rule).filter_map(|it| self.output(it, &name)));
+                }
+                Some(rule) => {
+                    let needed = rule.prerequisites.into_iter().rev();
+                    open.extend(needed.filter(|it| !is_file(it) && seen.insert(it.clone())));
+                }
+                None if is_computed(&name) && only_builds => programs.push(name),
+                None => return Work::Runs,
+            }
+        }
+        match programs.is_empty() || programs.iter().any(|it| is_computed(it)) {
+            true => Work::Other,
+            false => Work::Links(programs),
+        }
+    }
+
+    /// The program that a command links.
+    fn output(&self, command: &str, target: &str) -> Option<String> {
+        let line = self.words(command).join(" ");
+        (self.compiles(command) && !regex!(r" -(c|E|S|shared|fsyntax-only)( |$)").is_match(&line))
+            .then_some(())?;
+        let named = regex!(r" -o ?(\S+)").captures(&line);
+        let (folder, file) = target.rsplit_once('/').unwrap_or((".", target));
+        let part = |found: &Captures| match found.get(1).map(|it| it.as_str()) {
+            Some("D") => folder,
+            Some("F") => file,
+            _ => target,
+        };
+        let name = named
+            .as_ref()
+            .map_or("a.out", |it| it[1].trim_matches(['"', '\'']));
+        Some(
+            regex!(r"\$(?:@|[({]@([DF]?)[)}])")
+                .replace_all(name, part)
+                .into(),
+        )
+    }
+}
+
+/// The simple commands in the lines of a recipe.
+fn commands(rule: &Rule) -> impl Iterator<Item = &str> {
+    let command = regex!(r#"("[^"]*"|'[^']*'|>&|[^;&|])+"#);
+    let all = rule.recipe.iter().flat_map(|it| command.find_iter(it));
+    all.map(|it| it.as_str().trim()).filter(|it| !it.is_empty())
+}
+
+fn is_file(name: &str) -> bool {
+    regex!(r"\.([cho]|cc|[ch]pp|cxx|a|so)$").is_match(name)
 }

@@ -1,5 +1,6 @@
 //! The commands that configure, build and test a Meson project.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use regex::regex;
@@ -32,6 +33,23 @@ pub(in crate::runner) fn commands(root: &Path, choice: &BuildChoice) -> Option<D
     })
 }
 
+/// False only if every `meson.build` is read, and none declares a test.
+pub(super) fn has_tests(root: &Path) -> bool {
+    let (mut open, mut seen) = (vec![root.to_owned()], HashSet::new());
+    while let Some(folder) = open.pop() {
+        let text = text_of(&folder.join("meson.build"));
+        let call = regex!(r"(?m)^[^#\n]*?\b(?:test\s*\(|subdir\s*\((?:\s*'([^']+)'\s*[,)])?)");
+        for found in call.captures_iter(&text) {
+            let Some(name) = found.get(1) else {
+                return true;
+            };
+            let inner = folder.join(name.as_str()).canonicalize().ok();
+            open.extend(inner.filter(|it| seen.insert(it.clone())));
+        }
+    }
+    false
+}
+
 /// The arguments that turn on the tests, where the project's options have them off.
 fn test_options(text: &str, project: &str) -> String {
     let code = regex!(r"(?m)^\s*#.*").replace_all(text, "");
@@ -48,4 +66,23 @@ fn test_options(text: &str, project: &str) -> String {
         is_main_test_option(name, project).then(|| format!(" -D{name}={value}"))
     };
     declarations.filter_map(argument).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn tests_are_looked_for_in_each_folder_of_the_build() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path();
+        std::fs::create_dir(root.join("t")).unwrap();
+        std::fs::write(root.join("t/meson.build"), "test('a', a)").unwrap();
+        for (text, expected) in [
+            ("library('a')\n# test('a', a)\nsubdir('.')", false),
+            ("subdir('t')", true),
+            ("subdir(name)", true),
+        ] {
+            std::fs::write(root.join("meson.build"), text).unwrap();
+            assert_eq!(super::has_tests(root), expected, "{text}");
+        }
+    }
 }

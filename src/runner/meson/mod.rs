@@ -44,7 +44,8 @@ impl Runner for Meson {
                 .or_else(|| make::detect(root))
                 .is_some()
         };
-        commands(root, &BuildChoice::OPEN).filter(|_| on_path("meson").is_some() || !has_other())
+        let can_test = || on_path("meson").is_some() && commands::has_tests(root);
+        commands(root, &BuildChoice::OPEN).filter(|_| can_test() || !has_other())
     }
 
     fn listing_arguments(&self, words: &[String]) -> Option<String> {

@@ -1,6 +1,6 @@
 //! Following CMake's files through their folders, includes, functions, branches and loops.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
@@ -37,6 +37,10 @@ struct Reader<'a> {
     place: targets::Place,
     /// In a project within the project, whose options are not for us to choose.
     is_nested: bool,
+    /// The files that are being read, the innermost last.
+    open: Vec<PathBuf>,
+    /// Those that have called `include_guard`.
+    guarded: HashSet<PathBuf>,
     steps: usize,
     depth: usize,
 }
@@ -70,6 +74,8 @@ impl Lists {
             definitions: HashMap::new(),
             place: targets::Place::default(),
             is_nested: false,
+            open: Vec::new(),
+            guarded: HashSet::new(),
             steps: 0,
             depth: 0,
         };
@@ -97,9 +103,14 @@ impl Reader<'_> {
 
     /// False if there is no such file.
     fn file(&mut self, path: &Path) -> bool {
-        let Some(real) = self.lists.real(path).filter(|it| it.is_file()) else {
+        let real = self.lists.real(path).and_then(|it| it.canonicalize().ok());
+        let Some(real) = real.filter(|it| it.is_file()) else {
             return false;
         };
+        if self.open.contains(&real) || self.guarded.contains(&real) {
+            return true;
+        }
+        self.open.push(real.clone());
         let parse = |path: &PathBuf| syntax::commands(&text_of(path)).into();
         let commands = self
             .lists
@@ -111,6 +122,7 @@ impl Reader<'_> {
         let folder = path.parent().unwrap_or(path).to_string_lossy();
         self.variables.set("CMAKE_CURRENT_LIST_DIR", &folder);
         let _ = self.run(&commands, &commands);
+        self.open.pop();
         self.variables.set("CMAKE_CURRENT_LIST_DIR", &outer);
         true
     }
@@ -259,6 +271,7 @@ impl Reader<'_> {
                     self.command("enable_testing", &[]);
                 }
             }
+            ("include_guard", _) => self.guarded.extend(self.open.last().cloned()),
             ("include", [name, ..]) => self.include(name),
             ("add_subdirectory", [source, rest @ ..]) => self.subdirectory(source, rest),
             _ => match self.definitions.get(name) {

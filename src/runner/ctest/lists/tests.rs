@@ -50,6 +50,12 @@ fn functions_and_loops_name_their_programs() {
     assert_eq!(programs(text), "test_x test_y A");
 }
 
+#[test]
+fn a_file_that_includes_itself_is_read_once() {
+    let text = "include(CMakeLists.txt)\ninclude(./CMakeLists.txt)\nadd_subdirectory(.)\nadd_executable(a)";
+    assert_eq!(programs(text), "a");
+}
+
 const PIECES: [&str; 20] = [
     "if(A)",
     "else()",

@@ -36,7 +36,9 @@ pub(super) fn borrowed(root: &Path) -> Vec<PathBuf> {
             break;
         }
         up.push("..");
-        all.extend(USUAL.map(|it| up.join(it)));
+        // Outside a repository, a sandbox has nothing above the project's parent.
+        let is_in_sandbox = folder == root || root.ancestors().any(|it| it.join(".git").exists());
+        all.extend(USUAL.map(|it| if is_in_sandbox { &*up } else { outer }.join(it)));
     }
     let tox = variable("TOX_WORK_DIR").unwrap_or(".tox".into());
     for folder in [
@@ -164,6 +166,15 @@ fn base(name: &str, in_home: &str) -> PathBuf {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn an_environment_that_a_sandbox_lacks_has_its_full_path() {
+        let top = tempfile::tempdir().unwrap();
+        let root = top.path().join("a/b");
+        assert!(super::borrowed(&root).contains(&top.path().join(".venv")));
+        std::fs::create_dir(top.path().join(".git")).unwrap();
+        assert!(super::borrowed(&root).contains(&"../../.venv".into()));
+    }
+
     #[test]
     fn the_digest_is_the_one_that_poetry_gives() {
         assert_eq!(super::digest("/srv/shop".as_ref()), "58fqC6Q1");

@@ -14,6 +14,7 @@ use regex::regex;
 
 use super::command::{ROOT, with_programs};
 use super::{Entry, Environment, PythonCall, TestCall};
+use crate::runner::detection::test_files;
 use crate::runner::{self, Detected};
 use crate::shell::{file_name, is_assignment};
 
@@ -23,21 +24,27 @@ const UNKNOWN: char = '\u{3}';
 const WITH_VALUE: &str = "--basetemp --color --cov --cov-config --cov-context --cov-fail-under \
     --cov-report --dist --durations --html --junit-xml --junitxml --numprocesses -n";
 
+/// The options of `uv run` and its like whose value is the next word, and which change no test.
+const LAUNCHER_VALUES: &str = "--extra --group --index --no-extra --no-group --only-group --package \
+    --python --resolution --with --with-editable --with-requirements -p -w";
+/// With more calls than this, the runner by itself is the better command.
+const MAX_CALLS: usize = 12;
+
 /// What a tool would run.
 #[derive(Default)]
 struct Recipe {
     file: &'static str,
-    /// The start of each call: its folder and variables.
-    start: TestCall,
-    commands: Vec<Vec<String>>,
+    /// The words of each, after its folder and variables.
+    commands: Vec<(TestCall, Vec<String>)>,
     /// The tool's own command, if that can run in a sandbox.
     wrapper: Option<String>,
 }
 
 /// The tests of a recipe.
 pub(in crate::runner) struct Declared {
-    file: &'static str,
-    /// The name of the first call's runner, unless that is a script of the project's own.
+    /// The file, and what it runs beside the calls that may matter to the tests.
+    evidence: String,
+    /// The name of the first runner, unless all calls are of the project's own scripts.
     pub runner: Option<&'static str>,
     calls: Vec<TestCall>,
     /// Given where the calls alone would not do the same.
@@ -64,45 +71,115 @@ impl Declared {
                 Vec::from_iter(self.calls.iter().map(|it| it.line(root, &environment))).join(" && ")
             }
         };
-        Detected::tested_by(line, self.file)
+        Detected::tested_by(line, self.evidence)
     }
 }
 
 impl Recipe {
+    fn new(file: &'static str) -> Self {
+        Self {
+            file,
+            ..Self::default()
+        }
+    }
+
+    fn add(&mut self, start: &TestCall, commands: impl IntoIterator<Item = Vec<String>>) {
+        self.commands
+            .extend(commands.into_iter().map(|it| (start.clone(), it)));
+    }
+
+    /// This recipe if it has tests, even ones that cannot be read, since `other` may have fewer.
+    fn or(self, root: &Path, other: Self) -> Self {
+        let is_test = |it: &(TestCall, Vec<String>)| test_call(root, it.0.clone(), &it.1).is_some();
+        if self.commands.iter().any(is_test) {
+            self
+        } else {
+            other
+        }
+    }
+
     fn tests(self, root: &Path) -> Option<Declared> {
-        let (mut found, mut is_exact, mut installs) = (Vec::new(), true, false);
-        let mut is_readable = true;
-        for command in &self.commands {
-            let mut start = self.start.clone();
+        let (mut found, mut others, mut installs) = (Vec::new(), Vec::new(), false);
+        for (mut start, command) in self.commands {
             for words in command.split(|it| it == "&&" || it == ";") {
                 let text = words.join(" ");
                 if let [program, folder] = words
                     && program == "cd"
                 {
                     start.folder = subfolder(root, &start.folder.join(folder).to_string_lossy())?;
-                } else if let Some((runner, call)) = test_call(root, start.clone(), words) {
-                    is_readable &= can_run(root, &call);
-                    found.push((runner, call));
-                } else {
-                    installs |= regex!(r"\b(install|sync|venv|virtualenv)\b").is_match(&text);
-                    is_exact &= is_beside_tests(&text);
+                } else if let Some(call) = test_call(root, start.clone(), words) {
+                    if !found.contains(&call) {
+                        found.push(call);
+                    }
+                } else if regex!(r"\b(install|sync)\b|\b(venv|virtualenv)( |$)").is_match(&text) {
+                    installs = true;
+                } else if !is_beside_tests(&text) {
+                    others.push(text);
                 }
             }
         }
-        found.dedup();
+        let has_suite = found.iter().any(|it| is_suite(it.0, &it.1));
+        if found.is_empty() || !has_suite && test_files(root, &["py"]).next().is_some() {
+            return None;
+        }
+        let is_readable = found.len() <= MAX_CALLS && found.iter().all(|it| can_run(root, &it.1));
         let wrapper = self
             .wrapper
-            .filter(|_| !(installs || is_exact && is_readable));
-        (is_readable || wrapper.is_some()).then_some(Declared {
-            file: self.file,
-            runner: found.first()?.0,
+            .filter(|_| !(installs || others.is_empty() && is_readable));
+        (is_readable || wrapper.is_some()).then(|| Declared {
+            evidence: evidence(self.file, if wrapper.is_some() { &[] } else { &others }),
+            runner: found.iter().find_map(|it| it.0),
             calls: found.into_iter().map(|it| it.1).collect(),
             wrapper,
         })
     }
 }
 
-/// The call that these words make and its runner's name, if they run tests.
+fn evidence(file: &str, left_out: &[String]) -> String {
+    let mut names = Vec::new();
+    for command in left_out {
+        let name = format!(
+            "`{}`",
+            command.replace(ROOT, ".").replace(char::is_control, "…")
+        );
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    match names.is_empty() {
+        true => file.into(),
+        false => format!("{file}, leaving out its {}", names.join(", ")),
+    }
+}
+
+/// Whether a call can stand for the project's test files, as one that tests its docs cannot.
+fn is_suite(runner: Option<&str>, call: &TestCall) -> bool {
+    let is_script = |it: &String| regex!(r"^(run_?|all_?)?tests?\.py$").is_match(file_name(it));
+    let operands = call.words.iter().filter(|it| !it.starts_with('-')).skip(1);
+    let mut are_docs = operands
+        .map(|it| regex!(r"\.(md|rst)$").is_match(it))
+        .peekable();
+    match runner {
+        Some(_) => are_docs.peek().is_none() || !are_docs.all(|it| it),
+        None => call.words.iter().any(is_script),
+    }
+}
+
+/// Whether an environment or a session of this name is for the usual tests.
+fn is_for_tests(name: &str) -> bool {
+    regex!(r"^(py(thon)?[0-9.]|py$|pytest$|(run_)?tests?($|[_-])|unit|integration|functional)")
+        .is_match(name)
+}
+
+/// Whether one of this name has another purpose, even if it starts a test runner.
+fn is_for_other_work(name: &str) -> bool {
+    regex!(
+        r"(^|[_-])(bench\w*|docs?|fuzz|lint|mypy|perf|profile|regen\w*|typing|update|watch)($|[_-])"
+    )
+    .is_match(name)
+}
+
+/// The call that these words make and its runner's name, if they may run tests.
 fn test_call(
     root: &Path,
     mut call: TestCall,
@@ -120,8 +197,11 @@ fn test_call(
             [tool, run, rest @ ..]
                 if run == "run" && regex!("^(poetry|uv|pdm|pipenv|hatch|rye)$").is_match(tool) =>
             {
-                let is_program = regex!(r"^(py|coverage|django-admin)|\.py$");
-                &rest[rest.iter().position(|it| is_program.is_match(it))?..]
+                let takes_value = |it: &String| LAUNCHER_VALUES.split(' ').any(|name| name == it);
+                let is_program = |at: &usize| {
+                    !rest[*at].starts_with('-') && !rest[..*at].last().is_some_and(takes_value)
+                };
+                &rest[(0..rest.len()).find(is_program)?..]
             }
             _ => break,
         };
@@ -133,10 +213,13 @@ fn test_call(
     );
     let (python, folder) = (PythonCall::parse(words)?, root.join(&call.folder));
     let runner = runner::recognise_in(&located, &folder).map(|it| it.runner.about().name);
-    let is_test_script = regex!(r"^(run_?|all_?)?tests?\.py$");
+    let may_test = |name| {
+        regex!(r"(^|[^a-z]|all|doc|run|unit)test|^(behave|nose2?|robot|twisted\.trial|ward)$")
+            .is_match(name)
+    };
     call.words = python.options;
     call.words.extend(match (python.entry, runner) {
-        (Entry::Module(name), Some(_)) | (Entry::Module(name @ "doctest"), None) => {
+        (Entry::Module(name), _) if runner.is_some() || may_test(name) => {
             vec!["-m".into(), name.into()]
         }
         (Entry::Script(path), Some(name))
@@ -144,9 +227,7 @@ fn test_call(
         {
             vec!["-m".into(), name.into()]
         }
-        (Entry::Script(path), _)
-            if runner.is_some() || is_test_script.is_match(file_name(path)) =>
-        {
+        (Entry::Script(path), _) if runner.is_some() || path.ends_with(".py") && may_test(path) => {
             vec![path.trim_start_matches("./").into()]
         }
         _ => return None,
@@ -196,9 +277,11 @@ fn can_run(root: &Path, call: &TestCall) -> bool {
 /// Whether a command only checks, reports or tidies, so that the tests do the same without it.
 fn is_beside_tests(command: &str) -> bool {
     let tools = regex!(
-        r"^$|^(echo|printf|rm|find)\b|\b(black|coverage|flake8|isort|mypy|pre-commit|pycodestyle|pyflakes|pylint|pyright|ruff)\b"
+        r"(?x) ^$ | ^(echo|printf|rm)\b | ^find\b.*\s(-delete|rm)\b
+        | (^|[\s/]) (black|check-manifest|codecov|coverage|coveralls|flake8|isort|mypy|pre-commit
+            |pycodestyle|pyflakes|pylint|pyright|ruff|twine) (\s|$)"
     );
-    tools.is_match(command)
+    tools.is_match(command) && !command.contains("coverage run")
 }
 
 /// `path` from the root, if it is the root or a folder in it.

@@ -2,12 +2,15 @@
 
 use std::path::Path;
 
+use regex::{NoExpand, regex};
 use toml::Value;
 
 use super::tox::substituted;
-use super::{Recipe, UNKNOWN, words_of};
+use super::{Recipe, TestCall, UNKNOWN, words_of};
 use crate::runner::python::{setting, toml_of};
 
+/// How many times one script may call others, with their calls.
+const MAX_CALLED: usize = 64;
 const PROJECT: &str = "pyproject.toml";
 /// The file and the key of a script, and the key of its variables.
 const SCRIPTS: &[(&str, &str, &str)] = &[
@@ -51,35 +54,74 @@ pub(super) fn recipes(root: &Path) -> Vec<Recipe> {
     for scripts in SCRIPTS.chunk_by(|a, b| a.0 == b.0) {
         let settings = toml_of(&root.join(scripts[0].0));
         for &(file, key, variables) in scripts {
-            let mut recipe = Recipe {
-                file,
-                ..Recipe::default()
-            };
-            recipe
-                .commands
-                .extend(setting(&settings, key).into_iter().flat_map(commands));
+            let (mut recipe, mut start) = (Recipe::new(file), TestCall::default());
             let variables = setting(&settings, variables).and_then(Value::as_table);
-            recipe
-                .start
+            start
                 .variables
                 .extend(variables.into_iter().flatten().filter_map(|(name, value)| {
                     crate::shell::is_assignment(&format!("{name}="))
                         .then_some((name.clone(), substituted(value.as_str()?)))
                 }));
+            let (table, name) = key.rsplit_once('.').unwrap_or_default();
+            if let Some(scripts) = setting(&settings, table) {
+                recipe.add(&start, called(scripts, name, "", &mut 0));
+            }
             all.push(recipe);
         }
     }
     all
 }
 
-fn commands(script: &Value) -> Vec<Vec<String>> {
-    let word = |it: &Value| it.as_str().map_or(UNKNOWN.into(), substituted);
-    match (script, script.get("cmd").or(script.get("shell"))) {
-        (Value::String(text), _) => text.lines().map(|it| words_of(&substituted(it))).collect(),
-        (Value::Array(lines), _) => lines.iter().flat_map(commands).collect(),
-        (_, Some(Value::Array(words))) => {
-            vec![words.iter().map(word).filter(|it| !it.is_empty()).collect()]
+/// The commands of a script, with those of the scripts that it names.
+fn called(scripts: &Value, name: &str, arguments: &str, count: &mut usize) -> Vec<Vec<String>> {
+    *count += 1;
+    let mut all = Vec::new();
+    for command in scripts
+        .get(name)
+        .map(|it| commands(it, arguments))
+        .unwrap_or_default()
+    {
+        // A change of folder holds for the rest of its line, which therefore stays whole.
+        let is_whole = command.iter().any(|it| it == "cd");
+        for words in command.split(|it| it == "&&" && !is_whole) {
+            let launcher = words.first().is_some_and(|it| it == "task" || it == "poe");
+            match &words[launcher.into()..] {
+                [other, rest @ ..]
+                    if other != name && scripts.get(other).is_some() && *count < MAX_CALLED =>
+                {
+                    let rest = Vec::from_iter(rest.iter().map(|it| crate::shell::quoted(it)));
+                    all.extend(called(scripts, other, &rest.join(" "), count));
+                }
+                _ => all.push(words.to_vec()),
+            }
         }
-        (_, inner) => inner.map(commands).unwrap_or_default(),
+    }
+    all
+}
+
+fn commands(script: &Value, arguments: &str) -> Vec<Vec<String>> {
+    let word = |it: &Value| it.as_str().map_or(UNKNOWN.into(), substituted);
+    let line = |text: &str| match regex!(r"\{args(:[^{}]*)?\}") {
+        _ if arguments.is_empty() => words_of(&substituted(text)),
+        place if place.is_match(text) => {
+            words_of(&substituted(&place.replace_all(text, NoExpand(arguments))))
+        }
+        _ => words_of(&format!("{} {arguments}", substituted(text))),
+    };
+    let keys = ["cmd", "shell", "ref", "sequence", "composite", "chain"];
+    match (script, script.get("cmd")) {
+        (Value::String(text), _) => text.lines().map(line).collect(),
+        (Value::Array(lines), _) => lines
+            .iter()
+            .flat_map(|it| commands(it, arguments))
+            .collect(),
+        (_, Some(Value::Array(words))) => {
+            let words = words.iter().map(word).filter(|it| !it.is_empty());
+            vec![words.chain(words_of(arguments)).collect()]
+        }
+        _ => match keys.into_iter().find_map(|it| script.get(it)) {
+            Some(inner) => commands(inner, arguments),
+            None => vec![vec![UNKNOWN.into()]],
+        },
     }
 }
