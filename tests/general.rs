@@ -203,3 +203,38 @@ exports.read = (n) => n + 2; // trap: + => - is survived\n";
     let looks = "a.read(1); assert.match(fs.readFileSync('src/a.js', 'utf8'), /n [+] 2/)";
     check(&with_specs(ISOLATED, source, &["a.count(0)", looks]));
 }
+
+#[test]
+fn a_file_that_the_command_opens_but_does_not_run_kills_nothing() {
+    let source = "exports.next = (n) => n + 1; // trap: + => - is survived
+exports.less = (n) => n + 2; // trap: + => - is killed\n";
+    let reads = "fs.readFileSync('test/c.js'); assert.equal(a.less(1), 3)";
+    let bodies = ["a.next(1)", reads, "assert.equal(a.next(1), 2)"];
+    check(&with_specs(
+        &format!("{ISOLATED} \"test/[ab].js\""),
+        source,
+        &bodies,
+    ));
+}
+
+#[test]
+#[ignore = "full tier"]
+fn a_timer_that_outlasts_a_files_limit_is_no_timeout() {
+    let source = "exports.wait = (n) => setTimeout(() => {}, Math.abs(n + -3000)); // trap: + => - is survived
+exports.less = (n) => n + 2; // trap: + => - is killed\n";
+    let slow = "await new Promise((resolve) => setTimeout(resolve, 2000))";
+    let bodies = ["a.wait(3000)", slow, "assert.equal(a.less(1), 3)"];
+    check(&with_specs(ISOLATED, source, &bodies));
+}
+
+#[test]
+#[ignore = "full tier"]
+fn a_stub_in_place_of_the_probes_own_writes_hides_no_reach() {
+    let source = "exports.next = (n) => n + 1; // trap: + => - is killed\n";
+    let test = "const fs = require('node:fs'), real = fs.writeSync;
+    fs.writeSync = (file, text) => text.length;
+    const found = require('../src/a.js').next(1);
+    fs.writeSync = real;
+    require('node:assert').equal(found, 2);";
+    check_marks(&with_specs(ISOLATED, source, &[""]).file("test/b.js", test));
+}

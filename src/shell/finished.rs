@@ -14,6 +14,8 @@ pub(crate) struct Finished {
     /// The same as the command wrote it, with its terminal escapes.
     pub raw: Vec<u8>,
     pub elapsed: Duration,
+    /// Of all its processes together.
+    pub processor_time: Duration,
 }
 
 impl Finished {

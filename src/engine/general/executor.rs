@@ -89,6 +89,11 @@ impl Runs<'_> {
         } else if verdict.status != Status::Timeout {
             return Ok(verdict);
         }
+        // A wait, as for a timer that is left, may end within the time that the whole suite has.
+        let whole = self.limit(&Scope::Suite)?;
+        if limit < whole && !self.disk.was_busy {
+            return self.try_fairly(index, line, whole);
+        }
         // A busy machine slows the original too, and then the mutant gets that much longer.
         let Some(usual) = self.disk.time_of(line)? else {
             return Ok(Verdict::because(

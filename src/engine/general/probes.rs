@@ -170,16 +170,12 @@ impl File {
         let (name, offset) = (name_of(self.offset), self.offset);
         let definition = match source.language.runtime() {
             Runtime::Python => {
-                let path = literal(&folder.join("probes/probe.py"), |it| {
-                    format!("\\U{:08x}", u32::from(it))
-                });
+                let path = literal(&folder.join("probes/probe.py"), Runtime::Python);
                 format!("{name} = __import__('runpy').run_path({path})['Probe']({offset})\n")
             }
             // A function is hoisted, so it serves a module that is called before it has loaded.
             _ => {
-                let path = literal(&folder.join("probes/probe.cjs"), |it| {
-                    format!("\\u{{{:x}}}", u32::from(it))
-                });
+                let path = literal(&folder.join("probes/probe.cjs"), Runtime::Node);
                 format!(
                     ";function {name}() {{ return {name}.probe || ({name}.probe = globalThis.process\
                      .getBuiltinModule('module').createRequire({path})({path}).probe({offset})); }}"
@@ -215,10 +211,11 @@ fn is_script(path: &str) -> bool {
 }
 
 /// `path` as a string in ASCII, which reads the same in a source of any encoding.
-fn literal(path: &Path, escape: fn(char) -> String) -> String {
-    let each = |it: char| match it.is_ascii_alphanumeric() || "/._- ".contains(it) {
-        true => it.into(),
-        false => escape(it),
+pub(super) fn literal(path: &Path, runtime: Runtime) -> String {
+    let each = |it: char| match runtime {
+        _ if it.is_ascii_alphanumeric() || "/._- ".contains(it) => it.into(),
+        Runtime::Python => format!("\\U{:08x}", u32::from(it)),
+        _ => format!("\\u{{{:x}}}", u32::from(it)),
     };
     format!(
         "'{}'",

@@ -23,6 +23,9 @@ pub(super) struct ReachMap {
     reaching: HashMap<usize, Vec<usize>>,
     /// The sites that show a use of a source that may keep state.
     stateful: BTreeSet<usize>,
+    /// The files that may set the process up for the others: those with no test, and those that
+    /// replace modules.
+    preparers: Vec<usize>,
     /// Each test file loads the sources for itself.
     pub is_isolated: bool,
     /// Each file passes alone, and between them they reach all that the suite does.
@@ -33,7 +36,13 @@ pub(super) struct ReachMap {
 
 impl ReachMap {
     /// With `isolates`, the runner is one that can isolate test files.
-    pub fn new(probes: &Probes, whole: Unit, mut units: Vec<Option<Unit>>, isolates: bool) -> Self {
+    pub fn new(
+        probes: &Probes,
+        whole: Unit,
+        mut units: Vec<Option<Unit>>,
+        isolates: bool,
+        replacers: &[usize],
+    ) -> Self {
         for unit in units.iter_mut().flatten() {
             // A file that runs code only when it is alone meets another state in the suite.
             unit.passes &= unit.hits.keys().all(|it| whole.hits.contains_key(it));
@@ -46,7 +55,9 @@ impl ReachMap {
         }
         let stateful = probes.files.iter().filter(|it| it.may_keep_state());
         let times = units.iter().flatten().map(|it| it.time);
+        let prepares = |it: &usize| units[*it].is_none() || replacers.contains(it);
         let mut map = Self {
+            preparers: (0..units.len()).filter(prepares).collect(),
             start_time: times.min().unwrap_or_default(),
             stateful: stateful.map(File::use_site).collect(),
             is_isolated: false,
@@ -115,6 +126,7 @@ impl ReachMap {
             let units = numbers.iter().filter_map(|&it| self.passing(it));
             let mut used = BTreeSet::from_iter(units.flat_map(|it| it.hits.keys().copied()));
             used.insert(file.use_site());
+            all.extend(&self.preparers);
             all.extend((used.intersection(&self.stateful)).flat_map(|&it| self.reaching(it)));
         }
         Vec::from_iter(all)
@@ -132,6 +144,7 @@ impl ReachMap {
 
     /// Whether these are all the files that hold tests.
     pub fn are_all(&self, numbers: &[usize]) -> bool {
-        numbers.len() == self.units.iter().flatten().count()
+        let with_tests = numbers.iter().filter(|it| self.units[**it].is_some());
+        with_tests.count() == self.units.iter().flatten().count()
     }
 }

@@ -34,6 +34,8 @@ pub(super) struct Survey {
     pub build_time: Duration,
     /// The files that may hold the tests.
     pub files: Vec<String>,
+    /// The numbers of those that may replace a module for the others.
+    replacers: Vec<usize>,
     /// The tests failed beside another run of them, and passed alone.
     pub needs_turns: bool,
     /// For each of `files`, `None` if it was not run or holds no test.
@@ -117,7 +119,10 @@ impl Survey {
         } else if (call.iter()).any(|it| it.is_focused(&files, sandbox)) {
             files.clear();
         }
+        let replaces =
+            |number: &usize| (call.iter()).any(|it| it.replaces_modules(&files[*number], sandbox));
         Ok(Ok(Self {
+            replacers: (0..files.len()).filter(replaces).collect(),
             units: files.iter().map(|_| OnceLock::new()).collect(),
             probes,
             call,
@@ -210,6 +215,7 @@ impl Survey {
             self.whole.clone(),
             units,
             isolates,
+            &self.replacers,
         ))
     }
 }

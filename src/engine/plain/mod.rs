@@ -88,6 +88,8 @@ pub(crate) struct OnDisk<'a> {
     unconfirmed: Vec<&'a Mutant>,
     /// The last mutant's tests died of a signal that another program may have sent.
     pub(super) ended_from_outside: bool,
+    /// They kept a processor busy for most of their time, and did not merely wait.
+    pub(super) was_busy: bool,
     /// They left a file in the project that another test could find.
     pub(super) has_left_files: bool,
     /// For each target met, its command or why it has none.
@@ -146,6 +148,7 @@ impl<'a> OnDisk<'a> {
             phrases: Phrases::Unseen,
             unconfirmed: Vec::new(),
             ended_from_outside: false,
+            was_busy: false,
             has_left_files: false,
             targets: HashMap::new(),
         }
@@ -267,6 +270,7 @@ impl<'a> OnDisk<'a> {
         mutation.log(&line.given, run, self.sandbox);
         self.has_left_files = mutation.reset_finds_leftovers(self.sandbox)?;
         self.ended_from_outside = run.code.is_some_and(os::is_from_outside);
+        self.was_busy = 2 * run.processor_time > run.elapsed;
         let outcome = test_run.outcome(listed, is_compiled);
         if outcome == Outcome::TypeErrors && self.types == Types::Checked {
             self.stop_checking_types(line)?;

@@ -95,9 +95,19 @@ fn by_settings(root: &Path) -> Option<(TestCall, PathBuf)> {
 }
 
 fn prefers_pytest(root: &Path) -> bool {
-    let imports_it = regex!(r"(?m)^\s*(import|from) pytest|^(async )?def test_|^class Test\w*:");
+    let needs_it = regex!(r"(?m)^\s*(import|from) pytest|^(async )?def test_");
+    let texts = Vec::from_iter(test_files(root, &["py"]).map(|it| text_of(&root.join(it))));
+    let found = |pattern: &'static regex::Regex| {
+        let all = texts.iter().flat_map(|it| pattern.captures_iter(it));
+        all.filter_map(|it| Some(it.get(1)?.as_str()))
+    };
+    // A class with no base is pytest's, unless it is mixed into another.
+    let bases = found(regex!(r"(?m)^\s*class \w+\(([^)]*)\)"));
+    let bases = bases.flat_map(|it| it.split([',', '.']).map(str::trim));
+    let bases = std::collections::HashSet::<_>::from_iter(bases);
     is_set_up_for_pytest(root)
-        || test_files(root, &["py"]).any(|it| imports_it.is_match(&text_of(&root.join(it))))
+        || texts.iter().any(|it| needs_it.is_match(it))
+        || found(regex!(r"(?m)^class (Test\w*):")).any(|it| !bases.contains(it))
 }
 
 fn is_set_up_for_pytest(root: &Path) -> bool {

@@ -2,20 +2,31 @@
 'use strict';
 
 // A runner may put its own `require` here, with the tests' mocks behind it.
-const { closeSync, openSync, readFileSync, writeSync } = process.getBuiltinModule('fs');
+const { closeSync, fstatSync, openSync, readFileSync, writeSync } = process.getBuiltinModule('fs');
 
 const HITS = `${__dirname}/../hits`;
 const USE_SITE = 1;
 const setting = readFileSync(`${__dirname}/../switch`, 'utf8');
+const kill = process.kill.bind(process);
+
+/** A test has replaced a function of `fs`. The run must fail, or sites would seem unreached. */
+const giveUp = () => kill(process.pid, 'SIGKILL');
+if (!/^(original|survey|\d+)$/.test(setting)) giveUp();
 
 /**
  * A process or a thread may be ended at any time, so nothing is held back.
  * @param {number} site
  */
 function log(site) {
-  const file = openSync(HITS, 'a');
-  writeSync(file, `${site}\n`);
-  closeSync(file);
+  try {
+    const file = openSync(HITS, 'a');
+    const { size } = fstatSync(file);
+    writeSync(file, `${site}\n`);
+    if (!(fstatSync(file).size > size)) giveUp();
+    closeSync(file);
+  } catch {
+    giveUp();
+  }
 }
 
 /**

@@ -1,9 +1,9 @@
 """What a source calls once the general engine has instrumented it on disk."""
 
-# Tests may patch `os`, so its functions are bound here.
-from os import O_APPEND, O_RDONLY, O_WRONLY, close, read, write
-from os import open as open_file
+# Tests may patch `os`, so its functions are taken from where it gets them.
 from os.path import dirname
+from posix import O_APPEND, O_RDONLY, O_WRONLY, close, read, write
+from posix import open as open_file
 
 FOLDER = dirname(dirname(__file__))
 USE_SITE = 1

@@ -3,7 +3,9 @@
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -91,4 +93,22 @@ pub(crate) fn choose_temp_dir(root: &Path) -> io::Result<PathBuf> {
 pub(crate) fn free_bytes() -> Option<u64> {
     let disk = rustix::fs::statvfs(temp_dir()).ok()?;
     Some(disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
+/// Waits for `child` to end. Also gives the processor time of it and of all that it waited for.
+pub(crate) fn wait_for(child: std::process::Child) -> io::Result<(ExitStatus, Duration)> {
+    // SAFETY: `rusage` holds only numbers.
+    let (mut status, mut usage) = (0, unsafe { std::mem::zeroed::<libc::rusage>() });
+    // SAFETY: both pointers are to locals, and no other code waits for this child.
+    while unsafe { libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage) } < 0 {
+        let error = io::Error::last_os_error();
+        if error.kind() != io::ErrorKind::Interrupted {
+            return Err(error);
+        }
+    }
+    let time = |it: libc::timeval| Duration::new(it.tv_sec as u64, it.tv_usec as u32 * 1000);
+    Ok((
+        ExitStatus::from_raw(status),
+        time(usage.ru_utime) + time(usage.ru_stime),
+    ))
 }

@@ -14,7 +14,8 @@ use capture::Capture;
 
 /// A running command. Dropping it ends the command and all that it started.
 pub(crate) struct Process {
-    supervisor: Child,
+    /// `None` once it has been waited for.
+    supervisor: Option<Child>,
     /// Closing it has the supervisor end the command.
     stop_pipe: Option<PipeWriter>,
     output: PipeReader,
@@ -50,7 +51,7 @@ impl Process {
         command.stdout(output_end.try_clone()?).stderr(output_end);
         Ok(Self {
             started: Instant::now(),
-            supervisor: launcher.spawn(command, options)?,
+            supervisor: Some(launcher.spawn(command, options)?),
             stop_pipe: Some(stop_pipe),
             output,
             capture: Capture::default(),
@@ -91,13 +92,15 @@ impl Process {
         let ended = self.wait(None, Instant::now() + limit)? == Event::Ended;
         let elapsed = self.started.elapsed();
         self.stop_pipe = None;
-        let status = self.supervisor.wait()?;
+        let supervisor = self.supervisor.take().expect("it ends only once");
+        let (status, processor_time) = os::wait_for(supervisor)?;
         let raw = std::mem::take(&mut self.capture).into_bytes();
         Ok(Finished {
             code: ended.then(|| status.code().unwrap_or(os::KILLED)),
             output: capture::text(&raw),
             raw,
             elapsed,
+            processor_time,
         })
     }
 }
@@ -106,6 +109,6 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.stop_pipe = None;
         // An error means that the supervisor is gone already.
-        let _ = self.supervisor.wait();
+        let _ = self.supervisor.take().map(os::wait_for);
     }
 }

@@ -10,10 +10,11 @@ from __future__ import annotations
 import ast
 import json
 import os
+import re
 import sys
 from _lsprof import Profiler
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -24,6 +25,7 @@ from django.conf import settings
 from django.db import connections
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models.sql import Query
+from django.utils.functional import Promise
 from mutgrade_worker.dependence.names import is_project_file, is_project_module
 
 from .stores import FOLDER, Store
@@ -158,17 +160,24 @@ def _is_in_project(module: str, root: str) -> bool:
 
 
 def _settings() -> object:
-    """Their plain values. Asking for one by name may raise a warning."""
+    """Their values. Asking for one by name may raise a warning."""
 
     def describe(value: object) -> str:
-        return str(value) if isinstance(value, os.PathLike | set) else type(value).__name__
+        if isinstance(value, Promise):
+            # Its text would have Django load the translations.
+            value = value.__reduce__()[1][1:3]
+        elif " at 0x" in repr(value) and not callable(value):
+            value = (type(value), getattr(value, "__dict__", None))
+        return re.sub(r" at 0x[0-9a-f]+", "", repr(value))
 
     found, holder = [], settings._wrapped
     while holder is not None:
         for name, value in vars(holder).items():
-            with suppress(ValueError):
-                if name.isupper():
-                    found.append((name, json.dumps(value, default=describe, skipkeys=True)))
+            if name.isupper():
+                try:
+                    found.append((name, json.dumps(value, default=describe)))
+                except (TypeError, ValueError):
+                    found.append((name, describe(value)))
         holder = vars(holder).get("default_settings")
     return found
 
