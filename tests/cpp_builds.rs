@@ -166,9 +166,9 @@ fn ctest_judges_by_output_and_inverts_as_told() {
 }
 
 #[test]
-fn a_header_that_c_includes_too_is_rebuilt() {
+fn a_header_that_c_includes_too_is_in_the_one_build() {
     let header =
-        "static inline int half(int n) {\n return n / 2; // trap: / => * is detected by plain\n}\n";
+        "static inline int half(int n) {\n return n / 2; // trap: / => * is detected by cpp\n}\n";
     let project = project(&format!(
         "int check(void) __asm__(\"check\"); if (check()) return 1; {CHECK}"
     ))

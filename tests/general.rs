@@ -210,11 +210,8 @@ fn a_file_that_the_command_opens_but_does_not_run_kills_nothing() {
 exports.less = (n) => n + 2; // trap: + => - is killed\n";
     let reads = "fs.readFileSync('test/c.js'); assert.equal(a.less(1), 3)";
     let bodies = ["a.next(1)", reads, "assert.equal(a.next(1), 2)"];
-    check(&with_specs(
-        &format!("{ISOLATED} \"test/[ab].js\""),
-        source,
-        &bodies,
-    ));
+    let project = with_specs(SHARED, source, &bodies);
+    check(&project.file(".mocharc.yml", "ignore: test/c.js"));
 }
 
 #[test]

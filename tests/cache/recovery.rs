@@ -26,7 +26,7 @@ fn numbered(missed: &str, prelude: &str) -> Project {
     let project = Project::checking("[]").file("age.js", lines.collect::<String>());
     project
         .file("test/check.js", check)
-        .configured("timeout = 600")
+        .configured("timeout = 600\nengine = 'plain'")
 }
 
 /// Hangs on the mutant of this number while the file `hang` exists.
