@@ -5,10 +5,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use super::digest::Digest;
-use super::stamp::{Stamp, differences};
+use super::stamp::{RunInputs, Stamp, differences};
 use super::{Findings, Run, loading};
 use crate::catalog::{Mutant, MutantId};
-use crate::files::user_file;
 use crate::language::Runtime;
 use crate::suite::{may_import_any_file, with_importers};
 use crate::verdict::Verdict;
@@ -29,12 +28,12 @@ pub(crate) struct TestChanges {
 
 /// The changes since each of `runs` that had other tests.
 pub(super) fn of(
-    root: &Path,
+    given: RunInputs,
     stamp: &Stamp,
     runs: &HashMap<Digest, Run>,
 ) -> HashMap<Digest, TestChanges> {
     let now = stamp.tests();
-    let read = |file: &str| user_file::bytes(root.join(file)).unwrap_or_default();
+    let read = |file: &str| given.read(file);
     let code = now.keys().chain(stamp.code());
     let texts = LazyCell::new(|| Vec::from_iter(code.map(|it| (it, read(it)))));
     let mut steps = HashMap::new();

@@ -1,35 +1,42 @@
-//! The verdicts of earlier runs, kept in `.mutgrade/`.
+//! The verdicts of earlier runs.
 //!
 //! A [`Stamp`] has a digest of each input that a verdict can depend on. Its own digest is a *state*,
 //! under which verdicts are stored. The files of tests are no part of a state: `edits` decides which
-//! verdicts outlive a change to those.
+//! verdicts outlive a change to those. A verdict of another state may serve too, if only files that
+//! were not read have changed (`changes`), or functions that did not run (`traces`).
 
+mod changes;
 mod digest;
 mod edits;
 mod loading;
+mod private;
 mod stamp;
 mod store;
 mod stored;
+mod traces;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::Mutant;
+use crate::catalog::{Functions, Mutant};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::own_folder;
 use crate::suite::{Distrust, TestId};
-use crate::verdict::Verdict;
+use crate::verdict::{Trace, Verdict};
+use crate::workspace::Conditions;
 use crate::workspace::reach::{Reach, Ties};
+pub(crate) use changes::FileChanges;
 pub(crate) use digest::{Digest, digest};
 use loading::Loaded;
 use stamp::{FileDigests, Parts, Stamp};
 pub(crate) use stamp::{RunInputs, Touched};
 use store::{Batch, Store, StoreError, Table};
 pub(crate) use stored::Stored;
+pub(crate) use traces::Carrier;
 
 const FILE: &str = "cache.sqlite";
 /// The rows that belong to no state or run.
@@ -43,6 +50,21 @@ pub(crate) enum Mode {
     /// It reuses nothing, and replaces what an existing cache has for its mutants.
     Replace,
     Reuse,
+    /// The same, with a file outside the project, which an agent at work there does not write.
+    Private,
+}
+
+impl Mode {
+    /// `self`, unless the user's variable turns reuse off.
+    pub fn or_as_asked(self) -> Self {
+        let is_off =
+            std::env::var_os("MUTGRADE_NO_CACHE").is_some_and(|it| !it.is_empty() && it != "0");
+        match self {
+            Self::Reuse if is_off => Self::Replace,
+            Self::Private if is_off => Self::Off,
+            _ => self,
+        }
+    }
 }
 
 /// A stored verdict.
@@ -51,6 +73,10 @@ pub(crate) struct Entry {
     pub verdict: Verdict,
     pub stage: Stage,
     pub run: Digest,
+    /// See [`Functions::place`].
+    place: u64,
+    /// That of the verdict, for as long as it is in the file.
+    trace: Option<Trace>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,6 +102,10 @@ pub(crate) struct Findings {
     pub opened: BTreeSet<Arc<str>>,
     pub reach: Option<Reach>,
     pub ties: Option<Ties>,
+    /// What the numbers in its traces stand for.
+    pub functions: Arc<Functions>,
+    /// The project's files that no command read, on the original or on any mutant.
+    pub unread: BTreeSet<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -131,7 +161,13 @@ pub(crate) struct Cache {
     /// What goes into [`Run::opened_outside`], and of how many opened paths that was made.
     opened_outside: (Parts, usize),
     /// One for each mutant.
-    keys: Vec<Digest>,
+    keys: Vec<Key>,
+}
+
+/// With a file's text, or with that of the functions around it, this fixes the mutated code.
+struct Key {
+    name: Digest,
+    place: u64,
 }
 
 impl Cache {
@@ -146,10 +182,7 @@ impl Cache {
         mode: Mode,
         started: SystemTime,
     ) -> Result<(Self, Stored), CacheError> {
-        let folder = own_folder::create(given.root, "")
-            .and_then(|it| given.root.join(it).canonicalize())
-            .map_err(|cause| CacheError::Unusable(format!("{}: {cause}", own_folder::FOLDER)))?;
-        let mut store = Store::open(&folder.join(FILE))?;
+        let mut store = Store::open(&file(given, mode)?)?;
         let mut was_damaged = false;
         let memo = with_repair(&mut store, &mut was_damaged, |store| {
             store.prepare()?;
@@ -161,8 +194,8 @@ impl Cache {
         let (new, stale) = files.memo_changes();
         let mut found = with_repair(&mut store, &mut was_damaged, |store| {
             let found = match mode {
-                Mode::Reuse => stored::look_up(store, &stamp, &state, &keys)?,
-                _ => Stored::default(),
+                Mode::Replace => Stored::default(),
+                _ => stored::look_up(store, given, &stamp, &keys)?,
             };
             store.write(|batch| {
                 for (key, content) in &new {
@@ -170,11 +203,8 @@ impl Cache {
                 }
                 (stale.iter()).try_for_each(|it| batch.remove(Table::Files, NONE, it))?;
                 let mut replaced = keys.iter().filter(|_| mode == Mode::Replace);
-                replaced.try_for_each(|it| batch.remove(Table::Verdicts, &state, it))?;
-                match found.runs.is_empty() {
-                    true => Ok(()),
-                    false => batch.mark_used(&state),
-                }
+                replaced.try_for_each(|it| batch.remove(Table::Verdicts, &state, &it.name))?;
+                (found.states.iter().rev()).try_for_each(|it| batch.mark_used(it))
             })?;
             Ok(found)
         })?;
@@ -185,10 +215,10 @@ impl Cache {
         found.drop_disturbed(given, &stamp)?;
         let count = found.entries.iter().flatten().count();
         tracing::info!(
-            "cache: it has {count} of {} verdicts for these inputs",
+            "cache: it has {count} of {} verdicts that may hold",
             keys.len()
         );
-        found.edits = edits::of(given.root, &stamp, &found.runs);
+        found.edits = edits::of(given, &stamp, &found.runs);
         let run = digest([format!("{:?} {}", started, std::process::id())]);
         let cache = Self {
             store,
@@ -235,12 +265,14 @@ impl Cache {
                 batch.mark_used(state)?;
             }
             for (mutant, change) in changes {
-                let key = &self.keys[mutant];
-                let Some((verdict, stage)) = change else {
+                let Key { name: key, place } = &self.keys[mutant];
+                let Some((mut verdict, stage)) = change else {
                     batch.remove(Table::Verdicts, state, key)?;
                     continue;
                 };
                 let entry = Entry {
+                    place: *place,
+                    trace: verdict.trace.take(),
                     verdict,
                     stage,
                     run: run.clone(),
@@ -257,6 +289,11 @@ impl Cache {
             }
             other => Ok(other?),
         }
+    }
+
+    /// The project's own files, but for those of tests.
+    pub fn files(&self) -> impl Iterator<Item = &String> {
+        self.stamp.files()
     }
 
     /// Fails unless the sandboxes, which have just been made, hold the files that were stamped.
@@ -331,16 +368,26 @@ fn with_repair<T>(
     }
 }
 
-/// With the stamp, which has each file's bytes, a key fixes the mutated file.
-fn keys(given: RunInputs, mutants: &[&Mutant]) -> Vec<Digest> {
-    // `mutate` may name a file of tests, which the stamp leaves out.
-    let sources = given.catalog.sources.iter();
-    let sources = HashMap::<_, _>::from_iter(sources.map(|(file, it)| (file, digest([&it.bytes]))));
+fn file(given: RunInputs, mode: Mode) -> Result<PathBuf, CacheError> {
+    if mode == Mode::Private {
+        let conditions = Conditions::new(given.root, given.config);
+        let file = private::file(given.root, &conditions.may_write());
+        return file.map_err(|cause| CacheError::Unusable(cause.to_string()));
+    }
+    let folder =
+        own_folder::create(given.root, "").and_then(|it| given.root.join(it).canonicalize());
+    let unusable = |cause| CacheError::Unusable(format!("{}: {cause}", own_folder::FOLDER));
+    Ok(folder.map_err(unusable)?.join(FILE))
+}
+
+fn keys(given: RunInputs, mutants: &[&Mutant]) -> Vec<Key> {
     let key = |mutant: &&Mutant| {
-        let (id, file, target) = (&mutant.id, &mutant.file, &mutant.target);
-        let place = (id, file, mutant.start_byte, mutant.end_byte, target);
-        let place = format!("{place:?} {}", sources[file]);
-        digest([place.into_bytes(), mutant.replacement_bytes()])
+        let length = mutant.end_byte - mutant.start_byte;
+        let words = format!("{:?}", (&mutant.id, &mutant.file, length, &mutant.target));
+        Key {
+            name: digest([words.into_bytes(), mutant.replacement_bytes()]),
+            place: given.functions.place(mutant),
+        }
     };
     mutants.iter().map(key).collect()
 }

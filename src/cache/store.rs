@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use super::digest::{Digest, digest};
 
 /// The version of the file's format. A file of another is emptied.
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 /// How long to wait for another run to finish a write.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(20);
 /// The two latest states are kept, and more up to these totals.

@@ -123,6 +123,12 @@ pub(crate) fn has_commit(root: &Path) -> bool {
     head(root).is_some()
 }
 
+/// Whether git ignores the folder `root`, and tracks nothing in it.
+pub(crate) fn is_ignored(root: &Path) -> bool {
+    run(root, "check-ignore --quiet --no-index .", &[]).is_ok()
+        && run(root, "ls-files", &[]).is_ok_and(|it| it.is_empty())
+}
+
 /// Whether `root` is in a repository with all of its commits.
 pub(crate) fn has_history(root: &Path) -> bool {
     is_shallow(root) == Ok(false) && has_commit(root)

@@ -7,6 +7,7 @@ mod build;
 mod changes;
 mod diff;
 mod equivalents;
+mod functions;
 mod generation;
 mod git;
 pub(crate) mod instruction;
@@ -29,8 +30,11 @@ pub use build::build;
 pub(crate) use build::build_allowing_empty;
 pub(crate) use changes::{doctests::*, files::*, lines::has_changed, revision::*, settings::*};
 pub(crate) use diff::{Hunk, header_path};
+pub(crate) use functions::{FileFunctions, Functions};
 pub(crate) use generation::examples;
-pub(crate) use git::{Base, checkout_of, has_commit, has_history, place_in_repository, versions};
+pub(crate) use git::{
+    Base, checkout_of, has_commit, has_history, is_ignored, place_in_repository, versions,
+};
 pub use mutant::{Mutant, MutantId};
 pub(crate) use operators::{operator, sets};
 pub(crate) use rules::filter;

@@ -3,7 +3,7 @@
 use clap::Command;
 
 const GROUPS: [(&str, &[&str]); 6] = [
-    ("Test mutants", &["run", "list", "show", "verify"]),
+    ("Test mutants", &["run", "watch", "list", "show", "verify"]),
     ("Work with reports", &["report", "compare", "merge"]),
     ("Check the tests", &["audit", "spec"]),
     ("Work with an agent", &["prompt", "harden", "hook", "mcp"]),

@@ -23,10 +23,13 @@ const MAX_INPUT_BYTES: u64 = 16 << 20;
 /// mutant with no verdict, broken settings or a timeout. Exits 0 to let the agent stop, with a
 /// `systemMessage` for you if something still fails, if mutants of the change are marked ignored or
 /// equivalent, or if mutgrade.toml changed or looks wrong. A wrong flag or input exits 1, which
-/// does not block. Inside `harden` it does nothing.
+/// does not block. In plan mode, and inside `harden`, it does nothing.
 ///
-/// It reads `session_id`, `agent_id`, `stop_hook_active` and `cwd` from the JSON on standard input,
-/// and counts its blocks in .mutgrade/hook/. It lets the agent stop at once if the agent was sent
+/// A missed mutant blocks if its code has changed, or if the tests detected it before the change.
+/// Moving a file changes no code. Where git ignores the project's folder, every mutant counts.
+///
+/// It reads `session_id`, `agent_id`, `stop_hook_active`, `permission_mode` and `cwd` from the JSON on
+/// standard input, and counts its blocks in .mutgrade/hook/. It lets the agent stop at once if the agent was sent
 /// back and has changed no source or test. If the host sends no `stop_hook_active`, only blocks on
 /// unchanged code count.
 ///
@@ -69,7 +72,7 @@ pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
 
 fn respond(root: &Path, args: &Args) -> Result<ExitCode> {
     let event = read_event()?;
-    if hook::is_needless() {
+    if hook::is_needless(&event) {
         return Ok(ExitCode::SUCCESS);
     }
     if let Some(project) = event.project(root) {

@@ -26,6 +26,7 @@ mod schema;
 mod show;
 mod spec;
 mod verify;
+mod watch;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -52,6 +53,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(Box<run::Args>),
+    Watch(Box<watch::Args>),
     List(list::Args),
     Show(show::Args),
     Verify(verify::Args),
@@ -76,6 +78,7 @@ impl Command {
     fn execute(self, root: &'static Path) -> Result<ExitCode> {
         match self {
             Self::Run(args) => run::execute(root, *args),
+            Self::Watch(args) => watch::execute(root, *args),
             Self::List(args) => list::execute(root, args),
             Self::Show(args) => show::execute(root, args),
             Self::Verify(args) => verify::execute(root, args),

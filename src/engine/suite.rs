@@ -42,6 +42,7 @@ impl Engine for SuiteEngine<'_> {
         Ok(Box::new(Renumbered {
             judge: self.engine.start(sandbox)?,
             mutants: self.mutants,
+            is_whole: self.is_whole,
         }))
     }
 
@@ -62,13 +63,17 @@ impl Engine for SuiteEngine<'_> {
 struct Renumbered<'a> {
     judge: Box<dyn Judge + 'a>,
     mutants: &'a [usize],
+    is_whole: bool,
 }
 
 impl Judge for Renumbered<'_> {
     fn judge(&mut self, mutant: usize) -> Result<Verdict, NoVerdict> {
         let own = self.mutants.binary_search(&mutant);
-        self.judge
-            .judge(own.expect("only its own mutants are queued"))
+        let mut verdict = self
+            .judge
+            .judge(own.expect("only its own mutants are queued"))?;
+        verdict.trace.take_if(|_| !self.is_whole);
+        Ok(verdict)
     }
 
     fn control(&mut self) -> Result<bool, NoVerdict> {

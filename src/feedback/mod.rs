@@ -8,6 +8,7 @@ pub(crate) mod prompt;
 mod snapshot;
 mod test_files;
 pub(crate) mod verify;
+pub(crate) mod watch;
 
 use crate::catalog::{Catalog, Selection};
 use crate::error::Result;

@@ -57,7 +57,11 @@ pub(crate) fn verify(
     }
     drop(is_held_out);
     catalog.keep(&wanted);
-    let report = run::judge_afresh(workspace, &catalog, None)?;
+    let options = run::Options {
+        keeps_baseline: true,
+        ..run::Options::default()
+    };
+    let report = run::judge(workspace, &catalog, options)?;
     let mutants = report.mutants().iter().map(|it| Checked {
         mutant: it.mutant.clone(),
         verdict: it.verdict.clone(),

@@ -20,8 +20,16 @@ pub(super) fn prove(context: &Context, verdicts: &Verdicts, sandbox: &mut Sandbo
     let record = |mutants: Vec<usize>, reason| {
         for mutant in mutants {
             let verdict = Verdict::because(Status::Equivalent, reason);
-            let engine = verdicts.verdict(mutant).and_then(|it| it.engine);
-            verdicts.record(mutant, Verdict { engine, ..verdict });
+            let missed = verdicts.verdict(mutant).map(|it| (it.engine, it.trace));
+            let (engine, trace) = missed.unwrap_or_default();
+            verdicts.record(
+                mutant,
+                Verdict {
+                    engine,
+                    trace,
+                    ..verdict
+                },
+            );
         }
     };
     record(

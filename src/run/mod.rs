@@ -24,7 +24,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 pub(crate) use crate::cache::Mode as CacheMode;
-use crate::catalog::{Catalog, Mutant};
+use crate::catalog::{Catalog, Functions, Mutant};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::project::{self, Commands};
@@ -83,6 +83,7 @@ struct Job<'a> {
     commands: Commands,
     /// The mutants that the catalog has not settled.
     mutants: Vec<&'a Mutant>,
+    functions: Arc<Functions>,
     tests: Arc<TestList>,
     said: Mutex<HashSet<String>>,
     started: Instant,
@@ -96,13 +97,15 @@ pub fn run(root: &Path, config: &Config, catalog: &Catalog) -> Result<Report> {
     Ok(judge(&workspace, catalog, Options::default())?)
 }
 
-/// Judges work that an agent may have had a hand in. It can write to `.mutgrade`, so no cache is used.
-pub(crate) fn judge_afresh(
+/// Judges work that an agent may have had a hand in. It can write to `.mutgrade`, so that cache is
+/// not used.
+pub(crate) fn judge_for_agent(
     workspace: &Workspace,
     catalog: &Catalog,
     requirements: Option<Requirements>,
 ) -> Result<Report> {
     let options = Options {
+        cache: CacheMode::Private.or_as_asked(),
         keeps_baseline: true,
         ..Options::default()
     };
@@ -128,6 +131,7 @@ pub(crate) fn judge(
         config,
         catalog,
         commands: Commands::of(root, config, catalog)?,
+        functions: Arc::new(Functions::of(catalog, &mutants)),
         mutants,
         tests: options
             .matrix

@@ -17,7 +17,7 @@ use crate::engine::{Engine, Plain};
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::{Checks, Confirmation, CrossCheck};
 use crate::runner;
-use crate::sandbox::{self, Sandbox};
+use crate::sandbox::{self, Sandbox, Unread};
 use crate::verdict::{Status, Verdict};
 use crate::workspace::{Context, Failure, Setup, baseline};
 
@@ -52,6 +52,8 @@ pub(super) fn judge_all(
     }
     let context = &Context {
         mutants: &job.mutants,
+        functions: &job.functions,
+        last_killers: &lookup.last_killers(),
         matrix: job.options.matrix,
         note: &|line| job.note(line),
         ..setup.context(job.catalog)
@@ -59,19 +61,19 @@ pub(super) fn judge_all(
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(setup.jobs)
         .build();
+    let pool = pool.map_err(|cause| sandbox::failure(std::io::Error::other(cause)))?;
+    let has_first = kept.is_some();
+    let made = pool.broadcast(|it| (it.index() > 0 || !has_first).then(|| setup.unconfigured()));
+    let sandboxes = kept.map(Ok).into_iter().chain(made.into_iter().flatten());
+    let mut sandboxes = sandboxes.collect::<Result<Vec<_>>>()?;
     let pipeline = Pipeline {
         job,
         context,
         plain: &Plain::new(context),
         verdicts,
-        cache: &CacheSync::new(lookup, context, verdicts),
-        pool: pool.map_err(|cause| sandbox::failure(std::io::Error::other(cause)))?,
+        cache: &CacheSync::new(lookup, context, verdicts, Unread::of(&sandboxes)),
+        pool,
     };
-    let has_first = kept.is_some();
-    let made = (pipeline.pool)
-        .broadcast(|it| (it.index() > 0 || !has_first).then(|| setup.unconfigured()));
-    let sandboxes = kept.map(Ok).into_iter().chain(made.into_iter().flatten());
-    let mut sandboxes = sandboxes.collect::<Result<Vec<_>>>()?;
     lookup.with(|it| it.check_copies(lookup.subject()))?;
     let outcome = pipeline.run(&mut sandboxes);
     // Once the sandboxes are gone, there may be room again.

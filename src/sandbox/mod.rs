@@ -22,6 +22,7 @@ mod programs;
 mod relocation;
 mod signals;
 mod tree;
+mod unread;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -52,6 +53,7 @@ pub(crate) use programs::Program;
 use relocation::Relocation;
 use tree::Tree;
 pub(crate) use tree::{Checkpoint, Entry, FileSource};
+pub(crate) use unread::Unread;
 
 /// A copy of the project that one worker may break. Dropping it removes it.
 pub(crate) struct Sandbox {

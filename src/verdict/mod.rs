@@ -1,6 +1,7 @@
 //! What can be said of a mutant.
 
 mod status;
+mod trace;
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::suite::{Cause, TestId};
 pub use status::Status;
+pub(crate) use trace::Trace;
 
 /// What every test made of one mutant: a row of the kill matrix. Those not named passed.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -51,6 +53,9 @@ pub struct Verdict {
     /// Only where the run was asked for rows.
     #[serde(skip)]
     pub(crate) row: Option<Box<Row>>,
+    /// The functions that ran with the mutant, in the trials that the verdict rests on.
+    #[serde(skip)]
+    pub(crate) trace: Option<Trace>,
 }
 
 impl Verdict {
@@ -64,6 +69,7 @@ impl Verdict {
             reason: None,
             engine: None,
             row: None,
+            trace: None,
         }
     }
 

@@ -65,6 +65,12 @@ impl Conditions {
         }
     }
 
+    /// The folders in which nothing keeps the tests from writing.
+    pub fn may_write(&self) -> Vec<PathBuf> {
+        let unconfined = Confinement::shortcoming().map(|_| "/".into());
+        self.writable.iter().cloned().chain(unconfined).collect()
+    }
+
     pub fn confinement(&self, cancel: Cancel) -> Confinement {
         let mut env = Vec::from_iter(
             self.environment

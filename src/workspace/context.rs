@@ -1,11 +1,11 @@
 //! What the workers of one run share, and may only read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::{Baseline, Setup, TestList};
-use crate::catalog::{Catalog, Mutant};
+use crate::catalog::{Catalog, Functions, Mutant, MutantId};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::project::Commands;
@@ -35,6 +35,10 @@ pub(crate) struct Context<'a> {
     pub tests: &'a TestList,
     /// The mutants that need a run.
     pub mutants: &'a [&'a Mutant],
+    /// The functions of their files.
+    pub functions: &'a Functions,
+    /// For some of them, a test that killed it in an earlier run.
+    pub last_killers: &'a BTreeMap<MutantId, String>,
     pub matrix: Option<&'a MatrixRequest>,
     /// Tells the user something in one line.
     pub note: &'a (dyn Fn(&str) + Sync),

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::catalog::MutantId;
 use crate::language::paths;
 use crate::suite::TestId;
+use crate::verdict::Trace;
 
 /// What each test reaches.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -28,6 +29,8 @@ pub(crate) struct Ties {
     pub spilling: Vec<MutantId>,
     /// The tests that were seen to leave state for any later one.
     pub spreaders: Vec<TestId>,
+    /// The functions that may leave state for a test that does not run them.
+    pub shared: Trace,
 }
 
 /// Mutants that the same tests reach.

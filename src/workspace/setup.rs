@@ -1,13 +1,13 @@
 //! One state of a project, from which sandboxes are made.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use super::baseline::steps::Stage;
 use super::{Baseline, Conditions, Context, OutsideReads, Request, TestList, Workspace, roles};
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Functions};
 use crate::config::Config;
 use crate::error::Result;
 use crate::project::{Commands, Role};
@@ -166,6 +166,8 @@ impl Setup {
             commands: &self.commands,
             tests: &self.tests,
             mutants: &[],
+            functions: Functions::NONE,
+            last_killers: const { &BTreeMap::new() },
             matrix: None,
             note: &|_| {},
         }

@@ -17,9 +17,10 @@ use bstr::ByteSlice;
 
 use super::digest::{Digest, digest};
 use super::loading::Loaded;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Functions};
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::files::user_file;
 use crate::project::Commands;
 use crate::sandbox::Cancel;
 pub(super) use files::FileDigests;
@@ -27,9 +28,13 @@ use listing::Listing;
 pub(super) use opened::states;
 use outside::Outside;
 use project::Project;
+pub(super) use references::is_code;
 
 /// Digests, each by what a message calls the thing.
 pub(crate) type Parts = BTreeMap<String, Digest>;
+
+/// How the digest of a part begins if that is one of the project's own files.
+pub(super) const OWN_FILE: &str = "file ";
 
 /// It changes with any variable, and so is the last thing that a message should name.
 const ENVIRONMENT: &str = "the environment";
@@ -41,12 +46,23 @@ pub(crate) struct RunInputs<'a> {
     pub root: &'a Path,
     pub config: &'a Config,
     pub catalog: &'a Catalog,
+    pub functions: &'a Functions,
     pub commands: &'a Commands,
     pub cancel: &'a Cancel,
 }
 
+impl RunInputs<'_> {
+    /// One of the project's files as the sandboxes hold it. It is empty if it cannot be read.
+    pub(super) fn read(&self, file: &str) -> Vec<u8> {
+        match self.catalog.overlay.get(file) {
+            Some(bytes) => bytes.as_deref().unwrap_or_default().to_vec(),
+            None => user_file::bytes(self.root.join(file)).unwrap_or_default(),
+        }
+    }
+}
+
 pub(super) struct Stamp {
-    /// Everything but the files of tests. No verdict outlives a change in these.
+    /// Everything but the files of tests.
     pub parts: Parts,
     project: Project,
     outside: Outside,
@@ -95,6 +111,17 @@ impl Stamp {
     /// The project's other JavaScript and Python files.
     pub fn code(&self) -> &[String] {
         &self.project.code
+    }
+
+    /// The project's own files, but for those of tests.
+    pub fn files(&self) -> impl Iterator<Item = &String> {
+        let own = self.parts.iter().filter(|it| it.1.starts_with(OWN_FILE));
+        own.map(|it| it.0)
+    }
+
+    /// Whether any of the project's code may look at the number of a line.
+    pub fn reads_lines(&self) -> bool {
+        self.project.references.reads_lines
     }
 
     pub fn digest(&self) -> Digest {
@@ -176,10 +203,15 @@ impl Touched {
 }
 
 /// The names that only one of the two has, or that have another digest in each.
-pub(super) fn differences(then: &Parts, now: &Parts) -> Vec<String> {
+pub(super) fn all_differences(then: &Parts, now: &Parts) -> Vec<String> {
     let gone = then.keys().filter(|it| !now.contains_key(*it));
     let other = now.iter().filter(|(name, it)| then.get(*name) != Some(it));
-    let mut names = Vec::from_iter(other.map(|it| it.0).chain(gone).cloned());
+    other.map(|it| it.0).chain(gone).cloned().collect()
+}
+
+/// The same, for a message.
+pub(super) fn differences(then: &Parts, now: &Parts) -> Vec<String> {
+    let mut names = all_differences(then, now);
     if names.len() > 1 {
         names.retain(|it| it != ENVIRONMENT);
     }
@@ -211,7 +243,7 @@ fn settings(given: RunInputs) -> [(String, Digest); 2] {
 }
 
 /// The shell lines of a run.
-fn lines(commands: &Commands) -> [String; 4] {
+pub(super) fn lines(commands: &Commands) -> [String; 4] {
     [
         commands.configure.clone().unwrap_or_default(),
         commands.build.clone().unwrap_or_default(),

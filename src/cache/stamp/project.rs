@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::files::{Content, FileDigests, with_mode};
 use super::listing::INSTALL_RECORDS;
 use super::references::{self, References};
-use super::{Parts, RunInputs, lines, name_of, portable};
+use super::{OWN_FILE, Parts, RunInputs, lines, name_of, portable};
 use crate::cache::digest::digest;
 use crate::cache::loading::{Loaded, Step};
 use crate::error::Result;
@@ -128,7 +128,8 @@ impl Project {
         } else if !is_installed && references::is_script(Path::new(&name)) {
             self.code.push(name.clone());
         }
-        self.parts.insert(name, digest);
+        let tag = if is_installed { "" } else { OWN_FILE };
+        self.parts.insert(name, format!("{tag}{digest}"));
     }
 
     /// Whether the name of one of its files, tests included, is `wanted`.

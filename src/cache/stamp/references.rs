@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::environment;
 use crate::cache::loading::Step;
-use crate::language::{self, paths};
+use crate::language::{self, Runtime, paths};
 
 /// A larger file is data, or a bundle.
 pub(super) const MAX_BYTES: u64 = 1 << 20;
@@ -21,6 +21,8 @@ pub(super) struct References {
     /// The names that it seeks in a folder above.
     pub above: BTreeSet<String>,
     pub uses_git: bool,
+    /// It may look at the number of a line of code.
+    pub reads_lines: bool,
     /// For a file of tests, what importing it does.
     pub loading: Vec<Step>,
 }
@@ -31,15 +33,17 @@ impl References {
         if text.len() as u64 > MAX_BYTES || matches!(extension, Some("md" | "rst" | "html")) {
             return Self::default();
         }
-        let is_code = language::for_path(name).is_some()
-            || matches!(extension, Some("sh" | "bash" | "cmake" | "mk"))
-            || ["Makefile", "CMakeLists.txt"]
-                .iter()
-                .any(|it| name.ends_with(it))
-            || text.starts_with(b"#!");
         let mut found = Self::of_line(text);
+        let is_code = is_code(name, text);
         found.variables.retain(|_| is_code);
         found.uses_git &= is_code;
+        let lines = match Runtime::of(name) {
+            Some(Runtime::Python) => {
+                regex!(r"lineno|co_lines|getsourcelines|getframeinfo|inspect\.stack|\btraceback\b")
+            }
+            _ => regex!(r#"[.'"]stack\b|[lL]ineNumber|StackTrace"#),
+        };
+        found.reads_lines = is_script(name) && lines.is_match(text);
         found
     }
 
@@ -62,7 +66,7 @@ impl References {
                 .collect(),
             above: above.captures_iter(text).map(|it| word(&it[1])).collect(),
             uses_git: git.is_match(text),
-            loading: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -74,7 +78,19 @@ impl References {
         self.variables.extend(other.variables);
         self.above.extend(other.above);
         self.uses_git |= other.uses_git;
+        self.reads_lines |= other.reads_lines;
     }
+}
+
+/// Whether it is a source, a script or a part of a build.
+pub(in crate::cache) fn is_code(name: &Path, text: &[u8]) -> bool {
+    let extension = name.extension().and_then(|it| it.to_str());
+    language::for_path(name).is_some()
+        || matches!(extension, Some("sh" | "bash" | "cmake" | "mk"))
+        || ["Makefile", "CMakeLists.txt"]
+            .iter()
+            .any(|it| name.ends_with(it))
+        || text.starts_with(b"#!")
 }
 
 /// Whether it is in a language whose engines know which tests reach a mutant.

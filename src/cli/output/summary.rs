@@ -190,7 +190,7 @@ pub fn requirements(out: &mut dyn Write, trace: &Trace, report: Option<&Report>)
     Ok(())
 }
 
-fn score(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+pub fn score(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let summary = report.summary();
     let (some, all) = (report.mutants().len(), report.catalog_size);
     let part = if let Some(part) = &report.shard {

@@ -150,14 +150,11 @@ pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
 
 impl Args {
     fn cache(&self) -> CacheMode {
-        let by_variable = std::env::var_os("MUTGRADE_NO_CACHE");
         match self.cross_check {
             // A cross-check tests the engines, so no verdict may come from the cache.
             Some(_) => CacheMode::Off,
-            None if self.no_cache || by_variable.is_some_and(|it| !it.is_empty() && it != "0") => {
-                CacheMode::Replace
-            }
-            None => CacheMode::Reuse,
+            None if self.no_cache => CacheMode::Replace,
+            None => CacheMode::Reuse.or_as_asked(),
         }
     }
 

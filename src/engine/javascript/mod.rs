@@ -5,9 +5,11 @@
 
 mod change;
 mod compiled;
+mod entries;
 mod excerpt;
 mod loops;
 mod on_disk;
+mod purity;
 mod site;
 mod state;
 mod swap;
@@ -22,12 +24,14 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tree_sitter::{Node, Tree};
 
-use crate::catalog::Mutant;
+use crate::catalog::{FileFunctions, Mutant};
 use crate::language::syntax::SyntaxNode;
 use crate::language::{self, Language, Runtime};
+use crate::sandbox::Sandbox;
 use crate::workspace::Context;
 use change::Change;
 use compiled::Compiled;
+use entries::Entry;
 use excerpt::Excerpts;
 use loops::Loop;
 pub(super) use on_disk::inserts;
@@ -35,13 +39,17 @@ use site::Site;
 use swap::Swap;
 
 /// What a worker needs to know of the sources' syntax.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Plan {
     files: Vec<FilePlan>,
     /// In the order of [`Context::mutants`].
     mutants: Vec<MutantPlan>,
     /// How many sites have been numbered.
     sites: usize,
+    /// One more than the highest number of a function.
+    functions: usize,
+    /// The test files in which no test can leave anything for another.
+    pure: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -50,6 +58,7 @@ struct FilePlan {
     /// Offsets and the text to insert there, in order.
     probes: Vec<(usize, String)>,
     loops: Vec<Loop>,
+    entries: Vec<Entry>,
 }
 
 #[derive(Clone, Default, Serialize)]
@@ -73,7 +82,7 @@ impl MutantPlan {
 }
 
 /// Plans the files of the mutants that need a run.
-pub(super) fn plan(context: &Context) -> Value {
+pub(super) fn plan(context: &Context, sandbox: &Sandbox) -> Value {
     let mut by_file: BTreeMap<&str, Vec<(usize, &Mutant)>> = BTreeMap::new();
     for (index, mutant) in context.mutants.iter().enumerate() {
         by_file
@@ -83,24 +92,29 @@ pub(super) fn plan(context: &Context) -> Value {
     }
     let unplanned = MutantPlan::declined("its file is not JavaScript in UTF-8");
     let mut plan = Plan {
-        files: Vec::new(),
         mutants: vec![unplanned; context.mutants.len()],
-        sites: 0,
+        functions: context.functions.end(),
+        pure: purity::test_files(context.catalog, sandbox),
+        ..Plan::default()
     };
     for (path, mutants) in by_file {
         if let Some(file) = File::parse(path, context.source(mutants[0].1)) {
-            plan.add(file, &mutants);
+            plan.add(file, &mutants, context.functions.files.get(path));
         }
     }
     json!(plan)
 }
 
 impl Plan {
-    fn add(&mut self, file: File, mutants: &[(usize, &Mutant)]) {
+    fn add(&mut self, file: File, mutants: &[(usize, &Mutant)], functions: Option<&FileFunctions>) {
         let mut placer = Placer::new(&file);
         let places = Vec::from_iter(mutants.iter().map(|(_, it)| placer.place(it)));
         let root = file.tree.root_node();
         let used = places.iter().flatten().map(|(site, _)| *site);
+        let entered = functions.map_or_else(Vec::new, |it| {
+            entries::find(&file, it, placer.compiled.is_some())
+        });
+        let used = used.chain(entered.iter().map(|it| it.0));
         let sites = Vec::from_iter(BTreeSet::from_iter(used.chain([Site::of_file(root)])));
         let number = |site| self.sites + sites.partition_point(|other| *other < site);
         for (place, (index, _)) in places.iter().zip(mutants) {
@@ -114,17 +128,24 @@ impl Plan {
             };
         }
         let closers = sites.iter().filter_map(|site| site.closer());
-        let openers = sites.iter().map(|site| {
+        let opener = |site: &Site| {
             let probe = site.opener("__mutgrade", number(*site));
             match &placer.compiled {
                 Some(compiled) if *site == placer.file_site => compiled.at_load(probe),
                 _ => probe,
             }
-        });
+        };
+        let entry = |(site, entry): (Site, Entry)| Entry {
+            site: number(site),
+            opener: opener(&site),
+            closer: site.closer(),
+            ..entry
+        };
         let loops = placer.compiled.as_ref().map(Compiled::loops);
         self.files.push(FilePlan {
             path: file.path.to_owned(),
-            probes: closers.chain(openers).collect(),
+            probes: closers.chain(sites.iter().map(opener)).collect(),
+            entries: entered.into_iter().map(entry).collect(),
             loops: loops.unwrap_or_else(|| loops::find(root, file.source)),
         });
         self.sites += sites.len();

@@ -18,30 +18,39 @@ const CHANGING_FUNCTIONS: &str = "Object.assign Object.defineProperties Object.d
     Reflect.deleteProperty Reflect.set";
 
 pub(super) fn is_kept(root: Node, source: &[u8]) -> bool {
-    root.descendants(|it| !is_function(it)).any(|node| {
-        let callee = match node.kind() {
-            "call_expression" => node.field("function"),
-            "new_expression" => node.field("constructor"),
-            _ => return is_function(node) && writes_outside(node, source),
-        };
-        !callee.is_some_and(|it| is_among(it, PURE_CALLEES, source))
-    })
+    root.descendants(|it| !is_function(it))
+        .any(|it| is_impure_call(it, source) || is_function(it) && writes_outside(it, source))
 }
 
-fn is_among(node: Node, names: &str, source: &[u8]) -> bool {
+/// Whether it is a call that may give something which can change.
+pub(super) fn is_impure_call(node: Node, source: &[u8]) -> bool {
+    let callee = match node.kind() {
+        "call_expression" => node.field("function"),
+        "new_expression" => node.field("constructor"),
+        _ => return false,
+    };
+    !callee.is_some_and(|it| is_among(it, PURE_CALLEES, source))
+}
+
+pub(super) fn is_among(node: Node, names: &str, source: &[u8]) -> bool {
     (names.split_whitespace()).any(|it| it.as_bytes() == node.bytes_in(source))
 }
 
-/// Whether `function` changes something that it has neither declared nor been given.
-fn writes_outside(function: Node, source: &[u8]) -> bool {
-    let declarations = function.subtree().filter_map(|it| match it.kind() {
+/// The variables and parameters that are declared anywhere in `top`.
+pub(super) fn declared_in<'s>(top: Node, source: &'s [u8]) -> HashSet<&'s [u8]> {
+    let declarations = top.subtree().filter_map(|it| match it.kind() {
         "variable_declarator" => it.field("name"),
         "formal_parameters" => Some(it),
         "for_in_statement" => it.field("kind").and(it.field("left")),
         _ => it.field("parameter"),
     });
     let names = declarations.flat_map(|it| it.subtree());
-    let own = HashSet::<_>::from_iter(names.map(|it| it.bytes_in(source)));
+    names.map(|it| it.bytes_in(source)).collect()
+}
+
+/// Whether `function` changes something that it has neither declared nor been given.
+pub(super) fn writes_outside(function: Node, source: &[u8]) -> bool {
+    let own = declared_in(function, source);
     let is_static = function.child(0).is_some_and(|it| it.kind() == "static");
     let has_one_receiver = || {
         is_static || (function.parent()).is_some_and(|it| matches!(it.kind(), "object" | "pair"))
@@ -59,7 +68,7 @@ fn writes_outside(function: Node, source: &[u8]) -> bool {
     })
 }
 
-fn changed_by<'t>(node: Node<'t>, source: &[u8]) -> Option<Node<'t>> {
+pub(super) fn changed_by<'t>(node: Node<'t>, source: &[u8]) -> Option<Node<'t>> {
     match node.kind() {
         "assignment_expression" | "augmented_assignment_expression" => node.field("left"),
         "update_expression" => node.field("argument"),

@@ -17,12 +17,11 @@ fn mutant(range: Range<usize>, replacement: &str) -> Mutant {
 
 fn plan_of(path: &str, source: &str, mutants: &[Mutant]) -> Plan {
     let mut plan = Plan {
-        files: Vec::new(),
         mutants: vec![MutantPlan::default(); mutants.len()],
-        sites: 0,
+        ..Plan::default()
     };
     let file = File::parse(path, source.as_bytes()).unwrap();
-    plan.add(file, &Vec::from_iter(mutants.iter().enumerate()));
+    plan.add(file, &Vec::from_iter(mutants.iter().enumerate()), None);
     plan
 }
 

@@ -192,8 +192,13 @@ impl Judge for WarmJudge<'_> {
         }
         let killers = self.engine.killers.lock().expect("no worker panicked");
         let prior = |test: usize| (map.focus[test], map.tests[test].ms);
-        let tests = &killers.order(context.mutants[mutant], &reach.tests, prior);
+        let mut tests = killers.order(context.mutants[mutant], &reach.tests, prior);
         drop(killers);
+        if let Some(name) = context.last_killers.get(&context.mutants[mutant].id) {
+            tests.sort_by_key(|it| *map.tests[*it].name != **name);
+        }
+        let tests = &tests;
+        self.supervisor.tracer.start_mutant();
         let mut verdict = if tests.is_empty() && !reach.at_load {
             Verdict::new(Status::NoCoverage)
         } else if context.wants_rows() {
@@ -205,6 +210,9 @@ impl Judge for WarmJudge<'_> {
         if verdict.status.is_missed() && reach.read_as_text {
             verdict.reason = Some(READ_AS_TEXT.into());
         }
+        let around = context.functions.around(context.mutants[mutant]);
+        let always = around.into_iter().chain(self.engine.unseen.iter().copied());
+        verdict.trace = (self.supervisor.tracer).trace(verdict.status.is_detected(), always);
         Ok(verdict)
     }
 

@@ -7,6 +7,7 @@ mod process;
 mod protocol;
 mod reach_map;
 mod supervisor;
+mod tracer;
 
 use std::sync::{Mutex, OnceLock};
 
@@ -36,6 +37,8 @@ pub(super) struct Warm<'a> {
     test: Invocation,
     context: &'a Context<'a>,
     plan: OnceLock<Value>,
+    /// The functions whose runs the worker cannot see.
+    unseen: Vec<usize>,
     /// Made by the first worker that is ready.
     map: OnceLock<Result<ReachMap, NoVerdict>>,
     killers: Mutex<Killers>,
@@ -56,16 +59,17 @@ impl<'a> Warm<'a> {
             test,
             context,
             plan: OnceLock::new(),
+            unseen: tracer::unseen(context, runner.about().runtime),
             map: OnceLock::new(),
             killers: Mutex::default(),
         })
     }
 
     /// What every worker has to know of the sources. Python's compiles each mutant itself.
-    fn plan(&self) -> &Value {
+    fn plan(&self, sandbox: &Sandbox) -> &Value {
         self.plan.get_or_init(|| match self.about.runtime {
-            Runtime::Node => super::javascript::plan(self.context),
-            _ => Value::Null,
+            Runtime::Node => super::javascript::plan(self.context, sandbox),
+            _ => tracer::python_plan(self.context.functions),
         })
     }
 
@@ -101,7 +105,8 @@ impl Engine for Warm<'_> {
     }
 
     fn ties(&self) -> Option<Ties> {
-        Some(self.map.get()?.as_ref().ok()?.ties(self.context.mutants))
+        let map = self.map.get()?.as_ref().ok()?;
+        Some(map.ties(self.context.mutants, &self.unseen))
     }
 
     fn quick_baseline(&self, sandbox: &Sandbox) -> Option<Invocation> {

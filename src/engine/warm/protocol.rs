@@ -14,7 +14,7 @@
 //! < {"is": "ready"}
 //! > {"do": "survey"}
 //! < {"is": "survey", "tests": [{"name": "a.js > adds", "ms": 2, "unit": 0}],
-//!    "reach": [{"mutants": [0, 1], "tests": [0]}],
+//!    "reach": [{"mutants": [0, 1], "tests": [0]}], "shared": [],
 //!    "isolation": {"model": "realm", "units": [{"ms": 2}]}}
 //! > {"do": "run", "mutant": 1, "units": [0], "keep_going": false, "was_reset": true, ...}
 //! < {"is": "ran", "failures": [{"is": "failed", "test": 0, "cause": "assertion", "output": "..."}]}
@@ -27,6 +27,9 @@
 //! The survey names the worker's [`Isolation`] model. That picks a planner in
 //! [`planners`](super::planners), whose `Scope` gives the fields that say what a `run` is to run.
 //! The simplest model is `realm`: run these test files afresh, in this order.
+//!
+//! During a `run`, the worker may mark the functions that ran in the file of [`tracer`](super::tracer).
+//! If it does not, the verdict outlasts no edit to a source.
 //!
 //! A worker may write a mutant to disk. The sandbox's files are reset after the survey, after each
 //! mutant and after a run that reports `left_files`, but what `start` wrote stays. mutgrade holds
@@ -51,7 +54,8 @@ pub(super) enum Request<'a, S = ()> {
         mutants: &'a [MutantSpec<'a>],
         /// Whatever the runner's Rust side has to tell its worker.
         setup: &'a Value,
-        /// For Node, where the probes, loop counters and switches go in each source.
+        /// The numbers of the functions, and for Node where the probes, loop counters and switches
+        /// go in each source.
         plan: &'a Value,
         /// The names of the tests whose failures it must pass over.
         distrusted: &'a [TestId],
@@ -66,6 +70,9 @@ pub(super) enum Request<'a, S = ()> {
         run: Run<'a, S>,
         /// The sandbox's files have been reset since the last request.
         was_reset: bool,
+        /// For Node: the tests that reach the mutant, unless it runs outside them.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reaching: Option<&'a [usize]>,
     },
 }
 
@@ -119,6 +126,8 @@ pub(super) struct Survey {
     /// A mutant that is in none of these goes to `plain`.
     pub reach: Vec<Reach>,
     pub isolation: Isolation,
+    /// The numbers of the functions that may leave state for a test which does not run them.
+    pub shared: Vec<usize>,
     /// Handed unread to the other workers, and to one that is started again.
     #[serde(default)]
     pub notes: Value,

@@ -16,6 +16,7 @@ pub(super) struct ReachMap {
     pub focus: Vec<f64>,
     pub isolation: Isolation,
     pub notes: Value,
+    shared: Vec<usize>,
     groups: Vec<Reach>,
     group_of: Vec<Option<usize>>,
 }
@@ -46,6 +47,7 @@ impl ReachMap {
             focus: reached.into_iter().map(f64::recip).collect(),
             isolation: survey.isolation,
             notes: survey.notes,
+            shared: survey.shared,
             groups: survey.reach,
             group_of,
         })
@@ -88,7 +90,7 @@ impl ReachMap {
         reach::Reach::new(&names, groups)
     }
 
-    pub fn ties(&self, mutants: &[&Mutant]) -> reach::Ties {
+    pub fn ties(&self, mutants: &[&Mutant], unseen: &[usize]) -> reach::Ties {
         let those = |wanted: fn(Option<&Reach>) -> bool| {
             let indices = (0..mutants.len()).filter(|&it| wanted(self.reach(it)));
             indices.map(|it| mutants[it].id.clone()).collect()
@@ -98,6 +100,7 @@ impl ReachMap {
             at_load: those(|it| it.is_none_or(|it| it.at_load || it.declined.is_some())),
             spilling: those(|it| it.is_some_and(|it| it.spills && !it.tests.is_empty())),
             spreaders: spreaders.map(|it| it.name.clone()).collect(),
+            shared: self.shared.iter().chain(unseen).copied().collect(),
         }
     }
 

@@ -8,11 +8,13 @@ use super::Warm;
 use super::process::{NoReply, WorkerProcess};
 use super::protocol::{Answer, MutantSpec, Request, Survey};
 use super::reach_map::ReachMap;
+use super::tracer::Tracer;
 use crate::engine::NoVerdict;
 use crate::engine::judging::{Abort, Executor, Run, TrialResult};
 use crate::error::Result;
+use crate::language::Runtime;
 use crate::runner::Launch;
-use crate::sandbox::{Checkpoint, Sandbox};
+use crate::sandbox::{self, Checkpoint, Sandbox};
 
 /// How many times the time limit a worker may take over anything but a mutant.
 pub(super) const LIMITS_FOR_ORIGINAL: u32 = 10;
@@ -35,6 +37,7 @@ pub(super) struct Supervisor<'a> {
     pub limits: u32,
     /// When the first trial since the last reset began.
     started: Option<Instant>,
+    pub tracer: Tracer,
 }
 
 impl<'a> Supervisor<'a> {
@@ -51,6 +54,7 @@ impl<'a> Supervisor<'a> {
         Ok(Self {
             engine,
             before_start: sandbox.checkpoint(),
+            tracer: Tracer::new(sandbox.scratch(), context.functions).map_err(sandbox::failure)?,
             sandbox,
             launch,
             worker: None,
@@ -93,7 +97,7 @@ impl<'a> Supervisor<'a> {
             scratch: &scratch,
             mutants: &mutants.collect::<Vec<_>>(),
             setup: &self.launch.setup.clone(),
-            plan: self.engine.plan(),
+            plan: self.engine.plan(self.sandbox),
             distrusted: &Vec::from_iter(context.tests.distrusted().into_keys()),
         })?;
         Ok(self.sandbox.accept()?)
@@ -183,11 +187,22 @@ impl<S: Serialize> Executor<S> for Supervisor<'_> {
     fn run(&mut self, run: Run<S>) -> Result<TrialResult, Abort> {
         let was_reset = self.started.is_none();
         let started = *self.started.get_or_insert_with(Instant::now);
-        let request = Request::Run { run, was_reset };
-        match self.ask(&request, started, self.limits)? {
-            Ok(Answer::Ran(result)) => {
-                Ok(self.engine.map()?.checked(result).ok_or_else(wrong_reply)?)
-            }
+        let (engine, mutant) = (self.engine, run.mutant);
+        let map = engine.map()?;
+        let reach = mutant.and_then(|it| map.reach(it));
+        let reach = reach.filter(|it| !it.at_load && engine.about.runtime == Runtime::Node);
+        let request = Request::Run {
+            run,
+            was_reset,
+            reaching: reach.map(|it| &it.tests[..]),
+        };
+        self.tracer.before_trial();
+        let answer = self.ask(&request, started, self.limits)?;
+        if mutant.is_some() {
+            self.tracer.after_trial();
+        }
+        match answer {
+            Ok(Answer::Ran(result)) => Ok(map.checked(result).ok_or_else(wrong_reply)?),
             Ok(Answer::Invalid { output }) => Err(Abort::Invalid(output)),
             Ok(Answer::Declined { reason }) => Err(Abort::declined(&reason)),
             Ok(Answer::Unfit { reason }) => Err(NoVerdict::Unfit(reason).into()),

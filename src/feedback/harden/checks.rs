@@ -57,7 +57,7 @@ impl Accepted {
         let repeats = workspace.config.repeat.unwrap_or(DEFAULT_REPEATS).max(2);
         pass_repeatedly(&setup, repeats, &self.report)?;
         let report = Requirements::check(workspace, &catalog)
-            .and_then(|it| run::judge_afresh(workspace, &catalog, it));
+            .and_then(|it| run::judge_for_agent(workspace, &catalog, it));
         let report = report.map_err(|error| match error.kind() {
             ErrorKind::Interrupted => CheckError::Failed(error),
             _ => {

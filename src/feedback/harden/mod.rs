@@ -107,7 +107,7 @@ impl<'a> Loop<'a> {
         let declared = policy::declared(plan.tests)?;
         let (archive, user_files) = (Archive::create(root)?, Snapshot::of_code(root));
         let requirements = Requirements::check(workspace, &catalog)?;
-        let report = run::judge_afresh(workspace, &catalog, requirements)?;
+        let report = run::judge_for_agent(workspace, &catalog, requirements)?;
         let opened = workspace.open(&catalog)?;
         let setup = opened.0.with(&catalog)?;
         workspace.keep(opened);

@@ -1,5 +1,6 @@
 //! A stop hook: an agent may finish once the tests pass and detect the mutants of what it changed.
 
+mod blame;
 mod guard;
 mod project;
 
@@ -35,6 +36,7 @@ pub(crate) struct Event {
     cwd: Option<PathBuf>,
     /// Whether the agent is at work only because a stop hook sent it back.
     stop_hook_active: Option<bool>,
+    permission_mode: Option<String>,
 }
 
 /// Why the agent is not done.
@@ -56,9 +58,10 @@ pub(crate) enum Answer {
     Continue(String),
 }
 
-/// Whether the hook runs under `harden`, which has its own checks and holds mutants out.
-pub(crate) fn is_needless() -> bool {
-    std::env::var_os(harden::ROUND_VARIABLE).is_some()
+/// An agent that only plans may not edit, and `harden` has its own checks and holds mutants out.
+pub(crate) fn is_needless(event: &Event) -> bool {
+    event.permission_mode.as_deref() == Some("plan")
+        || std::env::var_os(harden::ROUND_VARIABLE).is_some()
 }
 
 /// Decides whether the agent may stop. An error in the check is a failure too, unless it is a
@@ -110,6 +113,8 @@ fn examine(workspace: &Workspace, selection: &Selection, tokens: usize) -> Resul
     let Workspace { root, config, .. } = *workspace;
     let template = Template::of(root, config)?;
     let mut selection = selection.clone();
+    // Git would show no change there, whatever the agent had done.
+    selection.since.take_if(|_| catalog::is_ignored(root));
     let catalog = feedback::catalog(workspace, &mut selection)?;
     let requirements = Requirements::check(workspace, &catalog)?;
     match &requirements {
@@ -120,13 +125,17 @@ fn examine(workspace: &Workspace, selection: &Selection, tokens: usize) -> Resul
         }
         _ => {}
     }
-    let mut report = run::judge_afresh(workspace, &catalog, requirements)?;
+    let report = run::judge_for_agent(workspace, &catalog, requirements)?;
+    let (mut report, unknown) = match selection.base(root)? {
+        Some(base) => blame::without_old_gaps(workspace, &catalog, &base, report)?,
+        None => (report, 0),
+    };
     let missed = prompt::missed(&report);
     let falls_short = |minimum| report.summary().score().is_some_and(|it| it < minimum);
     if missed.is_empty() || !config.min_score.is_none_or(falls_short) {
         return Ok(match undecided(&report) {
             Some(failure) => Finding::Failed(failure),
-            None => Finding::Passed(caveats(workspace, &catalog, &selection, &report)?),
+            None => Finding::Passed(caveats(workspace, &catalog, &selection, &report, unknown)?),
         });
     }
     evidence::supply_from(
@@ -178,6 +187,7 @@ fn caveats(
     catalog: &Catalog,
     selection: &Selection,
     report: &Report,
+    unknown: usize,
 ) -> Result<Option<String>> {
     let Workspace { root, config, .. } = *workspace;
     let is_excused = |it: &&crate::Judged| {
@@ -189,6 +199,12 @@ fn caveats(
     if count > 0 {
         caveats.push(format!(
             "without {count} of the changed code's mutants that are marked ignored or equivalent"
+        ));
+    }
+    if unknown > 0 {
+        caveats.push(format!(
+            "without {unknown} of the unchanged code's mutants that are missed now, and that the \
+             tests could not judge before the change"
         ));
     }
     if let Some(base) = selection.base(root)?

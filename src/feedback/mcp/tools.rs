@@ -56,7 +56,8 @@ pub(super) fn all() -> Vec<Tool> {
     vec![
         tool::<List>(
             "list",
-            "List the mutants: small faults that the tests should detect. Runs no test.",
+            "List the mutants: small faults that the tests should detect. Runs the tests \
+             only to follow changed ones for `since`.",
         ),
         tool::<Run>(
             "run",
@@ -88,7 +89,7 @@ fn parsed<T: DeserializeOwned>(arguments: Value) -> Result<T> {
 struct List {
     /// Files, folders or globs; `FILE:12-30` keeps only those lines. All by default.
     paths: Vec<String>,
-    /// Only lines changed since this git revision, such as `HEAD`.
+    /// Only the mutants that a change since this git revision, such as `HEAD`, bears on.
     since: Option<String>,
     /// How many mutants to pass over.
     offset: usize,
@@ -98,11 +99,12 @@ struct List {
 
 fn list(workspace: &Workspace, arguments: List) -> Result<Reply> {
     let List { offset, limit, .. } = arguments;
-    let selection = Selection {
+    let mut selection = Selection {
         paths: arguments.paths,
         since: arguments.since,
         ..Selection::default()
     };
+    run::follow_tests(workspace, &mut selection)?;
     let catalog = catalog::build(workspace.root, workspace.config, &selection)?;
     let last = last_report(workspace).ok();
     let is_held_out = verify::held_out_filter(&catalog, last.as_ref());
@@ -151,7 +153,7 @@ fn run(workspace: &Workspace, memory: &mut Memory, arguments: Run) -> Result<Rep
             "meet the spec first, and call `run` again",
         ));
     }
-    let mut report = run::judge_afresh(workspace, &catalog, requirements)?;
+    let mut report = run::judge_for_agent(workspace, &catalog, requirements)?;
     report.follow(&path);
     report.write(&path)?;
     memory.detected.clear();

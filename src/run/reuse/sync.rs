@@ -1,14 +1,15 @@
 //! Carries verdicts between the cache and one pass of the pipeline.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::{Mutex, OnceLock};
 
 use super::lookup::CacheLookup;
-use crate::cache::{Entry, Findings, Stage};
+use crate::cache::{Carrier, Digest, Entry, FileChanges, Findings, Stage};
 use crate::engine::{Engine, Plain};
 use crate::error::Result;
 use crate::run::settle::Doubt;
 use crate::run::verdicts::Verdicts;
+use crate::sandbox::Unread;
 use crate::verdict::{Status, Verdict};
 use crate::workspace::reach::Ties;
 use crate::workspace::{Baseline, Context, outcome};
@@ -26,7 +27,10 @@ pub(in crate::run) struct CacheSync<'a> {
     /// until then.
     pending: HashMap<usize, Vec<usize>>,
     /// Those of them, the keys too, that nothing else stands against.
-    reusable: Mutex<HashSet<usize>>,
+    reusable: Mutex<HashMap<usize, Verdict>>,
+    unread: Unread,
+    /// The runs that verdicts were taken from.
+    donors: Mutex<HashSet<Digest>>,
 }
 
 impl<'a> CacheSync<'a> {
@@ -34,6 +38,7 @@ impl<'a> CacheSync<'a> {
         lookup: &'a CacheLookup<'a>,
         context: &'a Context<'a>,
         verdicts: &'a Verdicts<'a>,
+        unread: Unread,
     ) -> Self {
         let mut by_worker = HashMap::<_, BTreeMap<_, _>>::new();
         for (mutant, entry) in entries(lookup) {
@@ -54,6 +59,8 @@ impl<'a> CacheSync<'a> {
             ties: OnceLock::new(),
             pending: pending.collect(),
             reusable: Mutex::default(),
+            unread,
+            donors: Mutex::default(),
         }
     }
 
@@ -73,6 +80,7 @@ impl<'a> CacheSync<'a> {
             distrusted: self.context.tests.distrusted(),
             sources: self.lookup.sources(),
             opened: self.context.opened(baseline).cloned().collect(),
+            functions: self.lookup.functions(),
             ..Findings::default()
         })
     }
@@ -102,7 +110,7 @@ impl<'a> CacheSync<'a> {
             return Ok(());
         }
         let mut now = self.findings(self.context.baseline()?).clone();
-        if !found.edits.is_empty() {
+        if !found.edits.is_empty() || !found.changes.is_empty() {
             (now.reach, now.ties) = (engine.reach(), engine.ties());
         }
         let mut by_run = BTreeMap::<_, Vec<_>>::new();
@@ -112,25 +120,81 @@ impl<'a> CacheSync<'a> {
         let mut reusable = self.reusable.lock().expect("no worker panicked");
         reusable.clear();
         for (run, entries) in by_run {
-            let then = &found.runs[run].findings;
-            let shared = Vec::from_iter(entries.iter().map(|it| mutants[it.0]));
-            let comparison = match found.edits.get(run) {
-                _ if then.distrusted != now.distrusted => Err("other tests are distrusted".into()),
-                edit => edit.map(|it| it.compare([then, &now], &shared)).transpose(),
-            };
-            let Ok(comparison) = comparison.map_err(|it| self.lookup.obstacle.set(it)) else {
+            let surveys = [&found.runs[run].findings, &now];
+            let changes = found.changes.get(run).cloned().unwrap_or_default();
+            let carrier = self.check(surveys, &changes, found.edits.contains_key(run));
+            let carrier = carrier.and_then(|()| Carrier::new(surveys, &changes));
+            let Ok(carrier) = carrier.map_err(|it| self.lookup.obstacle.set(it)) else {
                 continue;
             };
-            for (mutant, Entry { verdict, stage, .. }) in entries {
+            let carried = entries.into_iter().filter_map(|(mutant, entry)| {
+                Some((
+                    mutant,
+                    carrier.carry(mutants[mutant], &entry.verdict)?,
+                    entry.stage,
+                ))
+            });
+            let carried = Vec::from_iter(carried);
+            let shared = Vec::from_iter(carried.iter().map(|it| mutants[it.0]));
+            let comparison = found.edits.get(run).map(|it| it.compare(surveys, &shared));
+            let Ok(comparison) = comparison
+                .transpose()
+                .map_err(|it| self.lookup.obstacle.set(it))
+            else {
+                continue;
+            };
+            let is_same_state = comparison.is_none() && changes.all().next().is_none();
+            for (mutant, verdict, stage) in carried {
                 match (&comparison, stage) {
-                    (Some(edit), _) if !edit.keeps(mutants[mutant], verdict) => {}
-                    (Some(_), Stage::Unconfirmed { .. }) => {}
-                    (None, Stage::Unconfirmed { .. }) => drop(reusable.insert(mutant)),
-                    _ => self.verdicts.reuse(mutant, verdict.clone(), *stage),
+                    (Some(edit), _) if !edit.keeps(mutants[mutant], &verdict) => continue,
+                    (_, Stage::Unconfirmed { .. }) if !is_same_state => continue,
+                    (_, Stage::Unconfirmed { .. }) => drop(reusable.insert(mutant, verdict)),
+                    _ => self.verdicts.reuse(mutant, verdict, stage),
                 }
+                self.donors.lock().expect("no worker panicked").insert(run.clone());
             }
         }
         Ok(())
+    }
+
+    /// Fails, with the reason, if the new baseline shows that no verdict of an earlier run holds.
+    fn check(
+        &self,
+        [then, now]: [&Findings; 2],
+        changes: &FileChanges,
+        has_edits: bool,
+    ) -> Result<(), String> {
+        let tests = [then, now].map(|it| it.reach.as_ref().map(|it| &it.tests));
+        // mutgrade itself reads a file with mutants.
+        let is_read = |file: &&String| match self.context.catalog.sources.contains_key(&***file) {
+            true => now.opened.contains(&***file),
+            false => !self.is_unread(file) && self.context.setup.root().join(file).exists(),
+        };
+        if then.distrusted != now.distrusted {
+            Err("other tests are distrusted".into())
+        } else if let Some(file) = changes.unused().find(is_read) {
+            Err(format!("the tests read {file}"))
+        } else if matches!(tests, [Some(a), Some(b)] if a != b && !has_edits) {
+            Err("there are other tests now".into())
+        } else {
+            Ok(())
+        }
+    }
+
+    fn is_unread(&self, file: &str) -> bool {
+        let scripts = &self.context.commands.test.scripts;
+        self.unread.has(file) && !scripts.iter().any(|it| it == file)
+    }
+
+    /// Those of `files` that were read neither in this run nor for a verdict that it has reused.
+    fn never_read<'f>(&self, files: impl Iterator<Item = &'f String>) -> BTreeSet<String> {
+        let found = &self.lookup.found;
+        let mut unread = BTreeSet::from_iter(files.filter(|it| self.is_unread(it)).cloned());
+        for run in self.donors.lock().expect("no worker panicked").iter() {
+            let added = found.changes.get(run).map_or(&[][..], |it| &it.added);
+            unread.retain(|it| found.runs[run].findings.unread.contains(it) || added.contains(it));
+        }
+        unread
     }
 
     /// Records the verdict of a worker. Gives the kills that its next control must answer for.
@@ -141,18 +205,12 @@ impl<'a> CacheSync<'a> {
         }
         let (mut kills, worker) = (Vec::new(), rayon::current_thread_index().unwrap_or(0));
         let mut reusable = self.reusable.lock().expect("no worker panicked");
-        let mut stored = |it: usize| {
-            Some(
-                &self.lookup.found.entries[reusable.take(&it)?]
-                    .as_ref()?
-                    .verdict,
-            )
-        };
-        if stored(mutant).is_some_and(|it| is_same_failure(it, &verdict)) {
+        if (reusable.remove(&mutant)).is_some_and(|it| is_same_failure(&it, &verdict)) {
             for &earlier in self.pending.get(&mutant).into_iter().flatten() {
-                if let (Some(stored), true) = (stored(earlier), self.verdicts.is_open(earlier)) {
-                    self.verdicts
-                        .reuse(earlier, stored.clone(), Stage::Confirmed);
+                if let (Some(stored), true) =
+                    (reusable.remove(&earlier), self.verdicts.is_open(earlier))
+                {
+                    self.verdicts.reuse(earlier, stored, Stage::Confirmed);
                     self.verdicts.await_control(earlier, worker);
                     kills.push(earlier);
                 }
@@ -205,6 +263,7 @@ impl<'a> CacheSync<'a> {
             let findings = Findings {
                 reach: self.verdicts.reach(),
                 ties: self.ties.get().cloned().flatten(),
+                unread: self.never_read(cache.files()),
                 ..self.findings(baseline).clone()
             };
             let is_short_of_room = self.lookup.is_short_of_room();

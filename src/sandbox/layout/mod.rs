@@ -243,7 +243,8 @@ impl Layout {
 
     /// The sources are the bytes that were catalogued, and newer than anything built from them.
     fn add_sources(&mut self, catalog: &Catalog) -> Result<()> {
-        for (file, source) in &catalog.sources {
+        let sources = catalog.sources.iter();
+        for (file, source) in sources.filter(|it| !catalog.overlay.contains_key(&**it.0)) {
             let path = self.root.join(&**file);
             let Some(&Entry::File { mode, .. }) = self.entries.get(&path) else {
                 return Err(Error::usage(

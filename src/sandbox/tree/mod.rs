@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{self, File, FileTimes, Metadata, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
@@ -12,6 +12,7 @@ use std::time::SystemTime;
 use super::disk::{self, remove, stop_if_signalled, walk};
 use super::os::{self, ChangeWatcher};
 use super::relocation::Relocation;
+use super::unread;
 use crate::files::user_file;
 
 /// What a path should be.
@@ -280,7 +281,8 @@ impl Tree {
                     FileSource::Relocated(text) => file.write_all(&self.relocation.file(text))?,
                 }
                 file.set_permissions(Permissions::from_mode(*mode))?;
-                file.set_modified(*modified)
+                let times = self.filled.map_or_else(unread::mark, |_| FileTimes::new());
+                file.set_times(times.set_modified(*modified))
             }
         }
     }

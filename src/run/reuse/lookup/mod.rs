@@ -2,12 +2,13 @@
 
 mod restart;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::SystemTime;
 
 use crate::cache::{self, Cache, CacheError, Digest, Findings, Mode, RunInputs, Stage, Stored};
+use crate::catalog::{Functions, MutantId};
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::Report;
 use crate::run::Job;
@@ -25,7 +26,7 @@ pub(in crate::run) struct CacheLookup<'a> {
     /// `None` once it has given trouble.
     cache: Mutex<Option<Cache>>,
     pub found: Stored,
-    /// Why an edit to the tests left nothing to reuse.
+    /// Why an edit left nothing to reuse.
     pub obstacle: OnceLock<String>,
     was_short_of_room: AtomicBool,
 }
@@ -49,7 +50,7 @@ impl<'a> CacheLookup<'a> {
             Ok((cache, found)) => (lookup.cache, lookup.found) = (Mutex::new(Some(cache)), found),
             Err(trouble) => lookup.give_up(trouble)?,
         }
-        if mode == Mode::Reuse && lookup.is_on() && lookup.found.runs.is_empty() {
+        if mode != Mode::Replace && lookup.is_on() && lookup.found.runs.is_empty() {
             job.note(&format!("cache: nothing reused: {}", lookup.found.reason));
         }
         Ok(lookup)
@@ -60,6 +61,7 @@ impl<'a> CacheLookup<'a> {
             root: self.job.root,
             config: self.job.config,
             catalog: self.job.catalog,
+            functions: &self.job.functions,
             commands: &self.job.commands,
             cancel: &self.job.workspace.cancel,
         }
@@ -107,6 +109,15 @@ impl<'a> CacheLookup<'a> {
         cache::digest(self.job.catalog.sources.keys().map(|it| it.as_bytes()))
     }
 
+    pub fn functions(&self) -> Arc<Functions> {
+        self.job.functions.clone()
+    }
+
+    pub fn last_killers(&self) -> BTreeMap<MutantId, String> {
+        let pairs = std::iter::zip(&self.job.mutants, &self.found.killers);
+        (pairs.filter_map(|(mutant, test)| Some((mutant.id.clone(), test.clone()?)))).collect()
+    }
+
     /// The report, if the cache has all that a run would find. Then no test has to run.
     pub fn report(&self) -> Option<Report> {
         let (Stored { entries, runs, .. }, job) = (&self.found, self.job);
@@ -120,7 +131,9 @@ impl<'a> CacheLookup<'a> {
         };
         let mut opened = all.clone().flat_map(|it| &it.opened);
         let is_loaded = opened.any(|it| job.catalog.sources.contains_key(it));
-        (self.found.edits.is_empty() && all.clone().all(agrees) && is_loaded).then_some(())?;
+        let is_settled =
+            self.found.edits.is_empty() && !self.found.changes.values().any(|it| it.needs_baseline);
+        (is_settled && all.clone().all(agrees) && is_loaded).then_some(())?;
         let finished = entries.iter().map(|entry| {
             let entry = entry.as_ref().filter(|it| it.stage == Stage::Final)?;
             Some(Some(entry.verdict.clone()))
@@ -192,8 +205,8 @@ impl<'a> CacheLookup<'a> {
 
     fn what_was_reused(&self, verdicts: &Verdicts) -> String {
         let changed = self.found.edits.values().flat_map(|it| it.changed.clone());
-        let mut changed = Vec::from_iter(HashSet::<_>::from_iter(changed));
-        changed.sort();
+        let others = self.found.changes.values().flat_map(|it| it.all().cloned());
+        let changed = Vec::from_iter(BTreeSet::from_iter(changed.chain(others)));
         let edit = (!changed.is_empty()).then(|| cache::have_changed(&changed));
         let (reused, all) = (
             verdicts.reused(),

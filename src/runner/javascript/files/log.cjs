@@ -14,6 +14,7 @@ const now = performance.now.bind(performance);
  * @typedef {object} Job
  * @property {number | null} mutant
  * @property {boolean} [surveying] Record what each test reaches, and set no bound on loops.
+ * @property {boolean} [byTest] Record what each test reaches, even outside a survey.
  * @property {{iterations: number, ms: number}} [usual] What the original needed.
  * @property {string | null} [file] The one file of the unit to run, by its path from the runner's folder.
  * @property {string[]} [distrusted] The tests whose failures count for nothing.
@@ -24,8 +25,8 @@ const now = performance.now.bind(performance);
  * @typedef {{is: 'failed' | 'endless' | 'given-up'} & Partial<Failure>} Entry
  *
  * @typedef {object} RunRecord
- * @property {TestRecord[]} tests Only in a survey.
- * @property {number[]} outsideSites Reached outside any test, and also given to the nearest one.
+ * @property {TestRecord[]} tests Only where what each reaches is recorded.
+ * @property {number[]} outsideSites Reached outside those tests, and also given to the nearest one.
  * @property {{iterations: number, ms: number}} used
  * @property {Failure} [failure] The first one.
  * @property {Entry[]} entries Every failure, if the run keeps going.
@@ -60,7 +61,7 @@ class Log {
   #unclaimed = [];
   #started = 0;
   #testMs = 0;
-  #surveying;
+  #byTest;
   #keepGoing;
   #distrusted;
   /** @type {Map<string, object[]>} The tests so far, by name, where some are distrusted. */
@@ -69,10 +70,10 @@ class Log {
   #logged = new WeakSet();
 
   /** @param {Job} job */
-  constructor({ mutant, surveying, usual, distrusted = [], keepGoing }) {
+  constructor({ mutant, surveying, byTest, usual, distrusted = [], keepGoing }) {
     this.#keepGoing = keepGoing;
     this.#distrusted = distrusted;
-    this.#surveying = surveying;
+    this.#byTest = surveying || byTest;
     probe.on = mutant ?? -1;
     probe.drain();
     probe.allow(usual?.iterations ?? Infinity, usual?.ms);
@@ -102,7 +103,7 @@ class Log {
     this.#running.set(test, record);
     const namesakes = this.#distrusted.length > 0 ? (this.#namesakes.get(name) ?? []) : [test];
     if (!namesakes.includes(test)) this.#namesakes.set(name, [...namesakes, test]);
-    if (this.#surveying) this.#outcome.tests.push(record);
+    if (this.#byTest) this.#outcome.tests.push(record);
   }
 
   /** @param {object} test */
@@ -170,6 +171,7 @@ class Log {
   /** @returns {RunRecord} */
   close() {
     this.#collectSites();
+    if (!this.#byTest) this.#outcome.outsideSites = probe.drain();
     const last = this.#outcome.tests.at(-1);
     if (last) last.sites = last.sites.concat(this.#unclaimed);
     const used = { iterations: probe.spent(), ms: this.#testMs };
@@ -180,7 +182,7 @@ class Log {
   }
 
   #collectSites() {
-    if (!this.#surveying) return;
+    if (!this.#byTest) return;
     for (const site of probe.drain()) {
       for (const record of this.#running.values()) record.sites.push(site);
       if (this.#running.size > 0) continue;

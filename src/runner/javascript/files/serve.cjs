@@ -3,6 +3,7 @@
 
 const { Unsure, serve } = require('../shared/channel.cjs');
 const { Sources } = require('../shared/sources.cjs');
+const { Trace } = require('../shared/trace.cjs');
 const { survey } = require('./survey.cjs');
 const { Trials } = require('./trials.cjs');
 
@@ -45,16 +46,19 @@ function serveUnits(open) {
   let command;
   /** @type {Trials} */
   let trials;
+  /** @type {Trace} */
+  let trace;
   return serve({
     async start(request) {
       sources = new Sources(request);
+      trace = new Trace(request);
       command = { ...request.setup, root: request.root, scratch: request.scratch };
       runner = await open(command, sources);
       return runner.unfitReason ? { is: 'unfit', reason: runner.unfitReason } : undefined;
     },
     async survey() {
-      const reply = await survey(runner, sources, command);
-      trials = new Trials(runner, sources, reply.notes);
+      const reply = await survey(runner, sources, trace, command);
+      trials = new Trials(runner, sources, trace, reply.notes);
       return { ...reply, dirty: runner.isWornOut() };
     },
     /** @param {import('./survey.cjs').Note[]} notes */
@@ -62,7 +66,7 @@ function serveUnits(open) {
       if (notes.map(({ unit }) => unit).join() !== runner.units.join()) {
         throw new Unsure('the test files differ from one start to the next');
       }
-      trials = new Trials(runner, sources, notes);
+      trials = new Trials(runner, sources, trace, notes);
     },
     run: (request) => trials.run(/** @type {import('./trials.cjs').Request} */ (request)),
     close: () => runner?.close(),

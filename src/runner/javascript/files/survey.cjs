@@ -54,9 +54,10 @@ async function readByAddons(runner, paths, notes) {
 /**
  * @param {import('./serve.cjs').Runner} runner
  * @param {import('../shared/sources.cjs').Sources} sources
+ * @param {import('../shared/trace.cjs').Trace} trace
  * @param {import('./serve.cjs').Places} places
  */
-async function survey(runner, sources, { root, scratch }) {
+async function survey(runner, sources, trace, { root, scratch }) {
   const started = fileTime(scratch);
   const reach = new Reach(sources);
   // Files that share a process can keep state in a closure, which nothing shows.
@@ -111,7 +112,9 @@ async function survey(runner, sources, { root, scratch }) {
   const spills = spreads || notes.some((note) => note.loadsAddon) || hasChanged(root, started);
   const units = notes.map((note) => ({ loads_addon: note.loadsAddon }));
   const isolation = { model: 'files', units, shares_addons: runner.sharesAddons };
-  return { is: 'survey', tests, reach: reach.list(() => ({ spills })), isolation, notes };
+  if (spills) trace.addAll();
+  trace.addFiles(reach.unseenFiles());
+  return { is: 'survey', tests, reach: reach.list(() => ({ spills })), isolation, shared: trace.take(), notes };
 }
 
 exports.survey = survey;

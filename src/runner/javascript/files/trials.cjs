@@ -16,14 +16,17 @@ const SYNTAX_ERROR = /SyntaxError|Transform failed|PARSE_ERROR|Parse fail/;
 class Trials {
   #runner;
   #sources;
+  #trace;
   #notes;
 
   /**
    * @param {import('./serve.cjs').Runner} runner
    * @param {import('../shared/sources.cjs').Sources} sources
+   * @param {import('../shared/trace.cjs').Trace} trace
    * @param {import('./survey.cjs').Note[]} notes
    */
-  constructor(runner, sources, notes) {
+  constructor(runner, sources, trace, notes) {
+    this.#trace = trace;
     this.#runner = runner;
     this.#sources = sources;
     this.#notes = notes;
@@ -31,7 +34,7 @@ class Trials {
   }
 
   /** @param {Request} request */
-  async run({ unit, file, discard, mutant, keep_going: goesOn, is_hurried: hurried }) {
+  async run({ unit, file, discard, mutant, reaching, keep_going: goesOn, is_hurried: hurried }) {
     const { usual, spawns, loadedByNode, keepsState } = this.#notes[unit];
     const path = mutant === null ? '' : this.#sources.fileOf(mutant);
     const nodeLoadsIt = mutant !== null && loadedByNode.includes(relative('.', path));
@@ -41,7 +44,9 @@ class Trials {
 
     if (usesDisk) this.#sources.write(mutant);
     const keepGoing = goesOn ? { hurried } : undefined;
-    const result = await this.#runner.run(unit, { mutant, file, usual, distrusted, keepGoing });
+    const byTest = reaching !== undefined && this.#trace.isPure(this.#notes[unit].unit);
+    const result = await this.#runner.run(unit, { mutant, file, usual, distrusted, keepGoing, byTest });
+    this.#writeTrace(unit, result, reaching);
     if (keepsState) await this.#runner.discard(unit);
     if (usesDisk) this.#sources.restore(path);
 
@@ -57,6 +62,26 @@ class Trials {
       loaded_addon: result.loadsAddon,
       dirty: this.#runner.isWornOut(),
     };
+  }
+
+  /**
+   * Marks what ran, but for the pure tests that do not reach the mutant.
+   * @param {number} unit
+   * @param {Result} result
+   * @param {number[]} [reaching]
+   */
+  #writeTrace(unit, { outsideSites, tests, failure, read, loadedByNode, spawned }, reaching) {
+    const trace = this.#trace;
+    const counted = new Set(tests.length > 0 ? reaching : []);
+    trace.add(outsideSites);
+    tests.forEach(({ name, sites }, position) => {
+      const test = position === failure?.position ? undefined : this.#find(unit, { name, position });
+      if (test === undefined || counted.has(test)) trace.add(sites);
+      else trace.addLoaded(sites);
+    });
+    trace.addFiles([...read, ...loadedByNode, ...this.#notes[unit].loadedByNode]);
+    if (spawned) trace.addAll();
+    trace.write();
   }
 
   /**

@@ -99,7 +99,7 @@ class Run {
     const interrupted = this.#current;
     if (this.#isStuck) this.unsure('a test passes if an error ends its endless loop');
     if (this.keepGoing && probe.endless && !this.ending) probe.hurry();
-    if (this.#probing && interrupted) {
+    if (interrupted) {
       const time = now();
       interrupted.ms += time - this.#since;
       interrupted.sites = interrupted.sites.concat(probe.drain());

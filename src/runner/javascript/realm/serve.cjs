@@ -3,6 +3,7 @@
 
 const { resolve } = require('node:path');
 const { serve } = require('../shared/channel.cjs');
+const { Trace } = require('../shared/trace.cjs');
 const { Index } = require('./survey.cjs');
 
 /**
@@ -12,7 +13,7 @@ const { Index } = require('./survey.cjs');
  *
  * @typedef {object} Framework
  * @property {import('./realm.cjs').Realm} realm
- * @property {() => Promise<Reply>} survey
+ * @property {(trace: Trace) => Promise<Reply>} survey
  * @property {(notes: any) => void} adopt
  * @property {(units: number[], mutant: number | null, keepGoing?: import('./run.cjs').KeepGoing) => Promise<Run>} execute
  *   Runs test files in one process, in the order given.
@@ -24,9 +25,10 @@ const { Index } = require('./survey.cjs');
 /**
  * @param {Framework} framework
  * @param {Index} index
+ * @param {Trace} trace
  * @param {Request} request
  */
-async function runUnits(framework, index, request) {
+async function runUnits(framework, index, trace, request) {
   const { units, mutant } = request;
   if (request.is_control) {
     const doubt = { is: 'doubt', reason: 'a test file depends on the others' };
@@ -39,6 +41,8 @@ async function runUnits(framework, index, request) {
     runs.push(run);
     if (keepGoing ? run.ending?.is === 'unsure' : run.ending) break;
   }
+  for (const run of runs) index.addTo(trace, run, request.reaching);
+  trace.write();
   return { ...index.facts(runs), left_state: !framework.isolatesFiles && runs[0].leaked };
 }
 
@@ -51,6 +55,8 @@ function serveRealm(create) {
   let framework;
   /** @type {Index} */
   let index;
+  /** @type {Trace} */
+  let trace;
 
   /** @param {import('./survey.cjs').Notes} notes */
   function adopt(notes) {
@@ -65,10 +71,11 @@ function serveRealm(create) {
 
   return serve({
     async start(request) {
+      trace = new Trace(request);
       framework = await create(request);
     },
     async survey() {
-      const reply = await framework.survey();
+      const reply = await framework.survey(trace);
       adopt(/** @type {any} */ (reply.notes));
       return { ...reply, dirty: framework.realm.tainted };
     },
@@ -76,7 +83,7 @@ function serveRealm(create) {
     async run(request) {
       const { realm } = framework;
       if (request.was_reset) realm.disk.wasReset();
-      const facts = await runUnits(framework, index, /** @type {Request} */ (request));
+      const facts = await runUnits(framework, index, trace, /** @type {Request} */ (request));
       return { is: 'ran', ...facts, left_files: realm.disk.hasChanged(), dirty: realm.isDirty() };
     },
   });

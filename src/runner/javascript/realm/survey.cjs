@@ -10,6 +10,7 @@ const { Reach } = require('../shared/reach.cjs');
 /**
  * @typedef {import('./run.cjs').Run} Run
  * @typedef {import('./run.cjs').Section} Section
+ * @typedef {import('../shared/trace.cjs').Trace} Trace
  * @typedef {object} Notes Other sandboxes read these, so each path is from the runner's folder.
  * @property {string[]} files The test files, or units, in the order in which they run.
  * @property {[unit: number, name: string][]} tests
@@ -30,6 +31,9 @@ class Survey {
   #tests = [];
   /** @type {Record<number, number[]>} The units that reach each site outside any test. */
   #outside = {};
+  /** @type {Map<number, Set<number>>} All that each unit reaches. */
+  #sites = new Map();
+  #trace;
   /** @type {Notes} */
   #notes;
 
@@ -37,8 +41,10 @@ class Survey {
    * @param {import('../shared/sources.cjs').Sources} sources
    * @param {string} folder
    * @param {string[]} files
+   * @param {Trace} trace
    */
-  constructor(sources, folder, files) {
+  constructor(sources, folder, files, trace) {
+    this.#trace = trace;
     this.#reach = new Reach(sources);
     this.#folder = folder;
     this.#notes = {
@@ -62,6 +68,9 @@ class Survey {
     const numbers = new Map();
     for (const { unit, name, ms, sites, spawns } of run.sections) {
       const reached = spawns ? [...sites, ...traced] : sites;
+      const all = this.#sites.get(unit) ?? new Set();
+      for (const site of reached) all.add(site);
+      this.#sites.set(unit, all);
       if (name === undefined) {
         this.#addOutside(unit, reached);
         continue;
@@ -111,7 +120,13 @@ class Survey {
     // Where files share a process, a closure can keep state that nothing shows.
     const tests = this.#tests.map((test) => ({ ...test, spreads: groups.length > 0 }));
     const isolation = { model: 'realm', units, groups, needs_all_units: needsAllUnits || leavesFiles };
-    return { is: 'survey', tests, reach, isolation, notes };
+    for (const [unit, sites] of this.#sites) {
+      const hasCompany = (groups.findLast((it) => it.includes(unit))?.length ?? 1) > 1;
+      const isPure = this.#trace.isPure(this.#notes.files[unit] ?? '');
+      if ((leavesFiles || hasCompany) && !isPure) this.#trace.add([...sites]);
+    }
+    this.#trace.addFiles(this.#reach.unseenFiles());
+    return { is: 'survey', tests, reach, isolation, shared: this.#trace.take(), notes };
   }
 }
 
@@ -119,9 +134,11 @@ class Survey {
 class Index {
   /** @type {Map<string, number[]>} */
   #byName = new Map();
+  #files;
 
   /** @param {Notes} notes */
   constructor(notes) {
+    this.#files = notes.files;
     notes.tests.forEach((test, index) => {
       const key = test.join();
       if (!this.#byName.get(key)?.push(index)) this.#byName.set(key, [index]);
@@ -152,6 +169,26 @@ class Index {
       }
     }
     return { failures };
+  }
+
+  /**
+   * Marks what ran, but for the pure tests that do not reach the mutant.
+   * @param {Trace} trace
+   * @param {Run} run
+   * @param {number[]} [reaching]
+   */
+  addTo(trace, run, reaching) {
+    const { sections, ending, read } = run;
+    const pure = new Set(sections.map(({ unit }) => unit).filter((it) => trace.isPure(this.#files[it] ?? '')));
+    const tests = new Set(pure.size > 0 ? reaching : []);
+    for (const section of sections) {
+      const mayBeIdle = reaching && pure.has(section.unit) && section !== ending?.during;
+      const test = mayBeIdle ? this.#find(section, sections) : undefined;
+      if (test === undefined || tests.has(test)) trace.add(section.sites);
+      else trace.addLoaded(section.sites);
+    }
+    trace.addFiles(read);
+    if (run.hasSpawned()) trace.addAll();
   }
 
   /**

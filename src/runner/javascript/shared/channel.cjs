@@ -28,6 +28,7 @@ const NEWLINE = 10;
  * @property {boolean} keep_going Whether to go on after a test has failed.
  * @property {boolean} is_hurried Whether some test is already known to hang on this mutant.
  * @property {boolean} was_reset Whether the sandbox's files have been reset since the last request.
+ * @property {number[]} [reaching] The tests that reach the mutant, unless it runs outside them.
  *
  * @typedef {object} Handlers
  * @property {(request: Start) => Answer} start

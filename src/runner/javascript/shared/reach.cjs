@@ -47,6 +47,11 @@ class Reach {
     this.#declined.set(path, reason);
   }
 
+  /** The sources that are used in ways that no probe sees. */
+  unseenFiles() {
+    return [...this.#declined.keys(), ...this.readAsText];
+  }
+
   /**
    * @param {(site: number, mutant: number) => object} more Further fields for a site's mutants.
    * @returns {Group[]}

@@ -8,7 +8,8 @@ const { resolve } = require('node:path');
  * @typedef {[offset: number, text: string]} Insert
  * @typedef {[start: number, end: number, shape: 'expression' | 'statement' | 'body']} Swap
  * @typedef {{body: number, watch?: {id: number, start: number, values: string, may_throw: boolean}}} Loop
- * @typedef {{path: string, probes: Insert[], loops: Loop[]}} FilePlan
+ * @typedef {{site: number, functions: number[], start: number, end: number, opener: Insert, closer: Insert | null}} Entry
+ * @typedef {{path: string, probes: Insert[], loops: Loop[], entries: Entry[]}} FilePlan
  * @typedef {{site?: number, swap?: Swap, declined?: string}} MutantPlan
  * @typedef {FilePlan & {bytes: Buffer, mutants: number[], texts: Record<string, string>}} File
  */
@@ -42,6 +43,12 @@ function counters(loops) {
     ];
   });
 }
+
+/** @param {Entry[]} entries */
+const entryProbes = (entries) => [
+  ...entries.flatMap(({ closer }) => (closer ? [closer] : [])),
+  ...entries.map(({ opener }) => opener),
+];
 
 /** @param {Buffer} code The plan switches only code whose line breaks mean nothing. */
 const oneLine = (code) => code.toString().replace(/[\r\n]/g, ' ');
@@ -108,21 +115,21 @@ class Sources {
   }
 
   /**
-   * With loop counters.
+   * With loop counters, and a probe at the start of each function.
    * @param {string} path
    */
   counted(path) {
-    const { bytes, loops, texts } = this.#file(path);
-    return (texts.counted ??= render(bytes, counters(loops)));
+    const { bytes, loops, entries, texts } = this.#file(path);
+    return (texts.counted ??= render(bytes, [...counters(loops), ...entryProbes(entries)]));
   }
 
   /**
-   * The mutated file, with loop counters.
+   * The mutated file, with loop counters, and a probe in each function that the mutant is not in.
    * @param {number} mutant
    */
   mutated(mutant) {
     const { start, end } = this.#edits[mutant];
-    const { bytes, loops } = this.#file(this.fileOf(mutant));
+    const { bytes, loops, entries } = this.#file(this.fileOf(mutant));
     const edited = this.#edited(mutant);
     const growth = edited.length - bytes.length;
     const isReplaced = (/** @type {number} */ offset) => start < offset && offset < end;
@@ -132,9 +139,10 @@ class Sources {
         body,
         watch: watch && isReplaced(watch.start) ? undefined : watch,
       }));
+    const apart = entries.filter((it) => it.end < start || end < it.start);
     return render(
       edited,
-      counters(kept).map(([at, text]) => [at <= start ? at : at + growth, text]),
+      [...counters(kept), ...entryProbes(apart)].map(([at, text]) => [at <= start ? at : at + growth, text]),
     );
   }
 

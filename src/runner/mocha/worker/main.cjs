@@ -48,7 +48,8 @@ class MochaEngine {
     this.realm.seal();
   }
 
-  async survey() {
+  /** @param {import('../../javascript/shared/trace.cjs').Trace} trace */
+  async survey(trace) {
     const { realm } = this;
     const { files } = this.#setup;
     const units = [...files.keys()];
@@ -66,7 +67,7 @@ class MochaEngine {
     const traced = realm.disk.drain();
     if (escapedLoader(run, traced))
       throw new Unsure("a source is loaded by Node's own module loader");
-    const survey = new Survey(this.sources, realm.folder, files);
+    const survey = new Survey(this.sources, realm.folder, files, trace);
     survey.add(run, traced);
 
     const ms = units.map(() => 0);

@@ -37,11 +37,12 @@ class NodeTest {
     this.realm.seal();
   }
 
-  async survey() {
+  /** @param {import('../../javascript/shared/trace.cjs').Trace} trace */
+  async survey(trace) {
     const { realm } = this;
     const { setup } = this.#start;
     this.#files = findTestFiles(setup.operands);
-    const survey = new Survey(this.sources, realm.folder, this.#files);
+    const survey = new Survey(this.sources, realm.folder, this.#files, trace);
     let canStandIn = isModelled() && !setup.needs_real_runner;
     realm.disk.trace();
     for (const unit of this.#files.keys()) {

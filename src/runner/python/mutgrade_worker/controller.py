@@ -7,7 +7,8 @@ import os
 
 from .forks import ServerError
 from .launch import CHANNEL, Command, Launcher
-from .messages import Findings, Passed, Rehearse, Survey
+from .messages import Findings, Passed, Rehearse, Start, Survey
+from .mutation import children
 from .mutation.mutants import Mutants
 from .notes import Notes, digest
 from .trials import Message, Trials, reason_of
@@ -19,13 +20,17 @@ class Controller:
     def __init__(self, launcher: Launcher, start: Message) -> None:
         self._scratch = start["scratch"]
         root = os.path.realpath(start["root"])
-        self._mutants = Mutants(root, start["mutants"])
+        self._mutants = mutants = Mutants(root, start["mutants"], start["plan"])
         self._trials: Trials | None = None
-        self._load = launcher.start(root, self._mutants.originals, set(start["distrusted"]))
+        self._load = launcher.start(
+            Start(root, self._scratch, mutants.originals, mutants.numbers, set(start["distrusted"]))
+        )
 
     def survey(self) -> Message:
         code_cache = os.path.join(self._scratch, "code.marshal")
-        job = Survey(self._mutants.probed(), self._mutants.probe_lines(), code_cache)
+        marks = os.path.join(self._scratch, "children")
+        probed = self._mutants.probed(children.prepare(marks, len(self._mutants.patches)))
+        job = Survey(probed, self._mutants.probe_lines(), code_cache, marks)
         findings = self._load.ask(job).outcome
         if not isinstance(findings, Findings):
             return {"is": "unfit", "reason": reason_of(findings)}

@@ -25,6 +25,7 @@ from .messages import (
     Rehearse,
     Report,
     Run,
+    Start,
     Step,
     Survey,
     Unsure,
@@ -32,6 +33,7 @@ from .messages import (
 from .mutation.loader import Loader
 from .mutation.readers import Readers
 from .mutation.swap import LiveFunctions
+from .mutation.trace import Trace
 from .state.effects import NETWORK, PROCESS, Effects, resources
 from .state.snapshot import Snapshot
 from .state.watch import Watch
@@ -42,17 +44,17 @@ from .survey import Surveyor
 class Host:
     """A framework calls `pause` before it collects, `collected` after, and `finish` at its end."""
 
-    def __init__(
-        self, channel: Channel, root: str, originals: dict[str, bytes], distrusted: set[str]
-    ) -> None:
+    def __init__(self, channel: Channel, start: Start) -> None:
+        root = start.root
         # The tests whose failures count for nothing.
-        self.distrusted = distrusted
+        self.distrusted = start.distrusted
         # The sandbox's root. The runner may start in a folder below it.
         self.root = root
         name_files_from(root)
-        self.loader = Loader(root, originals, before_import=self.pause)
+        self.trace = Trace(start.scratch, start.numbers)
+        self.loader = Loader(root, start.originals, start.numbers, before_import=self.pause)
         self._readers = Readers(self)
-        self.effects = Effects(root, self.write_mutant, before_read=self._readers.before_open)
+        self.effects = Effects(root, self._before_spawn, before_read=self._readers.before_open)
         self.prepared: Prepare | None = None
         self.job: Job | None = None
         self.watch: Watch | None = None
@@ -170,6 +172,7 @@ class Host:
             job: Job = self._channel.receive()
         except (EOFError, ConnectionError):
             os._exit(0)
+        self.trace.restart()
         return job
 
     def _release(self) -> None:
@@ -182,6 +185,7 @@ class Host:
         self.effects.drain()
         self.effects.left_files = False
         self.effects.changed.clear()
+        self.trace.hand_down()
         on_fork = self.effects.handlers.pop("os.fork")
         self._channel = serve_forks(self._channel, self._prepare)
         self.effects.handlers["os.fork"] = on_fork
@@ -219,6 +223,12 @@ class Host:
         preload.load(libraries, [])
         if self.effects.drain() or resources() - in_use or len(self.loader.imported) > imported:
             self.answer(Unsure("importing a library has side effects"))
+
+    def _before_spawn(self) -> None:
+        self.trace.add_all()
+        self.write_mutant()
+        if self.surveyor:
+            self.surveyor.children.follow()
 
     def write_mutant(self) -> None:
         """Another interpreter, or whoever opens its file, can only find the mutant on disk."""

@@ -56,6 +56,8 @@ class Jobs:
             except UnswappableError:
                 job = host.answer_and_wait(Unswappable())
                 continue
+            for _, original, _ in self._swaps:
+                host.trace.add_code(job.patch.path if job.patch else "", original)
             self._switch(job.patch)
             if isinstance(job, Search):
                 outcome, proven = self._search_alone(job) if job.alone else self._search(job)

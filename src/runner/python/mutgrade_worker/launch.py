@@ -11,7 +11,7 @@ from typing import NamedTuple, NoReturn
 from . import import_from
 from .forks import Channel, Server, ServerError
 from .host import Host
-from .messages import Unsure
+from .messages import Start, Unsure
 from .suite import UnsureError, describe
 
 CHANNEL = 3
@@ -40,16 +40,16 @@ class Launcher:
                 try:
                     os.close(CHANNEL)
                     self._close()
-                    _run(command, Host(theirs, *theirs.receive()), early=early)
+                    _run(command, Host(theirs, theirs.receive()), early=early)
                 finally:
                     os._exit(1)
             theirs.end.close()
 
-    def start(self, root: str, originals: dict[str, bytes], distrusted: set[str]) -> Server:
+    def start(self, request: Start) -> Server:
         """Gives the first that can serve."""
         while True:
             channel = self._channels.pop(0)
-            channel.send((root, originals, distrusted))
+            channel.send(request)
             try:
                 server = Server(channel)
             except ServerError:

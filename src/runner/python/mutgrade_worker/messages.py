@@ -4,7 +4,20 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple
 
+from .mutation.trace import Numbers
+
 Cause = Literal["assertion", "exception", "load", "crash", "memory", "exit"]
+
+
+class Start(NamedTuple):
+    """Has a process run the user's command, up to where it becomes the load server."""
+
+    root: str
+    scratch: str
+    # The bytes and the functions of each mutated file.
+    originals: dict[str, bytes]
+    numbers: dict[str, Numbers]
+    distrusted: set[str]
 
 
 class Function(NamedTuple):
@@ -70,6 +83,8 @@ class Survey(NamedTuple):
     # For each file, the line and the number of each probe.
     lines: dict[str, list[tuple[int, int]]]
     code_cache: str
+    # The file in which other processes mark the probes that they reach.
+    children: str
 
 
 class Rehearse(NamedTuple):
@@ -177,6 +192,8 @@ class Findings(NamedTuple):
     # Probes reached by a fixture that several tests share, and the time spent in those.
     shared: list[int]
     shared_ms: float
+    # The functions that ran outside the tests, or in a test that left state behind.
+    shared_functions: list[int]
     # How long it took to import the project and collect its tests.
     load_ms: float
     # Pieces of state outside the interpreter that loading changed.

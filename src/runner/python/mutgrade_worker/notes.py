@@ -43,8 +43,7 @@ def _tests_by_probe(findings: Findings) -> dict[int, set[int]]:
 def digest(findings: Findings, mutants: Mutants) -> tuple[Notes, dict[str, Any]]:
     """Gives the notes, and the other fields of the survey's reply."""
     by_probe = _tests_by_probe(findings)
-    # What another process reaches is unknown, so it counts as everything.
-    spawners = {index for index, record in enumerate(findings.tests) if PROCESS in record.pieces}
+    has_children = any(PROCESS in record.pieces for record in findings.tests)
     loaded, executed = set(findings.at_load), set(findings.executed)
     imported, read = set(findings.imported), executed.union(findings.read)
     at_load, on_disk, unreadable = [], [], []
@@ -57,10 +56,10 @@ def digest(findings: Findings, mutants: Mutants) -> tuple[Notes, dict[str, Any]]
             on_disk.append(index)
         elif probe is None or probe in loaded:
             at_load.append(index)
-        elif probe in by_probe or spawners:
+        elif probe in by_probe:
             # Forks would share what loading opened, and would lose its threads.
             (at_load if findings.load_pieces else by_statement[probe]).append(index)
-        elif patch.path in imported and _acts_from_afar(mutants, index):
+        elif (has_children or patch.path in imported) and _acts_from_afar(mutants, index):
             at_load.append(index)
         else:
             by_statement[probe].append(index)
@@ -73,7 +72,7 @@ def digest(findings: Findings, mutants: Mutants) -> tuple[Notes, dict[str, Any]]
     reach = [
         {
             "mutants": group,
-            "tests": sorted(by_probe.get(probe, set()) | spawners),
+            "tests": sorted(by_probe.get(probe, ())),
             "in_shared_fixture": probe in shared,
             "spills": probe in shared or not spreading.isdisjoint(by_probe.get(probe, ())),
         }
@@ -91,7 +90,12 @@ def digest(findings: Findings, mutants: Mutants) -> tuple[Notes, dict[str, Any]]
         "load_ms": findings.load_ms,
     }
     tests = [{"name": it.name, "ms": it.ms, "spreads": _spreads(it)} for it in findings.tests]
-    survey = {"tests": tests, "reach": [*reach, everywhere, declined], "isolation": isolation}
+    survey = {
+        "tests": tests,
+        "reach": [*reach, everywhere, declined],
+        "isolation": isolation,
+        "shared": findings.shared_functions,
+    }
     are_read = [index for index, patch in enumerate(mutants.patches) if patch.path in read]
     return Notes(findings.prepare, findings.libraries, on_disk, are_read), survey
 

@@ -6,16 +6,17 @@ import re
 import sys
 from bisect import bisect_left
 from time import perf_counter
-from types import CodeType, FunctionType
+from types import CodeType
 from typing import TYPE_CHECKING
 
 from . import preload
 from .dependence.names import NameSearch
 from .messages import Findings, Prepare, Survey, TestRecord, Unsure
-from .mutation import bytecode, probes, readers
+from .mutation import bytecode, probes
+from .mutation.children import Children
 from .state import interpreter
 from .state.effects import PROCESS, resources
-from .state.watch import OWN
+from .state.watch import MEMO, OWN
 from .suite import Suite
 
 if TYPE_CHECKING:
@@ -46,13 +47,15 @@ class Surveyor:
         self._static_checks: list[str] = []
         self.search = NameSearch(host.root)
         host.loader.probed = job.probed
-        host.effects.handlers |= {"exec": self._on_exec, "object.__getattr__": self._on_getattr}
+        self.children = Children(job, host.effects)
+        self._shared_functions: set[int] = set()
         probes.install()
 
     def run(self, suite: Suite) -> None:
         host = self._host
         self._load_seconds += perf_counter()
         self._at_load.update(probes.drain())
+        self._shared_functions |= host.trace.take()
         self._modules_at_load = set(sys.modules)
         self._load_pieces = host.effects.drain() | (resources() - self._resources)
         self._layout = suite.layout()
@@ -68,6 +71,10 @@ class Surveyor:
             if modules == len(sys.modules) and registrations != interpreter.registrations():
                 pieces.add("registrations")
             reached, self._reached = self._reached.union(probes.drain()), set()
+            reached |= self.children.drain(with_readers=PROCESS in pieces)
+            functions = host.trace.take()
+            if pieces - {MEMO, PROCESS}:
+                self._shared_functions |= functions
             if suite.is_static_check(name):
                 self._static_checks.append(name)
                 ms, reached, pieces, self._read = 0, set(), set(), read
@@ -106,6 +113,9 @@ class Surveyor:
             return Unsure(f"the unmutated tests end with status {exit_code} in the worker")
         host = self._host
         self._load_pieces |= host.effects.drain() & {PROCESS}
+        late = self.children.drain(with_readers=True)
+        for record in self._records:
+            record.probes.extend(late if PROCESS in record.pieces else ())
         host.loader.save_cache(self._job.code_cache)
         prepare = Prepare(
             code_cache=self._job.code_cache,
@@ -121,6 +131,7 @@ class Surveyor:
             at_load=[*self._at_load.union(probes.drain())],
             shared=[*self._shared],
             shared_ms=1000 * self._shared_seconds,
+            shared_functions=[*self._shared_functions | host.trace.take()],
             load_ms=1000 * self._load_seconds,
             load_pieces=sorted(self._load_pieces),
             imported=[*host.loader.imported],
@@ -137,26 +148,14 @@ class Surveyor:
         pieces = [OWN + it if it.partition(":")[2] in own else it for it in record.pieces]
         return record._replace(pieces=pieces)
 
-    def _on_getattr(self, owner: object, name: str) -> None:
-        """Counts a function as reached by whoever takes its code, to copy or translate it."""
-        if name != "__code__" or type(owner) is not FunctionType:
-            return
-        # The frames are this one, the audit hook and the caller.
-        if readers.only_inspects(sys._getframe(2)):
-            return
-        code = owner.__code__
-        if places := self._job.lines.get(self._host.loader.mutated_file(code.co_filename) or ""):
-            lines = (line for one in bytecode.family(code) for _, _, line in one.co_lines())
-            last = max(filter(None, lines), default=0)
-            start, end = (bisect_left(places, (at,)) for at in (code.co_firstlineno, last + 1))
-            probes.mark(number for _, number in places[start:end])
+    def code_was_taken(self, path: str, code: CodeType) -> None:
+        """Counts the function as reached."""
+        places, lines = self._job.lines.get(path, []), bytecode.lines(code)
+        start, end = (bisect_left(places, (at,)) for at in (lines.start, lines.stop))
+        probes.mark(number for _, number in places[start:end])
 
-    def _on_exec(self, code: object) -> None:
+    def code_was_run(self, path: str, code: CodeType) -> None:
         """Catches code of a mutated file that the loader did not supply."""
-        loader = self._host.loader
-        if isinstance(code, CodeType) and (path := loader.mutated_file(code.co_filename)):
-            supplied = (
-                one for top in loader.imported.get(path, []) for one in bytecode.family(top)
-            )
-            if not any(one is code for one in supplied):
-                self._executed.add(path)
+        tops = self._host.loader.imported.get(path, [])
+        if not any(one is code for top in tops for one in bytecode.family(top)):
+            self._executed.add(path)

@@ -45,6 +45,12 @@ def find(code: CodeType, name: str, line: int) -> list[CodeType]:
     return [one for one in family(code) if one.co_firstlineno == line and one.co_name == name]
 
 
+def lines(code: CodeType) -> range:
+    """From its first decorator to its last statement."""
+    all_lines = (line for one in family(code) for _, _, line in one.co_lines())
+    return range(code.co_firstlineno, max(filter(None, all_lines), default=0) + 1)
+
+
 def has_loop(code: CodeType) -> bool:
     jumps = {*dis.hasjrel, *dis.hasjabs}
     steps = dis.get_instructions(code)

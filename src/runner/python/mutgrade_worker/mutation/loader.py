@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import marshal
 import os
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from types import CodeType
 from typing import Any
 
 from ..messages import Patch
+from . import trace
 from .bytecode import set_filename
 
 
@@ -19,8 +21,13 @@ class Loader:
     """Hooks the standard source loader, which also serves `reload` and `runpy.run_module`."""
 
     def __init__(
-        self, root: str, originals: dict[str, bytes], before_import: Callable[[], None]
+        self,
+        root: str,
+        originals: dict[str, bytes],
+        numbers: dict[str, trace.Numbers],
+        before_import: Callable[[], None],
     ) -> None:
+        self._numbers = numbers
         self.originals = originals
         self.patch: Patch | None = None
         self.probed: dict[str, bytes] = {}
@@ -99,8 +106,17 @@ class Loader:
 
     def _original(self, path: str) -> CodeType:
         data = self.originals[path]
-        return self.cached("import", path, data, lambda: _compile(data, path))
+        return self.cached("traced", path, data, lambda: self._traced(data, path))
+
+    def _traced(self, data: bytes, path: str) -> CodeType:
+        # Code that is too deep for a tree may still compile from its text.
+        with suppress(RecursionError):
+            if numbers := self._numbers.get(path):
+                tree = ast.parse(data, path)
+                trace.insert(tree, numbers)
+                return _compile(tree, path)
+        return _compile(data, path)
 
 
-def _compile(data: bytes, path: str) -> CodeType:
+def _compile(data: bytes | ast.Module, path: str) -> CodeType:
     return compile(data, path, "exec", dont_inherit=True)

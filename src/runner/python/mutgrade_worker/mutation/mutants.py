@@ -9,12 +9,13 @@ from typing import Any
 
 from ..messages import Patch
 from .source import Compiled, Position, Source
+from .trace import Numbers
 
 
 class Mutants:
     """Mutants by index. A probe bears the index of the first mutant in its statement."""
 
-    def __init__(self, root: str, edits: list[dict[str, Any]]) -> None:
+    def __init__(self, root: str, edits: list[dict[str, Any]], functions: dict[str, Any]) -> None:
         files = {edit["file"] for edit in edits}
         paths = {file: os.path.realpath(os.path.join(root, file)) for file in files}
         self.patches = [
@@ -25,6 +26,11 @@ class Mutants:
         for index, patch in enumerate(self.patches):
             self._by_file[patch.path].append(index)
         self.originals = {path: _read(path) for path in self._by_file if path.endswith(".py")}
+        self.numbers = {
+            path: Numbers.of(self.originals[path], *functions[file])
+            for file, path in paths.items()
+            if path in self.originals and file in functions
+        }
         self._sources: dict[str, Source | None] = {}
         self._probes: dict[str, dict[Position, int]] = {}
 
@@ -51,9 +57,11 @@ class Mutants:
         statement = source and source.sites[patch.start, patch.end].statement
         return self._probes[patch.path][statement] if statement else None
 
-    def probed(self) -> dict[str, bytes]:
-        sources = filter(None, map(self.source, self.originals))
-        return {source.path: source.probed(self._probes[source.path]) for source in sources}
+    def probed(self, prologue: str) -> dict[str, bytes]:
+        return {
+            it.path: it.probed(self._probes[it.path], self.numbers.get(it.path), prologue)
+            for it in filter(None, map(self.source, self.originals))
+        }
 
     def probe_lines(self) -> dict[str, list[tuple[int, int]]]:
         """For each file, the line and the number of each probe, in order."""

@@ -11,9 +11,9 @@ import builtins
 from collections.abc import Iterable, Iterator
 
 # A name that ends in two underscores is not mangled inside a class.
-_NAME = "__mutgrade_reached__"
+NAME = "__mutgrade_reached__"
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
-_reached: dict[int, None] = {}
+_reached: dict[int, int] = {}
 
 
 def blocks(node: ast.AST) -> Iterator[list[ast.stmt]]:
@@ -42,25 +42,36 @@ def insert(node: ast.AST, numbers: dict[tuple[int, int], int]) -> None:
         for statement in statements:
             number = numbers.get((statement.lineno, statement.col_offset))
             if number is not None:
-                block.append(_probe(number, statement))
+                block.append(_at(statement.lineno, marker(NAME, number)))
             insert(statement, numbers)
             block.append(statement)
 
 
-def _probe(number: int, statement: ast.stmt) -> ast.stmt:
-    slot = ast.Subscript(ast.Name(_NAME, ast.Load()), ast.Constant(number), ast.Store())
-    probe = ast.Assign([slot], ast.Constant(None), lineno=statement.lineno)
-    probe.end_lineno = statement.lineno
-    return ast.fix_missing_locations(probe)
+def marker(name: str, number: int) -> ast.stmt:
+    """The statement `name[number] = 1`."""
+    slot = ast.Subscript(ast.Name(name, ast.Load()), ast.Constant(number), ast.Store())
+    return ast.Assign([slot], ast.Constant(1), lineno=1)
+
+
+def put_first(parent: ast.Module | ast.FunctionDef | ast.AsyncFunctionDef, new: ast.stmt) -> None:
+    """Puts a statement as early in the body as one can stand."""
+    body = parent.body
+    at = next((at for at, one in enumerate(body) if can_precede(parent, one)), len(body))
+    body.insert(at, _at(body[min(at, len(body) - 1)].lineno if body else 1, new))
+
+
+def _at(line: int, statement: ast.stmt) -> ast.stmt:
+    statement.lineno = statement.end_lineno = line
+    return ast.fix_missing_locations(statement)
 
 
 def install() -> None:
-    setattr(builtins, _NAME, _reached)
+    setattr(builtins, NAME, _reached)
 
 
 def mark(numbers: Iterable[int]) -> None:
     """Counts these probes as reached."""
-    _reached.update(dict.fromkeys(numbers))
+    _reached.update(dict.fromkeys(numbers, 1))
 
 
 def drain() -> list[int]:

@@ -12,12 +12,13 @@ import linecache
 import os
 import sys
 from importlib.util import decode_source
-from types import FrameType
+from types import CodeType, FrameType, FunctionType
 from typing import TYPE_CHECKING, Any
 
 from .. import is_worker_module
 from ..dependence.names import is_project_file
 from ..messages import BecomeWarm, Unsure, Unswappable
+from . import trace
 
 if TYPE_CHECKING:
     from ..host import Host
@@ -48,6 +49,26 @@ class Readers:
             return self._mutated_lines(filename) or usual(filename, module_globals)
 
         linecache.getlines = getlines
+        handlers = self._host.effects.handlers
+        handlers |= {"exec": self._on_exec, "object.__getattr__": self._on_getattr}
+
+    def _on_exec(self, code: object) -> None:
+        if isinstance(code, CodeType) and (path := self._loader.mutated_file(code.co_filename)):
+            if trace.NAME not in code.co_names:
+                self._host.trace.add_file(path)
+            if self._host.surveyor:
+                self._host.surveyor.code_was_run(path, code)
+
+    def _on_getattr(self, owner: object, name: str) -> None:
+        """Whoever takes a function's code may copy or translate it."""
+        # The frames are this one, the audit hook and the caller.
+        if name != "__code__" or type(owner) is not FunctionType or _only_inspects(sys._getframe(2)):
+            return
+        code = owner.__code__
+        if path := self._loader.mutated_file(code.co_filename):
+            self._host.trace.add_code(path, code)
+            if self._host.surveyor:
+                self._host.surveyor.code_was_taken(path, code)
 
     def before_open(self, file: object, caller: FrameType) -> None:
         is_named = isinstance(file, str | bytes | os.PathLike)
@@ -74,6 +95,7 @@ class Readers:
             return False
         if reader not in _QUOTERS:
             self._host.pause()
+            self._host.trace.add_file(path)
             if self._host.surveyor:
                 self._host.surveyor.text_was_read(path)
         patch = self._loader.patch
@@ -87,7 +109,7 @@ class Readers:
         return True
 
 
-def only_inspects(caller: FrameType) -> bool:
+def _only_inspects(caller: FrameType) -> bool:
     module = _module(caller)
     return module.partition(".")[0] in _INSPECTORS or is_worker_module(module)
 

@@ -14,7 +14,7 @@ from types import CodeType
 from typing import NamedTuple
 
 from ..messages import Function, Patch
-from . import bytecode, probes
+from . import bytecode, probes, trace
 
 Position = tuple[int, int]
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -61,10 +61,15 @@ class Source:
         tree = self._parse()
         self.sites = {span: self._locate(tree, *span) for span in spans}
 
-    def probed(self, numbers: dict[Position, int]) -> bytes:
+    def probed(
+        self, numbers: dict[Position, int], functions: trace.Numbers | None, prologue: str
+    ) -> bytes:
         """The file's code, with a probe before each of these statements."""
         tree = self._parse()
         probes.insert(tree, numbers)
+        if functions:
+            trace.insert(tree, functions)
+        probes.put_first(tree, ast.parse(prologue).body[0])
         return marshal.dumps(self._compile(tree, 0)[0])
 
     def compile(self, patch: Patch, *, whole: bool) -> Compiled:
