@@ -166,3 +166,53 @@ fn it_judges_the_worktree_that_the_agent_is_in() {
     at(own.join("sub")).exits(2, &["old.py"]);
     at(project.path("sub")).success();
 }
+
+#[test]
+fn it_asks_only_about_the_agents_own_change() {
+    let project = committed(Project::python(&[]));
+    project.write("test_more.py", unittest(&["assert not adult(3)"]));
+    assert_eq!(hook(&project, false, &[]).success().stdout, "");
+
+    project
+        .shell("git mv age.py years.py && sed -i 's/from age/from years/' test_*.py")
+        .success();
+    assert_eq!(hook(&project, false, &[]).success().stdout, "");
+
+    project.write("years.py", ADULT_PY.replace("17", "18"));
+    hook_with(&project, r#"{"permission_mode": "plan"}"#, &[]).success();
+    hook(&project, false, &[]).exits(2, &["age >= 18"]);
+}
+
+#[test]
+fn every_mutant_counts_where_git_ignores_the_project() {
+    let project = Project::python(&[]);
+    let commit = "git -c user.name=t -c user.email=t@example.com commit -qm start";
+    let start = format!("cd .. && git init -q && echo 'my*' >.gitignore && git add . && {commit}");
+    project.shell(&start).success();
+    hook(&project, false, &[]).exits(2, &["age >= 17"]);
+}
+
+#[test]
+fn its_verdicts_are_kept_where_neither_the_agent_nor_the_tests_write() {
+    let notes = ["open(os.environ['MARKS'], 'a').write('.')"];
+    let project = committed(Project::python(&notes));
+    let (marks, caches) = (
+        project.outside("marks"),
+        project.temp().with_file_name("caches"),
+    );
+    let project =
+        (project.env("MARKS", &marks).env("MUTGRADE_NO_CACHE", "0")).env("XDG_CACHE_HOME", &caches);
+    let passes = |project: &Project| {
+        std::fs::write(&marks, "").unwrap();
+        hook(project, false, &["--all", "--min-score", "50"]).success();
+        std::fs::read(&marks).unwrap().len()
+    };
+    assert!(passes(&project) > 0);
+    assert_eq!(passes(&project), 0);
+    assert!(!project.path(".mutgrade/cache.sqlite").exists());
+    assert_eq!(caches.join("mutgrade").read_dir().unwrap().count(), 1);
+
+    let exposed = project.outside("caches");
+    let project = project.env("XDG_CACHE_HOME", &exposed);
+    assert!(passes(&project) > 0 && passes(&project) > 0 && !exposed.exists());
+}

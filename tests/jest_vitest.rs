@@ -103,6 +103,21 @@ impl Runner {
         }
     }
 
+    fn children(self) {
+        let source = "export const next = (n) => n + 1; // trap: + => - is killed
+export const idle = (n) => n + 1; // trap: + => - is no-coverage\n";
+        let test = "import { execFileSync } from 'node:child_process';
+            const script = `import('./src/next.mjs').then((it) => console.log('' + it.next(1)))`;
+            test('adds', () => expect(`${execFileSync(process.execPath, ['-e', script])}`).toBe('2\\n'));";
+        let project = self.project("small", json!({})).with_tools("node-24");
+        project.shell("rm -f src/* test/*").success();
+        self.check(
+            &project
+                .file("src/next.mjs", source)
+                .file("test/next.test.js", test),
+        );
+    }
+
     /// A setup that only sets variables may serve all mutants. Any other is needed for each.
     fn global_setup(self) {
         let server = "import http from 'node:http'; export default () => new Promise((resolve) => {
@@ -201,6 +216,11 @@ fn mocks_aliases_setup_files_snapshots_and_retries_work_as_usual() {
 #[test]
 fn child_processes_and_packages_see_the_mutant() {
     [JEST, VITEST].into_iter().for_each(Runner::outside);
+}
+
+#[test]
+fn reach_is_followed_into_a_child() {
+    [JEST, VITEST].into_iter().for_each(Runner::children);
 }
 
 #[test]

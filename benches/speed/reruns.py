@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-import json
-import re
 import shutil
-import subprocess
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import generate
 import installs
@@ -18,12 +13,6 @@ import sides
 
 HEADINGS = ["Row", "Mutants", "First run", "Unchanged", "One test file edited", "Reused", "Size"]
 _FUNCTIONS = 5
-
-
-class _Run(NamedTuple):
-    seconds: float
-    reused: int
-    statuses: list[str]
 
 
 @dataclass(frozen=True)
@@ -53,13 +42,13 @@ class Row:
 
     def _measure(self, program: Path, folder: Path) -> list[str]:
         shutil.rmtree(folder / ".mutgrade", ignore_errors=True)
-        first, unchanged = _run(program, folder), _run(program, folder)
+        first, unchanged = sides.rerun(program, folder), sides.rerun(program, folder)
         size = (folder / ".mutgrade/cache.sqlite").stat().st_size
         test_file = folder / self.test_file
         text = test_file.read_bytes()
         try:
             test_file.write_bytes(text + b"\n")
-            edited = _run(program, folder)
+            edited = sides.rerun(program, folder)
         finally:
             test_file.write_bytes(text)
         total = len(first.statuses)
@@ -74,20 +63,6 @@ class Row:
             f"{edited.reused:,}",
             f"{size / 2**20:.1f} MB",
         ]
-
-
-def _run(program: Path, folder: Path) -> _Run:
-    command, env = [str(program), "run", "--jobs", sides.WORKERS], installs.environment()
-    started = time.perf_counter()
-    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=False)
-    seconds = time.perf_counter() - started
-    if done.returncode:
-        raise sides.RunError(done.stderr[-1500:])
-    mutants = json.loads((folder / ".mutgrade/report.json").read_text())["mutants"]
-    # Whether a failure or a hang is met first depends on the order of the tests.
-    statuses = [it["status"].replace("timeout", "killed") for it in mutants if "engine" in it]
-    reused = re.search(r"cache: reused (\d+)", done.stderr)
-    return _Run(seconds, int(reused[1]) if reused else 0, statuses)
 
 
 def rows() -> list[Row]:

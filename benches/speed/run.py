@@ -8,17 +8,28 @@ import sys
 from collections.abc import Sequence
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Protocol
 
 import audits
+import edits
 import general
 import installs
 import ratios
 import reruns
 import scale
+import series
 import shards
 from sides import RunError
 
-_Row = ratios.Row | scale.Row | audits.Row | shards.Row | reruns.Row | general.Row
+
+class _Row(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def install(self) -> object: ...
+
+    def measure(self, program: Path) -> list[str]: ...
+
 
 
 def main() -> int:
@@ -26,6 +37,7 @@ def main() -> int:
     tables = [(ratios.HEADINGS, ratios.rows()), (scale.HEADINGS, scale.rows())]
     tables += [(audits.HEADINGS, audits.rows()), (shards.HEADINGS, shards.rows())]
     tables += [(reruns.HEADINGS, reruns.rows()), (general.HEADINGS, general.rows())]
+    tables += [(edits.HEADINGS, edits.rows()), (series.HEADINGS, series.rows())]
     names = [row.name for _, rows in tables for row in rows]
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"rows: {', '.join(names)}")
     parser.add_argument("rows", nargs="*", default=["*"], help="names or globs; default: all")

@@ -69,7 +69,7 @@ class Memory:
 
     def follow(self, process: subprocess.Popen[bytes]) -> None:
         while process.poll() is None:
-            self._megabytes.append(_kilobytes(str(process.pid)) / 1024)
+            self._megabytes.append(kilobytes(str(process.pid)) / 1024)
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_SAMPLE_SECONDS)
 
@@ -79,13 +79,13 @@ class Memory:
         return [max(part, default=0) for part in parts]
 
 
-def _kilobytes(pid: str) -> int:
+def kilobytes(pid: str) -> int:
     total = 0
     with suppress(OSError):  # Processes come and go.
         lines = Path("/proc", pid, "smaps_rollup").read_text().splitlines()
         total += sum(int(line.split()[1]) for line in lines if line.startswith("Pss:"))
         for children in Path("/proc", pid, "task").glob("*/children"):
-            total += sum(map(_kilobytes, children.read_text().split()))
+            total += sum(map(kilobytes, children.read_text().split()))
     return total
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import shlex
 import shutil
 import subprocess
@@ -74,6 +75,32 @@ def mutgrade(
     mutants = json.loads((folder / ".mutgrade/report.json").read_text())["mutants"]
     tested = [mutant for mutant in mutants if mutant["status"] in _TESTED]
     return Timing(seconds, len(tested), sum(mutant["engine"] == "plain" for mutant in tested))
+
+
+@dataclass(frozen=True)
+class Rerun:
+    """A run that may use the cache."""
+
+    seconds: float
+    reused: int
+    mutants: list[dict[str, Any]]
+
+    @property
+    def statuses(self) -> list[str]:
+        # Whether a failure or a hang is met first depends on the order of the tests.
+        return [it["status"].replace("timeout", "killed") for it in self.mutants]
+
+
+def rerun(program: Path, folder: Path, arguments: Sequence[str] = ()) -> Rerun:
+    command, env = [str(program), "run", "--jobs", WORKERS, *arguments], installs.environment()
+    started = time.perf_counter()
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=False)
+    seconds = time.perf_counter() - started
+    if done.returncode:
+        raise RunError(done.stderr[-1500:])
+    mutants = json.loads((folder / ".mutgrade/report.json").read_text())["mutants"]
+    reused = re.search(r"cache: reused (\d+)", done.stderr)
+    return Rerun(seconds, int(reused[1]) if reused else 0, [it for it in mutants if "engine" in it])
 
 
 def plain(program: Path, folder: Path, paths: Sequence[str], sample: int, tested: int) -> Timing:

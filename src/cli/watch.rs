@@ -78,7 +78,11 @@ pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
             said: Mutex::default(),
         };
         let outcome = judge(root, &args, &observer, outdated.clone());
-        let RoundObserver { progress, said: said_now, .. } = observer;
+        let RoundObserver {
+            progress,
+            said: said_now,
+            ..
+        } = observer;
         drop(progress);
         said = said_now.into_inner().expect("no worker panicked");
         let mut line = json!({ "schema": "mutgrade-watch/1", "changed": changed, "seconds": started.elapsed().as_secs_f64() });

@@ -62,8 +62,12 @@ pub(super) fn judge_all(
         .num_threads(setup.jobs)
         .build();
     let pool = pool.map_err(|cause| sandbox::failure(std::io::Error::other(cause)))?;
-    let has_first = kept.is_some();
-    let made = pool.broadcast(|it| (it.index() > 0 || !has_first).then(|| setup.unconfigured()));
+    let (has_first, objects) = (kept.is_some(), lookup.objects().filter(|_| kept.is_none()));
+    let made = pool.broadcast(|thread| match (thread.index(), &objects) {
+        (0, _) if has_first => None,
+        (0, Some(store)) => Some(setup.with_objects(store)),
+        _ => Some(setup.unconfigured()),
+    });
     let sandboxes = kept.map(Ok).into_iter().chain(made.into_iter().flatten());
     let mut sandboxes = sandboxes.collect::<Result<Vec<_>>>()?;
     let pipeline = Pipeline {
@@ -76,6 +80,11 @@ pub(super) fn judge_all(
     };
     lookup.with(|it| it.check_copies(lookup.subject()))?;
     let outcome = pipeline.run(&mut sandboxes);
+    if let Some(store) = objects.filter(|_| outcome.is_ok())
+        && let Err(cause) = sandboxes[0].return_objects(&store)
+    {
+        tracing::info!("cache: the objects cannot be kept: {cause}");
+    }
     // Once the sandboxes are gone, there may be room again.
     lookup.note_room();
     let first = job.options.keeps_baseline.then(|| sandboxes.swap_remove(0));

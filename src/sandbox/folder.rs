@@ -14,12 +14,21 @@ use std::time::Duration;
 use super::{disk, os};
 
 const PREFIX: &str = "mutgrade-";
+/// The paths of all sandboxes are equally long.
+const NAME_LETTERS: usize = 6;
 const LOCK: &str = "mutgrade-sandbox-1.lock";
 /// Where machines share a folder, one may not see another's locks. So a sandbox from another boot
 /// of any machine is taken for abandoned only at this age.
 const LONGEST_RUN: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 static LIVE: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Naming {
+    Random,
+    /// The same for each run of a project, unless that name is taken.
+    Usual,
+}
 
 /// Dropping it removes it, unless it is kept.
 pub(super) struct SandboxFolder {
@@ -30,10 +39,19 @@ pub(super) struct SandboxFolder {
 
 impl SandboxFolder {
     /// A folder for a copy of the project at `root`.
-    pub fn create(root: &Path) -> io::Result<Self> {
+    pub fn create(root: &Path, naming: Naming) -> io::Result<Self> {
         let temp = os::choose_temp_dir(root)?;
         remove_abandoned();
-        let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(temp)?;
+        let digest = blake3::hash(root.as_os_str().as_encoded_bytes()).to_hex();
+        let usual = format!("{PREFIX}{}", &digest[..NAME_LETTERS]);
+        let named = |start: &str, letters| {
+            let mut builder = tempfile::Builder::new();
+            builder.prefix(start).rand_bytes(letters).tempdir_in(&temp)
+        };
+        let usual = (naming == Naming::Usual).then(|| named(&usual, 0).ok());
+        let folder = usual
+            .flatten()
+            .map_or_else(|| named(PREFIX, NAME_LETTERS), Ok)?;
         live().insert(folder.path().to_owned());
         let draft = folder.path().join("draft");
         let mut lock = File::create_new(&draft)?;

@@ -38,8 +38,8 @@ pub(crate) use commands::run_unconfined;
 pub(crate) use compilers::CompilerFlags;
 pub(crate) use confinement::Confinement;
 use environment::Environment;
-use folder::SandboxFolder;
 pub(crate) use folder::remove_abandoned;
+use folder::{Naming, SandboxFolder};
 pub(crate) use layout::{Depth, Layout};
 pub(crate) use openings::Openings;
 pub(crate) use os::is_own_output;
@@ -71,12 +71,19 @@ pub(crate) struct Sandbox {
 
 impl Sandbox {
     pub fn create(layout: &Layout, confinement: &Confinement) -> Result<Self> {
-        Self::try_create(layout, confinement).map_err(failure)
+        Self::try_create(layout, confinement, Naming::Random).map_err(failure)
     }
 
-    fn try_create(layout: &Layout, confinement: &Confinement) -> io::Result<Self> {
+    /// One whose builds start from the objects in `store`.
+    pub fn with_objects(layout: &Layout, confinement: &Confinement, store: &Path) -> Result<Self> {
+        let mut sandbox = Self::try_create(layout, confinement, Naming::Usual).map_err(failure)?;
+        sandbox.lend_objects(store).map_err(failure)?;
+        Ok(sandbox)
+    }
+
+    fn try_create(layout: &Layout, confinement: &Confinement, naming: Naming) -> io::Result<Self> {
         crate::secrets::learn(&layout.root, layout.entries.keys().map(|it| &**it));
-        let folder = SandboxFolder::create(&layout.root)?;
+        let folder = SandboxFolder::create(&layout.root, naming)?;
         let [top, scratch, store] = ["live", "scratch", "store"].map(|it| folder.path().join(it));
         fs::create_dir(&scratch)?;
         fs::create_dir(&store)?;

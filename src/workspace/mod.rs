@@ -50,6 +50,13 @@ pub(crate) struct Workspace<'a> {
     kept: Arc<Mutex<Option<(Setup, Sandbox)>>>,
 }
 
+/// What one workspace leaves for a later one on the same project.
+#[derive(Clone, Default)]
+pub(crate) struct Kept {
+    reads: Arc<OutsideReads>,
+    baseline: Arc<Mutex<Option<(Setup, Sandbox)>>>,
+}
+
 /// The paths outside the sandboxes that a baseline has tried to open for reading.
 pub(crate) struct OutsideReads(Mutex<Option<BTreeSet<PathBuf>>>);
 
@@ -94,6 +101,15 @@ impl<'a> Workspace<'a> {
             cancel,
             reads: Arc::default(),
             kept: Arc::default(),
+        }
+    }
+
+    /// Shares its baseline with each other workspace that is given `kept`.
+    pub fn keeping_in(self, kept: &Kept) -> Self {
+        Self {
+            reads: kept.reads.clone(),
+            kept: kept.baseline.clone(),
+            ..self
         }
     }
 

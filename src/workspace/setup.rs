@@ -216,6 +216,11 @@ impl Setup {
         Sandbox::create(&self.layout, &self.confinement)
     }
 
+    /// The same, with builds that start from the objects in `store`.
+    pub fn with_objects(&self, store: &Path) -> Result<Sandbox> {
+        Sandbox::with_objects(&self.layout, &self.confinement, store)
+    }
+
     /// One more sandbox, configured. `None` if that fails.
     pub fn sandbox(&self) -> Result<Option<Sandbox>> {
         let mut sandbox = self.unconfigured()?;

@@ -2,8 +2,12 @@
 
 mod during;
 mod edits;
+mod functions;
 mod inputs;
+mod objects;
+mod programs;
 mod recovery;
+mod watch;
 
 use serde_json::Value;
 

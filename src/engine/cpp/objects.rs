@@ -11,7 +11,7 @@ use super::harness::build_limit;
 use super::{NAME, plan};
 use crate::catalog::Mutant;
 use crate::error::Result;
-use crate::sandbox::{CompilerFlags, Sandbox, failure, is_binary, is_header};
+use crate::sandbox::{CompilerFlags, Sandbox, is_binary, is_header};
 use crate::verdict::{Status, Verdict};
 use crate::workspace::Context;
 
@@ -45,7 +45,6 @@ pub(crate) fn same_objects(
         "comparing the objects of {} missed mutants, with a build each",
         missed.len()
     ));
-    sandbox.omit_assembler_records().map_err(failure)?;
     let mut comparer = Comparer {
         context,
         sandbox,
@@ -116,6 +115,8 @@ impl<'a> Comparer<'a> {
         // A cache would hand back objects that were compiled without these flags.
         command
             .env("CCACHE_DISABLE", "1")
+            // `-g0` does not reach gcc's assembler, which would record a temporary file's name.
+            .env("MUTGRADE_NO_RECORDS", "1")
             .env("SOURCE_DATE_EPOCH", "1");
         let run = sandbox.run(command, build_limit(self.context)?)?;
         let (home, products) = (sandbox.folder().to_owned(), RefCell::new(Products::new()));

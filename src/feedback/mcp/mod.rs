@@ -58,7 +58,8 @@ pub(crate) fn serve(root: &Path, settings: Arc<Settings>, stop: &Cancel) -> Resu
         }
     });
     cancel.raise();
-    let _idle = memory.lock();
+    // Once no call holds it, its sandbox can go.
+    *memory.lock().unwrap_or_else(PoisonError::into_inner) = Memory::default();
     // A read of standard input cannot be taken back.
     runtime.shutdown_background();
     outcome
@@ -113,7 +114,8 @@ impl ServerHandler for Server {
                 return Err(Error::interrupted());
             }
             let config = settings()?;
-            let workspace = Workspace::new(&root, &config, &observer, flag);
+            let workspace =
+                Workspace::new(&root, &config, &observer, flag).keeping_in(&memory.kept);
             tool(
                 &workspace,
                 &mut memory,

@@ -18,7 +18,7 @@ use crate::feedback::{evidence, verify};
 use crate::files::own_folder;
 use crate::report::Report;
 use crate::run::{self, Requirements};
-use crate::workspace::Workspace;
+use crate::workspace::{Kept, Workspace};
 
 const MAX_PAGE: usize = 500;
 
@@ -32,6 +32,8 @@ pub(super) enum Reply {
 pub(super) struct Memory {
     /// Missed in it, and detected by a `verify` since.
     detected: HashSet<MutantId>,
+    /// The last baseline, which serves while the project is unchanged.
+    pub kept: Kept,
 }
 
 type Handler = fn(&Workspace, &mut Memory, Value) -> Result<Reply>;

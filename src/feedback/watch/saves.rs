@@ -9,7 +9,7 @@ use regex::regex;
 use crate::sandbox::os::{self, ChangeWatcher};
 use crate::sandbox::{Cancel, is_own_output};
 
-/// How often the system is asked for changes. One save can be several, so they must pause this long.
+/// How often the system is asked for changes.
 const TICK: Duration = Duration::from_millis(20);
 /// How often the files are compared where the system cannot tell, or while changes never pause.
 const SCAN_GAP: Duration = Duration::from_secs(1);
@@ -38,7 +38,9 @@ impl<'a> Saves<'a> {
     pub fn next(&mut self, stop: &Cancel) -> Option<Vec<String>> {
         let mut stirred: Option<Instant> = None;
         while !stop.wait(TICK) {
-            if self.watcher.take().is_none_or(|it| !it.is_empty()) {
+            let changes = self.watcher.take();
+            // One save can be several changes, so they must pause for a tick.
+            if changes.is_none_or(|it| !it.is_empty()) {
                 if stirred.get_or_insert_with(Instant::now).elapsed() < SCAN_GAP {
                     continue;
                 }

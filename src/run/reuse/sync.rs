@@ -151,7 +151,10 @@ impl<'a> CacheSync<'a> {
                     (_, Stage::Unconfirmed { .. }) => drop(reusable.insert(mutant, verdict)),
                     _ => self.verdicts.reuse(mutant, verdict, stage),
                 }
-                self.donors.lock().expect("no worker panicked").insert(run.clone());
+                self.donors
+                    .lock()
+                    .expect("no worker panicked")
+                    .insert(run.clone());
             }
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! Giving flags to gcc and clang through their environment, so that no build command changes.
 
+mod objects;
+
 use std::ffi::OsString;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
@@ -53,12 +55,6 @@ impl Sandbox {
     pub fn lacks_sanitizers(&self) -> bool {
         !self.confinement.sanitizers.is_empty() && !log(self.scratch()).exists()
     }
-
-    /// `-g0` does not reach gcc's assembler, which would record the name of a temporary file.
-    pub fn omit_assembler_records(&self) -> io::Result<()> {
-        let path = folder(self.scratch()).join("as");
-        write_script(&path, include_bytes!("assemble.sh"))
-    }
 }
 
 /// A compiler that gets the sanitizers' flags creates this.
@@ -80,6 +76,7 @@ pub(super) fn install(
     fs::create_dir(&folder)?;
     write_script(&folder.join("cc1plus"), include_bytes!("compile.sh"))?;
     symlink("cc1plus", folder.join("cc1"))?;
+    write_script(&folder.join("as"), include_bytes!("assemble.sh"))?;
     if sanitizers.is_empty() {
         return Ok(());
     }

@@ -3,6 +3,7 @@
 mod restart;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::SystemTime;
@@ -10,6 +11,7 @@ use std::time::SystemTime;
 use crate::cache::{self, Cache, CacheError, Digest, Findings, Mode, RunInputs, Stage, Stored};
 use crate::catalog::{Functions, MutantId};
 use crate::error::{Error, ErrorKind, Result};
+use crate::files::own_folder;
 use crate::report::Report;
 use crate::run::Job;
 use crate::run::verdicts::Verdicts;
@@ -107,6 +109,14 @@ impl<'a> CacheLookup<'a> {
     /// The digest of the names of the files that this run mutates.
     pub fn sources(&self) -> Digest {
         cache::digest(self.job.catalog.sources.keys().map(|it| it.as_bytes()))
+    }
+
+    /// The folder in which compiled objects are kept, if the run is to use one.
+    pub fn objects(&self) -> Option<PathBuf> {
+        let job = self.job;
+        let compiles = job.mutants.iter().any(|it| it.is_compiled());
+        (compiles && job.options.cache == Mode::Reuse && self.is_on()).then_some(())?;
+        Some(job.root.join(own_folder::create(job.root, "objects").ok()?))
     }
 
     pub fn functions(&self) -> Arc<Functions> {

@@ -4,7 +4,9 @@
 const { relative } = require('node:path');
 
 const { Unsure } = require('../shared/channel.cjs');
+const { Children } = require('../shared/children.cjs');
 const { distrusted, numbered } = require('../shared/distrusted.cjs');
+const { unwatched } = require('../shared/escapes.cjs');
 const { Reach } = require('../shared/reach.cjs');
 const { fileTime, hasChanged, watchReads } = require('./changes.cjs');
 
@@ -52,6 +54,36 @@ async function readByAddons(runner, paths, notes) {
 }
 
 /**
+ * Runs the units that start a process or a thread again, to see what those reach.
+ * @param {import('./serve.cjs').Runner} runner
+ * @param {import('../shared/sources.cjs').Sources} sources
+ * @param {{reach: Reach, notes: Note[], scratch: string}} survey
+ */
+async function followChildren(runner, sources, { reach, notes, scratch }) {
+  const children = new Children(sources, scratch);
+  for (const [unit, { spawns, first }] of notes.entries()) {
+    if (!spawns) continue;
+    if (!('getBuiltinModule' in process)) {
+      reach.addAll(first);
+      continue;
+    }
+    await runner.discard(unit);
+    children.follow();
+    const read = watchReads(sources.files);
+    const { failure, doubt, lingering } = await runner.run(unit, { mutant: null, distrusted });
+    const sites = new Set(children.drain());
+    if (failure || doubt || lingering) reach.addAll(first);
+    reach.add(sites, first);
+    // A file that was read and not run may have been used in any way.
+    for (const inFile of read().map((path) => sources.sitesIn(path))) {
+      if (!inFile.some((site) => sites.has(site))) reach.add(inFile, first);
+    }
+    unwatched(() => sources.files.forEach((path) => sources.restore(path)));
+    await runner.discard(unit);
+  }
+}
+
+/**
  * @param {import('./serve.cjs').Runner} runner
  * @param {import('../shared/sources.cjs').Sources} sources
  * @param {import('../shared/trace.cjs').Trace} trace
@@ -68,9 +100,6 @@ async function survey(runner, sources, trace, { root, scratch }) {
   const notes = [];
   /** @type {Map<string, number>} */
   const counts = new Map();
-  /** @param {string} path */
-  const sitesIn = (path) =>
-    sources.plans.flatMap(({ site }, m) => (sources.fileOf(m) === path ? (site ?? []) : []));
 
   for (const [index, unit] of runner.units.entries()) {
     const outcome = await runner.run(index, { mutant: null, surveying: true, distrusted });
@@ -88,8 +117,8 @@ async function survey(runner, sources, trace, { root, scratch }) {
       tests.push({ name: numbered(name, earlier).toWellFormed(), ms, spreads, unit: index, file });
     }
     reach.add(outcome.outsideSites, null);
-    if (outcome.spawned || outcome.lingering) reach.addAll(first);
-    for (const path of outcome.loadedByNode) reach.add(sitesIn(path), first);
+    if (outcome.lingering) reach.addAll(first);
+    for (const path of outcome.loadedByNode) reach.add(sources.sitesIn(path), first);
     for (const path of outcome.read) reach.decline(path, `${unit} reads the file as data`);
     notes.push({
       unit,
@@ -110,6 +139,7 @@ async function survey(runner, sources, trace, { root, scratch }) {
     reach.decline(path, 'the configuration or the global setup uses the file');
   }
   const spills = spreads || notes.some((note) => note.loadsAddon) || hasChanged(root, started);
+  await followChildren(runner, sources, { reach, notes, scratch });
   const units = notes.map((note) => ({ loads_addon: note.loadsAddon }));
   const isolation = { model: 'files', units, shares_addons: runner.sharesAddons };
   if (spills) trace.addAll();

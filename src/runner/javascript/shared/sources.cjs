@@ -115,6 +115,15 @@ class Sources {
   }
 
   /**
+   * The sites of a file's mutants and functions.
+   * @param {string} path
+   */
+  sitesIn(path) {
+    const { mutants, entries } = this.#file(path);
+    return [...mutants.map((it) => this.plans[it]), ...entries].flatMap(({ site }) => site ?? []);
+  }
+
+  /**
    * With loop counters, and a probe at the start of each function.
    * @param {string} path
    */

@@ -59,12 +59,12 @@ class MochaEngine {
       if (child.startsWith(`${this.#setup.home}/`)) return;
       imports.join(parent, child.includes('/node_modules/') ? 'packages' : child);
     };
-    realm.disk.trace();
+    realm.disk.children.follow();
     let program = this.#program(units);
     const run = await realm.execute(() => (program = this.#program(units)), { mutant: null });
     realm.modules.onImport = undefined;
     requireGreen(run);
-    const traced = realm.disk.drain();
+    const traced = realm.disk.children.drain();
     if (escapedLoader(run, traced))
       throw new Unsure("a source is loaded by Node's own module loader");
     const survey = new Survey(this.sources, realm.folder, files, trace);

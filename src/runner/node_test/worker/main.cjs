@@ -44,10 +44,10 @@ class NodeTest {
     this.#files = findTestFiles(setup.operands);
     const survey = new Survey(this.sources, realm.folder, this.#files, trace);
     let canStandIn = isModelled() && !setup.needs_real_runner;
-    realm.disk.trace();
+    realm.disk.children.follow();
     for (const unit of this.#files.keys()) {
       const run = canStandIn ? await this.#standIn(unit, { mutant: null }) : undefined;
-      const traced = realm.disk.drain();
+      const traced = realm.disk.children.drain();
       if (realm.tainted || (run && escapedLoader(run, traced))) canStandIn = false;
       if (run && !run.ending && canStandIn) {
         this.#costs.push(run.cost);
@@ -56,7 +56,7 @@ class NodeTest {
         const real = this.#runReal(unit, null);
         requireGreen(real);
         this.#costs.push(null);
-        survey.add(real, [...traced, ...realm.disk.drain()]);
+        survey.add(real, [...traced, ...realm.disk.children.drain()]);
       }
     }
     const units = this.#costs.map((cost) => ({ is_costly: cost === null }));

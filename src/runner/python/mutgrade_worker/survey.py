@@ -42,12 +42,12 @@ class Surveyor:
         self._executed: set[str] = set()
         self._layout = None
         self._modules_at_load: set[str] = set()
+        self.children = Children(job, host.effects)
         self._resources = resources()
         self._read: set[str] = set()
         self._static_checks: list[str] = []
         self.search = NameSearch(host.root)
         host.loader.probed = job.probed
-        self.children = Children(job, host.effects)
         self._shared_functions: set[int] = set()
         probes.install()
 

@@ -29,7 +29,7 @@ class Mutants:
         self.numbers = {
             path: Numbers.of(self.originals[path], *functions[file])
             for file, path in paths.items()
-            if path in self.originals and file in functions
+            if path in self.originals
         }
         self._sources: dict[str, Source | None] = {}
         self._probes: dict[str, dict[Position, int]] = {}
@@ -40,7 +40,7 @@ class Mutants:
             patches = {index: self.patches[index] for index in self._by_file[path]}
             spans = {(patch.start, patch.end) for patch in patches.values()}
             try:
-                source = Source(path, self.originals[path], spans)
+                source = Source(path, self.originals[path], spans, self.numbers[path])
             except (KeyError, SyntaxError, ValueError, RecursionError):
                 self._sources[path] = None
                 return None
@@ -59,7 +59,7 @@ class Mutants:
 
     def probed(self, prologue: str) -> dict[str, bytes]:
         return {
-            it.path: it.probed(self._probes[it.path], self.numbers.get(it.path), prologue)
+            it.path: it.probed(self._probes[it.path], prologue)
             for it in filter(None, map(self.source, self.originals))
         }
 

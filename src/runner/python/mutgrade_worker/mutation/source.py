@@ -51,24 +51,23 @@ class Compiled(NamedTuple):
 class Source:
     """A file with mutants in it."""
 
-    def __init__(self, path: str, data: bytes, spans: set[tuple[int, int]]) -> None:
+    def __init__(
+        self, path: str, data: bytes, spans: set[tuple[int, int]], functions: trace.Numbers
+    ) -> None:
         self.path = path
-        self._data = data
+        self._data, self._functions = data, functions
         self._encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
         self._line_starts = [0, *accumulate(map(len, data.splitlines(keepends=True)))]
         self._originals: dict[Unit | None, tuple[CodeType, int]] = {}
         self._flags = self._original(None)[0].co_flags & __future__.annotations.compiler_flag
-        tree = self._parse()
+        tree = self._parse(self._data)
         self.sites = {span: self._locate(tree, *span) for span in spans}
 
-    def probed(
-        self, numbers: dict[Position, int], functions: trace.Numbers | None, prologue: str
-    ) -> bytes:
+    def probed(self, numbers: dict[Position, int], prologue: str) -> bytes:
         """The file's code, with a probe before each of these statements."""
-        tree = self._parse()
+        tree = self._parse(self._data)
         probes.insert(tree, numbers)
-        if functions:
-            trace.insert(tree, functions)
+        trace.insert(tree, self._functions)
         probes.put_first(tree, ast.parse(prologue).body[0])
         return marshal.dumps(self._compile(tree, 0)[0])
 
@@ -88,12 +87,21 @@ class Source:
         same = bytecode.same(original, code)
         from_afar = bytecode.scopes_differ(original, code)
         if not unit:
-            return Compiled(patch._replace(module=marshal.dumps(code)), same, from_afar)
+            return Compiled(patch._replace(module=marshal.dumps(self._traced(patch))), same, from_afar)
         found = bytecode.find(code, unit.name, unit.line)
         if not found or not bytecode.same(original, code, apart_from=found[0]):
             return Compiled(patch, same, acts_from_afar=True)
         function = Function(unit.name, unit.line, marshal.dumps(found[0]))
         return Compiled(patch._replace(function=function), same, from_afar)
+
+    def _traced(self, patch: Patch) -> CodeType:
+        """The whole mutated file, which marks the functions that run."""
+        data = self._data[: patch.start] + patch.replacement + self._data[patch.end :]
+        first, last = (self._position(it)[0] for it in (patch.start, patch.end))
+        growth = len(data.splitlines()) - len(self._line_starts) + 1
+        tree = self._parse(data)
+        trace.insert(tree, self._functions.after_edit(range(first, last + 1), growth))
+        return self._compile(tree, 0)[0]
 
     def _original(self, unit: Unit | None) -> tuple[CodeType, int]:
         if unit not in self._originals:
@@ -113,10 +121,10 @@ class Source:
             warnings.simplefilter("always")
             return compile(text, self.path, "exec", flags, dont_inherit=True), len(caught)
 
-    def _parse(self) -> ast.Module:
+    def _parse(self, data: bytes) -> ast.Module:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return ast.parse(self._data, self.path)
+            return ast.parse(data, self.path)
 
     def _position(self, offset: int) -> Position:
         """An offset in the file as the parser counts: a line, and bytes of UTF-8."""

@@ -1,7 +1,7 @@
 """Tells mutgrade which functions ran, in the file that `engine/warm/tracer.rs` describes.
 
-The original of each function starts with a statement that marks it. Mutated code has none, and is
-marked as it is put in place.
+Each function starts with a statement that marks it. One that is swapped in has none, and is marked
+as it is put in place.
 """
 
 from __future__ import annotations
@@ -32,6 +32,14 @@ class Numbers(NamedTuple):
     def of(data: bytes, top: int, by_offset: list[tuple[int, int]]) -> Numbers:
         starts = [0, *accumulate(map(len, data.splitlines(keepends=True)))]
         return Numbers(top, {bisect_right(starts, offset): number for offset, number in by_offset})
+
+    def after_edit(self, lines: range, growth: int) -> Numbers:
+        """A function that started on one of the edited `lines` is then on none."""
+
+        def moved(line: int) -> int:
+            return -line if line in lines else line + growth * (line > lines.start)
+
+        return Numbers(self.top, {moved(line): number for line, number in self.by_line.items()})
 
 
 def insert(module: ast.Module, numbers: Numbers) -> None:
