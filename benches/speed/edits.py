@@ -187,7 +187,7 @@ class Row:
     def _measure_peer(self, edits: list[Edit]) -> list[str]:
         if not (peer := self._peer):
             return ["", ""]
-        folder = peer.install_peer()
+        folder = peer.install()[1]
         command = ["node_modules/.bin/stryker", "run", "--incremental"]
         if peer.mutmut:
             command = [".venv/bin/mutmut", "run", "--max-children", sides.WORKERS]

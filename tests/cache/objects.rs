@@ -26,7 +26,8 @@ fn only_what_has_changed_is_compiled_again() {
 
     project.write("age.c", source.replace("64", "66"));
     assert_eq!(project.run(&[]).count("killed"), 2);
-    assert_eq!(objects(&project).intersection(&first).count(), 1);
+    // Those of main.c, with warnings and without.
+    assert_eq!(objects(&project).intersection(&first).count(), 2);
 
     project.write("edge.h", "#define EDGE 16\n");
     assert_eq!(project.run(&[]).count("killed"), 1);

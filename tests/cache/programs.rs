@@ -333,7 +333,10 @@ fn assert_no_stale_verdict(dialect: &Dialect, tools: &str, command: &str, steps:
     let project = Project::empty().with_tools(tools).cached();
     let seed = blake3::hash(command.as_bytes());
     let mut dice = Dice(TestRng::from_seed(RngAlgorithm::ChaCha, seed.as_bytes()));
-    let (mut history, mut written) = (vec![Program::new(&mut dice)], BTreeMap::new());
+    let (mut history, mut written) = (
+        vec![Program::new(&mut dice)],
+        BTreeMap::<String, String>::new(),
+    );
     let mut write = |program: &Program| {
         let files = dialect.files(program);
         for name in written.keys().filter(|it| !files.contains_key(*it)) {
