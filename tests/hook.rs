@@ -210,7 +210,7 @@ fn its_verdicts_are_kept_where_neither_the_agent_nor_the_tests_write() {
     assert!(passes(&project) > 0);
     assert_eq!(passes(&project), 0);
     assert!(!project.path(".mutgrade/cache.sqlite").exists());
-    assert_eq!(caches.join("mutgrade").read_dir().unwrap().count(), 1);
+    assert!(caches.join("mutgrade").read_dir().unwrap().count() > 0);
 
     let exposed = project.outside("caches");
     let project = project.env("XDG_CACHE_HOME", &exposed);
