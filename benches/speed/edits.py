@@ -10,7 +10,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -94,9 +94,11 @@ def _test_edits(folder: Path, pattern: str) -> list[Edit]:
 
 
 @contextmanager
-def watching(program: Path, folder: Path) -> Iterator[tuple[int, Callable[[], None]]]:
+def watching(
+    program: Path, folder: Path, arguments: Sequence[str] = ()
+) -> Iterator[tuple[int, Callable[[], None]]]:
     """Gives the process of `watch` after its first round, and a function that awaits the next."""
-    command = [str(program), "watch", "--jobs", sides.WORKERS, "--format", "json"]
+    command = [str(program), "watch", "--jobs", sides.WORKERS, "--format", "json", *arguments]
     with subprocess.Popen(
         command,
         cwd=folder,
@@ -126,6 +128,7 @@ class Row:
     tests: str
     modules: int = 0
     count: int = 10
+    arguments: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -151,7 +154,7 @@ class Row:
 
     def _measure(self, program: Path, folder: Path) -> list[str]:
         def run() -> sides.Rerun:
-            return sides.rerun(program, folder)
+            return sides.rerun(program, folder, self.arguments)
 
         shutil.rmtree(folder / ".mutgrade", ignore_errors=True)
         notes = folder / "NOTES.md"
@@ -169,7 +172,7 @@ class Row:
             by_run = [run() for _ in map(editor.make, functions)]
             tests = _test_edits(folder, self.tests)[: self.count]
             by_test = [run().seconds for _ in map(editor.make, tests)]
-            with watching(program, folder) as (_, await_round):
+            with watching(program, folder, self.arguments) as (_, await_round):
                 by_watch = [_time(await_round) for _ in map(editor.make, functions)]
         reused = statistics.median(it.reused / len(it.mutants) for it in by_run)
         return [
@@ -211,4 +214,5 @@ def rows() -> list[Row]:
         Row("cachetools", "tests/*.py"),
         Row("redux", "test/*.spec.js"),
         Row("10000-mutants", "test_*.py", modules=20),
+        Row("yaml-cpp", "test/*_test.cpp", count=3, arguments=("--sample", "80")),
     ]

@@ -57,7 +57,7 @@ def once(name: str, recipe: object, make: Callable[[Path], None], under: Path = 
 
 def project(name: str, files: dict[str, str], afterwards: str = "true") -> Path:
     """A library with these `files` put in, in which the shell line `afterwards` has run."""
-    script = HERE / "projects" / f"{name}.sh"
+    script = next(HERE.parent.glob(f"*/projects/{name}.sh"))
 
     def make(folder: Path) -> None:
         subprocess.run([script, folder], env=environment(), stdout=sys.stderr, check=True)

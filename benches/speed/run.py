@@ -15,7 +15,6 @@ import edits
 import general
 import installs
 import ratios
-import reruns
 import scale
 import series
 import shards
@@ -36,7 +35,7 @@ def main() -> int:
     tables: list[tuple[list[str], Sequence[_Row]]]
     tables = [(ratios.HEADINGS, ratios.rows()), (scale.HEADINGS, scale.rows())]
     tables += [(audits.HEADINGS, audits.rows()), (shards.HEADINGS, shards.rows())]
-    tables += [(reruns.HEADINGS, reruns.rows()), (general.HEADINGS, general.rows())]
+    tables += [(general.HEADINGS, general.rows())]
     tables += [(edits.HEADINGS, edits.rows()), (series.HEADINGS, series.rows())]
     names = [row.name for _, rows in tables for row in rows]
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"rows: {', '.join(names)}")

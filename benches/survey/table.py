@@ -11,20 +11,19 @@ Row = tuple[Project, Result]
 
 
 def markdown(rows: Sequence[Row]) -> str:
-    headings = ["Project", "Kind", "Score", "Engine", "Fast", "Time", "Wrong verdicts"]
+    headings = ["Project", "Kind", "Score", "Engine", "Fast", "Wrong verdicts"]
     projects = _table(headings, (_cells(*row) for row in rows))
     return f"{projects}\n\n{_table(['With no configuration', 'Result'], _rates(rows))}"
 
 
 def _cells(project: Project, result: Result) -> list[str]:
     start = [f"{project.name}{' (fresh)' if project.fresh else ''}", project.about]
-    time = f"{result.seconds:.0f} s"
     if result.score is None:
-        return [*start, "none", result.error or "no mutant counts", "", time, ""]
+        return [*start, "none", result.error or "no mutant counts", "", ""]
     wrong = f"{len(result.wrong)} of {result.checked}" if result.checked else "not checked"
     wrong += f"; {result.no_verdict} with no verdict" if result.no_verdict else ""
     engines = ", ".join(sorted(result.engines)) or "no mutant is reached"
-    return [*start, f"{result.score:.0f}%", engines, f"{result.fast_share:.0%}", time, wrong]
+    return [*start, f"{result.score:.0f}%", engines, f"{result.fast_share:.0%}", wrong]
 
 
 def _rates(rows: Sequence[Row]) -> list[list[str]]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import shutil
 import subprocess
-import time
 from collections import Counter
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -19,7 +18,6 @@ _TESTED = ("killed", "survived", "timeout")
 
 @dataclass
 class Result:
-    seconds: float
     score: float | None = None
     error: str = ""
     # How many tested verdicts each engine gave.
@@ -56,9 +54,8 @@ class Trial:
         root, report = folder / "project", folder / "report.json"
         shutil.rmtree(root / ".mutgrade", ignore_errors=True)
         report.unlink(missing_ok=True)
-        started = time.monotonic()
         error = self._error(project, root, folder / "mutgrade.log")
-        result = Result(time.monotonic() - started, error=error)
+        result = Result(error=error)
         if error:
             return result
         (root / ".mutgrade/report.json").rename(report)
