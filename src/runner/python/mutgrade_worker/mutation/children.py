@@ -45,7 +45,8 @@ class Children:
         self._is_following = False
         # The files whose readers cannot be seen.
         self._unseen: set[str] = set()
-        descriptor = os.open(job.children, os.O_RDWR)
+        with effects.unseen():
+            descriptor = os.open(job.children, os.O_RDWR)
         self._marks = mmap.mmap(descriptor, 0)
         os.close(descriptor)
         os.register_at_fork(after_in_child=lambda: setattr(builtins, probes.NAME, self._marks))
