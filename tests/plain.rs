@@ -214,8 +214,10 @@ fn a_test_of_the_sources_text_kills_nothing() {
     let with = |test| project.mutgrade(&["run", "--engine", "plain", "--test", test]);
     let bailing = with("pytest -x test_text.py test_age.py").success();
     assert!(bailing.stdout.contains("1 of 2 detected"), "{bailing:?}");
-    // In a shell line of its own, nothing can tell the runner to go on.
-    let hidden = with("cd . && pytest -x test_text.py test_age.py");
+    // Inside another program, nothing can tell the runner to go on.
+    let hidden = with(
+        "python3 -c 'import pytest; exit(pytest.main([\"-x\", \"test_text.py\", \"test_age.py\"]))'",
+    );
     assert!(hidden.exits(3, &[]).stdout.contains("2 error"));
 }
 
@@ -296,8 +298,7 @@ fn a_test_script_fails_at_its_top_level_without_that_being_a_load() {
 #[test]
 fn a_runner_that_breaks_on_one_mutant_gives_it_no_verdict() {
     for failure in ["exit 127", "echo No space left on device; exit 1"] {
-        let script =
-            format!("trap '' HUP; if grep -q '>=' age.py; then {failure}; fi; python3 -m unittest");
+        let script = format!("case $(cat age.py) in *'>='*) {failure};; esac; python3 -m unittest");
         let project = Project::python(&[]).file("check.sh", script);
         let report = project.run(&["--test", "sh check.sh"]);
         assert_eq!(["killed", "error"].map(|it| report.count(it)), [1, 1]);
@@ -307,11 +308,10 @@ fn a_runner_that_breaks_on_one_mutant_gives_it_no_verdict() {
 #[test]
 fn tests_that_were_killed_from_outside_run_again() {
     let script =
-        "if grep -q '>=' age.py && mkdir \"$ONCE\"; then kill -9 $$; fi; python3 -m unittest";
+        "case $(cat age.py) in *'>='*) mkdir \"$ONCE\" && kill -9 $$;; esac; python3 -m unittest";
     let project = Project::python(&[]).file("check.sh", script);
     let once = project.outside("once");
-    project
-        .env("ONCE", once)
-        .run(&["--test", "sh check.sh"])
-        .assert_split(1, 1);
+    let project = project.env("ONCE", &once);
+    project.run(&["--test", "sh check.sh"]).assert_split(1, 1);
+    assert!(once.exists());
 }

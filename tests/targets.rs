@@ -78,7 +78,8 @@ fn node_takes_a_title_as_text() {
 
 #[test]
 fn any_other_command_needs_test_target() {
-    let (test, names) = ("python3 -m unittest || exit", ["strong", "weak", "absent"]);
+    let test = "python3 -c 'import unittest; unittest.main(None)'";
+    let names = ["strong", "weak", "absent"];
     let project = python().configured("test_target = 'python3 -m unittest -k {target}'");
     assert_eq!(statuses(&project, "age.py", test, &names), EXPECTED);
 

@@ -326,9 +326,10 @@ fn a_log_that_tee_writes_is_no_input_and_what_another_reader_writes_is() {
         String::from_utf8(project.read(log)).unwrap()
     };
     for log in ["run.log", "../run.log"] {
+        project.shell("rm -rf .mutgrade").success();
         let says = || run(log, &format!("tee {log}"));
         assert!(says().contains("cache: nothing reused"));
-        assert!(says().contains("cache: reused 2 of 2"));
+        assert!(says().contains("cache: reused 2 of 2 verdicts\n"));
     }
     let said = run("data.txt", "cat > data.txt");
     assert!(said.contains("cache: not used: data.txt changed"), "{said}");

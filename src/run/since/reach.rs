@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use crate::catalog::{Catalog, MutantId, Overlay, project_files};
+use crate::catalog::{Catalog, Functions, MutantId, Overlay, project_files};
 use crate::engine::{self, NoVerdict};
 use crate::error::Result;
 use crate::files::user_file;
@@ -80,9 +80,11 @@ fn reached_under(
     sandbox: &mut Sandbox,
 ) -> Result<Vec<MutantId>> {
     let root = &sandbox.root().to_owned();
+    let mutants = &Vec::from_iter(&catalog.mutants);
     let context = Context {
         commands,
-        mutants: &Vec::from_iter(&catalog.mutants),
+        mutants,
+        functions: &Functions::of(catalog, mutants),
         ..setup.context(catalog)
     };
     let start = sandbox.checkpoint();

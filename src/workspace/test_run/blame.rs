@@ -188,8 +188,14 @@ impl<'a> TestRequest<'a> {
             return Ok(failed.read_as(Some(NO_TEST_FAILED)));
         };
         let has_thrown = matches!(outcome, Outcome::Failed(cause, _) if cause != Cause::Exit);
-        let finding = match after_last_summary(&log).rsplit_once(MARK) {
+        let (has_asserted, ending) = (
+            matches!(outcome, Outcome::Failed(Cause::Assertion, _)),
+            after_last_summary(&log),
+        );
+        let finding = match ending.rsplit_once(MARK) {
             Some((_, rest)) if has_thrown || !self.contents.is_named_in(rest) => None,
+            // The program that started the runner has checked what that printed or wrote.
+            None if has_asserted && reported > 0 && !self.contents.is_named_in(ending) => None,
             None if is_whole && reported > 0 => Some(Outcome::Gate),
             _ => Some(NO_TEST_FAILED),
         };

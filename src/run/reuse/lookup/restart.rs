@@ -36,7 +36,7 @@ impl CacheLookup<'_> {
             if let Some(opened) = &*self.job.workspace.reads.paths() {
                 touched.add_among(self.subject(), opened, self.started);
             }
-            let Some(file) = self.first_read(&touched.inputs)? else {
+            let Some(file) = self.first_read(&touched.inputs, outcome.is_err())? else {
                 let closed = self.conclude(verdicts, touched.places, outcome.as_ref().err());
                 return outcome.and_then(|it| closed.map(|()| it));
             };
@@ -77,8 +77,9 @@ impl CacheLookup<'_> {
         })
     }
 
-    /// One of `paths` that the baseline reads, or may read.
-    fn first_read(&self, paths: &[PathBuf]) -> Result<Option<PathBuf>> {
+    /// One of `paths` that the baseline reads, or may read. If the run `has_failed`, a baseline that
+    /// fails too shows that as well as one that passes.
+    fn first_read(&self, paths: &[PathBuf], has_failed: bool) -> Result<Option<PathBuf>> {
         let (job, mut openings) = (self.job, None);
         if paths.is_empty() {
             return Ok(None);
@@ -101,7 +102,9 @@ impl CacheLookup<'_> {
         );
         match (baseline, openings) {
             (Err(error), _) if error.kind() == ErrorKind::Interrupted => Err(error),
-            (Ok(_), Some(openings)) => Ok(openings.opened().first().map(|it| it.1.clone())),
+            (baseline, Some(openings)) if baseline.is_ok() || has_failed => {
+                Ok(openings.opened().first().map(|it| it.1.clone()))
+            }
             _ => Ok(paths.iter().min_by_key(|it| it.is_dir()).cloned()),
         }
     }
