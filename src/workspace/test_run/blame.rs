@@ -188,10 +188,8 @@ impl<'a> TestRequest<'a> {
             return Ok(failed.read_as(Some(NO_TEST_FAILED)));
         };
         let has_thrown = matches!(outcome, Outcome::Failed(cause, _) if cause != Cause::Exit);
-        let (has_asserted, ending) = (
-            matches!(outcome, Outcome::Failed(Cause::Assertion, _)),
-            after_last_summary(&log),
-        );
+        let ending = after_last_summary(&log);
+        let has_asserted = Cause::named_in(ending, false) == Some(Cause::Assertion);
         let finding = match ending.rsplit_once(MARK) {
             Some((_, rest)) if has_thrown || !self.contents.is_named_in(rest) => None,
             // The program that started the runner has checked what that printed or wrote.

@@ -81,7 +81,7 @@ class Jobs:
         if any(assignments.count(new) > assignments.count(old) for _, old, new in self._swaps):
             return Passed(), False
         for name in job.tests:
-            failure = self._test(name, None, final=False, allowed=Dependence.NONE)
+            failure = self._test(name, None, final=job.waits, allowed=Dependence.NONE)
             if self._dependence > Dependence.NONE:
                 return Dependent(name, by_library=False), False
             if failure:

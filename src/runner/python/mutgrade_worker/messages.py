@@ -102,6 +102,8 @@ class Search(NamedTuple):
     alone: bool = False
     # Whether the child is to show that the mutant is to blame, which a new child need not.
     proves: bool = True
+    # Whether a test that stalls may go on.
+    waits: bool = False
 
 
 class Run(NamedTuple):

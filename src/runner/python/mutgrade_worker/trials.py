@@ -110,6 +110,10 @@ class Trials:
             assert patch
             reaching = frozenset(names("reaching"))
             return Search(patch, tests, reaching, job == "each-alone", request["prove"])
+        if job == "await":
+            assert patch
+            name = self._names[request["test"]]
+            return Search(patch, [name], frozenset(), alone=True, proves=False, waits=True)
         if job == "subset":
             writers = None if request["writers"] is None else frozenset(names("writers"))
             return Run(patch, tests, writers, request["is_final"], keep_going=keep_going)

@@ -9,7 +9,7 @@ mod checkpoints;
 mod scope;
 mod shortcuts;
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::mem::take;
 use std::time::{Duration, Instant};
 
@@ -29,10 +29,11 @@ const IMPORT_MS: f64 = 4000.0;
 
 const EACH_ALONE: usize = 0;
 const IN_ORDER: usize = 1;
-const SUBSET: usize = 2;
-const FROM_CHECKPOINT: usize = 3;
-const SUITE: usize = 4;
-const FROM_IMPORT: usize = 5;
+const AWAIT: usize = 2;
+const SUBSET: usize = 3;
+const FROM_CHECKPOINT: usize = 4;
+const SUITE: usize = 5;
+const FROM_IMPORT: usize = 6;
 
 pub(super) struct ForkPlanner<'a> {
     map: &'a ReachMap,
@@ -62,6 +63,8 @@ struct Progress {
     has_run_suite: bool,
     /// The time spent in shortcuts.
     search_ms: f64,
+    /// The tests that it has met alone, and whether each stalled.
+    alone: HashMap<usize, bool>,
     /// The checkpoint whose run of the suite was not believed.
     suspect_checkpoint: Option<usize>,
     /// For a row: when a test first ended its process, and the tests that stalled.
@@ -220,6 +223,7 @@ impl Planner for ForkPlanner<'_> {
                 tests => (self.each_alone(self.affordable(self.independent(tests)))).map(search),
             },
             IN_ORDER if tries_shortcuts => self.in_order(task).map(search),
+            AWAIT => self.await_stalled().map(search),
             SUBSET if tries_shortcuts || task.wants_row => self.subset(task),
             SUBSET if task.mutant.is_none() && !task.tests.is_empty() => {
                 Some(self.original_subset())

@@ -20,6 +20,8 @@ pub(in crate::engine::warm) struct Scope {
 pub(super) enum Job {
     /// Runs each test by itself, and ends at one that depends on another.
     EachAlone { tests: Vec<usize>, prove: bool },
+    /// Runs one test by itself, which has stalled before, until it ends or is taken for endless.
+    Await { test: usize },
     /// Runs tests in order, until one of those that reach the mutant leaves state.
     InOrder {
         tests: Vec<usize>,

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::ForkPlanner;
 use super::scope::{Job, Scope};
+use super::{ForkPlanner, Progress};
 use crate::engine::judging::{
     ProcessState, Proof, Review, Stage, Task, Trial, TrialEnd, TrialResult,
 };
@@ -109,6 +109,15 @@ impl ForkPlanner<'_> {
         Some(self.trial(Some(0), job, false))
     }
 
+    /// The test that the whole suite would stall in. Alone, a hang rests on far fewer functions.
+    pub(super) fn await_stalled(&self) -> Option<Trial<Scope>> {
+        let Progress {
+            reaching, alone, ..
+        } = &self.progress;
+        let test = *reaching.iter().find(|it| alone.get(it) != Some(&false))?;
+        (alone.contains_key(&test)).then(|| self.trial(Some(0), Job::Await { test }, false))
+    }
+
     /// A run of the tests that reach the mutant, if that is quicker than the suite up to them.
     pub(super) fn subset(&self, task: &Task) -> Option<Stage<Scope>> {
         let leading = self.leading(task);
@@ -168,12 +177,18 @@ impl ForkPlanner<'_> {
         }
         if let (Job::EachAlone { .. }, TrialEnd::Stalled { test: Some(test) }) =
             (job, &result.ending)
-            && self.progress.search_ms < STALLS_MS
         {
+            let passed = tests.iter().take_while(|it| *it != test);
+            let met = passed.map(|&it| (it, false)).chain([(*test, true)]);
+            self.progress.alone.extend(met);
             // To wait for the clock would cost seconds, so now every test is worth a try.
             let rest = task.tests.rsplit(|it| it == test).next().unwrap_or(&[]);
             let next = self.each_alone(self.independent(rest).collect());
+            let next = next.filter(|_| self.progress.search_ms < STALLS_MS);
             return next.map_or(Review::Widen, Review::Instead);
+        }
+        if matches!(job, Job::EachAlone { .. }) && result.has_passed() {
+            (self.progress.alone).extend(tests.iter().map(|&it| (it, false)));
         }
         let Some(failure) = result.failures.first().filter(|_| !result.is_proven) else {
             return Review::Accept;

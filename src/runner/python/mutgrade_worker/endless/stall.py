@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import linecache
+import os
 import signal
 import sys
 import threading
@@ -30,6 +31,10 @@ _FACTOR = 4
 _TRACE_SECONDS = 0.01
 # How often that is extended for a proof that is under way.
 _EXTENSIONS = 20
+# With no proof, a test is endless after this much processor time and this many times its usual time.
+_LIMIT_SECONDS = 3.0
+_LIMIT_FACTOR = 50
+_USERS_LIMIT = float(os.environ.get("MUTGRADE_TIMEOUT", 0))
 
 
 class Proof(Protocol):
@@ -50,6 +55,7 @@ class Stopwatch:
         # A child that gives up on a stalled test has no more use for its own watch.
         self._spare = host.watch
         self._pause = _TRACE_SECONDS
+        self._seconds_left = 0.0
         self._traced: list[FrameType] = []
         signal.signal(signal.SIGVTALRM, self._on_timer)
         # Under confinement a write waits a moment, and the timer must not fail it.
@@ -58,6 +64,7 @@ class Stopwatch:
     def start(self, test: str, usual_ms: float, *, final: bool) -> None:
         """Unless `final`, a test that stalls and is not shown endless is given up."""
         self._test, self._final, self._pause = test, final, _TRACE_SECONDS
+        self._seconds_left = _USERS_LIMIT or _LIMIT_SECONDS + _LIMIT_FACTOR * usual_ms / 1000
         setitimer(ITIMER_VIRTUAL, (_GRACE_MS + _FACTOR * usual_ms) / 1000)
 
     def stop(self) -> None:
@@ -84,7 +91,10 @@ class Stopwatch:
         self._stop_tracing()
         if not self._final:
             self._host.answer(Stalled(self._test))
-        self._pause *= 2
+        if self._seconds_left <= 0:
+            self._host.answer(Endless(self._test))
+        self._pause = min(2 * self._pause, self._seconds_left)
+        self._seconds_left -= self._pause
         setitimer(ITIMER_VIRTUAL, self._pause)
 
     def _start_tracing(self, frame: FrameType | None) -> None:
