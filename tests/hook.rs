@@ -184,6 +184,14 @@ fn it_asks_only_about_the_agents_own_change() {
 }
 
 #[test]
+fn it_checks_what_an_agent_does_after_another_hook_has_sent_it_back() {
+    let project = committed(Project::python(&[]));
+    hook(&project, false, &[]).success();
+    project.write("old.py", "def old(age):\n    return age > 64\n");
+    hook(&project, true, &[]).exits(2, &["age >= 64"]);
+}
+
+#[test]
 fn every_mutant_counts_where_git_ignores_the_project() {
     let project = Project::python(&[]);
     let commit = "git -c user.name=t -c user.email=t@example.com commit -qm start";

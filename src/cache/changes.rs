@@ -54,7 +54,7 @@ impl FileChanges {
             list.push(name);
         }
         if fatal.is_empty() {
-            fatal.extend(changes.first_named(run, stamp, given));
+            fatal.extend(changes.first_named(run, then, stamp, given));
         }
         // A build goes by the times of files that it does not read.
         let is_simple =
@@ -76,15 +76,32 @@ impl FileChanges {
         self.unread.iter().chain(&self.added)
     }
 
-    /// One of the unused files whose name is in a command or in the code. That may ask whether it
-    /// exists, or for its size, which leaves no sign.
-    fn first_named(&self, run: &Run, stamp: &Stamp, given: RunInputs) -> Option<String> {
+    /// One of the unused files that a command or the code may ask about, which leaves no sign: by its
+    /// name, by that of a folder that has come or gone with it, or in the listing of any folder.
+    fn first_named(
+        &self,
+        run: &Run,
+        then: &Parts,
+        stamp: &Stamp,
+        given: RunInputs,
+    ) -> Option<String> {
         let files = Vec::from_iter(self.unused());
         files.first()?;
-        let names = files.iter().map(|it| it.rsplit('/').next().unwrap_or(it));
+        let [before, after] = [then, &stamp.parts].map(folders);
+        let is_new_or_gone = |it: &&Path| before.contains(it) != after.contains(it);
+        let (owners, names): (Vec<_>, Vec<_>) = (files.iter())
+            .flat_map(|file| {
+                let (path, owner) = (Path::new(file), *file);
+                let paths = path.ancestors().filter(is_new_or_gone).chain([path]);
+                paths.filter_map(move |it| Some((owner, it.file_name()?.as_encoded_bytes())))
+            })
+            .unzip();
         let Ok(names) = AhoCorasick::new(names) else {
             return Some(files[0].clone());
         };
+        let lists = regex::bytes::regex!(
+            r"\b(listdir|scandir|iterdir|[ir]?glob(Sync|by)?|readdir(Sync)?|opendir(Sync)?|os\.walk|iter_modules|walk_packages|require\.context|directory_iterator)\("
+        );
         let read = stamp
             .files()
             .filter(|it| !run.findings.unread.contains(*it));
@@ -94,9 +111,19 @@ impl FileChanges {
         let code = code.filter(|it| stamp::is_code(Path::new(it), b""));
         let commands = stamp::lines(given.commands).map(String::into_bytes);
         let mut texts = code.map(|it| given.read(it)).chain(commands);
-        let found = texts.find_map(|it| names.find(&it))?;
-        Some(files[found.pattern().as_usize()].clone())
+        let found = texts.find_map(|text| match names.find(&text) {
+            Some(found) => Some(owners[found.pattern().as_usize()]),
+            None => lists.is_match(&text).then_some(files[0]),
+        });
+        found.cloned()
     }
+}
+
+fn folders(parts: &Parts) -> HashSet<&Path> {
+    let all = parts
+        .keys()
+        .flat_map(|it| Path::new(it).ancestors().skip(1));
+    all.collect()
 }
 
 fn kind_of(name: &str) -> (Option<&Path>, Option<&std::ffi::OsStr>) {

@@ -23,8 +23,9 @@ pub(crate) struct Carrier<'a> {
     fates: Vec<Fate>,
     /// The functions of the files that the earlier run did not watch, any of which may have run.
     unseen: Vec<usize>,
-    /// How the tests reach each mutant, then and now. `None` if no source was edited.
+    /// How the tests reach each mutant, then and now. `None` if no file can have changed that.
     reach: Option<[HashMap<&'a MutantId, Digest>; 2]>,
+    has_edited_sources: bool,
 }
 
 impl<'a> Carrier<'a> {
@@ -52,8 +53,13 @@ impl<'a> Carrier<'a> {
             fates,
             unseen,
             reach: None,
+            has_edited_sources: !changes.sources.is_empty(),
         };
         if changes.sources.is_empty() {
+            // A test may be skipped for want of a file that it never reads.
+            let surveys = survey(then).zip(survey(now));
+            let surveys = surveys.filter(|_| changes.unused().next().is_some());
+            carrier.reach = surveys.map(|(then, now)| [then.1, now.1]);
             return Ok(carrier);
         }
         let (Some((before, old_reach)), Some((after, new_reach))) = (survey(then), survey(now))
@@ -72,9 +78,9 @@ impl<'a> Carrier<'a> {
     /// The verdict as the new run has it, if it still holds.
     pub fn carry(&self, mutant: &Mutant, verdict: &Verdict) -> Option<Verdict> {
         let trace = verdict.trace.as_ref().and_then(|it| self.renumbered(it));
-        let holds = self.reach.as_ref().is_none_or(|[then, now]| {
-            trace.is_some() && then.get(&mutant.id) == now.get(&mutant.id)
-        });
+        let mut surveys = self.reach.iter();
+        let holds = (trace.is_some() || !self.has_edited_sources)
+            && surveys.all(|[then, now]| then.get(&mutant.id) == now.get(&mutant.id));
         holds.then(|| Verdict {
             trace,
             ..verdict.clone()

@@ -41,10 +41,11 @@ pub(crate) use rules::filter;
 pub use selection::Selection;
 pub(crate) use selection::holdout::{self, Holdout};
 pub(crate) use selection::{Extent, empty::why_nothing_since, line_range, request::*, shard::*};
+pub(crate) use sources::discover::source_filter;
 pub(crate) use sources::folders::{has_own_folder, is_installed};
 pub(crate) use sources::pattern::{Pattern, from_root, path_filter};
+pub(crate) use sources::walk::{ignored_from_above, ignores_everything, project_files};
 pub(crate) use sources::{Source, checkout::Checkout, read as read_source};
-pub(crate) use sources::{discover::source_filter, walk::project_files};
 
 /// The mutants of a project, in order of file and position.
 #[derive(Clone, Debug)]

@@ -21,12 +21,13 @@ const MAX_INPUT_BYTES: u64 = 16 << 20;
 ///
 /// Exits 2 with a prompt on stderr for a missed mutant, failing tests, an unmet requirement, a
 /// mutant with no verdict, broken settings or a timeout. Exits 0 to let the agent stop, with a
-/// `systemMessage` for you if something still fails, if mutants of the change are marked ignored or
-/// equivalent, or if mutgrade.toml changed or looks wrong. A wrong flag or input exits 1, which
-/// does not block. In plan mode, and inside `harden`, it does nothing.
+/// `systemMessage` for you if something still fails, if mutants were left out of the check, or if
+/// mutgrade.toml changed or looks wrong. A wrong flag or input exits 1, which does not block. In
+/// plan mode, and inside `harden`, it does nothing.
 ///
-/// A missed mutant blocks if its code has changed, or if the tests detected it before the change.
-/// Moving a file changes no code. Where git ignores the project's folder, every mutant counts.
+/// It judges the mutants that --since selects. A missed one blocks if its code has changed, or if
+/// the tests detected it before the change. Moving code to a new file changes none. Where git
+/// ignores the project's folder, every mutant counts.
 ///
 /// It reads `session_id`, `agent_id`, `stop_hook_active`, `permission_mode` and `cwd` from the JSON on
 /// standard input, and counts its blocks in .mutgrade/hook/. It lets the agent stop at once if the agent was sent

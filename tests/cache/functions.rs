@@ -83,6 +83,23 @@ fn a_file_counts_only_if_the_original_or_a_mutant_reads_it() {
 }
 
 #[test]
+fn so_does_one_that_is_only_listed_or_whose_folder_is_looked_for() {
+    let source = "import os\ndef many():\n    return len(os.listdir('pages')) > 1\n";
+    let project = python(source, &["many()"])
+        .file("pages/a.txt", "")
+        .file("pages/b.txt", "");
+    project.run(&[]);
+    project.write("pages/c.dat", "");
+    project.run(&[]).says("nothing reused");
+
+    let check = "not __import__('os').path.isdir('built') or not other(0)";
+    let project = python(OTHER, &["other(1)", check]);
+    project.run(&[]).assert_split(1, 1);
+    project.write("built/x.bin", "");
+    project.run(&[]).assert_split(2, 0);
+}
+
+#[test]
 fn reach_is_followed_into_a_python_child() {
     let source = format!("{OTHER}def unused(n):\n    return n > 1\n");
     let child = "not subprocess.call([sys.executable, '-c', 'import fees; assert fees.other(1)'])";

@@ -43,10 +43,13 @@ fn lines(round: &Value, list: &str) -> Value {
 
 #[test]
 fn each_save_shows_what_it_changed_and_no_error_ends_it() {
-    let project = Project::python(&[]).cached();
+    let project = Project::python(&[]).cached().file(".ignore", "test_age.py");
+    let repository = "git init -q .. && echo '*.log' >../.gitignore";
+    project.shell(repository).success();
     let mut watch = Watch::start(&project);
     assert_eq!(lines(&watch.round(), "newly_missed"), json!([2]));
 
+    project.write("server.log", "");
     project.write(
         "test_age.py~",
         unittest(&["assert adult(18) and not adult(17)"]),

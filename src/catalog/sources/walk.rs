@@ -93,7 +93,7 @@ pub(super) fn source_files(root: &Path, start: Start) -> Result<Found> {
 
 /// Whether the `.gitignore` at the top hides every file, and so says nothing of which are sources.
 /// Some release archives have one.
-fn ignores_everything(root: &Path) -> bool {
+pub(crate) fn ignores_everything(root: &Path) -> bool {
     let text = user_file::read(root, Path::new(".gitignore")).unwrap_or_default();
     let lines = || text.lines().map(str::trim_end);
     let is_exception = |line: &str| line.starts_with('!') && !line.ends_with(".gitignore");
@@ -113,7 +113,7 @@ pub(super) fn overlap(one: &Path, other: &Path) -> bool {
 
 /// What git ignores in a project that is a subfolder of its repository, where the `.gitignore`
 /// files above it count too. They do not apply to a tracked file.
-pub(super) fn ignored_from_above(root: &Path) -> HashSet<PathBuf> {
+pub(crate) fn ignored_from_above(root: &Path) -> HashSet<PathBuf> {
     let real = root.canonicalize().unwrap_or_default();
     let Some(1..) = real.ancestors().position(|it| it.join(".git").exists()) else {
         return HashSet::new();

@@ -92,8 +92,7 @@ fn move_back(catalog: &mut Catalog) {
         }
         let source = &now[&mutant.file];
         let origin = origins.entry(mutant.file.clone());
-        let origin = origin
-            .or_insert_with_key(|it| Origin::of(it, source, overlay, |it| now.contains_key(it)));
+        let origin = origin.or_insert_with_key(|it| Origin::of(it, source, overlay));
         origin
             .as_ref()
             .is_some_and(|it| it.move_back(mutant, &source.bytes).is_some())
@@ -122,13 +121,8 @@ struct Origin {
 }
 
 impl Origin {
-    /// A new file was the removed one that has most of its lines, if that is half of them.
-    fn of(
-        name: &str,
-        source: &Source,
-        before: &Overlay,
-        exists: impl Fn(&str) -> bool,
-    ) -> Option<Self> {
+    /// A new file was taken from the changed one that had most of its lines, if that is half of them.
+    fn of(name: &str, source: &Source, before: &Overlay) -> Option<Self> {
         let compare = |(name, text): (&String, &Option<Arc<[u8]>>)| {
             Some(Self::new(name, text.clone()?, &source.bytes))
         };
@@ -136,8 +130,8 @@ impl Origin {
             return Some(own);
         }
         let is_like = |other: &str| Path::new(other).extension() == Path::new(name).extension();
-        let removed = before.iter().filter(|it| is_like(it.0) && !exists(it.0));
-        let nearest = removed.filter_map(compare).max_by_key(|it| it.lines.len());
+        let others = before.iter().filter(|it| is_like(it.0));
+        let nearest = others.filter_map(compare).max_by_key(|it| it.lines.len());
         nearest.filter(|it| 2 * it.lines.len() >= source.bytes.lines().count())
     }
 

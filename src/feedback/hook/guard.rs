@@ -46,14 +46,23 @@ impl<'a> Guard<'a> {
             (Some(true), _) => return false,
             (None, last) => last.filter(|it| it.code == code).map_or(0, |it| it.blocks),
         };
+        before < most
+            && (self.store(before + 1, code) || self.event.stop_hook_active == Some(false))
+    }
+
+    /// Another hook may yet send the agent back, and what it then does must still be checked.
+    pub fn note_pass(&self) {
+        self.store(0, String::new());
+    }
+
+    fn store(&self, blocks: usize, code: String) -> bool {
         let count = BlockCount {
             version: VERSION,
-            blocks: before.saturating_add(1),
+            blocks,
             code,
         };
         let text = serde_json::to_string(&count).expect("it is plain data");
-        let is_stored = || self.file.iter().any(|it| fs::write(it, &text).is_ok());
-        before < most && (is_stored() || self.event.stop_hook_active == Some(false))
+        self.file.iter().any(|it| fs::write(it, &text).is_ok())
     }
 
     pub fn forget(&self) {

@@ -75,7 +75,7 @@ pub(crate) fn answer(
     let guard = Guard::new(root, event);
     let failure = match finding {
         Ok(Finding::Passed(message)) => {
-            guard.forget();
+            guard.note_pass();
             return Ok(Answer::Stop(message));
         }
         Ok(Finding::Failed(failure)) => failure,

@@ -6,6 +6,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use regex::regex;
 
+use crate::catalog::{ignored_from_above, ignores_everything};
+use crate::files::walk;
 use crate::sandbox::os::{self, ChangeWatcher};
 use crate::sandbox::{Cancel, is_own_output};
 
@@ -71,15 +73,32 @@ impl<'a> Saves<'a> {
     /// Watches each folder before it reads it. What git ignores, such as a log, starts no run.
     fn list(&mut self) -> Listing {
         let mut listing = Listing::new();
-        let walk = ignore::WalkBuilder::new(self.root)
-            .hidden(false)
-            .require_git(false)
-            .parents(false)
-            .filter_entry(|it| !is_noise(it.path()) && !it.path().join("pyvenv.cfg").exists())
-            .build();
-        for entry in walk.flatten() {
+        let (ignored, heeds_git) = (
+            ignored_from_above(self.root),
+            !ignores_everything(self.root),
+        );
+        let is_wanted = {
+            let root = self.root.to_owned();
+            move |path: &Path| {
+                !is_noise(path)
+                    && !path.join("pyvenv.cfg").exists()
+                    && !path
+                        .strip_prefix(&root)
+                        .is_ok_and(|it| ignored.contains(it))
+            }
+        };
+        let walk = walk::entries(
+            self.root,
+            |it| (it.standard_filters(false).git_ignore(heeds_git)).require_git(false),
+            move |it| is_wanted(it.path()),
+        );
+        for entry in walk {
             let path = entry.path();
-            let Ok(found) = entry.metadata() else {
+            let target = entry.path_is_symlink().then(|| path.canonicalize().ok());
+            if let Some(folder) = target.flatten().as_deref().and_then(Path::parent) {
+                self.watcher.watch(folder);
+            }
+            let Ok(found) = path.metadata() else {
                 continue;
             };
             if found.is_dir() {
