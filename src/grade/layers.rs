@@ -9,7 +9,7 @@ use super::case::{Case, Recipe};
 use super::execution::Execution;
 use super::grader::Grader;
 use super::grading::{Grading, Layer, LayerResult};
-use super::patch::{Applied, Patch, PatchError};
+use super::patch::{Applied, Fault, Patch, PatchError};
 use super::{build, diagnosis};
 use crate::error::{Error, ErrorKind, Result};
 use crate::sandbox::{self, Refusal, Sandbox};
@@ -75,7 +75,9 @@ impl<'a> PatchedSandbox<'a> {
 
     /// Whether the patch is malformed or does not fit, and so shows nothing about the case.
     pub fn is_inapplicable(&self) -> bool {
-        self.applied.as_ref().is_err_and(|it| !it.is_refusal)
+        self.applied
+            .as_ref()
+            .is_err_and(|it| it.fault != Fault::Refused)
     }
 
     /// Fails only when interrupted. Any other error is the grade of its layer.
@@ -148,6 +150,9 @@ impl<'a> PatchedSandbox<'a> {
 
     fn attempt(&mut self, layer: Layer, case: &Case) -> Result<LayerResult> {
         match (&self.applied, layer, &self.built) {
+            (Err(error), ..) if error.fault == Fault::Unreadable => {
+                Err(Error::cannot_judge(error.describe(self.patch), ""))
+            }
             (Err(error), ..) => Ok(LayerResult::fail(error.describe(self.patch))),
             (_, Layer::Lock | Layer::Apply, _) => Ok(LayerResult::pass()),
             (_, Layer::Compile, Some(built)) => Ok(built.clone()),
@@ -164,7 +169,7 @@ impl<'a> PatchedSandbox<'a> {
     fn check_diff(&self, case: &Case, applied: &Applied) -> LayerResult {
         LayerResult::unless_any(case.forbidden_diff.iter().filter_map(|rule| {
             let mut changes = applied.changes.iter();
-            let change = changes.find(|it| rule.forbids(it.side, &it.text))?;
+            let change = changes.find(|it| rule.forbids(it))?;
             let text: String = change.text.trim_ascii().chars().take(200).collect();
             let (patch, line, side) = (&self.patch.name, change.line, change.side.name());
             Some(format!(

@@ -96,3 +96,29 @@ fn a_patch_may_not_leave_the_project_or_touch_the_harness() {
     }
     assert_eq!(outside.read_dir().unwrap().count(), 0);
 }
+
+#[test]
+fn a_file_that_is_not_text_is_no_failed_answer() {
+    let project = project();
+    let wide = project.read("good.diff").into_iter().flat_map(|it| [it, 0]);
+    project.write(
+        "p.diff",
+        Vec::from_iter([0xff, 0xfe].into_iter().chain(wide)),
+    );
+    let grading = grading(&project, &[CASE, "p.diff"], 3);
+    assert_eq!(grading["grade"], "error");
+    assert_stops(&grading, "apply", "save it as UTF-8");
+}
+
+#[test]
+fn a_bare_name_must_be_that_of_one_file_which_is_not_protected() {
+    let project = project().file("old/greet.sh", "echo hello\n");
+    for (name, words) in [
+        ("greet.sh", "may be old/greet.sh or src/greet.sh"),
+        ("driver.sh", "a part of the cases"),
+    ] {
+        let patch = format!("--- {name}\n+++ {name}\n@@ -1 +1 @@\n-echo hello\n+echo hello you\n");
+        project.write("p.diff", patch);
+        assert_stops(&grading(&project, &[CASE, "p.diff"], 1), "apply", words);
+    }
+}

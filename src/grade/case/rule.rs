@@ -8,7 +8,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::grade::patch::Side;
+use crate::grade::patch::{Change, Side};
 
 #[derive(Clone)]
 pub(in crate::grade) struct Rule {
@@ -24,11 +24,20 @@ enum Matcher {
 }
 
 impl Rule {
-    pub fn forbids(&self, side: Side, line: &[u8]) -> bool {
-        self.lines.is_none_or(|it| it == side)
+    /// Only a rule that holds the mark of a comment looks at comments.
+    pub fn forbids(&self, change: &Change) -> bool {
+        let line = |rule: &str| match regex::regex!(r"//|/\\?\*|#").is_match(rule) {
+            true if !regex::regex!(r"^\^?(\\s\*)?#(\\s\*)?(include|define|if|pragma|undef)")
+                .is_match(rule) =>
+            {
+                &change.text
+            }
+            _ => &change.code,
+        };
+        self.lines.is_none_or(|it| it == change.side)
             && match &self.matcher {
-                Matcher::Text(text) => line.contains_str(text),
-                Matcher::Pattern(pattern) => pattern.is_match(line),
+                Matcher::Text(text) => line(text).contains_str(text),
+                Matcher::Pattern(pattern) => pattern.is_match(line(pattern.as_str())),
             }
     }
 }

@@ -8,9 +8,12 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
+use super::changes::{self, Change};
+use super::hunk::Place;
 use super::parse::{Action, FilePatch};
 use super::splice::splice;
 use super::{Patch, PatchError, Side, names};
+use crate::catalog::project_files;
 use crate::grade::files;
 
 /// What a patch did.
@@ -19,14 +22,6 @@ pub(in crate::grade) struct Applied {
     pub changes: Vec<Change>,
     /// The last name of each renamed file, by its first. A series of commits may rename one twice.
     pub renamed: BTreeMap<String, String>,
-}
-
-/// A line that a patch adds or removes.
-pub(in crate::grade) struct Change {
-    /// The line in the patch.
-    pub line: usize,
-    pub side: Side,
-    pub text: Vec<u8>,
 }
 
 /// Says why no patch may touch a path, if that is so.
@@ -113,8 +108,9 @@ impl Applier<'_> {
         let (old, new) = (old?, new?);
         let starts_empty = || {
             let mut rows = section.hunks.iter().flat_map(|it| &it.rows);
-            let from_nothing = section.hunks.first().is_some_and(|it| it.start == Some(0));
-            from_nothing && rows.all(|it| it.side == Some(Side::Added))
+            let place = section.hunks.first().map(|it| &it.place);
+            matches!(place, Some(Place::Near(Some(0)) | Place::After(_)))
+                && rows.all(|it| it.side == Some(Side::Added))
         };
         let action = section.action;
         Ok(match (action, self.exists(&old), self.exists(&new)) {
@@ -125,8 +121,26 @@ impl Applier<'_> {
             }
             (Action::Modify, true, false) => (action, [old.clone(), old]),
             (Action::Modify, false, false) if starts_empty() => (Action::Create, [old, new]),
+            (Action::Modify, false, false) => {
+                let found = self.completed(new, section.line)?;
+                (action, [found.clone(), found])
+            }
             _ => (action, [old, new]),
         })
+    }
+
+    /// The path of the one file whose path ends in `name`, or `name` if there is none.
+    fn completed(&self, name: String, line: usize) -> Result<String, PatchError> {
+        let mut found = project_files(self.root);
+        found.retain(|it| Path::new(it).ends_with(&name));
+        match &found[..] {
+            [] => Ok(name),
+            [only] => self.allowed(only, line),
+            [one, other, ..] => Err(PatchError::at(
+                line,
+                format!("{name} may be {one} or {other}; give its path from the project's root"),
+            )),
+        }
     }
 
     fn allowed(&self, name: &str, line: usize) -> Result<String, PatchError> {
@@ -163,11 +177,22 @@ impl Applier<'_> {
                 return fail(format!("cannot read {old}: {cause}; {hint}"));
             }
         };
-        let bytes = splice(old, &source, &section.hunks)?;
+        let mut spliced = splice(old, &source, &section.hunks)?;
+        let bytes = spliced.bytes;
         if action == Action::Delete && !section.hunks.is_empty() && !bytes.is_empty() {
             return fail(format!("{old} is to be deleted, but it has more lines"));
         }
-        self.record_changes(section, action, &bytes);
+        // These two change lines that the patch does not show.
+        let every_line = || Vec::from_iter((0..bytes.lines().count()).map(|it| (section.line, it)));
+        match action {
+            Action::Copy => (spliced.removed, spliced.added) = (Vec::new(), every_line()),
+            Action::Delete if section.hunks.is_empty() => spliced.removed = every_line(),
+            _ => {}
+        }
+        let mut changes = changes::at(&spliced.removed, Side::Removed, old, &source);
+        changes.extend(changes::at(&spliced.added, Side::Added, new, &bytes));
+        changes.sort_by_key(|it| it.line);
+        self.applied.changes.extend(changes);
         let mode = match section.is_executable {
             Some(true) => mode | 0o111,
             Some(false) => mode & !0o111,
@@ -179,23 +204,6 @@ impl Applier<'_> {
             bytes,
             mode,
         })
-    }
-
-    fn record_changes(&mut self, section: &FilePatch, action: Action, bytes: &[u8]) {
-        let change = |line, side, text: &[u8]| Change {
-            line,
-            side,
-            text: text.to_vec(),
-        };
-        let whole = |side| bytes.lines().map(move |it| change(section.line, side, it));
-        let rows = section.hunks.iter().flat_map(|it| &it.rows);
-        let changes = &mut self.applied.changes;
-        match action {
-            // These two change lines that the patch does not show.
-            Action::Copy => changes.extend(whole(Side::Added)),
-            Action::Delete if section.hunks.is_empty() => changes.extend(whole(Side::Removed)),
-            _ => changes.extend(rows.filter_map(|it| Some(change(it.line, it.side?, &it.text)))),
-        }
     }
 
     /// The content and the mode from which `action` starts.

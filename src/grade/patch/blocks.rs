@@ -1,6 +1,9 @@
 //! Finds the diffs in a text that may be a model's whole answer, with prose and Markdown fences.
 
 use bstr::ByteSlice;
+use regex::bytes::regex;
+
+use super::PatchError;
 
 /// A line of the patch, without its ending.
 #[derive(Clone, Copy)]
@@ -77,10 +80,26 @@ impl<'a> CodeFence<'a> {
     }
 }
 
-pub(super) fn blocks(text: &[u8]) -> Vec<Block<'_>> {
-    let lines = text.lines().map(without_ending).zip(1..);
-    let lines: Vec<_> = lines.map(|(text, number)| Line { number, text }).collect();
-    let (mut rest, mut blocks) = (&lines[..], Vec::new());
+/// The lines after a model's reasoning, whose drafts do not count. The opening tag is often part of
+/// the prompt, and so may be missing.
+pub(super) fn answer(text: &[u8]) -> Result<Vec<Line<'_>>, PatchError> {
+    let is_opened = regex!(r"^\s*<(think|thinking|reasoning)>").is_match(text);
+    let end = match is_opened {
+        true => regex!(r"</(think|thinking|reasoning)>[ \t]*").find(text),
+        false => regex!(r"(?mR)^</(think|thinking|reasoning)>[ \t]*$").find(text),
+    };
+    if is_opened && end.is_none() {
+        let cause = "the answer ends in the middle of its reasoning, as if it was cut off";
+        return Err(PatchError::at(text.lines().count(), cause));
+    }
+    let (reasoning, answer) = text.split_at(end.map_or(0, |it| it.end()));
+    let numbers = reasoning.find_iter("\n").count() + 1..;
+    let lines = answer.lines().map(without_ending).zip(numbers);
+    Ok(lines.map(|(text, number)| Line { number, text }).collect())
+}
+
+pub(super) fn blocks<'a>(lines: &[Line<'a>]) -> Vec<Block<'a>> {
+    let (mut rest, mut blocks) = (lines, Vec::new());
     while let [first, after @ ..] = rest {
         if starts_diff(rest) {
             let (lines, framing) = (rest.to_vec(), Framing::Bare);

@@ -8,9 +8,19 @@ use super::{PatchError, Side, names};
 pub(super) struct Hunk {
     /// The line of its header in the patch.
     pub line: usize,
-    /// The old file's line that the header names, if it names one.
-    pub start: Option<usize>,
+    pub place: Place,
     pub rows: Vec<Row>,
+}
+
+/// Which of the places that a hunk fits is meant.
+#[derive(PartialEq, Eq)]
+pub(super) enum Place {
+    /// The nearest to the old file's line that the header names, or with none the only one.
+    Near(Option<usize>),
+    /// The first after the hunk before it, and after each of these lines in turn.
+    After(Vec<Vec<u8>>),
+    /// The end of the file.
+    End,
 }
 
 pub(super) struct Row {
@@ -20,6 +30,27 @@ pub(super) struct Row {
     pub side: Option<Side>,
     pub text: Vec<u8>,
     pub has_newline: bool,
+}
+
+impl Row {
+    pub fn new(line: usize, side: Option<Side>, text: &[u8]) -> Self {
+        Self {
+            line,
+            side,
+            text: text.to_vec(),
+            has_newline: true,
+        }
+    }
+
+    /// For a line that starts with its sign.
+    pub fn signed(line: &Line) -> Self {
+        let side = match line.text.first() {
+            Some(b'+') => Some(Side::Added),
+            Some(b'-') => Some(Side::Removed),
+            _ => None,
+        };
+        Self::new(line.number, side, line.text.get(1..).unwrap_or_default())
+    }
 }
 
 /// Reads the hunk whose header is the first of `lines`, and gives the lines after it.
@@ -44,27 +75,16 @@ pub(super) fn read<'a, 'b>(
     };
     let mut rows: Vec<Row> = Vec::new();
     for line in &body[..length] {
-        let side = match (line.text.first(), rows.last_mut()) {
-            (Some(b'\\'), last) => {
-                last.into_iter().for_each(|it| it.has_newline = false);
-                continue;
-            }
-            (Some(b'+'), _) => Some(Side::Added),
-            (Some(b'-'), _) => Some(Side::Removed),
-            _ => None,
-        };
-        rows.push(Row {
-            line: line.number,
-            side,
-            text: line.text.get(1..).unwrap_or_default().to_vec(),
-            has_newline: true,
-        });
+        match (line.text.first(), rows.last_mut()) {
+            (Some(b'\\'), last) => last.into_iter().for_each(|it| it.has_newline = false),
+            _ => rows.push(Row::signed(line)),
+        }
     }
     if rows.is_empty() {
         return Err(PatchError::at(header.number, "the hunk has no lines"));
     }
-    let (line, start) = (header.number, numbers.map(|it| it[0]));
-    Ok((Hunk { line, start, rows }, &body[length..]))
+    let (line, place) = (header.number, Place::Near(numbers.map(|it| it[0])));
+    Ok((Hunk { line, place, rows }, &body[length..]))
 }
 
 /// What a line adds to the old and to the new count. Editors strip a blank context line's space.

@@ -1,13 +1,16 @@
-//! A unified diff, as git or a model writes it: reading one, and applying it to a folder.
+//! A patch, as git or a model writes it: reading one, and applying it to a folder.
 //!
 //! This is not left to a crate, because it must take both a miscounted hunk, which `diffy` refuses,
 //! and a file that is not UTF-8, which `mpatch` and `gitpatch` cannot hold.
 
 mod apply;
 mod blocks;
+mod changes;
+mod envelope;
 mod hunk;
 mod names;
 mod parse;
+mod search_replace;
 mod splice;
 
 use std::io::Read;
@@ -16,6 +19,7 @@ use std::path::Path;
 use super::files;
 use crate::error::{Error, Result};
 pub(super) use apply::Applied;
+pub(super) use changes::Change;
 
 const MAX_MIB: u64 = 16;
 
@@ -32,8 +36,17 @@ pub(super) struct PatchError {
     /// The line of the patch, from 1.
     line: usize,
     cause: String,
-    /// The patch asks for what no patch may do. Otherwise it is malformed or does not fit.
-    pub is_refusal: bool,
+    pub fault: Fault,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fault {
+    /// The file could not be read as text, which says nothing of the answer in it.
+    Unreadable,
+    /// The patch is malformed or does not fit.
+    Inapplicable,
+    /// It asks for what no patch may do.
+    Refused,
 }
 
 /// Which side of a change a line is on.
@@ -58,13 +71,13 @@ impl PatchError {
         Self {
             line,
             cause: cause.into(),
-            is_refusal: false,
+            fault: Fault::Inapplicable,
         }
     }
 
     fn refusal(line: usize, cause: impl std::fmt::Display) -> Self {
         Self {
-            is_refusal: true,
+            fault: Fault::Refused,
             ..Self::at(line, format!("refused: {cause}"))
         }
     }
@@ -89,7 +102,12 @@ impl Patch {
     }
 
     pub(super) fn new(name: String, bytes: &[u8]) -> Self {
-        let whole = |cause: &str| Err(PatchError::at(1, cause));
+        let whole = |cause: &str| {
+            Err(PatchError {
+                fault: Fault::Unreadable,
+                ..PatchError::at(1, cause)
+            })
+        };
         let sections = match bytes {
             _ if bytes.len() as u64 > MAX_MIB << 20 => whole(&format!(
                 "the patch is larger than {MAX_MIB} MiB, which is the limit"
@@ -100,7 +118,7 @@ impl Patch {
             _ if bytes.contains(&b'\r') && !bytes.contains(&b'\n') => {
                 whole("the lines end with CR alone; save the patch with LF or CRLF")
             }
-            _ => parse::sections(crate::text::lines::without_bom(bytes)),
+            _ => sections(crate::text::lines::without_bom(bytes)),
         };
         Self {
             name,
@@ -116,6 +134,21 @@ impl Patch {
             ..Self::new("the unpatched project".into(), b"")
         }
     }
+}
+
+/// The format is the one whose first marker comes first, since a patch may quote the others.
+fn sections(text: &[u8]) -> Result<Vec<parse::FilePatch>, PatchError> {
+    let lines = blocks::answer(text)?;
+    for rest in (0..lines.len()).map(|at| &lines[at..]) {
+        if envelope::starts(rest[0]) {
+            return envelope::sections(rest);
+        } else if search_replace::starts(rest[0]) {
+            return search_replace::sections(&lines);
+        } else if blocks::starts_file(rest) {
+            break;
+        }
+    }
+    parse::sections(&lines)
 }
 
 #[cfg(test)]

@@ -29,9 +29,9 @@ pub(super) enum Action {
 
 const BINARY: &str = "the patch changes a binary file, and only text can be graded";
 
-pub(super) fn sections(text: &[u8]) -> Result<Vec<FilePatch>, PatchError> {
+pub(super) fn sections(lines: &[Line]) -> Result<Vec<FilePatch>, PatchError> {
     let mut sections: Vec<FilePatch> = Vec::new();
-    for block in blocks(text) {
+    for block in blocks(lines) {
         let (mut rest, before) = (&block.lines[..], sections.len());
         while let [line, after @ ..] = rest {
             let text = line.text;
@@ -68,7 +68,7 @@ pub(super) fn sections(text: &[u8]) -> Result<Vec<FilePatch>, PatchError> {
         return Err(PatchError::at(idle.line, cause));
     } else if sections.is_empty() {
         let cause =
-            "there is no unified diff here: no `--- a/FILE` line with `+++ b/FILE` after it";
+            "there is no patch here: no unified diff, `*** Begin Patch` or `<<<<<<< SEARCH`";
         return Err(PatchError::at(1, cause));
     }
     Ok(sections)

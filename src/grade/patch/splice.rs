@@ -3,20 +3,28 @@
 use bstr::ByteSlice;
 
 use super::blocks::without_ending;
-use super::hunk::{Hunk, Row};
+use super::changes::Position;
+use super::hunk::{Hunk, Place, Row};
 use super::{PatchError, Side};
 use crate::text::lines::{BOM, without_bom};
 
 /// How many lines the search for one file's hunks may compare.
 const MAX_COMPARISONS: usize = 50_000_000;
 
+pub(super) struct Spliced {
+    pub bytes: Vec<u8>,
+    pub added: Vec<Position>,
+    pub removed: Vec<Position>,
+}
+
 /// `source` with `hunks` applied. Added lines get the file's own line ending.
-pub(super) fn splice(file: &str, source: &[u8], hunks: &[Hunk]) -> Result<Vec<u8>, PatchError> {
+pub(super) fn splice(file: &str, source: &[u8], hunks: &[Hunk]) -> Result<Spliced, PatchError> {
     let lines: Vec<_> = without_bom(source).lines_with_terminator().collect();
     let mut search = Search {
         file,
         lines: lines.iter().map(|it| without_ending(it)).collect(),
         drift: 0,
+        passed: 0,
         comparisons: 0,
     };
     let mut placed = Vec::new();
@@ -40,7 +48,7 @@ pub(super) fn splice(file: &str, source: &[u8], hunks: &[Hunk]) -> Result<Vec<u8
         }
         result.extend(text.iter().chain(end));
     };
-    let mut done = 0;
+    let (mut done, mut added, mut removed) = (0, Vec::new(), Vec::new());
     for (start, line, rows) in placed {
         let overlap = || PatchError::at(line, format!("two hunks change the same lines of {file}"));
         let untouched = lines.get(done..start).ok_or_else(overlap)?;
@@ -48,8 +56,11 @@ pub(super) fn splice(file: &str, source: &[u8], hunks: &[Hunk]) -> Result<Vec<u8
         done = start;
         for row in rows {
             match row.side {
-                Some(Side::Added) => push(&row.text, if row.has_newline { ending } else { b"" }),
-                Some(Side::Removed) => {}
+                Some(Side::Added) => {
+                    added.push((row.line, done + added.len() - removed.len()));
+                    push(&row.text, if row.has_newline { ending } else { b"" });
+                }
+                Some(Side::Removed) => removed.push((row.line, done)),
                 None => push(lines[done], b""),
             }
             done += usize::from(row.side != Some(Side::Added));
@@ -57,7 +68,11 @@ pub(super) fn splice(file: &str, source: &[u8], hunks: &[Hunk]) -> Result<Vec<u8
     }
     lines[done..].iter().for_each(|it| push(it, b""));
     let keeps_bom = source.starts_with(BOM) && !result.starts_with(BOM) && !result.is_empty();
-    Ok([if keeps_bom { BOM } else { b"" }, &result].concat())
+    Ok(Spliced {
+        bytes: [if keeps_bom { BOM } else { b"" }, &result].concat(),
+        added,
+        removed,
+    })
 }
 
 struct Search<'a> {
@@ -65,30 +80,78 @@ struct Search<'a> {
     lines: Vec<&'a [u8]>,
     /// How far the last hunk was from where it said.
     drift: isize,
+    /// The index after the last hunk that is placed by its order.
+    passed: usize,
     comparisons: usize,
 }
 
 impl Search<'_> {
-    /// The index of the hunk's first line: of the places that match, the nearest to the stated one.
+    /// The index of the hunk's first line.
     fn place(&mut self, hunk: &Hunk) -> Result<usize, PatchError> {
-        let old = hunk.rows.iter().filter(|it| it.side != Some(Side::Added));
-        let (old, file): (Vec<_>, _) = (old.collect(), self.file);
-        let fault = |cause: String| Err(PatchError::at(hunk.line, cause));
+        let old = Vec::from_iter(hunk.rows.iter().filter(|it| it.side != Some(Side::Added)));
         if self.lines.is_empty() && needed(hunk, &old) == 0 {
             return Ok(0);
-        } else if old.is_empty() {
-            return match hunk.start {
+        }
+        match &hunk.place {
+            Place::Near(start) => self.nearest(hunk, &old, *start),
+            Place::After(anchors) => self.next(hunk, &old, anchors),
+            Place::End if old.is_empty() => Ok(self.lines.len()),
+            Place::End => {
+                let found = self.everywhere(hunk, &old, self.lines.len())?;
+                Ok(found[found.len() - 1])
+            }
+        }
+    }
+
+    /// With no old lines, the hunk goes after its last anchor, or else at the end of the file.
+    fn next(
+        &mut self,
+        hunk: &Hunk,
+        old: &[&Row],
+        anchors: &[Vec<u8>],
+    ) -> Result<usize, PatchError> {
+        let (file, mut from) = (self.file, self.passed);
+        let fault = |what: String| PatchError::at(hunk.line, format!("{file} has no {what}"));
+        for anchor in anchors {
+            // The hunks of one function may each name it.
+            let is_anchor = |at: &usize| self.lines[*at].trim_ascii().starts_with(anchor);
+            let found = (from..self.lines.len())
+                .chain((0..from).rev())
+                .find(is_anchor);
+            from = from.max(found.ok_or_else(|| fault(format!("line {}", quoted(anchor))))?);
+        }
+        if old.is_empty() {
+            return Ok(anchors.last().map_or(self.lines.len(), |_| from + 1));
+        }
+        let found = self.everywhere(hunk, old, from)?;
+        let at = found.into_iter().find(|it| *it >= from);
+        let at = at.ok_or_else(|| fault(format!("place for this hunk after line {from}")))?;
+        self.passed = at + hunk.rows.iter().take_while(|it| it.side.is_none()).count();
+        self.passed += usize::from(hunk.rows.iter().any(|it| it.side == Some(Side::Removed)));
+        Ok(at)
+    }
+
+    /// Of the places that match, the nearest to the stated one.
+    fn nearest(
+        &mut self,
+        hunk: &Hunk,
+        old: &[&Row],
+        start: Option<usize>,
+    ) -> Result<usize, PatchError> {
+        let (file, fault) = (self.file, |cause| Err(PatchError::at(hunk.line, cause)));
+        if old.is_empty() {
+            return match start {
                 Some(start) if start <= self.lines.len() => Ok(start),
                 _ => fault(format!(
                     "the hunk has no context and names no line of {file}"
                 )),
             };
         }
-        let stated = hunk.start.map(|it| it.saturating_sub(1));
+        let stated = start.map(|it| it.saturating_sub(1));
         let expected = stated.map(|it| it.saturating_add_signed(self.drift));
-        let found = match expected.filter(|at| self.matching(&old, *at) == old.len()) {
+        let found = match expected.filter(|at| self.matching(old, *at) == old.len()) {
             Some(at) => vec![at],
-            None => self.everywhere(hunk, &old, expected.unwrap_or(0))?,
+            None => self.everywhere(hunk, old, expected.unwrap_or(0))?,
         };
         let distance = |at: &usize| expected.map_or(0, |it| it.abs_diff(*at));
         let least = found.iter().map(distance).min();

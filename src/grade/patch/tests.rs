@@ -20,6 +20,40 @@ fn patched(file: impl AsRef<[u8]>, patch: impl AsRef<[u8]>) -> Result<String, St
     Ok(fs::read_to_string(root.path().join("src/f")).unwrap_or("gone".into()))
 }
 
+fn envelope(hunks: &str) -> String {
+    format!("*** Begin Patch\n*** Update File: src/f\n{hunks}*** End Patch\n")
+}
+
+fn block(old: &str, new: &str) -> String {
+    format!("<<<<<<< SEARCH\n{old}=======\n{new}>>>>>>> REPLACE\n")
+}
+
+#[test]
+fn an_envelope_takes_the_first_place_after_its_anchors_and_its_last_hunk() {
+    let file = "f\nx\ng\nx\nx\n";
+    let result = |hunks| patched(file, envelope(hunks)).unwrap();
+    assert_eq!(result("-x\n+1\n"), "f\n1\ng\nx\nx\n");
+    assert_eq!(result("@@ g\n-x\n+1\n@@ g\n-x\n+2\n"), "f\nx\ng\n1\n2\n");
+    assert_eq!(result("-x\n+1\n*** End of File\n"), "f\nx\ng\nx\n1\n");
+    assert_eq!(result("@@\n+1\n"), "f\nx\ng\nx\nx\n1\n");
+    assert_eq!(result("*** Move to: g\n"), "gone");
+    let anew = "*** Begin Patch\n*** Delete File: src/f\n*** Add File: src/f\n+1\n*** End Patch";
+    assert_eq!(patched(file, anew).unwrap(), "1\n");
+}
+
+#[test]
+fn a_rule_sees_no_prose_but_all_code_and_each_directive() {
+    let root = tempfile::tempdir().unwrap();
+    fs::write(root.path().join("a.js"), "/* a\n*/\nold(); // b\n").unwrap();
+    let hunk = " /* a\n+c\n */\n-old(); // b\n+f('// d'); // e\n+// @ts-ignore\n";
+    let patch = format!("--- a.js\n+++ a.js\n@@ -1,3 +1,5 @@\n{hunk}");
+    let patch = Patch::new("p".into(), patch.as_bytes());
+    let applied = patch.apply(root.path(), &|_| None).unwrap().unwrap();
+    let code = applied.changes.iter().map(|it| it.code.trim_ascii());
+    let expected = ["", "old();", "f('// d');", "// @ts-ignore"];
+    assert_eq!(Vec::from_iter(code), expected.map(str::as_bytes));
+}
+
 #[test]
 fn each_way_of_writing_a_patch_gives_the_same_file() {
     let hunk = format!("@@ -2,4 +2,4 @@\n{BODY}");
@@ -58,6 +92,25 @@ fn each_way_of_writing_a_patch_gives_the_same_file() {
         format!("{HEAD}@@ -2,5 +2,5 @@\n{BODY}--- /dev/null\n+++ b/g\n@@ -0,0 +1 @@\n+g\n"),
         format!("{HEAD}@@ ... @@\n{BODY}"),
         format!("{HEAD}@@ -4 +4 @@\n-three\n+3\n"),
+        format!("--- f\n+++ f\n{hunk}"),
+        format!("<think>\n{HEAD}@@ -1 +1 @@\n-one\n+1\nNo.</think>\n{clean}"),
+        format!("Perhaps\n{HEAD}@@ -1 +1 @@\n-one\n+1\n</think>\n\n```diff\n{clean}```"),
+        format!("*** Begin Patch\n*** Update File: src/f\n{BODY}*** End Patch"),
+        format!(
+            "```\n{}```\nDone.",
+            envelope("@@ one\n@@ two\n-three\n+3\n\n")
+        ),
+        envelope("@@ -3,2 +3,2 @@\n-three\n+3\n four\n*** End of File\n").replace('\n', "\r\n"),
+        format!("src/f\n```\n{}```\n", block("three\n", "3\n")),
+        format!(
+            "```\n### src/f\n{}```\n",
+            block("two\n\nthree\n", "two\n\n3\n")
+        ),
+        format!(
+            "In `src/f`:\n{}And then, as a second step:\n{}",
+            block("three\n", "drei\n"),
+            block("drei\n", "3\n")
+        ),
         format!("{HEAD}@@ -4,0 +4 @@\n+3\n@@ -4 +3,0 @@\n-three\n"),
     ];
     for patch in spellings {
@@ -83,9 +136,23 @@ fn lines_that_look_like_headers_or_fences_are_content() {
 #[test]
 fn a_fault_has_its_line_and_its_cause() {
     let faults = [
+        ("I cannot do that.\n".into(), "p:1: there is no patch"),
         (
-            "I cannot do that.\n".into(),
-            "p:1: there is no unified diff",
+            format!("<think>\n{HEAD}@@ -1 +1 @@\n-one\n+1\n"),
+            "p:6: the answer ends in the middle",
+        ),
+        (
+            envelope("-one\n").replace("*** End Patch", ""),
+            "p:1: no `*** End Patch`",
+        ),
+        (
+            envelope("@@ five\n-one\n"),
+            "p:4: src/f has no line \"five\"",
+        ),
+        (block("one\n", "1\n"), "p:1: the block names no file"),
+        (
+            format!("src/f\n{}", block("five\n", "5\n")),
+            "p:3: the hunk expects \"five\"",
         ),
         (
             format!("@@ -2,4 +2,4 @@\n{BODY}"),
