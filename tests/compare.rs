@@ -103,3 +103,36 @@ fn a_held_out_mutant_is_counted_and_not_shown_and_a_partial_report_is_refused() 
         .compare("killed", "killed", "text")
         .exits(2, &["a.json is of a run that stopped early"]);
 }
+
+#[test]
+fn a_kill_is_followed_through_a_move_and_new_names_and_not_into_other_code() {
+    let fee = "def fee(days):\n    if days > 3:\n        return days * 2\n    return 1\n";
+    let checks = |call: &str| {
+        let test = format!("def test_it(self):\n        {call}\n");
+        format!("import unittest, loans\nclass Case(unittest.TestCase):\n    {test}")
+    };
+    let project = Project::empty().with_tools("python").file("loans.py", fee);
+    let lost = |tests: String, code| {
+        project.write("test_it.py", tests);
+        project.run(&["--test", "python3 -m unittest"]);
+        project.shell("cp -n .mutgrade/report.json a.json");
+        let compare = [
+            "compare",
+            "a.json",
+            ".mutgrade/report.json",
+            "--format=json",
+        ];
+        let all = project.mutgrade(&compare).exits(code, &[]).json();
+        ["lost", "only_in_a"].map(|it| all[it].as_array().unwrap().len())
+    };
+    let strong = checks("assert [loans.fee(1), loans.fee(5)] == [1, 10]");
+    assert_eq!(lost(strong.clone(), 0), [0, 0]);
+    let moved = |text: &str| text.replace("loans", "charges").replace("fee", "late");
+    std::fs::remove_file(project.path("loans.py")).unwrap();
+    project.write("charges.py", moved(fee).replace("days", "span"));
+    assert_eq!(lost(moved(&strong), 0), [0, 0]);
+    let [lost_kills, unmatched] = lost(moved(&checks("loans.fee(1), loans.fee(5)")), 1);
+    assert!(lost_kills > 5 && unmatched == 0, "{lost_kills} {unmatched}");
+    project.write("charges.py", "def late(a):\n    return [a + 7, 'x']\n");
+    assert_eq!(lost(moved(&checks("loans.fee(1)")), 0)[0], 0);
+}

@@ -8,7 +8,7 @@ use crate::catalog::Mutant;
 use crate::report::{Judged, Report, Summary};
 use crate::verdict::Status;
 
-/// Reports A and B, matched by the mutants' IDs.
+/// Reports A and B, matched by the mutants' IDs or, where code has moved, by their shapes.
 #[derive(Serialize)]
 pub(crate) struct Comparison<'a> {
     schema: &'static str,
@@ -58,7 +58,11 @@ fn by_id(report: &Report) -> HashMap<&str, &Judged> {
 
 impl<'a> Comparison<'a> {
     pub fn new(a: &'a Report, b: &'a Report) -> Self {
-        let (in_a, in_b) = (by_id(a), by_id(b));
+        let (mut in_a, mut in_b) = (by_id(a), by_id(b));
+        for (then, now) in super::moves::between(a, b) {
+            in_a.insert(&now.mutant.id.0, then);
+            in_b.insert(&then.mutant.id.0, now);
+        }
         let counts_in = |others: &HashMap<&str, &Judged>, it: &Judged| {
             others.get(&*it.mutant.id.0).is_some_and(|it| counts(it))
         };

@@ -10,6 +10,7 @@ pub(crate) mod gate;
 mod holdout;
 mod merge;
 mod missed;
+mod moves;
 pub(crate) mod part;
 pub(crate) mod requirement;
 mod summary;
