@@ -55,6 +55,7 @@ mod stopping;
 mod suites;
 mod support;
 mod targets;
+mod twins;
 mod verify;
 mod versions;
 mod vitest;

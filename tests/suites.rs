@@ -203,3 +203,23 @@ fn a_file_of_a_suite_that_runs_no_test_is_named() {
     let warning = "suite own: no test ran in test_idle.py";
     assert!(report.notes.contains(warning), "{}", report.notes);
 }
+
+#[test]
+fn the_passing_tests_of_a_partly_red_suite_are_scored_and_the_others_earn_nothing() {
+    let tests = "import unittest\nfrom age import adult\nclass Age(unittest.TestCase):\n    \
+                 def test_guess(self): self.assertTrue(adult(17) and adult(3))\n    \
+                 def test_right(self): self.assertTrue(adult(30))\n    \
+                 def test_typo(self): adult(17) or adlut(1)\n";
+    let project = Project::python(&[])
+        .file("test_age.py", tests)
+        .configured("test = 'python3 -m unittest'");
+    project.mutgrade(&["run"]).exits(3, &["`--skip-failing`"]);
+    let suite = ["run", "--format=json", "--suite", "model=test_age.py"];
+    let report = project.mutgrade(&suite).exits(3, &["suites fail: model"]);
+    let report = report.json();
+    assert_eq!(table(&report), json!([["model", 1, 1, 1]]));
+    let causes = Vec::from_iter(report["distrusted"].as_object().unwrap().values());
+    assert_eq!(causes, ["fails-assertion", "fails-with-error"]);
+    let plain = project.run(&["--skip-failing", "--engine", "plain"]);
+    plain.assert_split(1, 1);
+}

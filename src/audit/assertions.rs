@@ -52,7 +52,12 @@ pub(super) fn list<'a>(places: &'a Places, tests: &[Test]) -> Assertions<'a> {
                 Some(Some(runs)) => &runs[..],
                 None => &[],
             };
-            let is_trusted = |it: &&Test| !matches!(it.status, Rating::Flaky | Rating::ReadsSource);
+            let is_trusted = |it: &&Test| {
+                !matches!(
+                    it.status,
+                    Rating::Failing | Rating::Flaky | Rating::ReadsSource
+                )
+            };
             if let Some(assertion) =
                 assertion.filter(|it| it.exact.is_some() && runs.iter().all(is_trusted))
             {

@@ -50,6 +50,7 @@ pub(crate) enum Rating {
     Needed,
     Redundant,
     KillsNothing,
+    Failing,
     Flaky,
     ReadsSource,
     Skipped,

@@ -146,6 +146,9 @@ pub struct Config {
     /// and 5 in `audit`.
     #[serde(deserialize_with = "repeats")]
     pub repeat: Option<usize>,
+    /// Set apart the tests that fail with nothing mutated, and judge by the others. The runner must
+    /// name its tests. Default: `false`, so that a failing test stops the run.
+    pub skip_failing: bool,
     /// MiB of memory for each test process, or 0 for no limit. Under a sanitizer it limits resident
     /// memory. Default: 4096.
     pub memory_limit: Option<u64>,

@@ -91,6 +91,7 @@ pub(super) fn held_out_filter<'a>(
 pub(super) fn command<'a>(flags: &Flags, ids: impl Iterator<Item = &'a MutantId>) -> String {
     let ids: Vec<_> = ids.map(|it| quoted(&it.0)).collect();
     let mut words = vec!["mutgrade verify".to_owned()];
+    words.extend(flags.skip_failing.then(|| "--skip-failing".to_owned()));
     let flags = flags.pairs().into_iter();
     words.extend(flags.map(|(flag, value)| format!("{flag} {}", quoted(&value))));
     let looks_like_flag = ids

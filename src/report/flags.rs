@@ -21,6 +21,8 @@ pub(crate) struct Flags {
     pub sanitize: Vec<Sanitizer>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeat: Option<usize>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub skip_failing: bool,
 }
 
 impl Flags {
@@ -36,6 +38,7 @@ impl Flags {
             build: changed(&file.build, &used.build),
             mutants: changed(&file.mutants, &used.mutants),
             repeat: changed(&file.repeat, &used.repeat),
+            skip_failing: changed(&file.skip_failing, &used.skip_failing),
             sanitize: changed(&file.sanitize, &used.sanitize),
         }
     }
@@ -48,6 +51,7 @@ impl Flags {
         config.test = self.test.clone().or(config.test.take());
         config.build = self.build.clone().or(config.build.take());
         config.repeat = self.repeat.or(config.repeat);
+        config.skip_failing |= self.skip_failing;
         if !self.mutants.is_empty() {
             config.mutants = self.mutants.clone();
         }
@@ -56,7 +60,7 @@ impl Flags {
         }
     }
 
-    /// Each flag with its value.
+    /// Each flag that has a value.
     pub fn pairs(&self) -> Vec<(&'static str, String)> {
         let test = self.test.iter().map(|it| ("--test", it.clone()));
         let build = self.build.iter().map(|it| ("--build", it.clone()));

@@ -25,6 +25,10 @@ pub(crate) enum Distrust {
     Flaky,
     /// It fails when a comment is added to the sources.
     ReadsSource,
+    /// With nothing mutated, one of its assertions fails each time.
+    FailsAssertion,
+    /// With nothing mutated, it fails each time in another way.
+    FailsWithError,
 }
 
 impl Distrust {
@@ -32,11 +36,17 @@ impl Distrust {
         format!("not counted, because it {}: {test}", self.reason())
     }
 
+    pub(crate) fn is_red(self) -> bool {
+        matches!(self, Self::FailsAssertion | Self::FailsWithError)
+    }
+
     /// What follows "it".
     pub(crate) fn reason(self) -> &'static str {
         match self {
             Self::Flaky => "is flaky",
             Self::ReadsSource => "reads the source's text",
+            Self::FailsAssertion => "fails an assertion with nothing mutated",
+            Self::FailsWithError => "throws an error with nothing mutated",
         }
     }
 }

@@ -63,9 +63,11 @@ impl Context<'_> {
         self.config.repeat.unwrap_or(1)
     }
 
-    /// Whether the tests are run before the baseline, to list them or to find the flaky ones.
+    /// Whether the tests are run before the baseline, to list them or to find those that fail.
     pub fn starts_with_repeats(&self) -> bool {
-        self.repeats() > 1 || self.wants_rows() && self.rewritten().is_empty()
+        self.repeats() > 1
+            || self.config.skip_failing
+            || self.wants_rows() && self.rewritten().is_empty()
     }
 
     pub fn wait_for_repeats(&self) {

@@ -25,6 +25,9 @@ pub struct JudgingArgs {
     /// [default: 1, and 5 in `audit` and `harden`]
     #[arg(long, value_name = "N", value_parser = up_to(MAX_REPEATS))]
     repeat: Option<usize>,
+    /// Set apart the tests that fail with nothing mutated, and judge by the others
+    #[arg(long)]
+    skip_failing: bool,
     /// Build and test C and C++ under these sanitizers; a sanitizer's report kills the mutant
     #[arg(long, value_name = "LIST", value_delimiter = ',', ignore_case = true)]
     sanitize: Vec<Sanitizer>,
@@ -37,6 +40,7 @@ impl JudgingArgs {
         prefer(&self.configure, &mut config.configure);
         prefer(&self.repeat, &mut config.repeat);
         prefer(&self.sanitize, &mut config.sanitize);
+        config.skip_failing |= self.skip_failing;
         config.engine = self.engine.unwrap_or(config.engine);
         if !Sanitizer::can_share_a_build(&config.sanitize) {
             let message = format!("--sanitize: {}", Sanitizer::CLASH);

@@ -13,6 +13,7 @@ pub fn write(out: &mut dyn Write, audit: &Audit) -> io::Result<()> {
     table(out, &tests)?;
     for (standing, heading) in [
         (Rating::KillsNothing, "Tests that kill nothing"),
+        (Rating::Failing, "Failing tests, credited with nothing"),
         (Rating::Flaky, "Flaky tests, credited with nothing"),
         (
             Rating::ReadsSource,

@@ -33,7 +33,9 @@ impl Run<'_> {
         let (root, config) = (self.root, workspace.config);
         let configs = suites.configs(root, config, &self.catalog)?;
         let (mut results, mut failures, mut red) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, (name, own)) in suites.names().zip(configs).enumerate() {
+        let mut partly_red = Vec::new();
+        for (index, (name, mut own)) in suites.names().zip(configs).enumerate() {
+            own.skip_failing = true;
             output::note(format_args!("suite: {name}"));
             let own = Workspace::new(root, &own, workspace.observer, workspace.cancel.clone());
             let result = self.judge_suite(&own);
@@ -45,6 +47,9 @@ impl Run<'_> {
                     for file in suites.idle_files(index, report) {
                         let file = harmless(file);
                         output::warning(format_args!("suite {name}: no test ran in {file}"));
+                    }
+                    if report.distrusted.values().any(|it| it.is_red()) {
+                        partly_red.push(name);
                     }
                     let own = self.gates.failure_of_suite(name, report).into_iter();
                     let own = own.chain(cross_check_failures(report));
@@ -66,11 +71,21 @@ impl Run<'_> {
         if red.len() == results.len() {
             return unscored;
         }
-        let report = suites.together(root, config, &self.catalog, &results)?;
-        let mut config = config.clone();
-        config.test = report.test.clone();
-        let code = self.conclude(&workspace.with_config(&config), report, failures)?;
-        if red.is_empty() { Ok(code) } else { unscored }
+        let mut report = suites.together(root, config, &self.catalog, &results)?;
+        let mut joint = config.clone();
+        joint.test = report.test.clone();
+        joint.skip_failing |= !partly_red.is_empty();
+        report.flags.skip_failing = joint.skip_failing;
+        let code = self.conclude(&workspace.with_config(&joint), report, failures)?;
+        if !red.is_empty() {
+            return unscored;
+        } else if !partly_red.is_empty() && !config.skip_failing {
+            return Err(Error::red_tests(
+                format!("some tests of these suites fail: {}", partly_red.join(", ")),
+                "their scores are of the tests that pass; `--skip-failing` accepts that",
+            ));
+        }
+        Ok(code)
     }
 
     /// Judges one suite, which must meet the spec to get a score.

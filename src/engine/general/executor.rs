@@ -27,7 +27,7 @@ impl Runs<'_> {
     pub fn line(&self, scope: &Scope) -> Result<TestLine> {
         let (engine, sandbox) = (self.engine, &*self.disk.sandbox);
         // The other tests must run on after one that reads the source's text has failed.
-        if self.disk.has_phrase_readers() {
+        if self.disk.has_code_readers() {
             return Ok(engine.suite.line.clone());
         } else if let Scope::Files(files) = scope
             && let Some(line) = self.survey.line_for(engine, files, sandbox)?

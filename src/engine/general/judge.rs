@@ -64,7 +64,7 @@ impl<'a> GeneralJudge<'a> {
             ..
         } = self.runs;
         // A runner may name a test otherwise in a run of fewer files.
-        if !engine.context.tests.trusts_all() || self.runs.disk.has_phrase_readers() {
+        if !engine.context.tests.trusts_all() || self.runs.disk.has_code_readers() {
             return Vec::new();
         }
         let prior = |number: usize| {
@@ -176,7 +176,7 @@ impl Judge for GeneralJudge<'_> {
             return Ok(true);
         } else if !is_whole && map.time_of(&files) < map.whole_time() {
             let line = self.runs.line(&Scope::Files(files))?;
-            if self.runs.disk.passes_respaced(&kills, &line)? {
+            if self.runs.disk.passes_twins(&kills, &line)? {
                 return Ok(true);
             } else if map.is_isolated && self.runs.disk.time_of(&line)?.is_none() {
                 let reason = "a test file that passed on the original now fails on it";

@@ -1,8 +1,9 @@
 //! The reference engine: put the mutant on disk, and run the user's commands.
 
 mod mutation;
-mod phrases;
+mod readers;
 mod targets;
+mod twin;
 mod type_checks;
 
 use std::collections::HashMap;
@@ -66,14 +67,14 @@ enum Types {
     Needed,
 }
 
-/// Whether some test looks for a phrase in a source's text.
+/// Whether some test fails on a mutant's twin.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Phrases {
+enum Readers {
     /// Each control tries the places of the kills before it.
     Unseen,
     /// The place of each kill is tried.
     Seen,
-    /// Something that is no test fails on other spacing.
+    /// Something that is no test fails on a twin.
     Untestable,
 }
 
@@ -83,7 +84,7 @@ pub(crate) struct OnDisk<'a> {
     /// The shell line that builds each mutant.
     pub(super) build: Option<&'a str>,
     types: Types,
-    phrases: Phrases,
+    readers: Readers,
     /// The mutants that named tests have killed since the last control.
     unconfirmed: Vec<&'a Mutant>,
     /// The last mutant's tests died of a signal that another program may have sent.
@@ -145,7 +146,7 @@ impl<'a> OnDisk<'a> {
             } else {
                 Types::Checked
             },
-            phrases: Phrases::Unseen,
+            readers: Readers::Unseen,
             unconfirmed: Vec::new(),
             ended_from_outside: false,
             was_busy: false,
@@ -157,35 +158,35 @@ impl<'a> OnDisk<'a> {
     /// A control by `line`, which holds all the tests that have killed.
     pub(super) fn control_on(&mut self, line: &TestLine) -> Result<bool> {
         let kills = std::mem::take(&mut self.unconfirmed);
-        if self.phrases != Phrases::Unseen || kills.is_empty() {
+        if self.readers != Readers::Unseen || kills.is_empty() {
             self.time_original(line)?;
             return Ok(true);
         }
-        self.phrases = match self.try_respaced(&kills, line)? {
+        self.readers = match self.try_twins(&kills, line)? {
             Outcome::Passed | Outcome::Gate => return Ok(true),
-            Outcome::Failed(_, tests) if !tests.is_empty() => Phrases::Seen,
-            _ => Phrases::Untestable,
+            Outcome::Failed(_, tests) if !tests.is_empty() => Readers::Seen,
+            _ => Readers::Untestable,
         };
         self.time_original(line)?;
-        if self.phrases == Phrases::Seen {
+        if self.readers == Readers::Seen {
             // The other tests must run on after one of these has failed.
             self.context.tests.learn(|it| it.prefers_reporter = true);
         }
-        Ok(self.phrases != Phrases::Seen)
+        Ok(self.readers != Readers::Seen)
     }
 
-    /// Whether `line` passes with only the spacing changed where `kills` were, which confirms them.
-    pub(super) fn passes_respaced(&mut self, kills: &[&Mutant], line: &TestLine) -> Result<bool> {
+    /// Whether `line` passes on the twins of `kills`, which confirms them.
+    pub(super) fn passes_twins(&mut self, kills: &[&Mutant], line: &TestLine) -> Result<bool> {
         let passes = matches!(
-            self.try_respaced(kills, line)?,
+            self.try_twins(kills, line)?,
             Outcome::Passed | Outcome::Gate
         );
         self.unconfirmed.retain(|_| !passes);
         Ok(passes)
     }
 
-    pub(super) fn has_phrase_readers(&self) -> bool {
-        self.phrases == Phrases::Seen
+    pub(super) fn has_code_readers(&self) -> bool {
+        self.readers == Readers::Seen
     }
 
     /// One run of the whole command with all of these mutants, which must not overlap.
@@ -193,9 +194,9 @@ impl<'a> OnDisk<'a> {
         let mutants: Vec<_> = mutants.iter().map(|&it| self.context.mutants[it]).collect();
         let line = &self.context.commands.test;
         // No control follows, so a kill is tried at once.
-        let phrases = std::mem::replace(&mut self.phrases, Phrases::Seen);
+        let readers = std::mem::replace(&mut self.readers, Readers::Seen);
         let verdict = self.try_mutants(&mutants, line, self.context.time_limit()?);
-        self.phrases = phrases;
+        self.readers = readers;
         verdict
     }
 
@@ -287,8 +288,8 @@ impl<'a> OnDisk<'a> {
         if let Outcome::Failed(_, tests) = &mut outcome
             && !tests.is_empty()
         {
-            match self.phrases {
-                Phrases::Seen => readers = self.phrase_readers(mutants, line, tests)?,
+            match self.readers {
+                Readers::Seen => readers = self.code_readers(mutants, line, tests)?,
                 _ => self.unconfirmed.extend(mutants),
             }
             tests.retain(|it| !readers.contains(it));

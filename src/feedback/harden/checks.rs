@@ -104,6 +104,7 @@ impl Accepted {
         let fault = match why {
             Distrust::Flaky => Fault::Flaky,
             Distrust::ReadsSource => Fault::ReadsSource,
+            Distrust::FailsAssertion | Distrust::FailsWithError => Fault::PossibleBug,
         };
         Err(Refusal::new(fault, format!("{test} {}", why.reason())))
     }

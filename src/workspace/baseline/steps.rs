@@ -172,8 +172,13 @@ pub(crate) fn test(context: &Context, sandbox: &mut Sandbox) -> Result<Duration>
             kind = ErrorKind::RedTests;
             (
                 "the tests fail with nothing mutated".into(),
-                "make them pass first, in a copy of the project too: on a red suite every mutant \
-                 would look killed",
+                match context.config.skip_failing {
+                    true => "make at least one pass, and all of them load",
+                    false => {
+                        "make them pass first, in a copy of the project too, or set them apart \
+                         with `--skip-failing`"
+                    }
+                },
             )
         }
     };

@@ -3,7 +3,7 @@
 //! A flaky test fails on some runs of the original. A test that checks the sources' text, by a
 //! checksum or a snapshot, fails on every mutant, and shows itself by failing on a new comment too.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 
 use bstr::ByteSlice;
@@ -12,11 +12,13 @@ use super::steps;
 use crate::catalog::Source;
 use crate::error::{Error, Result};
 use crate::sandbox::{self, Sandbox};
-use crate::suite::{Distrust, TestId};
+use crate::suite::{Cause, Distrust, TestId};
 use crate::workspace::Context;
 use crate::workspace::test_run::outcome::{Outcome, listed_names};
 use crate::workspace::test_run::{Reporting, TestRequest, TestRun};
 
+/// Where failing tests are set apart, one failure makes it this many runs, to find the flaky too.
+const RUNS_AFTER_FAILURE: usize = 3;
 const COMMENT: &str = "This changes nothing.";
 
 /// One line of `text` as a comment in `source`. C89 has no `//`.
@@ -120,13 +122,17 @@ impl<'a> Trials<'a> {
     }
 }
 
-/// Runs the original `times`, lists its tests, and sets apart those that fail on some runs.
-pub(super) fn repeat(context: &Context, sandbox: &mut Sandbox, times: usize) -> Result<()> {
+/// Runs the original `times`, lists its tests, and sets apart those that fail on some runs. With
+/// `skip_failing`, it does so for those that always fail too.
+pub(super) fn repeat(context: &Context, sandbox: &mut Sandbox, mut times: usize) -> Result<()> {
     let listed = &context.tests;
     listed.clear();
     let (mut trials, first) = Trials::begin(context, sandbox)?;
     let (names, outlasts_failures) = listed_names(&first.run);
     listed.offer(names.into_iter(), outlasts_failures);
+    let causes =
+        HashMap::<_, _>::from_iter(first.results.iter().flat_map(|it| it.failures.clone()));
+    let usual_cause = Cause::named_in(&first.run.output, false);
     let (mut next, mut runs) = (Some(first), Vec::new());
     while runs.len() < times {
         let test_run = next.take().map_or_else(|| trials.run(), Ok)?;
@@ -142,6 +148,9 @@ pub(super) fn repeat(context: &Context, sandbox: &mut Sandbox, times: usize) -> 
             tests.retain(|it| names.contains(&it.name));
             listed.take_reported(tests);
         }
+        if context.config.skip_failing && !failures.is_empty() {
+            times = times.max(RUNS_AFTER_FAILURE);
+        }
         runs.push(failures);
     }
     let failed: BTreeSet<_> = runs.iter().flatten().cloned().collect();
@@ -149,7 +158,16 @@ pub(super) fn repeat(context: &Context, sandbox: &mut Sandbox, times: usize) -> 
         .into_iter()
         .partition(|test| runs.iter().all(|it| it.contains(test)));
     trials.distrust(sometimes, Distrust::Flaky);
-    if !always.is_empty() {
+    let tests = listed.tests();
+    let mut others = tests.iter().filter(|it| !always.contains(&it.name));
+    let has_others = tests.is_empty() || others.any(|it| !it.is_skipped);
+    if context.config.skip_failing && has_others {
+        let asserts =
+            |it: &TestId| causes.get(it).copied().or(usual_cause) == Some(Cause::Assertion);
+        let (asserting, throwing) = always.into_iter().partition(asserts);
+        trials.distrust(asserting, Distrust::FailsAssertion);
+        trials.distrust(throwing, Distrust::FailsWithError);
+    } else if !always.is_empty() {
         steps::test(context, trials.sandbox)?;
         trials.distrust(always, Distrust::Flaky);
     }

@@ -36,6 +36,7 @@ const now = performance.now.bind(performance);
  * @property {boolean} spawned Whether a process or a thread was started.
  * @property {boolean} loadsAddon Whether a native addon was loaded.
  * @property {number[]} inText Mutants in a function whose text was read.
+ * @property {number[]} examined Sites in a function whose text the project's own code read.
  * @property {string[]} loadedByNode Sources that Node's own loader took from the disk.
  * @property {string[]} read Sources that were read as data.
  */
@@ -52,6 +53,7 @@ class Log {
     spawned: false,
     loadsAddon: false,
     inText: [],
+    examined: [],
     loadedByNode: [],
     read: [],
   };
@@ -177,8 +179,10 @@ class Log {
     const used = { iterations: probe.spent(), ms: this.#testMs };
     if (probe.endless && probe.isStuck && !this.#outcome.failure) this.doubt(CAUGHT);
     const inText = [...probe.inText];
+    const examined = [...probe.examined];
     probe.inText.clear();
-    return { ...this.#outcome, used, inText, endless: probe.endless };
+    probe.examined.clear();
+    return { ...this.#outcome, used, inText, examined, endless: probe.endless };
   }
 
   #collectSites() {

@@ -117,6 +117,7 @@ async function survey(runner, sources, trace, { root, scratch }) {
       tests.push({ name: numbered(name, earlier).toWellFormed(), ms, spreads, unit: index, file });
     }
     reach.add(outcome.outsideSites, null);
+    for (const site of outcome.examined) reach.examined.add(site);
     if (outcome.lingering) reach.addAll(first);
     for (const path of outcome.loadedByNode) reach.add(sources.sitesIn(path), first);
     for (const path of outcome.read) reach.decline(path, `${unit} reads the file as data`);

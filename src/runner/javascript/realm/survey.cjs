@@ -5,6 +5,7 @@ const { relative } = require('node:path');
 const { Unsure } = require('../shared/channel.cjs');
 const { numbered } = require('../shared/distrusted.cjs');
 const { causeOf, failed } = require('../shared/failure.cjs');
+const { probe } = require('../shared/probe.cjs');
 const { Reach } = require('../shared/reach.cjs');
 
 /**
@@ -112,6 +113,7 @@ class Survey {
     ]);
     const leavesFiles = disk.hasChanged();
     const notes = { ...this.#notes, exportNames, required, ...more };
+    this.#reach.examined = probe.examined;
     const reach = this.#reach.list((site, mutant) => ({
       spills: leavesFiles || groups[groupOf(mutant)]?.length > 1,
       group: groupOf(mutant),

@@ -125,6 +125,8 @@ const probe = {
   isStuck: false,
   /** @type {Set<number>} Mutants whose switch was taken out of a function's text. */
   inText: new Set(),
+  /** @type {Set<number>} The sites in functions whose text the project's own code has read. */
+  examined: new Set(),
   /** @type {(() => void) | undefined} */
   onEndless: undefined,
 
@@ -199,7 +201,12 @@ function install(context) {
   const script = new vm.Script('let __mutgrade; (probe) => { __mutgrade = probe; }');
   const declare = context ? script.runInContext(context) : script.runInThisContext();
   declare(probe);
-  hideInserts(Object.getPrototypeOf(declare), probe.hit, (mutant) => probe.inText.add(mutant));
+  /** @type {(site: number, isByProject: boolean) => void} */
+  const onSite = (site, isByProject) => {
+    probe.hit(site);
+    if (isByProject) probe.examined.add(site);
+  };
+  hideInserts(Object.getPrototypeOf(declare), onSite, (mutant) => probe.inText.add(mutant));
 }
 
 exports.install = install;

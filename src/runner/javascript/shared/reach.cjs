@@ -14,6 +14,8 @@ class Reach {
   #declined = new Map();
   /** @type {Set<string>} Sources at whose text a test looks. */
   readAsText = new Set();
+  /** @type {Set<number>} Sites in functions at whose text a test may look. */
+  examined = new Set();
 
   /** @param {import('./sources.cjs').Sources} sources */
   constructor(sources) {
@@ -60,7 +62,10 @@ class Reach {
     /** @type {Map<number | string, number[]>} */
     const groups = new Map();
     this.#sources.plans.forEach(({ site, declined }, mutant) => {
-      const key = declined ?? this.#declined.get(this.#sources.fileOf(mutant)) ?? site;
+      // Only `plain` can tell a test of that text from a test of what it does.
+      const isExamined = site !== undefined && this.examined.has(site);
+      const own = isExamined ? "a test reads its function's text" : site;
+      const key = declined ?? this.#declined.get(this.#sources.fileOf(mutant)) ?? own;
       if (key === undefined) return;
       if (!groups.has(key)) groups.set(key, []);
       groups.get(key)?.push(mutant);

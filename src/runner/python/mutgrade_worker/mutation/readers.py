@@ -69,6 +69,15 @@ class Readers:
             self._host.trace.add_code(path, code)
             if self._host.surveyor:
                 self._host.surveyor.code_was_taken(path, code)
+            patch = self._loader.patch
+            if patch and patch.path == path and self._is_examiner(sys._getframe(2)):
+                # A test of the bytecode kills nothing, and only `plain` can tell it from the others.
+                self._host.answer(Unsure("a test looks at its compiled code"))
+
+    def _is_examiner(self, caller: FrameType) -> bool:
+        file = caller.f_code.co_filename
+        is_test = is_project_file(file, self._host.root) and not self._loader.mutated_file(file)
+        return is_test or _module(caller) == "dis"
 
     def before_open(self, file: object, caller: FrameType) -> None:
         is_named = isinstance(file, str | bytes | os.PathLike)

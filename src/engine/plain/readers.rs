@@ -1,0 +1,58 @@
+//! Finding the kills of tests that look at the code itself: its text, its tree or its bytecode.
+//!
+//! Such a test may not notice a comment at the end of the file. It does fail on a mutant's twin.
+
+use super::{OnDisk, Types, twin, type_checks};
+use crate::catalog::Mutant;
+use crate::error::Result;
+use crate::project::TestLine;
+use crate::suite::{Distrust, TestId};
+use crate::workspace::Outcome;
+use crate::workspace::baseline::{steps, trust};
+use crate::workspace::test_run::{Original, Reporting};
+
+impl OnDisk<'_> {
+    /// What the tests say of the twins of `mutants`.
+    pub(super) fn try_twins(&mut self, mutants: &[&Mutant], line: &TestLine) -> Result<Outcome> {
+        let mut mutants = mutants.to_vec();
+        mutants.sort_by_key(|it| &it.file);
+        for in_file in mutants.chunk_by(|a, b| a.file == b.file) {
+            let file = &*in_file[0].file;
+            let source = &self.context.catalog.sources[file];
+            let mut text = twin::of(source, in_file);
+            // A detour can hide from TypeScript what a condition says of a type.
+            if self.types != Types::Needed {
+                text = type_checks::unchecked(source.language, &text);
+            }
+            match source.language.is_compiled() {
+                true => trust::write_keeping_time(self.sandbox, file, &text)?,
+                false => self.sandbox.write(file, &text)?,
+            }
+        }
+        let (reporting, limit) = (Reporting::of(self.context), 10 * self.context.time_limit()?);
+        let test_run = self.run_tests(line, &Original, reporting, limit)?;
+        steps::keep_caches(self.sandbox)?;
+        Ok(test_run.outcome(self.context.tests, false))
+    }
+
+    /// Those of `killers` that fail on the twins of `mutants`.
+    pub(super) fn code_readers(
+        &mut self,
+        mutants: &[&Mutant],
+        line: &TestLine,
+        killers: &[TestId],
+    ) -> Result<Vec<TestId>> {
+        let Outcome::Failed(_, mut readers) = self.try_twins(mutants, line)? else {
+            return Ok(Vec::new());
+        };
+        readers.retain(|it| killers.contains(it));
+        if !readers.is_empty() {
+            // A test that has begun to fail on everything must stop the run.
+            self.time_original(line)?;
+        }
+        for test in &readers {
+            (self.context.note)(&Distrust::ReadsSource.note(test));
+        }
+        Ok(readers)
+    }
+}
