@@ -159,7 +159,7 @@ pub struct Config {
     /// starts at the project's root, `~` is your home folder, and `"/"` turns all confinement off.
     ///
     /// What is written there is shared by all workers and is not undone between mutants. Tools that
-    /// ignore `TMPDIR` (such as C's `tmpfile`), installs during `configure` and GPU devices need
+    /// ignore `TMPDIR`, installs during `configure` and GPU devices need
     /// this. `MUTGRADE_ALLOW_WRITE` adds more paths, separated by `:`.
     pub allow_write: Vec<PathBuf>,
     /// Servers that a mutant may connect to although the unmutated tests do not. An entry is

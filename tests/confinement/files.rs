@@ -121,3 +121,11 @@ fn the_terminals_queues_and_semaphores_of_other_programs_are_safe() {
     assert_refusals(&project, &usual, &lines);
     assert!(owner.wait().unwrap().success());
 }
+
+#[test]
+fn the_c_library_gets_its_nameless_file_though_it_ignores_tmpdir() {
+    let project = Project::python(&["assert __import__('ctypes').CDLL(None).tmpfile()"]);
+    let report = project.run(&[]);
+    report.assert_split(1, 1);
+    assert!(!report.notes.contains("confinement"), "{}", report.notes);
+}

@@ -26,6 +26,8 @@ pub(super) enum Answer {
     Fail(i32),
     /// mutgrade has made the call on the caller's behalf.
     Done,
+    /// The call gives a descriptor of this file, with `O_CLOEXEC` or not.
+    Give(std::fs::File, i32),
 }
 
 type SpawnRequest = (Command, Sender<io::Result<Child>>);
@@ -118,7 +120,7 @@ fn listen(listener: &OwnedFd, decide: impl Fn(Effect, &Caller) -> Answer) {
         } else if !waits[0].revents().contains(PollFlags::IN) {
             continue;
         }
-        // SAFETY: both structures are plain numbers, of the layout that these requests take.
+        // SAFETY: these structures are plain numbers, of the layout that these requests take.
         // Either request fails only if the caller has gone meanwhile.
         unsafe {
             let mut notice: libc::seccomp_notif = std::mem::zeroed();
@@ -129,6 +131,19 @@ fn listen(listener: &OwnedFd, decide: impl Fn(Effect, &Caller) -> Answer) {
                 answer.id = notice.id;
                 match effect.map_or(Answer::Continue, |it| decide(it, &caller)) {
                     Answer::Done => {}
+                    Answer::Give(file, flags) => {
+                        let gift = libc::seccomp_notif_addfd {
+                            id: notice.id,
+                            flags: libc::SECCOMP_ADDFD_FLAG_SEND as u32,
+                            srcfd: file.as_raw_fd() as u32,
+                            newfd: 0,
+                            newfd_flags: flags as u32,
+                        };
+                        if libc::ioctl(descriptor, libc::SECCOMP_IOCTL_NOTIF_ADDFD, &gift) >= 0 {
+                            continue;
+                        }
+                        answer.error = -libc::EMFILE;
+                    }
                     Answer::Fail(error) => answer.error = -error,
                     Answer::Continue => {
                         answer.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32

@@ -66,6 +66,9 @@ impl Monitor {
         caller: &Caller,
         supervisors: Supervisors,
     ) -> Answer {
+        if let Some(answer) = self.nameless_file(effect, caller) {
+            return answer;
+        }
         let mut contacts = self.contacts(effect, caller, supervisors);
         if caller.is_hidden()
             && !matches!(
@@ -89,6 +92,20 @@ impl Monitor {
             (None, Effect::Signals(Via::Kill)) if ends_child() => Answer::Done,
             (None, _) => Answer::Continue,
         }
+    }
+
+    /// C's `tmpfile` asks for a file in /tmp, whatever `TMPDIR` says. It can never get a name, so
+    /// one in the sandbox serves as well.
+    fn nameless_file(&self, effect: Effect, caller: &Caller) -> Option<Answer> {
+        const NAMELESS: i32 = libc::O_TMPFILE | libc::O_EXCL | libc::O_RDWR;
+        let Effect::Opens(place, at) = effect else {
+            return None;
+        };
+        let flags = Some(caller.int(at)).filter(|it| it & NAMELESS == NAMELESS)?;
+        let folder = arguments::written_path(caller, place)?;
+        (!self.is_own(&folder) && folder.is_dir() && may_write(&folder)).then_some(())?;
+        let file = tempfile::tempfile_in(&self.policy.folder).ok()?;
+        Some(Answer::Give(file, flags & libc::O_CLOEXEC))
     }
 
     /// What the call would touch that is not the sandbox's own. Records what it creates or reads.
