@@ -298,7 +298,7 @@ fn a_test_script_fails_at_its_top_level_without_that_being_a_load() {
 #[test]
 fn a_runner_that_breaks_on_one_mutant_gives_it_no_verdict() {
     for failure in ["exit 127", "echo No space left on device; exit 1"] {
-        let script = format!("case $(cat age.py) in *'>='*) {failure};; esac; python3 -m unittest");
+        let script = format!("if grep -q '>=' age.py; then {failure}; fi; python3 -m unittest");
         let project = Project::python(&[]).file("check.sh", script);
         let report = project.run(&["--test", "sh check.sh"]);
         assert_eq!(["killed", "error"].map(|it| report.count(it)), [1, 1]);

@@ -149,7 +149,9 @@ class Row:
         if not self.modules:
             return self._measure(program, self.install())
         with tempfile.TemporaryDirectory() as scratch:
-            generate.write(Path(scratch), generate.BRANCHING["pytest"], self.modules, self.install())
+            generate.write(
+                Path(scratch), generate.BRANCHING["pytest"], self.modules, self.install()
+            )
             return self._measure(program, Path(scratch))
 
     def _measure(self, program: Path, folder: Path) -> list[str]:
@@ -198,7 +200,9 @@ class Row:
             shutil.rmtree(folder / stored, ignore_errors=True)
         cold = sides.timed(command, folder)
         with Editor(folder) as editor:
-            middle = statistics.median(sides.timed(command, folder) for _ in map(editor.make, edits))
+            middle = statistics.median(
+                sides.timed(command, folder) for _ in map(editor.make, edits)
+            )
         name = "mutmut" if peer.mutmut else "StrykerJS"
         return [f"{name}, {cold:.1f} s", f"{middle:.1f} s, {middle / cold:.0%}"]
 

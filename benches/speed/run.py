@@ -30,7 +30,6 @@ class _Row(Protocol):
     def measure(self, program: Path) -> list[str]: ...
 
 
-
 def main() -> int:
     tables: list[tuple[list[str], Sequence[_Row]]]
     tables = [(ratios.HEADINGS, ratios.rows()), (scale.HEADINGS, scale.rows())]

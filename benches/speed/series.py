@@ -52,7 +52,11 @@ class Replay:
             aside.rename(cache)
             if cached.statuses != cold.statuses:
                 raise sides.RunError(f"a verdict is stale after step {steps + 1}")
-            steps, reused, verdicts = steps + 1, reused + cached.reused, verdicts + len(cold.mutants)
+            steps, reused, verdicts = (
+                steps + 1,
+                reused + cached.reused,
+                verdicts + len(cold.mutants),
+            )
         return [self.name, str(steps), f"{reused:,} of {verdicts:,} verdicts reused, none stale"]
 
     def _replay(self, folder: Path) -> Iterator[None]:
@@ -113,12 +117,16 @@ Row = Replay | Memory
 
 
 def rows() -> list[Row]:
-    schemas = (f"from_npm @fastify/merge-json-schemas@{it} ''" for it in ("0.1.1", "0.2.0", "0.2.1"))
+    schemas = (
+        f"from_npm @fastify/merge-json-schemas@{it} ''" for it in ("0.1.1", "0.2.0", "0.2.1")
+    )
     words = (f"from_sdist inflection=={it} ''" for it in ("0.4.0", "0.5.0", "0.5.1"))
     return [
         Replay("merge-json-schemas", steps=30),
         Replay("inflection", steps=8),
         Replay("merge-json-schemas", releases=(*schemas,), paths="index.js lib test"),
-        Replay("inflection", releases=(*words,), paths="inflection inflection.py test_inflection.py"),
+        Replay(
+            "inflection", releases=(*words,), paths="inflection inflection.py test_inflection.py"
+        ),
         Memory(),
     ]

@@ -11,6 +11,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import resource
 import shutil
 import signal
@@ -34,6 +35,7 @@ OUTCOMES = {
 }
 _NOT_RESET = {".git", ".venv", ".tox", "node_modules", ".mutgrade"}
 _COMPILERS = ("cc", "gcc", "clang", "c++", "g++", "clang++")
+_COMPILE_ERROR = re.compile(rb"(?m)^\S+:\d+:\d+: (fatal )?error: |^collect2: error: ")
 _MEMORY = 4 << 30
 _LONG = 1800
 
@@ -75,7 +77,8 @@ class _Copy:
         try:
             _write(path, _mutated(original, mutant))
             if not self._passes(self.project.build, _LONG):
-                return "invalid"
+                # Some builds run the tests too.
+                return "invalid" if _COMPILE_ERROR.search(self.log.read_bytes()) else "detected"
             return "missed" if self._passes(self.project.test, limit) else "detected"
         finally:
             _write(path, original)

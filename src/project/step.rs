@@ -81,7 +81,7 @@ impl Step {
         if step.runner().is_some() {
             step.role = Role::Runner;
         } else if UTILITIES.contains(
-            &&*step
+            &step
                 .command
                 .word(0)
                 .trim_start_matches("/usr")

@@ -37,6 +37,8 @@ pub(crate) struct About {
     pub temp_caches: &'static [&'static str],
     /// How the paths begin that it writes in `/tmp`, whatever `TMPDIR` says.
     pub fixed_temp_files: &'static [&'static str],
+    /// The packages from which tests import its functions.
+    pub packages: &'static [&'static str],
     /// By default it gives each test file its own modules and globals.
     pub isolates_files: bool,
     /// It reports a pass when a filter by name selects no test.
@@ -61,6 +63,7 @@ impl About {
             leftovers: &[],
             temp_caches: &[],
             fixed_temp_files: &[],
+            packages: &[],
             isolates_files: false,
             passes_empty_filter: false,
             junit_placeholders: &[],

@@ -21,7 +21,7 @@ const GLOBALS: &str = "Array ArrayBuffer BigInt Boolean Date Error Infinity Intl
     Number Object Promise RangeError RegExp Set String Symbol SyntaxError TypeError URL \
     URLSearchParams Uint8Array arguments decodeURIComponent describe encodeURIComponent expect \
     exports isFinite isNaN it module parseFloat parseInt require structuredClone suite test";
-const PACKAGES: &str = "@jest/globals assert assert/strict chai path test vitest";
+const PACKAGES: &str = "assert assert/strict chai path test";
 const ENDINGS: [&str; 8] = [
     "",
     ".js",
@@ -170,7 +170,7 @@ fn imported<'t>(node: Node<'t>, text: &[u8]) -> Option<Node<'t>> {
     }
 }
 
-/// The project's file, or `Some(None)` for one of [`PACKAGES`]. `None` for anything else.
+/// The project's file, or `Some(None)` for a runner or one of [`PACKAGES`]. `None` for anything else.
 fn resolved(
     from: &str,
     module: Node,
@@ -183,6 +183,7 @@ fn resolved(
         let name = name.trim_start_matches("node:");
         return PACKAGES
             .split_whitespace()
+            .chain(crate::runner::every(|it| it.packages))
             .any(|it| it == name)
             .then_some(None);
     }

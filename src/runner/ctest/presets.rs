@@ -48,9 +48,10 @@ pub(super) fn usable(root: &Path) -> Vec<Preset> {
             .filter_map(|(file, json)| Some((file, json[format!("{kind}Presets")].as_array()?)));
         let all =
             Vec::from_iter(lists.flat_map(|(file, list)| list.iter().map(move |it| (*file, it))));
-        let listing = (!all.is_empty())
-            .then(|| listing(root, kind))
-            .unwrap_or_default();
+        let listing = match all.is_empty() {
+            true => Default::default(),
+            false => listing(root, kind),
+        };
         let is_listed = |it: &&(_, &Value)| {
             let name = it.1["name"].as_str().unwrap_or_default();
             listing.contains(&format!("\n  \"{name}\""))

@@ -21,6 +21,7 @@ static ABOUT: About = About {
         ..Output::NONE
     },
     settings: &["jest.config.*", "jest.setup.*"],
+    packages: &["@jest/globals"],
     temp_caches: &["jest"],
     junit_placeholders: &["undefined"],
     value_flags: "-c -t --config --rootDir --roots --testPathIgnorePatterns",

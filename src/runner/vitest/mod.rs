@@ -20,6 +20,7 @@ static ABOUT: About = About {
         ..Output::NONE
     },
     settings: &["vitest.config.*", "vitest.setup.*", "vitest.workspace.*"],
+    packages: &["vitest"],
     value_flags: "-c -r -t --config --dir --exclude --project --reporter --root",
     ..About::new("vitest", "Vitest", Runtime::Node)
 };

@@ -182,7 +182,15 @@ impl<'a> Tree<'a> {
         let (program, mut children) = (&self.programs[at], self.children[at].iter().copied());
         if let Some(text) = self.shell_text(at) {
             let has_background_job = regex!(r"(?m)^[^#\n]*[^&>|<\n]&($|[^&>])").is_match(&text);
-            return !has_background_job && children.all(|it| self.has_plain_streams(it));
+            let has_search =
+                regex!(r"\b(if|elif|while|until) +(! +)?([ef]?grep|rg|cmp|diff) ").is_match(&text);
+            let is_search = |it: usize| {
+                regex!("^([ef]?grep|rg|cmp|diff)$").is_match(name_of(&self.programs[it]))
+            };
+            // What it runs may then depend on the mutant.
+            let branches_on_text = |it: usize| has_search && self.matters[it] && is_search(it);
+            return !has_background_job
+                && children.all(|it| self.has_plain_streams(it) && !branches_on_text(it));
         }
         // A test of a plugin or a reporter starts a runner, and then looks at what that made.
         let reads_product = |it: &&Program| {

@@ -215,9 +215,8 @@ impl Reader<'_> {
     }
 
     fn define(&mut self, file: &Rc<[Command]>, part: &[Command]) {
-        if let (Some(name), Some(start)) =
-            (self.words(&part[0]).first(), file.element_offset(&part[0]))
-        {
+        let start = file.iter().position(|it| std::ptr::eq(it, &part[0]));
+        if let (Some(name), Some(start)) = (self.words(&part[0]).first(), start) {
             let definition = (file.clone(), start..start + part.len());
             self.definitions
                 .insert(name.to_ascii_lowercase(), definition);

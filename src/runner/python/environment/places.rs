@@ -38,7 +38,8 @@ pub(super) fn borrowed(root: &Path) -> Vec<PathBuf> {
         up.push("..");
         // Outside a repository, a sandbox has nothing above the project's parent.
         let is_in_sandbox = folder == root || root.ancestors().any(|it| it.join(".git").exists());
-        all.extend(USUAL.map(|it| if is_in_sandbox { &*up } else { outer }.join(it)));
+        let base = if is_in_sandbox { up.as_path() } else { outer };
+        all.extend(USUAL.map(|it| base.join(it)));
     }
     let tox = variable("TOX_WORK_DIR").unwrap_or(".tox".into());
     for folder in [

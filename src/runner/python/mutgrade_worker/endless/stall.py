@@ -31,7 +31,7 @@ _FACTOR = 4
 _TRACE_SECONDS = 0.01
 # How often that is extended for a proof that is under way.
 _EXTENSIONS = 20
-# With no proof, a test is endless after this much processor time and this many times its usual time.
+# With no proof, a test is endless after this much processor time, and this many times its usual.
 _LIMIT_SECONDS = 3.0
 _LIMIT_FACTOR = 50
 _USERS_LIMIT = float(os.environ.get("MUTGRADE_TIMEOUT", 0))

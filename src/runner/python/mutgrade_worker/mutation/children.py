@@ -64,7 +64,7 @@ class Children:
                     self._unseen.add(path)
 
     def drain(self, *, with_readers: bool) -> set[int]:
-        """The probes reached since the last call. To look for readers takes a call for each file."""
+        """The probes reached since the last call. Looking for readers costs a call a file."""
         found: set[int] = set()
         if not self._is_following:
             return found

@@ -62,7 +62,11 @@ class Readers:
     def _on_getattr(self, owner: object, name: str) -> None:
         """Whoever takes a function's code may copy or translate it."""
         # The frames are this one, the audit hook and the caller.
-        if name != "__code__" or type(owner) is not FunctionType or _only_inspects(sys._getframe(2)):
+        if (
+            name != "__code__"
+            or type(owner) is not FunctionType
+            or _only_inspects(sys._getframe(2))
+        ):
             return
         code = owner.__code__
         if path := self._loader.mutated_file(code.co_filename):
@@ -71,7 +75,7 @@ class Readers:
                 self._host.surveyor.code_was_taken(path, code)
             patch = self._loader.patch
             if patch and patch.path == path and self._is_examiner(sys._getframe(2)):
-                # A test of the bytecode kills nothing, and only `plain` can tell it from the others.
+                # A test of the bytecode kills nothing, and only `plain` can tell it from others.
                 self._host.answer(Unsure("a test looks at its compiled code"))
 
     def _is_examiner(self, caller: FrameType) -> bool:

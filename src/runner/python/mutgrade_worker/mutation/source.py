@@ -87,7 +87,9 @@ class Source:
         same = bytecode.same(original, code)
         from_afar = bytecode.scopes_differ(original, code)
         if not unit:
-            return Compiled(patch._replace(module=marshal.dumps(self._traced(patch))), same, from_afar)
+            return Compiled(
+                patch._replace(module=marshal.dumps(self._traced(patch))), same, from_afar
+            )
         found = bytecode.find(code, unit.name, unit.line)
         if not found or not bytecode.same(original, code, apart_from=found[0]):
             return Compiled(patch, same, acts_from_afar=True)
