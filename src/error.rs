@@ -4,6 +4,9 @@ use std::fmt::{self, Display};
 use std::io;
 use std::path::Path;
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -21,12 +24,31 @@ pub enum ErrorKind {
     Interrupted,
 }
 
+/// What is wrong with tests that cannot be scored.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum TestFault {
+    NoTests,
+    /// They do not compile, or fail before any of them starts.
+    DoesNotLoad,
+    Timeout,
+    OutOfMemory,
+    /// None passes, or those that fail cannot be told from the others.
+    Failing,
+    Flaky,
+    /// They fail as a whole when a comment is added to the sources.
+    ReadsSource,
+    /// They pass without opening any file to mutate.
+    LoadsNoSource,
+}
+
 /// Why mutgrade stopped. Its text names the place and the cause, then the fix.
 #[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
     fix: String,
+    test_fault: Option<TestFault>,
 }
 
 impl Error {
@@ -58,7 +80,24 @@ impl Error {
 
     pub(crate) fn new(kind: ErrorKind, message: impl Display, fix: impl Display) -> Self {
         let (message, fix) = (message.to_string(), fix.to_string());
-        Self { kind, message, fix }
+        Self {
+            kind,
+            message,
+            fix,
+            test_fault: None,
+        }
+    }
+
+    pub(crate) fn with_test_fault(self, fault: impl Into<Option<TestFault>>) -> Self {
+        Self {
+            test_fault: fault.into(),
+            ..self
+        }
+    }
+
+    /// What is wrong with the tests, if they are the cause.
+    pub(crate) fn test_fault(&self) -> Option<TestFault> {
+        self.test_fault
     }
 
     /// The kind of failure.
@@ -78,7 +117,7 @@ impl Error {
     /// This error as the cause of `effect`, whose own fix would mislead.
     pub(crate) fn explaining(self, effect: Self) -> Self {
         let message = format!("{}, so {}", self.message, effect.message);
-        Self::new(effect.kind, message, self.fix)
+        Self::new(effect.kind, message, self.fix).with_test_fault(effect.test_fault)
     }
 
     /// What happened, without the fix.

@@ -216,3 +216,35 @@ fn there_is_no_default_scheduler() {
         Output::from(client.output().unwrap()).exits(2, &["SCHEDULER"]);
     }
 }
+
+#[test]
+#[ignore = "full tier"]
+fn candidates_are_all_scored_though_a_worker_is_killed() {
+    let (cluster, sound, doomed) = (Cluster::new(), checkout(), stalling());
+    let (_survivor, victim) = (cluster.worker(&sound), cluster.worker(&doomed));
+    let script = "import sys, distributed, mutgrade.dask\n\
+        scorer = mutgrade.Scorer('.', ['--function', 'adult', '--operators', 'relational-flip', '--time-limit', '20'])\n\
+        candidates = [{'test_model.py': it} for it in sys.argv[2:]]\n\
+        with distributed.Client(sys.argv[1]) as client:\n  \
+        print([it.score for it in mutgrade.dask.score(client, scorer, candidates, checkout='.', workers=2)])";
+    let tests = ["self.assertTrue(adult(18))", "adult(18)"].map(|it| unittest(&[STALL, it]));
+    let arguments = [
+        "-c",
+        script,
+        &cluster.address,
+        &tests[0],
+        &tests[1],
+        &tests[0],
+    ];
+    // Only a candidate is to stall there, and not the project's own test.
+    for project in [&cluster.home, &sound, &doomed] {
+        std::fs::write(project.path("test_age.py"), unittest(&["adult(30)"])).unwrap();
+    }
+    let mut client = python(&cluster.home, &arguments);
+    let client = client.stdout(Stdio::piped()).spawn().unwrap();
+    wait_for_stall(&doomed);
+    drop(victim);
+    let output = Output::from(client.wait_with_output().unwrap()).success();
+    assert_eq!(output.stdout, "[100.0, 0.0, 100.0]\n");
+    eventually(|| (processes(&doomed) == 0).then_some(()));
+}

@@ -170,8 +170,8 @@ impl Comparison<'_> {
     /// Whether the verdict from before the edit holds after it.
     pub fn keeps(&self, mutant: &Mutant, verdict: &Verdict) -> bool {
         let killers = verdict.killed_by.as_deref().unwrap_or_default();
-        // A mutant with a target is judged by a command that no survey has followed.
-        mutant.target.is_none()
+        // No survey has followed the command of a target, or the other files of a patch.
+        !mutant.needs_plain()
             && !self.reach_changed.contains(&mutant.id)
             // Even a kill: an affected test may have left behind what the killer failed on.
             && !self.exposed.contains(&mutant.id)

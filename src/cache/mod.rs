@@ -333,6 +333,17 @@ impl Cache {
     }
 }
 
+/// A digest of all that any run of the project may depend on, but for the files that `is_apart` picks.
+pub(crate) fn state(given: RunInputs, is_apart: impl Fn(&str) -> bool) -> Result<Digest> {
+    let stamp = Stamp::take(given, &mut FileDigests::default())?;
+    let parts = stamp
+        .parts
+        .iter()
+        .chain(stamp.tests())
+        .filter(|it| !is_apart(it.0));
+    Ok(digest(parts.flat_map(|(name, it)| [name, it])))
+}
+
 fn unchanged(changed: &[String]) -> Result<(), CacheError> {
     match changed {
         [] => Ok(()),
@@ -384,8 +395,13 @@ fn keys(given: RunInputs, mutants: &[&Mutant]) -> Vec<Key> {
     let key = |mutant: &&Mutant| {
         let length = mutant.end_byte - mutant.start_byte;
         let words = format!("{:?}", (&mutant.id, &mutant.file, length, &mutant.target));
+        let others = mutant.also.iter().map(|it| given.catalog.diff(it));
         Key {
-            name: digest([words.into_bytes(), mutant.replacement_bytes()]),
+            name: digest(
+                [words.into_bytes(), mutant.replacement_bytes()]
+                    .into_iter()
+                    .chain(others),
+            ),
             place: given.functions.place(mutant),
         }
     };

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::equivalents::Equivalents;
 use super::generation::hand_written::{self, HandWritten};
 use super::generation::machine_written::{is_generated, is_minified};
-use super::generation::{FileMutants, Matcher, ParsedFile};
+use super::generation::{FileMutants, Matcher, ParsedFile, patches};
 use super::operators::sets::ChosenOperators;
 use super::peers::Choice;
 use super::rules::filter::{self, Marks};
@@ -55,8 +55,10 @@ pub(crate) fn build_allowing_empty(
     // With `also`, a removed test may have been the only one to load the mutated files. The other
     // sources then stay, to show that the test command still loads some of the project.
     if selection.also.is_empty() {
-        let by_file = catalog.mutants.chunk_by(|a, b| a.file == b.file);
-        let in_use = HashSet::<_>::from_iter(by_file.map(|it| &it[0].file));
+        let parts = catalog.mutants.iter().flat_map(Mutant::parts);
+        let mut in_use = Vec::from_iter(parts.map(|it| &it.file));
+        in_use.dedup();
+        let in_use = HashSet::<_>::from_iter(in_use);
         catalog.sources.retain(|path, _| in_use.contains(path));
     }
     Ok(catalog)
@@ -114,8 +116,10 @@ fn mutate(
     selector: &Selector,
 ) -> Result<Catalog> {
     let filters = filter::enabled(&config.no_filter)?;
-    let hand_written = hand_written::load(root, &config.mutants)?;
-    let found = discover(root, config, &selector.paths)?;
+    let mut warnings = Vec::new();
+    let hand_written = hand_written::load(root, &config.mutants, &mut warnings)?;
+    let mut found = discover(root, config, &selector.paths)?;
+    found.warnings.append(&mut warnings);
     check_paths(&found, &hand_written, selector)?;
     let mut tasks = tasks(&found, &hand_written, operators, selector);
     for (path, task) in tasks.iter_mut().filter(|it| it.1.language.is_component()) {
@@ -154,6 +158,7 @@ fn mutate(
     }
     catalog.files_read = catalog.sources.len();
     if !hand_written.is_empty() {
+        patches::join_parts(&mut catalog.mutants);
         check_distinct(&catalog.mutants)?;
     }
     Ok(catalog)
@@ -252,7 +257,7 @@ impl Mutator<'_> {
             None
         };
         let is_selected = self.selector.for_file(path);
-        found.mutants.retain(&is_selected);
+        (found.mutants).retain(|it| &*it.operator == mutant::LATER_PART || is_selected(it));
         if let Some(skipped) = &mut found.skipped.mutants {
             skipped.retain(|it| is_selected(&it.mutant));
         }

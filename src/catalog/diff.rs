@@ -28,7 +28,8 @@ impl Catalog {
 
     /// The mutant as a unified diff that `git apply` accepts at the project's root.
     pub fn diff(&self, mutant: &Mutant) -> Vec<u8> {
-        (self.hunk(mutant)).map_or_else(Vec::new, |it| it.diff(&mutant.file))
+        let diff = |part: &Mutant| Some(self.hunk(part)?.diff(&part.file));
+        mutant.parts().filter_map(diff).flatten().collect()
     }
 }
 
@@ -88,7 +89,7 @@ impl<'a> Hunk<'a> {
         diff
     }
 
-    /// Reads back what [`Catalog::diff`] wrote.
+    /// Reads back what [`Catalog::diff`] wrote of a mutant's first file.
     pub(crate) fn parse(diff: &'a [u8]) -> Option<Self> {
         let mut lines = diff.lines_with_terminator().skip(2);
         let first = lines.next()?.strip_prefix(b"@@ -")?.split_str(",").next()?;
@@ -96,7 +97,9 @@ impl<'a> Hunk<'a> {
             first_line: first.to_str().ok()?.parse::<u32>().ok()?.max(1) as usize,
             ..Self::default()
         };
-        for line in lines {
+        for line in
+            lines.take_while(|it| !it.starts_with(b"--- a/") && !it.starts_with(b"--- \"a/"))
+        {
             let is_early = hunk.removed.is_empty() && hunk.added.is_empty();
             match line.split_first()? {
                 (b' ', text) if is_early => hunk.before.push(text),

@@ -13,6 +13,7 @@ mod git;
 pub(crate) mod instruction;
 mod mutant;
 mod operators;
+pub(crate) mod patch;
 mod peers;
 mod rules;
 mod selection;

@@ -13,6 +13,8 @@ use crate::verdict::{Status, Verdict};
 
 /// The operator of every hand-written mutant.
 pub(super) const HAND_WRITTEN: &str = "hand-written";
+/// That of a patch's edit to a further file, until the patch's mutant takes it in.
+pub(super) const LATER_PART: &str = "later part";
 
 /// A mutant's name, the same in every checkout and after reformatting.
 #[derive(
@@ -33,7 +35,7 @@ impl Display for MutantId {
     }
 }
 
-/// A small fault that can be put into one file.
+/// A small fault that can be put into a file.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Mutant {
@@ -65,6 +67,9 @@ pub struct Mutant {
     /// For a hand-written mutant, the only test to run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
+    /// For a patch of several files, its edit to each of the others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also: Vec<Mutant>,
     /// The bytes of the enclosing function or, outside one, of the top-level statement.
     #[serde(skip)]
     pub(crate) context: Range<usize>,
@@ -104,6 +109,7 @@ impl Mutant {
             replacement: String::new(),
             replacement_base64: None,
             target: None,
+            also: Vec::new(),
             context: 0..0,
             instruction_template: Arc::default(),
             surrounding_code: Box::default(),
@@ -125,6 +131,24 @@ impl Mutant {
     /// Whether it fails every gate without being run, as a `bad-pattern` mutant does.
     pub(super) fn always_fails_gate(&self) -> bool {
         self.settled_status().is_some_and(|it| it.fails_gate())
+    }
+
+    /// Its edit to each of its files.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.also)
+    }
+
+    /// Whether it has a test command of its own, or several files, which no fast engine allows for.
+    pub(crate) fn needs_plain(&self) -> bool {
+        self.target.is_some() || !self.also.is_empty()
+    }
+
+    /// A mutant of the same place that changes nothing.
+    pub(crate) fn decoy(&self, source: &[u8]) -> Self {
+        let mut decoy = self.clone();
+        decoy.id = MutantId(format!("decoy of {}", self.id).into());
+        decoy.set_replacement(&source[self.start_byte..self.end_byte]);
+        decoy
     }
 
     /// `None` for a hand-written mutant in a file of no known language.
@@ -168,9 +192,9 @@ pub(super) fn digest(mutants: &[Mutant]) -> String {
     let mut text = Vec::new();
     for mutant in mutants {
         text.extend(mutant.id.0.bytes().chain([0]));
-        if &*mutant.operator == HAND_WRITTEN {
-            for part in [&*mutant.file, &mutant.original, &mutant.replacement] {
-                text.extend(part.bytes().filter(|it| *it != b'\r').chain([0]));
+        for part in mutant.parts().filter(|it| &*it.operator == HAND_WRITTEN) {
+            for field in [&*part.file, &part.original, &part.replacement] {
+                text.extend(field.bytes().filter(|it| *it != b'\r').chain([0]));
             }
         }
     }

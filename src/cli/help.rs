@@ -5,7 +5,7 @@ use clap::Command;
 const GROUPS: [(&str, &[&str]); 6] = [
     ("Test mutants", &["run", "watch", "list", "show", "verify"]),
     ("Work with reports", &["report", "compare", "merge"]),
-    ("Check the tests", &["audit", "spec"]),
+    ("Check the tests", &["audit", "score", "spec"]),
     ("Work with an agent", &["prompt", "harden", "hook", "mcp"]),
     ("Grade patches", &["grade", "lock"]),
     ("Set up", &["init", "operators", "schema", "completions"]),

@@ -23,6 +23,7 @@ mod prompt;
 mod report;
 mod run;
 mod schema;
+mod score;
 mod show;
 mod spec;
 mod verify;
@@ -61,6 +62,7 @@ enum Command {
     Compare(compare::Args),
     Merge(merge::Args),
     Audit(audit::Args),
+    Score(Box<score::Args>),
     Spec(spec::Args),
     Prompt(prompt::Args),
     Harden(harden::Args),
@@ -86,6 +88,7 @@ impl Command {
             Self::Compare(args) => compare::execute(args),
             Self::Merge(args) => merge::execute(root, args),
             Self::Audit(args) => audit::execute(root, args),
+            Self::Score(args) => score::execute(root, *args),
             Self::Spec(args) => spec::execute(root, args),
             Self::Prompt(args) => prompt::execute(root, args),
             Self::Harden(args) => harden::execute(root, args),

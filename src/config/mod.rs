@@ -5,6 +5,7 @@ mod peer;
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::de::Error as _;
@@ -105,7 +106,7 @@ pub struct Config {
     pub no_filter: Vec<String>,
     /// The file that lists equivalent mutants. Default: `mutgrade-equivalents.toml`, if it exists.
     pub equivalents: Option<PathBuf>,
-    /// Files of hand-written mutants.
+    /// Files of hand-written mutants, patches, and folders of patches.
     pub mutants: Vec<PathBuf>,
     /// A shell command to run once in each sandbox, such as `cmake -S . -B build`.
     #[serde(deserialize_with = "command")]
@@ -206,6 +207,30 @@ pub struct Config {
     /// No key: the canonical folder that this run's report goes to.
     #[serde(skip)]
     pub(crate) report_folder: Option<PathBuf>,
+    /// No key: whose tests these are.
+    #[serde(skip)]
+    pub(crate) origin: Origin,
+    /// No key: how long the unmutated tests may take, if `timeout` does not say.
+    #[serde(skip)]
+    pub(crate) baseline_limit: Option<Duration>,
+}
+
+/// Where the tests of a run come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Origin {
+    #[default]
+    Project,
+    /// A candidate of `run --suite`.
+    Suite,
+    /// One of the many candidates of `score`.
+    Batch,
+}
+
+impl Origin {
+    /// Whether the tests may have been written to earn a score by any means.
+    pub fn is_candidate(self) -> bool {
+        self != Self::Project
+    }
 }
 
 /// The `[lock]` table: files, folders and globs. An absent key means the folder of its name.

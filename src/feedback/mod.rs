@@ -1,10 +1,13 @@
 //! From missed mutants to better tests: evidence, the prompt, and checks on what comes back.
 
+mod change;
 pub(crate) mod evidence;
 pub(crate) mod harden;
 pub(crate) mod hook;
 pub(crate) mod mcp;
+mod policy;
 pub(crate) mod prompt;
+pub(crate) mod score;
 mod snapshot;
 mod test_files;
 pub(crate) mod verify;

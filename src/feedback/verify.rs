@@ -105,12 +105,14 @@ impl Verification {
     /// Leaves a sandbox on disk for each mutant, with that mutant applied, and says where it is.
     pub fn keep_sandboxes(&self, workspace: &Workspace) -> Result<()> {
         for Checked { mutant, verdict } in &self.mutants {
-            let source = self.catalog.sources.get(&mutant.file);
-            let Some(source) = source.filter(|_| verdict.status != Status::BadPattern) else {
+            if verdict.status == Status::BadPattern {
                 continue;
-            };
+            }
             let (setup, mut sandbox) = workspace.open(&self.catalog)?;
-            sandbox.write_to_build(&*mutant.file, &mutant.apply(&source.bytes))?;
+            for part in mutant.parts() {
+                let source = &self.catalog.sources[&part.file].bytes;
+                sandbox.write_to_build(&*part.file, &part.apply(source))?;
+            }
             let (build, test) = (setup.commands.build.as_deref(), setup.commands.test.line());
             let [copy, script] =
                 sandbox.keep(&Vec::from_iter(build.into_iter().chain([&*test])))?;

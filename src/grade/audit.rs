@@ -9,8 +9,8 @@ use super::case_mutants::{self, CaseMutant};
 use super::grader::Grader;
 use super::grading::{Grade, Grading};
 use super::layers::PatchedSandbox;
-use super::patch::Patch;
 use super::source_mutants::{self, SourceMutant, SourceMutants};
+use crate::catalog::patch::Patch;
 use crate::error::Result;
 use crate::verdict::Status;
 

@@ -7,13 +7,14 @@ use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 
+use super::build;
 use super::case::{Case, Compile};
 use super::grading::{Grade, LayerResult};
 use super::lock::{self, Harness, Lock};
-use super::{build, files};
 use crate::catalog::{Catalog, Pattern};
 use crate::config::{Config, DEFAULT_MEMORY_MIB};
 use crate::error::{Error, Result};
+use crate::files::portable;
 use crate::sandbox::{BaselineAccess, Cancel, Confinement, Depth, Layout, Sandbox};
 use crate::workspace::{Conditions, Observer, baseline::opened::import_roots};
 
@@ -110,7 +111,7 @@ impl<'a> Grader<'a> {
     pub(super) fn protection(&self, case: &Case, path: &str) -> Option<String> {
         let mut sources = (case.source_files.iter()).flat_map(|it| Pattern::new(&self.root, &it.0));
         // A script that the command names is a driver, whether the case calls it one or not.
-        let mut words = case.behavior.cmd.iter().flat_map(|it| files::inside(it));
+        let mut words = case.behavior.cmd.iter().flat_map(|it| portable::inside(it));
         let is_driver = words.any(|it| it == path)
             && self.root.join(path).is_file()
             && !sources.any(|it| it.covers(path));

@@ -114,7 +114,7 @@ impl Grading {
     /// The layers that `found` lacks were not reached.
     pub(super) fn new(
         case: &super::case::Case,
-        patch: &super::patch::Patch,
+        patch: &crate::catalog::patch::Patch,
         mut found: BTreeMap<Layer, LayerResult>,
     ) -> Self {
         for layer in Layer::ALL {

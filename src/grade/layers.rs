@@ -9,8 +9,8 @@ use super::case::{Case, Recipe};
 use super::execution::Execution;
 use super::grader::Grader;
 use super::grading::{Grading, Layer, LayerResult};
-use super::patch::{Applied, Fault, Patch, PatchError};
 use super::{build, diagnosis};
+use crate::catalog::patch::{Applied, Fault, Patch, PatchError};
 use crate::error::{Error, ErrorKind, Result};
 use crate::sandbox::{self, Refusal, Sandbox};
 

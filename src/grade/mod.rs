@@ -17,7 +17,6 @@ mod layers;
 mod ledger;
 pub(crate) mod lock;
 mod operands;
-mod patch;
 mod results;
 mod source_mutants;
 

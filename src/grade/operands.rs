@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::case::Case;
 use super::files;
-use super::patch::Patch;
+use crate::catalog::patch::Patch;
 use crate::error::{Error, Result};
 
 /// What a folder's patches end in. A model's whole answer is often saved as Markdown or text.

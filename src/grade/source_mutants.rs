@@ -7,7 +7,7 @@ use super::case_mutants::CaseMutant;
 use super::grader::Grader;
 use super::grading::{Grade, Layer};
 use super::layers::PatchedSandbox;
-use super::patch::Patch;
+use crate::catalog::patch::Patch;
 use crate::catalog::{self, Catalog, Mutant, Selection};
 use crate::error::{Error, ErrorKind, Result};
 

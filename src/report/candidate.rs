@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Judged, Report, Summary};
+use crate::error::TestFault;
 use crate::verdict::{Status, Verdict};
 
 /// One suite of `run --suite`.
@@ -27,7 +28,12 @@ pub(crate) enum Scored {
         only: usize,
     },
     /// It cannot be judged: mostly, it fails with nothing mutated.
-    Red { reason: String },
+    Red {
+        reason: String,
+        /// What is wrong with its tests, if they are at fault.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        cause: Option<TestFault>,
+    },
 }
 
 impl Scored {

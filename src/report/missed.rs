@@ -32,8 +32,9 @@ pub(crate) struct Diff {
 impl Missed {
     pub(super) fn new(catalog: &Catalog, mutant: &Mutant) -> Self {
         let source = &catalog.sources[&mutant.file].bytes;
+        let is_kept = Hunk::is_compact(mutant, source) || !mutant.also.is_empty();
         Self {
-            diff: Hunk::is_compact(mutant, source).then(|| Diff::of(mutant, source)),
+            diff: is_kept.then(|| Diff::new(catalog.diff(mutant))),
             instruction: mutant.instruction(),
             scope_bytes: [mutant.context.start, mutant.context.end],
             evidence: None,
@@ -47,7 +48,10 @@ impl Missed {
 
 impl Diff {
     pub fn of(mutant: &Mutant, source: &[u8]) -> Self {
-        let diff = Hunk::of(mutant, source).map_or_else(Vec::new, |it| it.diff(&mutant.file));
+        Self::new(Hunk::of(mutant, source).map_or_else(Vec::new, |it| it.diff(&mutant.file)))
+    }
+
+    fn new(diff: Vec<u8>) -> Self {
         Self {
             diff_base64: str::from_utf8(&diff)
                 .is_err()

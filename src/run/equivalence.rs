@@ -16,7 +16,7 @@ const LIMIT: Duration = Duration::from_secs(600);
 
 pub(super) fn prove(context: &Context, verdicts: &Verdicts, sandbox: &mut Sandbox) -> Result<()> {
     let mut missed = verdicts.select(|verdict| verdict.is_some_and(|it| it.status.is_missed()));
-    missed.retain(|&it| !verdicts.is_final(it));
+    missed.retain(|&it| !verdicts.is_final(it) && context.mutants[it].also.is_empty());
     let record = |mutants: Vec<usize>, reason| {
         for mutant in mutants {
             let verdict = Verdict::because(Status::Equivalent, reason);

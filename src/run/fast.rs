@@ -41,9 +41,8 @@ impl Pipeline<'_> {
         Ok(())
     }
 
-    /// The mutants that run against the whole test line.
-    fn without_target(&self) -> impl Iterator<Item = usize> {
-        (0..self.context.mutants.len()).filter(|&it| self.context.mutants[it].target.is_none())
+    fn for_fast_engines(&self) -> impl Iterator<Item = usize> {
+        (0..self.context.mutants.len()).filter(|&it| !self.context.mutants[it].needs_plain())
     }
 
     fn judge_whole_line(&self, sandboxes: &mut [Sandbox]) -> Result<(), Failure> {
@@ -72,7 +71,7 @@ impl Pipeline<'_> {
 
     /// Tries each engine until one does not give up. The first starts during the baseline.
     fn judge_with(&self, all: Vec<Candidate>, sandboxes: &mut [Sandbox]) -> Result<(), Failure> {
-        let (queue, mut reasons) = (Vec::from_iter(self.without_target()), Vec::new());
+        let (queue, mut reasons) = (Vec::from_iter(self.for_fast_engines()), Vec::new());
         let mut has_tried = false;
         for candidate in all {
             let Ok(engine) = candidate.map_err(|reason| reasons.push(reason)) else {
@@ -121,7 +120,7 @@ impl Pipeline<'_> {
         let mutants = self.context.mutants;
         let of_files = |files: &Files| {
             Vec::from_iter(
-                self.without_target()
+                self.for_fast_engines()
                     .filter(|&it| files.contains(&mutants[it].file)),
             )
         };

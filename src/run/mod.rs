@@ -9,6 +9,7 @@ mod equivalence;
 mod fast;
 mod marks;
 mod pipeline;
+mod repeats;
 mod requirements;
 mod reuse;
 mod schedule;
@@ -35,7 +36,7 @@ use crate::workspace::{MatrixRequest, Request, TestList, Workspace};
 pub(crate) use requirements::Requirements;
 use reuse::CacheLookup;
 pub(crate) use since::follow_tests;
-pub(crate) use suites::Suites;
+pub(crate) use suites::{Suites, check_alone};
 use verdicts::Verdicts;
 
 /// The characters of a command that a note shows. A suite may put hundreds of files into one.
@@ -50,6 +51,8 @@ pub(crate) struct Options<'a> {
     pub matrix: Option<&'a MatrixRequest>,
     /// More work follows in the workspace, which should keep the baseline.
     pub keeps_baseline: bool,
+    /// Filled with what the run learns of the tests.
+    pub tests: Arc<TestList>,
 }
 
 /// A run that did not finish.
@@ -135,7 +138,8 @@ pub(crate) fn judge(
         mutants,
         tests: options
             .matrix
-            .map_or_else(Arc::default, |it| it.tests.clone()),
+            .map_or(&options.tests, |it| &it.tests)
+            .clone(),
         options,
         said: Mutex::default(),
         started: Instant::now(),

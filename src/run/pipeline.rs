@@ -125,16 +125,21 @@ impl Pipeline<'_> {
         })
     }
 
-    /// Takes back the verdicts that show this doubt by themselves.
-    fn reopen(&self, doubt: Doubt) {
+    /// Takes back the verdicts that show this doubt by themselves, and says whether there were any.
+    fn reopen(&self, doubt: Doubt) -> bool {
         let shows_it = |it: &Verdict| Doubt::about(it, self.context.tests) == Some(doubt);
-        (self.verdicts).reopen(&self.verdicts.select(|it| it.is_some_and(shows_it)), doubt);
+        let doubted = self.verdicts.select(|it| it.is_some_and(shows_it));
+        !self.verdicts.reopen(&doubted, doubt).is_empty()
     }
 
     /// Has `plain` judge each mutant that is still open.
     fn judge_the_rest(&self, sandboxes: &mut [Sandbox]) -> Result<(), Failure> {
         self.cache.save()?;
         self.plain_phase(sandboxes)?;
+        // A test that proves flaky meanwhile loses its earlier kills.
+        while self.reopen(Doubt::UntrustedTest) {
+            self.plain_phase(sandboxes)?;
+        }
         // A port that another worker held is no kill, so those mutants are judged again alone.
         if sandboxes.len() > 1 {
             self.reopen(Doubt::SharedPort);
@@ -281,7 +286,7 @@ impl Pipeline<'_> {
         let opened = &self.context.baseline()?.opened;
         for index in self.verdicts.select(|verdict| verdict.is_none()) {
             let mutant = self.context.mutants[index];
-            if !opened.contains(&mutant.file) && mutant.target.is_none() {
+            if !opened.contains(&mutant.file) && !mutant.needs_plain() {
                 let mut verdict = Verdict::because(Status::NoCoverage, "no test loads its file");
                 verdict.engine = Some(Plain::NAME.to_owned());
                 self.verdicts.record(index, verdict);

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use super::marks::Marks;
+use super::repeats::Killers;
 use super::reuse::CacheSync;
 use super::settle::{self, Doubt};
 use super::tally::Tally;
@@ -28,6 +29,7 @@ pub(super) struct Scheduler<'a> {
     unfit: OnceLock<String>,
     /// Where the engine runs one of several suites: their tally, and the number of that suite.
     tally: Option<(&'a Tally, usize)>,
+    killers: Killers,
 }
 
 impl<'a> Scheduler<'a> {
@@ -39,6 +41,7 @@ impl<'a> Scheduler<'a> {
             next: AtomicUsize::new(0),
             unfit: OnceLock::new(),
             tally: None,
+            killers: Killers::default(),
         }
     }
 
@@ -122,7 +125,8 @@ impl<'a> Scheduler<'a> {
         refusals: &RefusalLog,
         mutant: usize,
     ) -> Result<Vec<usize>, NoVerdict> {
-        match settle::verdict_of(self.engine.name(), refusals, || judge.judge(mutant)) {
+        let ask = || settle::verdict_of(self.engine.name(), refusals, || judge.judge(mutant));
+        match self.killers.steady_verdict(self.cache.context, ask) {
             Ok(verdict) => {
                 let verdict = match self.tally {
                     Some((tally, suite)) => tally.count(mutant, suite, verdict),

@@ -7,6 +7,7 @@ use crate::engine::{NoVerdict, Plain};
 use crate::sandbox::{MutantRefusals, Refusal, RefusalLog, tells_of_eintr};
 use crate::verdict::{Status, Verdict};
 use crate::workspace::TestList;
+use crate::workspace::outcome::tells_of_port_clash;
 
 /// How often a mutant is judged again while its failure may come of a watched call.
 const RETRIES: usize = 2;
@@ -54,8 +55,7 @@ impl Doubt {
 
 /// Whether it may come of a port that another worker held.
 pub(super) fn may_be_port_clash(verdict: &Verdict) -> bool {
-    let output = verdict.printed();
-    output.contains("EADDRINUSE") || output.contains("ddress already in use")
+    tells_of_port_clash(verdict.printed())
 }
 
 /// What `engine` says through `judge`, given what confinement has done to the tests meanwhile.

@@ -66,19 +66,8 @@ impl Suites {
         self.suites.iter().map(narrowed).collect()
     }
 
-    /// Fails if `report` shows a test from another file, which a runner's own settings can add.
     pub fn check_alone(&self, suite: usize, report: &Report) -> Result<()> {
-        let tests = report.reach.iter().flat_map(|it| &it.tests);
-        let has =
-            |files: &[String], file: &str| files.binary_search_by(|it| (**it).cmp(file)).is_ok();
-        let mut files = tests.filter_map(|it| it.file(|file| has(&self.all_files, file)));
-        match files.find(|it| !has(&self.suites[suite].1, it)) {
-            None => Ok(()),
-            Some(file) => Err(Error::cannot_judge(
-                format!("the runner also ran {file}, which is not in the suite"),
-                "take the test paths out of the runner's own settings",
-            )),
-        }
+        check_alone(&self.suites[suite].1, &self.all_files, report)
     }
 
     /// The files of this suite in which `report` shows no test.
@@ -114,6 +103,7 @@ impl Suites {
                 Ok(_) => Scored::among(&reports, scored.next().unwrap_or_default()),
                 Err(error) => Scored::Red {
                     reason: error.message().to_owned(),
+                    cause: error.test_fault(),
                 },
             };
             report.suites.push(Candidate {
@@ -158,6 +148,21 @@ impl Suites {
             .flatten()
             .map(|it| format!("({it})"))
             .reduce(|a, b| format!("{a} && {b}")))
+    }
+}
+
+/// Fails if `report` shows a test that is not in `own`, which a runner's own settings can add. Both
+/// lists of files are in order.
+pub(crate) fn check_alone(own: &[String], all: &[String], report: &Report) -> Result<()> {
+    let tests = report.reach.iter().flat_map(|it| &it.tests);
+    let has = |files: &[String], file: &str| files.binary_search_by(|it| (**it).cmp(file)).is_ok();
+    let mut files = tests.filter_map(|it| it.file(|file| has(all, file)));
+    match files.find(|it| !has(own, it)) {
+        None => Ok(()),
+        Some(file) => Err(Error::cannot_judge(
+            format!("the runner also ran {file}, which is not in the suite"),
+            "take the test paths out of the runner's own settings",
+        )),
     }
 }
 

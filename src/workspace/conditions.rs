@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::Failure;
 use super::baseline::opened;
 use crate::config::{self, Config, DEFAULT_MEMORY_MIB, Sanitizer};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, TestFault};
 use crate::language::Runtime;
 use crate::sandbox::{
     Allowlist, BaselineAccess, Cancel, Confinement, Depth, Layout, PrivatePlaces, RefusedWrite,
@@ -173,7 +173,12 @@ impl Conditions {
         let refused = std::mem::take(&mut self.baseline).first_refused();
         let needs_tmp = runner::all().find(|it| writes_in_tmp(it.about(), &refused));
         match failure {
-            Failure::Baseline(error) if error.kind() == ErrorKind::Interrupted => {
+            Failure::Baseline(error)
+                if error.kind() == ErrorKind::Interrupted
+                    || jobs == 1
+                        && !is_watched
+                        && error.test_fault() == Some(TestFault::Timeout) =>
+            {
                 return Err(error);
             }
             Failure::Baseline(error) if self.watch_less(&error) => {}
@@ -224,7 +229,8 @@ impl Conditions {
                         "if that is the cause, write only in the project and in TMPDIR, or set \
                          `{setting}` in mutgrade.toml"
                     ),
-                ));
+                )
+                .with_test_fault(error.test_fault()));
             }
             Failure::Baseline(error) => return Err(project::diagnosed(root, error)),
             Failure::Other(error) => return Err(error),

@@ -37,6 +37,8 @@ pub(crate) struct CommandFacts {
     pub outlasts_failures: bool,
     /// It sets a path of its own, on which a runner cannot find mutgrade's plugin.
     pub refuses_plugin: bool,
+    /// A run of the unmutated tests has found an address in use.
+    pub has_met_used_port: bool,
     /// How many summaries of known runners the unmutated tests print.
     pub summaries: usize,
 }

@@ -20,7 +20,7 @@ const MARK: &str = "require('fs').appendFileSync(process.env.MARKS, '.');";
 
 impl Project {
     /// With the cache on, as users have it, and the same in CI as elsewhere.
-    fn cached(self) -> Self {
+    pub fn cached(self) -> Self {
         let marks = self.outside("marks");
         std::fs::write(&marks, "").unwrap();
         let project = self.env("MUTGRADE_NO_CACHE", "0").env("MARKS", marks);

@@ -6,7 +6,8 @@ import argparse
 import signal
 import sys
 
-from mutgrade.dask._client import CANNOT_JUDGE, USAGE, ClusterError, run
+from mutgrade.dask._client import run
+from mutgrade.dask._cluster import CANNOT_JUDGE, USAGE, ClusterError
 
 _INTERRUPTED = 130
 _MERGE_FLAGS = {

@@ -1,40 +1,25 @@
-"""Checks the workers, hands Dask the shards, and merges what comes back."""
+"""Runs the shards of one run on the workers, and merges their reports."""
 
 from __future__ import annotations
 
-import asyncio
 import os
 import shutil
 import subprocess
 import tempfile
-import time
-import uuid
 import zlib
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mutgrade import find_binary
-from mutgrade.dask._identity import Identity
-from mutgrade.dask._worker import Answer, Order, inspect, judge
+from mutgrade.dask import _cluster
+from mutgrade.dask._cluster import CANNOT_JUDGE, ClusterError
+from mutgrade.dask._worker import Answer, Order, judge
 
 if TYPE_CHECKING:
     from distributed import Client
-
-USAGE, CANNOT_JUDGE = 2, 3
-_POLL_SECONDS = 0.1
-_RETRIES = 3
-_LISTED = 10
-
-
-class ClusterError(Exception):
-    """There is no merged report. `exit_code` is the one that `mutgrade` would give."""
-
-    def __init__(self, message: str, exit_code: int = CANNOT_JUDGE) -> None:
-        super().__init__(message)
-        self.exit_code = exit_code
 
 
 @dataclass(frozen=True)
@@ -74,18 +59,14 @@ def run(
     if workers < 1 or (shards is not None and shards < 1):
         raise ValueError("`workers` and `shards` must be at least 1")
     root = os.path.abspath(root)
-    identity = Identity.of(root)
-    if isinstance(identity, str):
-        raise ClusterError(identity, USAGE)
-    threads = _wait_for(client, workers, timeout)
-    # Dask gives each of a worker's threads a shard, so each is to use one core.
-    if not any(it.startswith(("--jobs", "-j")) for it in arguments):
-        arguments = ["--jobs", "1", *arguments]
-    order = Order(identity, checkout or root, tuple(arguments), shards or threads)
-    _check_workers(client, order)
+    identity = _cluster.identity_of(root)
+    threads = _cluster.wait_for(client, workers, timeout)
+    order = Order(identity, checkout or root, _cluster.on_one_core(arguments), shards or threads)
+    _cluster.check_workers(client, identity, order.checkout)
+    tasks = [(order, index) for index in range(1, order.count + 1)]
     folder = Path(tempfile.mkdtemp(prefix="mutgrade-shards-"))
     try:
-        with closing(_answers(client, order, timeout)) as answers:
+        with closing(_cluster.results(client, judge, tasks, "shard", timeout)) as answers:
             for done, (index, answer) in enumerate(answers, 1):
                 _raise_unless_judged(answer, f"{index}/{order.count}")
                 (folder / f"{index}.json").write_bytes(zlib.decompress(answer.packed_report))
@@ -101,75 +82,9 @@ def run(
     return result
 
 
-def _wait_for(client: Client, workers: int, timeout: float) -> int:
-    """Gives the number of their threads, once there are that many workers."""
-    deadline = time.monotonic() + timeout
-    while len(threads := client.nthreads()) < workers:
-        if time.monotonic() > deadline:
-            raise ClusterError(
-                f"after {timeout:g} s the cluster has {len(threads)} of {workers} workers\n"
-                "fix: start more with `dask worker`, or raise the timeout"
-            )
-        time.sleep(_POLL_SECONDS)
-    return int(sum(threads.values()))
-
-
-def _check_workers(client: Client, order: Order) -> None:
-    found = client.run(inspect, order.identity, order.checkout, on_error="return")
-    # A worker that has just been lost will be given nothing.
-    unfit = {name: why for name, why in found.items() if why and not isinstance(why, OSError)}
-    if unfit:
-        raise _refusal(unfit)
-
-
-def _refusal(unfit: dict[str, object]) -> ClusterError:
-    def lines() -> Iterator[str]:
-        yield "these workers cannot stand for this checkout:"
-        yield from (f"  {name}: {unfit[name]}" for name in sorted(unfit)[:_LISTED])
-        if len(unfit) > _LISTED:
-            yield f"  and {len(unfit) - _LISTED} more"
-        yield "fix: give each the same mutgrade and the same revision, and name its folder"
-
-    return ClusterError("\n".join(lines()), USAGE)
-
-
-def _answers(
-    client: Client, order: Order, timeout: float
-) -> Generator[tuple[int, Answer], None, None]:
-    """Each is fetched as soon as it is ready, so that a lost worker costs only its current one."""
-    name = f"mutgrade-{uuid.uuid4().hex}"
-    pending = {
-        index: client.submit(judge, order, index, key=(name, index), retries=_RETRIES)
-        for index in range(1, order.count + 1)
-    }
-    try:
-        while pending:
-            time.sleep(_POLL_SECONDS)
-            ready = [index for index, future in pending.items() if future.done()]
-            if not ready:
-                _wait_for(client, 1, timeout)
-            for index in ready:
-                try:
-                    answer = pending[index].result(timeout)
-                except (TimeoutError, asyncio.TimeoutError):
-                    continue  # It went with its worker, and Dask runs it again.
-                except Exception as error:
-                    raise ClusterError(
-                        f"Dask gave up on shard {index}/{order.count}: {error}\n"
-                        "fix: see the logs of the scheduler and the workers, which all need "
-                        "this package"
-                    ) from error
-                pending.pop(index).release()
-                yield index, answer
-    finally:
-        # A task that nobody wants is cancelled, and its worker then stops the run.
-        for future in pending.values():
-            future.release()
-
-
 def _raise_unless_judged(answer: Answer, shard: str) -> None:
     if answer.objection:
-        raise _refusal({answer.worker: answer.objection})
+        raise _cluster.refusal({answer.worker: answer.objection})
     if answer.exit_code:
         message = f"shard {shard} failed on {answer.worker}:\n{answer.notes.rstrip()}"
         raise ClusterError(message, answer.exit_code)

@@ -1,14 +1,15 @@
-//! Mutants that a person or a model wrote, as text to find and text to put in its place.
+//! Mutants that a person or a model wrote, as text to find and text to put in its place, or as a patch.
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use serde::Deserialize;
 
 use super::file::ParsedFile;
-use crate::catalog::mutant::HAND_WRITTEN;
+use super::patches::{self, Patched};
+use crate::catalog::mutant::{HAND_WRITTEN, LATER_PART};
 use crate::catalog::sources::folders::is_linked;
 use crate::catalog::{Mutant, MutantId, from_root};
 use crate::error::{Error, Result};
@@ -38,17 +39,31 @@ pub struct HandWritten {
     target: Option<String>,
     /// What a test must do to kill it.
     instruction: Option<String>,
+    /// What a patch does to the file, in place of `old` and `new`.
+    #[serde(skip)]
+    patched: Option<Patched>,
 }
 
-/// Reads the tables, with each entry's file as a path from the root.
-pub fn load(root: &Path, tables: &[impl AsRef<Path>]) -> Result<Vec<HandWritten>> {
+/// Reads the tables and the patches, with each entry's file as a path from the root. A patch gives
+/// an entry for each of its files.
+pub fn load(
+    root: &Path,
+    named: &[PathBuf],
+    warnings: &mut Vec<String>,
+) -> Result<Vec<HandWritten>> {
     let (mut entries, mut table_of_id) = (Vec::new(), HashMap::new());
-    for path in tables.iter().map(AsRef::as_ref) {
-        for mut entry in read(root, path)? {
+    for path in patches::with_folders_listed(root, named)? {
+        let found = match patches::is_patch(&path) {
+            true => of_patch(root, &path, warnings)?,
+            false => read(root, &path)?,
+        };
+        for mut entry in found {
             let place = format!("{}: mutant `{}`", path.display(), entry.id);
             let error = |(cause, fix)| Error::usage(format!("{place}: {cause}"), fix);
             entry.check(root).map_err(error)?;
-            if let Some(other) = table_of_id.insert(entry.id.clone(), path) {
+            if !entry.is_later_part()
+                && let Some(other) = table_of_id.insert(entry.id.clone(), path.clone())
+            {
                 let cause = format!("{} already has this ID", other.display());
                 return Err(error((cause, "give each mutant an ID of its own")));
             }
@@ -56,6 +71,25 @@ pub fn load(root: &Path, tables: &[impl AsRef<Path>]) -> Result<Vec<HandWritten>
         }
     }
     Ok(entries)
+}
+
+fn of_patch(root: &Path, path: &Path, warnings: &mut Vec<String>) -> Result<Vec<HandWritten>> {
+    let entry = |(file, patched)| HandWritten {
+        id: path
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into(),
+        file,
+        old: String::new(),
+        new: String::new(),
+        target: None,
+        instruction: None,
+        patched: Some(patched),
+    };
+    Ok(Vec::from_iter(
+        patches::read(root, path, warnings)?.into_iter().map(entry),
+    ))
 }
 
 fn read(root: &Path, path: &Path) -> Result<Vec<HandWritten>> {
@@ -79,6 +113,8 @@ impl HandWritten {
                 "its `id` is empty or has a control character",
                 "give it a short name",
             )
+        } else if self.patched.is_some() {
+            return Ok(());
         } else if self.old.is_empty() {
             ("`old` is empty", "give text that occurs once in the file")
         } else if self.old.replace("\r\n", "\n") == self.new.replace("\r\n", "\n") {
@@ -102,8 +138,24 @@ impl HandWritten {
         language::for_path(Path::new(&self.file)).expect("checked on loading")
     }
 
-    pub(crate) fn mutant(&self, file: &mut ParsedFile) -> Mutant {
+    fn is_later_part(&self) -> bool {
+        matches!(
+            self.patched,
+            Some(Patched::Text {
+                is_first: false,
+                ..
+            })
+        )
+    }
+
+    /// The edit, or why the entry does not fit its file.
+    fn edit(&self, file: &mut ParsedFile) -> Result<Edit, String> {
         let source = file.source;
+        match &self.patched {
+            Some(Patched::Text { bytes, .. }) => return Ok(patches::edit(&source.bytes, bytes)),
+            Some(Patched::Misfit(reason)) => return Err(reason.clone()),
+            None => {}
+        }
         let found = occurrences(&source.bytes, &self.old);
         let [range] = &found[..] else {
             let lines = found.iter().map(|it| file.lines.line(it.start).to_string());
@@ -114,17 +166,29 @@ impl HandWritten {
                 _ => format!(" (lines {lines}, …); add text from around the one you mean"),
             };
             let (count, file) = (found.len(), &self.file);
-            return self.bad_pattern(format!(
+            return Err(format!(
                 "`old` occurs {count} times in {file}, not once{hint}"
             ));
         };
         let ending = line_ending(&source.bytes, range.start);
-        let edit = Edit::new(
+        Ok(Edit::new(
             range.clone(),
             self.new.replace("\r\n", "\n").replace('\n', ending),
-        );
-        let site = file.tree.syntax.covering(range);
-        let mutant = file.mutant(self.id(), HAND_WRITTEN.into(), site, &edit);
+        ))
+    }
+
+    pub(crate) fn mutant(&self, file: &mut ParsedFile) -> Mutant {
+        let (source, edit) = match self.edit(file) {
+            Ok(edit) => (file.source, edit),
+            Err(reason) => return self.bad_pattern(reason),
+        };
+        let site = file.tree.syntax.covering(&edit.range);
+        let operator = if self.is_later_part() {
+            LATER_PART
+        } else {
+            HAND_WRITTEN
+        };
+        let mutant = file.mutant(self.id(), operator.into(), site, &edit);
         // Where there is a preprocessor, only the compiler can tell a syntax error, so the build does.
         let can_tell = !source.language.family.preprocessor && file.tree.syntax.errors.is_empty();
         let parse = || (source.language).parse(&edit.apply(&source.bytes), &source.macros);
@@ -137,10 +201,13 @@ impl HandWritten {
 
     /// The mutant of an entry whose file does not exist.
     pub fn without_file(&self) -> Mutant {
-        let path = &self.file;
-        self.bad_pattern(format!(
-            "`old` occurs 0 times, because there is no file {path}"
-        ))
+        self.bad_pattern(match &self.patched {
+            Some(Patched::Misfit(reason)) => reason.clone(),
+            _ => format!(
+                "`old` occurs 0 times, because there is no file {}",
+                self.file
+            ),
+        })
     }
 
     /// The mutant of an entry whose text is not in its file exactly once.

@@ -9,6 +9,7 @@ mod ids;
 pub(super) mod ignore_comments;
 pub(super) mod machine_written;
 mod matcher;
+pub(super) mod patches;
 mod regex_changes;
 mod replacement;
 mod scopes;

@@ -19,7 +19,8 @@ pub struct SelectionArgs {
     /// Sets (core, default, all, extreme, concurrency, none) or operator names, comma-separated
     #[arg(long, value_name = "SET", value_delimiter = ',')]
     operators: Vec<String>,
-    /// A TOML or JSON file of hand-written mutants; add `--operators none` for those alone
+    /// A TOML or JSON file of hand-written mutants, a .diff or .patch file, or a folder of patches;
+    /// add `--operators none` for those alone
     #[arg(long, value_name = "FILE")]
     mutants: Vec<PathBuf>,
     /// Keep only mutants on lines changed since this branch left GIT_REF, committed or not; an

@@ -35,7 +35,7 @@ pub struct FormatArg {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
+pub enum Format {
     Text,
     Json,
 }

@@ -134,7 +134,7 @@ fn parts<'a>(
 
 fn suites(out: &mut dyn Write, suites: &[Candidate]) -> io::Result<()> {
     let rows = suites.iter().map(|it| match &it.outcome {
-        Scored::Red { reason } => {
+        Scored::Red { reason, .. } => {
             let reason = harmless(reason.lines().next().unwrap_or_default());
             (it.name.clone(), "red".into(), vec![reason])
         }

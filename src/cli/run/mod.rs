@@ -207,8 +207,8 @@ impl Run<'_> {
             cache: self.args.cache(),
             cross_check: (self.args.cross_check)
                 .map(|all| self.args.shard.map_or(all, |it| it.part_of(all))),
-            matrix: None,
             keeps_baseline: self.args.evidence,
+            ..Options::default()
         };
         let outcome = run::judge(&workspace.with_observer(&observer), &self.catalog, options);
         drop(observer);

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use super::Run;
 use crate::cli::flags::cross_check_failures;
 use crate::cli::output::{self, harmless};
+use crate::config::Origin;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::own_folder::{FOLDER, hide_from_git};
 use crate::report::Report;
@@ -35,7 +36,7 @@ impl Run<'_> {
         let (mut results, mut failures, mut red) = (Vec::new(), Vec::new(), Vec::new());
         let mut partly_red = Vec::new();
         for (index, (name, mut own)) in suites.names().zip(configs).enumerate() {
-            own.skip_failing = true;
+            (own.skip_failing, own.origin) = (true, Origin::Suite);
             output::note(format_args!("suite: {name}"));
             let own = Workspace::new(root, &own, workspace.observer, workspace.cancel.clone());
             let result = self.judge_suite(&own);

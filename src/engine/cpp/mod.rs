@@ -64,7 +64,7 @@ impl<'a> Cpp<'a> {
         if 2 * ours.clone().count() < context.mutants.len() {
             return None;
         }
-        let is_small = ours.filter(|it| it.target.is_none()).count() < MIN_MUTANTS;
+        let is_small = ours.filter(|it| !it.needs_plain()).count() < MIN_MUTANTS;
         if is_small && !context.wants_rows() {
             return Some(Err("so few mutants are as quickly built one by one".into()));
         }

@@ -67,6 +67,8 @@ pub(in crate::engine) struct TrialResult {
     /// The tests left something open that would keep the real command from ending.
     pub left_running: bool,
     pub loaded_addon: bool,
+    /// The project's own code read the mutant's file, and was given the original.
+    pub read_text: bool,
     /// What the tests ran in, as it was before them.
     pub process: ProcessState,
     /// That process may serve another trial.

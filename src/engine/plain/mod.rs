@@ -74,7 +74,7 @@ enum Readers {
     Unseen,
     /// The place of each kill is tried.
     Seen,
-    /// Something that is no test fails on a twin.
+    /// The command fails on a twin, and names no test.
     Untestable,
 }
 
@@ -172,7 +172,7 @@ impl<'a> OnDisk<'a> {
             // The other tests must run on after one of these has failed.
             self.context.tests.learn(|it| it.prefers_reporter = true);
         }
-        Ok(self.readers != Readers::Seen)
+        Ok(self.readers != Readers::Seen && !self.context.config.origin.is_candidate())
     }
 
     /// Whether `line` passes on the twins of `kills`, which confirms them.
@@ -299,6 +299,9 @@ impl<'a> OnDisk<'a> {
                 outcome =
                     Outcome::Broken("a test that reads the source's text may have ended the run");
             }
+        }
+        if self.context.config.origin.is_candidate() {
+            outcome = self.unless_by_text(outcome, mutants, line)?;
         }
         let mut verdict = self.verdict(outcome, limit);
         if self.context.wants_rows() && verdict.status.is_detected() {

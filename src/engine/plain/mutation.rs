@@ -39,9 +39,13 @@ pub(super) struct Mutation<'a> {
 }
 
 impl Mutation<'_> {
+    fn parts(&self) -> impl Iterator<Item = &Mutant> {
+        self.mutants.iter().flat_map(|it| it.parts())
+    }
+
     /// With `marks`, each file gets a marker that writes there.
     pub fn write(&self, sandbox: &mut Sandbox, marks: Option<&Path>) -> Result<()> {
-        let mut mutants = self.mutants.to_vec();
+        let mut mutants = Vec::from_iter(self.parts());
         mutants.sort_by_key(|it| &it.file);
         for in_file in mutants.chunk_by(|a, b| a.file == b.file) {
             let file = &*in_file[0].file;
@@ -90,7 +94,7 @@ impl Mutation<'_> {
         let unread = Vec::from_iter(runner::every(|it| it.leftovers).chain(UNREAD));
         sandbox.reset_finds(|path| {
             path.strip_prefix(&root).is_ok_and(|path| {
-                !self.mutants.iter().any(|it| path == &*it.file)
+                !self.parts().any(|it| path == &*it.file)
                     && !path.iter().any(|name| unread.iter().any(|it| name == *it))
             })
         })
@@ -143,14 +147,11 @@ impl Contents for Mutation<'_> {
     }
 
     fn is_named_in(&self, output: &str) -> bool {
-        let mut names = self
-            .mutants
-            .iter()
-            .filter_map(|it| it.file.rsplit('/').next());
+        let mut names = self.parts().filter_map(|it| it.file.rsplit('/').next());
         names.any(|it| output.contains(&format!("{it}:")) || output.contains(&format!("{it}\n")))
     }
 
     fn is_compiled(&self) -> bool {
-        self.mutants.iter().any(|it| it.is_compiled())
+        self.parts().any(|it| it.is_compiled())
     }
 }

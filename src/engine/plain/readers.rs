@@ -2,19 +2,43 @@
 //!
 //! Such a test may not notice a comment at the end of the file. It does fail on a mutant's twin.
 
-use super::{OnDisk, Types, twin, type_checks};
+use super::{OnDisk, Readers, Types, twin, type_checks};
 use crate::catalog::Mutant;
 use crate::error::Result;
 use crate::project::TestLine;
-use crate::suite::{Distrust, TestId};
+use crate::suite::{Cause, Distrust, TestId};
 use crate::workspace::Outcome;
 use crate::workspace::baseline::{steps, trust};
 use crate::workspace::test_run::{Original, Reporting};
 
-impl OnDisk<'_> {
+impl<'a> OnDisk<'a> {
+    /// A candidate may also hang, crash or fail to load when it sees other text. No one test is then
+    /// to blame, so such a mutant gets no verdict.
+    pub(super) fn unless_by_text(
+        &mut self,
+        outcome: Outcome,
+        mutants: &[&'a Mutant],
+        line: &TestLine,
+    ) -> Result<Outcome> {
+        let is_unnamed = |outcome: &Outcome| match outcome {
+            Outcome::Failed(cause, tests) => tests.is_empty() || *cause == Cause::Load,
+            other => *other == Outcome::TimedOut,
+        };
+        if !is_unnamed(&outcome) {
+            return Ok(outcome);
+        } else if self.readers == Readers::Unseen {
+            self.unconfirmed.extend(mutants);
+        } else if is_unnamed(&self.try_twins(mutants, line)?) {
+            return Ok(Outcome::Broken(
+                "the tests also fail on a rewrite that does the same",
+            ));
+        }
+        Ok(outcome)
+    }
+
     /// What the tests say of the twins of `mutants`.
     pub(super) fn try_twins(&mut self, mutants: &[&Mutant], line: &TestLine) -> Result<Outcome> {
-        let mut mutants = mutants.to_vec();
+        let mut mutants = Vec::from_iter(mutants.iter().flat_map(|it| it.parts()));
         mutants.sort_by_key(|it| &it.file);
         for in_file in mutants.chunk_by(|a, b| a.file == b.file) {
             let file = &*in_file[0].file;

@@ -38,10 +38,11 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::engine::judging::{Run, TrialResult};
 use crate::suite::TestId;
+use crate::text::printable::shortened;
 
 #[derive(Serialize)]
 #[serde(tag = "do", rename_all = "kebab-case")]
@@ -74,6 +75,18 @@ pub(super) enum Request<'a, S = ()> {
         #[serde(skip_serializing_if = "Option::is_none")]
         reaching: Option<&'a [usize]>,
     },
+}
+
+impl<S: Serialize> Request<'_, S> {
+    /// For the log.
+    pub fn in_short(&self) -> String {
+        match self {
+            Self::Start { .. } => "its start".into(),
+            Self::Survey => "the survey".into(),
+            Self::Adopt { .. } => "taking over the survey".into(),
+            Self::Run { run, .. } => shortened(&json!(run).to_string(), 200).to_string(),
+        }
+    }
 }
 
 /// A mutant as a worker needs it. Offsets count bytes of the file on disk.

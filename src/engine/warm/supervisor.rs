@@ -151,12 +151,14 @@ impl<'a> Supervisor<'a> {
             return Ok(Err(NoReply::Died));
         };
         let context = self.engine.context;
+        let sent = Instant::now();
         worker.send(request);
         // The true limit is known only when the baseline ends, and most replies come sooner.
         let mut reply = worker.receive(since + context.limit_for(Duration::ZERO) * limits)?;
         if matches!(reply, Err(NoReply::OutOfTime)) {
             reply = worker.receive(since + context.time_limit()? * limits)?;
         }
+        tracing::debug!("worker: {:.1?} for {}", sent.elapsed(), request.in_short());
         Ok(match reply {
             Ok(reply) => {
                 (self.worker, self.is_dirty) = (Some(worker), reply.dirty);

@@ -107,7 +107,7 @@ impl<'a> Subject<'a> {
             source,
             from_syntax,
             is_in_signature: place.as_ref().is_some_and(|it| it.is_in_signature),
-            is_recordable: function.is_some() || probe.is_some(),
+            is_recordable: (function.is_some() || probe.is_some()) && mutant.also.is_empty(),
             function,
             probe,
         })

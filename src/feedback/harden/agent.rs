@@ -5,8 +5,8 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::time::Duration;
 
-use super::change::{FileChange, FileChanges};
 use crate::error::Result;
+use crate::feedback::change::{FileChange, FileChanges};
 use crate::feedback::snapshot::{FileState, Snapshot};
 use crate::files::own_folder;
 use crate::report::Report;

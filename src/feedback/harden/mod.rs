@@ -2,11 +2,9 @@
 
 mod agent;
 mod archive;
-mod change;
 mod checks;
 mod history;
 mod patch;
-mod policy;
 mod reply;
 mod source_readers;
 
@@ -14,6 +12,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::evidence;
+use super::policy::{self, Policy};
 use super::prompt::{self, Prompt, RequirementText, Template};
 use super::snapshot::Snapshot;
 use crate::catalog::{Catalog, MutantId};
@@ -33,7 +32,6 @@ use checks::{Accepted, CheckError};
 pub(crate) use history::{Ending, History};
 use history::{Fault, Refusal, Round, Scores};
 use patch::Patch;
-use policy::Policy;
 
 const BRIEFING: &str = include_str!("briefing.md");
 

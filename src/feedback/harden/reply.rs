@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
-use super::change::{FileChange, FileChanges};
+use crate::feedback::change::{FileChange, FileChanges};
 
 /// Of two blocks for one path, the later counts.
 pub(super) fn files(reply: &str) -> FileChanges {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::grade::files;
+use crate::files::portable;
 
 const DEFAULT_SECONDS: f64 = 20.0;
 const MAX_REPEATS: usize = 10_000;
@@ -110,7 +110,7 @@ impl Behavior {
         let is_wrapped = !self.cmd[0].contains('/') || self.cmd[0].starts_with('/');
         let local = self.cmd.iter().position(|it| it.starts_with("./"));
         let at = local.filter(|_| is_wrapped).unwrap_or(0);
-        Some((at, files::inside(&self.cmd[at]).ok()?))
+        Some((at, portable::inside(&self.cmd[at]).ok()?))
     }
 }
 

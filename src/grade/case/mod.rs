@@ -12,6 +12,7 @@ use serde::Deserialize;
 use super::files;
 use crate::catalog::{Pattern, from_root};
 use crate::error::{Error, Result};
+use crate::files::portable;
 use crate::files::user_file::{self, Version};
 pub(super) use behavior::Behavior;
 pub(super) use recipe::{Compile, Recipe};
@@ -67,7 +68,7 @@ impl TryFrom<String> for ProjectPath {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        files::inside(&text.replace('\\', "/")).map(Self)
+        portable::inside(&text.replace('\\', "/")).map(Self)
     }
 }
 

@@ -8,7 +8,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::grade::patch::{Change, Side};
+use crate::catalog::patch::{Change, Side};
 
 #[derive(Clone)]
 pub(in crate::grade) struct Rule {

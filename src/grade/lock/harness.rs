@@ -7,6 +7,7 @@ use crate::catalog::sets::ChosenOperators;
 use crate::catalog::{Pattern, from_root};
 use crate::config::{self, Config};
 use crate::error::{Error, Result};
+use crate::files::portable;
 use crate::grade::case::{Case, GIVE_PATH, Recipe};
 use crate::grade::{RULES_VERSION, case_mutants, files};
 
@@ -113,7 +114,7 @@ impl Harness {
         for file in found.iter().filter(|it| *it != FILE_NAME) {
             let bytes = std::fs::read(root.join(file));
             let bytes = bytes.map_err(|cause| Error::unreadable(Path::new(file), &cause))?;
-            self.lock.insert(section, file, files::digest(&bytes));
+            self.lock.insert(section, file, portable::digest(&bytes));
         }
         Ok(())
     }

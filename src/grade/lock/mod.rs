@@ -9,9 +9,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::files;
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
+use crate::files::portable;
 use crate::files::{user_file, whole_file};
 pub(crate) use frozen::mismatch;
 pub(crate) use harness::Harness;
@@ -118,7 +118,7 @@ impl Lock {
             });
             // Moving a function changes the order of mutants, and no score.
             let text: String = BTreeSet::from_iter(lines).into_iter().collect();
-            let digest = files::digest(text.as_bytes());
+            let digest = portable::digest(text.as_bytes());
             self.insert(Section::Catalog, &*mutants[0].file, digest);
         }
     }
@@ -136,7 +136,7 @@ impl Lock {
 
     /// Two grades with the same hash came from the same prompts, cases and grader.
     pub(crate) fn hash(&self) -> String {
-        files::digest(&serde_json::to_vec(&self.without_catalog()).expect("it holds only text"))
+        portable::digest(&serde_json::to_vec(&self.without_catalog()).expect("it holds only text"))
     }
 
     pub(crate) fn differences(&self, now: &Self) -> Vec<Difference> {

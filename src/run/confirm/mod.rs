@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use super::settle::{self, may_be_port_clash};
 use super::verdicts::Verdicts;
+use crate::config::Origin;
 use crate::engine::{Judge, NoVerdict, OnDisk, Plain, READ_AS_TEXT};
 use crate::error::Result;
 use crate::sandbox::{RefusalLog, Sandbox};
@@ -21,7 +22,7 @@ use groups::{Candidate, Group, Groups, Reached};
 
 /// Confirming takes one part in this many of the time that the run has taken.
 const SHARE: u32 = 10;
-/// However short the run, it confirms one group if that takes no longer than this.
+/// However short a first run is, it confirms one group if that takes no longer than this.
 const ALWAYS_AFFORDABLE: Duration = Duration::from_secs(2);
 
 /// Whether this is a missed verdict that no run of the user's commands has shown. Where a test
@@ -41,6 +42,8 @@ pub(super) struct Search<'a> {
     deadline: Instant,
     /// What one build and one run of the tests took at the baseline.
     usual: Duration,
+    /// No earlier run stands behind this one's engine, and it is not one of many.
+    is_first: bool,
     runs: AtomicUsize,
     confirmed: AtomicUsize,
     contradicted: OnceLock<usize>,
@@ -92,6 +95,7 @@ impl<'a> Search<'a> {
             ))),
             deadline: Instant::now() + elapsed / SHARE,
             usual: baseline.build_time + baseline.test_time,
+            is_first: verdicts.reused() == 0 && context.config.origin != Origin::Batch,
             runs: AtomicUsize::new(0),
             confirmed: AtomicUsize::new(0),
             contradicted: OnceLock::new(),
@@ -106,7 +110,8 @@ impl<'a> Search<'a> {
             false => self.usual,
         };
         let first = start_up + self.usual;
-        if !(self.has_time_for(first) || worker == 0 && first <= ALWAYS_AFFORDABLE) {
+        let is_owed = self.is_first && worker == 0 && first <= ALWAYS_AFFORDABLE;
+        if !(self.has_time_for(first) || is_owed) {
             return Ok(());
         }
         match self.try_work(sandbox) {

@@ -16,7 +16,7 @@ use crate::workspace::{Baseline, Context, outcome};
 
 pub(in crate::run) struct CacheSync<'a> {
     lookup: &'a CacheLookup<'a>,
-    context: &'a Context<'a>,
+    pub context: &'a Context<'a>,
     pub verdicts: &'a Verdicts<'a>,
     /// Made once the baseline has passed.
     findings: OnceLock<Findings>,
@@ -264,6 +264,7 @@ impl<'a> CacheSync<'a> {
         let baseline = self.context.baseline()?;
         self.lookup.with(|cache| {
             let findings = Findings {
+                distrusted: self.context.tests.distrusted(),
                 reach: self.verdicts.reach(),
                 ties: self.ties.get().cloned().flatten(),
                 unread: self.never_read(cache.files()),

@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 
 use super::test_run::{Reporting, TestRequest};
 use super::{Context, Failure, Outcome};
-use crate::error::{Error, ErrorKind, Result};
+use crate::config::Origin;
+use crate::error::{Error, ErrorKind, Result, TestFault};
 use crate::language::Runtime;
 use crate::project::Suite;
 use crate::sandbox::{Sandbox, tells_of_eintr};
@@ -162,17 +163,20 @@ fn measure_once(
     if context.commands.configure.is_some() && watcher.touch_unopened_compiled(sandbox)? {
         watcher.during(sandbox, |it| context.build(it))?;
     }
-    if context.starts_with_repeats() {
+    let (mut measured, mut estimate) = (None, None);
+    if context.config.origin == Origin::Batch && context.repeats() == 1 {
+        measured = watcher.during(sandbox, |it| trust::sort_at_once(context, it))?;
+    }
+    if context.starts_with_repeats() && measured.is_none() {
         // A test that the noting of reads had failed would be set apart as flaky.
         watcher.without_reads(sandbox, |it| trust::repeat(context, it, context.repeats()))?;
-        context.setup.repeated.get_or_init(|| ());
     }
-    let mut estimate = None;
-    if let Some(quick) = quick {
+    context.setup.repeated.get_or_init(|| ());
+    if let Some(quick) = quick.filter(|_| measured.is_none()) {
         trust::add_comments(context, sandbox)?;
         estimate = watcher.during(sandbox, |it| run_quickly(context, quick, it))?;
     }
-    let test_time = match estimate {
+    let test_time = match measured.or(estimate) {
         Some(time) => time,
         None => test(&mut watcher, sandbox)?,
     };
@@ -296,6 +300,7 @@ fn flaky(failure: &Error) -> Error {
         ),
         "repair or deselect the flaky test, or have a higher `--repeat` find it and set it apart",
     )
+    .with_test_fault(TestFault::Flaky)
 }
 
 pub(crate) fn nothing_loaded_error(context: &Context) -> Error {
@@ -309,4 +314,5 @@ pub(crate) fn nothing_loaded_error(context: &Context) -> Error {
         "if the tests use a built or an installed copy, set `build` in mutgrade.toml or install \
          the project as editable; else add a test that loads the code",
     )
+    .with_test_fault(TestFault::LoadsNoSource)
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::config::Config;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, TestFault};
 use crate::files::user_file;
 use crate::project::TestLine;
 use crate::runner;
@@ -68,7 +68,7 @@ impl Context<'_> {
         }
     }
 
-    fn note_stage(&self, sandbox: &Sandbox, is_tested: bool) {
+    pub(super) fn note_stage(&self, sandbox: &Sandbox, is_tested: bool) {
         let checkpoint = sandbox.checkpoint();
         self.setup.set_stage(
             sandbox,
@@ -102,10 +102,9 @@ fn prepare(step: &str, line: Option<&str>, sandbox: &mut Sandbox) -> Result<Dura
             &format!("{advice}, or give another with `--{step}`"),
             &run,
         );
-        return Err(Error::cannot_judge(
-            with_run(&message, line, &run, sandbox),
-            fix,
-        ));
+        let error = Error::cannot_judge(with_run(&message, line, &run, sandbox), fix);
+        let has_run = read(&run, false) != Outcome::MissingRunner;
+        return Err(error.with_test_fault(has_run.then_some(TestFault::DoesNotLoad)));
     }
     sandbox.accept()?;
     Ok(run.elapsed)
@@ -121,7 +120,8 @@ fn with_lack(message: String, fix: &str, run: &Finished) -> (String, String) {
 
 /// How long the tests may take on the original.
 pub(in crate::workspace) fn limit(config: &Config) -> Duration {
-    Context::configured_limit(config).unwrap_or(Context::BASELINE_LIMIT)
+    let given = Context::configured_limit(config).or(config.baseline_limit);
+    given.unwrap_or(Context::BASELINE_LIMIT)
 }
 
 /// Resets, but keeps what spares later runs work.
@@ -142,13 +142,39 @@ pub(crate) fn test(context: &Context, sandbox: &mut Sandbox) -> Result<Duration>
     }
     let test_run = TestRequest::original(context, reporting, limit).run(sandbox)?;
     let (outcome, run) = (test_run.outcome(listed, false), test_run.run);
-    let mut kind = ErrorKind::CannotJudge;
-    let (message, fix) = match outcome {
-        Outcome::Passed | Outcome::Gate => {
-            listed.learn(|it| it.summaries = summaries(&run.output));
-            keep_caches(sandbox)?;
-            return Ok(run.elapsed);
+    if !matches!(outcome, Outcome::Passed | Outcome::Gate) {
+        let error = failure(context, outcome, &run, sandbox);
+        sandbox.reset()?;
+        return Err(error);
+    }
+    listed.learn(|it| it.summaries = summaries(&run.output));
+    keep_caches(sandbox)?;
+    Ok(run.elapsed)
+}
+
+/// What is wrong with tests that have this outcome on the original.
+pub(super) fn fault_of(outcome: &Outcome) -> Option<TestFault> {
+    match outcome {
+        Outcome::TimedOut => Some(TestFault::Timeout),
+        Outcome::NoTests => Some(TestFault::NoTests),
+        Outcome::Failed(Cause::Memory, _) => Some(TestFault::OutOfMemory),
+        Outcome::Failed(Cause::Load, _) | Outcome::DoesNotCompile | Outcome::TypeErrors => {
+            Some(TestFault::DoesNotLoad)
         }
+        Outcome::Failed(..) => Some(TestFault::Failing),
+        _ => None,
+    }
+}
+
+/// The error for a run of the original that did not pass.
+pub(super) fn failure(
+    context: &Context,
+    outcome: Outcome,
+    run: &Finished,
+    sandbox: &Sandbox,
+) -> Error {
+    let (mut kind, limit) = (ErrorKind::CannotJudge, limit(context.config));
+    let (message, fix) = match outcome {
         Outcome::TimedOut => (
             format!("the tests do not end in {limit:.0?}, with nothing mutated"),
             "give a command that does not wait for changes, or raise `timeout` in mutgrade.toml",
@@ -191,12 +217,11 @@ pub(crate) fn test(context: &Context, sandbox: &mut Sandbox) -> Result<Duration>
     };
     // A test that has run may print anything.
     let (message, fix) = match summaries(&run.output) {
-        0 => with_lack(message, fix, &run),
+        0 => with_lack(message, fix, run),
         _ => (message, fix.to_owned()),
     };
-    let error = Error::new(kind, with_run(&message, given, &run, sandbox), fix);
-    sandbox.reset()?;
-    Err(error)
+    Error::new(kind, with_run(&message, given, run, sandbox), fix)
+        .with_test_fault(fault_of(&outcome))
 }
 
 /// The error for tests that passed on the original and now fail on it.
@@ -206,6 +231,7 @@ pub(crate) fn flaky(context: &Context, run: &Finished, sandbox: &Sandbox) -> Err
         with_run(message, &context.commands.test.given, run, sandbox),
         FLAKY_FIX,
     )
+    .with_test_fault(TestFault::Flaky)
 }
 
 fn with_run(message: &str, line: &str, run: &Finished, sandbox: &Sandbox) -> String {

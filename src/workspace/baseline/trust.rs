@@ -5,16 +5,17 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
+use std::time::Duration;
 
 use bstr::ByteSlice;
 
 use super::steps;
 use crate::catalog::Source;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, TestFault};
 use crate::sandbox::{self, Sandbox};
 use crate::suite::{Cause, Distrust, TestId};
 use crate::workspace::Context;
-use crate::workspace::test_run::outcome::{Outcome, listed_names};
+use crate::workspace::test_run::outcome::{Outcome, listed_names, summaries, tells_of_port_clash};
 use crate::workspace::test_run::{Reporting, TestRequest, TestRun};
 
 /// Where failing tests are set apart, one failure makes it this many runs, to find the flaky too.
@@ -96,6 +97,8 @@ impl<'a> Trials<'a> {
         let (context, limit) = (self.context, steps::limit(self.context.config));
         let test_run = TestRequest::original(context, self.reporting, limit).run(self.sandbox)?;
         steps::keep_caches(self.sandbox)?;
+        (context.tests)
+            .learn(|it| it.has_met_used_port |= tells_of_port_clash(&test_run.run.output));
         Ok(test_run)
     }
 
@@ -120,6 +123,73 @@ impl<'a> Trials<'a> {
         }
         listed.distrust(tests, why);
     }
+
+    fn set_apart(&self, failing: BTreeSet<TestId>, reason: impl Fn(&TestId) -> Distrust) {
+        for test in failing {
+            let why = reason(&test);
+            self.distrust([test].into(), why);
+        }
+    }
+}
+
+/// How each test that always fails did so in `test_run`.
+fn reasons_to_distrust(test_run: &TestRun) -> impl Fn(&TestId) -> Distrust + use<> {
+    let failures = test_run.results.iter().flat_map(|it| it.failures.clone());
+    let (causes, usual) = (
+        HashMap::<_, _>::from_iter(failures),
+        Cause::named_in(&test_run.run.output, false),
+    );
+    move |test| match causes.get(test).copied().or(usual) {
+        Some(Cause::Assertion) => Distrust::FailsAssertion,
+        _ => Distrust::FailsWithError,
+    }
+}
+
+/// Lists the tests in the run that is also their baseline, and gives its time. A second run, with no
+/// comments, confirms any failure. `None` if that leaves a doubt, which [`repeat`] must settle.
+pub(super) fn sort_at_once(context: &Context, sandbox: &mut Sandbox) -> Result<Option<Duration>> {
+    let (listed, reporting) = (&context.tests, Reporting::Reporter);
+    listed.clear();
+    add_comments(context, sandbox)?;
+    let mut trials = Trials {
+        context,
+        sandbox,
+        reporting,
+    };
+    let first = trials.run()?;
+    let outcome = first.raw_outcome(false);
+    match steps::fault_of(&outcome) {
+        Some(TestFault::Timeout | TestFault::NoTests) => {
+            return Err(steps::failure(context, outcome, &first.run, trials.sandbox));
+        }
+        // If they pass with no comments, those were the cause.
+        Some(TestFault::DoesNotLoad) => return steps::test(context, trials.sandbox).map(|_| None),
+        _ => {}
+    }
+    let results = first.results.as_ref().filter(|it| it.has_ended);
+    let (Some(results), Some(failing)) = (results, trials.failures(&first)) else {
+        return Ok(None);
+    };
+    if !failing.is_empty() {
+        let second = trials.run()?;
+        if first.run.passed() || trials.failures(&second).as_ref() != Some(&failing) {
+            return Ok(None);
+        }
+    }
+    listed.take_reported(results.tests.clone());
+    let has_others = (results.tests.iter()).any(|it| !it.is_skipped && !failing.contains(&it.name));
+    let outcome = if failing.is_empty() {
+        Outcome::NoTests
+    } else {
+        outcome
+    };
+    trials.set_apart(failing, reasons_to_distrust(&first));
+    if !has_others {
+        return Err(steps::failure(context, outcome, &first.run, trials.sandbox));
+    }
+    listed.learn(|it| (it.prefers_reporter, it.summaries) = (true, summaries(&first.run.output)));
+    context.note_stage(trials.sandbox, true);
+    Ok(Some(first.run.elapsed))
 }
 
 /// Runs the original `times`, lists its tests, and sets apart those that fail on some runs. With
@@ -130,9 +200,7 @@ pub(super) fn repeat(context: &Context, sandbox: &mut Sandbox, mut times: usize)
     let (mut trials, first) = Trials::begin(context, sandbox)?;
     let (names, outlasts_failures) = listed_names(&first.run);
     listed.offer(names.into_iter(), outlasts_failures);
-    let causes =
-        HashMap::<_, _>::from_iter(first.results.iter().flat_map(|it| it.failures.clone()));
-    let usual_cause = Cause::named_in(&first.run.output, false);
+    let reason = reasons_to_distrust(&first);
     let (mut next, mut runs) = (Some(first), Vec::new());
     while runs.len() < times {
         let test_run = next.take().map_or_else(|| trials.run(), Ok)?;
@@ -162,11 +230,7 @@ pub(super) fn repeat(context: &Context, sandbox: &mut Sandbox, mut times: usize)
     let mut others = tests.iter().filter(|it| !always.contains(&it.name));
     let has_others = tests.is_empty() || others.any(|it| !it.is_skipped);
     if context.config.skip_failing && has_others {
-        let asserts =
-            |it: &TestId| causes.get(it).copied().or(usual_cause) == Some(Cause::Assertion);
-        let (asserting, throwing) = always.into_iter().partition(asserts);
-        trials.distrust(asserting, Distrust::FailsAssertion);
-        trials.distrust(throwing, Distrust::FailsWithError);
+        trials.set_apart(always, reason);
     } else if !always.is_empty() {
         steps::test(context, trials.sandbox)?;
         trials.distrust(always, Distrust::Flaky);
@@ -204,13 +268,15 @@ pub(super) fn find_text_readers(context: &Context, sandbox: &mut Sandbox) -> Res
                  mutant"
             ),
             "give a command that runs only the tests, without those that read source text",
-        )),
+        )
+        .with_test_fault(TestFault::ReadsSource)),
         _ => Err(Error::red_tests(
             format!(
                 "the tests are flaky: with nothing mutated, `{given}` fails on one run and passes \
                  on another"
             ),
             steps::FLAKY_FIX,
-        )),
+        )
+        .with_test_fault(TestFault::Flaky)),
     }
 }

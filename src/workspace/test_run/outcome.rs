@@ -175,6 +175,10 @@ pub(crate) fn tells_of_no_room(text: &str) -> bool {
     NO_ROOM.is_match(text)
 }
 
+pub(crate) fn tells_of_port_clash(text: &str) -> bool {
+    text.contains("EADDRINUSE") || text.contains("ddress already in use")
+}
+
 pub(crate) fn disk_is_full() -> bool {
     os::free_bytes().is_some_and(|it| it < FULL_DISK_BYTES)
 }

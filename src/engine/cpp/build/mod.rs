@@ -127,7 +127,7 @@ impl<'a> Build<'a> {
             .into_iter()
             .enumerate()
             .map(|(number, (file, mut mutants))| {
-                mutants.retain(|(_, it)| it.target.is_none());
+                mutants.retain(|(_, it)| !it.needs_plain());
                 let source = &context.catalog.sources[file];
                 let plan = FilePlan::new(source, &mutants, context.mutants.len());
                 Unit::new(file.clone(), plan, &source.bytes, number)

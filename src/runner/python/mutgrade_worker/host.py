@@ -65,6 +65,7 @@ class Host:
         self.outside: Outside | None = None
         # Whether the project's own code decides what a failed test does to the exit status.
         self.needs_rehearsal = False
+        self.has_read_text = False
         self._channel = channel
         self._written: Patch | None = None
         self._pid = getpid()
@@ -159,8 +160,8 @@ class Host:
 
     def _send(self, outcome: Ending, *, proven: bool, reusable: bool) -> None:
         self.effects.drain()
-        self._write(Report(outcome, proven, reusable, self.effects.left_files))
-        self.effects.left_files = False
+        self._write(Report(outcome, proven, reusable, self.effects.left_files, self.has_read_text))
+        self.effects.left_files = self.has_read_text = False
 
     def _write(self, message: Report | Step) -> None:
         if getpid() != self._pid:
@@ -229,6 +230,9 @@ class Host:
         self.write_mutant()
         if self.surveyor:
             self.surveyor.children.follow()
+
+    def has_mutant_on_disk(self) -> bool:
+        return self._written is not None
 
     def write_mutant(self) -> None:
         """Another interpreter, or whoever opens its file, can only find the mutant on disk."""

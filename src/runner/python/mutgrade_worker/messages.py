@@ -39,6 +39,8 @@ class Patch(NamedTuple):
     # The whole mutated file, where the controller has compiled it.
     module: bytes | None = None
     on_disk: bool = False
+    # Whether the project's own code gets the mutated text if it reads the file, or the original.
+    shows_text: bool = False
 
 
 class Prepare(NamedTuple):
@@ -225,3 +227,5 @@ class Report(NamedTuple):
     # The child is as it was before the job, and waits for another.
     reusable: bool = False
     left_files: bool = False
+    # The project's own code has read the mutant's file.
+    read_text: bool = False

@@ -51,11 +51,12 @@ class Trials:
         patch = None if mutant is None else self._patch(mutant, whole=checkpoint is None)
         if isinstance(patch, dict):
             return {"ending": patch}
+        patch = patch and patch._replace(shows_text=request["shows_text"])
         server = self._server(checkpoint)
         if request["job"] == "checkpoint":
             return self._add_checkpoint(server, request["position"])
         job, patience = self._job(request, patch), request["patience_ms"]
-        fresh = not request.get("prove")
+        fresh = request["shows_text"] or not request.get("prove")
         process = "new" if fresh or not server.has_child() else "reset"
         steps: list[Step] = []
         started = monotonic()
@@ -69,6 +70,7 @@ class Trials:
             "process": process,
             "is_proven": report.proven,
             "left_files": report.left_files,
+            "read_text": report.read_text,
             "ms": 1000 * (monotonic() - started),
         }
 
@@ -77,7 +79,8 @@ class Trials:
         if self._compiled is None or self._compiled[0] != (mutant, whole):
             compiled = self._mutants.compile(mutant, whole=whole)
             patch: Patch | Message = compiled.patch._replace(on_disk=mutant in self._on_disk)
-            if compiled.same_as_original and mutant not in self._read:
+            is_needed = mutant in self._read or self._mutants.is_decoy(mutant)
+            if compiled.same_as_original and not is_needed:
                 patch = {"is": "equivalent"}
             elif compiled.acts_from_afar and not whole:
                 patch = {"is": "needs-import"}

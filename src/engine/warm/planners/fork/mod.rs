@@ -8,6 +8,7 @@
 mod checkpoints;
 mod scope;
 mod shortcuts;
+mod text;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::mem::take;
@@ -67,6 +68,8 @@ struct Progress {
     alone: HashMap<usize, bool>,
     /// The checkpoint whose run of the suite was not believed.
     suspect_checkpoint: Option<usize>,
+    /// How its last trial failed while the tests could read only the original's text.
+    unseen_failure: Option<Failure>,
     /// For a row: when a test first ended its process, and the tests that stalled.
     resuming_since: Option<Instant>,
     stalled: VecDeque<usize>,
@@ -131,6 +134,7 @@ impl<'a> ForkPlanner<'a> {
             checkpoint,
             job,
             patience_ms: usual_ms.map(patience),
+            shows_text: false,
         };
         Trial::new(scope, keep_going)
     }
@@ -242,10 +246,13 @@ impl Planner for ForkPlanner<'_> {
     fn review(
         &mut self,
         task: &Task,
-        Trial { scope, .. }: &Trial<Scope>,
+        trial @ Trial { scope, .. }: &Trial<Scope>,
         result: &mut TrialResult,
         _: &mut Trials<Scope>,
     ) -> Result<Review<Scope>, Abort> {
+        if let Some(again) = self.review_text(task, trial, result)? {
+            return Ok(Review::Instead(again));
+        }
         if let Job::Single { tests } = &scope.job {
             self.review_stalled(tests[tests.len() - 1], result);
             return Ok(Review::Accept);

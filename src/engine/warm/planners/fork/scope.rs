@@ -11,6 +11,8 @@ pub(in crate::engine::warm) struct Scope {
     pub(super) job: Job,
     /// How long to wait for a run in which a test may block, or for each test if it keeps going.
     pub(super) patience_ms: Option<u64>,
+    /// Whether the project's own code gets the mutated text if it reads the mutant's file.
+    pub(super) shows_text: bool,
 }
 
 /// What the forked process does. `prove` lets it be one that has served before, which then has to

@@ -57,6 +57,11 @@ class Mutants:
         statement = source and source.sites[patch.start, patch.end].statement
         return self._probes[patch.path][statement] if statement else None
 
+    def is_decoy(self, index: int) -> bool:
+        """Whether it changes no text, and is there to show a test that sees the worker."""
+        patch = self.patches[index]
+        return self.originals[patch.path][patch.start : patch.end] == patch.replacement
+
     def probed(self, prologue: str) -> dict[str, bytes]:
         return {
             it.path: it.probed(self._probes[it.path], prologue)

@@ -116,10 +116,13 @@ class Readers:
             return False
         code = _reading_frame(caller).f_code
         is_own = is_project_file(code.co_filename, self._host.root) and reader not in _QUOTERS
-        if is_own and _COMPILERS.isdisjoint(code.co_names):
-            # A test of the text kills nothing, and only `plain` can tell it from the others.
+        if patch.shows_text or not (is_own and _COMPILERS.isdisjoint(code.co_names)):
+            return True
+        # A test of the text kills nothing, so the tests first run with the original's.
+        if self._host.has_mutant_on_disk():
             self._host.answer(Unsure("the project's own code reads its text"))
-        return True
+        self._host.has_read_text = True
+        return False
 
 
 def _only_inspects(caller: FrameType) -> bool:

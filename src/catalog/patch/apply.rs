@@ -1,4 +1,4 @@
-//! Applies a patch to a sandbox's copy of the project, and to nothing else.
+//! Applies a patch to a sandbox's copy of the project, or in memory, and to nothing else.
 
 use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
@@ -14,11 +14,11 @@ use super::parse::{Action, FilePatch};
 use super::splice::splice;
 use super::{Patch, PatchError, Side, names};
 use crate::catalog::project_files;
-use crate::grade::files;
+use crate::files::portable;
 
 /// What a patch did.
 #[derive(Default)]
-pub(in crate::grade) struct Applied {
+pub(crate) struct Applied {
     pub changes: Vec<Change>,
     /// The last name of each renamed file, by its first. A series of commits may rename one twice.
     pub renamed: BTreeMap<String, String>,
@@ -32,6 +32,8 @@ struct Applier<'a> {
     protection: Protection<'a>,
     /// Each file as it was first read, since git makes a copy from the old file.
     originals: BTreeMap<String, Vec<u8>>,
+    /// The files that were changed in memory alone.
+    unwritten: BTreeMap<String, Vec<u8>>,
     applied: Applied,
 }
 
@@ -46,17 +48,12 @@ struct Plan {
 impl Patch {
     /// The outer error is the system's, and the inner one is the patch's. After either, the folder
     /// may hold a part of the patch.
-    pub(in crate::grade) fn apply(
+    pub(crate) fn apply(
         &self,
         root: &Path,
         protection: Protection,
     ) -> io::Result<Result<Applied, PatchError>> {
-        let mut applier = Applier {
-            root,
-            protection,
-            originals: BTreeMap::new(),
-            applied: Applied::default(),
-        };
+        let mut applier = Applier::new(root, protection);
         for section in self.sections.iter().flatten() {
             match applier.plan(section) {
                 Ok(plan) => applier.write(plan)?,
@@ -66,9 +63,49 @@ impl Patch {
         let parsed = self.sections.as_ref().map_err(PatchError::clone);
         Ok(parsed.map(|_| applier.applied))
     }
+
+    /// The files that its sections name, from `root`.
+    pub(crate) fn paths(&self, root: &Path) -> Result<Vec<String>, PatchError> {
+        let applier = Applier::new(root, &|_| None);
+        let sections = self.sections.as_ref().map_err(PatchError::clone)?;
+        let path = |section| Ok(applier.resolve(section)?.1[0].clone());
+        sections.iter().map(path).collect()
+    }
+
+    /// The new text of the files that `wanted` picks, which it may only edit. Nothing is written.
+    pub(crate) fn preview(
+        &self,
+        root: &Path,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<BTreeMap<String, Vec<u8>>, PatchError> {
+        let mut applier = Applier::new(root, &|_| None);
+        for section in self.sections.as_ref().map_err(PatchError::clone)? {
+            let (action, [old, _]) = applier.resolve(section)?;
+            if wanted(&old) && action != Action::Modify {
+                return Err(PatchError::at(
+                    section.line,
+                    format!("{old} is to be added, removed or renamed, and a mutant can only edit"),
+                ));
+            } else if wanted(&old) {
+                let plan = applier.plan(section)?;
+                applier.unwritten.insert(old, plan.bytes);
+            }
+        }
+        Ok(applier.unwritten)
+    }
 }
 
-impl Applier<'_> {
+impl<'a> Applier<'a> {
+    fn new(root: &'a Path, protection: Protection<'a>) -> Self {
+        Self {
+            root,
+            protection,
+            originals: BTreeMap::new(),
+            unwritten: BTreeMap::new(),
+            applied: Applied::default(),
+        }
+    }
+
     fn write(&mut self, plan: Plan) -> io::Result<()> {
         let (action, [old, new]) = (plan.action, plan.paths);
         if !matches!(action, Action::Create | Action::Copy) {
@@ -144,7 +181,7 @@ impl Applier<'_> {
     }
 
     fn allowed(&self, name: &str, line: usize) -> Result<String, PatchError> {
-        let path = files::inside(name).map_err(|cause| PatchError::refusal(line, cause))?;
+        let path = portable::inside(name).map_err(|cause| PatchError::refusal(line, cause))?;
         if let Some(reason) = (self.protection)(&path) {
             return Err(PatchError::refusal(line, reason));
         }
@@ -213,6 +250,7 @@ impl Applier<'_> {
         }
         let path = self.root.join(name);
         let (now, mode) = (fs::read(&path)?, path.metadata()?.permissions().mode());
+        let now = self.unwritten.get(name).cloned().unwrap_or(now);
         let first = self.originals.entry(name.into()).or_insert(now.clone());
         match action {
             Action::Copy => Ok((first.clone(), mode)),

@@ -1,4 +1,4 @@
-//! Which files an agent may change.
+//! Which files an agent or a candidate may change.
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};

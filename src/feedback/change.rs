@@ -1,4 +1,4 @@
-//! What an agent did to a file.
+//! What an agent or a candidate does to a file.
 
 use std::collections::BTreeMap;
 use std::fs::File;

@@ -8,7 +8,7 @@ use regex::bytes::regex;
 use super::Side;
 use crate::language::syntax::SyntaxNode;
 
-pub(in crate::grade) struct Change {
+pub(crate) struct Change {
     /// The line in the patch.
     pub line: usize,
     pub side: Side,

@@ -16,23 +16,23 @@ mod splice;
 use std::io::Read;
 use std::path::Path;
 
-use super::files;
 use crate::error::{Error, Result};
-pub(super) use apply::Applied;
-pub(super) use changes::Change;
+use crate::files::portable;
+pub(crate) use apply::Applied;
+pub(crate) use changes::Change;
 
 const MAX_MIB: u64 = 16;
 
 /// A patch that may be malformed, which is the patch's failure and not the user's.
 pub(crate) struct Patch {
-    pub(super) name: String,
-    pub(super) hash: String,
+    pub(crate) name: String,
+    pub(crate) hash: String,
     sections: Result<Vec<parse::FilePatch>, PatchError>,
 }
 
 /// Why a patch cannot be applied.
 #[derive(Clone, Debug)]
-pub(super) struct PatchError {
+pub(crate) struct PatchError {
     /// The line of the patch, from 1.
     line: usize,
     cause: String,
@@ -40,7 +40,7 @@ pub(super) struct PatchError {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Fault {
+pub(crate) enum Fault {
     /// The file could not be read as text, which says nothing of the answer in it.
     Unreadable,
     /// The patch is malformed or does not fit.
@@ -52,7 +52,7 @@ pub(super) enum Fault {
 /// Which side of a change a line is on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Side {
+pub(crate) enum Side {
     Added,
     Removed,
 }
@@ -101,7 +101,7 @@ impl Patch {
         Ok(Self::new(path.display().to_string(), &bytes))
     }
 
-    pub(super) fn new(name: String, bytes: &[u8]) -> Self {
+    pub(crate) fn new(name: String, bytes: &[u8]) -> Self {
         let whole = |cause: &str| {
             Err(PatchError {
                 fault: Fault::Unreadable,
@@ -122,13 +122,13 @@ impl Patch {
         };
         Self {
             name,
-            hash: files::digest(bytes),
+            hash: portable::digest(bytes),
             sections,
         }
     }
 
     /// The patch that changes nothing.
-    pub(super) fn none() -> Self {
+    pub(crate) fn none() -> Self {
         Self {
             sections: Ok(Vec::new()),
             ..Self::new("the unpatched project".into(), b"")

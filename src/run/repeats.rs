@@ -1,0 +1,78 @@
+//! The first kill of each of a candidate's tests must repeat, so that one which fails at random
+//! earns nothing.
+
+use std::collections::HashSet;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use crate::engine::NoVerdict;
+use crate::error::{Error, Result, TestFault};
+use crate::suite::{Distrust, TestId};
+use crate::verdict::{Status, Verdict};
+use crate::workspace::Context;
+
+/// A kill is repeated at least and at most this often. Between the two, only for this long.
+const TIMES: [usize; 2] = [3, 8];
+const SPARE_TIME: Duration = Duration::from_millis(30);
+
+/// The tests that have killed. `None` stands for those that have no names.
+#[derive(Default)]
+pub(super) struct Killers(Mutex<HashSet<Option<TestId>>>);
+
+impl Killers {
+    /// What `judge` says of a mutant, once any first kill of a candidate's test has been repeated.
+    pub fn steady_verdict(
+        &self,
+        context: &Context,
+        mut judge: impl FnMut() -> Result<Verdict, NoVerdict>,
+    ) -> Result<Verdict, NoVerdict> {
+        let (first, started) = (judge()?, Instant::now());
+        if !(context.config.origin.is_candidate() && self.is_first_kill(&first)) {
+            return Ok(first);
+        }
+        let is_due = |done: &usize| *done < TIMES[0] || started.elapsed() < SPARE_TIME;
+        for _ in (0..TIMES[1]).take_while(is_due) {
+            let again = match judge() {
+                Err(NoVerdict::Postponed) => judge()?,
+                again => again?,
+            };
+            if again.status.is_missed() {
+                distrust_killers(context, &first)?;
+                return Ok(again);
+            }
+        }
+        Ok(first)
+    }
+
+    fn is_first_kill(&self, verdict: &Verdict) -> bool {
+        let mut known = self.0.lock().expect("no worker panicked");
+        let (before, tests) = (known.len(), killers(verdict));
+        if verdict.status == Status::Killed {
+            known.extend(tests.is_empty().then_some(None));
+            known.extend(tests.into_iter().map(Some));
+        }
+        known.len() > before
+    }
+}
+
+/// Sets apart the tests whose `kill` did not repeat. Fails if they have no names.
+fn distrust_killers(context: &Context, kill: &Verdict) -> Result<()> {
+    let tests = killers(kill);
+    if tests.is_empty() {
+        let message = "the tests are flaky: they fail on a mutant, and then pass on it";
+        let error = Error::red_tests(message, "repair or deselect the flaky test");
+        return Err(error.with_test_fault(TestFault::Flaky));
+    }
+    (tests.iter()).for_each(|it| (context.note)(&Distrust::Flaky.note(it)));
+    context.tests.distrust(tests, Distrust::Flaky);
+    Ok(())
+}
+
+fn killers(verdict: &Verdict) -> Vec<TestId> {
+    verdict
+        .killed_by
+        .iter()
+        .flatten()
+        .map(|it| TestId::new(it))
+        .collect()
+}
