@@ -16,6 +16,7 @@ import general
 import installs
 import ratios
 import scale
+import scoring
 import series
 import shards
 from sides import RunError
@@ -34,7 +35,7 @@ def main() -> int:
     tables: list[tuple[list[str], Sequence[_Row]]]
     tables = [(ratios.HEADINGS, ratios.rows()), (scale.HEADINGS, scale.rows())]
     tables += [(audits.HEADINGS, audits.rows()), (shards.HEADINGS, shards.rows())]
-    tables += [(general.HEADINGS, general.rows())]
+    tables += [(general.HEADINGS, general.rows()), (scoring.HEADINGS, scoring.rows())]
     tables += [(edits.HEADINGS, edits.rows()), (series.HEADINGS, series.rows())]
     names = [row.name for _, rows in tables for row in rows]
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"rows: {', '.join(names)}")

@@ -15,14 +15,17 @@ LOOKUPS = {"getattr", "vars"}
 _UNSEEN = {"EXTENDED_ARG", "PUSH_NULL"}
 
 
-def lookups(code: CodeType, modules: frozenset[str]) -> set[str]:
-    """One of the project's `modules` that is handed on as a value may be looked into anywhere."""
+def lookups(code: CodeType, modules: frozenset[str], apart: set[int]) -> set[str]:
+    """One of the project's `modules` that is handed on as a value may be looked into anywhere.
+
+    The instructions at the offsets `apart` do not count.
+    """
     if all(names.isdisjoint(code.co_names) for names in (_NAMESPACES, LOOKUPS, modules)):
         return set()
     steps = [step for step in dis.get_instructions(code) if step.opname not in _UNSEEN]
     found = set()
     for at, step in enumerate(steps):
-        if step.opname not in ("LOAD_GLOBAL", "LOAD_NAME"):
+        if step.opname not in ("LOAD_GLOBAL", "LOAD_NAME") or step.offset in apart:
             continue
         is_value = steps[at + 1].opname not in ("LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR")
         if step.argval in _NAMESPACES or (step.argval in modules and is_value):

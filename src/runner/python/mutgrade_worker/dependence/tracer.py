@@ -101,9 +101,11 @@ class Tracer:
         # A string may be a name for `getattr`.
         strings = (constant for constant in code.co_consts if type(constant) is str)
         names = {*code.co_names, *map(argument_key, arguments), *strings, function_key(code)}
-        names |= computed.lookups(code, self._modules)
+        hands_on = _DOCTEST_NAMESPACE in arguments
+        apart = _handing_on(code, self._modules) if hands_on else set()
+        names |= computed.lookups(code, self._modules, apart)
         library = names & self._library
-        if library and _DOCTEST_NAMESPACE in arguments:
+        if library and hands_on:
             library -= _only_handed_on(code, self._library)
         members = (self._members[name] for name in names if name in self._members)
         if library or not all(map(names.isdisjoint, members)):
@@ -124,9 +126,16 @@ class Tracer:
 
 
 def _only_handed_on(code: CodeType, library: frozenset[str]) -> set[str]:
-    """The names that occur only as in `doctest_namespace["np"] = numpy`.
+    """The names that occur only in the statements of `_handing_on`."""
+    handing, steps = _handing_on(code, library), dis.get_instructions(code)
+    named = [(step.offset, step.argval) for step in steps if type(step.argval) is str]
+    return {name for _, name in named} - {name for at, name in named if at not in handing}
 
-    Such a fixture runs for every test, but only a doctest that names the key gets at the library.
+
+def _handing_on(code: CodeType, keys: frozenset[str]) -> set[int]:
+    """The offsets of the instructions of each `doctest_namespace["np"] = numpy` with one of `keys`.
+
+    Such a fixture runs for every test, but only a doctest that names the key gets at the value.
     """
     steps = [*dis.get_instructions(code)]
     handing: set[int] = set()
@@ -137,7 +146,6 @@ def _only_handed_on(code: CodeType, library: frozenset[str]) -> set[str]:
             start = end - 3
             while steps[start].opname == "LOAD_ATTR":
                 start -= 1
-            if steps[start].opname == "LOAD_GLOBAL" and key.argval in library:
-                handing.update(range(start, end))
-    named = [(at, step.argval) for at, step in enumerate(steps) if type(step.argval) is str]
-    return {name for _, name in named} - {name for at, name in named if at not in handing}
+            if steps[start].opname == "LOAD_GLOBAL" and key.argval in keys:
+                handing.update(step.offset for step in steps[start:end])
+    return handing
