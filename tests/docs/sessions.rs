@@ -28,6 +28,7 @@ sessions! {
     #[ignore = "full tier"]
     grading: "docs/guides/grading.md",
     migrating: "docs/guides/migrating.md",
+    model_answers: "docs/guides/model-answers.md",
     pull_requests: "docs/guides/pull-requests.md",
     reports: "docs/guides/reports.md",
     requirements: "docs/guides/requirements.md",
