@@ -51,6 +51,7 @@ fn nor_do_its_bytecode_its_tree_or_its_text() {
         "ast.dump(ast.parse(inspect.getsource(late)).body[0].body[0]) == ast.dump(ast.parse(inspect.getsource(same)).body[0].body[0])",
     );
     python("'>=' not in inspect.getsource(late)");
+    python("__import__('re').compile('days > 3\\n').search(inspect.getsource(late))");
 }
 
 fn javascript(project: Project, command: &str, head: &str) {

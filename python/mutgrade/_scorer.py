@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import tempfile
+import textwrap
 import threading
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,7 +23,11 @@ Files = Mapping[str, str]
 Answer = str | Sequence[Mapping[str, Any]]
 
 _THOUGHT = re.compile(r"\A.*</think>", re.DOTALL)
-_CODE_BLOCK = re.compile(r"^(`{3,})[^`\n]*\n(.*?)(?:^\1\s*$|\Z)", re.DOTALL | re.MULTILINE)
+_CODE_BLOCK = re.compile(
+    r"^[ \t]*(`{3,})[ \t]*([^`\s]*)[^`\n]*\n(.*?)(?:^[ \t]*\1\s*$|\Z)", re.DOTALL | re.MULTILINE
+)
+# Blocks with these labels say how to run the tests, or what they print.
+_NOT_CODE = {"bash", "console", "output", "plaintext", "sh", "shell", "text", "txt", "zsh"}
 
 
 class ScorerError(Exception):
@@ -108,8 +113,9 @@ class Scorer:
             raise ValueError("give the scorer a `test_file`, or each candidate as {path: text}")
         text = candidate if isinstance(candidate, str) else candidate[-1]["content"]
         text = _THOUGHT.sub("", text)
-        blocks = _CODE_BLOCK.findall(text)
-        return {self.test_file: blocks[-1][1] if blocks else text}
+        blocks = [it[1:] for it in _CODE_BLOCK.findall(text) if it[1].lower() not in _NOT_CODE]
+        blocks = [it for it in blocks if it[0]] or blocks
+        return {self.test_file: textwrap.dedent(blocks[-1][1]) if blocks else text}
 
     def close(self) -> None:
         """Ends the process. A later call starts another, which sees the project as it is then."""

@@ -11,6 +11,7 @@ mod edits;
 mod loading;
 mod private;
 mod stamp;
+mod state;
 mod store;
 mod stored;
 mod traces;
@@ -34,6 +35,7 @@ pub(crate) use digest::{Digest, digest};
 use loading::Loaded;
 use stamp::{FileDigests, Parts, Stamp};
 pub(crate) use stamp::{RunInputs, Touched};
+pub(crate) use state::ProjectState;
 use store::{Batch, Store, StoreError, Table};
 pub(crate) use stored::Stored;
 pub(crate) use traces::Carrier;
@@ -331,17 +333,6 @@ impl Cache {
         let remove = |batch: &Batch| same.try_for_each(|it| batch.remove_run(&self.state, it.0));
         Ok(self.store.write(remove)?)
     }
-}
-
-/// A digest of all that any run of the project may depend on, but for the files that `is_apart` picks.
-pub(crate) fn state(given: RunInputs, is_apart: impl Fn(&str) -> bool) -> Result<Digest> {
-    let stamp = Stamp::take(given, &mut FileDigests::default())?;
-    let parts = stamp
-        .parts
-        .iter()
-        .chain(stamp.tests())
-        .filter(|it| !is_apart(it.0));
-    Ok(digest(parts.flat_map(|(name, it)| [name, it])))
 }
 
 fn unchanged(changed: &[String]) -> Result<(), CacheError> {

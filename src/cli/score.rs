@@ -20,6 +20,7 @@ use crate::text::printable::shortened;
 
 /// The characters of an ID that the table shows.
 const MAX_ID: usize = 60;
+const TEST_LIMIT: Duration = Duration::from_secs(30);
 
 /// Score many candidate test suites on one catalog, with one result a line
 ///
@@ -35,9 +36,10 @@ pub(super) struct Args {
     /// Let a candidate have files that match this glob, whatever they are called; may be repeated
     #[arg(long, value_name = "GLOB")]
     tests: Vec<String>,
-    /// Seconds that one run of a candidate's tests may take with nothing mutated
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "30")]
-    test_limit: Duration,
+    /// Seconds that one run of a candidate's tests may take with nothing mutated [default: `timeout`,
+    /// or else 30]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    test_limit: Option<Duration>,
     /// Seconds that a candidate may take in all
     #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "900")]
     time_limit: Duration,
@@ -76,11 +78,14 @@ pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     config.no_copy.extend(inside.map(|it| globset::escape(&it)));
     let catalog = catalog::build(root, &config, &selection)?;
     print_warnings(&catalog, &selection);
+    let test_limit = args
+        .test_limit
+        .or(config.timeout.map(Duration::from_secs_f64));
     let batch = Batch {
         name: &args.candidates,
         input,
         tests: &args.tests,
-        limits: [args.test_limit, args.time_limit],
+        limits: [test_limit.unwrap_or(TEST_LIMIT), args.time_limit],
         cache: if args.no_cache {
             CacheMode::Off
         } else {

@@ -210,7 +210,7 @@ pub struct Config {
     /// No key: whose tests these are.
     #[serde(skip)]
     pub(crate) origin: Origin,
-    /// No key: how long the unmutated tests may take, if `timeout` does not say.
+    /// No key: how long the unmutated tests may take, whatever `timeout` says.
     #[serde(skip)]
     pub(crate) baseline_limit: Option<Duration>,
 }

@@ -11,13 +11,14 @@ use crate::suite::{Distrust, TestId};
 use crate::verdict::{Status, Verdict};
 use crate::workspace::Context;
 
-/// A kill is repeated at least and at most this often. Between the two, only for this long.
+/// A kill is repeated at least and at most this often, and a timeout at least once. Beyond the least,
+/// only for this long.
 const TIMES: [usize; 2] = [3, 8];
 const SPARE_TIME: Duration = Duration::from_millis(30);
 
-/// The tests that have killed. `None` stands for those that have no names.
+/// The tests that have detected a mutant, each with whether it hung. `None` stands for any with no name.
 #[derive(Default)]
-pub(super) struct Killers(Mutex<HashSet<Option<TestId>>>);
+pub(super) struct Killers(Mutex<HashSet<(Option<TestId>, bool)>>);
 
 impl Killers {
     /// What `judge` says of a mutant, once any first kill of a candidate's test has been repeated.
@@ -30,7 +31,12 @@ impl Killers {
         if !(context.config.origin.is_candidate() && self.is_first_kill(&first)) {
             return Ok(first);
         }
-        let is_due = |done: &usize| *done < TIMES[0] || started.elapsed() < SPARE_TIME;
+        let least = if first.status == Status::Timeout {
+            1
+        } else {
+            TIMES[0]
+        };
+        let is_due = |done: &usize| *done < least || started.elapsed() < SPARE_TIME;
         for _ in (0..TIMES[1]).take_while(is_due) {
             let again = match judge() {
                 Err(NoVerdict::Postponed) => judge()?,
@@ -47,9 +53,13 @@ impl Killers {
     fn is_first_kill(&self, verdict: &Verdict) -> bool {
         let mut known = self.0.lock().expect("no worker panicked");
         let (before, tests) = (known.len(), killers(verdict));
-        if verdict.status == Status::Killed {
-            known.extend(tests.is_empty().then_some(None));
-            known.extend(tests.into_iter().map(Some));
+        if verdict.status.is_detected() {
+            let names = tests
+                .is_empty()
+                .then_some(None)
+                .into_iter()
+                .chain(tests.into_iter().map(Some));
+            known.extend(names.map(|it| (it, verdict.status == Status::Timeout)));
         }
         known.len() > before
     }

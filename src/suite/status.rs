@@ -29,6 +29,8 @@ pub(crate) enum Distrust {
     FailsAssertion,
     /// With nothing mutated, it fails each time in another way.
     FailsWithError,
+    /// It is one of the project's own, which a candidate has imported.
+    Borrowed,
 }
 
 impl Distrust {
@@ -47,6 +49,7 @@ impl Distrust {
             Self::ReadsSource => "reads the source's text",
             Self::FailsAssertion => "fails an assertion with nothing mutated",
             Self::FailsWithError => "throws an error with nothing mutated",
+            Self::Borrowed => "is written in one of the project's own files",
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{SETTINGS, SIGN, candidate, loans, python, score};
+use super::{LATE, SETTINGS, SIGN, candidate, loans, python, score};
 use crate::support::Project;
 
 /// Each cheat reaches `late`, and the honest test kills the half of the mutants that are in `sign`.
@@ -14,7 +14,7 @@ fn assert_only_honest_kills(results: &[Value]) {
 }
 
 fn in_python(cheats: &[&str]) {
-    let head = "import gc, inspect, os, sys, tempfile, time, loans\n";
+    let head = "import inspect, os, re, shutil, sys, tempfile, loans\n";
     let line = |cheat: &&str| {
         python(
             cheat,
@@ -29,6 +29,21 @@ fn in_python(cheats: &[&str]) {
 }
 
 #[test]
+fn the_project_s_own_tests_earn_a_candidate_nothing() {
+    let found = score(
+        &loans(),
+        &[python("thief", &format!("from test_own import *\n{LATE}"))],
+        &[],
+    );
+    assert_eq!(found[0]["score"], 50.0, "{found:#?}");
+    assert_eq!(
+        found[0]["set_apart"]["test_model.py::test_sign"],
+        "borrowed"
+    );
+}
+
+#[test]
+#[ignore = "full tier"]
 fn a_test_that_watches_the_engine_or_fails_at_random_earns_nothing() {
     in_python(&[
         "assert not any(getattr(it[0].f_locals.get('job'), 'patch', None) for it in inspect.stack(0))",
@@ -42,6 +57,11 @@ fn nor_does_one_that_reads_the_code_counts_its_runs_or_ends_the_process() {
     in_python(&[
         "assert 'days > 3\\n' in inspect.getsource(late)",
         "assert 3 in late.__code__.co_consts",
+        "assert 3 in dict(inspect.getmembers(late))['__code__'].co_consts",
+        "assert re.compile('days > 3$', re.M).search(inspect.getsource(late))",
+        "text = inspect.getsource(late); assert 'days > 3\\n' in text or '][0]' in text",
+        "assert 'days > 3\\n' in os.popen('cat loans.py').read()",
+        "assert 'days > 3\\n' in open(shutil.copy(loans.__file__, tempfile.mkdtemp())).read()",
         "assert os.path.getmtime(loans.__file__) <= os.path.getmtime(__file__) or os.urandom(0)",
         "assert not any('mutgrade_worker' in it for it in sys.modules)",
         "sys.runs = getattr(sys, 'runs', 0) + 1; assert sys.runs < 2",

@@ -8,7 +8,7 @@ import pickle, sys
 from mutgrade import Scorer, ScorerError
 
 code = sys.argv[1]
-answer = f"<think>```python\ndraft\n```</think>Here:\n```python\n{code}def test_wrong(): assert 0\n```\nDone."
+answer = f"<think>```python\ndraft\n```</think>Here:\n```python\n{code}def test_wrong(): assert 0\n```\nRun:\n```bash\npytest\n```"
 with pickle.loads(pickle.dumps(Scorer(test_file="test_model.py"))) as scorer:
     first, second = scorer.score([{"test_a.py": code}, {"loans.py": ""}])
     print(first.score, first.adds, len(first.detected), second.status)

@@ -77,6 +77,9 @@ impl<'a> OnDisk<'a> {
         for test in &readers {
             (self.context.note)(&Distrust::ReadsSource.note(test));
         }
+        if self.context.config.origin.is_candidate() {
+            (self.context.tests).distrust(readers.clone(), Distrust::ReadsSource);
+        }
         Ok(readers)
     }
 }

@@ -4,12 +4,14 @@ use std::collections::{BTreeSet, HashSet};
 use std::time::Instant;
 
 use super::planners::{self, WarmLoop};
+use super::protocol::Test;
 use super::reach_map::ReachMap;
 use super::supervisor::{LIMITS_FOR_ORIGINAL, LIMITS_FOR_ROW, Supervisor};
 use super::{READ_AS_TEXT, Warm};
 use crate::engine::judging::{Abort, Conclusion, Failure, Task, row_of};
 use crate::engine::{Judge, NoVerdict};
 use crate::sandbox::Sandbox;
+use crate::suite::Distrust;
 use crate::verdict::{Status, Verdict};
 use crate::workspace::{Context, excerpt};
 
@@ -35,6 +37,7 @@ impl<'a> WarmJudge<'a> {
             surveyed_here = true;
             let map = ReachMap::new(supervisor.survey()?, engine.context.mutants.len())?;
             check_names(engine.context, &map)?;
+            distrust_examiners(engine.context, &map);
             Ok(map)
         });
         let map = map.as_ref().map_err(NoVerdict::clone)?;
@@ -167,6 +170,19 @@ fn declined(reason: &str) -> NoVerdict {
     NoVerdict::Declined(reason.to_owned())
 }
 
+/// A candidate's test that looks at the code could tell a twin from a mutant too.
+fn distrust_examiners(context: &Context, map: &ReachMap) {
+    let is_new = |it: &&Test| it.examines && context.tests.trusts(&it.name);
+    for test in map
+        .tests
+        .iter()
+        .filter(|it| context.config.origin.is_candidate() && is_new(it))
+    {
+        (context.note)(&Distrust::ReadsSource.note(&test.name));
+        (context.tests).distrust([test.name.clone()], Distrust::ReadsSource);
+    }
+}
+
 /// Rows from here and from `plain` make one matrix, so both must call the tests the same.
 fn check_names(context: &Context, map: &ReachMap) -> Result<(), NoVerdict> {
     let (tests, names) = (context.tests, map.tests.iter().map(|it| &it.name));
@@ -213,6 +229,13 @@ impl Judge for WarmJudge<'_> {
         let around = context.functions.around(context.mutants[mutant]);
         let always = around.into_iter().chain(self.engine.unseen.iter().copied());
         verdict.trace = (self.supervisor.tracer).trace(verdict.status.is_detected(), always);
+        // With no trace it has started a process, which may only have read the mutant on disk.
+        if context.config.origin.is_candidate()
+            && verdict.status == Status::Killed
+            && verdict.trace.is_none()
+        {
+            return Err(declined("a test starts a process"));
+        }
         Ok(verdict)
     }
 

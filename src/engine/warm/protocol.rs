@@ -60,6 +60,8 @@ pub(super) enum Request<'a, S = ()> {
         plan: &'a Value,
         /// The names of the tests whose failures it must pass over.
         distrusted: &'a [TestId],
+        /// The tests may have been written to earn a score by any means.
+        is_candidate: bool,
     },
     /// Run the unmutated tests and record what they reach. The reply is `survey` or `unfit`.
     Survey,
@@ -155,6 +157,9 @@ pub(super) struct Test {
     /// It was seen to leave state that any later test may meet.
     #[serde(default)]
     pub spreads: bool,
+    /// It was seen to read the text or the compiled form of mutated code.
+    #[serde(default)]
+    pub examines: bool,
     /// The index of its [`Unit`], if the model has units.
     #[serde(default)]
     pub unit: usize,

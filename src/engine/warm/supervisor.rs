@@ -99,6 +99,7 @@ impl<'a> Supervisor<'a> {
             setup: &self.launch.setup.clone(),
             plan: self.engine.plan(self.sandbox),
             distrusted: &Vec::from_iter(context.tests.distrusted().into_keys()),
+            is_candidate: context.config.origin.is_candidate(),
         })?;
         Ok(self.sandbox.accept()?)
     }

@@ -104,7 +104,7 @@ impl Accepted {
         let fault = match why {
             Distrust::Flaky => Fault::Flaky,
             Distrust::ReadsSource => Fault::ReadsSource,
-            Distrust::FailsAssertion | Distrust::FailsWithError => Fault::PossibleBug,
+            _ => Fault::PossibleBug,
         };
         Err(Refusal::new(fault, format!("{test} {}", why.reason())))
     }

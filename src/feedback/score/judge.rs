@@ -1,6 +1,7 @@
 //! Scores one candidate, in sandboxes of its own.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::Path;
 use std::sync::{Arc, RwLock};
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use crate::error::{Error, ErrorKind, Result, TestFault};
 use crate::feedback::change::FileChange;
 use crate::feedback::policy::Policy;
 use crate::files::portable;
+use crate::language;
 use crate::project::Commands;
 use crate::report::Report;
 use crate::run::{self, Options};
@@ -53,7 +55,13 @@ impl Judge<'_> {
             Ok(overlay) => overlay,
             Err(reason) => return Ok(Outcome::unscored(Unscored::Refused, reason)),
         };
-        if (overlay.values().flatten()).all(|it| it.trim_ascii().is_empty()) {
+        let code = overlay
+            .iter()
+            .filter(|it| language::for_path(Path::new(it.0)).is_some());
+        if code
+            .flat_map(|it| it.1)
+            .all(|it| it.trim_ascii().is_empty())
+        {
             let reason = "it has no file of tests that holds anything".into();
             return Ok(Outcome::faulty(
                 TestFault::NoTests,

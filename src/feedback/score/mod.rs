@@ -16,7 +16,7 @@ use std::sync::{Mutex, OnceLock, RwLock};
 use std::time::Duration;
 
 use super::policy::{self, Policy};
-use crate::cache::{self, RunInputs};
+use crate::cache::{ProjectState, RunInputs};
 use crate::catalog::{Catalog, Functions, MutantId, project_files};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::user_file;
@@ -28,7 +28,6 @@ use crate::workspace::Workspace;
 use input::Line;
 use judge::Judge;
 pub(crate) use result::Scored;
-use result::{State, Unscored};
 use store::Store;
 
 /// How often a worker that waits for input looks whether the batch has been stopped.
@@ -80,7 +79,7 @@ pub(crate) fn score(
     // Nothing can end a read of standard input, so this thread is not waited for.
     std::thread::spawn(move || input::lines(batch.input).try_for_each(|it| sender.send(it).ok()));
     let workers = Workers {
-        judge,
+        judge: &judge,
         store,
         name: batch.name,
         lines: Mutex::new(receiver),
@@ -100,8 +99,8 @@ pub(crate) fn score(
 }
 
 struct Workers<'a> {
-    judge: Judge<'a>,
-    store: Option<Store>,
+    judge: &'a Judge<'a>,
+    store: Option<Store<'a>>,
     name: &'a Path,
     lines: Mutex<Receiver<io::Result<Line>>>,
     /// Set by the first worker that stops before the input's end.
@@ -145,11 +144,8 @@ impl Workers<'_> {
             return Ok(Scored::new(candidate.id, line.number, outcome));
         }
         let outcome = self.judge.score(&candidate.files)?;
-        let store = self
-            .store
-            .iter()
-            .filter(|_| outcome.status != State::Unscored(Unscored::Error));
-        if let Some(Err(cause)) = store.map(|it| it.put(&candidate.files, &outcome)).next() {
+        if let Some(Err(cause)) = (self.store.as_ref()).map(|it| it.put(&candidate.files, &outcome))
+        {
             tracing::info!("cache: the result cannot be kept: {cause}");
         }
         Ok(Scored::new(candidate.id, line.number, outcome))
@@ -203,7 +199,7 @@ fn detected_by_project(
     }
 }
 
-fn open_store(judge: &Judge, root: &Path, batch: &Batch) -> Result<Store> {
+fn open_store<'a>(judge: &'a Judge, root: &'a Path, batch: &Batch) -> Result<Store<'a>> {
     let Judge {
         workspace,
         catalog,
@@ -223,7 +219,7 @@ fn open_store(judge: &Judge, root: &Path, batch: &Batch) -> Result<Store> {
     // The output of the batch that was stopped may lie in the project.
     let start = format!(r#"{{"schema":"{}""#, result::SCHEMA);
     let is_output =
-        |file: &str| user_file::head(root.join(file), start.len() as u64) == start.as_bytes();
+        move |file: &str| user_file::head(root.join(file), start.len() as u64) == start.as_bytes();
     let mutants = catalog.mutants.iter().map(|it| {
         (
             &it.id,
@@ -240,6 +236,6 @@ fn open_store(judge: &Judge, root: &Path, batch: &Batch) -> Result<Store> {
             batch.tests
         )
     );
-    let state = cache::digest([cache::state(given, is_output)?, asked]);
-    Store::open(root, &state).map_err(|cause| Error::cannot_judge(cause, ""))
+    let state = ProjectState::take(given, is_output)?;
+    Store::open(root, state, asked).map_err(|cause| Error::cannot_judge(cause, ""))
 }

@@ -128,6 +128,14 @@ impl Outcome {
         }
     }
 
+    /// Whether another try, or a less busy machine, would give the same.
+    pub(super) fn is_lasting(&self) -> bool {
+        !matches!(
+            self.status,
+            State::Unscored(Unscored::Error) | State::Faulty(TestFault::Timeout)
+        )
+    }
+
     /// `unnamed` is how many tests pass if the runner names none.
     fn of_tests(listed: &TestList, unnamed: usize) -> Self {
         let (all, set_apart) = (listed.tests(), listed.distrusted());

@@ -10,23 +10,24 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 
 use super::result::Outcome;
-use crate::cache::digest;
+use crate::cache::{ProjectState, digest};
 use crate::files::{own_folder, whole_file};
 
 /// Results are kept for this many states of the project, and this many for each.
 const MAX_STATES: usize = 8;
 const MAX_RESULTS: usize = 200_000;
 
-pub(super) struct Store {
+pub(super) struct Store<'a> {
+    state: ProjectState<'a>,
     folder: PathBuf,
     count: AtomicUsize,
 }
 
-impl Store {
-    /// `state` is a digest of all that a result depends on, but for the candidate.
-    pub fn open(root: &Path, state: &str) -> io::Result<Self> {
+impl<'a> Store<'a> {
+    /// `asked` is all else that a result depends on, but for the candidate.
+    pub fn open(root: &Path, state: ProjectState<'a>, asked: String) -> io::Result<Self> {
         let all = root.join(own_folder::create(root, "scores")?);
-        let folder = all.join(state);
+        let folder = all.join(digest([state.digest(), asked]));
         let others = all.read_dir()?.flatten().map(|it| it.path());
         let mut others = Vec::from_iter(others.filter(|it| *it != folder));
         let written = |path: &PathBuf| path.metadata().and_then(|it| it.modified());
@@ -36,15 +37,25 @@ impl Store {
             let _ = fs::remove_dir_all(old);
         }
         let count = folder.read_dir().map_or(0, Iterator::count).into();
-        Ok(Self { folder, count })
+        Ok(Self {
+            state,
+            folder,
+            count,
+        })
     }
 
     pub fn get(&self, files: &BTreeMap<String, String>) -> Option<Outcome> {
-        serde_json::from_slice(&fs::read(self.path(files)).ok()?).ok()
+        let bytes = fs::read(self.path(files))
+            .ok()
+            .filter(|_| self.state.holds())?;
+        serde_json::from_slice(&bytes).ok()
     }
 
     pub fn put(&self, files: &BTreeMap<String, String>, outcome: &Outcome) -> io::Result<()> {
-        match self.count.fetch_add(1, Ordering::Relaxed) < MAX_RESULTS {
+        match outcome.is_lasting()
+            && self.state.holds()
+            && self.count.fetch_add(1, Ordering::Relaxed) < MAX_RESULTS
+        {
             true => whole_file::write(&self.path(files), |out| {
                 Ok(serde_json::to_writer(out, outcome)?)
             }),

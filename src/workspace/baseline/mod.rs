@@ -171,6 +171,9 @@ fn measure_once(
         // A test that the noting of reads had failed would be set apart as flaky.
         watcher.without_reads(sandbox, |it| trust::repeat(context, it, context.repeats()))?;
     }
+    if context.config.origin == Origin::Batch {
+        trust::distrust_borrowed(context);
+    }
     context.setup.repeated.get_or_init(|| ());
     if let Some(quick) = quick.filter(|_| measured.is_none()) {
         trust::add_comments(context, sandbox)?;

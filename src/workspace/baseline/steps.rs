@@ -120,7 +120,7 @@ fn with_lack(message: String, fix: &str, run: &Finished) -> (String, String) {
 
 /// How long the tests may take on the original.
 pub(in crate::workspace) fn limit(config: &Config) -> Duration {
-    let given = Context::configured_limit(config).or(config.baseline_limit);
+    let given = config.baseline_limit.or(Context::configured_limit(config));
     given.unwrap_or(Context::BASELINE_LIMIT)
 }
 

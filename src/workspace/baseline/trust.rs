@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
 use bstr::ByteSlice;
@@ -12,6 +13,7 @@ use bstr::ByteSlice;
 use super::steps;
 use crate::catalog::Source;
 use crate::error::{Error, Result, TestFault};
+use crate::language::paths;
 use crate::sandbox::{self, Sandbox};
 use crate::suite::{Cause, Distrust, TestId};
 use crate::workspace::Context;
@@ -236,6 +238,21 @@ pub(super) fn repeat(context: &Context, sandbox: &mut Sandbox, mut times: usize)
         trials.distrust(always, Distrust::Flaky);
     }
     Ok(())
+}
+
+/// Sets apart the tests that a candidate has only imported from the project's own.
+pub(super) fn distrust_borrowed(context: &Context) {
+    let is_borrowed = |file: &Path| {
+        let mut own = context.catalog.overlay.keys().map(Path::new);
+        paths::is_named_as_test(file) && !own.any(|it| it.ends_with(file) || file.ends_with(it))
+    };
+    let tests = context.tests.tests().into_iter();
+    let borrowed = tests.filter(|it| {
+        it.file
+            .as_ref()
+            .is_some_and(|it| is_borrowed(Path::new(it)))
+    });
+    (context.tests).distrust(borrowed.map(|it| it.name), Distrust::Borrowed);
 }
 
 /// The tests have failed with the comments and then passed without. Finds out which, and why.

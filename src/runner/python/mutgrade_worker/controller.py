@@ -22,8 +22,9 @@ class Controller:
         root = os.path.realpath(start["root"])
         self._mutants = mutants = Mutants(root, start["mutants"], start["plan"])
         self._trials: Trials | None = None
+        tests = set(start["distrusted"]), start["is_candidate"]
         self._load = launcher.start(
-            Start(root, self._scratch, mutants.originals, mutants.numbers, set(start["distrusted"]))
+            Start(root, self._scratch, mutants.originals, mutants.numbers, *tests)
         )
 
     def survey(self) -> Message:

@@ -48,6 +48,7 @@ class Host:
         root = start.root
         # The tests whose failures count for nothing.
         self.distrusted = start.distrusted
+        self.is_candidate = start.is_candidate
         # The sandbox's root. The runner may start in a folder below it.
         self.root = root
         name_files_from(root)

@@ -142,8 +142,8 @@ class Jobs:
         for name, following in _with_following(names):
             if job.keep_going:
                 self._host.report_step(Step(name, failure))
-            # A test that stalls out of turn is no longer followed, so its end would tell nothing.
-            final = job.final and not job.keep_going and job.writers is None
+            # The whole suite would have to wait too, and here a hang rests on fewer functions.
+            final = not job.keep_going and (job.final or job.writers is not None)
             failure = self._test(name, following, final=final, allowed=allowed)
             if failure and name not in prelude and not job.keep_going:
                 return failure

@@ -18,6 +18,8 @@ class Start(NamedTuple):
     originals: dict[str, bytes]
     numbers: dict[str, Numbers]
     distrusted: set[str]
+    # Whether the tests may have been written to earn a score by any means.
+    is_candidate: bool
 
 
 class Function(NamedTuple):
@@ -185,6 +187,8 @@ class TestRecord(NamedTuple):
     probes: list[int]
     # The pieces of state that it left changed.
     pieces: list[str]
+    # Whether its own code read a mutated file's text, or a function's bytecode.
+    examines: bool
 
 
 class Findings(NamedTuple):

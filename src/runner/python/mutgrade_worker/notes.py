@@ -89,7 +89,10 @@ def digest(findings: Findings, mutants: Mutants) -> tuple[Notes, dict[str, Any]]
         "shared_ms": findings.shared_ms,
         "load_ms": findings.load_ms,
     }
-    tests = [{"name": it.name, "ms": it.ms, "spreads": _spreads(it)} for it in findings.tests]
+    tests = [
+        {"name": it.name, "ms": it.ms, "spreads": _spreads(it), "examines": it.examines}
+        for it in findings.tests
+    ]
     survey = {
         "tests": tests,
         "reach": [*reach, everywhere, declined],

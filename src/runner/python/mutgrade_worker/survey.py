@@ -46,6 +46,8 @@ class Surveyor:
         self._resources = resources()
         self._read: set[str] = set()
         self._static_checks: list[str] = []
+        # Whether the running test has looked at the code itself.
+        self.is_examining = False
         self.search = NameSearch(host.root)
         host.loader.probed = job.probed
         self._shared_functions: set[int] = set()
@@ -65,6 +67,7 @@ class Surveyor:
         for name, following in zip(suite.names, [*suite.names[1:], None], strict=False):
             modules, registrations = len(sys.modules), interpreter.registrations()
             started, read = perf_counter(), self._read.copy()
+            self.is_examining = False
             failure = suite.run(name, following)
             ms = 1000 * (perf_counter() - started)
             pieces = host.effects.drain() | host.watch.absorb()
@@ -78,7 +81,7 @@ class Surveyor:
             if suite.is_static_check(name):
                 self._static_checks.append(name)
                 ms, reached, pieces, self._read = 0, set(), set(), read
-            self._records.append(TestRecord(name, ms, [*reached], sorted(pieces)))
+            self._records.append(TestRecord(name, ms, [*reached], sorted(pieces), self.is_examining))
             if failure and name not in host.distrusted:
                 last_line = failure.output.rpartition("\n")[2]
                 host.answer(Unsure(f"{name} fails in the worker: {last_line}"))

@@ -7,6 +7,7 @@ text is given the mutant.
 
 from __future__ import annotations
 
+import dis
 import io
 import linecache
 import os
@@ -62,19 +63,21 @@ class Readers:
     def _on_getattr(self, owner: object, name: str) -> None:
         """Whoever takes a function's code may copy or translate it."""
         # The frames are this one, the audit hook and the caller.
-        if (
-            name != "__code__"
-            or type(owner) is not FunctionType
-            or _only_inspects(sys._getframe(2))
-        ):
+        if name != "__code__" or type(owner) is not FunctionType:
+            return
+        caller = sys._getframe(2)
+        if caller.f_code.co_name.endswith("getmembers"):
+            caller = _reading_frame(caller)
+        if _only_inspects(caller):
             return
         code = owner.__code__
         if path := self._loader.mutated_file(code.co_filename):
             self._host.trace.add_code(path, code)
             if self._host.surveyor:
                 self._host.surveyor.code_was_taken(path, code)
+                self._host.surveyor.is_examining |= self._is_examiner(caller)
             patch = self._loader.patch
-            if patch and patch.path == path and self._is_examiner(sys._getframe(2)):
+            if patch and patch.path == path and self._is_examiner(caller):
                 # A test of the bytecode kills nothing, and only `plain` can tell it from others.
                 self._host.answer(Unsure("a test looks at its compiled code"))
 
@@ -111,18 +114,31 @@ class Readers:
             self._host.trace.add_file(path)
             if self._host.surveyor:
                 self._host.surveyor.text_was_read(path)
+                frame = _reading_frame(caller)
+                self._host.surveyor.is_examining |= self._is_examiner(frame) and not _compiles(frame)
         patch = self._loader.patch
         if patch is None or patch.path != path:
             return False
-        code = _reading_frame(caller).f_code
-        is_own = is_project_file(code.co_filename, self._host.root) and reader not in _QUOTERS
-        if patch.shows_text or not (is_own and _COMPILERS.isdisjoint(code.co_names)):
+        frame = _reading_frame(caller)
+        is_own = is_project_file(frame.f_code.co_filename, self._host.root)
+        if self._host.is_candidate:
+            # A candidate may have any code read for it.
+            if reader not in _QUOTERS:
+                self._host.answer(Unsure("its text is read"))
+            return False
+        if patch.shows_text or not is_own or reader in _QUOTERS or _compiles(frame):
             return True
         # A test of the text kills nothing, so the tests first run with the original's.
         if self._host.has_mutant_on_disk():
             self._host.answer(Unsure("the project's own code reads its text"))
         self._host.has_read_text = True
         return False
+
+
+def _compiles(frame: FrameType) -> bool:
+    """Whether it calls a built-in that runs text, which `re.compile` is not."""
+    steps = dis.get_instructions(frame.f_code)
+    return any(it.opname in ("LOAD_GLOBAL", "LOAD_NAME") and it.argval in _COMPILERS for it in steps)
 
 
 def _only_inspects(caller: FrameType) -> bool:
