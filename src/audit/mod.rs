@@ -143,7 +143,7 @@ fn rate(tests: &TestList, listed: &[ListedTest], matrix: &Matrix, places: &Place
             status: match distrusted.get(&*test.name) {
                 Some(Distrust::Flaky) => Rating::Flaky,
                 Some(Distrust::ReadsSource) => Rating::ReadsSource,
-                Some(Distrust::FailsAssertion | Distrust::FailsWithError) => Rating::Failing,
+                Some(_) => Rating::Failing,
                 None if is_redundant => Rating::Redundant,
                 None if !credit.kills.is_empty() => Rating::Needed,
                 None if test.is_skipped => Rating::Skipped,
