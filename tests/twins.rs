@@ -54,6 +54,26 @@ fn nor_do_its_bytecode_its_tree_or_its_text() {
     python("__import__('re').compile('days > 3\\n').search(inspect.getsource(late))");
 }
 
+#[test]
+fn a_python_test_that_reads_a_file_and_checks_behaviour_needs_no_plain() {
+    // The first test would fail on the original's text beside a mutant's value, and passes on disk.
+    let tests = "import unittest, loans\nclass Case(unittest.TestCase):\n    \
+                 def test_agrees(self): assert f'DAYS = {loans.DAYS}' in open(loans.__file__).read()\n    \
+                 def test_sign(self): assert [loans.sign(0), loans.sign(1)] == [False, True]\n";
+    let report = Project::empty()
+        .with_tools("python")
+        .file("loans.py", "DAYS = 3\n\ndef sign(n):\n    return n > 0\n")
+        .file("test_loans.py", tests)
+        .file(
+            "mutgrade.toml",
+            format!("{SETTINGS}test = 'python3 -m unittest'"),
+        )
+        .run(&[]);
+    assert_only_behaviour_counts(&report);
+    report.assert_split(3, 1);
+    report.assert_judged_by("unittest");
+}
+
 fn javascript(project: Project, command: &str, head: &str) {
     let source = "export function late(days) {\n  return days > 3;\n}\n\
                   export function sign(n) {\n  return n > 0;\n}\n";

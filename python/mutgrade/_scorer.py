@@ -67,7 +67,7 @@ class Scorer:
     """Scores candidates on the project at `root`. Its process starts with the first, and stays.
 
     `arguments` go to `mutgrade score`, such as the paths to mutate. `test_file` is the path from
-    `root` at which the code of a model's answer is put. A scorer can be pickled, and used by threads.
+    `root` at which the code of a model's answer is put. It can be pickled, and shared by threads.
     """
 
     def __init__(

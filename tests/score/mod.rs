@@ -190,6 +190,34 @@ fn it_answers_each_line_of_standard_input_at_once_and_resumes_after_a_stop() {
 }
 
 #[test]
+#[ignore = "full tier"]
+fn a_result_from_a_project_that_has_changed_meanwhile_is_not_kept() {
+    let project = loans().cached().file("days.txt", "4");
+    let mut command = project.command(program());
+    command
+        .args(["score", "-"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped());
+    let mut child = command.stderr(Stdio::null()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    let mut status = |line: &str| {
+        writeln!(child.stdin.as_ref().unwrap(), "{line}").unwrap();
+        serde_json::from_str::<Value>(&lines.next().unwrap().unwrap()).unwrap()["status"].clone()
+    };
+    assert_eq!(status("{}"), "error");
+    let reader = python(
+        "reader",
+        "def test_a(): assert late(int(open('days.txt').read()))",
+    );
+    for (days, expected) in [("1", "failing"), ("4", "scored"), ("1", "failing")] {
+        project.write("days.txt", days);
+        assert_eq!(status(&reader), expected);
+    }
+    drop(child.stdin.take());
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
 fn cpp_candidates_go_where_the_build_names_their_files() {
     let project = Project::empty()
         .file(

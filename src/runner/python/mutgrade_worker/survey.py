@@ -81,7 +81,9 @@ class Surveyor:
             if suite.is_static_check(name):
                 self._static_checks.append(name)
                 ms, reached, pieces, self._read = 0, set(), set(), read
-            self._records.append(TestRecord(name, ms, [*reached], sorted(pieces), self.is_examining))
+            self._records.append(
+                TestRecord(name, ms, [*reached], sorted(pieces), self.is_examining)
+            )
             if failure and name not in host.distrusted:
                 last_line = failure.output.rpartition("\n")[2]
                 host.answer(Unsure(f"{name} fails in the worker: {last_line}"))

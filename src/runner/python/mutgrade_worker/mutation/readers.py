@@ -115,7 +115,9 @@ class Readers:
             if self._host.surveyor:
                 self._host.surveyor.text_was_read(path)
                 frame = _reading_frame(caller)
-                self._host.surveyor.is_examining |= self._is_examiner(frame) and not _compiles(frame)
+                self._host.surveyor.is_examining |= self._is_examiner(frame) and not _compiles(
+                    frame
+                )
         patch = self._loader.patch
         if patch is None or patch.path != path:
             return False
@@ -138,7 +140,9 @@ class Readers:
 def _compiles(frame: FrameType) -> bool:
     """Whether it calls a built-in that runs text, which `re.compile` is not."""
     steps = dis.get_instructions(frame.f_code)
-    return any(it.opname in ("LOAD_GLOBAL", "LOAD_NAME") and it.argval in _COMPILERS for it in steps)
+    return any(
+        it.opname in ("LOAD_GLOBAL", "LOAD_NAME") and it.argval in _COMPILERS for it in steps
+    )
 
 
 def _only_inspects(caller: FrameType) -> bool:
