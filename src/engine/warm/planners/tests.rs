@@ -31,7 +31,7 @@ fn survey(ms: &[u8], reaching: &[usize], isolation: Value) -> ReachMap {
     let test = |at: usize| json!({"name": at.to_string(), "ms": ms[at], "unit": unit(at)});
     let tests = Vec::from_iter((0..ms.len()).map(test));
     let reach = json!([{"mutants": [0], "tests": reaching}]);
-    let survey = json!({"tests": tests, "reach": reach, "isolation": isolation});
+    let survey = json!({"tests": tests, "reach": reach, "isolation": isolation, "shared": []});
     ReachMap::new(from_value(survey).unwrap(), 1).ok().unwrap()
 }
 
