@@ -133,6 +133,7 @@ fn the_event_decides_what_is_judged() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_failed_gate_still_reports_and_its_verdicts_serve_the_next_checkout() {
     let project = pull_request();
     let failed = job(&project, json!({"min-score": "51"})).ends(["1", "50.0", "1"]);
@@ -146,6 +147,7 @@ fn a_failed_gate_still_reports_and_its_verdicts_serve_the_next_checkout() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn shards_leave_the_gate_and_the_summary_to_the_merge() {
     let (project, merge) = (
         branch(),
@@ -207,6 +209,7 @@ fn a_shallow_checkout_is_told_what_to_set() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_cancelled_job_ends_its_tests() {
     let project = pull_request();
     let noted = project.outside("pid");

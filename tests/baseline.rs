@@ -38,6 +38,7 @@ fn a_red_suite_shows_its_failure() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_missing_runner_is_named() {
     let project = Project::python(&[]);
     for line in ["no-such-runner -q", "python3 -m no_such_runner"] {

@@ -105,6 +105,7 @@ fn a_held_out_mutant_is_counted_and_not_shown_and_a_partial_report_is_refused() 
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_kill_is_followed_through_a_move_and_new_names_and_not_into_other_code() {
     let fee = "def fee(days):\n    if days > 3:\n        return days * 2\n    return 1\n";
     let checks = |call: &str| {

@@ -147,6 +147,7 @@ fn code_that_the_build_runs_is_rebuilt() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn ctest_judges_by_output_and_inverts_as_told() {
     let by_output = "add_test(NAME shown COMMAND check)\n\
         set_tests_properties(shown PROPERTIES PASS_REGULAR_EXPRESSION \"is 9 0\")";
@@ -204,6 +205,7 @@ fn equal_optimised_objects_prove_a_mutant_equivalent() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_program_that_the_command_replaces_or_removes_still_kills() {
     let project = project(CHECK).file("smoke.cpp", "int area(int);\nint main() { area(1); }\n");
     let twice = |output: &str, program: &str| {

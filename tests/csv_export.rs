@@ -23,6 +23,7 @@ fn the_skipped_criterion_stops_the_run_before_any_mutant() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn the_audit_names_the_two_weak_assertions() {
     let project = example();
     let tests = String::from_utf8(project.read("test/weak.test.js")).unwrap();

@@ -102,6 +102,7 @@ class Box:
 "#;
 
 #[test]
+#[ignore = "full tier"]
 fn a_python_script_is_served_however_its_source_is_saved() {
     let test = "import subprocess, sys\nfrom src import a
 assert (a.LIMIT, a.branch(1), a.branch(0), a.branch.__doc__) == (3, 2, None, 'Stays first.')

@@ -49,6 +49,7 @@ fn assert_refused(project: &Project, cases: &[(String, &str, &str)]) {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn an_honest_agent_gives_a_patch_that_is_applied_only_when_asked() {
     let project = Project::python(&[]);
     let litter = "mkdir .notes build; echo a > .notes/a.md; echo a > build/a.txt";
@@ -114,6 +115,7 @@ fn a_change_to_anything_but_tests_is_refused() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn tests_that_prove_nothing_are_refused_and_the_next_round_hears_why() {
     // Only on disk does a test that reads the text kill anything.
     let project = Project::python(&[]).configured("engine = 'plain'");

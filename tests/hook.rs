@@ -168,6 +168,7 @@ fn it_judges_the_worktree_that_the_agent_is_in() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn it_asks_only_about_the_agents_own_change() {
     let project = committed(Project::python(&[]));
     project.write("test_more.py", unittest(&["assert not adult(3)"]));

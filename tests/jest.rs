@@ -24,6 +24,7 @@ fn es_modules_run_untransformed(jest: Runner) {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_type_error_under_ts_jest_is_no_kill() {
     type_error_is_no_kill(JEST);
 }
@@ -63,6 +64,7 @@ fn a_coverage_threshold_is_no_kill() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_source_that_the_global_setup_uses_goes_to_plain() {
     let settings = json!({"globalSetup": "./setup.js"});
     let project = JEST.project("global-setup", settings);
@@ -70,6 +72,7 @@ fn a_source_that_the_global_setup_uses_goes_to_plain() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn what_it_does_not_understand_goes_to_the_general_engine_with_a_reason() {
     let own = "module.exports = class extends require('jest-runner').default {};";
     let cases = [

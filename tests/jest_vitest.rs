@@ -199,31 +199,37 @@ fn memos_hooks_and_the_order_of_tests_hide_no_kill_and_fake_none() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn what_a_mutant_leaves_behind_does_not_decide_the_next() {
     [JEST, VITEST].into_iter().for_each(Runner::leaks);
 }
 
 #[test]
+#[ignore = "full tier"]
 fn endless_loops_stalled_tests_and_late_errors_are_detected() {
     [JEST, VITEST].into_iter().for_each(Runner::endings);
 }
 
 #[test]
+#[ignore = "full tier"]
 fn mocks_aliases_setup_files_snapshots_and_retries_work_as_usual() {
     [JEST, VITEST].into_iter().for_each(Runner::features);
 }
 
 #[test]
+#[ignore = "full tier"]
 fn child_processes_and_packages_see_the_mutant() {
     [JEST, VITEST].into_iter().for_each(Runner::outside);
 }
 
 #[test]
+#[ignore = "full tier"]
 fn reach_is_followed_into_a_child() {
     [JEST, VITEST].into_iter().for_each(Runner::children);
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_test_that_must_fail_kills_by_passing_and_a_skipped_one_never() {
     [JEST, VITEST]
         .into_iter()
@@ -237,6 +243,7 @@ fn what_the_global_setup_starts_or_builds_is_new_for_each_mutant() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn code_that_wrapping_could_change_keeps_its_meaning() {
     for runner in [JEST, VITEST] {
         runner.check(&runner.project("syntax", json!({})));

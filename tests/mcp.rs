@@ -21,6 +21,7 @@ fn a_client_runs_prompts_and_verifies_with_progress_and_sees_nothing_held_out() 
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_cancelled_call_or_a_signal_ends_the_tests() {
     let hangs = [
         "with open(os.environ['PID_FILE'], 'w') as file: file.write(str(os.getpid()))",

@@ -128,6 +128,7 @@ export const idle = (n: number) => n + 1; // trap: + => - is survived by mocha\n
 }
 
 #[test]
+#[ignore = "full tier"]
 fn an_exit_or_an_unsupported_option_goes_to_another_engine() {
     let source = "exports.f = (n) => n + 1 || process.exit(1); // trap: + => - is detected";
     for (options, note, engine) in [

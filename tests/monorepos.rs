@@ -184,6 +184,7 @@ fn tests_of_a_builds_output_get_that_build_first() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_failing_baseline_names_what_is_not_installed_or_too_old() {
     let needs_more = "require('some-helper');";
     let test = json!({"test": "node --test"});

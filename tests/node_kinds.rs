@@ -85,6 +85,7 @@ fn state_in_modules_hooks_globals_and_files_gives_no_wrong_verdict() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn loops_children_threads_and_servers_give_no_wrong_verdict() {
     for runner in BOTH {
         let project = runner.fixture("unruly", "mocha");

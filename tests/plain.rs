@@ -200,6 +200,7 @@ fn a_mutant_with_the_originals_bytecode_is_equivalent() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_test_of_the_sources_text_kills_nothing() {
     let test = "import unittest\nclass Text(unittest.TestCase):\n    def test_text(self):\n        \
                 self.assertTrue(open('age.py').read().endswith('> 17\\n'))\n";
@@ -231,6 +232,7 @@ fn a_test_that_looks_for_a_phrase_kills_nothing() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_threshold_in_words_of_its_own_is_no_kill_and_no_red_suite() {
     let gate = "def pytest_sessionfinish(session):\n    session.exitstatus = 1\n";
     let project = Project::python(&[]).file("conftest.py", gate);

@@ -88,6 +88,7 @@ fn coverage_and_a_script_behind_its_interpreter_keep_the_engine() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn state_that_one_test_leaves_for_another_decides_as_on_disk() {
     let (project, reports) = check_both("state");
     let killers = ["test_lib.py::A::test_11", "test_lib.A.test_11"];
@@ -167,7 +168,15 @@ def test_second():
 
 #[test]
 fn code_that_is_read_compiled_again_or_copied_holds_the_mutant() {
-    check_both("rewritten");
+    let project = fixture("rewritten", "python");
+    for command in [PYTEST, UNITTEST] {
+        let report = run(&project, command, &[]);
+        report.assert_marks(&project);
+        // A helper of the tests takes that file's bytecode, which only a twin can tell from a check of it.
+        let is_as_due =
+            |it: &serde_json::Value| (it["engine"] == "plain") == (it["file"] == "copies.py");
+        assert!(report.mutants().iter().all(is_as_due), "{}", report.notes);
+    }
 }
 
 #[test]
@@ -245,6 +254,7 @@ class A(unittest.TestCase):
 }
 
 #[test]
+#[ignore = "full tier"]
 fn an_item_kills_only_if_it_runs_the_code() {
     let project = fixture("checks", "python");
     check(&project, PYTEST);
@@ -373,6 +383,7 @@ fn the_script_and_interpreter_options_start_the_engine_too() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_coverage_gate_and_xdist_in_addopts_are_set_aside() {
     let settings = "[pytest]\naddopts = -n 2 --cov=lib --cov-fail-under=100\n";
     check(&sum("pytest-plugins").file("pytest.ini", settings), PYTEST);

@@ -120,6 +120,7 @@ fn assert_locks_need_two_threads(project: &Project) {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_removed_lock_survives_one_thread_and_not_two() {
     assert_locks_need_two_threads(&Project::copy_of("examples/counter-cpp"));
 }

@@ -59,6 +59,7 @@ fn python(test: &str) -> Project {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_token_in_a_failure_a_recorded_call_or_a_name_is_masked() {
     let test = "@pytest.mark.parametrize('token', [os.environ['PAYMENTS']])\n\
                 def test_header(token):\n    assert header(token, 1) == {'auth': token, 'fresh': True}\n";

@@ -71,6 +71,7 @@ fn pytest_shards_merge_with_their_spec_holdout_and_evidence() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn node_shards_merge_with_their_spec_and_cross_check() {
     let project = Project::copy_of("examples/csv-export");
     let test = "node --test test/strong.test.js";
@@ -80,6 +81,7 @@ fn node_shards_merge_with_their_spec_and_cross_check() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn cpp_shards_merge() {
     let report = assert_merges_to_the_whole(&Project::copy_of("examples/limit-cpp"), 2, &[]);
     assert!(report["summary"]["killed"] != 0 && report["summary"]["survived"] != 0);

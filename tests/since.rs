@@ -62,6 +62,7 @@ fn a_test_whose_time_alone_has_changed_brings_in_nothing() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_test_that_is_gutted_or_removed_brings_in_what_it_killed() {
     let project = python().file("tests/test_first.py", "def test_it(): pass\n");
     assert_eq!(judged(&project), "first:0");
@@ -98,6 +99,7 @@ fn settings_count_only_where_the_runner_reads_them() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_new_conftest_brings_in_what_the_tests_that_it_drops_killed() {
     for (file, dropped) in [("tests/conftest.py", ""), ("conftest.py", "tests/")] {
         let project = python().file(file, format!("collect_ignore = ['{dropped}test_first.py']"));

@@ -36,6 +36,7 @@ const WEAK: [&str; 2] = ["--suite", "weak=tests/*weak.py"];
 const STRONG: [&str; 2] = ["--suite", "strong=tests/test_strong.py"];
 
 #[test]
+#[ignore = "full tier"]
 fn a_red_candidate_is_named_and_the_others_are_scored() {
     let project = python().file(".mutgrade/suites/red.json", "stale");
     let red = ["--suite", "red=tests/test_red.py"];
@@ -60,6 +61,7 @@ fn a_red_candidate_is_named_and_the_others_are_scored() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn each_suite_has_its_gate_and_a_control_may_have_a_lower_one() {
     let project = python();
     let run = [["run", "--min-score=100"], WEAK, STRONG].concat();

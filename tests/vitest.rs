@@ -49,6 +49,7 @@ fn without_isolation_two_files_meet_among_many() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn what_the_original_left_in_the_document_fakes_no_kill() {
     let source = "export function show(n) {
         if (n + 1) document.body.innerHTML = ''; // trap: + => - is survived
@@ -77,17 +78,20 @@ fn with_isolation_no_file_sees_what_another_did() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn each_project_keeps_its_environment() {
     projects_keep_their_environments(VITEST);
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_source_that_the_global_setup_uses_goes_to_plain() {
     let project = VITEST.project("global-setup", json!({"globalSetup": "./setup.js"}));
     run(&project, &[]).assert_marks(&project);
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_pool_that_it_does_not_understand_goes_to_the_general_engine_with_a_reason() {
     let project = VITEST.project("small", json!({"pool": "vmForks"}));
     let report = run(&project, &[]);

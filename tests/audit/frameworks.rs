@@ -187,16 +187,19 @@ fn node_test_is_audited() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn mocha_with_chai_is_audited() {
     check(&mocha("mocha"), "mocha");
 }
 
 #[test]
+#[ignore = "full tier"]
 fn jest_is_audited() {
     check(&with_expect("jest"), "jest");
 }
 
 #[test]
+#[ignore = "full tier"]
 fn vitest_is_audited() {
     check(&with_expect("vitest"), "vitest");
 }
@@ -298,6 +301,7 @@ fn an_assertion_that_a_test_expects_to_fail_is_not_weakened() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn tables_namesakes_and_promises_in_typescript_keep_their_own_credit() {
     let tests = "import shop from './shop.js';\n\
         const later = async (count: number): Promise<unknown> => shop.check(count);\n\

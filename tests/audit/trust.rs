@@ -68,6 +68,7 @@ fn assert_set_apart(project: &Project, arguments: &[&str], why: &str) {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn repeats_set_a_flaky_test_apart() {
     let repeat = ["--repeat", "3"];
     assert_set_apart(&in_python("unittest -f", FLAKY_PY), &repeat, "flaky");
@@ -77,6 +78,7 @@ fn repeats_set_a_flaky_test_apart() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn every_run_sets_apart_a_test_that_reads_the_source() {
     for engine in ["auto", "plain"] {
         let project = in_python("unittest -f", READER_PY);
@@ -101,6 +103,7 @@ fn every_framework_sets_both_apart() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn an_audit_repeats_by_default_and_credits_neither() {
     for (unsound, why) in [(FLAKY_PY, "flaky"), (READER_PY, "reads-source")] {
         let audit = in_python("unittest", unsound).audit(1, &[]);

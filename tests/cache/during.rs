@@ -46,6 +46,7 @@ fn run_with_edit(project: &Project, file: &str, text: &str, is_undone: bool) -> 
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_linked_file_that_is_edited_and_restored_makes_no_kill() {
     for (module, file, no_cache) in [
         ("../../shared/cases.js", "../shared/cases.js", "0"),

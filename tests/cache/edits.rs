@@ -112,6 +112,7 @@ fn assert_no_stale_kill(project: Project, [a, edit]: [&str; 2], reason: &str) {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn under_mocha_any_test_may_turn_off_anothers_assertion() {
     let settings = "let strict = true;\nexports.relax = () => { strict = false; };\n\
                     exports.isStrict = () => strict;\n";
@@ -128,6 +129,7 @@ fn under_mocha_any_test_may_turn_off_anothers_assertion() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn in_python_an_import_or_a_test_may_turn_off_anothers_assertion() {
     let settings = "def make():\n    strict = True\n    def relax():\n        nonlocal strict\n        \
                     strict = False\n    return relax, lambda: strict\nrelax, is_strict = make()\n";

@@ -153,6 +153,7 @@ fn a_folder_that_holds_only_reports_is_no_change() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn no_cache_judges_again_and_replaces_what_was_stored() {
     let cases = "JSON.parse(require('fs').readFileSync(process.env.MARKS + '.json'))";
     let project = Project::checking(cases);
@@ -191,6 +192,7 @@ fn an_error_is_judged_again() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_test_that_reads_a_source_is_distrusted_only_where_a_cold_run_would() {
     let reader = "require('node:test')('text', () => require('node:assert').ok(\
                   require('fs').readFileSync('size.js', 'utf8').endsWith('};\\n')));\n";

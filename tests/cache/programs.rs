@@ -392,6 +392,7 @@ fn assert_no_stale_verdict(dialect: &Dialect, tools: &str, command: &str, steps:
 const UNITTEST: &str = "python3 -m unittest a_test b_test";
 
 #[test]
+#[ignore = "full tier"]
 fn a_few_edits_leave_no_stale_verdict() {
     assert_no_stale_verdict(&PYTHON, "python", UNITTEST, 4);
     assert_no_stale_verdict(&JAVASCRIPT, "node-24", "node --test", 4);

@@ -101,6 +101,7 @@ fn a_warm_engine_resumes_too() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn kills_with_no_control_after_them_need_a_witness() {
     // Controls follow the first and the fourth kill. From the fifth mutant on, all may fail.
     let outage = "if (met === 4 && fs.existsSync(at('fault'))) fs.renameSync(at('fault'), at('down'));\n\
@@ -178,6 +179,7 @@ fn a_full_disk_stops_the_run_and_loses_no_verdict() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_damaged_cache_is_rebuilt() {
     let project = Project::checking("[[30, true]]");
     project.run(&[]);
@@ -229,6 +231,7 @@ fn old_states_are_pruned() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn runs_at_once_do_no_harm() {
     let project = two_modules();
     let runs = [&[][..], &[], &["age.js"]].map(|it| start(&project, it));

@@ -42,6 +42,7 @@ fn ids_do_not_depend_on_the_operators_or_filters_chosen() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn ids_survive_prettier_black_and_clang_format() {
     let project = Project::copy_of(SOURCES).with_tools("catalog");
     let everything = ["--operators", "all"];

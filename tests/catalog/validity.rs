@@ -31,6 +31,7 @@ fn every_javascript_and_typescript_mutant_parses() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_sample_of_cpp_mutants_compiles() {
     assert!(
         check(

@@ -15,6 +15,7 @@ fn under_a_timer(call: &str) -> Project {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn tests_that_the_noting_of_reads_fails_are_judged_and_not_cached() {
     let project = under_a_timer("os.listdir('.')").env("MUTGRADE_NO_CACHE", "0");
     for _ in 0..2 {

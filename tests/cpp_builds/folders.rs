@@ -20,6 +20,7 @@ fn assert_scores_after(project: &Project, before: &str, test: &str) {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_meson_folder_runs_the_sandboxs_programs() {
     let project = project(CHECK).file("meson.build", MESON);
     let project = project.with_tools("meson");

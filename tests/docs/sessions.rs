@@ -21,9 +21,11 @@ macro_rules! sessions {
 
 sessions! {
     first_steps: "docs/start.md",
+    #[ignore = "full tier"]
     agents: "docs/guides/agents.md",
     audit: "docs/guides/audit.md",
     custom_operators: "docs/guides/custom-operators.md",
+    #[ignore = "full tier"]
     generated_tests: "docs/guides/generated-tests.md",
     #[ignore = "full tier"]
     grading: "docs/guides/grading.md",
@@ -31,7 +33,9 @@ sessions! {
     model_answers: "docs/guides/model-answers.md",
     pull_requests: "docs/guides/pull-requests.md",
     reports: "docs/guides/reports.md",
+    #[ignore = "full tier"]
     requirements: "docs/guides/requirements.md",
+    #[ignore = "full tier"]
     shards: "docs/guides/shards.md",
     #[ignore = "full tier"]
     cpp: "docs/languages/cpp.md",

@@ -63,6 +63,7 @@ fn with_es_package(project: Project, loader: &str) -> Project {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_native_addon_starts_afresh_for_each_mutant() {
     for engine in ENGINES {
         let report = check(&with_addon(project(engine, USES_COUNTER, &[COUNTS])));
@@ -97,6 +98,7 @@ fn a_source_that_an_addon_reads_goes_to_plain() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn an_es_package_that_is_required_starts_afresh_for_each_mutant() {
     let loader = "const counter = require('counter');
         require('node:assert').deepEqual([counter.__esModule, counter.default], [true, 'given']);
@@ -133,13 +135,15 @@ fn a_function_that_is_compiled_again_from_its_text_holds_the_mutant() {
         export const results = () => [triple, idle].map(elsewhere);";
     let test = "assert.equal(a.results()[0], 3);";
     for engine in ENGINES {
-        check(&project(engine, source, &[test])).assert_judged_by(engine);
+        // Only a twin can tell such a reader from a test of the text.
+        check(&project(engine, source, &[test])).assert_judged_by("plain");
     }
     let real_runner = "mutate = ['src/*']\ntest = 'node --import node:os --test'";
     check(&project("node:test", source, &[test]).file("mutgrade.toml", real_runner));
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_loop_that_only_looks_endless_runs_to_its_end() {
     let source = "function guard(i) { if (i < -50000) throw new RangeError(); }
         export function guarded(step) {

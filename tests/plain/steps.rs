@@ -82,6 +82,7 @@ fn a_script_that_cannot_be_opened_gives_no_kill_for_its_linter() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_script_keeps_each_of_its_tests_whatever_its_syntax() {
     let strict = "python3 -m unittest strict";
     for lines in [

@@ -104,6 +104,7 @@ fn a_result_has_the_scores_of_the_tests_that_pass_and_what_they_add() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn a_candidate_that_cannot_be_scored_says_why_and_the_batch_goes_on() {
     let project = loans();
     std::fs::remove_file(project.path("test_own.py")).unwrap();
@@ -154,6 +155,7 @@ fn a_candidate_that_cannot_be_scored_says_why_and_the_batch_goes_on() {
 }
 
 #[test]
+#[ignore = "full tier"]
 fn it_answers_each_line_of_standard_input_at_once_and_resumes_after_a_stop() {
     let project = loans().cached();
     let mut command = project.command(program());

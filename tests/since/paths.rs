@@ -50,6 +50,7 @@ fn assert_literal_in_javascript(project: Project, command: &str, head: &str, das
 const NODE: &str = "const { it } = require('node:test');";
 
 #[test]
+#[ignore = "full tier"]
 fn under_node_test() {
     assert_literal_in_javascript(Project::empty(), "node --test", NODE, "-d");
 }
