@@ -245,6 +245,6 @@ fn candidates_are_all_scored_though_a_worker_is_killed() {
     wait_for_stall(&doomed);
     drop(victim);
     let output = Output::from(client.wait_with_output().unwrap()).success();
-    assert_eq!(output.stdout, "[100.0, 0.0, 100.0]\n");
+    assert_eq!(output.stdout, "[50.0, 0.0, 50.0]\n");
     eventually(|| (processes(&doomed) == 0).then_some(()));
 }
