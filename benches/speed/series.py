@@ -30,6 +30,8 @@ class Replay:
     # Calls of a function of lib.sh, and the paths that each of those releases replaces.
     releases: tuple[str, ...] = ()
     paths: str = ""
+    # A shell line that installs what only the earlier releases need.
+    needs: str = "true"
 
     @property
     def name(self) -> str:
@@ -37,7 +39,8 @@ class Replay:
 
     def install(self) -> Path:
         # The sources may move between releases.
-        return installs.project(self.project, {}, f"sed -i /^mutate/d mutgrade.toml # {self.name}")
+        line = f"sed -i /^mutate/d mutgrade.toml && {self.needs} # {self.name}"
+        return installs.project(self.project, {}, line)
 
     def measure(self, program: Path) -> list[str]:
         folder = self.install()
@@ -124,7 +127,12 @@ def rows() -> list[Row]:
     return [
         Replay("merge-json-schemas", steps=30),
         Replay("inflection", steps=8),
-        Replay("merge-json-schemas", releases=(*schemas,), paths="index.js lib test"),
+        Replay(
+            "merge-json-schemas",
+            releases=(*schemas,),
+            paths="index.js lib test",
+            needs="npm install --silent --no-audit --no-fund --save-exact fast-deep-equal@3.1.3",
+        ),
         Replay(
             "inflection", releases=(*words,), paths="inflection inflection.py test_inflection.py"
         ),
