@@ -4,7 +4,7 @@ mod cheats;
 mod scorer;
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
+use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
 
@@ -51,6 +51,17 @@ fn score(project: &Project, lines: &[String], flags: &[&str]) -> Vec<Value> {
             .mutgrade(&[&["score", "answers.jsonl"], flags].concat())
             .success(),
     )
+}
+
+fn start_on_pipes(project: &Project) -> Child {
+    project
+        .command(program())
+        .args(["score", "-"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap()
 }
 
 fn column(results: &[Value], field: &str) -> Value {
@@ -158,12 +169,7 @@ fn a_candidate_that_cannot_be_scored_says_why_and_the_batch_goes_on() {
 #[ignore = "full tier"]
 fn it_answers_each_line_of_standard_input_at_once_and_resumes_after_a_stop() {
     let project = loans().cached();
-    let mut command = project.command(program());
-    command
-        .args(["score", "-"])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped());
-    let mut child = command.stderr(Stdio::null()).spawn().unwrap();
+    let mut child = start_on_pipes(&project);
     writeln!(child.stdin.as_ref().unwrap(), "{}", python("first", LATE)).unwrap();
     let mut first = String::new();
     BufReader::new(child.stdout.take().unwrap())
@@ -195,12 +201,7 @@ fn it_answers_each_line_of_standard_input_at_once_and_resumes_after_a_stop() {
 #[ignore = "full tier"]
 fn a_result_from_a_project_that_has_changed_meanwhile_is_not_kept() {
     let project = loans().cached().file("days.txt", "4");
-    let mut command = project.command(program());
-    command
-        .args(["score", "-"])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped());
-    let mut child = command.stderr(Stdio::null()).spawn().unwrap();
+    let mut child = start_on_pipes(&project);
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
     let mut status = |line: &str| {
         writeln!(child.stdin.as_ref().unwrap(), "{line}").unwrap();
