@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::flags::{prefer, seconds};
+use super::flags::{WantedArgs, prefer, seconds};
 use super::{in_workspace, output};
 use crate::config::Config;
 use crate::error::Result;
@@ -22,12 +22,8 @@ use crate::report::Report;
 /// or if not even one mutant fits --max-tokens.
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Keep only the mutants in these files, folders or globs
-    #[arg(value_name = "PATH")]
-    paths: Vec<String>,
-    /// Keep only the mutants with these IDs or ID prefixes, comma-separated
-    #[arg(long = "id", value_name = "ID", value_delimiter = ',')]
-    ids: Vec<String>,
+    #[command(flatten)]
+    wanted: WantedArgs,
     /// Show every mutant of a line, as --id and the JSON formats do, and not only the most useful
     #[arg(long)]
     all: bool,
@@ -73,7 +69,7 @@ pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     let mut config = Config::load(root)?;
     prefer(&args.template, &mut config.prompt_template);
     let template = Template::of(root, &config)?;
-    let wanted = prompt::select(root, &report, &args.paths, &args.ids)?;
+    let wanted = prompt::select(root, &report, &args.wanted.paths, &args.wanted.ids)?;
     if let Some(file) = report.stale_files(root).first() {
         output::warning(format_args!(
             "{file} has changed since the report was written"
@@ -86,7 +82,7 @@ pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
         })?;
     }
     let mut prompt = Prompt::new(root, &report, &wanted)?;
-    if matches!(args.format, Format::Markdown) && !args.all && args.ids.is_empty() {
+    if matches!(args.format, Format::Markdown) && !args.all && args.wanted.ids.is_empty() {
         prompt = prompt.one_a_line();
     }
     let write = |prompt: &Prompt| match args.format {

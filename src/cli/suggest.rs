@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::flags::seconds;
+use super::flags::{WantedArgs, seconds};
 use super::in_workspace;
 use super::output::{self, FormatArg};
 use crate::config::Config;
@@ -21,12 +21,8 @@ use crate::report::Report;
 /// recorded in the report. It exits 0 even if it finds no test, and then prints no patch.
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Keep only the mutants in these files, folders or globs
-    #[arg(value_name = "PATH")]
-    paths: Vec<String>,
-    /// Keep only the mutants with these IDs or ID prefixes, comma-separated
-    #[arg(long = "id", value_name = "ID", value_delimiter = ',')]
-    ids: Vec<String>,
+    #[command(flatten)]
+    wanted: WantedArgs,
     /// Add the tests to the project too, unless their files changed meanwhile
     #[arg(long)]
     write: bool,
@@ -43,7 +39,7 @@ pub(super) struct Args {
 pub(super) fn execute(root: &Path, args: Args) -> Result<ExitCode> {
     let report = Report::read(&args.report)?;
     output::warn_if_incomplete(&report);
-    let wanted = prompt::select(root, &report, &args.paths, &args.ids)?;
+    let wanted = prompt::select(root, &report, &args.wanted.paths, &args.wanted.ids)?;
     let time = args.time.unwrap_or(suggest::DEFAULT_TIME);
     let suggestion = in_workspace(root, &Config::load(root)?, |workspace| {
         suggest::for_report(workspace, &report, &wanted, time)

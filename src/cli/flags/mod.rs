@@ -17,6 +17,16 @@ pub(super) use gates::{GateArgs, apply_gates, cross_check_failures};
 pub(super) use judging::{JudgingArgs, RequirementArgs, ScoringArgs};
 pub(super) use selection::{SelectionArgs, print_warnings};
 
+#[derive(clap::Args)]
+pub(super) struct WantedArgs {
+    /// Keep only the mutants in these files, folders or globs
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<String>,
+    /// Keep only the mutants with these IDs or ID prefixes, comma-separated
+    #[arg(long = "id", value_name = "ID", value_delimiter = ',')]
+    pub ids: Vec<String>,
+}
+
 /// A flag that was given replaces its key in `mutgrade.toml`.
 pub fn prefer<T: Clone + Default + PartialEq>(flag: &T, key: &mut T) {
     if *flag != T::default() {

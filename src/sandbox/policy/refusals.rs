@@ -77,9 +77,8 @@ impl MutantRefusals {
     /// The refusal to report. A write that the original is refused too, or that nothing could see,
     /// counts only if the tests' `output` tells of one.
     pub fn denial(self, output: &str) -> Option<Refusal> {
-        let is_told = regex::regex!("EACCES|EPERM|PermissionError|ermission denied|not permitted")
-            .is_match(output);
-        if self.is_blind && is_told {
+        let is_told = regex::regex!("EACCES|PermissionError|ermission denied").is_match(output);
+        if self.is_blind && (is_told || regex::regex!("EPERM|not permitted").is_match(output)) {
             let (what, setting) = ("a write, it seems".into(), "allow_write".into());
             return Some(Refusal { what, setting });
         }
