@@ -15,7 +15,7 @@ const now = performance.now.bind(performance);
  * @property {number | null} mutant
  * @property {boolean} [surveying] Record what each test reaches, and set no bound on loops.
  * @property {boolean} [byTest] Record what each test reaches, even outside a survey.
- * @property {{iterations: number, ms: number}} [usual] What the original needed.
+ * @property {{iterations: number, ms: number}} [usual] What the original needed, and its slowest test.
  * @property {string | null} [file] The one file of the unit to run, by its path from the runner's folder.
  * @property {string[]} [distrusted] The tests whose failures count for nothing.
  * @property {{hurried: boolean}} [keepGoing] Go on after a failure. Hurried once a test was endless.
@@ -62,7 +62,7 @@ class Log {
   /** @type {number[]} */
   #unclaimed = [];
   #started = 0;
-  #testMs = 0;
+  #slowestMs = 0;
   #byTest;
   #keepGoing;
   #distrusted;
@@ -99,6 +99,7 @@ class Log {
   /** @param {object} test The framework's own object. @param {string} name */
   testStarted(test, name) {
     if (this.#running.has(test)) return;
+    if (this.#running.size === 0) probe.renewGrace();
     this.#collectSites();
     const sites = this.#unclaimed.splice(0);
     const record = { name, ms: 0, sites, position: this.#started++, start: now() };
@@ -112,7 +113,7 @@ class Log {
   testEnded(test) {
     this.#collectSites();
     const record = this.#running.get(test);
-    if (record) this.#testMs += record.ms = now() - record.start;
+    if (record) this.#slowestMs = Math.max(this.#slowestMs, (record.ms = now() - record.start));
     if (record && probe.endless && probe.isStuck && !this.#logged.has(test)) this.doubt(CAUGHT);
     if (probe.endless) this.fail('an endless loop', { test });
     this.#running.delete(test);
@@ -176,7 +177,7 @@ class Log {
     if (!this.#byTest) this.#outcome.outsideSites = probe.drain();
     const last = this.#outcome.tests.at(-1);
     if (last) last.sites = last.sites.concat(this.#unclaimed);
-    const used = { iterations: probe.spent(), ms: this.#testMs };
+    const used = { iterations: probe.spent(), ms: this.#slowestMs };
     if (probe.endless && probe.isStuck && !this.#outcome.failure) this.doubt(CAUGHT);
     const inText = [...probe.inText];
     const examined = [...probe.examined];

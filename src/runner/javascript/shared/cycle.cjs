@@ -35,8 +35,8 @@ const PURE_METHODS = new Set(
 );
 const NATIVE = /\{\s*\[native code\]\s*\}\s*$/;
 const UNSEEN = /^\s*(?:\/\/.*|\/\*[^]*?\*\/)|\bprocess\.env\.|\b__mutgrade\b/gm;
-/** A name that is no property, and whether it is only being added to. */
-const NAME = /(?<![\p{ID_Continue}$])(?<![^.]\.)([\p{ID_Start}$_][\p{ID_Continue}$]*)(\s*\+=)?/gu;
+/** A name that is no property, and whether it is only being added to. A switch holds `-=` beside `+=`. */
+const NAME = /(?<![\p{ID_Continue}$])(?<![^.]\.)([\p{ID_Start}$_][\p{ID_Continue}$]*)(\s*[+-]=)?/gu;
 
 class Unknown extends Error {}
 

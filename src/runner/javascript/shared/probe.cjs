@@ -199,6 +199,11 @@ const probe = {
     probe.endless = false;
   },
 
+  /** Gives the test that is about to run the whole time limit. */
+  renewGrace() {
+    overrun &&= { wall: now(), cpu: cpuMs() };
+  },
+
   /** The iterations since `allow`. */
   spent: () => count.granted - count.fuel,
 };

@@ -2,6 +2,8 @@
 'use strict';
 
 const { relative } = require('node:path');
+const v8 = require('node:v8');
+const { runInNewContext } = require('node:vm');
 
 const { Deadlines } = require('../../javascript/files/deadlines.cjs');
 const { Log } = require('../../javascript/files/log.cjs');
@@ -19,10 +21,21 @@ const { Transforms } = require('./transforms.cjs');
 const MAX_OPEN_REALMS = 24;
 /** Node never frees some of what a closed environment compiled. */
 const MAX_HEAP_GROWTH = 400 << 20;
+/** With less, it would collect garbage after nearly every run. */
+const MIN_HEAP_ROOM = 100 << 20;
 const OWN_READERS =
   /\/node_modules\/(@jest\/[\w-]+|jest-(haste-map|message-util|runner|snapshot)|source-map-support)\/(?!node_modules\/)/;
 
-const heapUsed = () => require('node:v8').getHeapStatistics().used_heap_size;
+const heapUsed = () => v8.getHeapStatistics().used_heap_size;
+
+/** An endless loop can leave much garbage, and a new worker has to transform every file again. */
+function heapInUse() {
+  v8.setFlagsFromString('--expose-gc');
+  const collect = runInNewContext('gc');
+  if (!globalThis.gc) v8.setFlagsFromString('--no-expose-gc');
+  collect();
+  return heapUsed();
+}
 
 /**
  * What every realm shares.
@@ -135,7 +148,8 @@ class JestRunner {
 
   isWornOut() {
     if (this.#heapLimit === Infinity) this.#heapLimit = 2 * heapUsed() + MAX_HEAP_GROWTH;
-    return this.#mustBeReplaced || heapUsed() > this.#heapLimit;
+    const isFull = heapUsed() > this.#heapLimit && heapInUse() > this.#heapLimit - MIN_HEAP_ROOM;
+    return this.#mustBeReplaced || isFull;
   }
 
   get unfitReason() {
