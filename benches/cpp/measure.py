@@ -26,14 +26,16 @@ class Row:
     must: int | None
     # How many mutants `plain` judges.
     plain_sample: int
+    # How many the fast engine judges, where all would take many minutes.
+    sample: int | None = None
 
 
 ROWS = {
     "tinyxml2": Row(must=12, plain_sample=30),
-    "pugixml": Row(must=12, plain_sample=20),
+    "pugixml": Row(must=12, plain_sample=20, sample=500),
     "yaml-cpp": Row(must=15, plain_sample=10),
     "cli11": Row(must=40, plain_sample=4),
-    "tinyobjloader": Row(must=None, plain_sample=12),
+    "tinyobjloader": Row(must=None, plain_sample=8, sample=500),
 }
 
 
@@ -77,6 +79,7 @@ def run(program: Path, folder: Path, arguments: list[str], ready: str) -> Run:
 
 def measure(program: Path, name: str, sample: int | None) -> list[str]:
     row, folder = ROWS[name], install(name)
+    sample = sample or row.sample
     few = ["--engine", "plain", "--sample", str(row.plain_sample)]
     plain = run(program, folder, few, "baseline: passed")
     # This run comes last, so that its report is the one left in the folder.

@@ -29,6 +29,7 @@ class Row:
     mutmut: dict[str, Any] | None = None
     stryker: dict[str, Any] | None = None
     plain: int = 0
+    sample: int = 0
 
     def install(self) -> tuple[Path, Path]:
         """The folders of mutgrade's side and of the peer's."""
@@ -41,7 +42,8 @@ class Row:
 
     def measure(self, program: Path) -> list[str]:
         our_folder, their_folder = self.install()
-        ours = sides.mutgrade(program, our_folder, self.paths)
+        sampling = ["--sample", str(self.sample)] if self.sample else []
+        ours = sides.mutgrade(program, our_folder, [*self.paths, *sampling])
         if self.mutmut:
             peer, theirs = sides.MUTMUT.replace("==", " "), sides.mutmut(their_folder)
         elif self.stryker:
