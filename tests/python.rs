@@ -1,5 +1,6 @@
 //! The `pytest` and `unittest` engines: each kind of fault, and each way to start them.
 
+mod groups;
 mod projects;
 
 use crate::support::{Project, Report};

@@ -18,7 +18,7 @@ const KILLS_BETWEEN_CONTROLS: usize = 20;
 /// After the first few, controls take at most one part in this many of a worker's time.
 const CONTROL_SHARE: u32 = 25;
 /// A worker returns to the mutants that its judge has postponed once there are this many.
-const MAX_POSTPONED: usize = 200;
+const MAX_POSTPONED: usize = 1000;
 
 pub(super) struct Scheduler<'a> {
     engine: &'a dyn Engine,

@@ -8,7 +8,7 @@ use super::harness::Harness;
 use super::matrix::Listing;
 use super::planner::ProgramPlanner;
 use super::suite::Suite;
-use crate::engine::judging::{Abort, Conclusion, JudgingLoop, LeastTime, Task, row_of};
+use crate::engine::judging::{Abort, Company, Conclusion, JudgingLoop, LeastTime, Task, row_of};
 use crate::engine::{Judge, NoVerdict};
 use crate::verdict::{Row, Status, Verdict};
 
@@ -50,6 +50,7 @@ impl<'a> CppJudge<'a> {
             mutant,
             tests,
             wants_row,
+            company: Company::Alone,
         };
         self.judging
             .judge(&task, &mut self.executor)

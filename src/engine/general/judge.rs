@@ -6,12 +6,11 @@ use std::path::Path;
 use super::General;
 use super::executor::Runs;
 use super::planner::{FilePlanner, Scope};
-use super::postponed::Postponed;
 use super::probes::File;
 use super::reach_map::ReachMap;
 use super::survey::Survey;
 use crate::catalog::Mutant;
-use crate::engine::judging::{Abort, Conclusion, JudgingLoop, Task};
+use crate::engine::judging::{Abort, Company, Conclusion, JudgingLoop, Postponed, Task};
 use crate::engine::{Judge, NoVerdict, OnDisk};
 use crate::sandbox::Sandbox;
 use crate::verdict::{Status, Verdict};
@@ -134,6 +133,7 @@ impl Judge for GeneralJudge<'_> {
             mutant: Some(index),
             tests: &self.ranked(mutant, file, place.site),
             wants_row: false,
+            company: Company::Alone,
         };
         match self.judging.judge(&task, &mut self.runs) {
             Ok(Conclusion::Passed) => Ok(Verdict::new(Status::Survived)),

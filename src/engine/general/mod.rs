@@ -7,7 +7,6 @@
 mod executor;
 mod judge;
 mod planner;
-mod postponed;
 mod probes;
 mod python;
 mod reach_map;

@@ -17,6 +17,9 @@ impl LeastTime {
         killer: Option<Duration>,
         reaching: impl Iterator<Item = Duration>,
     ) {
+        if !tracing::enabled!(tracing::Level::INFO) {
+            return;
+        }
         *self.0.lock().expect("no worker panicked") += match is_detected {
             true => killer.or_else(|| reaching.min()).unwrap_or_default(),
             false => reaching.sum(),

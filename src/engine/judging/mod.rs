@@ -15,6 +15,7 @@
 mod killers;
 mod least_time;
 mod planner;
+mod postponed;
 mod trial;
 
 #[cfg(test)]
@@ -24,7 +25,8 @@ use std::collections::{HashMap, VecDeque};
 
 pub(super) use killers::Killers;
 pub(super) use least_time::LeastTime;
-pub(super) use planner::{Belief, Planner, Proof, Review, Stage, Task};
+pub(super) use planner::{Belief, Company, Planner, Proof, Review, Stage, Task};
+pub(super) use postponed::Postponed;
 pub(super) use trial::{
     Abort, Executor, Failure, FailureKind, ProcessState, Run, Trial, TrialEnd, TrialResult, Trials,
     row_of,

@@ -13,6 +13,17 @@ pub(in crate::engine) struct Task<'a> {
     pub tests: &'a [usize],
     /// Every failing test is wanted, for the kill matrix, and not only the first.
     pub wants_row: bool,
+    pub company: Company<'a>,
+}
+
+/// Whether a mutant may share its run of the whole suite, which is for [`super::Postponed`] ones.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::engine) enum Company<'a> {
+    Alone,
+    /// It may be postponed once it has passed the tests that reach it.
+    Wanted,
+    /// It was postponed, as were these others, if any. The task's tests are those of them all.
+    Found(&'a [usize]),
 }
 
 /// Trials that run one after another until one of them kills the mutant.

@@ -107,7 +107,7 @@ proptest! {
         let mut judging = JudgingLoop::new(script.clone());
         let mut worker = FakeWorker { script, controls: Vec::new(), has_files: false };
         for mutant in 0..2 {
-            let task = Task { mutant: Some(mutant), tests: &[], wants_row: false };
+            let task = Task { mutant: Some(mutant), tests: &[], wants_row: false, company: Company::Alone };
             let survives = match judging.judge(&task, &mut worker) {
                 Ok(conclusion) => Some(conclusion == Conclusion::Passed),
                 Err(Abort::NoVerdict(NoVerdict::Declined(_))) => None,

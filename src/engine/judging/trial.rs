@@ -92,6 +92,8 @@ pub(in crate::engine) enum TrialEnd {
     Stalled { test: Option<usize> },
     /// This test uses state that it may share with tests that were left out.
     Dependent { test: usize, through_library: bool },
+    /// It has passed the tests that reach the mutant, which may have left something for later ones.
+    Unsettled,
     /// The mutant cannot be put into a project that is already imported. No test has run.
     NeedsImport,
     /// The mutant compiles to the original's code. No test has run.

@@ -1,6 +1,7 @@
 //! A warm engine at work in one sandbox: from the judging loop's conclusions to verdicts.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use super::planners::{self, WarmLoop};
@@ -8,7 +9,7 @@ use super::protocol::Test;
 use super::reach_map::ReachMap;
 use super::supervisor::{LIMITS_FOR_ORIGINAL, LIMITS_FOR_ROW, Supervisor};
 use super::{READ_AS_TEXT, Warm};
-use crate::engine::judging::{Abort, Conclusion, Failure, Task, row_of};
+use crate::engine::judging::{Abort, Company, Conclusion, Failure, Postponed, Task, row_of};
 use crate::engine::{Judge, NoVerdict};
 use crate::sandbox::Sandbox;
 use crate::suite::Distrust;
@@ -26,6 +27,10 @@ pub(super) struct WarmJudge<'a> {
     judging: WarmLoop<'a>,
     /// The tests that have failed since the last control.
     failed: BTreeSet<usize>,
+    postponed: Postponed,
+    /// For each mutant that was taken from there and has yet to be asked for again: what ran, if its
+    /// group passed.
+    grouped: HashMap<usize, Option<Rc<[u8]>>>,
 }
 
 impl<'a> WarmJudge<'a> {
@@ -50,6 +55,8 @@ impl<'a> WarmJudge<'a> {
             supervisor,
             judging: planners::loop_for(map),
             failed: BTreeSet::new(),
+            postponed: Postponed::default(),
+            grouped: HashMap::new(),
         })
     }
 
@@ -68,18 +75,76 @@ impl<'a> WarmJudge<'a> {
         tests: &[usize],
         wants_row: bool,
     ) -> Result<Conclusion, Abort> {
-        self.ensure_worker()?;
-        self.supervisor.limits = match mutant {
-            None => LIMITS_FOR_ORIGINAL,
-            Some(_) if wants_row => LIMITS_FOR_ROW,
-            Some(_) => 1,
-        };
-        let task = Task {
+        self.carry_out(&Task {
             mutant,
             tests,
             wants_row,
+            company: Company::Alone,
+        })
+    }
+
+    fn carry_out(&mut self, task: &Task) -> Result<Conclusion, Abort> {
+        self.ensure_worker()?;
+        self.supervisor.limits = match task.mutant {
+            None => LIMITS_FOR_ORIGINAL,
+            Some(_) if task.wants_row => LIMITS_FOR_ROW,
+            Some(_) => 1,
         };
-        (self.judging)(&task, &mut self.supervisor)
+        (self.judging)(task, &mut self.supervisor)
+    }
+
+    /// Judges the mutant, or postpones it. When it is next asked for, it may share a run with others.
+    fn run_in_company(&mut self, mutant: usize, tests: &[usize]) -> Result<Conclusion, Abort> {
+        let context = self.engine.context;
+        let group = self.postponed.take_group(mutant, context.mutants);
+        let passed = self.run_group(&group)?;
+        (self.grouped).extend(group.into_iter().map(|it| (it, passed.clone())));
+        let company = match self.grouped.remove(&mutant) {
+            Some(Some(marks)) => {
+                self.supervisor.tracer.adopt(&marks);
+                return Ok(Conclusion::Passed);
+            }
+            Some(None) => Company::Found(&[]),
+            None if context.config.origin.is_candidate() => Company::Alone,
+            None => Company::Wanted,
+        };
+        let conclusion = self.carry_out(&Task {
+            mutant: Some(mutant),
+            tests,
+            wants_row: false,
+            company,
+        });
+        if let Err(Abort::NoVerdict(NoVerdict::Postponed)) = conclusion {
+            // A function can hold only one mutant. The first of these stands for the file.
+            let functions = context.functions.around(context.mutants[mutant]);
+            let claims = functions.iter().skip(1).map(|it| self.map.tests.len() + it);
+            (self.postponed).add(mutant, claims.chain(tests.iter().copied()).collect());
+        }
+        conclusion
+    }
+
+    /// What has run, if these are several mutants and the suite passes with them all.
+    fn run_group(&mut self, group: &[usize]) -> Result<Option<Rc<[u8]>>, Abort> {
+        let [first, others @ ..] = group else {
+            return Ok(None);
+        };
+        if others.is_empty() {
+            return Ok(None);
+        }
+        let reaches = group.iter().filter_map(|&it| self.map.reach(it));
+        let conclusion = self.carry_out(&Task {
+            mutant: Some(*first),
+            tests: &Vec::from_iter(reaches.flat_map(|it| it.tests.iter().copied())),
+            wants_row: false,
+            company: Company::Found(others),
+        });
+        let marks = self.supervisor.tracer.marks();
+        self.supervisor.tracer.start_mutant();
+        match conclusion {
+            Ok(Conclusion::Passed) => Ok(Some(marks)),
+            Err(stop @ Abort::NoVerdict(NoVerdict::Stop(_) | NoVerdict::Unfit(_))) => Err(stop),
+            _ => Ok(None),
+        }
     }
 
     fn original_passes(&mut self, tests: &[usize]) -> Result<bool, NoVerdict> {
@@ -220,7 +285,7 @@ impl Judge for WarmJudge<'_> {
         } else if context.wants_rows() {
             self.verdict_with_row(mutant, tests)?
         } else {
-            let conclusion = self.run(Some(mutant), tests, false);
+            let conclusion = self.run_in_company(mutant, tests);
             self.verdict(mutant, tests, conclusion)?
         };
         let time = |test: &usize| Duration::from_secs_f64(map.tests[*test].ms.max(0.0) / 1000.0);

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::rc::Rc;
 
 use crate::catalog::Functions;
 use crate::language::Runtime;
@@ -37,6 +38,16 @@ impl Tracer {
     pub fn start_mutant(&mut self) {
         self.last.fill(0);
         self.all.fill(0);
+    }
+
+    /// What the trials with the present mutant have run.
+    pub fn marks(&self) -> Rc<[u8]> {
+        self.all[..].into()
+    }
+
+    /// Counts the `marks` of a run that the present mutant shared with another.
+    pub fn adopt(&mut self, marks: &[u8]) {
+        self.all.copy_from_slice(marks);
     }
 
     /// Unless the worker then writes its marks, any function may have run.

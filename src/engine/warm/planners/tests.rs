@@ -9,7 +9,7 @@ use super::files::FilesPlanner;
 use super::fork::ForkPlanner;
 use super::realm::RealmPlanner;
 use super::*;
-use crate::engine::judging::{Executor, Run, TrialResult};
+use crate::engine::judging::{Company, Executor, Run, TrialResult};
 
 const TESTS: usize = 8;
 
@@ -46,6 +46,7 @@ fn failing(
         mutant: Some(0),
         tests,
         wants_row,
+        company: Company::Alone,
     };
     let judge = |_| match judging.judge(&task, &mut worker) {
         Ok(Conclusion::Passed) => BTreeSet::new(),
@@ -95,12 +96,20 @@ fn answer(kinds: &[Kind], request: &Value) -> Value {
     if request["job"] == "each-alone" {
         tests.truncate(1);
     }
+    let span = request["reaching"].as_array().filter(|_| listed.is_none());
+    let last = span.map_or(request.get("last"), |it| it.last());
+    if let Some(last) = last.and_then(Value::as_u64) {
+        tests.truncate(last as usize + 1);
+    }
     let (mut failures, has_leaked) = simulate(kinds, &tests, !request["mutant"].is_null());
     if request["keep_going"] == false {
         failures.truncate(1);
     }
     if has_leaked && request["writers"].is_array() {
         return json!({"ending": {"is": "doubt", "reason": "state was left"}});
+    }
+    if has_leaked && failures.is_empty() && request["job"] == "span" {
+        return json!({"ending": {"is": "unsettled"}, "left_state": true});
     }
     json!({"failures": Vec::from_iter(failures.into_iter().map(failed)), "left_state": has_leaked})
 }

@@ -57,11 +57,13 @@ class Host:
         self._readers = Readers(self)
         self.effects = Effects(root, self._before_spawn, before_read=self._readers.before_open)
         self.prepared: Prepare | None = None
+        self.test_ms: dict[str, float] = {}
         self.job: Job | None = None
         self.watch: Watch | None = None
         self.surveyor: Surveyor | None = None
         # How many of the suite's tests a checkpoint has run.
         self.position = 0
+        self._slot = 0
         self.tracer: Tracer | None = None
         self.outside: Outside | None = None
         # Whether the project's own code decides what a failed test does to the exit status.
@@ -110,6 +112,7 @@ class Host:
                 self.start_watch(suite)
                 job = self._serve()
                 while isinstance(job, Advance):
+                    self._slot = job.slot
                     snapshot = self._advance(suite, job.position)
                     live = LiveFunctions(self.loader.imported)
                     job = self._serve()
@@ -183,7 +186,7 @@ class Host:
 
     def _serve(self) -> Job:
         if self.outside:
-            self.outside.save(self.position)
+            self.outside.save(self._slot)
         self.effects.drain()
         self.effects.left_files = False
         self.effects.changed.clear()
@@ -193,11 +196,11 @@ class Host:
         self.effects.handlers["os.fork"] = on_fork
         self._pid = getpid()
         if self.outside:
-            self.outside.restore(self.position)
+            self.outside.restore(self._slot)
         return self._receive()
 
     def _prepare(self, prepared: Prepare) -> None:
-        self.prepared = prepared
+        self.prepared, self.test_ms = prepared, dict(prepared.test_ms)
         self.tracer = Tracer(self.root, StateNames(*prepared.state_names))
         self.loader.load_cache(prepared.code_cache)
         preload.load(prepared.modules, prepared.patterns)

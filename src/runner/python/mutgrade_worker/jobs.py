@@ -18,7 +18,9 @@ from .messages import (
     Patch,
     Run,
     Search,
+    Span,
     Step,
+    Unsettled,
     Unswappable,
 )
 from .mutation.swap import LiveFunctions, Swap, UnswappableError
@@ -37,8 +39,9 @@ class Jobs:
         self._has_passed: set[str] = set()
         # Whether the state was as recorded when the last test had run. A check is costly.
         self._is_clean = False
+        # Whether a test has changed something outside the process, which no reset can undo.
+        self._is_spoiled = False
         self._stopwatch = Stopwatch(host, on_stall=self._on_stall)
-        self._test_ms = dict(host.prepared.test_ms if host.prepared else ())
         self._static_checks = set(host.prepared.static_checks if host.prepared else ())
         # The running test, what it may depend on, and what it has been seen to.
         self._current, self._allowed = "", Dependence.LIBRARY
@@ -48,25 +51,23 @@ class Jobs:
     def do(self, job: Job) -> None:
         """Answers jobs for as long as it can. Returns if the framework must end the last."""
         host = self._host
-        while isinstance(job, Search | Run):
+        while isinstance(job, Search | Run | Span):
             outcome: Ending
             proven = False
             try:
-                self._swaps = self._live.swaps(job.patch) if self._live and job.patch else []
+                self._find_swaps(job)
             except UnswappableError:
                 job = host.answer_and_wait(Unswappable())
                 continue
-            for swap in self._swaps:
-                host.trace.add_code(job.patch.path if job.patch else "", swap.function.__code__)
             self._switch(job.patch)
             if isinstance(job, Search):
                 outcome, proven = self._search_alone(job) if job.alone else self._search(job)
             else:
-                outcome = self._run(job)
-                if job.final and isinstance(outcome, Passed):
+                outcome = self._run(job) if isinstance(job, Run) else self._run_span(job)
+                if isinstance(outcome, Passed) and (isinstance(job, Span) or job.final):
                     if self._suite.must_finish:
                         return
-                    if job.writers != frozenset():
+                    if isinstance(job, Span) or job.writers != frozenset():
                         host.end_tests()
             # A run that stopped midway has fixtures that were never torn down.
             is_whole = isinstance(job, Search) or isinstance(outcome, Passed)
@@ -75,6 +76,15 @@ class Jobs:
             self._switch(None)
             job = host.answer_and_wait(outcome, proven=proven)
         raise UnsureError(f"a child was given {type(job).__name__} out of turn")
+
+    def _find_swaps(self, job: Search | Run | Span) -> None:
+        self._swaps = []
+        for patch in (job.patch, *job.others) if isinstance(job, Run) else (job.patch,):
+            for swap in self._live.swaps(patch) if self._live and patch else ():
+                self._host.trace.add_code(patch.path if patch else "", swap.function.__code__)
+                self._swaps.append(swap)
+        if len({(it.function, it.attribute) for it in self._swaps}) < len(self._swaps):
+            raise UnswappableError
 
     def _search_alone(self, job: Search) -> tuple[Ending, bool]:
         # The survey has seen only the assignments of the original.
@@ -86,15 +96,17 @@ class Jobs:
             if self._dependence > Dependence.NONE:
                 return Dependent(name, by_library=False), False
             if failure:
-                return failure, job.proves and self._prove(job.patch, [], name, failure)
+                # Such tests hardly ever leave state, and a check costs in proportion to the
+                # project. So one check follows them all.
+                is_proven = job.proves and self._prove(job, [], name, failure)
+                return failure, is_proven and self._is_unchanged()
             self._has_passed.add(name)
-            if not self._reset():
+            if not (job.proves or self._reset()):
                 self._host.answer(Passed())
         return Passed(), False
 
     def _search(self, job: Search) -> tuple[Ending, bool]:
         host, prelude = self._host, []
-        assert host.watch
         for name, following in _with_following(job.tests):
             failure = self._test(name, following, final=False, allowed=Dependence.WATCHED_STATE)
             if name not in job.reaching:
@@ -102,24 +114,21 @@ class Jobs:
             if failure:
                 if following and not self._suite.tear_down():
                     host.answer(failure)
-                return failure, job.proves and self._prove(job.patch, prelude, name, failure)
+                return failure, job.proves and self._prove(job, prelude, name, failure)
             if name in job.reaching:
                 self._has_passed.add(name)
                 # The tests that are left out might undo what the mutant has left, or add to it.
-                if host.effects.drain():
-                    host.answer(Passed())
-                self._is_clean = not host.watch.changes()
-                if not self._is_clean:
+                if not self._is_unchanged():
                     if following and not self._suite.tear_down():
                         host.answer(Passed())
                     break
         return Passed(), False
 
-    def _prove(self, patch: Patch, prelude: list[str], name: str, failure: Failed) -> bool:
+    def _prove(self, job: Search, prelude: list[str], name: str, failure: Failed) -> bool:
         """Shows that the mutant is to blame, and not chance or an earlier mutant."""
         # A test that has passed here before cannot have failed just for being run the first time.
-        for wanted in (None,) if name in self._has_passed else (None, patch):
-            if not self._reset():
+        for wanted in (None,) if name in self._has_passed else (None, job.patch):
+            if not (job.alone or self._reset()):
                 self._host.answer(failure)
             self._switch(wanted)
             for test, following in _with_following([*prelude, name]):
@@ -133,44 +142,57 @@ class Jobs:
         names = job.tests
         if names is None:
             names = self._suite.names[self._host.position :]
+            names = names[: names.index(job.last) + 1] if job.last in names else names
         elif not self._live:
             # At load, a mutant can change which tests there are.
             names = [*filter(set(self._suite.names).__contains__, names)]
-        names = [name for name in names if name not in self._static_checks]
         allowed = Dependence.LIBRARY if job.writers is None else Dependence.WATCHED_STATE
         watch, prelude = self._host.watch, (job.tests or [])[: job.prelude]
         failure = None
-        span = [*self._test_ms][job.span.start : job.span.stop]
-        # Whether the tests of the span have so far touched only what the watch sees.
-        is_quiet = False
-        for name, following in _with_following(names):
-            if watch and span and name == span[0]:
-                watch.absorb()
-                self._host.effects.drain()
-                is_quiet = True
+        for name, following in _with_following(self._without_checks(names)):
             if job.keep_going:
                 self._host.report_step(Step(name, failure))
             # The whole suite would have to wait too, and here a hang rests on fewer functions.
             final = not job.keep_going and (job.final or job.writers is not None)
-            failure = self._test(name, following, final=final, allowed=allowed, is_traced=is_quiet)
+            failure = self._test(name, following, final=final, allowed=allowed)
             if failure and name not in prelude and not job.keep_going:
                 return failure
-            is_quiet = is_quiet and self._dependence < Dependence.LIBRARY and not self._has_stalled
-            if watch and is_quiet and name == span[-1]:
-                if not (self._host.effects.drain() or watch.changes()):
-                    return Passed() if self._suite.tear_down() else Diverged()
-                is_quiet = False
             if watch and job.writers is not None:
-                outside = self._host.effects.drain()
                 if name in job.writers:
-                    watch.absorb()
-                elif outside or watch.changes():
+                    self._absorb()
+                elif not self._is_unchanged():
                     return Diverged()
-                else:
-                    self._is_clean = True
         if job.keep_going:
             self._host.report_step(Step(None, failure))
         return Passed()
+
+    def _run_span(self, job: Span) -> Ending:
+        host, left = self._host, {*job.reaching}
+        left_state, is_traced = False, job.is_traced
+        # Whether the watch has the state as it is now.
+        is_recorded = False
+        names = self._without_checks(self._suite.names[host.position :])
+        for name, following in _with_following(names):
+            is_reaching = name in left
+            if is_reaching and not (is_recorded or left_state):
+                self._absorb()
+            failure = self._test(name, following, final=True, is_traced=is_reaching and is_traced)
+            if failure:
+                return failure
+            is_recorded = is_reaching
+            if is_reaching:
+                left.remove(name)
+                is_traced &= self._dependence < Dependence.LIBRARY and not self._has_stalled
+                if following not in left and not left_state:
+                    left_state = not self._is_unchanged()
+            if not left:
+                break
+        if left or left_state or not is_traced:
+            return Unsettled(left_state or bool(left))
+        return Passed() if self._suite.tear_down() else Diverged()
+
+    def _without_checks(self, names: list[str]) -> list[str]:
+        return [name for name in names if name not in self._static_checks]
 
     def _test(
         self,
@@ -191,7 +213,7 @@ class Jobs:
             self._host.answer(Dependent(name, by_library=True))
         else:
             self._is_traced = False
-        self._stopwatch.start(name, self._test_ms.get(name, 0), final=final)
+        self._stopwatch.start(name, self._host.test_ms.get(name, 0), final=final)
         failure = self._suite.run(name, following)
         self._stopwatch.stop()
         self._stop_tracing()
@@ -219,9 +241,21 @@ class Jobs:
         for function, attribute, original, mutated in self._swaps:
             setattr(function, attribute, mutated if patch else original)
 
+    def _absorb(self) -> None:
+        """Makes the present state the one to compare with."""
+        assert self._host.watch
+        self._host.watch.absorb()
+        self._host.effects.drain()
+
+    def _is_unchanged(self) -> bool:
+        assert self._host.watch
+        self._is_spoiled |= bool(self._host.effects.drain())
+        self._is_clean = not (self._is_spoiled or self._host.watch.changes())
+        return self._is_clean
+
     def _reset(self) -> bool:
         watch = self._host.watch
-        if self._host.effects.drain() or watch is None:
+        if self._is_spoiled or self._host.effects.drain() or watch is None:
             return False
         self._is_clean = self._is_clean or watch.restore()
         return self._is_clean

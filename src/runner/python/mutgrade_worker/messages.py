@@ -55,6 +55,10 @@ class Patch(NamedTuple):
     # Whether the project's own code gets the mutated text if it reads the file, or the original.
     shows_text: bool = False
 
+    def applied(self, data: bytes, start: int = 0, end: int | None = None) -> bytes:
+        """The mutated form of this part of the original file."""
+        return data[start : self.start] + self.replacement + data[self.end : end]
+
 
 class Prepare(NamedTuple):
     """Has the load server do once what each of its children would repeat."""
@@ -89,6 +93,8 @@ class Advance(NamedTuple):
 
     # The index of the test to stop before.
     position: int
+    # A number above 0 that no other checkpoint has.
+    slot: int
 
 
 class Survey(NamedTuple):
@@ -136,9 +142,19 @@ class Run(NamedTuple):
     prelude: int = 0
     # Whether to go on after a failure, and report each `Step`.
     keep_going: bool = False
-    # The tests from the first to the last that reach the mutant. If they can leave nothing for the
-    # later ones, those are not run.
-    span: range = range(0)
+    # With `tests` absent, the test at which the suite ends early.
+    last: str | None = None
+    # More mutants to swap in, none of which a test reaches together with another.
+    others: tuple[Patch, ...] = ()
+
+
+class Span(NamedTuple):
+    """Runs the suite in a new child, as far as the last test that reaches the mutant."""
+
+    patch: Patch
+    reaching: frozenset[str]
+    # Whether to look for the use of a library. If not, it is taken for granted.
+    is_traced: bool
 
 
 class Passed(NamedTuple):
@@ -183,6 +199,13 @@ class Dependent(NamedTuple):
     test: str
     # Whether that is through a library, where no state can be seen.
     by_library: bool
+
+
+class Unsettled(NamedTuple):
+    """The tests of a `Span` have passed, but may have left something for later ones."""
+
+    # Whether they were seen to. If not, it could only be in a library.
+    left_state: bool
 
 
 class Unswappable(NamedTuple):
@@ -232,9 +255,18 @@ class Findings(NamedTuple):
     needs_rehearsal: bool
 
 
-Job = BecomeWarm | Advance | Survey | Rehearse | Search | Run
+Job = BecomeWarm | Advance | Survey | Rehearse | Search | Run | Span
 Ending = (
-    Passed | Failed | Stalled | Endless | Diverged | Dependent | Unsure | Unswappable | Findings
+    Passed
+    | Failed
+    | Stalled
+    | Endless
+    | Diverged
+    | Dependent
+    | Unsettled
+    | Unsure
+    | Unswappable
+    | Findings
 )
 
 

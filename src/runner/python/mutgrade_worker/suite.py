@@ -61,10 +61,10 @@ class Outside(Protocol):
     def release(self) -> None:
         """Closes what forks must not share."""
 
-    def save(self, position: int) -> None:
-        """Keeps it for the server that has run this many tests."""
+    def save(self, slot: int) -> None:
+        """Keeps it for the server with this number, in place of any that had it before."""
 
-    def restore(self, position: int) -> None:
+    def restore(self, slot: int) -> None:
         """Puts it back, in a new child of that server."""
 
 

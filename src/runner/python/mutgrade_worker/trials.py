@@ -6,6 +6,7 @@ The requests are described in `engine/warm/planners/fork/scope.rs`, and the repl
 
 from __future__ import annotations
 
+from itertools import count
 from time import monotonic
 from typing import Any
 
@@ -21,8 +22,10 @@ from .messages import (
     Patch,
     Run,
     Search,
+    Span,
     Stalled,
     Step,
+    Unsettled,
     Unsure,
     Unswappable,
 )
@@ -41,6 +44,7 @@ class Trials:
         self._indexes = {name: index for index, name in enumerate(self._names)}
         self._on_disk, self._read = set(notes.on_disk), set(notes.read)
         self._checkpoints: dict[int, Server] = {}
+        self._slots: dict[int, int] = {}
         # The last mutant that was compiled, and whether that was for an import.
         self._compiled: tuple[tuple[int, bool], Patch | Message] | None = None
         load.prepare(notes.prepare)
@@ -54,7 +58,7 @@ class Trials:
         patch = patch and patch._replace(shows_text=request["shows_text"])
         server = self._server(checkpoint)
         if request["job"] == "checkpoint":
-            return self._add_checkpoint(server, request["position"])
+            return self._add_checkpoint(server, request["position"], request["replaces"])
         job, patience = self._job(request, patch), request["patience_ms"]
         fresh = request["shows_text"] or not request.get("prove")
         process = "new" if fresh or not server.has_child() else "reset"
@@ -62,14 +66,13 @@ class Trials:
         started = monotonic()
         seconds = patience and patience / 1000
         report = server.ask(job, fresh=fresh, seconds=seconds, on_step=steps.append)
-        if checkpoint and patch is None and not isinstance(report.outcome, Passed):
-            # mutgrade has no more use for a checkpoint from which the original fails.
-            self._checkpoints.pop(checkpoint).close()
         return {
             **self._facts(report.outcome, steps if request["keep_going"] else None),
             "process": process,
             "is_proven": report.proven,
             "left_files": report.left_files,
+            # A run that it shared would give a reader the original's text.
+            "left_state": report.outcome == Unsettled(left_state=True) or mutant in self._read,
             "read_text": report.read_text,
             "ms": 1000 * (monotonic() - started),
         }
@@ -97,14 +100,19 @@ class Trials:
                 self._checkpoints[0] = self._load.branch(BecomeWarm([]))
         return self._checkpoints[checkpoint]
 
-    def _add_checkpoint(self, server: Server, position: int) -> Message:
+    def _add_checkpoint(self, server: Server, position: int, replaced: list[int]) -> Message:
+        for old in replaced:
+            self._checkpoints.pop(old).close()
+            del self._slots[old]
+        slot, started = next(it for it in count(1) if it not in self._slots.values()), monotonic()
         try:
-            self._checkpoints[position] = server.branch(Advance(position))
+            self._checkpoints[position] = server.branch(Advance(position, slot))
         except ServerError as error:
             return {"ending": {"is": "doubt", "reason": str(error)}, "left_files": True}
-        return {"left_files": True}
+        self._slots[position] = slot
+        return {"left_files": True, "ms": 1000 * (monotonic() - started)}
 
-    def _job(self, request: Message, patch: Patch | None) -> Search | Run:
+    def _job(self, request: Message, patch: Patch | None) -> Search | Run | Span:
         def names(field: str) -> list[str]:
             return [self._names[test] for test in request.get(field, ())]
 
@@ -124,8 +132,13 @@ class Trials:
             return Run(patch, tests, final=patch is not None, prelude=len(tests) - 1)
         if job == "resume":
             return Run(patch, tests, keep_going=keep_going)
-        first, last = request["span"] or (0, -1)
-        return Run(patch, None, final=True, keep_going=keep_going, span=range(first, last + 1))
+        if job == "span":
+            assert patch
+            return Span(patch, frozenset(names("reaching")), request["is_traced"])
+        if job == "until":
+            return Run(patch, None, final=True, last=self._names[request["last"]])
+        others = (self._mutants.compile(it).patch for it in request["others"])
+        return Run(patch, None, final=True, keep_going=keep_going, others=(*others,))
 
     def _facts(self, outcome: Ending, steps: list[Step] | None) -> Message:
         """A run that keeps going has `steps`, of which the last names the test that it ended in."""
@@ -144,6 +157,8 @@ class Trials:
         elif isinstance(outcome, Dependent):
             test = self._indexes[outcome.test]
             ending = {"is": "dependent", "test": test, "through_library": outcome.by_library}
+        elif isinstance(outcome, Unsettled):
+            ending = {"is": "unsettled"}
         elif isinstance(outcome, Unswappable):
             ending = {"is": "needs-import"}
         elif not isinstance(outcome, Passed):

@@ -3,7 +3,8 @@
 //! First comes a search for a kill among the likeliest tests, where only a test that depends on no
 //! other counts. Then tests run in the suite's order. Those that do not reach the mutant are left
 //! out for as long as that can change nothing: while the mutant has left no state, and no test that
-//! ran has used a library. Whatever is in doubt is settled by the whole suite.
+//! ran has used a library. Whatever is in doubt is settled by the whole suite, which mutants can share
+//! if they have passed their own tests there and left no state that can be seen.
 
 mod checkpoints;
 mod scope;
@@ -14,9 +15,10 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::mem::take;
 use std::time::{Duration, Instant};
 
+use crate::engine::NoVerdict;
 use crate::engine::judging::{
-    Abort, Belief, Failure, Planner, Proof, Review, Stage, Task, Trial, TrialEnd, TrialResult,
-    Trials,
+    Abort, Belief, Company, Failure, Planner, Proof, Review, Stage, Task, Trial, TrialEnd,
+    TrialResult, Trials,
 };
 use crate::engine::warm::protocol::ForkSuite;
 use crate::engine::warm::reach_map::ReachMap;
@@ -32,9 +34,10 @@ const EACH_ALONE: usize = 0;
 const IN_ORDER: usize = 1;
 const AWAIT: usize = 2;
 const SUBSET: usize = 3;
-const FROM_CHECKPOINT: usize = 4;
-const SUITE: usize = 5;
-const FROM_IMPORT: usize = 6;
+const SPAN: usize = 4;
+const FROM_CHECKPOINT: usize = 5;
+const SUITE: usize = 6;
+const FROM_IMPORT: usize = 7;
 
 pub(super) struct ForkPlanner<'a> {
     map: &'a ReachMap,
@@ -66,6 +69,8 @@ struct Progress {
     search_ms: f64,
     /// The tests that it has met alone, and whether each stalled.
     alone: HashMap<usize, bool>,
+    /// The checkpoint from which its suite runs.
+    start: usize,
     /// The checkpoint whose run of the suite was not believed.
     suspect_checkpoint: Option<usize>,
     /// How its last trial failed while the tests could read only the original's text.
@@ -106,7 +111,9 @@ impl<'a> ForkPlanner<'a> {
         };
         if let (Some(_), [first, ..], false) = (task.mutant, &reaching[..], needs_import) {
             self.pause_ms -= self.checkpoints.ms_until(*first, task.tests[0]);
-            self.progress.tries_shortcuts = self.pause_ms <= 0.0 && !task.wants_row;
+            self.progress.tries_shortcuts = self.pause_ms <= 0.0
+                && !task.wants_row
+                && !matches!(task.company, Company::Found(_));
         }
         (self.progress.reaching, self.progress.needs_import) = (reaching, needs_import);
     }
@@ -135,7 +142,6 @@ impl<'a> ForkPlanner<'a> {
             job,
             patience_ms: usual_ms.map(patience),
             shows_text: false,
-            span: None,
         };
         Trial::new(scope, keep_going)
     }
@@ -160,30 +166,47 @@ impl<'a> ForkPlanner<'a> {
     }
 
     fn suite_from(&self, checkpoint: Option<usize>, task: &Task) -> Stage<Scope> {
-        let mut trial = self.trial(checkpoint, Job::Suite, task.wants_row);
-        trial.scope.span = checkpoint.and(self.span(task));
+        let others = match task.company {
+            Company::Found(others) => others.to_vec(),
+            _ => Vec::new(),
+        };
+        let trial = self.trial(checkpoint, Job::Suite { others }, task.wants_row);
         Stage::new([trial], Proof::Complete)
     }
 
-    /// The checkpoint past the start of the suite from which to run the mutant, made if it is due.
-    fn checkpoint(&mut self, trials: &mut Trials<Scope>) -> Result<Option<usize>, Abort> {
+    /// The unmutated suite, at least as far as `test`. Few lengths are used, so each serves often.
+    fn original_until(&self, checkpoint: Option<usize>, test: Option<usize>) -> Trial<Scope> {
+        let last = checkpoint
+            .zip(test)
+            .map(|(start, test)| start + (test.saturating_sub(start) + 1).next_power_of_two() - 1);
+        let job = match last.filter(|it| it + 1 < self.map.tests.len()) {
+            Some(last) => Job::Until { last },
+            None => Job::SUITE,
+        };
+        self.trial(checkpoint, job, false)
+    }
+
+    /// The checkpoint from which to run the mutant, made if it is due.
+    fn checkpoint(&mut self, trials: &mut Trials<Scope>) -> Result<usize, Abort> {
         let first = self.progress.reaching.first().map_or(0, |it| *it);
         if let Some(position) = self.checkpoints.due(first) {
             let from = Some(self.checkpoints.nearest(position));
-            let make = self.trial(from, Job::Checkpoint { position }, false);
+            let replaces = self.checkpoints.make_room();
+            let make = self.trial(from, Job::Checkpoint { position, replaces }, false);
             trials.reset()?;
-            match trials.control(&make)?.has_passed() {
-                true => self.checkpoints.add(position),
-                false => self.checkpoints.refuse(position),
+            match trials.control(&make)? {
+                made if made.has_passed() => self.checkpoints.add(position, made.ms),
+                _ => self.checkpoints.refuse(position),
             }
+            trials.forget(&make);
         }
-        Ok(Some(self.checkpoints.nearest(first)).filter(|&it| it > 0))
+        Ok(self.checkpoints.nearest(first))
     }
 
     /// Refuses the checkpoint that gave no verdict, if the original fails from there too.
     fn check_checkpoint(&mut self, trials: &mut Trials<Scope>) -> Result<(), Abort> {
         if let Some(position) = self.progress.suspect_checkpoint.take() {
-            let control = self.trial(Some(position), Job::Suite, false);
+            let control = self.trial(Some(position), Job::SUITE, false);
             if !trials.control(&control)?.has_passed() {
                 self.checkpoints.refuse(position);
             }
@@ -219,8 +242,11 @@ impl Planner for ForkPlanner<'_> {
         self.progress.resuming_since = None;
         self.progress.stalled.clear();
         let tries_shortcuts = self.progress.tries_shortcuts;
+        let wants_verdict = task.mutant.is_some() && !task.wants_row;
+        let has_waited = matches!(task.company, Company::Found(_));
         let search = |trial: Trial<Scope>| Stage::new([trial], Proof::Nothing);
         let stage = match number {
+            SUITE.. if matches!(task.company, Company::Found([_, ..])) => return Ok(None),
             FROM_IMPORT if self.progress.needs_import => Some(self.suite_from(None, task)),
             FROM_IMPORT.. => return Ok(None),
             _ if self.progress.needs_import => None,
@@ -234,10 +260,16 @@ impl Planner for ForkPlanner<'_> {
             SUBSET if task.mutant.is_none() && !task.tests.is_empty() => {
                 Some(self.original_subset())
             }
-            FROM_CHECKPOINT if task.mutant.is_some() && !task.wants_row => {
-                let position = self.checkpoint(trials)?;
-                self.progress.suspect_checkpoint = position;
-                position.map(|_| self.suite_from(position, task))
+            SPAN if wants_verdict => {
+                self.progress.start = self.checkpoint(trials)?;
+                let job = self.span(task).filter(|_| !has_waited);
+                let trial = job.map(|it| self.trial(Some(self.progress.start), it, false));
+                trial.map(|it| Stage::new([it], Proof::Complete))
+            }
+            FROM_CHECKPOINT if wants_verdict && (self.progress.start > 0 || has_waited) => {
+                let start = self.progress.start;
+                self.progress.suspect_checkpoint = Some(start).filter(|&it| it > 0);
+                Some(self.suite_from(Some(start), task))
             }
             SUITE => Some(self.suite_from(Some(0), task)),
             _ => None,
@@ -272,14 +304,20 @@ impl Planner for ForkPlanner<'_> {
             _ => self.has_swapped |= scope.checkpoint.is_some(),
         }
         match scope.job {
-            Job::Suite => self.progress.has_run_suite = true,
+            Job::Span { .. } | Job::Suite { .. } => self.progress.has_run_suite = true,
             _ if task.mutant.is_some() => self.progress.search_ms += result.ms,
             _ => {}
+        }
+        if result.ending == TrialEnd::Unsettled {
+            return match task.company == Company::Wanted && !result.left_state {
+                true => Err(NoVerdict::Postponed.into()),
+                false => Ok(Review::Widen),
+            };
         }
         let is_unnamed = result.failures.iter().any(|it| it.test.is_none());
         Ok(match scope.job {
             // Only the whole suite can show that a failure outside the tests is the mutant's.
-            Job::Subset { .. } if is_unnamed => Review::Widen,
+            Job::Subset { .. } | Job::Span { .. } if is_unnamed => Review::Widen,
             _ => self.review_search(task, &scope.job, result),
         })
     }
@@ -293,8 +331,9 @@ impl Planner for ForkPlanner<'_> {
         let ended_process = result.ending == TrialEnd::Interrupted { test: failure.test };
         match &scope.job {
             _ if result.is_proven || failure.is_given_up() => None,
-            Job::Suite if failure.is_timeout() => None,
-            Job::Suite => Some(self.trial(scope.checkpoint, Job::Suite, false)),
+            Job::Span { .. } | Job::Suite { .. } => {
+                (!failure.is_timeout()).then(|| self.original_until(scope.checkpoint, failure.test))
+            }
             _ if ended_process => None,
             // Without its predecessors a test may fail on the original too, which tells nothing.
             Job::Resume { .. } => Some(Trial::new(scope.clone(), true)),

@@ -13,9 +13,6 @@ pub(in crate::engine::warm) struct Scope {
     pub(super) patience_ms: Option<u64>,
     /// Whether the project's own code gets the mutated text if it reads the mutant's file.
     pub(super) shows_text: bool,
-    /// For `Suite`: the first and the last test that reach the mutant. The run ends after them if
-    /// they and those between use no library and leave no state.
-    pub(super) span: Option<(usize, usize)>,
 }
 
 /// What the forked process does. `prove` lets it be one that has served before, which then has to
@@ -44,8 +41,23 @@ pub(super) enum Job {
     Single { tests: Vec<usize> },
     /// Runs the tests that were left after one had ended its process.
     Resume { tests: Vec<usize> },
-    /// Runs the rest of the suite.
-    Suite,
-    /// Runs the unmutated tests before this one, and stays as a checkpoint.
-    Checkpoint { position: usize },
+    /// Runs the suite up to the last of the `reaching` tests, and watches those. It ends `Unsettled`
+    /// unless they were traced, used no library and left no state.
+    Span {
+        reaching: Vec<usize>,
+        is_traced: bool,
+    },
+    /// Runs the suite up to this test.
+    Until { last: usize },
+    /// Runs the rest of the suite, with these `others` swapped in beside the mutant.
+    Suite { others: Vec<usize> },
+    /// Runs the unmutated tests before this one, and stays as a checkpoint in place of others.
+    Checkpoint {
+        position: usize,
+        replaces: Vec<usize>,
+    },
+}
+
+impl Job {
+    pub const SUITE: Self = Self::Suite { others: Vec::new() };
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::scope::{Job, Scope};
 use super::{ForkPlanner, Progress};
 use crate::engine::judging::{
-    ProcessState, Proof, Review, Stage, Task, Trial, TrialEnd, TrialResult,
+    Company, ProcessState, Proof, Review, Stage, Task, Trial, TrialEnd, TrialResult,
 };
 
 /// A search may take this long, or this share of the time of the tests that reach the mutant.
@@ -153,20 +153,23 @@ impl ForkPlanner<'_> {
         Some(Stage::new([trial], proof))
     }
 
-    /// The tests to watch in a run of the suite, if that may spare enough of the later ones.
-    pub(super) fn span(&self, task: &Task) -> Option<(usize, usize)> {
+    /// A run of the suite that ends with the reaching tests, if that may spare enough later ones.
+    pub(super) fn span(&self, task: &Task) -> Option<Job> {
         let reaching = &self.progress.reaching;
         let (first, last) = (*reaching.first()?, *reaching.last()?);
-        let is_watchable = |it: usize| !self.is_writer(&it) && !self.library_users.contains(&it);
+        let is_traced = !reaching.iter().any(|it| self.library_users.contains(it));
         let ms = |tests| self.checkpoints.ms_of(tests);
         let spares =
             ms(last + 1..self.map.tests.len()) > OUT_OF_TURN * ms(first..last + 1) + MISS_MS;
-        let is_first_try = task.mutant.is_some() && !task.wants_row && !self.progress.has_run_suite;
+        let job = Job::Span {
+            reaching: reaching.clone(),
+            is_traced,
+        };
         (spares
-            && is_first_try
+            && (is_traced || task.company == Company::Wanted)
             && !self.is_in_shared_fixture(task)
-            && (first..=last).all(is_watchable))
-        .then_some((first, last))
+            && !reaching.iter().any(|it| self.is_writer(it)))
+        .then_some(job)
     }
 
     pub(super) fn note_dependence(&mut self, test: usize, through_library: bool) {

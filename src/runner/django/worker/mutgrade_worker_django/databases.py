@@ -47,15 +47,15 @@ class Databases:
 
                 close(connection)
 
-    def save(self, position: int) -> None:
+    def save(self, slot: int) -> None:
         for store in self._stores.values():
             with self.own_work():
-                store.save(str(position))
+                store.save(str(slot))
 
-    def restore(self, position: int) -> None:
+    def restore(self, slot: int) -> None:
         for store in self._stores.values():
             with self.own_work():
-                store.restore(str(position))
+                store.restore(str(slot))
             self._host.effects.left_files = True
 
     @contextmanager

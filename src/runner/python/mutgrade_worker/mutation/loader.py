@@ -73,8 +73,7 @@ class Loader:
         return None
 
     def mutated_source(self, patch: Patch) -> bytes:
-        data = self.originals[patch.path]
-        return data[: patch.start] + patch.replacement + data[patch.end :]
+        return patch.applied(self.originals[patch.path])
 
     def cached(self, kind: str, path: str, data: bytes, make: Callable[[], CodeType]) -> CodeType:
         """What `make` compiles from `data`. The key holds in every sandbox."""

@@ -102,11 +102,7 @@ class Source:
         return Compiled(patch._replace(function=function), same, from_afar)
 
     def _default(self, default: Default, old: range, patch: Patch) -> Default | None:
-        data = (
-            self._data[old.start : patch.start]
-            + patch.replacement
-            + self._data[patch.end : old.stop]
-        )
+        data = patch.applied(self._data, old.start, old.stop)
         # In a list, text that has become two parameters is no longer one value.
         with suppress(SyntaxError, ValueError):
             (code,) = ast.parse(f"[{data.decode(self._encoding)}\n]", mode="eval").body.elts  # type: ignore[attr-defined]
@@ -116,7 +112,7 @@ class Source:
 
     def _traced(self, patch: Patch) -> tuple[CodeType, int]:
         """The whole mutated file, which marks the functions that run."""
-        data = self._data[: patch.start] + patch.replacement + self._data[patch.end :]
+        data = patch.applied(self._data)
         first, last = (self._position(it)[0] for it in (patch.start, patch.end))
         growth = len(data.splitlines()) - len(self._line_starts) + 1
         numbers = self._functions
@@ -138,11 +134,7 @@ class Source:
     def _compile_part(self, unit: Unit | None, patch: Patch) -> tuple[CodeType, int]:
         if not unit:
             return self._traced(patch)
-        data = (
-            self._data[unit.start : patch.start]
-            + patch.replacement
-            + self._data[patch.end : unit.end]
-        )
+        data = patch.applied(self._data, unit.start, unit.end)
         return self._compile(unit.preamble + data.decode(self._encoding), self._flags)
 
     def _compile(self, text: str | ast.Module, flags: int) -> tuple[CodeType, int]:

@@ -10,8 +10,10 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from os.path import abspath, basename, dirname, lexists
+from socket import socket
 from types import FrameType
 from typing import Any
+from weakref import WeakSet
 
 FILES = "files"
 NETWORK = "network"
@@ -43,6 +45,7 @@ class Effects:
         self.changed: set[str] = set()
         # Files that something else puts back for each fork.
         self.managed: set[str] = set()
+        self._listeners: WeakSet[socket] = WeakSet()
         self.handlers: dict[str, Callable[..., None]] = {
             "open": self._open,
             "os.chmod": lambda path, _mode, folder: self._touch(path, folder),
@@ -54,7 +57,8 @@ class Effects:
             "os.symlink": lambda _old, new, folder: self._touch(new, folder),
             "os.truncate": lambda path, _length: self._touch(path),
             "sqlite3.connect": self._touch,
-            "socket.connect": lambda *_: self._pieces.add(NETWORK),
+            "socket.bind": self._bind,
+            "socket.connect": self._connect,
             "os.exec": self._spawn,
             "os.fork": self._spawn,
             "os.forkpty": self._spawn,
@@ -119,6 +123,18 @@ class Effects:
         # A folder is opened for writing to make a file that has no name.
         if flags & _WRITING and not (isinstance(path, str) and os.path.isdir(path)):
             self._touch(path)
+
+    def _bind(self, end: socket, _address: object) -> None:
+        with suppress(TypeError):
+            self._listeners.add(end)
+
+    def _connect(self, _end: socket, address: object) -> None:
+        """A server in this process holds no state outside it."""
+        for listener in [*self._listeners]:
+            with suppress(OSError):
+                if listener.getsockname() == address:
+                    return
+        self._pieces.add(NETWORK)
 
     def _mkdir(self, path: Any, _mode: int, folder: int | None) -> None:
         if not lexists(path):

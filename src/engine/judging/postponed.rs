@@ -1,6 +1,6 @@
-//! The mutants that have passed the files that reach them, and wait for a run of the whole suite.
+//! The mutants that have passed the tests that reach them, and wait for a run of the whole suite.
 //!
-//! Such a run nearly always passes, so mutants that no test file meets together share one.
+//! Such a run nearly always passes, so mutants that no test meets together share one.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -9,30 +9,30 @@ use crate::catalog::Mutant;
 /// A larger group would more often fail, and then each of its mutants needs a run of its own.
 const MAX_GROUP: usize = 32;
 
-/// Each mutant that waits, with the files that it could affect by itself.
+/// Each mutant that waits, with the numbers of what it can share with no other, such as its tests.
 #[derive(Default)]
-pub(super) struct Postponed(BTreeMap<usize, Vec<usize>>);
+pub(in crate::engine) struct Postponed(BTreeMap<usize, Vec<usize>>);
 
 impl Postponed {
-    pub fn add(&mut self, mutant: usize, files: Vec<usize>) {
-        self.0.insert(mutant, files);
+    pub fn add(&mut self, mutant: usize, claims: Vec<usize>) {
+        self.0.insert(mutant, claims);
     }
 
     /// Takes out `first` and the mutants that can join it. Empty if it is not waiting.
     pub fn take_group(&mut self, first: usize, mutants: &[&Mutant]) -> Vec<usize> {
-        let Some(files) = self.0.remove(&first) else {
+        let Some(claims) = self.0.remove(&first) else {
             return Vec::new();
         };
-        let (mut group, mut taken) = (vec![first], HashSet::<_>::from_iter(files));
-        self.0.retain(|&mutant, files| {
+        let (mut group, mut taken) = (vec![first], HashSet::<_>::from_iter(claims));
+        self.0.retain(|&mutant, claims| {
             let fits = group.len() < MAX_GROUP
-                && !files.iter().any(|it| taken.contains(it))
+                && !claims.iter().any(|it| taken.contains(it))
                 && group
                     .iter()
                     .all(|&it| are_apart(mutants[it], mutants[mutant]));
             if fits {
                 group.push(mutant);
-                taken.extend(&*files);
+                taken.extend(&*claims);
             }
             !fits
         });
@@ -56,7 +56,7 @@ mod tests {
         #![proptest_config(crate::seeded(256))]
 
         #[test]
-        fn each_mutant_is_in_one_group_and_shares_no_file_or_byte_there(
+        fn each_mutant_is_in_one_group_and_shares_no_claim_or_byte_there(
             waiting in vec((0..20usize, btree_set(0..12usize, 1..3)), 1..30),
         ) {
             let mutant = |start: usize| serde_json::from_value::<Mutant>(json!({
@@ -66,8 +66,8 @@ mod tests {
             }));
             let mutants = Vec::from_iter(waiting.iter().map(|it| mutant(it.0).unwrap()));
             let (mutants, mut postponed) = (Vec::from_iter(&mutants), Postponed::default());
-            for (index, (_, files)) in waiting.iter().enumerate() {
-                postponed.add(index, files.iter().copied().collect());
+            for (index, (_, claims)) in waiting.iter().enumerate() {
+                postponed.add(index, claims.iter().copied().collect());
             }
             let mut all = Vec::new();
             for first in 0..waiting.len() {
