@@ -64,21 +64,22 @@ pub(super) fn verdict_of(
     refusals: &RefusalLog,
     mut judge: impl FnMut() -> Result<Verdict, NoVerdict>,
 ) -> Result<Verdict, NoVerdict> {
-    let refused = || NoVerdict::Declined("confinement refused it something".into());
     let (mut answer, mut denied) = refusals.on_mutant(&mut judge);
+    if matches!(answer, Err(NoVerdict::Postponed)) && !denied.is_empty() {
+        // If it waited, another mutant's run would hold it, and get the blame for its call.
+        (answer, denied) = refusals.on_mutant(&mut judge);
+    }
     for _ in 0..RETRIES {
         if denied.is_empty() && answer.as_ref().is_ok_and(|it| is_disturbed(it, &denied)) {
             (answer, denied) = refusals.on_mutant(&mut judge);
         }
     }
-    if matches!(answer, Err(NoVerdict::Postponed)) && !denied.is_empty() {
-        // The run that it would share could not tell whose call that was.
-        return Err(refused());
-    }
     let answer = answer?;
     // In a warm worker, the call may be a late one of an earlier mutant.
     if denied.has_contact() && engine != Plain::NAME {
-        return Err(refused());
+        return Err(NoVerdict::Declined(
+            "confinement refused it something".into(),
+        ));
     }
     let mut verdict = unless_denied(answer, denied);
     verdict.engine.get_or_insert_with(|| engine.to_owned());

@@ -79,3 +79,21 @@ def test_second():
     let mut outputs = report.mutants().iter().map(|it| it["output"].to_string());
     assert!(outputs.any(|it| it.contains("forked: True")));
 }
+
+#[test]
+fn a_file_that_a_test_loads_again_keeps_each_of_its_mutants() {
+    let leaks = format!("y = {DIES}\n    csv.field_size_limit(y)");
+    let last = "self.assertEqual(csv.field_size_limit(), 2)";
+    let project = project(&[SURVIVES, SURVIVES, &leaks, SURVIVES], last);
+    let tests = String::from_utf8(project.read("test_lib.py")).unwrap()
+        + "    def test_1_reloads(self): __import__('importlib').reload(lib)\n";
+    let project = project.file("test_lib.py", tests);
+    run(&project, UNITTEST, &[]).assert_marks(&project);
+}
+
+#[test]
+fn a_slow_mutant_has_the_whole_time_limit_for_the_whole_suite() {
+    let body = format!("y = {SURVIVES}\n    if not y: total.append(__import__('time').sleep(3))");
+    let project = project(&[&body], "pass").file("mutgrade.toml", "timeout = 5\n");
+    run(&project, PYTEST, &[]).assert_marks(&project);
+}

@@ -23,7 +23,7 @@ pub(in crate::engine) enum Company<'a> {
     /// It may be postponed once it has passed the tests that reach it.
     Wanted,
     /// It was postponed, as were these others, if any. The task's tests are those of them all.
-    Found(&'a [usize]),
+    Waited(&'a [usize]),
 }
 
 /// Trials that run one after another until one of them kills the mutant.

@@ -93,6 +93,7 @@ pub(in crate::engine) enum TrialEnd {
     /// This test uses state that it may share with tests that were left out.
     Dependent { test: usize, through_library: bool },
     /// It has passed the tests that reach the mutant, which may have left something for later ones.
+    /// With `left_state`, it cannot share the run of those.
     Unsettled,
     /// The mutant cannot be put into a project that is already imported. No test has run.
     NeedsImport,

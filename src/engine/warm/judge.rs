@@ -1,7 +1,6 @@
 //! A warm engine at work in one sandbox: from the judging loop's conclusions to verdicts.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use super::planners::{self, WarmLoop};
@@ -28,9 +27,8 @@ pub(super) struct WarmJudge<'a> {
     /// The tests that have failed since the last control.
     failed: BTreeSet<usize>,
     postponed: Postponed,
-    /// For each mutant that was taken from there and has yet to be asked for again: what ran, if its
-    /// group passed.
-    grouped: HashMap<usize, Option<Rc<[u8]>>>,
+    /// The mutants that were taken from there, each with whether its group passed. That counts once.
+    waited: HashMap<usize, bool>,
 }
 
 impl<'a> WarmJudge<'a> {
@@ -56,7 +54,7 @@ impl<'a> WarmJudge<'a> {
             judging: planners::loop_for(map),
             failed: BTreeSet::new(),
             postponed: Postponed::default(),
-            grouped: HashMap::new(),
+            waited: HashMap::new(),
         })
     }
 
@@ -97,14 +95,14 @@ impl<'a> WarmJudge<'a> {
     fn run_in_company(&mut self, mutant: usize, tests: &[usize]) -> Result<Conclusion, Abort> {
         let context = self.engine.context;
         let group = self.postponed.take_group(mutant, context.mutants);
-        let passed = self.run_group(&group)?;
-        (self.grouped).extend(group.into_iter().map(|it| (it, passed.clone())));
-        let company = match self.grouped.remove(&mutant) {
-            Some(Some(marks)) => {
-                self.supervisor.tracer.adopt(&marks);
+        let has_passed = self.passes_together(&group)?;
+        (self.waited).extend(group.into_iter().map(|it| (it, has_passed)));
+        let company = match self.waited.get_mut(&mutant).map(std::mem::take) {
+            Some(true) => {
+                self.supervisor.tracer.lose_track();
                 return Ok(Conclusion::Passed);
             }
-            Some(None) => Company::Found(&[]),
+            Some(false) => Company::Waited(&[]),
             None if context.config.origin.is_candidate() => Company::Alone,
             None => Company::Wanted,
         };
@@ -115,7 +113,7 @@ impl<'a> WarmJudge<'a> {
             company,
         });
         if let Err(Abort::NoVerdict(NoVerdict::Postponed)) = conclusion {
-            // A function can hold only one mutant. The first of these stands for the file.
+            // A function can hold only one mutant. `around` lists the file's top level first.
             let functions = context.functions.around(context.mutants[mutant]);
             let claims = functions.iter().skip(1).map(|it| self.map.tests.len() + it);
             (self.postponed).add(mutant, claims.chain(tests.iter().copied()).collect());
@@ -123,27 +121,23 @@ impl<'a> WarmJudge<'a> {
         conclusion
     }
 
-    /// What has run, if these are several mutants and the suite passes with them all.
-    fn run_group(&mut self, group: &[usize]) -> Result<Option<Rc<[u8]>>, Abort> {
-        let [first, others @ ..] = group else {
-            return Ok(None);
+    /// Whether these are several mutants, and the suite passes with them all.
+    fn passes_together(&mut self, group: &[usize]) -> Result<bool, Abort> {
+        let Some((first, others)) = group.split_first().filter(|_| group.len() > 1) else {
+            return Ok(false);
         };
-        if others.is_empty() {
-            return Ok(None);
-        }
         let reaches = group.iter().filter_map(|&it| self.map.reach(it));
         let conclusion = self.carry_out(&Task {
             mutant: Some(*first),
             tests: &Vec::from_iter(reaches.flat_map(|it| it.tests.iter().copied())),
             wants_row: false,
-            company: Company::Found(others),
+            company: Company::Waited(others),
         });
-        let marks = self.supervisor.tracer.marks();
         self.supervisor.tracer.start_mutant();
         match conclusion {
-            Ok(Conclusion::Passed) => Ok(Some(marks)),
+            Ok(Conclusion::Passed) => Ok(true),
             Err(stop @ Abort::NoVerdict(NoVerdict::Stop(_) | NoVerdict::Unfit(_))) => Err(stop),
-            _ => Ok(None),
+            _ => Ok(false),
         }
     }
 

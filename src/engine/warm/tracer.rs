@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::rc::Rc;
 
 use crate::catalog::Functions;
 use crate::language::Runtime;
@@ -40,14 +39,9 @@ impl Tracer {
         self.all.fill(0);
     }
 
-    /// What the trials with the present mutant have run.
-    pub fn marks(&self) -> Rc<[u8]> {
-        self.all[..].into()
-    }
-
-    /// Counts the `marks` of a run that the present mutant shared with another.
-    pub fn adopt(&mut self, marks: &[u8]) {
-        self.all.copy_from_slice(marks);
+    /// For a verdict from a run in which other mutants decided what ran.
+    pub fn lose_track(&mut self) {
+        self.all[0] = 1;
     }
 
     /// Unless the worker then writes its marks, any function may have run.

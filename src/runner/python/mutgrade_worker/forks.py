@@ -62,6 +62,8 @@ def serve_forks(channel: Channel, prepare: Callable[[Prepare], None] | None = No
     """Forks on request. Returns only in a child, with that child's channel."""
     # A fork seeds `random` anew, which would undo a seed that was set at import.
     random_state = random.getstate()
+    # The children that have become servers, and end when they are closed.
+    servers: list[int] = []
     channel.send(None)
     while True:
         gc.freeze()  # A collection in the child would copy every page.
@@ -72,6 +74,7 @@ def serve_forks(channel: Channel, prepare: Callable[[Prepare], None] | None = No
         if prepare and isinstance(request, Prepare):
             prepare(request)
             continue
+        servers = [it for it in servers if not os.waitpid(it, os.WNOHANG)[0]]
         theirs = channel.take_over()
         pid = os.fork()
         if pid == 0:
@@ -83,6 +86,8 @@ def serve_forks(channel: Channel, prepare: Callable[[Prepare], None] | None = No
         channel.send(pid)
         if request.wait:
             channel.send(_reap(pid))
+        else:
+            servers.append(pid)
 
 
 def _reap(pid: int) -> int:

@@ -29,6 +29,7 @@ from .messages import (
     Step,
     Survey,
     Unsure,
+    Unswappable,
 )
 from .mutation.loader import Loader
 from .mutation.readers import Readers
@@ -53,7 +54,7 @@ class Host:
         self.root = root
         name_files_from(root)
         self.trace = Trace(start.scratch, start.numbers)
-        self.loader = Loader(root, start.originals, start.numbers, before_import=self.pause)
+        self.loader = Loader(root, start.originals, start.numbers, self._before_import)
         self._readers = Readers(self)
         self.effects = Effects(root, self._before_spawn, before_read=self._readers.before_open)
         self.prepared: Prepare | None = None
@@ -69,6 +70,8 @@ class Host:
         # Whether the project's own code decides what a failed test does to the exit status.
         self.needs_rehearsal = False
         self.has_read_text = False
+        # The files with a mutant that is swapped in, but that the loader would leave out.
+        self.only_swapped: set[str] = set()
         self._channel = channel
         self._written: Patch | None = None
         self._pid = getpid()
@@ -230,6 +233,11 @@ class Host:
         preload.load(libraries, [])
         if self.effects.drain() or resources() - in_use or len(self.loader.imported) > imported:
             self.answer(Unsure("importing a library has side effects"))
+
+    def _before_import(self, path: str) -> None:
+        self.pause()
+        if path in self.only_swapped:
+            self.answer(Unswappable())
 
     def _before_spawn(self) -> None:
         self.trace.add_all()

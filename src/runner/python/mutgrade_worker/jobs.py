@@ -78,8 +78,9 @@ class Jobs:
         raise UnsureError(f"a child was given {type(job).__name__} out of turn")
 
     def _find_swaps(self, job: Search | Run | Span) -> None:
-        self._swaps = []
-        for patch in (job.patch, *job.others) if isinstance(job, Run) else (job.patch,):
+        others = job.others if isinstance(job, Run) else ()
+        self._swaps, self._host.only_swapped = [], {it.path for it in others}
+        for patch in (job.patch, *others):
             for swap in self._live.swaps(patch) if self._live and patch else ():
                 self._host.trace.add_code(patch.path if patch else "", swap.function.__code__)
                 self._swaps.append(swap)

@@ -71,11 +71,14 @@ class Trials:
             "process": process,
             "is_proven": report.proven,
             "left_files": report.left_files,
-            # A run that it shared would give a reader the original's text.
-            "left_state": report.outcome == Unsettled(left_state=True) or mutant in self._read,
+            "left_state": self._cannot_share(mutant, report.outcome),
             "read_text": report.read_text,
             "ms": 1000 * (monotonic() - started),
         }
+
+    def _cannot_share(self, mutant: int | None, outcome: Ending) -> bool:
+        """In a shared run, whoever reads the mutant's file would get the original."""
+        return isinstance(outcome, Unsettled) and (outcome.left_state or mutant in self._read)
 
     def _patch(self, mutant: int, *, whole: bool) -> Patch | Message:
         """The mutant's code, or else the ending that says why no test is run."""

@@ -113,7 +113,7 @@ impl<'a> ForkPlanner<'a> {
             self.pause_ms -= self.checkpoints.ms_until(*first, task.tests[0]);
             self.progress.tries_shortcuts = self.pause_ms <= 0.0
                 && !task.wants_row
-                && !matches!(task.company, Company::Found(_));
+                && !matches!(task.company, Company::Waited(_));
         }
         (self.progress.reaching, self.progress.needs_import) = (reaching, needs_import);
     }
@@ -167,7 +167,7 @@ impl<'a> ForkPlanner<'a> {
 
     fn suite_from(&self, checkpoint: Option<usize>, task: &Task) -> Stage<Scope> {
         let others = match task.company {
-            Company::Found(others) => others.to_vec(),
+            Company::Waited(others) => others.to_vec(),
             _ => Vec::new(),
         };
         let trial = self.trial(checkpoint, Job::Suite { others }, task.wants_row);
@@ -243,10 +243,10 @@ impl Planner for ForkPlanner<'_> {
         self.progress.stalled.clear();
         let tries_shortcuts = self.progress.tries_shortcuts;
         let wants_verdict = task.mutant.is_some() && !task.wants_row;
-        let has_waited = matches!(task.company, Company::Found(_));
+        let has_waited = matches!(task.company, Company::Waited(_));
         let search = |trial: Trial<Scope>| Stage::new([trial], Proof::Nothing);
         let stage = match number {
-            SUITE.. if matches!(task.company, Company::Found([_, ..])) => return Ok(None),
+            SUITE.. if matches!(task.company, Company::Waited([_, ..])) => return Ok(None),
             FROM_IMPORT if self.progress.needs_import => Some(self.suite_from(None, task)),
             FROM_IMPORT.. => return Ok(None),
             _ if self.progress.needs_import => None,
@@ -282,7 +282,7 @@ impl Planner for ForkPlanner<'_> {
         task: &Task,
         trial @ Trial { scope, .. }: &Trial<Scope>,
         result: &mut TrialResult,
-        _: &mut Trials<Scope>,
+        trials: &mut Trials<Scope>,
     ) -> Result<Review<Scope>, Abort> {
         if let Some(again) = self.review_text(task, trial, result)? {
             return Ok(Review::Instead(again));
@@ -311,7 +311,8 @@ impl Planner for ForkPlanner<'_> {
         if result.ending == TrialEnd::Unsettled {
             return match task.company == Company::Wanted && !result.left_state {
                 true => Err(NoVerdict::Postponed.into()),
-                false => Ok(Review::Widen),
+                // Those tests run again, and so need the whole time limit again.
+                false => trials.reset().map(|()| Review::Widen),
             };
         }
         let is_unnamed = result.failures.iter().any(|it| it.test.is_none());
@@ -331,8 +332,13 @@ impl Planner for ForkPlanner<'_> {
         let ended_process = result.ending == TrialEnd::Interrupted { test: failure.test };
         match &scope.job {
             _ if result.is_proven || failure.is_given_up() => None,
+            Job::Span { .. } | Job::Suite { .. } if failure.is_timeout() => None,
+            // A part of the suite may fail as it ends, as when a fixture checks that all has run.
+            Job::Suite { .. } if scope.checkpoint == Some(0) => {
+                Some(self.trial(scope.checkpoint, Job::SUITE, false))
+            }
             Job::Span { .. } | Job::Suite { .. } => {
-                (!failure.is_timeout()).then(|| self.original_until(scope.checkpoint, failure.test))
+                Some(self.original_until(scope.checkpoint, failure.test))
             }
             _ if ended_process => None,
             // Without its predecessors a test may fail on the original too, which tells nothing.

@@ -25,7 +25,7 @@ class Loader:
         root: str,
         originals: dict[str, bytes],
         numbers: dict[str, trace.Numbers],
-        before_import: Callable[[], None],
+        before_import: Callable[[str], None],
     ) -> None:
         self._numbers = numbers
         self.originals = originals
@@ -45,7 +45,7 @@ class Loader:
             path = self.mutated_file(loader.path)
             # A subclass may transform the source, so its work counts as another way to run it.
             if path is not None:
-                self._before_import()
+                self._before_import(path)
             if path is None or type(loader) is not SourceFileLoader:
                 return usual_code(loader, name)
             code = self._code(path)

@@ -13,7 +13,7 @@ from os.path import abspath, basename, dirname, lexists
 from socket import socket
 from types import FrameType
 from typing import Any
-from weakref import WeakSet
+from weakref import ref
 
 FILES = "files"
 NETWORK = "network"
@@ -45,7 +45,7 @@ class Effects:
         self.changed: set[str] = set()
         # Files that something else puts back for each fork.
         self.managed: set[str] = set()
-        self._listeners: WeakSet[socket] = WeakSet()
+        self._listeners: list[ref[socket]] = []
         self.handlers: dict[str, Callable[..., None]] = {
             "open": self._open,
             "os.chmod": lambda path, _mode, folder: self._touch(path, folder),
@@ -126,11 +126,11 @@ class Effects:
 
     def _bind(self, end: socket, _address: object) -> None:
         with suppress(TypeError):
-            self._listeners.add(end)
+            self._listeners = [*(it for it in self._listeners if it()), ref(end)]
 
     def _connect(self, _end: socket, address: object) -> None:
         """A server in this process holds no state outside it."""
-        for listener in [*self._listeners]:
+        for listener in filter(None, (it() for it in self._listeners)):
             with suppress(OSError):
                 if listener.getsockname() == address:
                     return
