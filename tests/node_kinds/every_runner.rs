@@ -193,7 +193,15 @@ fn a_loop_that_comes_back_to_its_state_is_endless_at_once() {
         project
             .shell("echo '\ntimeout = 3600' >>mutgrade.toml")
             .success();
-        check(&project).assert_judged_by(engine);
+        // The second puts `all -= char` behind a switch, in the text of the callback.
+        let report = project.run(&[
+            "--jobs",
+            "1",
+            "--operators",
+            "arithmetic-swap,assignment-swap",
+        ]);
+        report.assert_marks(&project);
+        report.assert_judged_by(engine);
     }
 }
 
