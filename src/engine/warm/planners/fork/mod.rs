@@ -29,6 +29,8 @@ use scope::{Job, Scope};
 const RESUMING: Duration = Duration::from_secs(4);
 /// For a row, how much longer than usual the import of a mutant may take.
 const IMPORT_MS: f64 = 4000.0;
+/// So little of the time limit is not worth a reset.
+const NEGLIGIBLE_MS: f64 = 100.0;
 
 const EACH_ALONE: usize = 0;
 const IN_ORDER: usize = 1;
@@ -67,6 +69,8 @@ struct Progress {
     has_run_suite: bool,
     /// The time spent in shortcuts.
     search_ms: f64,
+    /// How much of the time limit its trials have used.
+    clock_ms: f64,
     /// The tests that it has met alone, and whether each stalled.
     alone: HashMap<usize, bool>,
     /// The checkpoint from which its suite runs.
@@ -239,6 +243,11 @@ impl Planner for ForkPlanner<'_> {
             self.begin(task);
         }
         self.check_checkpoint(trials)?;
+        if self.progress.clock_ms > NEGLIGIBLE_MS {
+            // This stage runs the same tests again, and a slow mutant needs the whole time limit.
+            self.progress.clock_ms = 0.0;
+            trials.reset()?;
+        }
         self.progress.resuming_since = None;
         self.progress.stalled.clear();
         let tries_shortcuts = self.progress.tries_shortcuts;
@@ -282,8 +291,9 @@ impl Planner for ForkPlanner<'_> {
         task: &Task,
         trial @ Trial { scope, .. }: &Trial<Scope>,
         result: &mut TrialResult,
-        trials: &mut Trials<Scope>,
+        _: &mut Trials<Scope>,
     ) -> Result<Review<Scope>, Abort> {
+        self.progress.clock_ms += result.ms;
         if let Some(again) = self.review_text(task, trial, result)? {
             return Ok(Review::Instead(again));
         }
@@ -311,8 +321,7 @@ impl Planner for ForkPlanner<'_> {
         if result.ending == TrialEnd::Unsettled {
             return match task.company == Company::Wanted && !result.left_state {
                 true => Err(NoVerdict::Postponed.into()),
-                // Those tests run again, and so need the whole time limit again.
-                false => trials.reset().map(|()| Review::Widen),
+                false => Ok(Review::Widen),
             };
         }
         let is_unnamed = result.failures.iter().any(|it| it.test.is_none());
