@@ -1,6 +1,6 @@
 //! The general engine at work in one sandbox.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::General;
@@ -10,7 +10,7 @@ use super::probes::File;
 use super::reach_map::ReachMap;
 use super::survey::Survey;
 use crate::catalog::Mutant;
-use crate::engine::judging::{Abort, Company, Conclusion, JudgingLoop, Postponed, Task};
+use crate::engine::judging::{Abort, Conclusion, JudgingLoop, Postponed, Task};
 use crate::engine::{Judge, NoVerdict, OnDisk};
 use crate::sandbox::Sandbox;
 use crate::verdict::{Status, Verdict};
@@ -22,8 +22,6 @@ pub(super) struct GeneralJudge<'a> {
     runs: Runs<'a>,
     judging: JudgingLoop<FilePlanner<'a>>,
     postponed: Postponed,
-    /// The mutants with which the whole suite has passed, and that have yet to be asked for again.
-    survivors: HashSet<usize>,
     /// The mutants that were detected since the last control, each with the run that did so.
     unconfirmed: Vec<(&'a Mutant, Scope)>,
 }
@@ -46,10 +44,8 @@ impl<'a> GeneralJudge<'a> {
             judging: JudgingLoop::new(FilePlanner {
                 probes: &survey.probes,
                 map,
-                searched: HashSet::new(),
             }),
             postponed: Postponed::default(),
-            survivors: HashSet::new(),
             unconfirmed: Vec::new(),
         }
     }
@@ -123,17 +119,16 @@ impl Judge for GeneralJudge<'_> {
             return Ok(Verdict::new(Status::NoCoverage));
         }
         let group = self.postponed.take_group(index, engine.context.mutants);
-        if self.runs.passes_together(&group)? {
-            self.survivors.extend(group);
-        }
-        if self.survivors.remove(&index) {
+        let has_passed = self.runs.passes_together(&group)?;
+        self.postponed.note_run(group, has_passed);
+        let Some(company) = self.postponed.company(index) else {
             return Ok(Verdict::new(Status::Survived));
-        }
+        };
         let task = Task {
             mutant: Some(index),
             tests: &self.ranked(mutant, file, place.site),
             wants_row: false,
-            company: Company::Alone,
+            company,
         };
         match self.judging.judge(&task, &mut self.runs) {
             Ok(Conclusion::Passed) => Ok(Verdict::new(Status::Survived)),

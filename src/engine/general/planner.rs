@@ -1,8 +1,6 @@
 //! Which runs to make for a mutant: its likeliest killer, the other files that reach it, and then
 //! the whole suite unless those have settled it.
 
-use std::collections::HashSet;
-
 use super::probes::{File, Probes};
 use super::reach_map::ReachMap;
 use crate::engine::NoVerdict;
@@ -26,8 +24,6 @@ pub(super) enum Scope {
 pub(super) struct FilePlanner<'a> {
     pub probes: &'a Probes,
     pub map: &'a ReachMap,
-    /// The mutants that have met every file that reaches them.
-    pub searched: HashSet<usize>,
 }
 
 impl FilePlanner<'_> {
@@ -66,13 +62,11 @@ impl Planner for FilePlanner<'_> {
         task: &Task,
         trials: &mut Trials<Scope>,
     ) -> Result<Option<Stage<Scope>>, Abort> {
-        let place = task
-            .mutant
-            .and_then(|it| Some((it, self.probes.place(it).ok()?)));
-        let Some((mutant, (file, place))) = place.filter(|_| number < 2) else {
+        let place = task.mutant.and_then(|it| self.probes.place(it).ok());
+        let Some((file, place)) = place.filter(|_| number < 2) else {
             return Ok(None);
         };
-        let narrow = match self.searched.contains(&mutant) {
+        let narrow = match task.has_waited() {
             true => Stage::skipped(),
             false => self.narrow_stage(file, place.site, task.tests),
         };
@@ -87,7 +81,6 @@ impl Planner for FilePlanner<'_> {
         let reaching = self.map.reaching(place.site);
         let is_searched = !reaching.is_empty() && reaching.iter().all(has_run);
         if is_searched && self.map.holds_every_test && !trials.have_left_files {
-            self.searched.insert(mutant);
             return Err(NoVerdict::Postponed.into());
         }
         Ok(Some(Stage::new(

@@ -7,6 +7,8 @@
 //! - A stage that passes shows survival only as far as its [`Proof`] says.
 //! - Whatever is in doubt widens the search to the next stage. After the last, the mutant is
 //!   declined and goes to `plain`.
+//! - The trials of a stage share the time limit, as the tests of the real command do. Controls,
+//!   and trials that run tests again, have their own.
 //! - The sandbox is reset before any trial that follows one that left files, and at the end.
 //!
 //! The same loop fills a row of the kill matrix, by going on after a failure, and checks that the
@@ -22,6 +24,7 @@ mod trial;
 mod tests;
 
 use std::collections::{HashMap, VecDeque};
+use std::time::{Duration, Instant};
 
 pub(super) use killers::Killers;
 pub(super) use least_time::LeastTime;
@@ -115,15 +118,21 @@ impl<P: Planner> Judgement<'_, P> {
         let mut queue = VecDeque::from(stage.trials);
         let mut row: Vec<Failure> = Vec::new();
         let mut is_conclusive = stage.proof != Proof::Nothing;
-        let mut was_cut_short = false;
+        let (mut was_cut_short, mut spent) = (false, Duration::ZERO);
         while let Some(trial) = queue.pop_front() {
-            let is_hurried = row.iter().any(Failure::is_timeout);
-            let mut result = self.trials.run(&trial, task.mutant, is_hurried)?;
+            let started = Instant::now();
+            let mut result = self.trials.run(Run {
+                trial: &trial,
+                mutant: task.mutant,
+                is_hurried: row.iter().any(Failure::is_timeout),
+                spent,
+            })?;
+            let elapsed = started.elapsed();
             if result.ending == TrialEnd::Equivalent {
                 return Ok(StageEnd::Concluded(Conclusion::Passed));
             }
             match (self.planner).review(task, &trial, &mut result, &mut self.trials)? {
-                Review::Accept => {}
+                Review::Accept => spent += elapsed,
                 Review::Instead(other) => {
                     queue.push_front(other);
                     continue;
@@ -149,7 +158,11 @@ impl<P: Planner> Judgement<'_, P> {
                     _ => return Ok(StageEnd::Widen),
                 }
             }
+            let planned = queue.len();
             row.extend(self.planner.follow_up(task, &trial, &result, &mut queue)?);
+            if queue.len() > planned {
+                spent = Duration::ZERO;
+            }
         }
         Ok(match is_conclusive {
             false => StageEnd::Widen,

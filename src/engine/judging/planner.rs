@@ -16,6 +16,20 @@ pub(in crate::engine) struct Task<'a> {
     pub company: Company<'a>,
 }
 
+impl Task<'_> {
+    pub fn has_waited(&self) -> bool {
+        matches!(self.company, Company::Waited(_))
+    }
+
+    /// The mutants that share this run.
+    pub fn others(&self) -> &[usize] {
+        match self.company {
+            Company::Waited(others) => others,
+            _ => &[],
+        }
+    }
+}
+
 /// Whether a mutant may share its run of the whole suite, which is for [`super::Postponed`] ones.
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::engine) enum Company<'a> {

@@ -2,29 +2,47 @@
 //!
 //! Such a run nearly always passes, so mutants that no test meets together share one.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::Company;
 use crate::catalog::Mutant;
 
 /// A larger group would more often fail, and then each of its mutants needs a run of its own.
 const MAX_GROUP: usize = 32;
 
-/// Each mutant that waits, with the numbers of what it can share with no other, such as its tests.
 #[derive(Default)]
-pub(in crate::engine) struct Postponed(BTreeMap<usize, Vec<usize>>);
+pub(in crate::engine) struct Postponed {
+    /// Each mutant, with the numbers of what it can share with no other, such as its tests.
+    waiting: BTreeMap<usize, Vec<usize>>,
+    /// The mutants that were taken from there, each with whether its group passed.
+    waited: HashMap<usize, bool>,
+}
 
 impl Postponed {
     pub fn add(&mut self, mutant: usize, claims: Vec<usize>) {
-        self.0.insert(mutant, claims);
+        self.waiting.insert(mutant, claims);
+    }
+
+    pub fn note_run(&mut self, group: Vec<usize>, has_passed: bool) {
+        (self.waited).extend(group.into_iter().map(|it| (it, has_passed)));
+    }
+
+    /// How to judge the mutant now. `None` if it has survived in its group, which counts once.
+    pub fn company(&mut self, mutant: usize) -> Option<Company<'static>> {
+        match self.waited.get_mut(&mutant).map(std::mem::take) {
+            Some(true) => None,
+            Some(false) => Some(Company::Waited(&[])),
+            None => Some(Company::Wanted),
+        }
     }
 
     /// Takes out `first` and the mutants that can join it. Empty if it is not waiting.
     pub fn take_group(&mut self, first: usize, mutants: &[&Mutant]) -> Vec<usize> {
-        let Some(claims) = self.0.remove(&first) else {
+        let Some(claims) = self.waiting.remove(&first) else {
             return Vec::new();
         };
         let (mut group, mut taken) = (vec![first], HashSet::<_>::from_iter(claims));
-        self.0.retain(|&mutant, claims| {
+        self.waiting.retain(|&mutant, claims| {
             let fits = group.len() < MAX_GROUP
                 && !claims.iter().any(|it| taken.contains(it))
                 && group

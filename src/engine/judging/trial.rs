@@ -4,6 +4,7 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -38,6 +39,9 @@ pub(in crate::engine) struct Run<'a, S> {
     pub mutant: Option<usize>,
     /// Some test is already known to hang on this mutant, so a slow one may be given up early.
     pub is_hurried: bool,
+    /// How much of the time limit has gone on tests that the real command runs beside these.
+    #[serde(skip)]
+    pub spent: Duration,
 }
 
 /// Runs trials in one sandbox, and decides nothing.
@@ -287,20 +291,11 @@ impl<'a, S: Clone + Eq + Hash> Trials<'a, S> {
         }
     }
 
-    pub(super) fn run(
-        &mut self,
-        trial: &Trial<S>,
-        mutant: Option<usize>,
-        is_hurried: bool,
-    ) -> Result<TrialResult, Abort> {
+    pub(super) fn run(&mut self, run: Run<S>) -> Result<TrialResult, Abort> {
         if self.needs_reset {
             self.reset()?;
         }
-        let result = self.executor.run(Run {
-            trial,
-            mutant,
-            is_hurried,
-        })?;
+        let result = self.executor.run(run)?;
         self.needs_reset = result.left_files;
         self.have_left_files |= result.left_files;
         Ok(result)
@@ -314,7 +309,12 @@ impl<'a, S: Clone + Eq + Hash> Trials<'a, S> {
     /// The result of `trial` on the original.
     pub fn control(&mut self, trial: &Trial<S>) -> Result<&TrialResult, Abort> {
         if !self.controls.contains_key(trial) {
-            let result = self.run(trial, None, false)?;
+            let result = self.run(Run {
+                trial,
+                mutant: None,
+                is_hurried: false,
+                spent: Duration::ZERO,
+            })?;
             self.controls.insert(trial.clone(), result);
         }
         Ok(&self.controls[trial])

@@ -1,6 +1,6 @@
 //! A warm engine at work in one sandbox: from the judging loop's conclusions to verdicts.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
 use super::planners::{self, WarmLoop};
@@ -27,8 +27,6 @@ pub(super) struct WarmJudge<'a> {
     /// The tests that have failed since the last control.
     failed: BTreeSet<usize>,
     postponed: Postponed,
-    /// The mutants that were taken from there, each with whether its group passed. That counts once.
-    waited: HashMap<usize, bool>,
 }
 
 impl<'a> WarmJudge<'a> {
@@ -54,7 +52,6 @@ impl<'a> WarmJudge<'a> {
             judging: planners::loop_for(map),
             failed: BTreeSet::new(),
             postponed: Postponed::default(),
-            waited: HashMap::new(),
         })
     }
 
@@ -96,15 +93,14 @@ impl<'a> WarmJudge<'a> {
         let context = self.engine.context;
         let group = self.postponed.take_group(mutant, context.mutants);
         let has_passed = self.passes_together(&group)?;
-        (self.waited).extend(group.into_iter().map(|it| (it, has_passed)));
-        let company = match self.waited.get_mut(&mutant).map(std::mem::take) {
-            Some(true) => {
+        self.postponed.note_run(group, has_passed);
+        let company = match self.postponed.company(mutant) {
+            None => {
                 self.supervisor.tracer.lose_track();
                 return Ok(Conclusion::Passed);
             }
-            Some(false) => Company::Waited(&[]),
-            None if context.config.origin.is_candidate() => Company::Alone,
-            None => Company::Wanted,
+            Some(_) if context.config.origin.is_candidate() => Company::Alone,
+            Some(company) => company,
         };
         let conclusion = self.carry_out(&Task {
             mutant: Some(mutant),

@@ -35,8 +35,8 @@ pub(super) struct Supervisor<'a> {
     last_words: String,
     /// How many times the time limit the present task may take.
     pub limits: u32,
-    /// When the first trial since the last reset began.
-    started: Option<Instant>,
+    /// No trial has run since the last reset.
+    was_reset: bool,
     pub tracer: Tracer,
 }
 
@@ -61,7 +61,7 @@ impl<'a> Supervisor<'a> {
             is_dirty: false,
             last_words: String::new(),
             limits: 1,
-            started: None,
+            was_reset: true,
         })
     }
 
@@ -117,7 +117,7 @@ impl<'a> Supervisor<'a> {
 
     /// Sends a request that the engine cannot do without. Gives the survey, if that is the reply.
     fn prepare(&mut self, request: &Request) -> Result<Option<Survey>, NoVerdict> {
-        let reason = match self.ask(request, Instant::now(), LIMITS_FOR_ORIGINAL)? {
+        let reason = match self.ask(request, Duration::ZERO, LIMITS_FOR_ORIGINAL)? {
             Ok(Answer::Ready) => return Ok(None),
             Ok(Answer::Survey(survey)) => return Ok(Some(survey)),
             Ok(Answer::Unfit { reason } | Answer::Declined { reason }) => reason,
@@ -137,15 +137,15 @@ impl<'a> Supervisor<'a> {
         if std::mem::take(&mut self.is_dirty) {
             self.worker = None;
         }
-        self.started = None;
+        self.was_reset = true;
         self.sandbox.reset()
     }
 
-    /// Waits for the reply until `limits` times the time limit have passed `since` then.
+    /// Waits for the reply for `limits` times the time limit, less what is `spent`.
     fn ask<S: Serialize>(
         &mut self,
         request: &Request<S>,
-        since: Instant,
+        spent: Duration,
         limits: u32,
     ) -> Result<Result<Answer, NoReply>> {
         let Some(mut worker) = self.worker.take() else {
@@ -155,9 +155,10 @@ impl<'a> Supervisor<'a> {
         let sent = Instant::now();
         worker.send(request);
         // The true limit is known only when the baseline ends, and most replies come sooner.
-        let mut reply = worker.receive(since + context.limit_for(Duration::ZERO) * limits)?;
+        let deadline = |limit: Duration| sent + (limit * limits).saturating_sub(spent);
+        let mut reply = worker.receive(deadline(context.limit_for(Duration::ZERO)))?;
         if matches!(reply, Err(NoReply::OutOfTime)) {
-            reply = worker.receive(since + context.time_limit()? * limits)?;
+            reply = worker.receive(deadline(context.time_limit()?))?;
         }
         tracing::debug!("worker: {:.1?} for {}", sent.elapsed(), request.in_short());
         Ok(match reply {
@@ -184,13 +185,10 @@ fn wrong_reply() -> NoVerdict {
     NoVerdict::Unfit("its worker gave a wrong reply".into())
 }
 
-/// The trials of one task share a time limit, as the tests of the real command do. It starts anew
-/// at each reset.
 impl<S: Serialize> Executor<S> for Supervisor<'_> {
     fn run(&mut self, run: Run<S>) -> Result<TrialResult, Abort> {
-        let was_reset = self.started.is_none();
-        let started = *self.started.get_or_insert_with(Instant::now);
-        let (engine, mutant) = (self.engine, run.mutant);
+        let was_reset = std::mem::take(&mut self.was_reset);
+        let (engine, mutant, spent) = (self.engine, run.mutant, run.spent);
         let map = engine.map()?;
         let reach = mutant.and_then(|it| map.reach(it));
         let reach = reach.filter(|it| !it.at_load && engine.about.runtime == Runtime::Node);
@@ -200,7 +198,7 @@ impl<S: Serialize> Executor<S> for Supervisor<'_> {
             reaching: reach.map(|it| &it.tests[..]),
         };
         self.tracer.before_trial();
-        let answer = self.ask(&request, started, self.limits)?;
+        let answer = self.ask(&request, spent, self.limits)?;
         if mutant.is_some() {
             self.tracer.after_trial();
         }
@@ -216,7 +214,7 @@ impl<S: Serialize> Executor<S> for Supervisor<'_> {
     }
 
     fn reset(&mut self) -> Result<(), Abort> {
-        self.started = None;
+        self.was_reset = true;
         Ok(self.sandbox.reset()?)
     }
 

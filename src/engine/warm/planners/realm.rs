@@ -160,10 +160,6 @@ impl Planner for RealmPlanner<'_> {
             },
             ALONE | GROUP => Stage::skipped(),
             SUITE => {
-                if self.part_of_suite(task).is_some() {
-                    // The group's run must not use up the time limit of this one.
-                    trials.reset()?;
-                }
                 let all = Vec::from_iter(0..self.suite.units.len());
                 Stage::new([trial_of(all, task)], Proof::Complete)
             }

@@ -29,8 +29,6 @@ use scope::{Job, Scope};
 const RESUMING: Duration = Duration::from_secs(4);
 /// For a row, how much longer than usual the import of a mutant may take.
 const IMPORT_MS: f64 = 4000.0;
-/// So little of the time limit is not worth a reset.
-const NEGLIGIBLE_MS: f64 = 100.0;
 
 const EACH_ALONE: usize = 0;
 const IN_ORDER: usize = 1;
@@ -69,8 +67,6 @@ struct Progress {
     has_run_suite: bool,
     /// The time spent in shortcuts.
     search_ms: f64,
-    /// How much of the time limit its trials have used.
-    clock_ms: f64,
     /// The tests that it has met alone, and whether each stalled.
     alone: HashMap<usize, bool>,
     /// The checkpoint from which its suite runs.
@@ -115,9 +111,8 @@ impl<'a> ForkPlanner<'a> {
         };
         if let (Some(_), [first, ..], false) = (task.mutant, &reaching[..], needs_import) {
             self.pause_ms -= self.checkpoints.ms_until(*first, task.tests[0]);
-            self.progress.tries_shortcuts = self.pause_ms <= 0.0
-                && !task.wants_row
-                && !matches!(task.company, Company::Waited(_));
+            self.progress.tries_shortcuts =
+                self.pause_ms <= 0.0 && !task.wants_row && !task.has_waited();
         }
         (self.progress.reaching, self.progress.needs_import) = (reaching, needs_import);
     }
@@ -170,10 +165,7 @@ impl<'a> ForkPlanner<'a> {
     }
 
     fn suite_from(&self, checkpoint: Option<usize>, task: &Task) -> Stage<Scope> {
-        let others = match task.company {
-            Company::Waited(others) => others.to_vec(),
-            _ => Vec::new(),
-        };
+        let others = task.others().to_vec();
         let trial = self.trial(checkpoint, Job::Suite { others }, task.wants_row);
         Stage::new([trial], Proof::Complete)
     }
@@ -243,19 +235,14 @@ impl Planner for ForkPlanner<'_> {
             self.begin(task);
         }
         self.check_checkpoint(trials)?;
-        if self.progress.clock_ms > NEGLIGIBLE_MS {
-            // This stage runs the same tests again, and a slow mutant needs the whole time limit.
-            self.progress.clock_ms = 0.0;
-            trials.reset()?;
-        }
         self.progress.resuming_since = None;
         self.progress.stalled.clear();
         let tries_shortcuts = self.progress.tries_shortcuts;
         let wants_verdict = task.mutant.is_some() && !task.wants_row;
-        let has_waited = matches!(task.company, Company::Waited(_));
+        let has_waited = task.has_waited();
         let search = |trial: Trial<Scope>| Stage::new([trial], Proof::Nothing);
         let stage = match number {
-            SUITE.. if matches!(task.company, Company::Waited([_, ..])) => return Ok(None),
+            SUITE.. if !task.others().is_empty() => return Ok(None),
             FROM_IMPORT if self.progress.needs_import => Some(self.suite_from(None, task)),
             FROM_IMPORT.. => return Ok(None),
             _ if self.progress.needs_import => None,
@@ -293,7 +280,6 @@ impl Planner for ForkPlanner<'_> {
         result: &mut TrialResult,
         _: &mut Trials<Scope>,
     ) -> Result<Review<Scope>, Abort> {
-        self.progress.clock_ms += result.ms;
         if let Some(again) = self.review_text(task, trial, result)? {
             return Ok(Review::Instead(again));
         }
