@@ -176,7 +176,7 @@ fn a_loop_that_comes_back_to_its_state_is_endless_at_once() {
         }
         export function copy(text) {
             let all = '';
-            new Reader(text, (char) => (all += char)).read();
+            new Reader(text, (char) => { all += char; }).read();
             return all;
         }
         export function quotes(text) {
@@ -223,11 +223,34 @@ fn a_loop_whose_progress_is_out_of_sight_runs_to_its_end() {
             globalThis.left = turns(n);
             drain(() => !globalThis.left--);
             delete globalThis.left;
+            let text = '';
+            drain(() => (text += 'a').length >= turns(n));
+            const add = () => (text += 'b');
+            drain(() => add().length >= 2 * turns(n));
             const alias = list;
             while (alias.length < turns(n)) { if (n) list.push(0); else break; }
         }";
     for engine in ENGINES {
         let project = project(engine, source, &["a.all(1);"]);
+        check(&project).assert_judged_by(engine);
+    }
+}
+
+/// Under Vitest its file runs alone, and then again among the others.
+#[test]
+#[ignore = "full tier"]
+fn a_slow_mutant_has_the_whole_time_limit_each_time_that_its_tests_run() {
+    let source = "const cell = new Int32Array(new SharedArrayBuffer(4));
+        export const wait = (n) => n + 1 || Atomics.wait(cell, 0, 0, 4000); // trap: + => - is survived";
+    for engine in ["vitest", "jest", "node:test"] {
+        let project = project(engine, source, &["a.wait(1);", ""]);
+        project.write(
+            "vitest.config.js",
+            "export default { test: { globals: true, isolate: false, fileParallelism: false } };",
+        );
+        project
+            .shell("echo '\ntimeout = 7' >>mutgrade.toml")
+            .success();
         check(&project).assert_judged_by(engine);
     }
 }

@@ -35,8 +35,10 @@ const PURE_METHODS = new Set(
 );
 const NATIVE = /\{\s*\[native code\]\s*\}\s*$/;
 const UNSEEN = /^\s*(?:\/\/.*|\/\*[^]*?\*\/)|\bprocess\.env\.|\b__mutgrade\b/gm;
-/** A name that is no property, and whether it is only being added to. A switch holds `-=` beside `+=`. */
+/** A name that is no property, and any `+=` after it. A switch holds `-=` beside that. */
 const NAME = /(?<![\p{ID_Continue}$])(?<![^.]\.)([\p{ID_Start}$_][\p{ID_Continue}$]*)(\s*[+-]=)?/gu;
+/** Matches where a statement surely starts. Anywhere else the value of `text += a` may be read. */
+const STATEMENT = /(?<=(?:[;})]|(?<!\$)\{|\belse|[\w\]'"`]\r?\n|\b(?:case [^?:\n]*|default):)\s*)/y;
 
 class Unknown extends Error {}
 
@@ -124,7 +126,10 @@ class Sample {
     if (!global || /\brandom\b/.test(text)) throw new Unknown();
     /** @type {Map<string, boolean>} */
     const isRead = new Map();
-    for (const [, name, adds] of text.matchAll(NAME)) isRead.set(name, isRead.get(name) || !adds);
+    for (const { 1: name, 2: adds, index } of text.matchAll(NAME)) {
+      STATEMENT.lastIndex = index;
+      isRead.set(name, isRead.get(name) || !adds || !STATEMENT.test(text));
+    }
     /** @type {unknown[]} */
     const values = [text];
     for (const [name, read] of isRead) {
