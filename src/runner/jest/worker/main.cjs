@@ -29,7 +29,7 @@ const OWN_READERS =
 const heapUsed = () => v8.getHeapStatistics().used_heap_size;
 
 /** An endless loop can leave much garbage, and a new worker has to transform every file again. */
-function heapInUse() {
+function heapAfterCollecting() {
   v8.setFlagsFromString('--expose-gc');
   const collect = runInNewContext('gc');
   if (!globalThis.gc) v8.setFlagsFromString('--no-expose-gc');
@@ -148,7 +148,7 @@ class JestRunner {
 
   isWornOut() {
     if (this.#heapLimit === Infinity) this.#heapLimit = 2 * heapUsed() + MAX_HEAP_GROWTH;
-    const isFull = heapUsed() > this.#heapLimit && heapInUse() > this.#heapLimit - MIN_HEAP_ROOM;
+    const isFull = heapUsed() > this.#heapLimit && heapAfterCollecting() > this.#heapLimit - MIN_HEAP_ROOM;
     return this.#mustBeReplaced || isFull;
   }
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
 from .dependence import assignments
@@ -170,17 +171,17 @@ class Jobs:
     def _run_span(self, job: Span) -> Ending:
         host, left = self._host, {*job.reaching}
         left_state, is_traced = False, job.is_traced
-        # Whether the watch has the state as it is now.
-        is_recorded = False
-        names = self._without_checks(self._suite.names[host.position :])
-        for name, following in _with_following(names):
+        follows_reaching, names = False, self._suite.names
+        # To copy the rest of the suite's names would cost more than a short span.
+        rest = (names[at] for at in range(host.position, len(names)))
+        for name, following in _with_following(self._without_checks(rest)):
             is_reaching = name in left
-            if is_reaching and not (is_recorded or left_state):
+            if is_reaching and not (follows_reaching or left_state):
                 self._absorb()
             failure = self._test(name, following, final=True, is_traced=is_reaching and is_traced)
             if failure:
                 return failure
-            is_recorded = is_reaching
+            follows_reaching = is_reaching
             if is_reaching:
                 left.remove(name)
                 is_traced &= self._dependence < Dependence.LIBRARY and not self._has_stalled
@@ -192,8 +193,8 @@ class Jobs:
             return Unsettled(left_state or bool(left))
         return Passed() if self._suite.tear_down() else Diverged()
 
-    def _without_checks(self, names: list[str]) -> list[str]:
-        return [name for name in names if name not in self._static_checks]
+    def _without_checks(self, names: Iterable[str]) -> Iterator[str]:
+        return (name for name in names if name not in self._static_checks)
 
     def _test(
         self,
@@ -262,5 +263,5 @@ class Jobs:
         return self._is_clean
 
 
-def _with_following(names: list[str]) -> Iterator[tuple[str, str | None]]:
-    return zip(names, [*names[1:], None], strict=False)
+def _with_following(names: Iterable[str]) -> Iterator[tuple[str, str | None]]:
+    return ((name, following or None) for name, following in pairwise(chain(names, [""])))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from itertools import count
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 from .forks import Server, ServerError
 from .messages import (
@@ -35,6 +35,12 @@ from .notes import Notes
 Message = dict[str, Any]
 
 
+class _Checkpoint(NamedTuple):
+    server: Server
+    # Where it keeps a copy of what is outside its process, such as a database.
+    slot: int
+
+
 class Trials:
     """Holds the load server, and the checkpoints by the number of tests that each has run."""
 
@@ -43,8 +49,7 @@ class Trials:
         self._names = [name for name, _ in notes.prepare.test_ms]
         self._indexes = {name: index for index, name in enumerate(self._names)}
         self._on_disk, self._read = set(notes.on_disk), set(notes.read)
-        self._checkpoints: dict[int, Server] = {}
-        self._slots: dict[int, int] = {}
+        self._checkpoints: dict[int, _Checkpoint] = {}
         # The last mutant that was compiled, and whether that was for an import.
         self._compiled: tuple[tuple[int, bool], Patch | Message] | None = None
         load.prepare(notes.prepare)
@@ -98,21 +103,21 @@ class Trials:
             return self._load
         if not self._checkpoints:
             try:
-                self._checkpoints[0] = self._load.branch(BecomeWarm(self._notes.libraries))
+                server = self._load.branch(BecomeWarm(self._notes.libraries))
             except ServerError:
-                self._checkpoints[0] = self._load.branch(BecomeWarm([]))
-        return self._checkpoints[checkpoint]
+                server = self._load.branch(BecomeWarm([]))
+            self._checkpoints[0] = _Checkpoint(server, 0)
+        return self._checkpoints[checkpoint].server
 
     def _add_checkpoint(self, server: Server, position: int, replaced: list[int]) -> Message:
         for old in replaced:
-            self._checkpoints.pop(old).close()
-            del self._slots[old]
-        slot, started = next(it for it in count(1) if it not in self._slots.values()), monotonic()
+            self._checkpoints.pop(old).server.close()
+        taken = {it.slot for it in self._checkpoints.values()}
+        slot, started = next(it for it in count() if it not in taken), monotonic()
         try:
-            self._checkpoints[position] = server.branch(Advance(position, slot))
+            self._checkpoints[position] = _Checkpoint(server.branch(Advance(position, slot)), slot)
         except ServerError as error:
             return {"ending": {"is": "doubt", "reason": str(error)}, "left_files": True}
-        self._slots[position] = slot
         return {"left_files": True, "ms": 1000 * (monotonic() - started)}
 
     def _job(self, request: Message, patch: Patch | None) -> Search | Run | Span:
