@@ -21,10 +21,10 @@ use serde::de::DeserializeOwned;
 
 pub(crate) use component::Component;
 use component::Framework;
-pub(crate) use cpp::Macros;
 pub(crate) use cpp::directives::conditional_arms;
 pub(crate) use cpp::headers;
 pub(crate) use cpp::lexer::{self, is_word};
+pub(crate) use cpp::{Macros, ParseMemo};
 pub(crate) use edit::Edit;
 pub(crate) use grammars::NAMES;
 pub(crate) use parse::ParseOptions;

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use tree_sitter::Tree;
 
 use super::parser::{self, ParseDetails};
-use super::{Language, Macros, cpp, repair};
+use super::{Language, Macros, ParseMemo, cpp, repair};
 
 /// The ways in which one file can be parsed.
 #[derive(Clone, Copy, Default)]
@@ -27,12 +27,14 @@ impl Language {
     /// Parses a file. A repair may change a token, so take an operator from the node's text in
     /// `bytes` and not from its kind. `macros` matters only to a language with a preprocessor.
     pub(crate) fn parse(&self, bytes: &[u8], macros: &Macros) -> Tree {
-        self.parse_with(bytes, macros, ParseOptions::default()).0
+        let memo = &mut ParseMemo::default();
+        (self.parse_with(bytes, macros, ParseOptions::default(), memo)).0
     }
 
     /// Parses a file without the repairs, which in C++ hide the arguments of some macros.
     pub(crate) fn parse_unrepaired(&self, bytes: &[u8], macros: &Macros) -> Tree {
-        self.parse_with(bytes, macros, ParseOptions::UNREPAIRED).0
+        let memo = &mut ParseMemo::default();
+        (self.parse_with(bytes, macros, ParseOptions::UNREPAIRED, memo)).0
     }
 
     pub(crate) fn parse_with(
@@ -40,13 +42,13 @@ impl Language {
         bytes: &[u8],
         macros: &Macros,
         options: ParseOptions,
+        memo: &mut ParseMemo,
     ) -> (Tree, ParseDetails) {
         let (language, mut text) = self.readable(bytes);
         let parser = &mut parser::new(&language.grammar);
-        let repairs = !options.skip_repairs;
         match self.family.preprocessor {
-            true => cpp::parse(parser, text.to_mut(), macros, options.arm, repairs),
-            false => repair::parse(language, parser, &text, None, repairs),
+            true => cpp::parse(parser, text.to_mut(), macros, options, memo),
+            false => repair::parse(language, parser, &text, None, !options.skip_repairs),
         }
     }
 

@@ -17,7 +17,7 @@ use crate::catalog::rules::{MarkedTree, Matches};
 use crate::catalog::{Mutant, MutantId, Source, instruction};
 use crate::error::Result;
 use crate::language::syntax::{NodeId, Syntax};
-use crate::language::{Edit, ParseDetails, ParseOptions};
+use crate::language::{Edit, ParseDetails, ParseMemo, ParseOptions};
 use crate::text::lines::Lines;
 
 /// How many arms are mutated of an `#if` that cuts through a statement. Each costs a whole parse.
@@ -36,6 +36,7 @@ pub(crate) struct ParsedFile<'a> {
     pub lines: Lines<'a>,
     options: ParseOptions,
     details: ParseDetails,
+    memo: ParseMemo,
 }
 
 /// An edit that becomes a mutant unless a filter leaves it out.
@@ -51,11 +52,13 @@ struct Candidate<'a> {
 
 impl<'a> ParsedFile<'a> {
     pub fn new(path: &'a Arc<str>, source: &'a Source, matcher: &'a Matcher) -> Result<Self> {
-        Self::parse(path, source, matcher, ParseOptions::default())
+        let mut memo = ParseMemo::default();
+        let file = Self::parse(path, source, matcher, ParseOptions::default(), &mut memo)?;
+        Ok(Self { memo, ..file })
     }
 
-    fn reparse(&self, options: ParseOptions) -> Result<Self> {
-        Self::parse(self.path, self.source, self.matcher, options)
+    fn reparse(&self, options: ParseOptions, memo: &mut ParseMemo) -> Result<Self> {
+        Self::parse(self.path, self.source, self.matcher, options, memo)
     }
 
     fn parse(
@@ -63,9 +66,10 @@ impl<'a> ParsedFile<'a> {
         source: &'a Source,
         matcher: &'a Matcher,
         options: ParseOptions,
+        memo: &mut ParseMemo,
     ) -> Result<Self> {
         let (parsed, details) =
-            (source.language).parse_with(&source.bytes, &source.macros, options);
+            (source.language).parse_with(&source.bytes, &source.macros, options, memo);
         let fix = "add the file to `exclude` in mutgrade.toml, or split that code";
         let syntax = Syntax::new(&parsed, &source.bytes).map_err(|it| it.in_file(path, fix))?;
         let matches = matcher.queries.matches(&parsed, &syntax);
@@ -82,6 +86,7 @@ impl<'a> ParsedFile<'a> {
             lines: Lines::new(&source.bytes),
             options,
             details,
+            memo: ParseMemo::default(),
         })
     }
 
@@ -91,10 +96,11 @@ impl<'a> ParsedFile<'a> {
         filters: Marks,
         explain: bool,
     ) -> Result<FileMutants> {
-        let mut found = self.mutate_all_arms(filters, explain)?;
+        let memo = &mut std::mem::take(&mut self.memo);
+        let mut found = self.mutate_all_arms(filters, explain, memo)?;
         if self.details.is_repaired
-            && let Ok(mut plain) = self.reparse(ParseOptions::UNREPAIRED)
-            && let Ok(without_repairs) = plain.mutate_all_arms(filters, true)
+            && let Ok(mut plain) = self.reparse(ParseOptions::UNREPAIRED, memo)
+            && let Ok(without_repairs) = plain.mutate_all_arms(filters, true, memo)
         {
             // Only the repairs for a preprocessor hide real code. In other languages, a mutant
             // that a repair removes came from a wrong parse.
@@ -115,12 +121,17 @@ impl<'a> ParsedFile<'a> {
     }
 
     /// Where an `#if` cuts through a statement, one parse sees only one of its arms.
-    fn mutate_all_arms(&mut self, filters: Marks, explain: bool) -> Result<FileMutants> {
+    fn mutate_all_arms(
+        &mut self,
+        filters: Marks,
+        explain: bool,
+        memo: &mut ParseMemo,
+    ) -> Result<FileMutants> {
         let mut found = self.mutate(filters, explain);
         let (mut options, mut has_more) = (self.options, self.details.has_more_arms);
         while has_more && options.arm + 1 < MAX_ARMS {
             options.arm += 1;
-            let mut other = self.reparse(options)?;
+            let mut other = self.reparse(options, memo)?;
             self.details.is_repaired |= other.details.is_repaired;
             has_more = other.details.has_more_arms;
             let more = other.mutate(filters, explain);

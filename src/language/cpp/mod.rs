@@ -14,6 +14,7 @@ pub(crate) mod headers;
 pub(crate) mod lexer;
 mod macro_uses;
 mod macros;
+mod memo;
 mod repair;
 mod rewrite;
 mod search;
@@ -23,8 +24,9 @@ mod unsupported;
 use bstr::ByteSlice;
 use tree_sitter::{Language, Parser, Tree};
 
-use super::{ParseDetails, parser};
+use super::{ParseDetails, ParseOptions};
 pub(crate) use macros::Macros;
+pub(crate) use memo::ParseMemo;
 
 /// Once a class reads as a class, errors may show in it that did not before.
 const REPAIR_ROUNDS: usize = 3;
@@ -35,26 +37,23 @@ fn is_c(grammar: &Language) -> bool {
 }
 
 /// Parses `text`, changing it in place until the grammar reads it as a compiler would.
-///
-/// `arm` chooses among the arms of each `#if` that cuts through a statement. Without `repairs`,
-/// the statements that the grammar cannot read stay as they are.
 pub(super) fn parse(
     parser: &mut Parser,
     text: &mut [u8],
     macros: &Macros,
-    arm: usize,
-    repairs: bool,
+    ParseOptions { arm, skip_repairs }: ParseOptions,
+    memo: &mut ParseMemo,
 ) -> (Tree, ParseDetails) {
-    let mut parse = |text: &[u8]| parser::run(parser, text, None);
+    let (repairs, mut details) = (!skip_repairs, ParseDetails::default());
     let has_kept_names = macros.blank(text, repairs);
-    let (mut tree, mut details) = (parse(text), ParseDetails::default());
-    let mut is_changed = tree.root_node().has_error() && text.contains(&b'#');
+    let mut tree = memo.parse(parser, text);
+    let has_error = tree.root_node().has_error();
+    let mut is_changed = has_error && text.contains(&b'#');
     if is_changed {
         details = directives::keep_arm(text, repairs.then_some(macros), arm);
         directives::simplify(text);
     }
     details.is_repaired |= has_kept_names;
-    let has_error = tree.root_node().has_error();
     let repair_at_once = |text: &mut [u8]| match is_c(&tree.language()) {
         true => has_error && unsupported::repair_old_style_parameters(text),
         false => {
@@ -67,16 +66,16 @@ pub(super) fn parse(
         (is_changed, details.is_repaired) = (true, true);
     }
     if is_changed {
-        tree = parse(text);
+        tree = memo.parse(parser, text);
     }
     for _ in 0..REPAIR_ROUNDS {
-        if !(repairs && repair::repair(&tree, text, macros)) {
+        if !(repairs && repair::repair(&tree, text, macros, &mut memo.repairs)) {
             break;
         }
-        (tree, details.is_repaired) = (parse(text), true);
+        (tree, details.is_repaired) = (memo.parse(parser, text), true);
     }
     if false_templates::repair(&tree, text) {
-        tree = parse(text);
+        tree = memo.parse(parser, text);
     }
     (tree, details)
 }
@@ -86,6 +85,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::language::parser;
 
     const WORDS: &str = "{ } ( ) [ ] < > ; : :: , = * & ->* . ... ~ \"s\" 0 a é MACRO MACRO(a) \
         class for if else case new const operator typename return \n \n#if\tA\n \n#else\n \n#endif\n";
@@ -102,9 +102,29 @@ mod tests {
             let mut parser = parser::new(&grammar.into());
             let source = words.join(" ").into_bytes();
             let mut text = source.clone();
-            parse(&mut parser, &mut text, &Macros::default(), 0, true);
+            let (macros, options) = (Macros::default(), ParseOptions::default());
+            parse(&mut parser, &mut text, &macros, options, &mut ParseMemo::default());
             for (old, new) in source.iter().zip(&text) {
                 prop_assert!(old == new || !b"+-/%<!&|^\n".contains(new));
+            }
+        }
+
+        #[test]
+        fn a_memo_of_other_parses_changes_no_text_and_no_tree(
+            words in prop::collection::vec(prop::sample::select(Vec::from_iter(WORDS.split(' '))), 0..24),
+        ) {
+            let mut parser = parser::new(&tree_sitter_cpp::LANGUAGE.into());
+            let words = words.join(" ");
+            let source = format!("{words}\n;struct A {{ {words} }};\nvoid f() {{ {words} }}");
+            let mut read = |options, memo: &mut ParseMemo| {
+                let mut text = source.clone().into_bytes();
+                let (tree, _) = parse(&mut parser, &mut text, &Macros::default(), options, memo);
+                (text, tree.root_node().to_sexp())
+            };
+            let mut memo = ParseMemo::default();
+            for (arm, skip_repairs) in [(0, false), (1, false), (0, true)] {
+                let options = ParseOptions { arm, skip_repairs };
+                prop_assert_eq!(read(options, &mut memo), read(options, &mut ParseMemo::default()));
             }
         }
     }

@@ -3,6 +3,7 @@
 //! A statement is parsed alone and without the statements inside it, so the work is linear.
 //! Its rewrites are kept only if it then has no error at all.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use bstr::ByteSlice;
@@ -18,7 +19,7 @@ use super::{Macros, unsupported};
 use crate::language::syntax::SyntaxNode;
 
 /// What the braces around a statement belong to.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Context {
     Namespace,
     /// With its name, which tells its constructors.
@@ -27,8 +28,18 @@ enum Context {
     Initializer,
 }
 
+/// The repair of each statement that has been tried.
+#[derive(Default)]
+pub(super) struct Repairs(HashMap<(Excerpt, Context), Repair>);
+
+struct Repair {
+    rewrites: Vec<Rewrite>,
+    /// What each of the statement's blocks then belongs to.
+    contexts: Vec<Option<Context>>,
+}
+
 /// Repairs `text`, of which `tree` is the parse, and says whether it changed anything.
-pub(super) fn repair(tree: &Tree, text: &mut [u8], macros: &Macros) -> bool {
+pub(super) fn repair(tree: &Tree, text: &mut [u8], macros: &Macros, known: &mut Repairs) -> bool {
     let errors = failure::error_ranges(tree, text);
     if errors.is_empty() {
         return false;
@@ -58,14 +69,23 @@ pub(super) fn repair(tree: &Tree, text: &mut [u8], macros: &Macros) -> bool {
             if !has_error(statement.tokens.start..end) {
                 continue;
             }
-            let excerpt = Excerpt::new(&code, &statement, &context, is_c);
-            let (tree, found) = excerpt.repair(&mut parser, macros, &context);
+            let (excerpt, pieces) = Excerpt::new(&code, &statement, &context, is_c);
+            let key = (excerpt.clone(), context.clone());
+            let repair = known.0.entry(key).or_insert_with(|| {
+                let (tree, rewrites) = excerpt.repair(&mut parser, macros, &context);
+                let contexts = excerpt
+                    .braces
+                    .iter()
+                    .map(|&it| excerpt.context_at(&tree, it));
+                let contexts = contexts.collect();
+                Repair { rewrites, contexts }
+            });
             let inner = statement.blocks.iter().zip(&excerpt.braces);
-            for (block, &brace) in inner {
-                if found.iter().any(|it| it.bytes.contains(&brace)) {
+            for ((block, brace), context) in inner.zip(&repair.contexts) {
+                if repair.rewrites.iter().any(|it| it.bytes.contains(brace)) {
                     continue;
                 }
-                match excerpt.context_at(&tree, brace) {
+                match context.clone() {
                     Some(context) => blocks.push((block.clone(), context)),
                     None if has_error(block.clone()) => {
                         rewrites.push(code.rewrite(block.clone(), Fill::Spaces));
@@ -73,20 +93,33 @@ pub(super) fn repair(tree: &Tree, text: &mut [u8], macros: &Macros) -> bool {
                     None => {}
                 }
             }
-            rewrites.extend(found.iter().map(|it| excerpt.in_file(it)));
+            rewrites.extend(repair.rewrites.iter().map(|it| pieces.in_file(it)));
         }
     }
     rewrites.iter().for_each(|it| it.apply(text));
     !rewrites.is_empty()
 }
 
+/// Where each piece of a statement starts, in its excerpt and in the file.
+struct Pieces(Vec<(usize, usize)>);
+
+impl Pieces {
+    fn in_file(&self, rewrite: &Rewrite) -> Rewrite {
+        let place = |at: usize| {
+            let (here, there) = self.0[self.0.partition_point(|it| it.0 <= at) - 1];
+            there + at - here
+        };
+        let bytes = place(rewrite.bytes.start)..place(rewrite.bytes.end - 1) + 1;
+        Rewrite { bytes, ..*rewrite }
+    }
+}
+
 /// A statement with its blocks emptied, wrapped in enough code to be parsed as a file.
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Excerpt {
     text: Vec<u8>,
     /// The part of `text` that comes from the file.
     own: Range<usize>,
-    /// Where each piece of that part starts, here and in the file.
-    pieces: Vec<(usize, usize)>,
     /// Where each emptied block opens.
     braces: Vec<usize>,
 }
@@ -97,7 +130,7 @@ impl Excerpt {
         Statement { tokens, blocks }: &Statement,
         context: &Context,
         is_c: bool,
-    ) -> Self {
+    ) -> (Self, Pieces) {
         let [is_else, has_else] = [tokens.start, tokens.end].map(|it| code.reads(it, "else"));
         let (opening, closing) = match context {
             Context::Namespace => ("", "\n"),
@@ -126,12 +159,7 @@ impl Excerpt {
         }
         let own = opening.len()..text.len();
         text.extend(closing.as_bytes());
-        Self {
-            text,
-            own,
-            pieces,
-            braces,
-        }
+        (Self { text, own, braces }, Pieces(pieces))
     }
 
     /// `None` for the body of a requires-expression, which holds no statements and is never run.
@@ -151,15 +179,6 @@ impl Excerpt {
             }
             _ => Context::Function,
         })
-    }
-
-    fn in_file(&self, rewrite: &Rewrite) -> Rewrite {
-        let place = |at: usize| {
-            let (here, there) = self.pieces[self.pieces.partition_point(|it| it.0 <= at) - 1];
-            there + at - here
-        };
-        let bytes = place(rewrite.bytes.start)..place(rewrite.bytes.end - 1) + 1;
-        Rewrite { bytes, ..*rewrite }
     }
 
     /// The best tree that there is, and the rewrites that give it.
