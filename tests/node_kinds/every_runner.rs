@@ -236,23 +236,56 @@ fn a_loop_whose_progress_is_out_of_sight_runs_to_its_end() {
     }
 }
 
-/// Under Vitest its file runs alone, and then again among the others.
+/// With so many files and no isolation, its file runs alone and then again among the others.
 #[test]
 #[ignore = "full tier"]
 fn a_slow_mutant_has_the_whole_time_limit_each_time_that_its_tests_run() {
     let source = "const cell = new Int32Array(new SharedArrayBuffer(4));
         export const wait = (n) => n + 1 || Atomics.wait(cell, 0, 0, 4000); // trap: + => - is survived";
-    for engine in ["vitest", "jest", "node:test"] {
-        let project = project(engine, source, &["a.wait(1);", ""]);
+    let project = project("vitest", source, &["a.wait(1);"]);
+    for number in 0..8 {
+        project.write(&format!("test/{number}.test.js"), "it('idles', () => {});");
+    }
+    let settings = "{ globals: true, isolate: false, maxWorkers: 2 }";
+    project.write(
+        "vitest.config.js",
+        format!("export default {{ test: {settings} }};"),
+    );
+    project
+        .shell("echo '\ntimeout = 7' >>mutgrade.toml")
+        .success();
+    check(&project).assert_judged_by("vitest");
+}
+
+#[test]
+#[ignore = "full tier"]
+fn slow_files_are_a_timeout_only_if_the_command_runs_them_in_turn() {
+    for (workers, verdict) in [(2, "survived"), (1, "timeout")] {
+        let source = format!(
+            "const cell = new Int32Array(new SharedArrayBuffer(4));
+            export const wait = (n) => n + 1 || Atomics.wait(cell, 0, 0, 4500); // trap: + => - is {verdict}"
+        );
+        let project = project("vitest", &source, &["a.wait(1);"; 2]);
+        let settings = format!("{{ globals: true, maxWorkers: {workers} }}");
         project.write(
             "vitest.config.js",
-            "export default { test: { globals: true, isolate: false, fileParallelism: false } };",
+            format!("export default {{ test: {settings} }};"),
         );
         project
-            .shell("echo '\ntimeout = 7' >>mutgrade.toml")
+            .shell("echo '\ntimeout = 8' >>mutgrade.toml")
             .success();
-        check(&project).assert_judged_by(engine);
+        check(&project);
     }
+}
+
+/// Behind a slow file, the second runs alone and then again in its turn.
+#[test]
+fn a_test_that_runs_again_does_not_meet_its_own_temporary_files() {
+    let source = "export * as fs from 'node:fs';
+        export const next = (n) => n + 1; // trap: + => - is survived";
+    let slow = "await new Promise((resolve) => setTimeout(resolve, 300));";
+    let test = "if (a.next(1) !== 2) a.fs.mkdirSync(`${process.env.TMPDIR}/once`);";
+    check(&project("mocha", source, &[slow, test])).assert_judged_by("mocha");
 }
 
 #[test]

@@ -7,8 +7,6 @@
 //! - A stage that passes shows survival only as far as its [`Proof`] says.
 //! - Whatever is in doubt widens the search to the next stage. After the last, the mutant is
 //!   declined and goes to `plain`.
-//! - The trials of a stage share the time limit, as the tests of the real command do. Controls,
-//!   and trials that run tests again, have their own.
 //! - The sandbox is reset before any trial that follows one that left files, and at the end.
 //!
 //! The same loop fills a row of the kill matrix, by going on after a failure, and checks that the

@@ -39,7 +39,7 @@ pub(in crate::engine) struct Run<'a, S> {
     pub mutant: Option<usize>,
     /// Some test is already known to hang on this mutant, so a slow one may be given up early.
     pub is_hurried: bool,
-    /// How much of the time limit has gone on tests that the real command runs beside these.
+    /// How long the earlier trials of its stage took. Controls and follow-ups start from zero.
     #[serde(skip)]
     pub spent: Duration,
 }
@@ -274,6 +274,8 @@ pub(in crate::engine) struct Trials<'a, S> {
     executor: &'a mut dyn Executor<S>,
     controls: &'a mut HashMap<Trial<S>, TrialResult>,
     needs_reset: bool,
+    /// Some trial has run since the last reset.
+    is_used: bool,
     /// Some trial or control of the present task has left files.
     pub have_left_files: bool,
 }
@@ -287,6 +289,7 @@ impl<'a, S: Clone + Eq + Hash> Trials<'a, S> {
             executor,
             controls,
             needs_reset: false,
+            is_used: false,
             have_left_files: false,
         }
     }
@@ -295,6 +298,7 @@ impl<'a, S: Clone + Eq + Hash> Trials<'a, S> {
         if self.needs_reset {
             self.reset()?;
         }
+        self.is_used = true;
         let result = self.executor.run(run)?;
         self.needs_reset = result.left_files;
         self.have_left_files |= result.left_files;
@@ -303,7 +307,10 @@ impl<'a, S: Clone + Eq + Hash> Trials<'a, S> {
 
     pub fn reset(&mut self) -> Result<(), Abort> {
         self.needs_reset = false;
-        self.executor.reset()
+        match std::mem::take(&mut self.is_used) {
+            true => self.executor.reset(),
+            false => Ok(()),
+        }
     }
 
     /// The result of `trial` on the original.

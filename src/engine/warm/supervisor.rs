@@ -117,7 +117,7 @@ impl<'a> Supervisor<'a> {
 
     /// Sends a request that the engine cannot do without. Gives the survey, if that is the reply.
     fn prepare(&mut self, request: &Request) -> Result<Option<Survey>, NoVerdict> {
-        let reason = match self.ask(request, Duration::ZERO, LIMITS_FOR_ORIGINAL)? {
+        let reason = match self.ask(request, LIMITS_FOR_ORIGINAL)? {
             Ok(Answer::Ready) => return Ok(None),
             Ok(Answer::Survey(survey)) => return Ok(Some(survey)),
             Ok(Answer::Unfit { reason } | Answer::Declined { reason }) => reason,
@@ -141,11 +141,16 @@ impl<'a> Supervisor<'a> {
         self.sandbox.reset()
     }
 
-    /// Waits for the reply for `limits` times the time limit, less what is `spent`.
+    fn is_over_limit(&self, time: Duration) -> Result<bool> {
+        let context = self.engine.context;
+        Ok(time > context.limit_for(Duration::ZERO) * self.limits
+            && time > context.time_limit()? * self.limits)
+    }
+
+    /// Waits for the reply for `limits` times the time limit.
     fn ask<S: Serialize>(
         &mut self,
         request: &Request<S>,
-        spent: Duration,
         limits: u32,
     ) -> Result<Result<Answer, NoReply>> {
         let Some(mut worker) = self.worker.take() else {
@@ -155,10 +160,9 @@ impl<'a> Supervisor<'a> {
         let sent = Instant::now();
         worker.send(request);
         // The true limit is known only when the baseline ends, and most replies come sooner.
-        let deadline = |limit: Duration| sent + (limit * limits).saturating_sub(spent);
-        let mut reply = worker.receive(deadline(context.limit_for(Duration::ZERO)))?;
+        let mut reply = worker.receive(sent + context.limit_for(Duration::ZERO) * limits)?;
         if matches!(reply, Err(NoReply::OutOfTime)) {
-            reply = worker.receive(deadline(context.time_limit()?))?;
+            reply = worker.receive(sent + context.time_limit()? * limits)?;
         }
         tracing::debug!("worker: {:.1?} for {}", sent.elapsed(), request.in_short());
         Ok(match reply {
@@ -185,10 +189,13 @@ fn wrong_reply() -> NoVerdict {
     NoVerdict::Unfit("its worker gave a wrong reply".into())
 }
 
+/// Each trial has the whole time limit, since the real command may run a stage's tests side by side.
+/// If it runs them in turn, their sum may be too long, which only that command can show.
 impl<S: Serialize> Executor<S> for Supervisor<'_> {
     fn run(&mut self, run: Run<S>) -> Result<TrialResult, Abort> {
         let was_reset = std::mem::take(&mut self.was_reset);
-        let (engine, mutant, spent) = (self.engine, run.mutant, run.spent);
+        let (engine, mutant, keeps_going) = (self.engine, run.mutant, run.trial.keep_going);
+        let (spent, started) = (run.spent, Instant::now());
         let map = engine.map()?;
         let reach = mutant.and_then(|it| map.reach(it));
         let reach = reach.filter(|it| !it.at_load && engine.about.runtime == Runtime::Node);
@@ -198,11 +205,16 @@ impl<S: Serialize> Executor<S> for Supervisor<'_> {
             reaching: reach.map(|it| &it.tests[..]),
         };
         self.tracer.before_trial();
-        let answer = self.ask(&request, spent, self.limits)?;
+        let answer = self.ask(&request, self.limits)?;
         if mutant.is_some() {
             self.tracer.after_trial();
         }
+        let is_late = self.is_over_limit(spent + started.elapsed())?;
         match answer {
+            Ok(Answer::Ran(_)) if is_late && keeps_going => Err(Abort::OutOfTime),
+            Ok(Answer::Ran(result)) if is_late && result.has_passed() => {
+                Err(Abort::declined("its tests outlast the time limit in turn"))
+            }
             Ok(Answer::Ran(result)) => Ok(map.checked(result).ok_or_else(wrong_reply)?),
             Ok(Answer::Invalid { output }) => Err(Abort::Invalid(output)),
             Ok(Answer::Declined { reason }) => Err(Abort::declined(&reason)),

@@ -174,6 +174,8 @@ impl Planner for FilesPlanner<'_> {
         task: &Task,
         trials: &mut Trials<Scope>,
     ) -> Result<Option<Stage<Scope>>, Abort> {
+        // A stage runs the same tests again, and the worker does not see the files that they leave.
+        trials.reset()?;
         self.progress = Progress::default();
         let mut stage = match number {
             0 if task.mutant.is_none() || task.wants_row => Stage::skipped(),

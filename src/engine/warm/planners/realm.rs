@@ -150,6 +150,8 @@ impl Planner for RealmPlanner<'_> {
         task: &Task,
         trials: &mut Trials<Scope>,
     ) -> Result<Option<Stage<Scope>>, Abort> {
+        // A stage runs the same tests again, and the worker does not see what they leave in `TMPDIR`.
+        trials.reset()?;
         self.stage = number;
         Ok(Some(match number {
             ALONE if !task.wants_row => self.alone_stage(task, trials),

@@ -37,8 +37,8 @@ const NATIVE = /\{\s*\[native code\]\s*\}\s*$/;
 const UNSEEN = /^\s*(?:\/\/.*|\/\*[^]*?\*\/)|\bprocess\.env\.|\b__mutgrade\b/gm;
 /** A name that is no property, and any `+=` after it. A switch holds `-=` beside that. */
 const NAME = /(?<![\p{ID_Continue}$])(?<![^.]\.)([\p{ID_Start}$_][\p{ID_Continue}$]*)(\s*[+-]=)?/gu;
-/** Matches where a statement surely starts. Anywhere else the value of `text += a` may be read. */
-const STATEMENT = /(?<=(?:[;})]|(?<!\$)\{|\belse|[\w\]'"`]\r?\n|\b(?:case [^?:\n]*|default):)\s*)/y;
+/** Matches at the start of a statement, unless in doubt. Anywhere else the value of `text += a` may be read. */
+const STATEMENT = /(?<=(?:[;})]|(?<!\$)\{|\belse|[\w\]'"`](?=\r?\n)|\bcase [^?:\n]*:)(?<!\/\/.*)\s*)/y;
 
 class Unknown extends Error {}
 
