@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import subprocess
 import tempfile
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,8 @@ HEADINGS = [
 ]
 # A function has four mutants and one test, so the large project has 10,000 and 2,500.
 _SMALL, _LARGE = 5, 50
+# A sample walks every page of every process, which would slow a large run.
+_PAUSE_FACTOR = 50
 _SAMPLE_SECONDS = 0.25
 
 
@@ -69,9 +72,11 @@ class Memory:
 
     def follow(self, process: subprocess.Popen[bytes]) -> None:
         while process.poll() is None:
+            started = time.perf_counter()
             self._megabytes.append(kilobytes(str(process.pid)) / 1024)
+            pause = max(_SAMPLE_SECONDS, _PAUSE_FACTOR * (time.perf_counter() - started))
             with suppress(subprocess.TimeoutExpired):
-                process.wait(_SAMPLE_SECONDS)
+                process.wait(pause)
 
     def quarterly_peaks(self) -> list[float]:
         count = len(self._megabytes)
